@@ -1,0 +1,84 @@
+# `make` builds build/hotwalk and installs nothing. V=1 shows the commands.
+# SANITIZE=1 builds the same under ASan and UBSan, in build/sanitize.
+
+CLANG ?= clang
+# Ubuntu's bpftool on PATH is a wrapper that fails without the running kernel's own package.
+BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
+CFLAGS ?= -O2 -g
+WERROR ?=
+
+OUT := build
+ifeq ($(SANITIZE),1)
+OUT := build/sanitize
+override CFLAGS += -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+else
+HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+endif
+
+Q := $(if $(filter 1,$(V)),,@)
+say = $(if $(filter 1,$(V)),,@printf '  %-8s %s\n' '$(1)' '$(2)')
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote src -iquote bpf -isystem build/generated $(WARNINGS)
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -iquote bpf -iquote vmlinux \
+	-Wall $(WERROR)
+LIBS := -lbpf -ldw -lelf -liberty -lz -llzma -lpcre2-8 -ljansson -lm
+
+SOURCES := $(wildcard src/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+BPF_OBJECTS := $(BPF_SOURCES:%.c=build/%.o)
+SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=build/generated/%.skel.h)
+
+.PHONY: all clean demo skeletons
+.DELETE_ON_ERROR:
+.SECONDARY: $(BPF_OBJECTS)
+
+all: $(OUT)/hotwalk
+
+$(OUT)/hotwalk: $(OUT)/src/cli/main.o $(OUT)/libhotwalk.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
+
+$(OUT)/libhotwalk.a: $(filter-out %/main.o,$(OBJECTS))
+	$(Q)rm -f $@ && $(AR) rcsT $@ $^
+
+$(OUT)/%.o: %.c | toolchain
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+build/bpf/%.bpf.o: bpf/%.bpf.c | toolchain
+	$(call say,BPF,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
+	$(Q)$(BPFTOOL) gen object $@ $@.full
+
+build/generated/%.skel.h: build/bpf/%.bpf.o
+	$(call say,SKELETON,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+
+skeletons: $(SKELETONS)
+
+# Skeletons count as system headers, which -MMD leaves out.
+$(patsubst %.c,$(OUT)/%.o,$(shell grep -l '\.skel\.h' $(SOURCES))): $(SKELETONS)
+
+.PHONY: toolchain
+toolchain:
+	$(Q)command -v $(CLANG) >/dev/null && command -v $(BPFTOOL) >/dev/null && \
+		echo '$(foreach name,bpf/libbpf.h elfutils/libdw.h jansson.h,-include $(name))' | \
+		xargs $(CC) $(CPPFLAGS) -E -x c /dev/null >/dev/null 2>&1 || \
+		{ echo "A tool or library is missing; 'packaging/install-packages build' installs them." >&2; exit 1; }
+
+demo:
+	$(Q)packaging/install-packages build
+	$(Q)$(MAKE) --no-print-directory -j$$(nproc)
+	$(Q)packaging/demo
+
+clean:
+	rm -rf build
+
+include $(wildcard src/*/*.mk packaging/*.mk tests/*.mk tests/*/*.mk)
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

@@ -1,0 +1,93 @@
+/* Keeps interned bytes in blocks, and finds them through an open-addressed index. */
+#include "base/interner.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+
+enum {
+    FIRST_BLOCK_SIZE = 1024,
+    MAX_BLOCK_DOUBLINGS = 8,
+};
+
+static uint32_t *probe(const struct interner *interner, const void *bytes, size_t size,
+                       uint32_t hash)
+{
+    size_t mask = interner->slot_count - 1;
+    for (size_t slot = hash & mask;; slot = (slot + 1) & mask) {
+        if (!interner->slots[slot])
+            return &interner->slots[slot];
+        const struct interned *entry = &interner->entries.items[interner->slots[slot] - 1];
+        if (entry->hash == hash && entry->size == size &&
+            (!size || memcmp(entry->bytes, bytes, size) == 0))
+            return &interner->slots[slot];
+    }
+}
+
+static void grow_index(struct interner *interner)
+{
+    free(interner->slots);
+    interner->slot_count = interner->slot_count ? interner->slot_count * 2 : 16;
+    interner->slots = alloc_zeroed(interner->slot_count, sizeof(*interner->slots));
+    size_t mask = interner->slot_count - 1;
+    for (uint32_t id = 0; id < interner->entries.len; id++) {
+        size_t slot = interner->entries.items[id].hash & mask;
+        while (interner->slots[slot])
+            slot = (slot + 1) & mask;
+        interner->slots[slot] = id + 1;
+    }
+}
+
+static const void *store(struct interner *interner, const void *bytes, size_t size)
+{
+    size_t padded = (size + 8) & ~(size_t)7;
+    if (padded > interner->room_size) {
+        size_t doublings =
+            interner->blocks.len < MAX_BLOCK_DOUBLINGS ? interner->blocks.len : MAX_BLOCK_DOUBLINGS;
+        size_t usual = (size_t)FIRST_BLOCK_SIZE << doublings;
+        interner->room_size = padded > usual ? padded : usual;
+        interner->room = alloc_resize(NULL, 1, interner->room_size);
+        vec_push(&interner->blocks, interner->room);
+    }
+    char *copy = interner->room;
+    if (size)
+        memcpy(copy, bytes, size);
+    copy[size] = '\0';
+    interner->room += padded;
+    interner->room_size -= padded;
+    return copy;
+}
+
+uint32_t interner_add(struct interner *interner, const void *bytes, size_t size)
+{
+    if (size >= UINT32_MAX || interner->entries.len >= INT32_MAX)
+        alloc_fail();
+    if (interner->entries.len * 2 >= interner->slot_count)
+        grow_index(interner);
+    uint32_t hash = (uint32_t)hash_bytes(bytes, size);
+    uint32_t *slot = probe(interner, bytes, size, hash);
+    if (!*slot) {
+        vec_push(&interner->entries, { store(interner, bytes, size), (uint32_t)size, hash });
+        *slot = (uint32_t)interner->entries.len;
+    }
+    return *slot - 1;
+}
+
+bool interner_find(const struct interner *interner, const void *bytes, size_t size, uint32_t *id)
+{
+    if (!interner->entries.len)
+        return false;
+    uint32_t slot = *probe(interner, bytes, size, (uint32_t)hash_bytes(bytes, size));
+    if (slot)
+        *id = slot - 1;
+    return slot != 0;
+}
+
+void interner_free(struct interner *interner)
+{
+    vec_for_each(block, &interner->blocks)
+        free(*block);
+    vec_free(&interner->blocks);
+    vec_free(&interner->entries);
+    free(interner->slots);
+    *interner = (struct interner){ 0 };
+}

@@ -1,0 +1,22 @@
+/* Writes a file whole or not at all. Under sudo it acts as the invoking user, who owns the result.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/scope.h"
+
+struct outfile;
+
+/*
+ * Proves that `path` can be written, and changes nothing there until outfile_commit.
+ * "-" is standard output. A device or a FIFO is written in place.
+ */
+struct outfile *outfile_open(const char *path, struct error *err);
+/* True for "-", and for any other name of the same stream. */
+bool outfile_is_stdout(const struct outfile *file);
+int outfile_commit(struct outfile *file, const void *bytes, size_t size, struct error *err);
+void outfile_free(struct outfile *file);
+DEFINE_FREEP(outfile)

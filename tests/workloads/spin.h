@@ -1,0 +1,26 @@
+/* A busy loop that is not inlined, and that runs for an amount of CPU time on any machine. */
+#pragma once
+
+#include <time.h>
+
+/* Keeps a function whole, under its own name, and on the stack while its callee runs. */
+#ifdef __clang__
+#define KEEP __attribute__((noinline, disable_tail_calls, unused))
+#else
+#define KEEP __attribute__((noipa, optimize("no-optimize-sibling-calls"), unused))
+#endif
+
+static inline double thread_cpu_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+KEEP static void spin(double cpu_seconds)
+{
+    double end = thread_cpu_seconds() + cpu_seconds;
+    while (thread_cpu_seconds() < end)
+        for (int i = 0; i < 200000; i++)
+            __asm__ volatile("");
+}
