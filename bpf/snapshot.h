@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* A thread's user state at a sample: the part of abi.h that the unwinder reads. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+/* x86-64's registers, numbered as in DWARF. */
+enum user_register {
+    REGISTER_AX,
+    REGISTER_DX,
+    REGISTER_CX,
+    REGISTER_BX,
+    REGISTER_SI,
+    REGISTER_DI,
+    REGISTER_BP,
+    REGISTER_SP,
+    REGISTER_R8,
+    REGISTER_R9,
+    REGISTER_R10,
+    REGISTER_R11,
+    REGISTER_R12,
+    REGISTER_R13,
+    REGISTER_R14,
+    REGISTER_R15,
+    REGISTER_IP,
+    REGISTER_COUNT,
+};
+
+enum snapshot_flag {
+    SNAPSHOT_IN_SYSCALL =
+        1, /* REGISTER_IP lies just after the instruction that entered the kernel */
+    SNAPSHOT_32_BIT = 2,
+    SNAPSHOT_OVER_LIMIT = 4, /* the stack goes on beyond what was copied */
+    SNAPSHOT_RING_FULL = 8,  /* some of the copy did not fit into the ring */
+};
+
+struct user_snapshot {
+    __u64 registers[REGISTER_COUNT];
+    __u64 first_stack_top; /* the stack pointer that the process started with */
+    __u64 flags;
+};

@@ -1,0 +1,17 @@
+/* The TARGET and RECORDING options, shared by the subcommands that record. */
+#pragma once
+
+#include "cli/options.h"
+#include "record/recorder.h"
+
+/* All of these go into a struct recorder_options. */
+extern const struct option
+    target_options[]; /* -a, -p, -t, --cgroup, --unit, --container, --no-children */
+extern const struct option
+    sampling_options[]; /* -F, --label, --ring-size, --unsafe-kernel, debug files */
+extern const struct option mode_options[]; /* --mode, --timeline */
+
+/* Refuses options that contradict each other, and fills in the rate where -F was not given. */
+int recording_finish_options(struct recorder_options *options, uint32_t default_hz,
+                             struct error *err);
+void recording_free_options(struct recorder_options *options);

@@ -1,0 +1,155 @@
+/* Builds profiles. */
+#include "profile/profile.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+_Static_assert(sizeof(struct frame) == 40, "an interned struct has no padding");
+_Static_assert(sizeof(struct sample) == 16, "an interned struct has no padding");
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = alloc_one(struct profile);
+    profile_add_module(profile, "", "");
+    profile_add_stack(profile, NULL, 0);
+    profile_add_label_set(profile, NULL, 0);
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    interner_free(&profile->strings);
+    interner_free(&profile->modules);
+    interner_free(&profile->frames);
+    interner_free(&profile->stacks);
+    interner_free(&profile->label_sets);
+    interner_free(&profile->samples);
+    vec_free(&profile->metrics);
+    vec_free(&profile->values);
+    vec_free(&profile->facts);
+    vec_free(&profile->runs);
+    vec_free(&profile->notices);
+    free(profile);
+}
+
+uint32_t profile_add_bytes(struct profile *profile, const char *text, size_t size)
+{
+    if (text_is_clean(text, size))
+        return interner_add(&profile->strings, text, size);
+    AUTO(buffer_free) struct buffer clean = { 0 };
+    text_add_clean(&clean, text, size);
+    return interner_add(&profile->strings, clean.items, clean.len);
+}
+
+uint32_t profile_add_string(struct profile *profile, const char *text)
+{
+    return profile_add_bytes(profile, text, strlen(text));
+}
+
+uint32_t profile_add_module(struct profile *profile, const char *path, const char *build_id)
+{
+    struct module module = { .path = profile_add_string(profile, path) };
+    module.build_id = profile_add_string(profile, build_id);
+    return interner_add(&profile->modules, &module, sizeof(module));
+}
+
+uint32_t profile_add_frame(struct profile *profile, const struct frame *frame)
+{
+    return interner_add(&profile->frames, frame, sizeof(*frame));
+}
+
+uint32_t profile_add_truncated_frame(struct profile *profile)
+{
+    struct frame frame = { .function = profile_add_string(profile, "[truncated]"),
+                           .kind = FRAME_TRUNCATED };
+    return profile_add_frame(profile, &frame);
+}
+
+uint32_t profile_add_stack(struct profile *profile, const uint32_t *frames, size_t len)
+{
+    return interner_add(&profile->stacks, frames, len * sizeof(*frames));
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    const struct label *a = left, *b = right;
+    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->value, b->value);
+}
+
+uint32_t profile_add_label_set(struct profile *profile, struct label *labels, size_t len)
+{
+    if (len > 1)
+        qsort(labels, len, sizeof(*labels), compare_labels);
+    return interner_add(&profile->label_sets, labels, len * sizeof(*labels));
+}
+
+uint32_t profile_add_metric(struct profile *profile, const char *name, const char *unit)
+{
+    struct metric metric = { .name = profile_add_string(profile, name) };
+    metric.unit = profile_add_string(profile, unit);
+    vec_push(&profile->metrics, metric);
+    return (uint32_t)profile->metrics.len - 1;
+}
+
+void profile_add_sample(struct profile *profile, struct sample sample, const int64_t *values)
+{
+    size_t width = profile->metrics.len;
+    size_t row = interner_add(&profile->samples, &sample, sizeof(sample)) * width;
+    if (row == profile->values.len)
+        vec_resize(&profile->values, row + width);
+    for (size_t i = 0; i < width; i++) {
+        int64_t *sum = &profile->values.items[row + i];
+        if (__builtin_add_overflow(*sum, values[i], sum))
+            *sum = values[i] > 0 ? INT64_MAX : INT64_MIN;
+    }
+}
+
+void profile_add_notice(struct profile *profile, const char *text)
+{
+    uint32_t id = profile_add_string(profile, text);
+    vec_for_each(notice, &profile->notices)
+        if (*notice == id)
+            return;
+    vec_push(&profile->notices, id);
+}
+
+void profile_set_fact(struct profile *profile, const char *key, const char *value)
+{
+    struct label fact = { .key = profile_add_string(profile, key) };
+    fact.value = profile_add_string(profile, value);
+    vec_for_each(known, &profile->facts) {
+        if (known->key == fact.key) {
+            *known = fact;
+            return;
+        }
+    }
+    vec_push(&profile->facts, fact);
+}
+
+int profile_find_metric(const struct profile *profile, const char *name)
+{
+    for (size_t i = 0; i < profile->metrics.len; i++)
+        if (strcmp(profile_string(profile, profile->metrics.items[i].name), name) == 0)
+            return (int)i;
+    return -1;
+}
+
+static const char *find_value(const struct profile *profile, struct label_set set, const char *key)
+{
+    for (size_t i = 0; i < set.len; i++)
+        if (strcmp(profile_string(profile, set.labels[i].key), key) == 0)
+            return profile_string(profile, set.labels[i].value);
+    return NULL;
+}
+
+const char *profile_fact(const struct profile *profile, const char *key)
+{
+    return find_value(profile, (struct label_set){ profile->facts.items, profile->facts.len }, key);
+}
+
+const char *profile_label(const struct profile *profile, uint32_t label_set, const char *key)
+{
+    return find_value(profile, profile_label_set(profile, label_set), key);
+}

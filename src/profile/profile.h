@@ -1,0 +1,175 @@
+/*
+ * The profile: samples that point at interned stacks, frames, labels and strings.
+ * Every id is an index into its profile's table, and id 0 of strings, modules, stacks and
+ * label sets is the empty one. Every string is clean in the sense of base/text.h.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/interner.h"
+#include "base/scope.h"
+#include "profile/account.h"
+
+enum frame_kind {
+    FRAME_NATIVE,
+    FRAME_KERNEL,
+    FRAME_PYTHON,
+    FRAME_JIT,
+    FRAME_TRUNCATED, /* the first frame of a stack that did not reach its root */
+};
+
+enum frame_flag {
+    FRAME_INLINED = 1,     /* its code lies within the frame before it, at the same address */
+    FRAME_INTERPRETER = 2, /* a native frame that Python frames stand for; hidden beside them */
+    FRAME_UNNAMED = 4,     /* `function` is a module and offset, not a symbol */
+};
+
+struct frame {
+    uint64_t file_offset; /* of the instruction in its module, inside the call for a caller; or 0 */
+    uint32_t function;    /* bare: "vfs_read", "Decoder.decode", "[libz.so.1+0x3a10]" */
+    uint32_t file;        /* short: relative to the import root for Python, else the base name */
+    uint32_t path;        /* the source file in full */
+    uint32_t module;
+    uint32_t line;       /* 0 if unknown */
+    uint32_t start_line; /* of the function; 0 if unknown */
+    uint32_t kind;
+    uint32_t flags;
+};
+
+struct module {
+    uint32_t path;
+    uint32_t build_id; /* in hexadecimal */
+};
+
+/* Frame ids, the root first. The process and the thread are labels, not frames. */
+struct stack {
+    const uint32_t *frames;
+    size_t len;
+};
+
+struct label {
+    uint32_t key, value;
+};
+
+struct label_set {
+    const struct label *labels;
+    size_t len;
+};
+
+/* The labels that a recording sets. Numbers are decimal strings. */
+#define LABEL_PROCESS "process"
+#define LABEL_PID "pid"
+#define LABEL_THREAD "thread"
+#define LABEL_TID "tid"
+#define LABEL_CGROUP "cgroup"
+#define LABEL_RUN "run" /* 1 is the first of `runs` */
+#define LABEL_GREENLET "greenlet"
+#define LABEL_STATE "state" /* of wall time: running, runnable, sleeping or disk */
+
+#define SAMPLE_NO_TIME INT64_C(-1)
+
+struct sample {
+    uint32_t stack;
+    uint32_t labels;
+    int64_t time_ns; /* when the stretch that it stands for began, after the profile's start */
+};
+
+/*
+ * A recording has, by mode: samples/count and cpu/nanoseconds; wall/nanoseconds;
+ * memory/bytes and peak/bytes; sent/bytes and received/bytes.
+ */
+struct metric {
+    uint32_t name, unit;
+};
+
+enum {
+    PROFILE_MAX_METRICS = 32
+};
+
+/* One execution of a recorded command, as the kernel accounted for it and its children. */
+struct run {
+    int64_t cpu_ns, wall_ns, peak_bytes;
+};
+
+struct profile {
+    struct interner strings, modules, frames, stacks, label_sets, samples;
+    VEC(struct metric) metrics; /* all added before the first sample */
+    VEC(int64_t) values;        /* one row of metrics for each sample */
+    uint32_t default_metric;    /* the one to show when none is chosen */
+
+    int64_t start_unix_ns, duration_ns; /* 0 if unknown */
+    int64_t period_ns;                  /* between CPU samples; 0 if unknown */
+    bool has_timeline;                  /* samples have times */
+    VEC(struct label) facts; /* what was recorded: target, host, kernel, version, --label */
+    VEC(struct run) runs;
+    vec_u32 notices; /* strings: what the reader should know, each with its remedy */
+    struct account account;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+DEFINE_FREEP(profile)
+
+/* Adding returns the id of an equal entry where there is one. Text is cleaned on its way in. */
+uint32_t profile_add_bytes(struct profile *profile, const char *text, size_t size);
+uint32_t profile_add_string(struct profile *profile, const char *text);
+uint32_t profile_add_module(struct profile *profile, const char *path, const char *build_id);
+uint32_t profile_add_frame(struct profile *profile, const struct frame *frame);
+uint32_t profile_add_truncated_frame(struct profile *profile);
+uint32_t profile_add_stack(struct profile *profile, const uint32_t *frames, size_t len);
+/* Sorts `labels` in place. */
+uint32_t profile_add_label_set(struct profile *profile, struct label *labels, size_t len);
+uint32_t profile_add_metric(struct profile *profile, const char *name, const char *unit);
+/* Adds one value for each metric to the sample. Sums stop at the limits of their type. */
+void profile_add_sample(struct profile *profile, struct sample sample, const int64_t *values);
+void profile_add_notice(struct profile *profile, const char *text);
+void profile_set_fact(struct profile *profile, const char *key, const char *value);
+
+/* The index of the metric with that name, or -1. */
+int profile_find_metric(const struct profile *profile, const char *name);
+/* These give NULL where there is no such key. */
+const char *profile_fact(const struct profile *profile, const char *key);
+const char *profile_label(const struct profile *profile, uint32_t label_set, const char *key);
+
+static inline const char *profile_string(const struct profile *profile, uint32_t id)
+{
+    return interner_bytes(&profile->strings, id);
+}
+
+static inline const struct module *profile_module(const struct profile *profile, uint32_t id)
+{
+    return interner_bytes(&profile->modules, id);
+}
+
+static inline const struct frame *profile_frame(const struct profile *profile, uint32_t id)
+{
+    return interner_bytes(&profile->frames, id);
+}
+
+static inline struct stack profile_stack(const struct profile *profile, uint32_t id)
+{
+    return (struct stack){ interner_bytes(&profile->stacks, id),
+                           interner_size(&profile->stacks, id) / sizeof(uint32_t) };
+}
+
+static inline struct label_set profile_label_set(const struct profile *profile, uint32_t id)
+{
+    return (struct label_set){ interner_bytes(&profile->label_sets, id),
+                               interner_size(&profile->label_sets, id) / sizeof(struct label) };
+}
+
+static inline uint32_t profile_sample_count(const struct profile *profile)
+{
+    return interner_count(&profile->samples);
+}
+
+static inline const struct sample *profile_sample(const struct profile *profile, uint32_t id)
+{
+    return interner_bytes(&profile->samples, id);
+}
+
+static inline const int64_t *profile_values(const struct profile *profile, uint32_t sample)
+{
+    return &profile->values.items[(size_t)sample * profile->metrics.len];
+}

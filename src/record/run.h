@@ -1,0 +1,35 @@
+/* Runs a command under a recorder, from its first instruction to its end. */
+#pragma once
+
+#include "process/command.h"
+#include "record/recorder.h"
+
+struct run_options {
+    int64_t duration_ns; /* 0 for no limit */
+    int64_t delay_ns;
+    bool paused;
+    /* Called a few times a second. May be NULL. */
+    void (*progress)(void *context, int64_t elapsed_ns, bool paused, const struct account *account);
+    void *context;
+};
+
+enum run_end {
+    RUN_TARGET_ENDED,
+    RUN_TIME_UP,
+    RUN_INTERRUPTED, /* by SIGINT, SIGTERM or SIGHUP */
+};
+
+struct run_result {
+    enum run_end end;
+    int wait_status; /* of the command, as waitpid gives it */
+    int exec_errno;  /* why the command could not be run, or 0 */
+    struct run usage;
+};
+
+/*
+ * Records until the command, the target or the time ends, or a signal comes, and leaves the
+ * recorder paused for recorder_take. `command` may be NULL. One recorder serves any number of runs.
+ * SIGINT, SIGTERM and SIGHUP stay blocked afterwards, so that they cannot cost the profile.
+ */
+int run_record(struct recorder *recorder, const struct command *command,
+               const struct run_options *options, struct run_result *result, struct error *err);

@@ -1,0 +1,51 @@
+/* Turns addresses into a profile's frames, a file at a time. */
+#pragma once
+
+#include "binary/binary.h"
+#include "profile/profile.h"
+
+struct symbol_options {
+    bool inlines; /* find inlined frames; with `lines` off too, no DWARF is read */
+    bool lines;
+    vec_text debug_dirs;
+    bool debuginfod;
+    int64_t debuginfod_timeout_ns; /* 0 for the default */
+    /* Told of slow work, such as a download. May be NULL. */
+    void (*progress)(const char *text);
+};
+
+/* An address to name: the instruction itself for a leaf, one inside the call for a caller. */
+struct symbol_query {
+    uint64_t addr;
+    uint64_t hits;  /* samples whose stack holds it, to rank the notices about missing names */
+    uint32_t stack; /* the answer: a stack of the profile, with the function, then those inlined
+                       into it */
+};
+
+struct symbolizer;
+
+/* Keeps `options`. */
+struct symbolizer *symbolizer_new(const struct symbol_options *options, struct error *err);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* Queries are distinct and sorted by address. Each gets at least one frame. Addresses are vaddrs.
+ */
+void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary,
+                            struct symbol_query *queries, size_t count, struct profile *profile);
+
+/* A process that runs code from memory with no file behind it. */
+struct jit_process {
+    struct root *root;     /* may be NULL */
+    pid_t own_pid;         /* as the process itself sees it, which names its perf map */
+    int64_t start_unix_ns; /* a map last written before this is another process's */
+    const char *name;
+};
+
+/* The same for run-time addresses in such memory. */
+void symbolizer_name_jit(struct symbolizer *symbolizer, const struct jit_process *process,
+                         struct symbol_query *queries, size_t count, struct profile *profile);
+
+/* Ends a profile's naming: adds notices on the files that cost it most names, and what to install.
+ */
+void symbolizer_finish(struct symbolizer *symbolizer, uint64_t sample_count,
+                       struct profile *profile);

@@ -1,0 +1,54 @@
+/* Walks a copied user stack from its leaf to its root. */
+#pragma once
+
+#include "base/vec.h"
+#include "binary/binary.h"
+#include "profile/account.h"
+#include "snapshot.h"
+
+/* What is mapped at an address. */
+struct code_range {
+    uint64_t start_addr, end_addr;
+    uint64_t bias;         /* run-time address minus vaddr */
+    struct binary *binary; /* NULL for JIT code, and for a file that could not be read */
+    bool is_jit;           /* no file is behind it */
+    uint32_t tag;          /* the caller's own name for it */
+};
+
+/* A process's executable mappings, sorted and disjoint. */
+struct code_map {
+    const struct code_range *ranges;
+    size_t len;
+};
+
+/* Stack bytes that BPF copied. A sample has one run for each stack, or more where pages were
+ * absent. */
+struct stack_bytes {
+    uint64_t start_addr;
+    const uint8_t *bytes;
+    size_t size;
+};
+
+struct unwind_input {
+    const struct user_snapshot *snapshot;
+    const struct stack_bytes *runs;
+    size_t run_count;
+    struct code_map code;
+};
+
+struct unwound_frame {
+    uint64_t addr;       /* at run time: the leaf's instruction, or one inside a caller's call */
+    uint64_t stack_addr; /* the stack pointer; the frame's locals lie from here to its caller's */
+    const struct code_range *range; /* NULL only for a leaf that lies in no mapping */
+};
+
+typedef VEC(struct unwound_frame) vec_unwound_frame;
+
+struct unwinder;
+
+struct unwinder *unwinder_new(void);
+void unwinder_free(struct unwinder *unwinder);
+
+/* Replaces `frames` with the stack, leaf first and never empty, and says why the walk ended. */
+enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
+                             vec_unwound_frame *frames);
