@@ -1,7 +1,7 @@
 /* One ELF file that a target has mapped, held so that deleting or replacing it costs nothing. */
 #pragma once
 
-#include <libelf.h>
+#include <gelf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -19,14 +19,28 @@ struct binary *binary_open(int fd, const char *path, struct root *root, struct e
 /* The kernel's vDSO for 64-bit processes, taken from our own address space. NULL if there is none.
  */
 struct binary *binary_open_vdso(void);
+/* Takes over `bytes`, which come from malloc. */
+struct binary *binary_open_memory(void *bytes, size_t size, const char *path, struct error *err);
 struct binary *binary_ref(struct binary *binary);
 void binary_unref(struct binary *binary); /* accepts NULL */
+
+static inline void binary_unrefp(struct binary **binary)
+{
+    binary_unref(*binary);
+}
 
 /* Counts from 1, and is never given to another binary. */
 uint32_t binary_id(const struct binary *binary);
 const char *binary_path(const struct binary *binary);
 const char *binary_build_id(const struct binary *binary); /* hexadecimal, or "" */
 Elf *binary_elf(const struct binary *binary);
+struct root *binary_root(const struct binary *binary); /* may be NULL */
+const GElf_Ehdr *binary_header(const struct binary *binary);
+bool binary_is_vdso(const struct binary *binary);
+/* False once the file has been cut short or overwritten in place: its bytes are then another's. */
+bool binary_is_intact(const struct binary *binary);
+/* Gives back the memory of the pages read so far. They come back when they are read again. */
+void binary_drop_pages(const struct binary *binary);
 
 /* A vaddr is an address as the file's own tables spell it, before relocation. */
 bool binary_vaddr_of_offset(const struct binary *binary, uint64_t file_offset, uint64_t *vaddr);
@@ -36,8 +50,22 @@ struct cursor binary_bytes_at(const struct binary *binary, uint64_t vaddr);
  */
 struct cursor binary_section(const struct binary *binary, const char *name, uint64_t *vaddr);
 
+/* The whole file. */
+struct cursor binary_bytes(const struct binary *binary);
+/* These give the first header that fits, or NULL. A section without bytes in the file never fits.
+ */
+const GElf_Phdr *binary_find_segment(const struct binary *binary, uint32_t type);
+const GElf_Shdr *binary_find_section(const struct binary *binary, const char *name);
+const GElf_Shdr *binary_find_section_of_type(const struct binary *binary, uint32_t type);
+/* NULL past the last. */
+const GElf_Shdr *binary_section_at(const struct binary *binary, size_t index);
+const char *binary_section_name(const struct binary *binary, const GElf_Shdr *section);
+/* A failed cursor for NULL, and for a section that does not lie within the file. */
+struct cursor binary_section_bytes(const struct binary *binary, const GElf_Shdr *section);
+
 /* Lets each layer above keep what it has learnt about the file for as long as the file is held. */
 enum binary_slot {
+    BINARY_SLOT_FDE_INDEX,
     BINARY_SLOT_UNWIND,
     BINARY_SLOT_GO,
     BINARY_SLOT_SYMBOLS,

@@ -9,8 +9,12 @@ struct root;
 struct root *root_of_process(pid_t pid);
 /* Our own root, with our own rights. */
 struct root *root_of_self(void);
+/* These two accept NULL. */
 struct root *root_ref(struct root *root);
-void root_unref(struct root *root); /* accepts NULL */
+void root_unref(struct root *root);
+
+/* The target's user, as we see it. */
+uid_t root_user(const struct root *root);
 
 /*
  * Opens a regular file for reading, if the target's user could. No link or ".." leads out of
