@@ -99,11 +99,8 @@ void profile_add_sample(struct profile *profile, struct sample sample, const int
     size_t row = interner_add(&profile->samples, &sample, sizeof(sample)) * width;
     if (row == profile->values.len)
         vec_resize(&profile->values, row + width);
-    for (size_t i = 0; i < width; i++) {
-        int64_t *sum = &profile->values.items[row + i];
-        if (__builtin_add_overflow(*sum, values[i], sum))
-            *sum = values[i] > 0 ? INT64_MAX : INT64_MIN;
-    }
+    for (size_t i = 0; i < width; i++)
+        profile->values.items[row + i] = value_add(profile->values.items[row + i], values[i]);
 }
 
 void profile_add_notice(struct profile *profile, const char *text)

@@ -23,6 +23,8 @@ enum frame_flag {
     FRAME_INLINED = 1,     /* its code lies within the frame before it, at the same address */
     FRAME_INTERPRETER = 2, /* a native frame that Python frames stand for; hidden beside them */
     FRAME_UNNAMED = 4,     /* `function` is a module and offset, not a symbol */
+    FRAME_SPELLED = 8,     /* `function` is the whole spelling: no suffix or file is added */
+    FRAME_HEAD = 16,       /* began a line of folded text, so it may name the process */
 };
 
 struct frame {
@@ -80,11 +82,13 @@ struct sample {
  * memory/bytes and peak/bytes; sent/bytes and received/bytes.
  */
 struct metric {
-    uint32_t name, unit;
+    uint32_t name, unit; /* readers turn all times into nanoseconds, and all sizes into bytes */
+    uint32_t decimals;   /* above 0 for counts with fractions: the value 15 with 1 stands for 1.5 */
 };
 
 enum {
-    PROFILE_MAX_METRICS = 32
+    PROFILE_MAX_METRICS = 32,
+    PROFILE_MAX_DECIMALS = 9,
 };
 
 /* One execution of a recorded command, as the kernel accounted for it and its children. */
@@ -131,6 +135,13 @@ int profile_find_metric(const struct profile *profile, const char *name);
 /* These give NULL where there is no such key. */
 const char *profile_fact(const struct profile *profile, const char *key);
 const char *profile_label(const struct profile *profile, uint32_t label_set, const char *key);
+
+/* A sum that stops at the limits of its type, as all sums of values do. */
+static inline int64_t value_add(int64_t a, int64_t b)
+{
+    int64_t sum;
+    return !__builtin_add_overflow(a, b, &sum) ? sum : b > 0 ? INT64_MAX : INT64_MIN;
+}
 
 static inline const char *profile_string(const struct profile *profile, uint32_t id)
 {

@@ -24,6 +24,18 @@ struct shaping {
     bool collapse_recursion;
     const char *frame_format;
     const char *metric;
+    bool keep_hidden; /* no option: keeps the frames that --frames native would bring out */
 };
 
 void shaping_free(struct shaping *shaping);
+
+/* Refuses what is wrong whatever the profile: a bad pattern, template, time or condition. */
+int shaping_check(const struct shaping *shaping, struct error *err);
+
+/*
+ * A new profile of the samples and frames that the shaping keeps. It has every metric, and the
+ * chosen one as its default. Frames keep their addresses and lines, and samples their labels and
+ * times: profile/display.h spells them.
+ */
+struct profile *profile_shape(const struct profile *profile, const struct shaping *shaping,
+                              struct error *err);

@@ -1,0 +1,16 @@
+/* Matches Perl-style regular expressions against UTF-8, with a bound on the work of each match. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/scope.h"
+
+struct pattern;
+
+struct pattern *pattern_new(const char *expression, struct error *err);
+void pattern_free(struct pattern *pattern);
+DEFINE_FREEP(pattern)
+
+/* 1 if it matches anywhere in the text, 0 if not, and -1 if finding out takes too much work. */
+int pattern_match(struct pattern *pattern, const char *text, size_t size, struct error *err);

@@ -1,0 +1,72 @@
+/*
+ * Spells a profile's samples as paths of names, the way that every output shows them: the process,
+ * the thread with --by-thread, and the frames from the root on. Frames that are spelled alike share
+ * a name, so a name is a function, or with --lines one of its lines.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/measure.h"
+#include "profile/shape.h"
+
+enum name_role {
+    NAME_FRAME,
+    NAME_PROCESS,
+    NAME_THREAD,
+};
+
+struct name {
+    const char *text; /* "vfs_read_[k]", "Decoder.decode (json/decoder.py)"; it can hold a ";" */
+    size_t size;
+    enum name_role role;
+    /* The first frame that is spelled so. All zero for a process, a thread and "[unknown]". */
+    const struct frame *frame;
+};
+
+/* Ids of names. Never empty: a sample with neither process nor frames is "[unknown]". */
+struct path {
+    const uint32_t *names;
+    size_t len;
+    size_t head_len; /* how many of them come before the first frame */
+};
+
+struct display_head {
+    uint32_t names[2];
+    uint32_t len;
+};
+
+struct display {
+    const struct profile *profile;
+    const struct shaping *shaping;
+    struct measure measure; /* of the profile's default metric */
+    VEC(struct name) names; /* complete from the start; not all need occur in a path */
+    vec_u32 name_of_frame;
+    VEC(struct display_head) head_of_labels;
+
+    struct interner keys;
+    uint32_t unknown_name;
+    vec_u32 path;
+};
+
+/* `profile` comes from profile_shape. It must outlive the display, and so must `shaping`. */
+struct display *display_new(const struct profile *profile, const struct shaping *shaping);
+void display_free(struct display *display);
+DEFINE_FREEP(display)
+
+/* Valid until the next call. */
+struct path display_path(struct display *display, uint32_t sample);
+/* The path as a line of folded text has it, without the count. */
+void display_add_folded(const struct display *display, struct buffer *out, struct path path);
+
+static inline const struct name *display_name(const struct display *display, uint32_t id)
+{
+    return &display->names.items[id];
+}
+
+static inline int64_t display_value(const struct display *display, uint32_t sample)
+{
+    return profile_values(display->profile, sample)[display->measure.metric];
+}
+
+void frame_spell(struct buffer *out, const struct profile *profile, const struct frame *frame,
+                 bool with_line);

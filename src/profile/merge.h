@@ -1,0 +1,15 @@
+/* Adds profiles together. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/*
+ * Adds `more` to `sum`, which may be fresh from profile_new, or fails and leaves `sum` as it was.
+ *
+ * - The sum has the metrics that both have. They must include the default one of either.
+ * - Samples taken at different rates are converted to the sum's, so that shares stay true.
+ * - The runs of `more` are numbered after those of `sum`.
+ * - The sum spans both in time, and keeps a timeline only if both have one.
+ */
+int profile_merge(struct profile *sum, const struct profile *more, struct error *err);

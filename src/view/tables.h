@@ -1,0 +1,10 @@
+/* Shows a profile as text for people. */
+#pragma once
+
+#include "formats/format.h"
+
+format_writer top_write, tree_write;
+
+/* Only the table of the `max_rows` hottest functions, with names cut to `columns` unless it is 0.
+ */
+void top_add_table(struct display *display, size_t max_rows, size_t columns, struct buffer *out);
