@@ -2,6 +2,7 @@
 #include "base/units.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 /* Three significant digits, or none after the point for a unit that does not divide. */
