@@ -89,6 +89,17 @@ static inline uint64_t cursor_varint(struct cursor *in)
     return 0;
 }
 
+/* DWARF's SLEB128. */
+static inline int64_t cursor_signed_varint(struct cursor *in)
+{
+    size_t left_before = in->left;
+    uint64_t value = cursor_varint(in);
+    size_t bits = 7 * (left_before - in->left);
+    if (bits && bits < 64 && (value >> (bits - 1) & 1))
+        value |= UINT64_MAX << bits;
+    return (int64_t)value;
+}
+
 /* A NUL-terminated string, or "" if it does not end within the bytes. */
 static inline const char *cursor_string(struct cursor *in)
 {

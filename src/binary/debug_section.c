@@ -1,0 +1,166 @@
+/* Decompresses zlib and zstd sections step by step, into memory that is only reserved at first. */
+#include "binary/debug_section.h"
+
+#define ZLIB_CONST
+#include <endian.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/alloc.h"
+#include "base/scope.h"
+
+enum {
+    COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older systems do not define */
+    STEP_BYTES = 32 << 10,
+    MAX_STRING_BYTES = 64 << 10,
+    /* Real sections expand 3 to 10 times, and the abbreviations of many like units far more. */
+    MAX_EXPANSION = 32,
+    ALWAYS_BELIEVED_BYTES = 8 << 20,
+    MAX_EXPANDED_BYTES = 1 << 30,
+    MAX_ZSTD_WINDOW_LOG = 25,
+};
+
+struct inflater {
+    z_stream zlib;
+    ZSTD_DStream *zstd; /* NULL for zlib */
+    ZSTD_inBuffer zstd_input;
+};
+
+static const GElf_Shdr *find_header(const struct binary *binary, const char *name, bool *is_zdebug)
+{
+    const GElf_Shdr *header = binary_find_section(binary, name);
+    *is_zdebug = !header;
+    if (header)
+        return header;
+    AUTO_FREE char *old_name = alloc_printf(".z%s", name + 1);
+    return binary_find_section(binary, old_name);
+}
+
+bool debug_section_exists(const struct binary *binary, const char *name)
+{
+    bool is_zdebug;
+    return find_header(binary, name, &is_zdebug);
+}
+
+static bool start_inflater(struct debug_section *section, uint32_t method, struct cursor stored,
+                           uint64_t size)
+{
+    if (stored.failed || stored.left > UINT_MAX || !size || size > MAX_EXPANDED_BYTES ||
+        size > ALWAYS_BELIEVED_BYTES + stored.left * MAX_EXPANSION ||
+        (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_BY_ZSTD))
+        return false;
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+
+    struct inflater *inflater = alloc_one(struct inflater);
+    *section = (struct debug_section){ .bytes = bytes, .size = size, .inflater = inflater };
+    if (method == ELFCOMPRESS_ZLIB) {
+        inflater->zlib = (z_stream){ .next_in = stored.next, .avail_in = (uInt)stored.left };
+        if (inflateInit(&inflater->zlib) != Z_OK)
+            alloc_fail();
+        inflateValidate(&inflater->zlib, 0); /* the checksum is at an end that we seldom reach */
+        return true;
+    }
+    inflater->zstd_input = (ZSTD_inBuffer){ .src = stored.next, .size = stored.left };
+    inflater->zstd = ZSTD_createDStream();
+    if (!inflater->zstd)
+        alloc_fail();
+    ZSTD_DCtx_setParameter(inflater->zstd, ZSTD_d_windowLogMax, MAX_ZSTD_WINDOW_LOG);
+    return true;
+}
+
+bool debug_section_open(struct debug_section *section, const struct binary *binary,
+                        const char *name)
+{
+    *section = (struct debug_section){ 0 };
+    bool is_zdebug;
+    const GElf_Shdr *header = find_header(binary, name, &is_zdebug);
+    struct cursor stored = binary_section_bytes(binary, header);
+    if (stored.failed)
+        return false;
+    if (header->sh_flags & SHF_COMPRESSED) {
+        bool is_wide = binary_header(binary)->e_ident[EI_CLASS] == ELFCLASS64;
+        uint32_t method = is_wide ? (uint32_t)cursor_u64(&stored) : cursor_u32(&stored);
+        uint64_t size = is_wide ? cursor_u64(&stored) : cursor_u32(&stored);
+        cursor_skip(&stored, is_wide ? 8 : 4); /* the alignment */
+        return start_inflater(section, method, stored, size);
+    }
+    if (is_zdebug) {
+        cursor_skip(&stored, strlen("ZLIB"));
+        uint64_t size = be64toh(cursor_u64(&stored));
+        return start_inflater(section, ELFCOMPRESS_ZLIB, stored, size);
+    }
+    section->bytes = stored.next;
+    section->size = section->ready_size = stored.left;
+    return true;
+}
+
+void debug_section_close(struct debug_section *section)
+{
+    struct inflater *inflater = section->inflater;
+    if (inflater) {
+        if (inflater->zstd)
+            ZSTD_freeDStream(inflater->zstd);
+        else
+            inflateEnd(&inflater->zlib);
+        munmap((void *)section->bytes, section->size);
+        free(inflater);
+    }
+    *section = (struct debug_section){ 0 };
+}
+
+static size_t inflate_into(struct inflater *inflater, uint8_t *out, size_t size)
+{
+    if (!inflater->zstd) {
+        inflater->zlib.next_out = out;
+        inflater->zlib.avail_out = (uInt)size;
+        inflate(&inflater->zlib, Z_NO_FLUSH);
+        return size - inflater->zlib.avail_out;
+    }
+    ZSTD_outBuffer output = { .dst = out, .size = size };
+    ZSTD_inBuffer *input = &inflater->zstd_input;
+    /* Linkers compress in parallel, into many frames, and each call stops at the end of one. */
+    do {
+        if (ZSTD_isError(ZSTD_decompressStream(inflater->zstd, &output, input))) {
+            input->size = input->pos;
+            break;
+        }
+    } while (output.pos < size && input->pos < input->size);
+    return output.pos;
+}
+
+static void make_ready(struct debug_section *section, uint64_t end)
+{
+    if (end <= section->ready_size || !section->inflater)
+        return;
+    end = end + STEP_BYTES < section->size ? end + STEP_BYTES : section->size;
+    uint8_t *out = (uint8_t *)section->bytes + section->ready_size;
+    section->ready_size += inflate_into(section->inflater, out, end - section->ready_size);
+}
+
+struct cursor debug_section_range(struct debug_section *section, uint64_t offset, uint64_t size)
+{
+    if (!section->bytes || offset > section->size || size > section->size - offset)
+        return (struct cursor){ .failed = true };
+    make_ready(section, offset + size);
+    struct cursor rest = cursor_at(cursor_over(section->bytes, section->ready_size), offset);
+    return cursor_take(&rest, size);
+}
+
+struct cursor debug_section_from(struct debug_section *section, uint64_t offset)
+{
+    return debug_section_range(section, offset, section->size - offset);
+}
+
+const char *debug_section_string(struct debug_section *section, uint64_t offset)
+{
+    uint64_t left = section->size - offset;
+    struct cursor in =
+        debug_section_range(section, offset, left < MAX_STRING_BYTES ? left : MAX_STRING_BYTES);
+    const char *text = cursor_string(&in);
+    return in.failed ? NULL : text;
+}

@@ -1,0 +1,237 @@
+/* Searches .eh_frame_hdr, and else an index of its own over .eh_frame and .debug_frame. */
+#include "binary/fde_index.h"
+
+#include <dwarf.h>
+
+#include "base/alloc.h"
+#include "base/scope.h"
+#include "base/vec.h"
+#include "binary/debug_section.h"
+
+enum {
+    MAX_SCANNED_ENTRIES = 1 << 21,
+    MAX_CIE_HEADER_BYTES = 64,
+    MAX_DEBUG_FRAME_BYTES = 128 << 20,
+};
+
+struct frame_section {
+    struct cursor bytes;
+    uint64_t vaddr;
+    bool is_eh;
+    bool is_wide; /* addresses have 8 bytes */
+};
+
+struct fde_index {
+    VEC(struct fde_range) ranges;
+};
+
+static uint64_t read_encoded(const struct frame_section *section, struct cursor *in,
+                             uint8_t encoding)
+{
+    uint64_t base = 0;
+    if (!in->failed && (encoding & 0x70) == DW_EH_PE_pcrel)
+        base = section->vaddr + (uint64_t)(in->next - section->bytes.next);
+    switch (encoding & 0x0f) {
+    case DW_EH_PE_absptr:
+        return base + (section->is_wide ? cursor_u64(in) : cursor_u32(in));
+    case DW_EH_PE_uleb128:
+        return base + cursor_varint(in);
+    case DW_EH_PE_sleb128:
+        return base + (uint64_t)cursor_signed_varint(in);
+    case DW_EH_PE_udata2:
+        return base + cursor_u16(in);
+    case DW_EH_PE_sdata2:
+        return base + (uint64_t)(int16_t)cursor_u16(in);
+    case DW_EH_PE_udata4:
+        return base + cursor_u32(in);
+    case DW_EH_PE_sdata4:
+        return base + (uint64_t)(int32_t)cursor_u32(in);
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
+        return base + cursor_u64(in);
+    default:
+        cursor_fail(in);
+        return 0;
+    }
+}
+
+static struct cursor take_entry(struct cursor *in, bool *has_wide_offsets)
+{
+    uint64_t length = cursor_u32(in);
+    *has_wide_offsets = length == UINT32_MAX;
+    return cursor_take(in, *has_wide_offsets ? cursor_u64(in) : length);
+}
+
+/* How the entries that share this CIE spell their addresses. */
+static uint8_t address_encoding(const struct frame_section *section, uint64_t cie_offset)
+{
+    struct cursor rest = cursor_at(section->bytes, cie_offset);
+    bool has_wide_offsets;
+    struct cursor cie = take_entry(&rest, &has_wide_offsets);
+    if (cie.left > MAX_CIE_HEADER_BYTES)
+        cie.left = MAX_CIE_HEADER_BYTES;
+    cursor_u32(&cie); /* the id */
+    uint8_t version = cursor_u8(&cie);
+    const char *augmentation = cursor_string(&cie);
+    cursor_varint(&cie); /* the alignments of code and data */
+    cursor_varint(&cie);
+    if (version == 1) /* the return address's register */
+        cursor_u8(&cie);
+    else
+        cursor_varint(&cie);
+
+    uint8_t encoding = DW_EH_PE_absptr;
+    for (const char *letter = augmentation; *letter; letter++) {
+        if (*letter == 'z')
+            cursor_varint(&cie);
+        else if (*letter == 'L')
+            cursor_u8(&cie);
+        else if (*letter == 'P')
+            read_encoded(section, &cie, cursor_u8(&cie));
+        else if (*letter == 'R')
+            encoding = cursor_u8(&cie);
+    }
+    return cie.failed ? DW_EH_PE_omit : encoding;
+}
+
+/* Steps over one entry. False for a CIE, and for an FDE that is broken or covers nothing. */
+static bool read_entry(const struct frame_section *section, struct cursor *in,
+                       struct fde_range *range)
+{
+    bool has_wide_offsets;
+    struct cursor entry = take_entry(in, &has_wide_offsets);
+    if (!entry.left)
+        return false;
+    uint8_t encoding = DW_EH_PE_absptr;
+    if (section->is_eh) {
+        uint64_t offset = (uint64_t)(entry.next - section->bytes.next);
+        uint32_t distance = cursor_u32(&entry);
+        if (!distance)
+            return false;
+        encoding = address_encoding(section, offset - distance);
+    } else if (has_wide_offsets ? cursor_u64(&entry) == UINT64_MAX
+                                : cursor_u32(&entry) == UINT32_MAX) {
+        return false;
+    }
+    range->start_vaddr = read_encoded(section, &entry, encoding);
+    range->end_vaddr = range->start_vaddr + read_encoded(section, &entry, encoding & 0x0f);
+    /* The linker leaves the entry of a discarded function at address 0. */
+    return !entry.failed && range->start_vaddr && range->start_vaddr < range->end_vaddr;
+}
+
+static bool is_wide(const struct binary *binary)
+{
+    return binary_header(binary)->e_ident[EI_CLASS] == ELFCLASS64;
+}
+
+struct search_table {
+    uint64_t vaddr;
+    struct cursor rows; /* a function's start and its entry, both relative to `vaddr` */
+    struct frame_section frames;
+};
+
+static bool open_search_table(const struct binary *binary, struct search_table *table)
+{
+    const GElf_Phdr *segment = binary_find_segment(binary, PT_GNU_EH_FRAME);
+    if (!segment)
+        return false;
+    struct cursor in = binary_bytes_at(binary, segment->p_vaddr);
+    struct frame_section header = { in, segment->p_vaddr, true, is_wide(binary) };
+    uint8_t version = cursor_u8(&in), frames_encoding = cursor_u8(&in);
+    uint8_t count_encoding = cursor_u8(&in), row_encoding = cursor_u8(&in);
+    uint64_t frames_vaddr = read_encoded(&header, &in, frames_encoding);
+    uint32_t count = (uint32_t)read_encoded(&header, &in, count_encoding);
+    *table = (struct search_table){
+        .vaddr = segment->p_vaddr,
+        .rows = cursor_take(&in, (uint64_t)count * 8),
+        .frames = { binary_bytes_at(binary, frames_vaddr), frames_vaddr, true, is_wide(binary) },
+    };
+    return version == 1 && row_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && table->rows.left;
+}
+
+static uint64_t table_cell(const struct search_table *table, size_t row, size_t column)
+{
+    struct cursor cell = cursor_at(table->rows, row * 8 + column * 4);
+    return table->vaddr + (uint64_t)(int32_t)cursor_u32(&cell);
+}
+
+static int compare_to_range(const void *key, const void *item)
+{
+    uint64_t vaddr = *(const uint64_t *)key;
+    const struct fde_range *range = item;
+    return vaddr < range->start_vaddr ? -1 : vaddr >= range->end_vaddr;
+}
+
+static bool search(const struct search_table *table, uint64_t vaddr, struct fde_range *range)
+{
+    size_t low = 0, high = table->rows.left / 8;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (table_cell(table, middle, 0) <= vaddr)
+            low = middle;
+        else
+            high = middle;
+    }
+    struct cursor in =
+        cursor_at(table->frames.bytes, table_cell(table, low, 1) - table->frames.vaddr);
+    return read_entry(&table->frames, &in, range) && compare_to_range(&vaddr, range) == 0;
+}
+
+static void scan(struct fde_index *index, const struct frame_section *section)
+{
+    struct cursor in = section->bytes;
+    struct fde_range range;
+    for (size_t count = 0; in.left && count < MAX_SCANNED_ENTRIES; count++)
+        if (read_entry(section, &in, &range))
+            vec_push(&index->ranges, range);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    const struct fde_range *left = a, *right = b;
+    return COMPARE(left->start_vaddr, right->start_vaddr);
+}
+
+static void release_index(void *data)
+{
+    struct fde_index *index = data;
+    vec_free(&index->ranges);
+    free(index);
+}
+
+static struct fde_index *build_index(struct binary *binary, bool with_eh_frame)
+{
+    struct fde_index *index = alloc_one(struct fde_index);
+    if (with_eh_frame) {
+        struct frame_section section = { .is_eh = true, .is_wide = is_wide(binary) };
+        section.bytes = binary_section(binary, ".eh_frame", &section.vaddr);
+        scan(index, &section);
+    }
+    AUTO(debug_section_close) struct debug_section debug_frame = { 0 };
+    if (debug_section_open(&debug_frame, binary, ".debug_frame") &&
+        debug_frame.size <= MAX_DEBUG_FRAME_BYTES)
+        scan(index, &(struct frame_section){ .bytes = debug_section_from(&debug_frame, 0),
+                                             .is_wide = is_wide(binary) });
+    vec_sort(&index->ranges, compare_starts);
+    binary_attach(binary, BINARY_SLOT_FDE_INDEX, index, release_index);
+    return index;
+}
+
+bool fde_index_find(struct binary *binary, uint64_t vaddr, struct fde_range *range)
+{
+    struct search_table table;
+    bool has_table = open_search_table(binary, &table);
+    if (has_table && search(&table, vaddr, range))
+        return true;
+
+    const struct fde_index *index = binary_attachment(binary, BINARY_SLOT_FDE_INDEX);
+    if (!index)
+        index = build_index(binary, !has_table);
+    if (!index->ranges.len)
+        return false;
+    const struct fde_range *found =
+        bsearch(&vaddr, index->ranges.items, index->ranges.len, sizeof(*found), compare_to_range);
+    if (found)
+        *range = *found;
+    return found != NULL;
+}
