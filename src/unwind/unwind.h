@@ -44,6 +44,10 @@ struct unwound_frame {
 
 typedef VEC(struct unwound_frame) vec_unwound_frame;
 
+enum {
+    UNWIND_MAX_FRAMES = 32768,
+};
+
 struct unwinder;
 
 struct unwinder *unwinder_new(void);

@@ -1,0 +1,11 @@
+/* Turns a file's call frame information, from .eh_frame or else .debug_frame, into rules. */
+#pragma once
+
+#include "unwind/rule.h"
+
+/* False where the file has no usable entry for the instruction at `vaddr`. */
+bool cfi_rule(struct binary *binary, uint64_t vaddr, struct rule *rule);
+
+/* Runs the RULE_GENERAL that cfi_rule gave for `vaddr`. */
+bool cfi_step(const struct code_range *range, uint64_t vaddr, const struct registers *callee,
+              struct stack_memory *stack, struct registers *caller);

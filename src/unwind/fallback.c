@@ -1,0 +1,119 @@
+/* Each way here names the evidence that it needs. Without any, the stack ends. */
+#include "unwind/fallback.h"
+
+#include "unwind/trace.h"
+
+enum {
+    MAX_SCANNED_BYTES = 16384,
+    MAX_TRACED_CALLS = 4,
+    MAX_JIT_FRAME_SIZE = 1 << 20,
+};
+
+/* Whether the word at `slot` could be a return address. If so, `found` is placed there. */
+static bool holds_return_address(struct walk *walk, uint64_t slot, struct frame_state *found)
+{
+    found->registers.interrupted = false;
+    return stack_read(&walk->stack, slot, &found->registers.values[REGISTER_IP]) &&
+           walk_place(walk, found);
+}
+
+/* Where the file's tables were wrong, as they can be for hand-written code. */
+static bool step_by_instructions(struct walk *walk, const struct frame_state *callee,
+                                 struct frame_state *caller)
+{
+    struct binary *binary = callee->range->binary;
+    struct rule rule = *rule_cache_find(
+        walk->rules, binary, binary_id(binary), frame_ip(callee) - callee->range->bias,
+        callee->registers.interrupted ? QUERY_TRACED_INTERRUPTED : QUERY_TRACED_RETURN);
+    return rule.kind == RULE_OFFSETS && !(rule.flags & RULE_TENTATIVE) &&
+           walk_try_rule(walk, &rule, callee, caller);
+}
+
+/*
+ * Takes a return address whose call leads to this very instruction, with exactly the stack depth
+ * that lies between the two.
+ */
+static bool step_by_call(struct walk *walk, const struct frame_state *callee,
+                         struct frame_state *caller)
+{
+    const struct code code = { .binary = callee->range->binary };
+    uint64_t bias = callee->range->bias;
+    int traced = 0;
+    for (uint64_t offset = 0; offset < MAX_SCANNED_BYTES && traced < MAX_TRACED_CALLS;
+         offset += WORD_SIZE) {
+        uint64_t slot = frame_sp(callee) + offset;
+        struct x86_instruction call;
+        if (!holds_return_address(walk, slot, caller) || caller->range != callee->range ||
+            !code_call_before(&code, frame_ip(caller) - bias, &call) || call.operation != X86_CALL)
+            continue;
+        traced++;
+        struct rule rule;
+        if (trace_from_start(&code, frame_ip(caller) - bias + (uint64_t)call.offset,
+                             frame_ip(callee) - bias, &rule) &&
+            walk_try_rule(walk, &rule, callee, caller) && frame_sp(caller) == slot + WORD_SIZE)
+            return true;
+    }
+    return false;
+}
+
+static bool frame_pointer_is_plausible(const struct frame_state *frame, uint64_t reach,
+                                       uint64_t *frame_pointer)
+{
+    return registers_get(&frame->registers, REGISTER_BP, frame_pointer) &&
+           *frame_pointer % WORD_SIZE == 0 && *frame_pointer - frame_sp(frame) < reach;
+}
+
+static bool step_by_frame_pointer(struct walk *walk, const struct frame_state *callee,
+                                  struct frame_state *caller)
+{
+    struct rule rule = rule_with_cfa(REGISTER_BP, 2 * WORD_SIZE);
+    rule_save_only_frame_pointer(&rule);
+    return walk_try_rule(walk, &rule, callee, caller);
+}
+
+/*
+ * A function that keeps no frame pointer leaves its caller's in the register, and following that
+ * would skip the caller. Its own return address would then lie in between.
+ */
+static bool step_by_own_frame_pointer(struct walk *walk, const struct frame_state *callee,
+                                      struct frame_state *caller)
+{
+    uint64_t frame_pointer;
+    if (!frame_pointer_is_plausible(callee, MAX_SCANNED_BYTES, &frame_pointer))
+        return false;
+    for (uint64_t slot = frame_sp(callee); slot < frame_pointer; slot += WORD_SIZE)
+        if (holds_return_address(walk, slot, caller))
+            return false;
+    return step_by_frame_pointer(walk, callee, caller);
+}
+
+static bool step_in_jit_code(struct walk *walk, const struct frame_state *callee,
+                             struct frame_state *caller)
+{
+    uint64_t frame_pointer;
+    return frame_pointer_is_plausible(callee, MAX_JIT_FRAME_SIZE, &frame_pointer) &&
+           step_by_frame_pointer(walk, callee, caller);
+}
+
+bool fallback_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
+{
+    walk->guessed = true;
+    if (callee->range->is_jit)
+        return step_in_jit_code(walk, callee, caller);
+    if (!callee->range->binary)
+        return step_by_own_frame_pointer(walk, callee, caller);
+
+    const struct rule *rule = &callee->rule;
+    bool is_tentative = rule->flags & RULE_TENTATIVE;
+    if (rule->kind != RULE_NONE && !is_tentative)
+        return step_by_instructions(walk, callee, caller);
+    /* Threaded interpreters call their first handler through a pointer, and jump to the next. */
+    if (is_tentative && walk_try_rule(walk, rule, callee, caller) &&
+        (caller->rule.flags & RULE_AFTER_INDIRECT_CALL || caller->range->is_jit))
+        return true;
+    if (step_by_call(walk, callee, caller)) {
+        walk->guessed = false;
+        return true;
+    }
+    return step_by_own_frame_pointer(walk, callee, caller);
+}

@@ -1,0 +1,93 @@
+/* Says how to recover a caller's registers at one address. */
+#pragma once
+
+#include "unwind/machine.h"
+
+enum rule_kind {
+    RULE_NONE,
+    RULE_OFFSETS,      /* the usual one, which the fields of struct rule spell out */
+    RULE_GENERAL,      /* needs expressions; cfi_step runs it */
+    RULE_ROOT,         /* nothing calls this code */
+    RULE_SIGNAL,       /* the kernel's signal frame lies at the stack pointer */
+    RULE_GO_SWITCH,    /* Go's runtime came from a goroutine's stack, and will return to it */
+    RULE_GO_MORESTACK, /* the same, where the goroutine's function is stopped in its prologue */
+};
+
+enum rule_flag {
+    RULE_BAD_RETURN = 1, /* the address was given as a return address, but cannot be one */
+    RULE_PLANTED = 2,    /* a return address that no call pushed: the frame is the address itself */
+    RULE_INTERRUPTS = 4, /* the caller was interrupted, and made no call */
+    RULE_IN_ENTRY = 8,   /* in the code at the file's entry point */
+    RULE_AFTER_CLONE = 16, /* a new thread starts here, with 0 in REGISTER_AX */
+    RULE_TENTATIVE = 32,   /* it takes an indirect jump for a tail call */
+    RULE_AFTER_INDIRECT_CALL = 64,
+};
+
+enum {
+    SAVED_UNCHANGED = 0,
+    SAVED_LOST = INT16_MIN,
+    RETURN_ON_STACK = REGISTER_COUNT, /* in the word below the CFA */
+};
+
+/* The CFA, as DWARF calls it, is the caller's stack pointer. */
+struct rule {
+    int32_t cfa_offset;
+    int16_t saved[CALLEE_SAVED_COUNT]; /* where each of callee_saved lies, from the CFA */
+    uint8_t cfa_register;
+    uint8_t return_register;
+    uint8_t kind;
+    uint8_t flags;
+};
+
+static inline struct rule rule_with_cfa(uint8_t cfa_register, int32_t cfa_offset)
+{
+    return (struct rule){ .kind = RULE_OFFSETS,
+                          .cfa_register = cfa_register,
+                          .cfa_offset = cfa_offset,
+                          .return_register = RETURN_ON_STACK };
+}
+
+/* For a frame of which only the saved frame pointer, below the return address, is known. */
+static inline void rule_save_only_frame_pointer(struct rule *rule)
+{
+    for (int i = 0; i < CALLEE_SAVED_COUNT; i++)
+        rule->saved[i] = callee_saved[i] == REGISTER_BP ? -2 * WORD_SIZE : SAVED_LOST;
+}
+
+static inline int16_t rule_saved_at(int64_t cfa_offset)
+{
+    return cfa_offset && cfa_offset == (int16_t)cfa_offset ? (int16_t)cfa_offset : SAVED_LOST;
+}
+
+/* Runs a RULE_OFFSETS. */
+static inline bool rule_step(const struct rule *rule, const struct registers *callee,
+                             struct stack_memory *stack, struct registers *caller)
+{
+    uint64_t cfa;
+    if (!registers_get(callee, rule->cfa_register, &cfa))
+        return false;
+    cfa += (uint64_t)(int64_t)rule->cfa_offset;
+    uint64_t *return_addr = &caller->values[REGISTER_IP];
+    if (rule->return_register == RETURN_ON_STACK
+            ? !stack_read(stack, cfa - WORD_SIZE, return_addr)
+            : !registers_get(callee, rule->return_register, return_addr))
+        return false;
+
+    uint32_t known = REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP);
+#pragma GCC unroll 6
+    for (int i = 0; i < CALLEE_SAVED_COUNT; i++) {
+        unsigned number = callee_saved[i];
+        int64_t offset = rule->saved[i];
+        if (offset == SAVED_UNCHANGED) {
+            caller->values[number] = callee->values[number];
+            known |= callee->known & REGISTER_BIT(number);
+        } else if (offset != SAVED_LOST &&
+                   stack_read(stack, cfa + (uint64_t)offset, &caller->values[number])) {
+            known |= REGISTER_BIT(number);
+        }
+    }
+    caller->values[REGISTER_SP] = cfa;
+    caller->known = known;
+    caller->interrupted = rule->flags & RULE_INTERRUPTS;
+    return true;
+}

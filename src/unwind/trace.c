@@ -1,0 +1,298 @@
+/*
+ * Runs code on symbols in place of numbers: each register holds "what register R held at first,
+ * plus N", the word at such an address, or something unknown. Compiled code has one stack depth at
+ * each instruction, so any one path will do, and no instruction is visited twice.
+ */
+#include "unwind/trace.h"
+
+#include "base/map.h"
+
+enum {
+    MAX_INSTRUCTIONS = 4096,
+    MAX_WAITING_PATHS = 256,
+    MAX_STORES = 16,
+};
+
+struct value {
+    enum __attribute__((packed)) {
+        VALUE_UNKNOWN,
+        VALUE_SUM,    /* base + offset */
+        VALUE_LOADED, /* the word at base + offset */
+    } kind;
+    uint8_t base;
+    int32_t offset;
+};
+
+struct store {
+    struct value addr, value;
+};
+
+struct path {
+    uint64_t addr;
+    struct value registers[X86_NO_REGISTER + 1];
+    struct store stores[MAX_STORES];
+    size_t store_count;
+    bool has_called;
+    struct value sp_at_call;
+    enum x86_operation previous;
+};
+
+typedef VEC(struct path) vec_path;
+
+struct trace {
+    const struct code *code;
+    bool has_goal;
+    uint64_t goal_addr;
+    /* A call may never return, so the paths that go on after one are tried last. */
+    vec_path waiting, after_calls;
+    struct map visited;
+    struct rule rule;
+};
+
+static struct value initial(uint8_t number)
+{
+    return (struct value){ VALUE_SUM, number, 0 };
+}
+
+static bool same(struct value a, struct value b)
+{
+    return a.kind != VALUE_UNKNOWN && a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+}
+
+static struct value plus(struct value value, int64_t offset)
+{
+    if (offset &&
+        (value.kind != VALUE_SUM || __builtin_add_overflow(value.offset, offset, &value.offset)))
+        return (struct value){ VALUE_UNKNOWN };
+    return value;
+}
+
+static struct value load(const struct path *path, struct value addr)
+{
+    if (addr.kind != VALUE_SUM)
+        return (struct value){ VALUE_UNKNOWN };
+    for (size_t i = 0; i < path->store_count; i++)
+        if (same(path->stores[i].addr, addr))
+            return path->stores[i].value;
+    addr.kind = VALUE_LOADED;
+    return addr;
+}
+
+/* Registers are saved first, so the stores that find no room are those of mere data. */
+static void store(struct path *path, struct value addr, struct value value)
+{
+    if (addr.kind != VALUE_SUM || (addr.base != REGISTER_SP && addr.base != REGISTER_BP))
+        return;
+    size_t i = 0;
+    while (i < path->store_count && !same(path->stores[i].addr, addr))
+        i++;
+    if (i == MAX_STORES)
+        return;
+    path->stores[i] = (struct store){ addr, value };
+    path->store_count += i == path->store_count;
+}
+
+static void clobber(struct path *path, uint32_t registers)
+{
+    for (; registers; registers &= registers - 1)
+        path->registers[__builtin_ctz(registers)].kind = VALUE_UNKNOWN;
+}
+
+static void pop(struct path *path, uint8_t target)
+{
+    struct value *sp = &path->registers[REGISTER_SP];
+    struct value popped = load(path, *sp);
+    *sp = plus(*sp, WORD_SIZE);
+    if (target != X86_NO_REGISTER)
+        path->registers[target] = popped;
+}
+
+static void execute(struct path *path, const struct x86_instruction *instruction)
+{
+    struct value *sp = &path->registers[REGISTER_SP];
+    struct value *target = &path->registers[instruction->target];
+    struct value source = path->registers[instruction->source];
+    switch (instruction->operation) {
+    case X86_MOVE:
+        *target = plus(source, instruction->offset);
+        break;
+    case X86_LOAD:
+        *target = load(path, plus(source, instruction->offset));
+        break;
+    case X86_STORE:
+        store(path, plus(*target, instruction->offset), source);
+        break;
+    case X86_PUSH:
+        *sp = plus(*sp, -WORD_SIZE);
+        store(path, *sp, source);
+        break;
+    case X86_POP:
+        pop(path, instruction->target);
+        break;
+    case X86_LEAVE:
+        *sp = path->registers[REGISTER_BP];
+        pop(path, REGISTER_BP);
+        break;
+    case X86_CALL:
+    case X86_CALL_INDIRECT:
+        clobber(path, ALL_REGISTERS & ~CALLEE_SAVED_REGISTERS & ~REGISTER_BIT(REGISTER_SP));
+        path->has_called = true;
+        path->sp_at_call = *sp;
+        break;
+    default:
+        break;
+    }
+    clobber(path, instruction->clobbered);
+    path->previous = instruction->operation;
+    path->addr += instruction->size;
+}
+
+/* The rule at the path's start, given that the return address now lies at `slot`. */
+static bool rule_at_start(const struct path *path, struct value slot, struct rule *rule)
+{
+    struct value cfa = plus(slot, WORD_SIZE), return_addr = load(path, slot);
+    if (cfa.kind != VALUE_SUM || (cfa.base == REGISTER_SP && cfa.offset < 0))
+        return false;
+    /* Past a call that never returns lies another function, which returns at the call's depth. */
+    if (path->has_called &&
+        (path->sp_at_call.kind != VALUE_SUM ||
+         (path->sp_at_call.base == slot.base && path->sp_at_call.offset >= slot.offset)))
+        return false;
+    struct rule found = rule_with_cfa(cfa.base, cfa.offset);
+    if (return_addr.kind == VALUE_SUM && !return_addr.offset)
+        found.return_register = return_addr.base;
+    else if (!same(return_addr, (struct value){ VALUE_LOADED, slot.base, slot.offset }))
+        return false;
+
+    for (int i = 0; i < CALLEE_SAVED_COUNT; i++) {
+        struct value value = path->registers[callee_saved[i]];
+        if (value.kind == VALUE_LOADED && value.base == cfa.base)
+            found.saved[i] = rule_saved_at((int64_t)value.offset - cfa.offset);
+        else if (!same(value, initial(callee_saved[i])))
+            found.saved[i] = SAVED_LOST;
+    }
+    *rule = found;
+    return true;
+}
+
+/* The rule at the path's end, given that it started where its function does. */
+static bool rule_at_end(const struct path *path, struct rule *rule)
+{
+    uint8_t base = path->registers[REGISTER_SP].kind == VALUE_SUM ? REGISTER_SP : REGISTER_BP;
+    struct value depth = path->registers[base];
+    if (depth.kind != VALUE_SUM || depth.base != REGISTER_SP || depth.offset > 0 ||
+        depth.offset < -INT32_MAX / 2)
+        return false;
+    *rule = rule_with_cfa(base, WORD_SIZE - depth.offset);
+    for (int i = 0; i < CALLEE_SAVED_COUNT; i++) {
+        struct value original = initial(callee_saved[i]);
+        if (same(path->registers[callee_saved[i]], original))
+            continue;
+        rule->saved[i] = SAVED_LOST;
+        for (const struct store *at = path->stores; at < path->stores + path->store_count; at++)
+            if (at->addr.base == REGISTER_SP && same(at->value, original))
+                rule->saved[i] = rule_saved_at((int64_t)at->addr.offset - WORD_SIZE);
+    }
+    return true;
+}
+
+/* Takes the rule from an instruction at which the return address has a known place. */
+static bool reveals_return(struct trace *trace, const struct path *path,
+                           const struct x86_instruction *instruction)
+{
+    struct value sp = path->registers[REGISTER_SP];
+    switch (instruction->operation) {
+    case X86_RETURN:
+        return rule_at_start(path, sp, &trace->rule);
+    case X86_JUMP_SLOT:
+        if (code_is_lazy_binding_jump(trace->code, path->addr))
+            sp = plus(sp, 2 * WORD_SIZE);
+        return rule_at_start(path, sp, &trace->rule);
+    case X86_JUMP_INDIRECT:
+        if (trace->rule.kind == RULE_NONE && path->previous != X86_ADD &&
+            rule_at_start(path, sp, &trace->rule))
+            trace->rule.flags = RULE_TENTATIVE;
+        return false;
+    default:
+        return false;
+    }
+}
+
+static void postpone(vec_path *paths, const struct path *path, int64_t offset)
+{
+    if (paths->len == MAX_WAITING_PATHS)
+        return;
+    vec_push(paths, *path);
+    paths->items[paths->len - 1].addr += (uint64_t)offset;
+}
+
+static bool follow(struct trace *trace, struct path *path)
+{
+    while (trace->visited.len < MAX_INSTRUCTIONS) {
+        if (trace->has_goal && path->addr == trace->goal_addr)
+            return rule_at_end(path, &trace->rule);
+        bool is_new;
+        map_insert(&trace->visited, path->addr, &is_new);
+        struct x86_instruction instruction;
+        if (!is_new || !code_decode(trace->code, path->addr, &instruction))
+            return false;
+        if (!trace->has_goal && reveals_return(trace, path, &instruction))
+            return true;
+        /* Padding after a call most likely ends the function, and only a return could disprove it.
+         */
+        if (trace->has_goal && instruction.operation == X86_PADDING && path->previous == X86_CALL)
+            return false;
+
+        execute(path, &instruction);
+        switch (instruction.operation) {
+        case X86_JUMP:
+            path->addr += (uint64_t)instruction.offset;
+            break;
+        case X86_BRANCH:
+            postpone(&trace->waiting, path, instruction.offset);
+            break;
+        case X86_CALL:
+        case X86_CALL_INDIRECT:
+            postpone(&trace->after_calls, path, 0);
+            return false;
+        case X86_JUMP_SLOT:
+        case X86_JUMP_INDIRECT:
+        case X86_RETURN:
+        case X86_STOP:
+            return false;
+        default:
+            break;
+        }
+    }
+    return false;
+}
+
+static bool explore(struct trace *trace, uint64_t addr, bool after_call, struct rule *rule)
+{
+    struct path path = { .addr = addr,
+                         .has_called = after_call,
+                         .sp_at_call = initial(REGISTER_SP) };
+    for (int number = 0; number < REGISTER_IP; number++)
+        path.registers[number] = initial(number);
+    while (!follow(trace, &path) && (trace->waiting.len || trace->after_calls.len)) {
+        vec_path *paths = trace->waiting.len ? &trace->waiting : &trace->after_calls;
+        path = paths->items[--paths->len];
+    }
+    vec_free(&trace->waiting);
+    vec_free(&trace->after_calls);
+    map_free(&trace->visited);
+    *rule = trace->rule;
+    return rule->kind != RULE_NONE;
+}
+
+bool trace_to_return(const struct code *code, uint64_t addr, bool after_call, struct rule *rule)
+{
+    return explore(&(struct trace){ .code = code }, addr, after_call, rule);
+}
+
+bool trace_from_start(const struct code *code, uint64_t start_addr, uint64_t addr,
+                      struct rule *rule)
+{
+    struct trace trace = { .code = code, .has_goal = true, .goal_addr = addr };
+    return explore(&trace, start_addr, false, rule);
+}

@@ -1,0 +1,176 @@
+/* Steps from frame to frame, and decides whether the end is a true root. */
+#include "unwind/unwind.h"
+
+#include "base/alloc.h"
+#include "unwind/cfi.h"
+#include "unwind/fallback.h"
+
+enum {
+    MAX_STACK_SWITCHES = 16, /* steps that do not go up the stack; more would be a cycle */
+    MAX_ENTRY_FRAME_SIZE = 256,
+    SIGNAL_REGISTERS_OFFSET = 40, /* of uc_mcontext in the kernel's struct ucontext */
+};
+
+struct unwinder {
+    struct rule_cache *rules;
+};
+
+struct unwinder *unwinder_new(void)
+{
+    struct unwinder *unwinder = alloc_one(struct unwinder);
+    unwinder->rules = rule_cache_new();
+    return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    rule_cache_free(unwinder->rules);
+    free(unwinder);
+}
+
+static bool step_out_of_signal(struct walk *walk, const struct frame_state *callee,
+                               struct frame_state *caller)
+{
+    static const uint8_t order[REGISTER_COUNT] = {
+        REGISTER_R8,  REGISTER_R9,  REGISTER_R10, REGISTER_R11, REGISTER_R12, REGISTER_R13,
+        REGISTER_R14, REGISTER_R15, REGISTER_DI,  REGISTER_SI,  REGISTER_BP,  REGISTER_BX,
+        REGISTER_DX,  REGISTER_AX,  REGISTER_CX,  REGISTER_SP,  REGISTER_IP,
+    };
+    uint64_t addr = frame_sp(callee) + SIGNAL_REGISTERS_OFFSET;
+    for (int i = 0; i < REGISTER_COUNT; i++, addr += WORD_SIZE)
+        if (!stack_read(&walk->stack, addr, &caller->registers.values[order[i]]))
+            return false;
+    caller->registers.known = ALL_REGISTERS;
+    caller->registers.interrupted = true;
+    return walk_place(walk, caller);
+}
+
+static bool step_by_rule(struct walk *walk, const struct frame_state *callee,
+                         struct frame_state *caller)
+{
+    const struct rule *rule = &callee->rule;
+    if (rule->kind == RULE_OFFSETS)
+        return !(rule->flags & RULE_TENTATIVE) && walk_try_rule(walk, rule, callee, caller);
+    if (rule->kind == RULE_SIGNAL)
+        return step_out_of_signal(walk, callee, caller);
+    if (rule->kind != RULE_GENERAL)
+        return false;
+    uint64_t vaddr = frame_ip(callee) - callee->range->bias - !callee->registers.interrupted;
+    return cfi_step(callee->range, vaddr, &callee->registers, &walk->stack, &caller->registers) &&
+           walk_place(walk, caller);
+}
+
+static bool is_root(const struct walk *walk, const struct frame_state *frame)
+{
+    const struct rule *rule = &frame->rule;
+    if (rule->kind == RULE_ROOT)
+        return true;
+    uint64_t depth = walk->input->snapshot->first_stack_top - frame_sp(frame);
+    if (rule->flags & RULE_IN_ENTRY && depth + WORD_SIZE <= MAX_ENTRY_FRAME_SIZE)
+        return true;
+    /* An entry point written in C has an ordinary rule, whose return address would be argc. */
+    if (rule->cfa_register == REGISTER_SP && depth + WORD_SIZE == (uint64_t)rule->cfa_offset)
+        return true;
+    uint64_t result;
+    return rule->flags & RULE_AFTER_CLONE &&
+           (!frame->registers.interrupted ||
+            (registers_get(&frame->registers, REGISTER_AX, &result) && result == 0));
+}
+
+static enum stack_end why_bytes_are_missing(const struct user_snapshot *snapshot)
+{
+    if (snapshot->flags & SNAPSHOT_RING_FULL)
+        return STACK_RING_FULL;
+    return snapshot->flags & SNAPSHOT_OVER_LIMIT ? STACK_TOO_DEEP : STACK_UNREADABLE;
+}
+
+/* Returns STACK_WHOLE if it found the caller. */
+static enum stack_end step(struct walk *walk, const struct frame_state *callee,
+                           struct frame_state *caller)
+{
+    walk->stack.missed = false;
+    caller->range = callee->range;
+    if (step_by_rule(walk, callee, caller))
+        return STACK_WHOLE;
+
+    enum stack_end end = STACK_NO_UNWIND_INFO;
+    if (!callee->range->binary && !callee->range->is_jit)
+        end = STACK_FILE_UNREADABLE;
+    else if (walk->stack.missed)
+        return why_bytes_are_missing(walk->input->snapshot);
+    else if (callee->rule.kind != RULE_NONE && !(callee->rule.flags & RULE_TENTATIVE))
+        end = caller->range ? STACK_BAD_UNWIND_INFO : STACK_NO_MAPPING;
+    if (fallback_step(walk, callee, caller))
+        return STACK_WHOLE;
+    if (callee->range->is_jit && walk->stack.missed)
+        return why_bytes_are_missing(walk->input->snapshot);
+    return end;
+}
+
+static void add_frame(vec_unwound_frame *frames, const struct frame_state *frame)
+{
+    bool is_exact = frame->registers.interrupted || frame->rule.flags & RULE_PLANTED;
+    vec_push(frames,
+             (struct unwound_frame){ frame_ip(frame) - !is_exact, frame_sp(frame), frame->range });
+}
+
+/* `sure_len` is how many of the frames rest on no guess, or 0 for all. */
+static enum stack_end walk_callers(struct walk *walk, struct frame_state *callee,
+                                   vec_unwound_frame *frames, size_t *sure_len)
+{
+    struct frame_state spare = { 0 }, *caller = &spare;
+    for (int switches = 0; !is_root(walk, callee);) {
+        if (frames->len == UNWIND_MAX_FRAMES)
+            return STACK_TOO_DEEP;
+        enum stack_end end = step(walk, callee, caller);
+        if (end != STACK_WHOLE)
+            return end;
+        if (frame_sp(caller) <= frame_sp(callee) && ++switches > MAX_STACK_SWITCHES)
+            return STACK_BAD_UNWIND_INFO;
+        if (walk->guessed && !*sure_len)
+            *sure_len = frames->len;
+        add_frame(frames, caller);
+
+        struct frame_state *done = callee;
+        callee = caller;
+        caller = done;
+    }
+    return STACK_WHOLE;
+}
+
+enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
+                             vec_unwound_frame *frames)
+{
+    struct walk walk = {
+        .input = input,
+        .stack = { .runs = input->runs, .run_count = input->run_count },
+        .rules = unwinder->rules,
+    };
+    struct frame_state leaf = { .registers = { .known = ALL_REGISTERS, .interrupted = true } };
+    memcpy(leaf.registers.values, input->snapshot->registers, sizeof(leaf.registers.values));
+    frames->len = 0;
+    if (input->snapshot->flags & SNAPSHOT_32_BIT) {
+        leaf.range = walk_find_range(&walk, frame_ip(&leaf));
+        add_frame(frames, &leaf);
+        return STACK_UNSUPPORTED;
+    }
+    bool is_mapped = walk_place(&walk, &leaf);
+    add_frame(frames, &leaf);
+    if (!is_mapped)
+        return STACK_NO_MAPPING;
+    /* A system call may be its function's last instruction. */
+    if (input->snapshot->flags & SNAPSHOT_IN_SYSCALL && frame_ip(&leaf) > leaf.range->start_addr)
+        frames->items[0].addr--;
+
+    size_t sure_len = 0;
+    enum stack_end end = walk_callers(&walk, &leaf, frames, &sure_len);
+    if (sure_len && end != STACK_WHOLE && end != STACK_TOO_DEEP && end != STACK_RING_FULL) {
+        /* The guesses led to no root, so they may all be wrong. */
+        frames->len = sure_len;
+        const struct code_range *range = frames->items[sure_len - 1].range;
+        return range->binary || range->is_jit ? STACK_NO_UNWIND_INFO : STACK_FILE_UNREADABLE;
+    }
+    return end;
+}

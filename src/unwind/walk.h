@@ -1,0 +1,69 @@
+/* One walk in progress: what its steps share. */
+#pragma once
+
+#include "unwind/rules.h"
+
+struct frame_state {
+    struct registers registers;
+    const struct code_range *range;
+    struct rule rule; /* RULE_NONE where the range has no file */
+};
+
+struct walk {
+    const struct unwind_input *input;
+    struct stack_memory stack;
+    struct rule_cache *rules;
+    const struct code_range *recent_range;
+    uint32_t recent_binary_id;
+    bool guessed; /* the last step is only to be believed if the walk goes on to a root */
+};
+
+static inline uint64_t frame_ip(const struct frame_state *frame)
+{
+    return frame->registers.values[REGISTER_IP];
+}
+
+static inline uint64_t frame_sp(const struct frame_state *frame)
+{
+    return frame->registers.values[REGISTER_SP];
+}
+
+static inline const struct code_range *walk_find_range(struct walk *walk, uint64_t addr)
+{
+    const struct code_range *range = walk->recent_range;
+    if (range && addr >= range->start_addr && addr < range->end_addr)
+        return range;
+    range = walk->input->code.ranges;
+    size_t len = walk->input->code.len;
+    for (; len > 1; len -= len / 2)
+        range += range[len / 2].start_addr <= addr ? len / 2 : 0;
+    if (!len || addr < range->start_addr || addr >= range->end_addr)
+        return NULL;
+    walk->recent_range = range;
+    walk->recent_binary_id = range->binary ? binary_id(range->binary) : 0;
+    return range;
+}
+
+/* Finds the range and the rule for the frame's REGISTER_IP. False if no frame can be there. */
+static inline bool walk_place(struct walk *walk, struct frame_state *frame)
+{
+    bool interrupted = frame->registers.interrupted;
+    const struct code_range *range = walk_find_range(walk, frame_ip(frame) - !interrupted);
+    frame->range = range;
+    if (!range || !range->binary) {
+        frame->rule = (struct rule){ .kind = RULE_NONE };
+        return range;
+    }
+    frame->rule = *rule_cache_find(walk->rules, range->binary, walk->recent_binary_id,
+                                   frame_ip(frame) - range->bias,
+                                   interrupted ? QUERY_INTERRUPTED : QUERY_RETURN);
+    return !(frame->rule.flags & RULE_BAD_RETURN);
+}
+
+/* Runs a RULE_OFFSETS, and checks that it leads to a place that a call returns to. */
+static inline bool walk_try_rule(struct walk *walk, const struct rule *rule,
+                                 const struct frame_state *callee, struct frame_state *caller)
+{
+    return rule_step(rule, &callee->registers, &walk->stack, &caller->registers) &&
+           walk_place(walk, caller);
+}
