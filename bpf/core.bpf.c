@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* What every recording loads: the tick, the following of forks and execs, and two services. */
+#include "sample.h"
+
+#include <bpf/bpf_tracing.h>
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* Hashes of the programs that targets have executed. A collision only costs a wake-up. */
+struct seen_programs {
+    __u64 hashes[1024];
+};
+
+DEFINE_MAPPED(seen_map, struct seen_programs);
+DEFINE_MAPPED(symbol_map, struct symbol_request);
+
+/* Idle is dropped, but not the interrupts that an idle CPU serves. */
+static __always_inline bool is_work_on_idle_cpu(const struct control *control,
+                                                struct task_struct *task, __u64 sp)
+{
+    return !task->pid && control->target_kind == TARGET_ALL && !control->pid_level &&
+           is_on_interrupt_stack(task, sp);
+}
+
+SEC("perf_event")
+int hotwalk_tick(struct bpf_perf_event_data *ctx)
+{
+    const struct control *control = only_value(&control_map);
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!control || !control->recording)
+        return 0;
+    if (!is_target(control, task) && !is_work_on_idle_cpu(control, task, ctx->regs.sp))
+        return 0;
+    struct sample_record *sample = only_value(&sample_scratch);
+    if (!sample)
+        return 0;
+
+    struct capture capture = capture_begin(SOURCE_TICK);
+    sample_begin(sample, &capture, control, task);
+    if (is_kernel_addr(ctx->regs.ip))
+        sample_set_kernel_size(
+            sample, bpf_get_stack(ctx, sample->kernel_addrs, sizeof(sample->kernel_addrs), 0));
+    sample_finish(sample, &capture, task);
+    return 0;
+}
+
+/* Every new task's bit is set or cleared, so a reused number never inherits a target's. */
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(hotwalk_fork, struct task_struct *parent, struct task_struct *child)
+{
+    const struct control *control = only_value(&control_map);
+    if (!control)
+        return 0;
+    __u32 id = visible_tid(control, child);
+    bool is_process = child->pid == child->tgid;
+    if (id)
+        set_target_bit(id, is_process && control->follow_forks &&
+                               has_target_bit(visible_pid(control, parent)));
+    return 0;
+}
+
+static __always_inline bool is_first_exec(struct task_struct *task, __u64 cgroup_id)
+{
+    const __u64 multiplier = 0x9e3779b97f4a7c15;
+    struct seen_programs *seen = only_value(&seen_map);
+    if (!seen)
+        return true;
+    struct inode *inode = task->mm->exe_file->f_inode;
+    __u64 hash = (inode->i_ino * multiplier + inode->i_generation) * multiplier + inode->i_size;
+    hash = ((hash * multiplier + (__u64)BPF_CORE_READ(task, fs, root.dentry)) * multiplier +
+            cgroup_id) *
+           multiplier;
+    __u64 *slot = &seen->hashes[hash >> 54];
+    if (*slot == hash)
+        return false;
+    *slot = hash;
+    return true;
+}
+
+/* Wakes user space for a program that it has not seen, so that it is opened while it still runs. */
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(hotwalk_exec, struct task_struct *task)
+{
+    struct control *control = only_value(&control_map);
+    if (!control)
+        return 0;
+    if (control->armed_pid && control->armed_pid == visible_pid(control, task)) {
+        set_target_bit(control->armed_pid, true);
+        control->armed_pid = 0;
+    }
+    if (!is_target(control, task))
+        return 0;
+
+    struct exec_record record = {
+        .header = { .type = RECORD_EXEC, .time_ns = bpf_ktime_get_ns() },
+        .cgroup_id = cgroup_id_of(task),
+    };
+    identify(control, task, &record.id);
+    record.is_first = is_first_exec(task, record.cgroup_id);
+    ring_send(&record, sizeof(record), record.is_first ? WAKE_NOW : WAKE_WHEN_FILLING);
+    return 0;
+}
+
+/* Run by user space, never attached: notes the caller's PID namespace. */
+SEC("raw_tp")
+int hotwalk_locate(void *ctx)
+{
+    struct control *control = only_value(&control_map);
+    struct pid *pid = bpf_get_current_task_btf()->thread_pid;
+    struct own_upid upid;
+    if (!control || read_upid(pid, pid->level, &upid))
+        return 1;
+    control->pid_level = pid->level;
+    control->pid_namespace = upid.ns;
+    return 0;
+}
+
+/* Likewise: has the kernel name one of its own addresses, which is far quicker than reading
+ * kallsyms. */
+SEC("raw_tp")
+int hotwalk_symbol(void *ctx)
+{
+    static const char format[] = "%pS";
+    struct symbol_request *request = only_value(&symbol_map);
+    return !request || bpf_snprintf(request->text, sizeof(request->text), format, &request->addr,
+                                    sizeof(request->addr)) <= 0;
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Takes one sample of a task: who it is, its kernel stack and its user stack. */
+#pragma once
+
+#include "capture.h"
+#include "target.h"
+#include "user_stack.h"
+#include "x86_64.h"
+
+DEFINE_PER_CPU(sample_scratch, struct sample_record);
+
+static __always_inline struct capture capture_begin(enum sample_source source)
+{
+    return (struct capture){
+        .time_ns = bpf_ktime_get_ns(),
+        .stream = bpf_get_smp_processor_id() * SOURCE_COUNT + source,
+    };
+}
+
+/* Fills in all but the stacks and the values. */
+static __always_inline void sample_begin(struct sample_record *sample,
+                                         const struct capture *capture,
+                                         const struct control *control, struct task_struct *task)
+{
+    fill_header(capture, &sample->header, RECORD_SAMPLE);
+    identify(control, task, &sample->id);
+    sample->thread_start_ns = task->start_time;
+    sample->cgroup_id = cgroup_id_of(task);
+    struct task_struct *leader = task->group_leader;
+    bpf_core_read(sample->process_name, TASK_NAME_SIZE, &leader->comm);
+    bpf_core_read(sample->thread_name, TASK_NAME_SIZE, &task->comm);
+    sample->source = capture->stream % SOURCE_COUNT;
+    sample->flags = 0;
+    sample->kernel_depth = 0;
+}
+
+static __always_inline void sample_set_kernel_size(struct sample_record *sample, long size)
+{
+    sample->kernel_depth = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+}
+
+/* Kernel threads, I/O workers, exiting tasks and tasks within execve have no user stack to speak
+ * of. */
+static __always_inline bool has_user_stack(struct task_struct *task)
+{
+    return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) &&
+           !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+/* Returns false if the ring had room for none of it. */
+static __always_inline bool sample_add_user_stack(struct sample_record *sample,
+                                                  struct capture *capture, struct task_struct *task)
+{
+    if (!has_user_stack(task))
+        return true;
+    read_user_registers(task, &sample->user);
+    /* The kernel's other workers within a process have their registers cleared. */
+    if (!sample->user.registers[REGISTER_IP] && !sample->user.registers[REGISTER_SP])
+        return true;
+    sample->flags |= SAMPLE_HAS_USER_STACK;
+    sample->user.first_stack_top = sample->id.first_stack_top;
+    return send_user_stack(capture, task, &sample->user);
+}
+
+static __always_inline long sample_send(struct sample_record *sample)
+{
+    __u64 depth = sample->kernel_depth;
+    barrier_var(depth);
+    if (depth > MAX_KERNEL_FRAMES)
+        depth = MAX_KERNEL_FRAMES;
+    return ring_send(sample, offsetof(struct sample_record, kernel_addrs) + depth * sizeof(__u64),
+                     WAKE_WHEN_FILLING);
+}
+
+/* Completes and sends a sample of the current task, or counts it as lost. */
+static __always_inline void sample_finish(struct sample_record *sample, struct capture *capture,
+                                          struct task_struct *task)
+{
+    if (!sample_add_user_stack(sample, capture, task) || sample_send(sample))
+        count_lost_sample();
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Decides whether a task is a target, before any of its memory is read. */
+#pragma once
+
+#include "maps.h"
+
+enum {
+    MAX_CGROUP_DEPTH = 48,
+    MAX_CGROUP_CONTROLLERS = 16,
+};
+
+/* The kernel's struct upid, as a local variable that libbpf does not relocate. */
+struct own_upid {
+    __u32 nr;
+    __u64 ns;
+};
+
+static __always_inline long read_upid(struct pid *pid, __u32 level, struct own_upid *upid)
+{
+    void *numbers = (void *)pid + bpf_core_field_offset(pid->numbers);
+    return bpf_probe_read_kernel(upid, sizeof(*upid), numbers + level * sizeof(*upid));
+}
+
+/* The task's number in our PID namespace, or 0 if it is not visible there. */
+static __always_inline __u32 visible_tid(const struct control *control, struct task_struct *task)
+{
+    if (!control->pid_level)
+        return task->pid;
+    struct pid *pid = task->thread_pid;
+    struct own_upid upid;
+    if (!pid || pid->level < control->pid_level || read_upid(pid, control->pid_level, &upid))
+        return 0;
+    return upid.ns == control->pid_namespace ? upid.nr : 0;
+}
+
+static __always_inline __u32 visible_pid(const struct control *control, struct task_struct *task)
+{
+    return control->pid_level ? visible_tid(control, task->group_leader) : task->tgid;
+}
+
+static __always_inline __u64 *target_word(__u32 id)
+{
+    struct target_bits *bits = only_value(&target_map);
+    return bits ? &bits->words[id % MAX_PID / 64] : NULL;
+}
+
+static __always_inline bool has_target_bit(__u32 id)
+{
+    const __u64 *word = target_word(id);
+    return word && (*word >> id % 64 & 1);
+}
+
+static __always_inline void set_target_bit(__u32 id, bool value)
+{
+    __u64 *word = target_word(id);
+    __u64 bit = 1ULL << id % 64;
+    if (word && value)
+        __sync_fetch_and_or(word, bit);
+    else if (word && (*word & bit))
+        __sync_fetch_and_and(word, ~bit);
+}
+
+static __always_inline struct cgroup *v1_cgroup(struct css_set *set, __u32 hierarchy)
+{
+    struct cgroup_subsys_state **states = (void *)set + bpf_core_field_offset(set->subsys);
+    __u32 count = bpf_core_field_size(set->subsys) / sizeof(*states);
+    for (__u32 i = 0; i < MAX_CGROUP_CONTROLLERS && i < count; i++) {
+        struct cgroup_subsys_state *state;
+        if (bpf_probe_read_kernel(&state, sizeof(state), states + i))
+            break;
+        struct cgroup *cgroup = BPF_CORE_READ(state, cgroup);
+        if (BPF_CORE_READ(cgroup, root, hierarchy_id) == hierarchy)
+            return cgroup;
+    }
+    return NULL;
+}
+
+/* Global, so that the verifier walks its loops once. A pointer passes as a number. */
+__noinline int is_in_cgroup(__u64 css_set_addr, __u32 hierarchy, __u64 ancestor_id)
+{
+    struct css_set *set = (void *)css_set_addr;
+    struct cgroup *cgroup = hierarchy ? v1_cgroup(set, hierarchy) : BPF_CORE_READ(set, dfl_cgrp);
+    for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
+        if (BPF_CORE_READ(cgroup, kn, id) == ancestor_id)
+            return 1;
+        /* A cgroup starts with its own state, so the parent state's address is the parent's. */
+        cgroup = (void *)BPF_CORE_READ(cgroup, self.parent);
+    }
+    return 0;
+}
+
+static __always_inline bool is_target(const struct control *control, struct task_struct *task)
+{
+    __u32 id = control->target_kind == TARGET_THREADS ? visible_tid(control, task)
+                                                      : visible_pid(control, task);
+    if (!id)
+        return false;
+    if (control->target_kind == TARGET_CGROUP)
+        return is_in_cgroup((__u64)BPF_CORE_READ(task, cgroups), control->cgroup_hierarchy,
+                            control->cgroup_id);
+    return control->target_kind == TARGET_ALL || has_target_bit(id);
+}
+
+static __always_inline void identify(const struct control *control, struct task_struct *task,
+                                     struct process_id *id)
+{
+    id->pid = visible_pid(control, task);
+    id->tid = visible_tid(control, task);
+    id->start_ns = task->group_leader->start_time;
+    id->exec_count = task->self_exec_id;
+    id->first_stack_top = task->mm->start_stack;
+}
+
+static __always_inline __u64 cgroup_id_of(struct task_struct *task)
+{
+    return task->cgroups->dfl_cgrp->kn->id;
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the BPF side knows of x86-64. */
+#pragma once
+
+#include "maps.h"
+
+enum {
+    PAGE_SIZE = 4096,
+    RED_ZONE_SIZE = 128,
+    USER_CODE_SEGMENT_32 = 0x23,
+};
+
+static __always_inline bool is_kernel_addr(__u64 addr)
+{
+    return (__s64)addr < 0;
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+    return task->thread.fsbase;
+}
+
+/* The task's saved user registers lie at the top of its kernel stack; interrupts have a stack of
+ * their own. */
+static __always_inline bool is_on_interrupt_stack(struct task_struct *task, __u64 kernel_sp)
+{
+    struct pt_regs *saved = (void *)bpf_task_pt_regs(task);
+    return kernel_sp < (__u64)BPF_CORE_READ(task, stack) || kernel_sp > (__u64)saved;
+}
+
+static __always_inline void read_user_registers(struct task_struct *task,
+                                                struct user_snapshot *user)
+{
+    struct pt_regs *saved = (void *)bpf_task_pt_regs(task);
+    __u64 *registers = user->registers;
+    registers[REGISTER_AX] = saved->ax;
+    registers[REGISTER_DX] = saved->dx;
+    registers[REGISTER_CX] = saved->cx;
+    registers[REGISTER_BX] = saved->bx;
+    registers[REGISTER_SI] = saved->si;
+    registers[REGISTER_DI] = saved->di;
+    registers[REGISTER_BP] = saved->bp;
+    registers[REGISTER_SP] = saved->sp;
+    registers[REGISTER_R8] = saved->r8;
+    registers[REGISTER_R9] = saved->r9;
+    registers[REGISTER_R10] = saved->r10;
+    registers[REGISTER_R11] = saved->r11;
+    registers[REGISTER_R12] = saved->r12;
+    registers[REGISTER_R13] = saved->r13;
+    registers[REGISTER_R14] = saved->r14;
+    registers[REGISTER_R15] = saved->r15;
+    registers[REGISTER_IP] = saved->ip;
+
+    /* The code segment follows the instruction pointer. Its member changed type, so go by place. */
+    __u16 code_segment = 0;
+    bpf_probe_read_kernel(&code_segment, sizeof(code_segment),
+                          (void *)saved + bpf_core_field_offset(saved->ip) + 8);
+    user->flags = code_segment == USER_CODE_SEGMENT_32 ? SNAPSHOT_32_BIT : 0;
+    /* The syscall instruction leaves its return address in cx. */
+    if ((__s64)saved->orig_ax >= 0 && saved->cx == saved->ip)
+        user->flags |= SNAPSHOT_IN_SYSCALL;
+}
+
+/* Never given to another address space, unlike the address of its mm_struct. */
+static __always_inline __u64 address_space_id(struct mm_struct *mm)
+{
+    return mm->context.ctx_id;
+}

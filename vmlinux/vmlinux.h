@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The kernel types that the BPF programs use, with only the members that they read.
+ * libbpf relocates each access against the running kernel's BTF, so order and gaps do not matter.
+ */
+#pragma once
+
+#include "uapi.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+    unsigned long orig_ax, ip, flags, sp;
+};
+
+struct bpf_perf_event_data {
+    struct pt_regs regs;
+};
+
+struct pid_namespace;
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup_root {
+    int hierarchy_id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+    struct cgroup_root *root;
+};
+
+struct css_set {
+    struct cgroup_subsys_state *subsys[1];
+    struct cgroup *dfl_cgrp;
+};
+
+struct inode {
+    unsigned long i_ino;
+    __u32 i_generation;
+    long long i_size;
+};
+
+struct file {
+    struct inode *f_inode;
+};
+
+struct percpu_counter {
+    __s64 count;
+};
+
+typedef struct {
+    __u64 ctx_id;
+} mm_context_t;
+
+struct mm_struct {
+    unsigned long start_code, start_stack, hiwater_rss;
+    struct percpu_counter rss_stat[4];
+    mm_context_t context;
+    struct file *exe_file;
+};
+
+/* Before 6.2. */
+struct mm_rss_stat {
+    struct {
+        __s64 counter;
+    } count[4];
+};
+
+struct mm_struct___atomic_rss {
+    struct mm_rss_stat rss_stat;
+};
+
+struct dentry;
+
+struct path {
+    struct dentry *dentry;
+};
+
+struct fs_struct {
+    struct path root;
+};
+
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
+struct sched_info {
+    unsigned long long run_delay;
+};
+
+struct task_struct {
+    unsigned int __state, flags;
+    void *stack;
+    int on_cpu, exit_state;
+    struct sched_entity se;
+    struct sched_info sched_info;
+    struct mm_struct *mm;
+    unsigned int in_execve : 1;
+    int pid, tgid;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    unsigned long nvcsw, nivcsw;
+    __u64 start_time, self_exec_id;
+    char comm[16];
+    struct fs_struct *fs;
+    unsigned long sas_ss_sp, sas_ss_size;
+    struct css_set *cgroups;
+    struct thread_struct thread;
+};
+
+struct seq_file;
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+/* Macros of the kernel, which BTF does not carry. */
+enum {
+    PF_EXITING = 0x4,
+    PF_IO_WORKER = 0x10,
+    PF_KTHREAD = 0x200000,
+};
+
+enum {
+    TASK_RUNNING = 0,
+    TASK_UNINTERRUPTIBLE = 0x2,
+    TASK_WAKING = 0x200,
+    TASK_NOLOAD = 0x400,
+    TASK_NEW = 0x800,
+};
+
+enum {
+    MM_FILEPAGES = 0,
+    MM_ANONPAGES = 1,
+    MM_SHMEMPAGES = 3,
+};
