@@ -36,8 +36,21 @@ enum snapshot_flag {
     SNAPSHOT_RING_FULL = 8,  /* some of the copy did not fit into the ring */
 };
 
+/* What Go's runtime knows of the thread. All zero in any other thread. */
+struct go_snapshot {
+    __u64 system_sp;              /* where the thread last left its system stack */
+    __u64 stack_start, stack_end; /* of its goroutine; these four are zero if it has none */
+    __u64 saved_sp, saved_ip;     /* where the goroutine last left its own stack */
+};
+
+enum {
+    SNAPSHOT_CODE_SIZE = 64,
+};
+
 struct user_snapshot {
     __u64 registers[REGISTER_COUNT];
     __u64 first_stack_top; /* the stack pointer that the process started with */
     __u64 flags;
+    struct go_snapshot go;
+    __u8 code[SNAPSHOT_CODE_SIZE]; /* from REGISTER_IP on, since JIT code is in no file; or zeros */
 };

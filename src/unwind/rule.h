@@ -5,12 +5,17 @@
 
 enum rule_kind {
     RULE_NONE,
-    RULE_OFFSETS,      /* the usual one, which the fields of struct rule spell out */
-    RULE_GENERAL,      /* needs expressions; cfi_step runs it */
-    RULE_ROOT,         /* nothing calls this code */
-    RULE_SIGNAL,       /* the kernel's signal frame lies at the stack pointer */
-    RULE_GO_SWITCH,    /* Go's runtime came from a goroutine's stack, and will return to it */
-    RULE_GO_MORESTACK, /* the same, where the goroutine's function is stopped in its prologue */
+    RULE_OFFSETS, /* the usual one, which the fields of struct rule spell out */
+    RULE_GENERAL, /* needs expressions; cfi_step runs it */
+    RULE_ROOT,    /* nothing calls this code */
+    RULE_SIGNAL,  /* the kernel's signal frame lies at the stack pointer */
+    /* The functions of Go's runtime that change stacks; go_step runs these. */
+    RULE_GO_SYSTEM_STACK,
+    RULE_GO_CALL_C,
+    RULE_GO_CALLBACK,
+    RULE_GO_MORE_STACK,
+    RULE_GO_SCHEDULE,
+    RULE_GO_RESUME,
 };
 
 enum rule_flag {
@@ -32,7 +37,10 @@ enum {
 /* The CFA, as DWARF calls it, is the caller's stack pointer. */
 struct rule {
     int32_t cfa_offset;
-    int16_t saved[CALLEE_SAVED_COUNT]; /* where each of callee_saved lies, from the CFA */
+    union {
+        int16_t saved[CALLEE_SAVED_COUNT]; /* where each of callee_saved lies, from the CFA */
+        int16_t go_words_offset;           /* of RULE_GO_CALL_C, from the stack pointer */
+    };
     uint8_t cfa_register;
     uint8_t return_register;
     uint8_t kind;

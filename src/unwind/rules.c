@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "unwind/cfi.h"
+#include "unwind/go.h"
 #include "unwind/trace.h"
 
 struct rule_cache *rule_cache_new(void)
@@ -48,13 +49,16 @@ struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule_query 
     if (code_is_signal_return(&code, vaddr, is_return))
         return (struct rule){ .kind = RULE_SIGNAL, .flags = RULE_PLANTED };
 
+    struct rule rule;
+    if (go_rule(binary, vaddr, is_return, &rule))
+        return rule;
+
     struct x86_instruction call;
     bool follows_call = is_return && code_call_before(&code, vaddr, &call);
     if (is_return && !follows_call && code_is_coroutine_return(&code, vaddr))
         return (struct rule){ .kind = RULE_ROOT, .flags = RULE_PLANTED };
 
     /* A call may end its function, so look up the byte before a return address. */
-    struct rule rule;
     bool has_entry = cfi_rule(binary, vaddr - is_return, &rule);
     if (is_return && !follows_call &&
         !(has_entry && (rule.kind == RULE_ROOT || rule.flags & RULE_INTERRUPTS)))

@@ -154,9 +154,8 @@ static bool rule_at_start(const struct path *path, struct value slot, struct rul
     if (cfa.kind != VALUE_SUM || (cfa.base == REGISTER_SP && cfa.offset < 0))
         return false;
     /* Past a call that never returns lies another function, which returns at the call's depth. */
-    if (path->has_called &&
-        (path->sp_at_call.kind != VALUE_SUM ||
-         (path->sp_at_call.base == slot.base && path->sp_at_call.offset >= slot.offset)))
+    if (path->has_called && path->sp_at_call.kind == VALUE_SUM &&
+        path->sp_at_call.base == slot.base && path->sp_at_call.offset >= slot.offset)
         return false;
     struct rule found = rule_with_cfa(cfa.base, cfa.offset);
     if (return_addr.kind == VALUE_SUM && !return_addr.offset)

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "unwind/cfi.h"
 #include "unwind/fallback.h"
+#include "unwind/go.h"
 
 enum {
     MAX_STACK_SWITCHES = 16, /* steps that do not go up the stack; more would be a cycle */
@@ -55,6 +56,8 @@ static bool step_by_rule(struct walk *walk, const struct frame_state *callee,
         return !(rule->flags & RULE_TENTATIVE) && walk_try_rule(walk, rule, callee, caller);
     if (rule->kind == RULE_SIGNAL)
         return step_out_of_signal(walk, callee, caller);
+    if (rule->kind >= RULE_GO_SYSTEM_STACK)
+        return go_step(walk, callee, caller);
     if (rule->kind != RULE_GENERAL)
         return false;
     uint64_t vaddr = frame_ip(callee) - callee->range->bias - !callee->registers.interrupted;
@@ -62,11 +65,13 @@ static bool step_by_rule(struct walk *walk, const struct frame_state *callee,
            walk_place(walk, caller);
 }
 
-static bool is_root(const struct walk *walk, const struct frame_state *frame)
+static bool is_root(struct walk *walk, const struct frame_state *frame)
 {
     const struct rule *rule = &frame->rule;
     if (rule->kind == RULE_ROOT)
         return true;
+    if (rule->kind >= RULE_GO_SYSTEM_STACK)
+        return go_is_root(walk, frame);
     uint64_t depth = walk->input->snapshot->first_stack_top - frame_sp(frame);
     if (rule->flags & RULE_IN_ENTRY && depth + WORD_SIZE <= MAX_ENTRY_FRAME_SIZE)
         return true;
@@ -147,6 +152,7 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_inpu
         .input = input,
         .stack = { .runs = input->runs, .run_count = input->run_count },
         .rules = unwinder->rules,
+        .go_system_sp = input->snapshot->go.system_sp,
     };
     struct frame_state leaf = { .registers = { .known = ALL_REGISTERS, .interrupted = true } };
     memcpy(leaf.registers.values, input->snapshot->registers, sizeof(leaf.registers.values));

@@ -15,7 +15,8 @@ struct walk {
     struct rule_cache *rules;
     const struct code_range *recent_range;
     uint32_t recent_binary_id;
-    bool guessed; /* the last step is only to be believed if the walk goes on to a root */
+    uint64_t go_system_sp; /* where the next callback from C left Go's system stack */
+    bool guessed; /* a step was taken that is only to be believed if the walk reaches a root */
 };
 
 static inline uint64_t frame_ip(const struct frame_state *frame)

@@ -1,0 +1,11 @@
+/* Unwinds Go code by its frame sizes, and follows its runtime from stack to stack. */
+#pragma once
+
+#include "unwind/walk.h"
+
+/* False where the address is not in a function that Go's tables describe. */
+bool go_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule *rule);
+
+/* These two are for the rules from RULE_GO_SYSTEM_STACK on. */
+bool go_is_root(struct walk *walk, const struct frame_state *frame);
+bool go_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);
