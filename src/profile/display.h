@@ -45,6 +45,7 @@ struct display {
 
     struct interner keys;
     uint32_t unknown_name;
+    bool has_hidden_frames;
     vec_u32 path;
 };
 
@@ -68,5 +69,10 @@ static inline int64_t display_value(const struct display *display, uint32_t samp
     return profile_values(display->profile, sample)[display->measure.metric];
 }
 
+/* Orders names by their text. */
+int display_compare_names(const struct display *display, uint32_t a, uint32_t b);
+
 void frame_spell(struct buffer *out, const struct profile *profile, const struct frame *frame,
                  bool with_line);
+/* The reverse: a frame that is spelled exactly so, with the kind and the file that this tells. */
+struct frame frame_from_spelling(struct profile *profile, const char *text, size_t size);

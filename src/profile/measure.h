@@ -27,12 +27,19 @@ struct measure measure_of(const struct profile *profile, uint32_t metric);
 int measure_find(const struct profile *profile, const char *name, struct measure *measure,
                  struct error *err);
 
+/* Appends the names of the profile's metrics, for a message. */
+void measure_list(const struct profile *profile, struct buffer *out);
+/* The stated time between samples, else their mean CPU time, else 0. */
+double measure_period_ns(const struct profile *profile);
+
 int64_t measure_total(const struct measure *measure, const struct profile *profile);
 /* How long the value lasts where an output needs time. */
 int64_t measure_duration_ns(const struct measure *measure, int64_t value);
 /* For people: "1,204", "1.21 s", "3.50 MiB". */
 struct amount measure_amount(const struct measure *measure, double value);
-/* As folded text counts: times in whole microseconds. */
+/* Times in whole microseconds, and other values as they are. */
+int64_t measure_whole(const struct measure *measure, int64_t value);
+/* As folded text counts: the same, with the metric's decimal point. */
 void measure_add_count(const struct measure *measure, struct buffer *out, int64_t value);
 
 /* Rounds to the nearest value, and stops at the limits of the type. */

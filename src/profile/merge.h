@@ -7,8 +7,9 @@
 /*
  * Adds `more` to `sum`, which may be fresh from profile_new, or fails and leaves `sum` as it was.
  *
- * - The sum has the metrics that both have. They must include the default one of either.
- * - Samples taken at different rates are converted to the sum's, so that shares stay true.
+ * - The sum has the metrics that both have, and a notice names the others.
+ * - Counts of samples taken at different rates are converted to the higher one.
+ * - A fact on which they differ lists its values.
  * - The runs of `more` are numbered after those of `sum`.
  * - The sum spans both in time, and keeps a timeline only if both have one.
  */

@@ -125,6 +125,14 @@ void profile_set_fact(struct profile *profile, const char *key, const char *valu
     vec_push(&profile->facts, fact);
 }
 
+bool profile_stack_has_python(const struct profile *profile, struct stack stack)
+{
+    for (size_t i = 0; i < stack.len; i++)
+        if (profile_frame(profile, stack.frames[i])->kind == FRAME_PYTHON)
+            return true;
+    return false;
+}
+
 int profile_find_metric(const struct profile *profile, const char *name)
 {
     for (size_t i = 0; i < profile->metrics.len; i++)

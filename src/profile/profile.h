@@ -25,6 +25,7 @@ enum frame_flag {
     FRAME_UNNAMED = 4,     /* `function` is a module and offset, not a symbol */
     FRAME_SPELLED = 8,     /* `function` is the whole spelling: no suffix or file is added */
     FRAME_HEAD = 16,       /* began a line of folded text, so it may name the process */
+    FRAME_LINED = 32,      /* its line is part of its name, with or without --lines */
 };
 
 struct frame {
@@ -129,6 +130,9 @@ uint32_t profile_add_metric(struct profile *profile, const char *name, const cha
 void profile_add_sample(struct profile *profile, struct sample sample, const int64_t *values);
 void profile_add_notice(struct profile *profile, const char *text);
 void profile_set_fact(struct profile *profile, const char *key, const char *value);
+
+/* Whether the stack has Python frames, which hide those with FRAME_INTERPRETER. */
+bool profile_stack_has_python(const struct profile *profile, struct stack stack);
 
 /* The index of the metric with that name, or -1. */
 int profile_find_metric(const struct profile *profile, const char *name);

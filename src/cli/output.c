@@ -1,0 +1,296 @@
+/* Turns -o and -f into open files with formats, and writes a profile to each. */
+#include "cli/output.h"
+
+#include <sys/ioctl.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/number.h"
+#include "base/outfile.h"
+#include "base/text.h"
+#include "cli/message.h"
+#include "view/catalog.h"
+#include "view/tables.h"
+
+enum {
+    SUMMARY_ROWS = 10
+};
+
+static int parse_frames(void *field, const char *value, struct error *err)
+{
+    static const char *const names[] = { [FRAMES_ALL] = "all",
+                                         [FRAMES_USER] = "user",
+                                         [FRAMES_KERNEL] = "kernel",
+                                         [FRAMES_PYTHON] = "python",
+                                         [FRAMES_NATIVE] = "native" };
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        if (strcmp(value, names[i]) == 0) {
+            *(enum frame_choice *)field = (enum frame_choice)i;
+            return 0;
+        }
+    }
+    return error_set(err, "'%s' is no kind of frame; choose all, user, kernel, python or native",
+                     value);
+}
+
+static int parse_threshold(void *field, const char *value, struct error *err)
+{
+    if (number_parse_duration(value, field, err) < 0)
+        return -1;
+    /* Every span lasts this long, and it still tells that a timeline was asked for. */
+    if (*(int64_t *)field == 0)
+        *(int64_t *)field = 1;
+    return 0;
+}
+
+#define OUTPUT(field) offsetof(struct output_settings, field)
+const struct option output_options[] = {
+    { "output", 'o', "FILE", "write this file, in the format of its name; - is standard output",
+      option_texts, OUTPUT(paths) },
+    { "format", 'f', "FORMAT",
+      "folded, pprof, top, tree, html, svg, cpuprofile, speedscope, trace, callgrind, blackfire or "
+      "vprof",
+      option_text, OUTPUT(format) },
+    { 0 },
+};
+
+#define SHAPING(field) offsetof(struct shaping, field)
+const struct option shaping_options[] = {
+    { "filter", 0, "RE", "keep the stacks whose folded line matches", option_texts,
+      SHAPING(filters) },
+    { "exclude", 0, "RE", "drop the stacks whose folded line matches", option_texts,
+      SHAPING(excludes) },
+    { "where", 0, "KEY=VALUE", "keep the samples with that label, such as pid=12", option_texts,
+      SHAPING(wheres) },
+    { "from", 0, "TIME", "start at 2.5s, '10m ago', 14:05 or an RFC 3339 time", option_text,
+      SHAPING(from) },
+    { "to", 0, "TIME", "end at such a time", option_text, SHAPING(to) },
+    { "threshold", 0, "DURATION", "in a timeline, keep the spans that last this long",
+      parse_threshold, SHAPING(threshold_ns) },
+    { "select", 0, "RE", "in a timeline, always keep the functions that match", option_texts,
+      SHAPING(selects) },
+    { "by-thread", 0, NULL, "add the thread's name below the process", option_flag,
+      SHAPING(by_thread) },
+    { "show-ids", 0, NULL, "add ids to processes and threads", option_flag, SHAPING(show_ids) },
+    { "lines", 0, NULL, "add file:line to frames", option_flag, SHAPING(lines) },
+    { "no-inline", 0, NULL, "leave inlined frames out", option_flag, SHAPING(no_inline) },
+    { "frames", 0, "KIND", "show all, user, kernel, python or native frames", parse_frames,
+      SHAPING(frames) },
+    { "collapse-recursion", 0, NULL, "one frame for a run of the same function", option_flag,
+      SHAPING(collapse_recursion) },
+    { "frame-format", 0, "TEMPLATE",
+      "spell frames by {function} {module} {file} {path} {line} {thread}", option_text,
+      SHAPING(frame_format) },
+    { "metric", 0, "NAME", "the value to show, such as cpu, wall, peak or sent", option_text,
+      SHAPING(metric) },
+    { 0 },
+};
+
+void output_settings_free(struct output_settings *settings)
+{
+    vec_free(&settings->paths);
+}
+
+struct output {
+    const char *path;
+    const struct format *format;
+    struct outfile *file;
+    size_t written_size;
+    bool is_written;
+};
+
+struct outputs {
+    VEC(struct output) all;
+    const struct shaping *shaping;
+    bool is_recording; /* then the profile exists nowhere else */
+};
+
+/* 0 if the stream is no terminal. */
+static size_t terminal_columns(int fd)
+{
+    struct winsize window;
+    return ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+}
+
+static int screen_write(struct display *display, struct buffer *out, struct error *err)
+{
+    top_add_screen(display, terminal_columns(STDOUT_FILENO), out);
+    return 0;
+}
+
+static const struct format screen_format = { .name = "top", .write = screen_write };
+
+static int add_output(struct outputs *outputs, const char *path, const struct format *format,
+                      struct error *err)
+{
+    struct outfile *file = format ? outfile_open(path, err) : NULL;
+    if (!file)
+        return -1;
+    vec_push(&outputs->all, { path, format, file });
+    if (format->is_binary && outfile_is_terminal(file))
+        return error_set(err, "%s is binary and would garble the terminal; add -o FILE, or a pipe",
+                         format->name);
+    vec_for_each(other, &outputs->all)
+        if (other->file != file && outfile_collides(other->file, file))
+            return error_set(err, "-o %s and -o %s are the same file; give each output its own",
+                             other->path, path);
+    return 0;
+}
+
+static bool names_a_stream(const char *path)
+{
+    return strcmp(path, "-") == 0 || text_starts_with(path, "/proc/self/fd/") ||
+           text_starts_with(path, "/dev/fd/") ||
+           (text_starts_with(path, "/dev/") && text_basename(path) == path + strlen("/dev/"));
+}
+
+/* With one file, -f decides. With several, it is for those whose names do not. */
+static int add_named_outputs(struct outputs *outputs, const vec_text *paths,
+                             const struct format *given, struct error *err)
+{
+    bool is_given_used = false;
+    vec_for_each(path, paths) {
+        const struct format *format = format_of_path(*path, err);
+        if (given && (!format || paths->len == 1))
+            format = given;
+        else if (!format && names_a_stream(*path))
+            format = format_named("folded", err);
+        is_given_used |= format == given;
+        if (add_output(outputs, *path, format, err) < 0)
+            return -1;
+    }
+    if (given && !is_given_used)
+        return error_set(err,
+                         "-f %s fits none of the files, whose names give their formats; add "
+                         "-o - for standard output",
+                         given->name);
+    return 0;
+}
+
+static int add_outputs(struct outputs *outputs, const struct output_settings *settings,
+                       enum output_default fallback, struct error *err)
+{
+    const struct format *given = settings->format ? format_named(settings->format, err) : NULL;
+    if (settings->format && !given)
+        return -1;
+    if (settings->paths.len)
+        return add_named_outputs(outputs, &settings->paths, given, err);
+    if (given)
+        return add_output(outputs, "-", given, err);
+    if (fallback == OUTPUT_DEFAULT_TABLE)
+        return add_output(outputs, "-",
+                          isatty(STDOUT_FILENO) ? &screen_format : format_named("top", err), err);
+    if (add_output(outputs, "profile.pb.gz", format_named("pprof", err), err) < 0)
+        return -1;
+    outfile_keep_earlier(outputs->all.items[0].file, "profile.old.pb.gz");
+    return 0;
+}
+
+struct outputs *outputs_open(const struct output_settings *settings, const struct shaping *shaping,
+                             enum output_default fallback, struct error *err)
+{
+    AUTO(outputs_freep) struct outputs *outputs = alloc_one(struct outputs);
+    outputs->shaping = shaping;
+    outputs->is_recording = fallback == OUTPUT_DEFAULT_FILE;
+    if (shaping_check(shaping, err) < 0 || add_outputs(outputs, settings, fallback, err) < 0)
+        return NULL;
+    return take_pointer(outputs);
+}
+
+void outputs_free(struct outputs *outputs)
+{
+    if (!outputs)
+        return;
+    vec_for_each(output, &outputs->all)
+        outfile_free(output->file);
+    vec_free(&outputs->all);
+    free(outputs);
+}
+
+bool outputs_use_stdout(const struct outputs *outputs)
+{
+    vec_for_each(output, &outputs->all)
+        if (outfile_is_stdout(output->file))
+            return true;
+    return false;
+}
+
+bool outputs_need_timeline(const struct outputs *outputs)
+{
+    const struct shaping *shaping = outputs->shaping;
+    vec_for_each(output, &outputs->all)
+        if (output->format->needs_timeline)
+            return true;
+    return shaping->from || shaping->to || shaping->threshold_ns || shaping->selects.len;
+}
+
+static int write_output(struct output *output, const struct profile *profile,
+                        const struct shaping *shaping, struct error *err)
+{
+    AUTO(buffer_free) struct buffer bytes = { 0 };
+    if (format_render(output->format, profile, shaping, &bytes, err) < 0)
+        return -1;
+    /* A reader that leaves early, as head does, has had all that it wanted. */
+    if (outfile_commit(output->file, bytes.items, bytes.len, err) < 0 && err->errno_value != EPIPE)
+        return -1;
+    output->written_size = bytes.len;
+    output->is_written = true;
+    return 0;
+}
+
+/* A recording cannot be made again, so one that reached none of its outputs is put aside. */
+static void rescue(const struct profile *profile, struct error *err)
+{
+    const char *folder = getenv("TMPDIR");
+    AUTO_FREE char *path =
+        alloc_printf("%s/hotwalk-%08x.pb.gz", folder && *folder ? folder : "/tmp",
+                     (unsigned)hash_u64((uint64_t)clock_unix_ns()));
+    struct error ignored;
+    AUTO(outfile_freep) struct outfile *file = outfile_open(path, &ignored);
+    AUTO(buffer_free) struct buffer bytes = { 0 };
+    pprof_encode(profile, &bytes);
+    if (file && outfile_commit(file, bytes.items, bytes.len, &ignored) == 0)
+        error_format_remedy(err, "the recording is kept in %s", path);
+}
+
+int outputs_write(struct outputs *outputs, const struct profile *profile, struct error *err)
+{
+    size_t failures = 0;
+    vec_for_each(output, &outputs->all) {
+        struct error failure = { 0 };
+        if (write_output(output, profile, outputs->shaping, &failure) == 0)
+            continue;
+        if (failures++ && strcmp(failure.message, err->message) != 0)
+            message_print("%s", err->message);
+        *err = failure;
+    }
+    if (outputs->is_recording && failures == outputs->all.len && profile_sample_count(profile))
+        rescue(profile, err);
+    return failures ? -1 : 0;
+}
+
+static void print_hottest(const struct profile *profile, const struct shaping *shaping)
+{
+    struct error ignored;
+    AUTO(profile_freep) struct profile *shaped = profile_shape(profile, shaping, &ignored);
+    if (!shaped)
+        return;
+    AUTO(display_freep) struct display *display = display_new(shaped, shaping);
+    AUTO(buffer_free) struct buffer table = { 0 };
+    top_add_table(display, SUMMARY_ROWS, terminal_columns(STDERR_FILENO), &table);
+    message_clear_progress();
+    fputs(buffer_text(&table), stderr);
+    if (profile_sample_count(profile) && !profile_sample_count(shaped))
+        message_print("no sample passed the filters; widen them");
+}
+
+void outputs_print_summary(const struct outputs *outputs, const struct profile *profile)
+{
+    if (!outputs_use_stdout(outputs))
+        print_hottest(profile, outputs->shaping);
+    vec_for_each(output, &outputs->all)
+        if (output->is_written && !outfile_is_stdout(output->file))
+            message_print("wrote %s (%s)", output->path,
+                          units_bytes((double)output->written_size).text);
+}

@@ -1,0 +1,412 @@
+/* Writes pprof, with what only hotwalk knows in fields that other readers skip. */
+#include "base/gzip.h"
+#include "base/number.h"
+#include "formats/format.h"
+#include "formats/pprof.h"
+#include "formats/protobuf.h"
+#include "profile/copier.h"
+
+struct function {
+    uint32_t name, file, path, start_line, kind, flags;
+};
+
+struct mapping {
+    uint32_t module;
+    uint64_t last_offset;
+};
+
+/* The tables fill as samples use them, so ids run from 1 in order. */
+struct encoder {
+    const struct profile *profile;
+    struct buffer *out;
+    struct interner strings, locations, functions; /* a location is a run of frame ids */
+    VEC(struct mapping) mappings;
+    vec_u32 index_of_string, location_of_frame, mapping_of_module; /* 0 until first used */
+    struct interner encoded_labels;
+    vec_u32 labels_of_set; /* the id + 1 */
+    struct buffer scratch;
+};
+
+static void encoder_free(struct encoder *encoder)
+{
+    interner_free(&encoder->strings);
+    interner_free(&encoder->locations);
+    interner_free(&encoder->functions);
+    interner_free(&encoder->encoded_labels);
+    vec_free(&encoder->mappings);
+    vec_free(&encoder->index_of_string);
+    vec_free(&encoder->location_of_frame);
+    vec_free(&encoder->mapping_of_module);
+    vec_free(&encoder->labels_of_set);
+    buffer_free(&encoder->scratch);
+}
+
+static uint32_t text_index(struct encoder *encoder, const char *text)
+{
+    return interner_add_text(&encoder->strings, text);
+}
+
+static uint32_t string_index(struct encoder *encoder, uint32_t id)
+{
+    uint32_t *slot = copier_slot(&encoder->index_of_string, id);
+    if (id && !*slot)
+        *slot = text_index(encoder, profile_string(encoder->profile, id));
+    return *slot;
+}
+
+static void add_type(struct encoder *encoder, unsigned field, const char *name, const char *unit,
+                     uint32_t decimals)
+{
+    size_t opened = wire_open(encoder->out, field);
+    wire_add_number(encoder->out, PPROF_TYPE_NAME, text_index(encoder, name));
+    wire_add_number(encoder->out, PPROF_TYPE_UNIT, text_index(encoder, unit));
+    wire_add_number(encoder->out, PPROF_TYPE_DECIMALS, decimals);
+    wire_close(encoder->out, opened);
+}
+
+static void add_label(struct buffer *out, unsigned field, uint32_t key, unsigned value_field,
+                      uint64_t value)
+{
+    size_t opened = wire_open(out, field);
+    wire_add_number(out, PPROF_LABEL_KEY, key);
+    wire_add_number(out, value_field, value);
+    wire_close(out, opened);
+}
+
+static void add_metrics(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    vec_for_each(metric, &profile->metrics)
+        add_type(encoder, PPROF_SAMPLE_TYPE, profile_string(profile, metric->name),
+                 profile_string(profile, metric->unit), metric->decimals);
+    if (!profile->metrics.len)
+        return;
+
+    /* pprof's users expect time where hotwalk shows samples. */
+    bool has_cpu = profile_find_metric(profile, "cpu") >= 0;
+    const char *shown =
+        profile_string(profile, profile->metrics.items[profile->default_metric].name);
+    if (has_cpu && strcmp(shown, "samples") == 0)
+        shown = "cpu";
+    wire_add_number(encoder->out, PPROF_DEFAULT_TYPE, text_index(encoder, shown));
+    wire_add_number(encoder->out, PPROF_DEFAULT_METRIC, profile->default_metric);
+
+    /* pprof cannot merge profiles that have no period type. */
+    bool is_wall = !has_cpu && profile_find_metric(profile, "wall") >= 0;
+    add_type(encoder, PPROF_PERIOD_TYPE, is_wall ? "wall" : "cpu", "nanoseconds", 0);
+    wire_add_number(encoder->out, PPROF_PERIOD, (uint64_t)profile->period_ns);
+}
+
+static void add_comment(struct encoder *encoder, const char *key, const char *value)
+{
+    encoder->scratch.len = 0;
+    buffer_printf(&encoder->scratch, "%s: %s", key, value);
+    wire_add_number(encoder->out, PPROF_COMMENT,
+                    text_index(encoder, buffer_text(&encoder->scratch)));
+}
+
+static void add_account(struct encoder *encoder)
+{
+    const struct account *account = &encoder->profile->account;
+    wire_add_number(encoder->out, PPROF_LOST, account->lost);
+    wire_add_number(encoder->out, PPROF_LOST_MAPPING_RECORDS, account->lost_mapping_records);
+    for (int end = 0; end < STACK_END_COUNT; end++)
+        if (account->kept_by_end[end])
+            add_label(encoder->out, PPROF_KEPT, text_index(encoder, stack_end_name(end)),
+                      PPROF_LABEL_NUMBER, account->kept_by_end[end]);
+    if (account->lost)
+        add_comment(encoder, "lost samples", units_count((double)account->lost).text);
+}
+
+static void add_description(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    struct buffer *out = encoder->out;
+    wire_add_number(out, PPROF_VERSION, PPROF_FORMAT_VERSION);
+    wire_add_number(out, PPROF_TIME, (uint64_t)profile->start_unix_ns);
+    wire_add_number(out, PPROF_DURATION, (uint64_t)profile->duration_ns);
+    wire_add_number(out, PPROF_HAS_TIMELINE, profile->has_timeline);
+    vec_for_each(fact, &profile->facts) {
+        uint32_t key = string_index(encoder, fact->key);
+        add_label(out, PPROF_FACT, key, PPROF_LABEL_TEXT, string_index(encoder, fact->value));
+        add_comment(encoder, profile_string(profile, fact->key),
+                    profile_string(profile, fact->value));
+    }
+    vec_for_each(notice, &profile->notices) {
+        wire_add_number(out, PPROF_NOTICE, string_index(encoder, *notice));
+        add_comment(encoder, "note", profile_string(profile, *notice));
+    }
+    vec_for_each(run, &profile->runs) {
+        size_t opened = wire_open(out, PPROF_RUN);
+        wire_add_number(out, PPROF_RUN_CPU, (uint64_t)run->cpu_ns);
+        wire_add_number(out, PPROF_RUN_WALL, (uint64_t)run->wall_ns);
+        wire_add_number(out, PPROF_RUN_PEAK, (uint64_t)run->peak_bytes);
+        wire_close(out, opened);
+    }
+    add_account(encoder);
+}
+
+/* pprof's -tagfocus=pid=12 matches only a numeric label. */
+static bool is_numeric(const char *key, const char *value, uint64_t *number)
+{
+    struct error ignored;
+    return (strcmp(key, LABEL_PID) == 0 || strcmp(key, LABEL_TID) == 0 ||
+            strcmp(key, LABEL_RUN) == 0 || strcmp(key, "bytes") == 0) &&
+           *value != '0' && number_parse_whole(value, 1, INT64_MAX, number, &ignored) == 0;
+}
+
+static void add_labels(struct encoder *encoder, uint32_t id)
+{
+    const struct profile *profile = encoder->profile;
+    struct buffer *encoded = &encoder->scratch;
+    uint32_t *slot = copier_slot(&encoder->labels_of_set, id);
+    if (!*slot) {
+        struct label_set set = profile_label_set(profile, id);
+        encoded->len = 0;
+        for (const struct label *label = set.labels; label < set.labels + set.len; label++) {
+            uint32_t key = string_index(encoder, label->key);
+            uint64_t number;
+            if (is_numeric(profile_string(profile, label->key),
+                           profile_string(profile, label->value), &number))
+                add_label(encoded, PPROF_SAMPLE_LABEL, key, PPROF_LABEL_NUMBER, number);
+            else
+                add_label(encoded, PPROF_SAMPLE_LABEL, key, PPROF_LABEL_TEXT,
+                          string_index(encoder, label->value));
+        }
+        *slot = 1 + interner_add(&encoder->encoded_labels, encoded->items, encoded->len);
+    }
+    buffer_add(encoder->out, interner_bytes(&encoder->encoded_labels, *slot - 1),
+               interner_size(&encoder->encoded_labels, *slot - 1));
+}
+
+static bool shares_location(const struct frame *outer, const struct frame *inner)
+{
+    return (inner->flags & FRAME_INLINED) && outer->module == inner->module &&
+           outer->file_offset == inner->file_offset &&
+           !((outer->flags ^ inner->flags) & FRAME_INTERPRETER);
+}
+
+static uint32_t location_id(struct encoder *encoder, const uint32_t *frames, size_t len)
+{
+    if (len > 1)
+        return 1 + interner_add(&encoder->locations, frames, len * sizeof(*frames));
+    uint32_t *slot = copier_slot(&encoder->location_of_frame, *frames);
+    if (!*slot)
+        *slot = 1 + interner_add(&encoder->locations, frames, sizeof(*frames));
+    return *slot;
+}
+
+static void add_stack(struct encoder *encoder, uint32_t id)
+{
+    const struct profile *profile = encoder->profile;
+    struct stack stack = profile_stack(profile, id);
+    if (!stack.len)
+        return;
+    bool hides = profile_stack_has_python(profile, stack);
+    struct buffer *hidden = &encoder->scratch;
+    hidden->len = 0;
+    size_t opened = wire_open(encoder->out, PPROF_SAMPLE_LOCATIONS), shown_since_hidden = 0;
+    for (size_t end = stack.len, start; end; end = start) {
+        const struct frame *frame = profile_frame(profile, stack.frames[end - 1]);
+        for (start = end - 1; start && (frame->flags & FRAME_INLINED); start--) {
+            const struct frame *outer = profile_frame(profile, stack.frames[start - 1]);
+            if (!shares_location(outer, frame))
+                break;
+            frame = outer;
+        }
+        uint32_t location = location_id(encoder, stack.frames + start, end - start);
+        if (hides && (frame->flags & FRAME_INTERPRETER)) {
+            wire_add_varint(hidden, shown_since_hidden);
+            wire_add_varint(hidden, location);
+            shown_since_hidden = 0;
+        } else {
+            wire_add_varint(encoder->out, location);
+            shown_since_hidden++;
+        }
+    }
+    wire_close(encoder->out, opened);
+    if (hidden->len)
+        wire_add_bytes(encoder->out, PPROF_SAMPLE_HIDDEN, hidden->items, hidden->len);
+}
+
+static void add_timeline(struct encoder *encoder, const uint32_t *samples, size_t count)
+{
+    const struct profile *profile = encoder->profile;
+    size_t opened = wire_open(encoder->out, PPROF_SAMPLE_TIMELINE);
+    for (size_t i = 0; i < count; i++) {
+        int64_t before_ns = i ? profile_sample(profile, samples[i - 1])->time_ns : 0;
+        int64_t time_ns = profile_sample(profile, samples[i])->time_ns;
+        wire_add_varint(encoder->out, wire_from_difference(time_ns, before_ns));
+        for (size_t metric = 0; metric < profile->metrics.len; metric++) {
+            int64_t before = i ? profile_values(profile, samples[i - 1])[metric] : 0;
+            int64_t value = profile_values(profile, samples[i])[metric];
+            wire_add_varint(encoder->out, wire_from_difference(value, before));
+        }
+    }
+    wire_close(encoder->out, opened);
+}
+
+/* Samples that differ only in their times are one to pprof. */
+static void add_sample(struct encoder *encoder, const uint32_t *samples, size_t count)
+{
+    const struct profile *profile = encoder->profile;
+    const struct sample *first = profile_sample(profile, *samples);
+    size_t opened = wire_open(encoder->out, PPROF_SAMPLE);
+    add_stack(encoder, first->stack);
+    size_t values = wire_open(encoder->out, PPROF_SAMPLE_VALUES);
+    for (size_t metric = 0; metric < profile->metrics.len; metric++) {
+        int64_t sum = 0;
+        for (size_t i = 0; i < count; i++)
+            sum = value_add(sum, profile_values(profile, samples[i])[metric]);
+        wire_add_varint(encoder->out, (uint64_t)sum);
+    }
+    wire_close(encoder->out, values);
+    add_labels(encoder, first->labels);
+    if (profile->has_timeline)
+        add_timeline(encoder, samples, count);
+    wire_close(encoder->out, opened);
+}
+
+/* Stacks that begin alike end up side by side, within the reach of gzip's window. */
+static int compare_samples(const void *left, const void *right, void *context)
+{
+    const struct profile *profile = ((const struct encoder *)context)->profile;
+    const struct sample *a = profile_sample(profile, *(const uint32_t *)left);
+    const struct sample *b = profile_sample(profile, *(const uint32_t *)right);
+    if (a->stack == b->stack)
+        return a->labels != b->labels ? COMPARE(a->labels, b->labels)
+                                      : COMPARE(a->time_ns, b->time_ns);
+    struct stack ours = profile_stack(profile, a->stack), theirs = profile_stack(profile, b->stack);
+    for (size_t i = 0; i < ours.len && i < theirs.len; i++)
+        if (ours.frames[i] != theirs.frames[i])
+            return COMPARE(ours.frames[i], theirs.frames[i]);
+    return COMPARE(ours.len, theirs.len);
+}
+
+static void add_samples(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    AUTO(vec_release) vec_u32 order = { 0 };
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++)
+        vec_push(&order, id);
+    if (order.len)
+        qsort_r(order.items, order.len, sizeof(*order.items), compare_samples, encoder);
+    for (size_t start = 0, end = 0; start < order.len; start = end) {
+        const struct sample *first = profile_sample(profile, order.items[start]);
+        for (; end < order.len; end++) {
+            const struct sample *next = profile_sample(profile, order.items[end]);
+            if (next->stack != first->stack || next->labels != first->labels)
+                break;
+        }
+        add_sample(encoder, order.items + start, end - start);
+    }
+}
+
+static uint32_t mapping_id(struct encoder *encoder, const struct frame *frame)
+{
+    if (!frame->module)
+        return 0;
+    uint32_t *slot = copier_slot(&encoder->mapping_of_module, frame->module);
+    if (!*slot) {
+        vec_push(&encoder->mappings, { frame->module });
+        *slot = (uint32_t)encoder->mappings.len;
+    }
+    struct mapping *mapping = &encoder->mappings.items[*slot - 1];
+    if (frame->file_offset > mapping->last_offset)
+        mapping->last_offset = frame->file_offset;
+    return *slot;
+}
+
+static void add_location(struct encoder *encoder, uint32_t index)
+{
+    struct buffer *out = encoder->out;
+    const uint32_t *frames = interner_bytes(&encoder->locations, index);
+    const struct frame *outermost = profile_frame(encoder->profile, *frames);
+    size_t opened = wire_open(out, PPROF_LOCATION);
+    wire_add_number(out, PPROF_ID, index + 1);
+    wire_add_number(out, PPROF_LOCATION_MAPPING, mapping_id(encoder, outermost));
+    wire_add_number(out, PPROF_LOCATION_ADDRESS, outermost->file_offset);
+    for (size_t i = interner_size(&encoder->locations, index) / sizeof(*frames); i--;) {
+        const struct frame *frame = profile_frame(encoder->profile, frames[i]);
+        struct function function = {
+            frame->function,   frame->file, frame->path,
+            frame->start_line, frame->kind, frame->flags & ~FRAME_INLINED
+        };
+        size_t line = wire_open(out, PPROF_LOCATION_LINE);
+        wire_add_number(out, PPROF_LINE_FUNCTION,
+                        1 + interner_add(&encoder->functions, &function, sizeof(function)));
+        wire_add_number(out, PPROF_LINE_NUMBER, frame->line);
+        wire_close(out, line);
+    }
+    wire_add_number(out, PPROF_LOCATION_IS_INLINED, (outermost->flags & FRAME_INLINED) != 0);
+    wire_close(out, opened);
+}
+
+/* There is no system name: where it equals the name, pprof "simplifies" <module> to nothing. */
+static void add_function(struct encoder *encoder, uint32_t index)
+{
+    struct buffer *out = encoder->out;
+    const struct function *function = interner_bytes(&encoder->functions, index);
+    size_t opened = wire_open(out, PPROF_FUNCTION);
+    wire_add_number(out, PPROF_ID, index + 1);
+    wire_add_number(out, PPROF_FUNCTION_NAME, string_index(encoder, function->name));
+    wire_add_number(out, PPROF_FUNCTION_PATH,
+                    string_index(encoder, function->path ? function->path : function->file));
+    wire_add_number(out, PPROF_FUNCTION_START_LINE, function->start_line);
+    wire_add_number(out, PPROF_FUNCTION_KIND, function->kind);
+    wire_add_number(out, PPROF_FUNCTION_FLAGS, function->flags);
+    wire_add_number(out, PPROF_FUNCTION_FILE, string_index(encoder, function->file));
+    wire_add_number(out, PPROF_FUNCTION_LACKS_PATH, function->file && !function->path);
+    wire_close(out, opened);
+}
+
+/* Each module counts as loaded at address 0, so that an address is an offset into its file. */
+static void add_mapping(struct encoder *encoder, uint32_t index)
+{
+    struct buffer *out = encoder->out;
+    const struct mapping *mapping = &encoder->mappings.items[index];
+    const struct module *module = profile_module(encoder->profile, mapping->module);
+    size_t opened = wire_open(out, PPROF_MAPPING);
+    wire_add_number(out, PPROF_ID, index + 1);
+    wire_add_number(out, PPROF_MAPPING_LIMIT,
+                    mapping->last_offset + (mapping->last_offset < UINT64_MAX));
+    wire_add_number(out, PPROF_MAPPING_FILE, string_index(encoder, module->path));
+    wire_add_number(out, PPROF_MAPPING_BUILD_ID, string_index(encoder, module->build_id));
+    /* Without these, pprof would open whatever file now has that path. */
+    wire_add_number(out, PPROF_MAPPING_HAS_FUNCTIONS, true);
+    wire_add_number(out, PPROF_MAPPING_HAS_FILES, true);
+    wire_add_number(out, PPROF_MAPPING_HAS_LINES, true);
+    wire_add_number(out, PPROF_MAPPING_HAS_INLINES, true);
+    wire_close(out, opened);
+}
+
+void pprof_encode_raw(const struct profile *profile, struct buffer *out)
+{
+    AUTO(encoder_free) struct encoder encoder = { .profile = profile, .out = out };
+    text_index(&encoder, "");
+    add_metrics(&encoder);
+    add_description(&encoder);
+    add_samples(&encoder);
+    for (uint32_t i = 0; i < interner_count(&encoder.locations); i++)
+        add_location(&encoder, i);
+    for (uint32_t i = 0; i < interner_count(&encoder.functions); i++)
+        add_function(&encoder, i);
+    for (uint32_t i = 0; i < encoder.mappings.len; i++)
+        add_mapping(&encoder, i);
+    for (uint32_t i = 0; i < interner_count(&encoder.strings); i++)
+        wire_add_bytes(out, PPROF_STRING, interner_bytes(&encoder.strings, i),
+                       interner_size(&encoder.strings, i));
+}
+
+void pprof_encode(const struct profile *profile, struct buffer *out)
+{
+    AUTO(buffer_free) struct buffer raw = { 0 };
+    pprof_encode_raw(profile, &raw);
+    gzip_compress(out, raw.items, raw.len);
+}
+
+int pprof_write(struct display *display, struct buffer *out, struct error *err)
+{
+    pprof_encode(display->profile, out);
+    return 0;
+}

@@ -1,0 +1,111 @@
+/* Translates ids between profiles. */
+#include "profile/copier.h"
+
+void copier_free(struct copier *copier)
+{
+    vec_free(&copier->strings);
+    vec_free(&copier->frames);
+    vec_free(&copier->stacks);
+    vec_free(&copier->label_sets);
+    vec_free(&copier->scratch);
+}
+
+uint32_t copier_string(struct copier *copier, uint32_t id)
+{
+    uint32_t *slot = copier_slot(&copier->strings, id);
+    if (!*slot)
+        *slot = 1 + interner_add(&copier->to->strings, profile_string(copier->from, id),
+                                 interner_size(&copier->from->strings, id));
+    return *slot - 1;
+}
+
+struct frame copier_translate_frame(struct copier *copier, uint32_t id)
+{
+    struct frame frame = *profile_frame(copier->from, id);
+    struct module module = *profile_module(copier->from, frame.module);
+    module.path = copier_string(copier, module.path);
+    module.build_id = copier_string(copier, module.build_id);
+    frame.module = interner_add(&copier->to->modules, &module, sizeof(module));
+    frame.function = copier_string(copier, frame.function);
+    frame.file = copier_string(copier, frame.file);
+    frame.path = copier_string(copier, frame.path);
+    return frame;
+}
+
+static uint32_t copy_frame(struct copier *copier, uint32_t id)
+{
+    uint32_t *slot = copier_slot(&copier->frames, id);
+    if (!*slot) {
+        struct frame frame = copier_translate_frame(copier, id);
+        *slot = 1 + profile_add_frame(copier->to, &frame);
+    }
+    return *slot - 1;
+}
+
+uint32_t copier_stack(struct copier *copier, uint32_t id)
+{
+    uint32_t *slot = copier_slot(&copier->stacks, id);
+    if (!*slot) {
+        struct stack stack = profile_stack(copier->from, id);
+        copier->scratch.len = 0;
+        for (size_t i = 0; i < stack.len; i++)
+            vec_push(&copier->scratch, copy_frame(copier, stack.frames[i]));
+        *slot = 1 + profile_add_stack(copier->to, copier->scratch.items, stack.len);
+    }
+    return *slot - 1;
+}
+
+static struct label copy_label(struct copier *copier, struct label label)
+{
+    label.key = copier_string(copier, label.key);
+    label.value = copier_string(copier, label.value);
+    return label;
+}
+
+uint32_t copier_label_set(struct copier *copier, uint32_t id)
+{
+    uint32_t *slot = copier_slot(&copier->label_sets, id);
+    if (!*slot) {
+        struct label_set set = profile_label_set(copier->from, id);
+        AUTO(vec_release) VEC(struct label) labels = { 0 };
+        for (size_t i = 0; i < set.len; i++)
+            vec_push(&labels, copy_label(copier, set.labels[i]));
+        *slot = 1 + profile_add_label_set(copier->to, labels.items, labels.len);
+    }
+    return *slot - 1;
+}
+
+struct sample copier_sample(struct copier *copier, uint32_t id)
+{
+    struct sample sample = *profile_sample(copier->from, id);
+    sample.stack = copier_stack(copier, sample.stack);
+    sample.labels = copier_label_set(copier, sample.labels);
+    return sample;
+}
+
+void copier_description(struct copier *copier)
+{
+    const struct profile *from = copier->from;
+    struct profile *to = copier->to;
+    to->start_unix_ns = from->start_unix_ns;
+    to->duration_ns = from->duration_ns;
+    to->period_ns = from->period_ns;
+    to->has_timeline = from->has_timeline;
+    to->account = from->account;
+    vec_for_each(fact, &from->facts)
+        vec_push(&to->facts, copy_label(copier, *fact));
+    vec_for_each(notice, &from->notices)
+        vec_push(&to->notices, copier_string(copier, *notice));
+    vec_append(&to->runs, from->runs.items, from->runs.len);
+}
+
+void copier_metrics(struct copier *copier)
+{
+    vec_for_each(metric, &copier->from->metrics) {
+        struct metric copy = *metric;
+        copy.name = copier_string(copier, metric->name);
+        copy.unit = copier_string(copier, metric->unit);
+        vec_push(&copier->to->metrics, copy);
+    }
+    copier->to->default_metric = copier->from->default_metric;
+}

@@ -1,0 +1,222 @@
+/* Tests label sets against conditions, and clips samples to a stretch of time. */
+#include "profile/selection.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/spelling.h"
+#include "profile/measure.h"
+#include "profile/moment.h"
+
+static const char *const recorded_labels[] = {
+    LABEL_PROCESS, LABEL_PID, LABEL_THREAD,   LABEL_TID,
+    LABEL_CGROUP,  LABEL_RUN, LABEL_GREENLET, LABEL_STATE
+};
+
+static char *key_of(const char *condition)
+{
+    return alloc_printf("%.*s", (int)strcspn(condition, "="), condition);
+}
+
+/* Conditions on one key are alternatives. */
+static bool is_wanted(const vec_text *conditions, const char *key, const char *value)
+{
+    size_t length = strlen(key);
+    vec_for_each(condition, conditions)
+        if (strncmp(*condition, key, length) == 0 && (*condition)[length] == '=' &&
+            strcmp(*condition + length + 1, value) == 0)
+            return true;
+    return false;
+}
+
+/* A merged profile lists the values of a fact. */
+static bool is_fact_wanted(const vec_text *conditions, const char *key, const char *fact)
+{
+    if (is_wanted(conditions, key, fact))
+        return true;
+    AUTO_FREE char *list = alloc_string(fact);
+    for (char *rest = list; rest;) {
+        const char *value = strsep(&rest, ",");
+        if (!is_wanted(conditions, key, value + (*value == ' ')))
+            return false;
+    }
+    return true;
+}
+
+static bool has_label(const struct profile *profile, const char *key, struct spelling *spelling)
+{
+    for (uint32_t id = 0; id < interner_count(&profile->label_sets); id++) {
+        struct label_set set = profile_label_set(profile, id);
+        for (size_t i = 0; i < set.len; i++) {
+            if (strcmp(profile_string(profile, set.labels[i].key), key) == 0)
+                return true;
+            if (spelling)
+                spelling_consider(spelling, profile_string(profile, set.labels[i].key));
+        }
+    }
+    return false;
+}
+
+bool selection_admits_facts(const struct profile *profile, const struct shaping *shaping)
+{
+    vec_for_each(condition, &shaping->wheres) {
+        AUTO_FREE char *key = key_of(*condition);
+        const char *fact = profile_fact(profile, key);
+        if (fact && !is_fact_wanted(&shaping->wheres, key, fact) && !has_label(profile, key, NULL))
+            return false;
+    }
+    return true;
+}
+
+/* A label that recordings set may be absent from one of them; any other is a mistake. */
+static int check_key(const struct profile *profile, const char *key, struct error *err)
+{
+    struct spelling spelling = spelling_for(key);
+    if (profile_fact(profile, key) || has_label(profile, key, &spelling))
+        return 0;
+    bool is_recording = account_taken(&profile->account) || !profile_sample_count(profile);
+    for (size_t i = 0; is_recording && i < ARRAY_LEN(recorded_labels); i++)
+        if (strcmp(key, recorded_labels[i]) == 0)
+            return 0;
+    if (spelling.nearest)
+        return error_set(err, "--where: no sample has the label '%s'; did you mean %s?", key,
+                         spelling.nearest);
+    return error_set(err, "--where: no sample has the label '%s'; --filter selects by name", key);
+}
+
+static bool has_wanted_label(const struct profile *profile, struct label_set set,
+                             const vec_text *conditions, const char *key)
+{
+    for (size_t i = 0; i < set.len; i++)
+        if (strcmp(profile_string(profile, set.labels[i].key), key) == 0 &&
+            is_wanted(conditions, key, profile_string(profile, set.labels[i].value)))
+            return true;
+    return false;
+}
+
+static int choose_labels(struct selection *selection, const vec_text *conditions, struct error *err)
+{
+    const struct profile *profile = selection->profile;
+    for (uint32_t set = 0; set < interner_count(&profile->label_sets); set++)
+        vec_push(&selection->admits_labels, true);
+    vec_for_each(condition, conditions) {
+        AUTO_FREE char *key = key_of(*condition);
+        if (check_key(profile, key, err) < 0)
+            return -1;
+        const char *fact = profile_fact(profile, key);
+        bool by_fact = fact && is_fact_wanted(conditions, key, fact);
+        for (uint32_t set = 0; set < selection->admits_labels.len; set++)
+            selection->admits_labels.items[set] &=
+                profile_label(profile, set, key)
+                    ? has_wanted_label(profile, profile_label_set(profile, set), conditions, key)
+                    : by_fact;
+    }
+    return 0;
+}
+
+static int find_offset(const struct profile *profile, const char *option, const char *text,
+                       int64_t *offset_ns, struct error *err)
+{
+    struct moment moment;
+    int64_t middle_ns =
+        profile->start_unix_ns ? value_add(profile->start_unix_ns, profile->duration_ns / 2) : 0;
+    if (!text)
+        return 0;
+    if (moment_parse(text, clock_unix_ns(), middle_ns, &moment, err) < 0)
+        return error_prefix(err, "%s", option);
+    if (!moment.is_offset && !profile->start_unix_ns)
+        return error_set(
+            err, "%s: the profile does not say when it began; give an offset like 2.5s", option);
+    *offset_ns = moment.is_offset ? moment.ns : value_add(moment.ns, -profile->start_unix_ns);
+    return 0;
+}
+
+static int refuse_order(struct error *err)
+{
+    return error_set(err, "--from is not before --to; swap them");
+}
+
+static int choose_stretch(struct selection *selection, const struct shaping *shaping,
+                          struct error *err)
+{
+    const struct profile *profile = selection->profile;
+    int64_t from_ns = INT64_MIN, to_ns = INT64_MAX;
+    if (find_offset(profile, "--from", shaping->from, &from_ns, err) < 0 ||
+        find_offset(profile, "--to", shaping->to, &to_ns, err) < 0)
+        return -1;
+    if (from_ns >= to_ns)
+        return refuse_order(err);
+    int64_t end_ns = profile->duration_ns ? profile->duration_ns : INT64_MAX;
+    if (from_ns <= 0 && to_ns >= end_ns)
+        return 0;
+    if (!profile->has_timeline)
+        return error_set(err, "--from and --to need the time of each sample, which this profile "
+                              "lacks; record with --timeline");
+    selection->cuts_time = true;
+    selection->from_ns = from_ns > 0 ? from_ns : 0;
+    selection->to_ns = to_ns > 0 ? to_ns : 0;
+    selection->wall_metric = profile_find_metric(profile, "wall");
+    return 0;
+}
+
+int selection_check(const struct shaping *shaping, struct error *err)
+{
+    vec_for_each(condition, &shaping->wheres)
+        if (**condition == '=' || !strchr(*condition, '='))
+            return error_set(err, "--where: '%s' is not KEY=VALUE; write it like pid=1234",
+                             *condition);
+    struct moment from = { 0 }, to = { 0 };
+    int64_t now_ns = clock_unix_ns();
+    if (shaping->from && moment_parse(shaping->from, now_ns, 0, &from, err) < 0)
+        return error_prefix(err, "--from");
+    if (shaping->to && moment_parse(shaping->to, now_ns, 0, &to, err) < 0)
+        return error_prefix(err, "--to");
+    return from.is_offset && to.is_offset && from.ns >= to.ns ? refuse_order(err) : 0;
+}
+
+int selection_init(struct selection *selection, const struct profile *profile,
+                   const struct shaping *shaping, struct error *err)
+{
+    selection->profile = profile;
+    if (choose_labels(selection, &shaping->wheres, err) < 0)
+        return -1;
+    return choose_stretch(selection, shaping, err);
+}
+
+void selection_free(struct selection *selection)
+{
+    vec_free(&selection->admits_labels);
+}
+
+bool selection_take(const struct selection *selection, struct sample *sample, int64_t *values)
+{
+    if (!selection->admits_labels.items[sample->labels])
+        return false;
+    if (!selection->cuts_time)
+        return true;
+    if (sample->time_ns < 0 || sample->time_ns >= selection->to_ns)
+        return false;
+
+    /* One sample of wall time can stand for a long sleep, of which only a part lies within. */
+    int wall = selection->wall_metric;
+    int64_t end_ns = value_add(sample->time_ns, wall >= 0 && values[wall] > 0 ? values[wall] : 0);
+    if (sample->time_ns < selection->from_ns) {
+        if (end_ns <= selection->from_ns)
+            return false;
+        memset(values, 0, selection->profile->metrics.len * sizeof(*values));
+        sample->time_ns = selection->from_ns;
+    }
+    if (end_ns > sample->time_ns)
+        values[wall] = (end_ns < selection->to_ns ? end_ns : selection->to_ns) - sample->time_ns;
+    sample->time_ns -= selection->from_ns;
+    return true;
+}
+
+void selection_cut_description(const struct selection *selection, struct profile *copy)
+{
+    if (!selection->cuts_time)
+        return;
+    if (copy->start_unix_ns)
+        copy->start_unix_ns = value_add(copy->start_unix_ns, selection->from_ns);
+    int64_t end_ns = selection->to_ns < copy->duration_ns ? selection->to_ns : copy->duration_ns;
+    copy->duration_ns = end_ns > selection->from_ns ? end_ns - selection->from_ns : 0;
+}

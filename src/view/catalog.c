@@ -1,0 +1,70 @@
+/* Lists the output formats. A new one is a file and a row. */
+#include "view/catalog.h"
+
+#include <strings.h>
+
+#include "base/spelling.h"
+#include "view/tables.h"
+
+#define TEXT "text/plain; charset=utf-8"
+#define JSON "application/json"
+
+static const struct format formats[] = {
+    { "folded", { ".folded", ".txt" }, TEXT, folded_write },
+    { "pprof",
+      { ".pb.gz", ".pprof" },
+      "application/octet-stream",
+      pprof_write,
+      .is_binary = true,
+      .stores = true },
+    { "top", { NULL }, TEXT, top_write },
+    { "tree", { NULL }, TEXT, tree_write },
+};
+
+const struct format *format_named(const char *name, struct error *err)
+{
+    AUTO(buffer_free) struct buffer names = { 0 };
+    struct spelling spelling = spelling_for(name);
+    for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+        spelling_consider(&spelling, formats[i].name);
+        buffer_printf(&names, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    if (spelling.nearest)
+        error_format(err, "unknown format '%.100s'; did you mean %s? The formats are %s", name,
+                     spelling.nearest, buffer_text(&names));
+    else
+        error_format(err, "unknown format '%.100s'; choose one of %s", name, buffer_text(&names));
+    return NULL;
+}
+
+const struct format *format_of_path(const char *path, struct error *err)
+{
+    AUTO(buffer_free) struct buffer endings = { 0 };
+    size_t length = strlen(path);
+    for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
+        for (const char *const *ending = formats[i].endings; *ending; ending++) {
+            if (length >= strlen(*ending) &&
+                strcasecmp(path + length - strlen(*ending), *ending) == 0)
+                return &formats[i];
+            buffer_printf(&endings, " %s", *ending);
+        }
+    }
+    error_format(
+        err, "cannot tell the format of %.600s from its name; add -f FORMAT, or end it in one of%s",
+        path, buffer_text(&endings));
+    return NULL;
+}
+
+int format_render(const struct format *format, const struct profile *profile,
+                  const struct shaping *shaping, struct buffer *out, struct error *err)
+{
+    struct shaping for_format = *shaping;
+    for_format.keep_hidden = format->stores;
+    AUTO(profile_freep) struct profile *shaped = profile_shape(profile, &for_format, err);
+    if (!shaped)
+        return -1;
+    AUTO(display_freep) struct display *display = display_new(shaped, &for_format);
+    return format->write(display, out, err);
+}

@@ -1,0 +1,215 @@
+/* Lays out the table of hottest functions and the call tree. */
+#include "view/tables.h"
+
+#include <math.h>
+
+#include "analysis/hottest.h"
+#include "base/clock.h"
+#include "profile/calltree.h"
+
+enum {
+    SCREEN_FUNCTIONS = 25,
+    SCREEN_TASKS = 5,
+    MIN_NAME_COLUMNS = 24,
+    TREE_SMALLEST_PART = 1000, /* a branch below a thousandth of the total is not opened */
+    TREE_MAX_INDENT = 100,
+};
+
+struct table {
+    const struct display *display;
+    struct buffer *out;
+    int64_t total;
+    int amount_width;
+    size_t columns;
+};
+
+static struct table table_for(const struct display *display, int64_t total, size_t columns,
+                              struct buffer *out)
+{
+    int width = (int)strlen(measure_amount(&display->measure, (double)total).text);
+    int least = display->measure.quantity == QUANTITY_COUNT && !display->measure.decimals ? 5 : 8;
+    return (struct table){ display, out, total, width > least ? width : least, columns };
+}
+
+static void add_cost(const struct table *table, int64_t value)
+{
+    buffer_printf(table->out, "%6s %*s  ", units_share((double)value, (double)table->total).text,
+                  table->amount_width,
+                  measure_amount(&table->display->measure, (double)value).text);
+}
+
+static void add_cost_title(const struct table *table, const char *title)
+{
+    buffer_printf(table->out, "%5s%% %*s  ", title, table->amount_width, title);
+}
+
+/* Ends the line that began at `line_start`. */
+static void add_name(const struct table *table, size_t line_start, uint32_t id)
+{
+    const struct name *name = display_name(table->display, id);
+    size_t used = table->out->len - line_start, size = name->size;
+    size_t room =
+        table->columns > used + MIN_NAME_COLUMNS ? table->columns - used : MIN_NAME_COLUMNS;
+    if (table->columns && size > room) {
+        for (size = room - strlen("..."); (name->text[size] & 0xc0) == 0x80;)
+            size--;
+    }
+    buffer_add(table->out, name->text, size);
+    buffer_add_text(table->out, size < name->size ? "...\n" : "\n");
+}
+
+static void add_functions(const struct table *table, const struct hottest *hottest, size_t max_rows)
+{
+    if (!hottest->functions.len)
+        return;
+    add_cost_title(table, "Self");
+    add_cost_title(table, "Total");
+    buffer_add_text(table->out, "Function\n");
+    for (size_t i = 0; i < hottest->functions.len && i < max_rows; i++) {
+        size_t line_start = table->out->len;
+        add_cost(table, hottest->functions.items[i].self);
+        add_cost(table, hottest->functions.items[i].total);
+        add_name(table, line_start, hottest->functions.items[i].name);
+    }
+}
+
+static void add_tasks(const struct table *table, const struct hottest *hottest, enum name_role role,
+                      size_t max_rows)
+{
+    size_t rows = 0;
+    vec_for_each(task, &hottest->tasks) {
+        if (display_name(table->display, task->name)->role != role || rows == max_rows)
+            continue;
+        if (!rows++) {
+            buffer_add_char(table->out, '\n');
+            add_cost_title(table, "Total");
+            buffer_add_text(table->out, role == NAME_PROCESS ? "Process\n" : "Thread\n");
+        }
+        size_t line_start = table->out->len;
+        add_cost(table, task->total);
+        add_name(table, line_start, task->name);
+    }
+}
+
+static void add_total(const struct display *display, int64_t total, struct buffer *out)
+{
+    const struct profile *profile = display->profile;
+    const struct measure *measure = &display->measure;
+    buffer_printf(out, "Total: %s %s", measure_amount(measure, (double)total).text, measure->name);
+    if (profile->period_ns && strcmp(measure->name, "samples") == 0)
+        buffer_printf(
+            out, " at %s Hz",
+            units_count(round(100.0 * NS_PER_SECOND / (double)profile->period_ns) / 100).text);
+    if (profile->duration_ns)
+        buffer_printf(out, " in %s", units_duration((double)profile->duration_ns).text);
+    if (profile->metrics.len > 1) {
+        buffer_add_text(out, " (metrics: ");
+        measure_list(profile, out);
+        buffer_add_char(out, ')');
+    }
+    buffer_add_char(out, '\n');
+}
+
+static void add_heading(const struct display *display, int64_t total, struct buffer *out)
+{
+    const struct profile *profile = display->profile;
+    const struct account *account = &profile->account;
+    const char *target = profile_fact(profile, "target");
+    if (target)
+        buffer_printf(out, "Target: %s\n", target);
+    add_total(display, total, out);
+    if (account->lost || account_truncated(account))
+        buffer_printf(out, "Of %s samples taken, %s were lost and %s cut short.\n",
+                      units_count((double)account_taken(account)).text,
+                      units_count((double)account->lost).text,
+                      units_count((double)account_truncated(account)).text);
+    vec_for_each(notice, &profile->notices)
+        buffer_printf(out, "Note: %s\n", profile_string(profile, *notice));
+    buffer_add_char(out, '\n');
+}
+
+static void add_top(struct display *display, size_t max_functions, size_t max_tasks, size_t columns,
+                    struct buffer *out)
+{
+    AUTO(hottest_free) struct hottest hottest = { 0 };
+    hottest_find(&hottest, display);
+    struct table table = table_for(display, hottest.total, columns, out);
+    add_heading(display, hottest.total, out);
+    add_functions(&table, &hottest, max_functions);
+    if (hottest.functions.len > max_functions)
+        buffer_printf(out, "... and %s more, which -f top lists\n",
+                      units_count((double)(hottest.functions.len - max_functions)).text);
+    add_tasks(&table, &hottest, NAME_PROCESS, max_tasks);
+    add_tasks(&table, &hottest, NAME_THREAD, max_tasks);
+}
+
+int top_write(struct display *display, struct buffer *out, struct error *err)
+{
+    add_top(display, SIZE_MAX, SIZE_MAX, 0, out);
+    return 0;
+}
+
+void top_add_screen(struct display *display, size_t columns, struct buffer *out)
+{
+    add_top(display, SCREEN_FUNCTIONS, SCREEN_TASKS, columns, out);
+}
+
+void top_add_table(struct display *display, size_t max_rows, size_t columns, struct buffer *out)
+{
+    AUTO(hottest_free) struct hottest hottest = { 0 };
+    hottest_find(&hottest, display);
+    struct table table = table_for(display, hottest.total, columns, out);
+    add_functions(&table, &hottest, max_rows);
+}
+
+static void add_indent(struct buffer *out, size_t depth)
+{
+    size_t level = depth - 1;
+    buffer_printf(out, "%*s", 2 * (int)(level < TREE_MAX_INDENT ? level : TREE_MAX_INDENT), "");
+    if (level > TREE_MAX_INDENT)
+        buffer_printf(out, "[%zu] ", depth);
+}
+
+/* One line for the node and its later siblings, which are no larger. Returns the last of them. */
+static uint32_t add_small_branches(const struct table *table, const struct calltree *tree,
+                                   uint32_t node, size_t depth)
+{
+    int64_t total = 0;
+    size_t count = 0;
+    for (uint32_t next = node; next; next = tree->nodes.items[next].next_sibling, count++) {
+        total = value_add(total, tree->nodes.items[next].total);
+        node = next;
+    }
+    add_cost(table, total);
+    buffer_printf(table->out, "%*s  ", 7 + table->amount_width, "");
+    add_indent(table->out, depth);
+    buffer_printf(table->out, "... %s more below 0.1%%\n", units_count((double)count).text);
+    return node;
+}
+
+int tree_write(struct display *display, struct buffer *out, struct error *err)
+{
+    AUTO(calltree_free) struct calltree tree = { 0 };
+    calltree_build(&tree, display);
+    struct table table = table_for(display, tree.nodes.items[0].total, 0, out);
+    add_heading(display, table.total, out);
+    add_cost_title(&table, "Total");
+    add_cost_title(&table, "Self");
+    buffer_add_text(out, "Call tree\n");
+
+    size_t depth = 0;
+    for (uint32_t id = calltree_next(&tree, 0, true, &depth); id;) {
+        const struct call_node *node = &tree.nodes.items[id];
+        bool is_shown = node->total >= table.total / TREE_SMALLEST_PART;
+        if (is_shown) {
+            add_cost(&table, node->total);
+            add_cost(&table, node->self);
+            add_indent(out, depth);
+            add_name(&table, out->len, node->name);
+        } else {
+            id = add_small_branches(&table, &tree, id, depth);
+        }
+        id = calltree_next(&tree, id, is_shown, &depth);
+    }
+    return 0;
+}
