@@ -1,0 +1,315 @@
+/*
+ * Writes the page: its template around two blocks of data, which page/data.js reads. The first is
+ * JSON with all the text, and the second holds the tables of numbers.
+ */
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/version.h"
+#include "view/assets.h"
+#include "view/scene.h"
+
+struct page {
+    const struct scene *scene;
+    const struct profile *profile; /* of a comparison, the new one */
+    bool has_timeline;
+    uint32_t metric_count;
+    struct interner label_sets; /* as JSON */
+    vec_u32 label_set_ids[MAX_SOURCES];
+};
+
+/* A comparison shows one metric, which each side has at a place of its own. */
+static struct measure page_measure(const struct page *page, uint32_t metric, uint32_t source)
+{
+    const struct display *display = page->scene->sources[source].display;
+    return page->scene->diff ? display->measure : measure_of(display->profile, metric);
+}
+
+static void add_pair(struct json *json, const char *first, const char *second)
+{
+    json_open_array(json);
+    json_add_text(json, first);
+    json_add_text(json, second ? second : "");
+    json_close_array(json);
+}
+
+static void add_texts(struct json *json, const struct interner *texts)
+{
+    json_open_array(json);
+    for (uint32_t id = 0; id < interner_count(texts); id++)
+        json_add_text(json, interner_bytes(texts, id));
+    json_close_array(json);
+}
+
+static void add_account(struct json *json, const struct account *account)
+{
+    json_add_double(json_key(json, "kept"), (double)account_kept(account));
+    json_add_double(json_key(json, "lost"), (double)account->lost);
+    json_open_array(json_key(json, "truncated"));
+    for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++) {
+        if (!account->kept_by_end[end])
+            continue;
+        json_open_array(json);
+        json_add_text(json, stack_end_name(end));
+        json_add_double(json, (double)account->kept_by_end[end]);
+        json_close_array(json);
+    }
+    json_close_array(json);
+}
+
+static void add_source(struct json *json, const struct flame_side *source)
+{
+    const struct profile *profile = source->display->profile;
+    json_open_object(json);
+    json_add_text(json_key(json, "name"), source->name);
+    json_open_array(json_key(json, "facts"));
+    vec_for_each(fact, &profile->facts)
+        add_pair(json, profile_string(profile, fact->key), profile_string(profile, fact->value));
+    json_close_array(json);
+    json_add_int(json_key(json, "startUnixMs"), profile->start_unix_ns / NS_PER_MS);
+    json_add_int(json_key(json, "durationNs"), profile->duration_ns);
+    json_add_int(json_key(json, "periodNs"), profile->period_ns);
+    json_add_int(json_key(json, "runs"), (int64_t)profile->runs.len);
+    add_account(json, &profile->account);
+    json_close_object(json);
+}
+
+static void add_findings(struct json *json, const struct flame_diff *diff)
+{
+    if (!diff) {
+        json_add_null(json);
+        return;
+    }
+    json_open_object(json);
+    json_add_text(json_key(json, "verdict"), diff->verdict ? diff->verdict : "");
+    json_add_text(json_key(json, "summary"), diff->summary ? diff->summary : "");
+    json_open_array(json_key(json, "blamed"));
+    for (size_t i = 0; i < diff->blamed_count; i++)
+        add_pair(json, diff->blamed[i].function, diff->blamed[i].note);
+    json_close_array(json);
+    json_close_object(json);
+}
+
+static void add_metric(struct json *json, const struct page *page, uint32_t metric)
+{
+    static const char *const quantities[] = {
+        [QUANTITY_COUNT] = "count",
+        [QUANTITY_TIME] = "time",
+        [QUANTITY_BYTES] = "bytes",
+    };
+    struct measure measure = page_measure(page, metric, SOURCE_NEW);
+    json_open_object(json);
+    json_add_text(json_key(json, "name"), measure.name);
+    json_add_text(json_key(json, "quantity"), quantities[measure.quantity]);
+    json_open_array(json_key(json, "scales"));
+    for (uint32_t source = 0; source < page->scene->source_count; source++)
+        json_add_double(json, page_measure(page, metric, source).scale *
+                                  page->scene->sources[source].scale);
+    json_close_array(json);
+    json_close_object(json);
+}
+
+/* These differ between any two recordings, so a filter by one would empty the other side. */
+static bool is_comparable_label(const char *key)
+{
+    return strcmp(key, LABEL_PID) != 0 && strcmp(key, LABEL_TID) != 0 &&
+           strcmp(key, LABEL_RUN) != 0;
+}
+
+static void number_label_sets(struct page *page, uint32_t source)
+{
+    const struct profile *profile = page->scene->sources[source].display->profile;
+    AUTO(buffer_free) struct buffer text = { 0 };
+    for (uint32_t id = 0; id < interner_count(&profile->label_sets); id++) {
+        struct label_set set = profile_label_set(profile, id);
+        text.len = 0;
+        struct json json = json_onto(&text);
+        json_open_object(&json);
+        for (size_t i = 0; i < set.len; i++) {
+            const char *key = profile_string(profile, set.labels[i].key);
+            if (!page->scene->diff || is_comparable_label(key))
+                json_add_text(json_key(&json, key), profile_string(profile, set.labels[i].value));
+        }
+        json_close_object(&json);
+        vec_push(&page->label_set_ids[source],
+                 interner_add(&page->label_sets, text.items, text.len));
+    }
+}
+
+static void add_label_sets(struct json *json, const struct interner *label_sets)
+{
+    json_open_array(json);
+    for (uint32_t id = 0; id < interner_count(label_sets); id++)
+        buffer_printf(json->out, "%s%s", id ? "," : "",
+                      (const char *)interner_bytes(label_sets, id));
+    json_close_array(json);
+}
+
+static void add_about(const struct page *page, struct buffer *out)
+{
+    const struct scene *scene = page->scene;
+    struct json json = json_onto(out);
+    json_open_object(&json);
+    json_add_text(json_key(&json, "title"), scene->title);
+    json_add_text(json_key(&json, "version"), HOTWALK_VERSION);
+    json_open_array(json_key(&json, "sources"));
+    for (uint32_t source = 0; source < scene->source_count; source++)
+        add_source(&json, &scene->sources[source]);
+    json_close_array(&json);
+    add_findings(json_key(&json, "findings"), scene->diff);
+    add_texts(json_key(&json, "notices"), &scene->notices);
+    json_open_array(json_key(&json, "metrics"));
+    for (uint32_t metric = 0; metric < page->metric_count; metric++)
+        add_metric(&json, page, metric);
+    json_close_array(&json);
+    json_add_int(json_key(&json, "metric"), scene->diff ? 0 : page->profile->default_metric);
+    json_add_bool(json_key(&json, "timeline"), page->has_timeline);
+    json_open_array(json_key(&json, "names"));
+    vec_for_each(function, &scene->functions)
+        json_add_text(&json, function->name);
+    json_close_array(&json);
+    add_texts(json_key(&json, "texts"), &scene->texts);
+    add_label_sets(json_key(&json, "labelSets"), &page->label_sets);
+    json_close_object(&json);
+}
+
+/*
+ * Five bits to a character, the lowest first, and a sixth that says that more follow. The
+ * characters run from "?" to "~", none of which means anything inside a <script>.
+ */
+static void pack(struct buffer *out, uint64_t number)
+{
+    for (; number >= 32; number >>= 5)
+        buffer_add_char(out, (char)('?' + 32 + number % 32));
+    buffer_add_char(out, (char)('?' + number));
+}
+
+static void pack_sites(const struct scene *scene, struct buffer *out)
+{
+    pack(out, interner_count(&scene->sites));
+    for (uint32_t id = 0; id < interner_count(&scene->sites); id++) {
+        const struct scene_site *site = scene_site(scene, id);
+        pack(out, site->function);
+        pack(out, site->file);
+        pack(out, site->module);
+        pack(out, site->line);
+        pack(out, site->inlined);
+    }
+}
+
+struct numbered_stack {
+    struct stack stack;
+    uint32_t id;
+};
+
+static size_t shared_len(struct stack a, struct stack b)
+{
+    size_t len = 0;
+    while (len < a.len && len < b.len && a.frames[len] == b.frames[len])
+        len++;
+    return len;
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+    struct stack a = ((const struct numbered_stack *)left)->stack;
+    struct stack b = ((const struct numbered_stack *)right)->stack;
+    size_t at = shared_len(a, b);
+    return at < a.len && at < b.len ? COMPARE(a.frames[at], b.frames[at]) : COMPARE(a.len, b.len);
+}
+
+/* Sorts the stacks, so that each shares most of the one before. Returns each one's new place. */
+static uint32_t *pack_stacks(const struct scene *scene, struct buffer *out)
+{
+    uint32_t count = interner_count(&scene->stacks);
+    AUTO_FREE struct numbered_stack *sorted = alloc_zeroed(count, sizeof(*sorted));
+    size_t total_len = 0;
+    for (uint32_t id = 0; id < count; id++) {
+        sorted[id] = (struct numbered_stack){ scene_stack(scene, id), id };
+        total_len += sorted[id].stack.len;
+    }
+    qsort(sorted, count, sizeof(*sorted), compare_stacks);
+
+    pack(out, count);
+    pack(out, total_len);
+    uint32_t *places = alloc_zeroed(count, sizeof(*places));
+    for (uint32_t place = 0; place < count; place++) {
+        struct stack stack = sorted[place].stack;
+        size_t shared = place ? shared_len(sorted[place - 1].stack, stack) : 0;
+        pack(out, shared);
+        pack(out, stack.len - shared);
+        for (size_t i = shared; i < stack.len; i++)
+            pack(out, stack.frames[i]);
+        places[sorted[place].id] = place;
+    }
+    return places;
+}
+
+static void pack_samples(const struct page *page, const uint32_t *stack_places, struct buffer *out)
+{
+    const struct scene *scene = page->scene;
+    pack(out, scene->samples.len);
+    vec_for_each(entry, &scene->samples) {
+        const struct profile *profile = scene->sources[entry->source].display->profile;
+        const struct sample *sample = profile_sample(profile, entry->id);
+        pack(out, stack_places[entry->stack]);
+        pack(out, page->label_set_ids[entry->source].items[sample->labels]);
+        if (page->has_timeline)
+            pack(out, sample->time_ns < 0 ? 0 : (uint64_t)sample->time_ns + 1);
+    }
+    for (uint32_t metric = 0; metric < page->metric_count; metric++) {
+        for (uint32_t source = 0; source < scene->source_count; source++) {
+            uint32_t column = page_measure(page, metric, source).metric;
+            vec_for_each(entry, &scene->samples)
+                pack(out, entry->source == source ? scene_value(scene, entry, column) : 0);
+        }
+    }
+}
+
+static void add_tables(const struct page *page, struct buffer *out)
+{
+    vec_for_each(function, &page->scene->functions)
+        pack(out, function->kind);
+    pack_sites(page->scene, out);
+    AUTO_FREE uint32_t *stack_places = pack_stacks(page->scene, out);
+    pack_samples(page, stack_places, out);
+}
+
+static void write_page(const struct scene *scene, struct buffer *out)
+{
+    const struct profile *profile = scene->sources[SOURCE_NEW].display->profile;
+    struct page page = {
+        .scene = scene,
+        .profile = profile,
+        .has_timeline = profile->has_timeline && !scene->diff,
+        .metric_count = scene->diff ? 1 : profile->metrics.len,
+    };
+    for (uint32_t source = 0; source < scene->source_count; source++)
+        number_label_sets(&page, source);
+
+    const char *mark = strstr(page_template, PAGE_DATA_MARK);
+    buffer_add(out, page_template, (size_t)(mark - page_template));
+    buffer_add_text(out, "<script id=\"profile-about\" type=\"application/json\">");
+    add_about(&page, out);
+    buffer_add_text(out, "</script>\n<script id=\"profile-tables\" type=\"text/plain\">");
+    add_tables(&page, out);
+    buffer_add_text(out, "</script>");
+    buffer_add_text(out, mark + strlen(PAGE_DATA_MARK));
+
+    interner_free(&page.label_sets);
+    for (uint32_t source = 0; source < scene->source_count; source++)
+        vec_free(&page.label_set_ids[source]);
+}
+
+int html_write(struct display *display, struct buffer *out, struct error *err)
+{
+    AUTO(scene_freep) struct scene *scene = scene_of_profile(display);
+    write_page(scene, out);
+    return 0;
+}
+
+void html_write_diff(const struct flame_diff *diff, struct buffer *out)
+{
+    AUTO(scene_freep) struct scene *scene = scene_of_diff(diff);
+    write_page(scene, out);
+}

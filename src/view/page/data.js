@@ -1,0 +1,165 @@
+// Unpacks the profile that view/html.c wrote into the page.
+
+/** @typedef {'native'|'kernel'|'python'|'jit'|'truncated'|'process'|'thread'} Kind */
+
+/**
+ * @typedef {object} Metric
+ * @property {string} name
+ * @property {'count'|'time'|'bytes'} quantity times are in nanoseconds
+ * @property {number[]} scales what a stored value is multiplied by; a comparison's base is second
+ */
+
+/**
+ * What one profile says about itself.
+ * @typedef {object} Source
+ * @property {string} name
+ * @property {[string, string][]} facts
+ * @property {number} startUnixMs 0 if unknown, like the next two
+ * @property {number} durationNs
+ * @property {number} periodNs
+ * @property {number} runs
+ * @property {number} kept
+ * @property {number} lost
+ * @property {[string, number][]} truncated the samples cut short, by reason
+ */
+
+/**
+ * @typedef {object} Findings
+ * @property {string} verdict
+ * @property {string} summary
+ * @property {[string, string][]} blamed a function, and what is said about it
+ */
+
+/**
+ * @typedef {object} About
+ * @property {string} title
+ * @property {string} version
+ * @property {Source[]} sources one, or a comparison's new profile and then its base
+ * @property {Findings | null} findings
+ * @property {string[]} notices
+ * @property {Metric[]} metrics
+ * @property {number} metric the one to open with
+ * @property {boolean} timeline
+ * @property {string[]} names of the functions
+ * @property {string[]} texts files and modules
+ * @property {Record<string, string>[]} labelSets
+ */
+
+/**
+ * A site is a place in a function. Stack `i` is `sites[starts[i]]` to `sites[starts[i + 1] - 1]`,
+ * the root first.
+ * @typedef {{sites: Uint32Array, starts: Uint32Array}} Stacks
+ */
+
+/**
+ * @typedef {object} Tables
+ * @property {boolean} compares
+ * @property {Kind[]} kinds of the functions
+ * @property {Record<'fn'|'file'|'module'|'line'|'inlined', Uint32Array>} sites
+ * @property {Stacks} stacks
+ * @property {{stack: Uint32Array, labels: Uint32Array, timeNs: Float64Array}} samples
+ * @property {Float64Array[][]} values by metric, source and sample
+ */
+
+/** @typedef {About & Tables} Profile */
+
+/** @type {Kind[]} In the order of enum scene_kind. */
+const KINDS = ['native', 'kernel', 'python', 'jit', 'truncated', 'process', 'thread'];
+
+/** Reads the numbers that html.c packs into text, five bits to a character. */
+class Unpacker {
+  /** @param {string} text */
+  constructor(text) {
+    this.text = text;
+    this.at = 0;
+  }
+
+  /** Multiplies, because shifts stop at 32 bits. */
+  next() {
+    let value = 0;
+    for (let scale = 1; ; scale *= 32) {
+      const digit = this.text.charCodeAt(this.at++) - 63;
+      value += (digit & 31) * scale;
+      if (!(digit & 32)) return value;
+    }
+  }
+
+  /** @param {(Uint32Array | Float64Array)[]} columns all of one length, and packed row by row */
+  fill(...columns) {
+    for (let row = 0; row < columns[0].length; row++) {
+      for (let i = 0; i < columns.length; i++) columns[i][row] = this.next();
+    }
+  }
+}
+
+/** @param {Unpacker} packed */
+function unpackSites(packed) {
+  const count = packed.next();
+  const [fn, file, module, line, inlined] = Array.from({ length: 5 }, () => new Uint32Array(count));
+  packed.fill(fn, file, module, line, inlined);
+  return { fn, file, module, line, inlined };
+}
+
+/**
+ * Each stack says how much of the one before it it shares, and lists the rest.
+ * @param {Unpacker} packed
+ * @returns {Stacks}
+ */
+function unpackStacks(packed) {
+  const starts = new Uint32Array(packed.next() + 1);
+  const sites = new Uint32Array(packed.next());
+  let end = 0;
+  for (let i = 1, previous = 0; i < starts.length; previous = starts[i++ - 1]) {
+    for (let shared = packed.next(); shared > 0; shared--) sites[end++] = sites[previous++];
+    for (let own = packed.next(); own > 0; own--) sites[end++] = packed.next();
+    starts[i] = end;
+  }
+  return { sites, starts };
+}
+
+/**
+ * @param {Unpacker} packed
+ * @param {boolean} timeline
+ */
+function unpackSamples(packed, timeline) {
+  const count = packed.next();
+  const [stack, labels] = [new Uint32Array(count), new Uint32Array(count)];
+  const times = new Float64Array(timeline ? count : 0);
+  packed.fill(stack, labels, ...(timeline ? [times] : []));
+  // Times are stored plus one, so a sample that has none comes out as -1.
+  return { stack, labels, timeNs: times.map((time) => time - 1) };
+}
+
+/**
+ * @param {About} about
+ * @param {string} tables
+ * @returns {Profile}
+ */
+export function unpackProfile(about, tables) {
+  const packed = new Unpacker(tables);
+  const kinds = about.names.map(() => KINDS[packed.next()]);
+  const sites = unpackSites(packed);
+  const stacks = unpackStacks(packed);
+  const samples = unpackSamples(packed, about.timeline);
+  const values = about.metrics.map(({ scales }) =>
+    scales.map((scale) => new Float64Array(samples.stack.length).map(() => packed.next() * scale)),
+  );
+  return { ...about, compares: about.sources.length > 1, kinds, sites, stacks, samples, values };
+}
+
+/**
+ * Processes and threads are drawn as frames, but are not functions.
+ * @param {Kind} kind
+ */
+export function isCode(kind) {
+  return kind !== 'process' && kind !== 'thread';
+}
+
+/**
+ * @param {Profile} profile
+ * @param {string} name
+ * @returns {number} the function, or -1
+ */
+export function findFunction(profile, name) {
+  return profile.names.findIndex((other, fn) => other === name && isCode(profile.kinds[fn]));
+}

@@ -1,0 +1,133 @@
+// Shows one function's callers, callees and hottest lines.
+
+import { isCode } from './data.js';
+import { button, byId, element, swatch } from './dom.js';
+import { neighbourCosts } from './functions.js';
+import { costCell } from './table.js';
+import { describePlaces, figureRow } from './tooltip.js';
+import { changeOf, spellCount } from './units.js';
+
+/** @import { Cost } from './functions.js' */
+/** @import { Selection } from './selection.js' */
+/** @import { Update } from './state.js' */
+
+const FIRST_ROWS = 6;
+const MORE_ROWS = 100;
+
+/**
+ * @param {string} id
+ * @param {string[]} headings
+ * @param {Cost[]} costs
+ * @param {(cost: Cost) => HTMLElement[]} cellsOf
+ */
+function costList(id, headings, costs, cellsOf) {
+  if (!costs.length) return '';
+  const body = element('tbody');
+  const more = button({ class: 'link' }, () => extend(MORE_ROWS));
+  const extend = (/** @type {number} */ count) => {
+    const shown = body.children.length;
+    body.append(
+      ...costs.slice(shown, shown + count).map((cost) => element('tr', {}, ...cellsOf(cost))),
+    );
+    more.hidden = body.children.length === costs.length;
+    more.textContent = `${spellCount(costs.length - body.children.length)} more`;
+  };
+  extend(FIRST_ROWS);
+  const head = headings.map((title, i) =>
+    element('th', { scope: 'col', class: i ? 'number' : '' }, title),
+  );
+  const table = element(
+    'table',
+    { class: 'costs' },
+    element('thead', {}, element('tr', {}, ...head)),
+    body,
+  );
+  return element('section', { id }, table, more);
+}
+
+/**
+ * @param {Selection} selection
+ * @param {number} fn
+ * @param {Update} update
+ */
+function costLists(selection, fn, update) {
+  const { names, kinds, texts, sites, compares } = selection.profile;
+  const cell = (/** @type {number} */ value, /** @type {number} */ base) =>
+    costCell(selection, compares ? changeOf(value, base) : value, compares);
+  const functionCells = (/** @type {Cost} */ { id, total, baseTotal }) => {
+    const choose = () => {
+      update({ chosen: names[id] });
+      byId('details').focus();
+    };
+    const name = isCode(kinds[id]) ? button({ class: 'link' }, choose, names[id]) : names[id];
+    return [
+      element('td', { class: 'name', title: names[id] }, swatch(kinds[id]), name),
+      cell(total, baseTotal),
+    ];
+  };
+  const lineCells = (/** @type {Cost} */ { id, self, total, baseSelf, baseTotal }) => {
+    const place = sites.line[id] ? `${texts[sites.file[id]]}:${sites.line[id]}` : 'unknown line';
+    const short = place.slice(place.lastIndexOf('/') + 1);
+    return [
+      element('td', { class: 'name', title: place }, short),
+      cell(self, baseSelf),
+      cell(total, baseTotal),
+    ];
+  };
+  const { callers, callees, lines } = neighbourCosts(selection, fn);
+  const [self, total] = compares ? ['Δ Self', 'Δ Total'] : ['Self', 'Total'];
+  const hasLines = lines.some(({ id }) => sites.line[id]);
+  return {
+    places: describePlaces(
+      selection.profile,
+      lines.map(({ id }) => id),
+    ),
+    lists: [
+      costList('callers', ['Callers', total], callers, functionCells),
+      costList('callees', ['Callees', total], callees, functionCells),
+      costList('lines', ['Hottest lines', self, total], hasLines ? lines : [], lineCells),
+    ],
+  };
+}
+
+/**
+ * @param {Selection} selection
+ * @param {Cost | undefined} cost of the chosen function
+ * @param {string} chosen its name
+ * @param {Update} update
+ */
+export function showDetails(selection, cost, chosen, update) {
+  const pane = byId('details');
+  pane.scrollTop = 0;
+  if (!cost) {
+    const hint = chosen
+      ? `${chosen} does not occur in this view.`
+      : 'Choose a function to see its callers, its callees and its hottest lines.';
+    pane.replaceChildren(element('p', { class: 'hint' }, hint));
+    return;
+  }
+  const { places, lists } = costLists(selection, cost.id, update);
+  const merge = (/** @type {boolean} */ inverted) => () =>
+    update({ focus: chosen, inverted, zoom: [], skip: 0 });
+  pane.replaceChildren(
+    element(
+      'div',
+      { class: 'heading' },
+      element('h2', { title: chosen }, swatch(selection.profile.kinds[cost.id]), chosen),
+      button(
+        { class: 'control', title: 'Merge every path that leads to it' },
+        merge(true),
+        'Graph callers',
+      ),
+      button({ class: 'control', title: 'Merge all of its calls' }, merge(false), 'Graph callees'),
+    ),
+    element('p', { class: 'places' }, places.join(' · ')),
+    element(
+      'table',
+      { class: 'figures' },
+      figureRow(selection, 'Total', { value: cost.total, base: cost.baseTotal }),
+      figureRow(selection, 'Self', { value: cost.self, base: cost.baseSelf }),
+    ),
+    ...lists,
+  );
+}

@@ -1,0 +1,143 @@
+// Says what was recorded, how much of it was lost or cut, and what a comparison found.
+
+import { button, byId, element } from './dom.js';
+import { spellCount, spellDuration, spellShare } from './units.js';
+
+/** @import { Findings, Profile, Source } from './data.js' */
+/** @import { Update } from './state.js' */
+
+/** The other facts are one click away. */
+const HEADLINE_FACTS = ['host'];
+/** Above this share, what is lost or cut may mislead. */
+const WORRYING_SHARE = 0.01;
+
+/** @param {Source} source */
+function cutCount(source) {
+  return source.truncated.reduce((sum, [, count]) => sum + count, 0);
+}
+
+/** @param {number} unixMs */
+function spellDate(unixMs) {
+  return `${new Date(unixMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+}
+
+/**
+ * @param {Source} source
+ * @returns {string[][]} pairs of a name and a value
+ */
+function measuresOf({ startUnixMs, durationNs, periodNs, runs }) {
+  return [
+    ['started', startUnixMs ? spellDate(startUnixMs) : ''],
+    ['duration', durationNs ? spellDuration(durationNs) : ''],
+    ['rate', periodNs ? `${spellCount(Math.round(1e10 / periodNs) / 10)} Hz` : ''],
+    ['runs', runs > 1 ? `${runs} runs` : ''],
+  ].filter(([, value]) => value);
+}
+
+/**
+ * Another tool's profile does not say what it lost, and then neither does the page.
+ * @param {Source} source
+ */
+function qualityBadges(source) {
+  const { kept, lost } = source;
+  if (!kept && !lost) return [];
+  const badge = (
+    /** @type {string} */ what,
+    /** @type {number} */ count,
+    /** @type {number} */ of,
+  ) =>
+    element(
+      'span',
+      { class: count > WORRYING_SHARE * of ? 'badge warning' : 'badge' },
+      `${spellCount(count)} ${what}${count ? ` (${spellShare(count, of)})` : ''}`,
+    );
+  return [
+    element('span', { class: 'badge' }, `${spellCount(kept)} samples kept`),
+    badge('lost', lost, kept + lost),
+    badge('cut short', cutCount(source), kept),
+  ];
+}
+
+/**
+ * @param {Source} source
+ * @param {string} role
+ */
+function headline(source, role) {
+  const facts = source.facts.filter(([key]) => HEADLINE_FACTS.includes(key));
+  const texts = [...facts, ...measuresOf(source)].map(([, value]) => value);
+  return element(
+    'p',
+    {},
+    ...(role ? [element('b', {}, role), element('span', {}, source.name)] : []),
+    ...texts.map((text) => element('span', {}, text)),
+    ...qualityBadges(source),
+  );
+}
+
+/**
+ * @param {Source} source
+ * @param {string} role
+ */
+function factSheet(source, role) {
+  const facts = [...source.facts, ...measuresOf(source)];
+  if (source.kept || source.lost) {
+    facts.push(
+      ['samples taken', spellCount(source.kept + source.lost)],
+      ['lost', spellCount(source.lost)],
+      ['whole', spellCount(source.kept - cutCount(source))],
+      ...source.truncated.map(([why, count]) => [
+        `cut short: ${why.replaceAll('_', ' ')}`,
+        spellCount(count),
+      ]),
+    );
+  }
+  const entries = facts.flatMap(([key, value]) => [
+    element('dt', {}, key),
+    element('dd', {}, value),
+  ]);
+  return [
+    element('h3', {}, role ? `${role}: ${source.name}` : 'The recording'),
+    facts.length
+      ? element('dl', {}, ...entries)
+      : element('p', {}, 'This profile says nothing about itself.'),
+  ];
+}
+
+/**
+ * @param {Findings} findings
+ * @param {Update} update
+ */
+function showFindings({ verdict, summary, blamed }, update) {
+  const box = byId('findings');
+  box.hidden = !verdict && !summary && !blamed.length;
+  box.dataset.verdict = verdict;
+  const items = blamed.map(([name, note]) =>
+    element(
+      'li',
+      {},
+      button({ class: 'link' }, () => update({ chosen: name }), name),
+      ` ${note}`,
+    ),
+  );
+  box.append(
+    element('p', {}, verdict && element('b', {}, verdict), summary),
+    element('ul', {}, ...items),
+  );
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Update} update
+ */
+export function showHeader(profile, update) {
+  byId('title').textContent = byId('title').title = profile.title;
+  document.title = `${profile.title} · hotwalk`;
+  byId('version').textContent = `Written by hotwalk ${profile.version}`;
+  profile.sources.forEach((source, i) => {
+    const role = profile.compares ? ['New', 'Base'][i] : '';
+    byId('sources').prepend(headline(source, role));
+    byId('fact-sheets').prepend(...factSheet(source, role));
+  });
+  byId('notices').append(...profile.notices.map((notice) => element('li', {}, notice)));
+  if (profile.findings) showFindings(profile.findings, update);
+}

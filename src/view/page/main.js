@@ -1,0 +1,231 @@
+// Ties the page together: each change of state recomputes only what depends on it.
+
+import { findFunction, unpackProfile } from './data.js';
+import { showDetails } from './details.js';
+import { byId } from './dom.js';
+import { FlamePane } from './flame.js';
+import { functionCosts } from './functions.js';
+import { showHeader } from './header.js';
+import { Palette } from './palette.js';
+import { matchDepths, matchedCost, matchingNodes, searchFunctions } from './search.js';
+import { hideFrames, largerCosts, select } from './selection.js';
+import { setUpShell } from './shell.js';
+import { stateFromHash, storeState } from './state.js';
+import { FunctionTable } from './table.js';
+import { TimelineStrip } from './timeline.js';
+import { Toolbar } from './toolbar.js';
+import { CallTree } from './tree.js';
+import { spellAmount, spellGrowth, spellShare } from './units.js';
+
+/** @import { Profile } from './data.js' */
+/** @import { Search } from './search.js' */
+/** @import { Selection } from './selection.js' */
+/** @import { Update } from './state.js' */
+/** @import { CallNode } from './tree.js' */
+
+/**
+ * @param {Selection} selection
+ * @param {{value: number, base: number}} cost
+ */
+function spellCost({ profile, metric }, { value, base }) {
+  if (!profile.compares) return spellAmount(value, metric);
+  return `${spellAmount(base, metric)} → ${spellAmount(value, metric)} (${spellGrowth(value, base)})`;
+}
+
+/**
+ * @param {CallTree} tree
+ * @param {CallNode} zoom
+ */
+function showSummary({ selection, root }, zoom) {
+  const { profile, total } = selection;
+  const share =
+    zoom.value < total && !profile.compares ? ` · ${spellShare(zoom.value, total)}` : '';
+  byId('summary').textContent = spellCost(selection, zoom) + share;
+  const hasSamples = profile.samples.stack.length > 0;
+  byId('empty').hidden = root.width > 0;
+  byId('clear').hidden = !hasSamples;
+  byId('empty-text').textContent = hasSamples
+    ? 'No samples match this view.'
+    : 'This profile has no samples.';
+}
+
+/**
+ * @param {CallTree} tree
+ * @param {CallNode} zoom
+ * @param {Search} search
+ * @param {Uint32Array} depths
+ */
+function describeMatches(tree, zoom, search, depths) {
+  const { selection } = tree;
+  const cost = matchedCost(tree, tree.root, depths);
+  let text = 'No match';
+  if (selection.profile.compares && (cost.value || cost.base)) {
+    text = `Matched ${spellCost(selection, cost)}`;
+  } else if (cost.value) {
+    text = `${spellShare(cost.value, selection.total)} matched`;
+    if (zoom.parent)
+      text += `, ${spellShare(matchedCost(tree, zoom, depths).value, zoom.value)} of the zoom`;
+  }
+  return search.literal ? `${text} as plain text (not a valid pattern)` : text;
+}
+
+class Page {
+  /** @param {Profile} profile */
+  constructor(profile) {
+    this.profile = profile;
+    this.state = stateFromHash(location.hash);
+    /** @type {Map<string, {inputs: unknown[], result: unknown}>} */
+    this.cache = new Map();
+    /** @type {Update} */
+    this.update = (change, how = 'push') => {
+      this.state = { ...this.state, ...change };
+      if (how !== 'later') storeState(this.state, how);
+      this.render();
+    };
+    this.palette = new Palette();
+    setUpShell(() => {
+      this.palette = new Palette();
+      this.render();
+    });
+    showHeader(profile, this.update);
+    this.toolbar = new Toolbar(profile, () => this.state, this.update);
+    this.strip = profile.timeline ? new TimelineStrip(profile, this.update) : null;
+    this.flame = new FlamePane(this.update);
+    this.table = new FunctionTable(this.update);
+    addEventListener('popstate', () => this.update(stateFromHash(location.hash), 'later'));
+    addEventListener('keydown', (event) => this.press(event));
+  }
+
+  /**
+   * Runs `compute` only if an input has changed since the last time.
+   * @template T
+   * @param {string} step
+   * @param {unknown[]} inputs
+   * @param {() => T} compute
+   */
+  cached(step, inputs, compute) {
+    let last = this.cache.get(step);
+    if (!last?.inputs.every((input, i) => input === inputs[i])) {
+      this.cache.set(step, (last = { inputs, result: compute() }));
+    }
+    return /** @type {T} */ (last.result);
+  }
+
+  derive() {
+    const { profile, state } = this;
+    const stacks = this.cached('stacks', [state.hide.join()], () =>
+      hideFrames(profile, state.hide),
+    );
+    const filters = JSON.stringify([state.metric, state.where, state.range]);
+    const selection = this.cached('selection', [stacks, filters], () =>
+      select(profile, stacks, state),
+    );
+    const widths = this.cached('widths', [selection, state.widths], () => {
+      if (!profile.compares || state.widths === 'new') return selection.value;
+      return state.widths === 'base' ? selection.base : largerCosts(selection);
+    });
+    const tree = this.cached(
+      'tree',
+      [widths, state.inverted, state.focus],
+      () =>
+        new CallTree(
+          selection,
+          widths,
+          state.inverted,
+          state.focus ? findFunction(profile, state.focus) : -1,
+        ),
+    );
+    const search = this.cached('search', [state.search], () =>
+      searchFunctions(profile, state.search),
+    );
+    const depths = this.cached('depths', [tree, search], () => search && matchDepths(tree, search));
+    return { selection, tree, search, depths, zoom: tree.find(state.zoom) };
+  }
+
+  render() {
+    const { state, palette } = this;
+    const { selection, tree, search, depths, zoom } = this.derive();
+    const chosen = state.chosen ? findFunction(this.profile, state.chosen) : -1;
+    const costs = this.cached('costs', [selection], () => functionCosts(selection));
+    this.toolbar.show(state);
+    showSummary(tree, zoom);
+    byId('matched').textContent =
+      search && depths ? describeMatches(tree, zoom, search, depths) : '';
+    this.strip?.show(state, palette);
+    const marks = { matches: search?.matches ?? null, matchDepths: depths, chosen };
+    this.flame.show({
+      tree,
+      zoom,
+      skip: zoom.depth === state.zoom.length ? state.skip : 0,
+      marks,
+      palette,
+    });
+    this.cached('table', [costs, search, state.sort], () =>
+      this.table.show(selection, costs, search, state.sort),
+    );
+    this.table.mark(chosen);
+    this.cached('details', [costs, state.chosen], () =>
+      showDetails(
+        selection,
+        costs.find(({ id }) => id === chosen),
+        state.chosen,
+        this.update,
+      ),
+    );
+  }
+
+  /** @param {number} direction 1 for the next narrower match, -1 for the next wider */
+  zoomToMatch(direction) {
+    const { tree, search, depths, zoom } = this.derive();
+    if (!search || !depths) return;
+    const nodes = this.cached('matches', [depths], () => matchingNodes(tree, search, depths));
+    const at = nodes.indexOf(zoom);
+    const next = nodes.at(at < 0 ? 0 : (at + direction) % nodes.length);
+    if (next) this.flame.zoomTo(next);
+  }
+
+  /** Undoes one thing at a time, starting with the narrowest. */
+  escape() {
+    const { zoom, skip, search, focus, range } = this.state;
+    if (zoom.length || skip) this.update({ zoom: [], skip: 0 });
+    else if (search) this.update({ search: '' });
+    else if (focus) this.update({ focus: '' });
+    else this.update(range ? { range: null } : { chosen: '' });
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const { target, key } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]'))
+      return;
+    /** @type {Record<string, (() => void) | undefined>} */
+    const actions =
+      target === this.toolbar.search
+        ? {
+            Enter: () => this.zoomToMatch(event.shiftKey ? -1 : 1),
+            Escape: () => {
+              this.update({ search: '' }, 'replace');
+              byId('flame').focus();
+            },
+          }
+        : {
+            '/': () => this.toolbar.search.select(),
+            '?': () => byId('open-help').click(),
+            n: () => this.zoomToMatch(1),
+            N: () => this.zoomToMatch(-1),
+            i: () => this.toolbar.invert(!this.state.inverted),
+            t: () => byId('theme').click(),
+            g: () => byId('flame').focus(),
+            f: () => byId('function-rows').querySelector('tr')?.focus(),
+            Escape: () => this.escape(),
+          };
+    if (!actions[key] || target instanceof HTMLSelectElement) return;
+    event.preventDefault();
+    actions[key]();
+  }
+}
+
+new Page(
+  unpackProfile(JSON.parse(byId('profile-about').textContent), byId('profile-tables').textContent),
+).render();
+byId('loading').remove();

@@ -1,0 +1,230 @@
+// The strip of activity over time. Dragging across it picks the stretch that the page shows.
+
+import { byId, byIdAs, element, hideTooltip, prepareCanvas, showTooltip, snap } from './dom.js';
+import { matchLabels, metricIndex } from './selection.js';
+import { spellAmount, spellDuration } from './units.js';
+
+/** @import { Profile } from './data.js' */
+/** @import { Palette } from './palette.js' */
+/** @import { State, Update } from './state.js' */
+
+/** A bar is stacked by the kind of code that was running, the first at the bottom. */
+const LAYERS = ['python', 'jit', 'native', 'kernel', 'process'];
+const BAR_WIDTH = 4;
+const AXIS_HEIGHT = 16;
+const TICK_SPACING = 90;
+const GRIP_WIDTH = 6;
+const KEY_STEPS = 50;
+
+/**
+ * The first of 1, 2, 5, 10 and so on that is at least `least`.
+ * @param {number} least
+ */
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
+}
+
+export class TimelineStrip {
+  /**
+   * @param {Profile} profile
+   * @param {Update} update
+   */
+  constructor(profile, update) {
+    this.profile = profile;
+    this.update = update;
+    this.strip = byId('strip');
+    const { durationNs, periodNs } = profile.sources[0];
+    this.endNs = profile.samples.timeNs.reduce((a, b) => Math.max(a, b + 1), durationNs || 1);
+    this.periodNs = periodNs;
+    /** Picked times are round, which keeps the address short. */
+    this.grainNs = Math.max(1, 10 ** Math.floor(Math.log10(this.endNs / 2000)));
+    this.barNs = this.endNs;
+    /** @type {Float64Array[]} by layer and bar */
+    this.bars = [];
+    this.barsKey = '';
+    /** @type {{state: State, palette: Palette} | null} */
+    this.shown = null;
+    /** @type {{anchorNs: number, startX: number, moved: boolean} | null} */
+    this.drag = null;
+    byId('timeline').hidden = false;
+    byId('whole-time').addEventListener('click', () => update({ range: null }));
+    this.strip.addEventListener('pointerdown', (event) => this.grab(event));
+    this.strip.addEventListener('pointermove', (event) => this.move(event));
+    this.strip.addEventListener('lostpointercapture', () => this.release());
+    this.strip.addEventListener('pointerleave', hideTooltip);
+    this.strip.addEventListener('keydown', (event) => this.press(event));
+    new ResizeObserver(() => this.paint()).observe(this.strip);
+  }
+
+  /**
+   * @param {State} state
+   * @param {Palette} palette
+   */
+  show(state, palette) {
+    this.shown = { state, palette };
+    const { range } = state;
+    const picked = byId('stretch');
+    picked.hidden = byId('whole-time').hidden = !range;
+    byId('stretch-text').textContent = range
+      ? this.spellRange(range)
+      : 'Drag to pick a stretch of time';
+    if (range) {
+      picked.style.left = `${(100 * range[0]) / this.endNs}%`;
+      picked.style.width = `${(100 * (range[1] - range[0])) / this.endNs}%`;
+    }
+    this.paint();
+  }
+
+  /** @param {[number, number]} range */
+  spellRange([from, to]) {
+    const decimals = Math.max(0, 9 - Math.round(Math.log10(this.grainNs)));
+    const [start, end] = [from, to].map((ns) => (ns / 1e9).toFixed(decimals));
+    return `${start} s to ${end} s (${spellDuration(to - from)})`;
+  }
+
+  /**
+   * @param {State} state
+   * @param {number} width
+   */
+  fillBars(state, width) {
+    const key = JSON.stringify([state.metric, state.where, width]);
+    if (key === this.barsKey) return;
+    this.barsKey = key;
+    const { profile } = this;
+    const { samples, stacks, sites, kinds } = profile;
+    // A whole number of periods to a bar, or steady work would look like a comb.
+    const period = this.periodNs || 1;
+    this.barNs = Math.ceil((this.endNs * BAR_WIDTH) / width / period) * period;
+    this.bars = LAYERS.map(() => new Float64Array(Math.ceil(this.endNs / this.barNs)));
+    const wanted = matchLabels(profile, state.where);
+    const [values] = profile.values[metricIndex(profile, state.metric)];
+    const layers = kinds.map((kind) => this.bars.at(LAYERS.indexOf(kind)) ?? []);
+    for (let i = 0; i < values.length; i++) {
+      if (!wanted[samples.labels[i]] || samples.timeNs[i] < 0) continue;
+      const [start, end] = [stacks.starts[samples.stack[i]], stacks.starts[samples.stack[i] + 1]];
+      const layer =
+        end > start ? layers[sites.fn[stacks.sites[end - 1]]] : this.bars[LAYERS.length - 1];
+      layer[Math.floor(samples.timeNs[i] / this.barNs)] += values[i];
+    }
+  }
+
+  /** @param {number} bar */
+  barTotal(bar) {
+    return this.bars.reduce((sum, layer) => sum + (layer[bar] ?? 0), 0);
+  }
+
+  paint() {
+    const { clientWidth: width, clientHeight: height } = this.strip;
+    if (!this.shown || !width) return;
+    const { state, palette } = this.shown;
+    this.fillBars(state, width);
+    const context = prepareCanvas(byIdAs('strip-canvas', HTMLCanvasElement), width, height);
+    const floor = height - AXIS_HEIGHT;
+    const ratio = devicePixelRatio;
+    const xOf = (/** @type {number} */ ns) => snap((ns / this.endNs) * width, ratio);
+    const tallest = this.bars[0].reduce((most, _, bar) => Math.max(most, this.barTotal(bar)), 0);
+    for (let bar = 0; tallest && bar < this.bars[0].length; bar++) {
+      const [from, to] = [bar * this.barNs, (bar + 1) * this.barNs];
+      const outside = state.range && (to <= state.range[0] || from >= state.range[1]);
+      context.globalAlpha = outside ? 0.3 : 1;
+      let y = floor;
+      this.bars.forEach((layer, index) => {
+        const tall = (layer[bar] / tallest) * (floor - 3);
+        context.fillStyle = palette.get(LAYERS[index]);
+        context.fillRect(xOf(from), (y -= tall), xOf(to) - xOf(from) - snap(1, ratio), tall);
+      });
+    }
+    context.globalAlpha = 1;
+    context.fillStyle = palette.get('muted');
+    context.font = `10px ${palette.get('sans')}`;
+    const step = Math.max(1, roundStep((this.endNs * TICK_SPACING) / width));
+    const [unitNs, unit] = this.endNs < 1e9 ? [1e6, 'ms'] : [1e9, 's'];
+    for (let ns = 0; xOf(ns) < width - 40; ns += step) {
+      context.fillRect(xOf(ns), floor + 2, 1, 4);
+      context.fillText(`${ns / unitNs} ${unit}`, xOf(ns) + 4, height - 3);
+    }
+  }
+
+  /** @param {number} ns */
+  round(ns) {
+    const end = Math.ceil(this.endNs / this.grainNs) * this.grainNs;
+    return ns >= this.endNs ? end : Math.max(0, Math.round(ns / this.grainNs) * this.grainNs);
+  }
+
+  /** @param {PointerEvent} event */
+  timeUnder(event) {
+    const { left, width } = this.strip.getBoundingClientRect();
+    return this.round(((event.clientX - left) / width) * this.endNs);
+  }
+
+  /**
+   * Near an end of the stretch, a drag moves that end. Elsewhere it starts a new stretch.
+   * @param {PointerEvent} event
+   */
+  grab(event) {
+    if (event.button) return;
+    const ns = this.timeUnder(event);
+    const gripNs = (GRIP_WIDTH * this.endNs) / this.strip.clientWidth;
+    /** @type {number[]} */
+    const ends = this.shown?.state.range ?? [];
+    const held = ends.findIndex((end) => Math.abs(end - ns) <= gripNs);
+    this.drag = { anchorNs: held < 0 ? ns : ends[1 - held], startX: event.clientX, moved: false };
+    this.strip.setPointerCapture(event.pointerId);
+    hideTooltip();
+  }
+
+  /** @param {PointerEvent} event */
+  move(event) {
+    const ns = this.timeUnder(event);
+    const { drag } = this;
+    if (!drag) {
+      showTooltip(event.clientX, event.clientY, this.describeBar(Math.floor(ns / this.barNs)));
+      return;
+    }
+    drag.moved ||= Math.abs(event.clientX - drag.startX) > 2;
+    if (!drag.moved || ns === drag.anchorNs) return;
+    this.update({ range: [Math.min(ns, drag.anchorNs), Math.max(ns, drag.anchorNs)] }, 'later');
+  }
+
+  release() {
+    if (this.drag) this.update(this.drag.moved ? {} : { range: null });
+    this.drag = null;
+  }
+
+  /** @param {number} bar */
+  describeBar(bar) {
+    const { profile } = this;
+    const metric = profile.metrics[metricIndex(profile, this.shown?.state.metric ?? '')];
+    const { startUnixMs } = profile.sources[0];
+    const from = bar * this.barNs;
+    const clock = startUnixMs
+      ? `, at ${new Date(startUnixMs + from / 1e6).toISOString().slice(11, 19)} UTC`
+      : '';
+    return [
+      element('b', {}, spellAmount(this.barTotal(bar), metric)),
+      element('p', {}, this.spellRange([from, from + this.barNs]) + clock),
+    ];
+  }
+
+  /**
+   * Arrows move the stretch, and with Shift its end.
+   * @param {KeyboardEvent} event
+   */
+  press(event) {
+    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!direction || event.altKey) return;
+    event.preventDefault();
+    const step = this.endNs / KEY_STEPS;
+    const range = this.shown?.state.range;
+    let [from, to] = range ?? [0, 5 * step];
+    if (range && event.shiftKey) {
+      to = Math.max(from + step, to + direction * step);
+    } else if (range) {
+      const shift = Math.max(-from, Math.min(direction * step, this.endNs - to));
+      [from, to] = [from + shift, to + shift];
+    }
+    const picked = /** @type {[number, number]} */ ([this.round(from), this.round(to)]);
+    if (picked[0] < picked[1]) this.update({ range: picked }, range ? 'replace' : 'push');
+  }
+}

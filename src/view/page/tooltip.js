@@ -1,0 +1,101 @@
+// Says what a frame of the flame graph is and what it costs.
+
+import { element, swatch } from './dom.js';
+import { lookOf } from './palette.js';
+import {
+  changeOf,
+  spellAmount,
+  spellChange,
+  spellCount,
+  spellGrowth,
+  spellShare,
+} from './units.js';
+
+/** @import { Profile } from './data.js' */
+/** @import { Box, Layout } from './layout.js' */
+/** @import { Selection } from './selection.js' */
+
+/** @type {Record<string, string>} */
+export const KIND_TITLES = {
+  python: 'Python',
+  native: 'Native',
+  inlined: 'Inlined',
+  jit: 'JIT',
+  kernel: 'Kernel',
+  truncated: 'The callers are unknown',
+  process: 'Process',
+  thread: 'Thread',
+};
+const MAX_NAME_LENGTH = 600;
+
+/**
+ * The files and modules that some sites lie in; a name can stand for code in several.
+ * @param {Profile} profile
+ * @param {Iterable<number>} sites
+ */
+export function describePlaces({ texts, sites: { file, module } }, sites) {
+  const [files, modules] = [new Set(), new Set()];
+  for (const site of sites) {
+    if (texts[file[site]]) files.add(texts[file[site]]);
+    if (texts[module[site]]) modules.add(texts[module[site]]);
+  }
+  return [files, modules]
+    .filter((places) => places.size)
+    .map(([first, ...others]) => first + (others.length ? ` and ${others.length} more` : ''));
+}
+
+/**
+ * @param {Selection} selection
+ * @param {string} title
+ * @param {{value: number, base: number}} cost
+ */
+export function figureRow({ profile, metric, total }, title, { value, base }) {
+  const cells = profile.compares
+    ? [
+        `${spellAmount(base, metric)} → ${spellAmount(value, metric)}`,
+        spellChange(changeOf(value, base), metric),
+        spellGrowth(value, base),
+      ]
+    : [spellAmount(value, metric), spellShare(value, total)];
+  return element(
+    'tr',
+    {},
+    element('th', {}, title),
+    ...cells.map((cell) => element('td', {}, cell)),
+  );
+}
+
+/**
+ * @param {Layout} layout
+ * @param {Box} box
+ * @returns {Node[]}
+ */
+export function describeBox(layout, { node, skip }) {
+  const { tree, zoom } = layout;
+  const { selection } = tree;
+  const figures = element('table', { class: 'figures' });
+  if (skip !== undefined) {
+    const rest = layout.restOf(node, skip);
+    figures.append(figureRow(selection, 'Total', rest));
+    return [element('b', {}, `${spellCount(rest.frames)} frames, too narrow to draw`), figures];
+  }
+  const name = tree.nameOf(node);
+  const title = name.length > MAX_NAME_LENGTH ? `${name.slice(0, MAX_NAME_LENGTH)}…` : name;
+  figures.append(figureRow(selection, 'Total', node));
+  if (!node.parent) return [element('b', {}, title), figures];
+
+  if (!tree.inverted) figures.append(figureRow(selection, 'Self', tree.selfOf(node)));
+  const look = lookOf(tree, node);
+  const sites = new Set(tree.stacksOf(node).map((stack) => tree.siteAt(stack, node.depth - 1)));
+  const notes = [KIND_TITLES[look], ...describePlaces(selection.profile, sites)];
+  if (node.inlined && look !== 'inlined') notes[0] += ', partly inlined';
+  const parts = [
+    element('b', {}, title),
+    element('p', {}, swatch(look), notes.join(' · ')),
+    figures,
+  ];
+  if (zoom.parent && node.depth > zoom.depth && !selection.profile.compares) {
+    parts.push(element('p', {}, `${spellShare(node.value, zoom.value)} of the zoomed frame`));
+  }
+  return parts;
+}

@@ -1,0 +1,376 @@
+/* Writes a flame graph as one SVG file. It is complete without its script, which adds zooming. */
+#include <math.h>
+
+#include "base/text.h"
+#include "view/assets.h"
+#include "view/svg_layout.h"
+
+/* In pixels. svg/svg.js reads what it needs of these from the graph's attributes. */
+enum {
+    IMAGE_WIDTH = 1200,
+    MARGIN = 12,
+    GRAPH_WIDTH = IMAGE_WIDTH - 2 * MARGIN,
+    ROW_HEIGHT = 18,
+    LINE_HEIGHT = 18,
+    LABEL_MARGIN = 4,
+    FOOTER_HEIGHT = 32,
+};
+#define MIN_BOX_WIDTH 0.1
+#define LETTER_WIDTH 6.65 /* of the style sheet's fixed-width font */
+
+enum {
+    MAX_TITLE_COLUMNS = 110,
+    MAX_LINE_COLUMNS = 176,
+    MAX_BLAMED_LINES = 5,
+};
+
+struct look {
+    const char *title; /* in the key, if it has one */
+    uint32_t from_rgb, to_rgb;
+};
+
+enum {
+    LOOK_INLINED = SCENE_THREAD + 1
+};
+
+/* The page's light theme. A function's shade lies between the two colours of its kind. */
+static const struct look looks[] = {
+    [SCENE_NATIVE] = { "Native", 0xf8935c, 0xfbb866 },
+    [SCENE_KERNEL] = { "Kernel", 0xa9a2f5, 0xc8b4f8 },
+    [SCENE_PYTHON] = { "Python", 0x5fcdb0, 0x93dfb4 },
+    [SCENE_JIT] = { "JIT", 0x74bdf2, 0x9bd5f5 },
+    [SCENE_TRUNCATED] = { NULL, 0xf2a3ad, 0xf2a3ad },
+    [SCENE_PROCESS] = { NULL, 0xcfd4de, 0xd9dde5 },
+    [SCENE_THREAD] = { NULL, 0xdfe3ea, 0xe6e9ef },
+    [LOOK_INLINED] = { "Inlined", 0xf9dc8a, 0xfbe9ae },
+};
+
+enum {
+    SAME_RGB = 0xe6e7eb,
+    MORE_RGB = 0xf7655a,
+    LESS_RGB = 0x5c9df5,
+};
+
+struct drawing {
+    const struct scene *scene;
+    struct svg_layout layout;
+    struct buffer body;
+    struct buffer line; /* the text that is being put together */
+    size_t y;           /* down to which the image is filled */
+};
+
+static size_t columns_of(uint32_t code_point)
+{
+    return code_point >= 0x2e80 ? 2 : 1; /* East Asian scripts and emoji */
+}
+
+/* How many bytes of clean text fit. */
+static size_t fitting_size(const struct buffer *text, size_t max_columns)
+{
+    size_t size = 0;
+    for (size_t columns = 0; size < text->len;) {
+        uint32_t code_point;
+        size_t length = text_decode(text->items + size, text->len - size, &code_point);
+        columns += columns_of(code_point);
+        if (columns > max_columns)
+            break;
+        size += length;
+    }
+    return size;
+}
+
+/* Appends any text as XML's character data, cut to `max_columns`. */
+static void add_escaped(struct buffer *out, const char *text, size_t max_columns)
+{
+    AUTO(buffer_free) struct buffer clean = { 0 };
+    text_add_clean(&clean, text, strlen(text));
+    bool is_cut = fitting_size(&clean, max_columns) < clean.len;
+    size_t size = is_cut ? fitting_size(&clean, max_columns - 1) : clean.len;
+    for (size_t at = 0; at < size;) {
+        uint32_t code_point;
+        at += text_decode(clean.items + at, size - at, &code_point);
+        if (code_point == '<' || code_point == '>' || code_point == '&')
+            buffer_add_text(out, code_point == '<' ? "&lt;" : code_point == '>' ? "&gt;" : "&amp;");
+        else /* these two are valid in UTF-8, but not in XML */
+            text_encode(out, code_point == 0xfffe || code_point == 0xffff ? 0xfffd : code_point);
+    }
+    if (is_cut)
+        buffer_add_text(out, "\u2026");
+}
+
+/* Draws the drawing's line below what is there, wrapped at spaces, and empties it. */
+static void end_line(struct drawing *drawing, const char *class)
+{
+    AUTO(buffer_free) struct buffer rest = { 0 };
+    text_add_clean(&rest, buffer_text(&drawing->line), drawing->line.len);
+    for (size_t at = 0; at < rest.len;) {
+        struct buffer left = { .items = rest.items + at, .len = rest.len - at };
+        size_t size = fitting_size(&left, MAX_LINE_COLUMNS);
+        const char *space = size < left.len ? memrchr(left.items, ' ', size) : NULL;
+        size = space ? (size_t)(space - left.items) + 1 : size;
+        drawing->line.len = 0;
+        buffer_add(&drawing->line, left.items, size);
+        drawing->y += LINE_HEIGHT;
+        buffer_printf(&drawing->body, "<text class=\"%s\" x=\"%d\" y=\"%zu\">", class, MARGIN,
+                      drawing->y);
+        add_escaped(&drawing->body, buffer_text(&drawing->line), SIZE_MAX);
+        buffer_add_text(&drawing->body, "</text>\n");
+        at += size;
+    }
+    drawing->line.len = 0;
+}
+
+static const struct measure *shown_measure(const struct drawing *drawing)
+{
+    return &drawing->scene->sources[SOURCE_NEW].display->measure;
+}
+
+static void add_cost(struct drawing *drawing, double cost)
+{
+    const struct measure *measure = shown_measure(drawing);
+    buffer_add_text(&drawing->line, measure_amount(measure, cost / measure->scale).text);
+    if (measure->quantity == QUANTITY_COUNT)
+        buffer_printf(&drawing->line, " %s", measure->name);
+}
+
+/* Without the dust that scaled sums leave behind. */
+static double change_of(const struct svg_box *box)
+{
+    double change = box->costs[SOURCE_NEW] - box->costs[SOURCE_BASE];
+    return fabs(change) > 1e-12 * box->costs[SOURCE_BASE] ? change : 0;
+}
+
+static void add_figures(struct drawing *drawing, const struct svg_box *box)
+{
+    double cost = box->costs[SOURCE_NEW], base = box->costs[SOURCE_BASE];
+    if (!drawing->scene->diff) {
+        add_cost(drawing, cost);
+        buffer_printf(&drawing->line, ", %.2f%%", 100 * box->width);
+        return;
+    }
+    add_cost(drawing, base);
+    buffer_add_text(&drawing->line, " \u2192 ");
+    add_cost(drawing, cost);
+    if (change_of(box) == 0)
+        buffer_add_text(&drawing->line, ", same");
+    else if (base == 0 || cost == 0)
+        buffer_add_text(&drawing->line, base == 0 ? ", new" : ", gone");
+    else
+        buffer_printf(&drawing->line, ", %+.2f%%", 100 * change_of(box) / base);
+}
+
+static void draw_source(struct drawing *drawing, uint32_t source)
+{
+    const struct profile *profile = drawing->scene->sources[source].display->profile;
+    const struct account *account = &profile->account;
+    struct buffer *line = &drawing->line;
+    if (drawing->scene->diff)
+        buffer_add_text(line, source == SOURCE_BASE ? "Base: " : "New:  ");
+    add_cost(drawing, drawing->layout.boxes.len ? drawing->layout.boxes.items->costs[source] : 0);
+    if (shown_measure(drawing)->quantity != QUANTITY_COUNT)
+        buffer_printf(line, " (%s)", shown_measure(drawing)->name);
+    if (profile->duration_ns)
+        buffer_printf(line, " \u00b7 recorded for %s",
+                      units_duration((double)profile->duration_ns).text);
+    if (account_taken(account))
+        buffer_printf(line, " \u00b7 %s samples taken, %s lost, %s cut short",
+                      units_count((double)account_taken(account)).text,
+                      units_count((double)account->lost).text,
+                      units_count((double)account_truncated(account)).text);
+    end_line(drawing, "note");
+}
+
+static void draw_findings(struct drawing *drawing, const struct flame_diff *diff)
+{
+    if (diff->verdict)
+        buffer_printf(&drawing->line, "%s%s", diff->verdict, diff->summary ? ": " : "");
+    if (diff->summary)
+        buffer_add_text(&drawing->line, diff->summary);
+    end_line(drawing, "verdict");
+    for (size_t i = 0; i < diff->blamed_count && i < MAX_BLAMED_LINES; i++) {
+        const struct flame_blame *blame = &diff->blamed[i];
+        buffer_printf(&drawing->line, "\u2022 %s %s", blame->function,
+                      blame->note ? blame->note : "");
+        end_line(drawing, "finding");
+    }
+    if (diff->blamed_count > MAX_BLAMED_LINES) {
+        buffer_printf(&drawing->line, "and %zu more", diff->blamed_count - MAX_BLAMED_LINES);
+        end_line(drawing, "finding");
+    }
+}
+
+static void draw_header(struct drawing *drawing)
+{
+    const struct scene *scene = drawing->scene;
+    drawing->y = 26;
+    buffer_printf(&drawing->body, "<text class=\"title\" x=\"%d\" y=\"%zu\">", MARGIN, drawing->y);
+    add_escaped(&drawing->body, scene->title, MAX_TITLE_COLUMNS);
+    buffer_add_text(&drawing->body, "</text>\n");
+    for (uint32_t source = scene->source_count; source-- > 0;)
+        draw_source(drawing, source);
+    if (scene->diff)
+        draw_findings(drawing, scene->diff);
+    for (uint32_t id = 0; id < interner_count(&scene->notices); id++) {
+        buffer_add_text(&drawing->line, interner_bytes(&scene->notices, id));
+        end_line(drawing, "notice");
+    }
+    drawing->y += MARGIN;
+}
+
+static uint32_t blend(uint32_t from_rgb, uint32_t to_rgb, double share)
+{
+    uint32_t rgb = 0;
+    for (unsigned shift = 0; shift < 24; shift += 8) {
+        double from = from_rgb >> shift & 0xff, to = to_rgb >> shift & 0xff;
+        rgb |= (uint32_t)lround(from + (to - from) * share) << shift;
+    }
+    return rgb;
+}
+
+static const struct look *look_of(const struct scene *scene, const struct svg_box *box)
+{
+    if (!box->depth)
+        return &looks[SCENE_PROCESS];
+    return box->inlined ? &looks[LOOK_INLINED] : &looks[scene->functions.items[box->function].kind];
+}
+
+static uint32_t colour_of(const struct scene *scene, const struct svg_box *box, const char *name)
+{
+    if (scene->diff) {
+        double change = change_of(box);
+        double part = fabs(change) / fmax(box->costs[SOURCE_NEW], box->costs[SOURCE_BASE]);
+        return blend(SAME_RGB, change > 0 ? MORE_RGB : LESS_RGB, pow(part, 0.6));
+    }
+    /* Not base/hash.h, whose seed would make the same profile look different each time. */
+    uint32_t hash = 0;
+    for (; *name; name++)
+        hash = hash * 31 + (uint8_t)*name;
+    const struct look *look = look_of(scene, box);
+    return blend(look->from_rgb, look->to_rgb, (hash % 7) / 6.0);
+}
+
+static void draw_box(struct drawing *drawing, const struct svg_box *box)
+{
+    const struct scene *scene = drawing->scene;
+    struct buffer *out = &drawing->body;
+    const char *name = box->depth ? scene->functions.items[box->function].name : "all";
+    buffer_printf(&drawing->line, "%s (", name);
+    add_figures(drawing, box);
+    buffer_add_text(out, "<g><title>");
+    add_escaped(out, buffer_text(&drawing->line), SIZE_MAX);
+    drawing->line.len = 0;
+
+    double x = MARGIN + box->x * GRAPH_WIDTH, width = box->width * GRAPH_WIDTH;
+    size_t y = drawing->y + (size_t)box->depth * ROW_HEIGHT;
+    buffer_printf(out, ")</title><rect x=\"%.3f\" y=\"%zu\" width=\"%.3f\" height=\"%d\" ", x, y,
+                  width, ROW_HEIGHT - 1);
+    if (width >= 4)
+        buffer_add_text(out, "rx=\"2\" ");
+    if (box->costs[SOURCE_NEW] == 0)
+        buffer_add_text(out, "fill=\"url(#gone)\"/>");
+    else
+        buffer_printf(out, "fill=\"#%06x\"/>", colour_of(scene, box, name));
+
+    double columns = (width - 2 * LABEL_MARGIN) / LETTER_WIDTH;
+    if (columns >= 3) {
+        buffer_printf(out, "<text x=\"%.1f\" y=\"%zu\">", x + LABEL_MARGIN, y + 12);
+        add_escaped(out, name, (size_t)columns);
+        buffer_add_text(out, "</text>");
+    }
+    buffer_add_text(out, "</g>\n");
+}
+
+static void draw_graph(struct drawing *drawing)
+{
+    if (!drawing->layout.boxes.len) {
+        buffer_add_text(&drawing->line, "This profile has no samples.");
+        end_line(drawing, "note");
+        return;
+    }
+    buffer_printf(&drawing->body,
+                  "<g id=\"frames\" data-letter-width=\"%g\" data-label-margin=\"%d\">\n",
+                  LETTER_WIDTH, LABEL_MARGIN);
+    vec_for_each(box, &drawing->layout.boxes)
+        draw_box(drawing, box);
+    buffer_add_text(&drawing->body, "</g>\n");
+    drawing->y += (size_t)drawing->layout.row_count * ROW_HEIGHT;
+}
+
+/* Returns where the next entry goes. */
+static int draw_key_entry(struct drawing *drawing, int x, const char *title, const char *fill)
+{
+    buffer_printf(&drawing->body,
+                  "<rect x=\"%d\" y=\"%zu\" width=\"10\" height=\"10\" rx=\"2\" fill=\"%s\"/>"
+                  "<text class=\"note\" x=\"%d\" y=\"%zu\">%s</text>\n",
+                  x, drawing->y + 11, fill, x + 15, drawing->y + 20, title);
+    return x + 30 + (int)((double)strlen(title) * LETTER_WIDTH);
+}
+
+static int draw_key_colour(struct drawing *drawing, int x, const char *title, uint32_t rgb)
+{
+    char fill[16];
+    snprintf(fill, sizeof(fill), "#%06x", rgb);
+    return draw_key_entry(drawing, x, title, fill);
+}
+
+static void draw_key(struct drawing *drawing)
+{
+    int x = MARGIN;
+    if (drawing->scene->diff) {
+        x = draw_key_colour(drawing, x, "More", MORE_RGB);
+        x = draw_key_colour(drawing, x, "Less", LESS_RGB);
+        draw_key_entry(drawing, x, "Gone", "url(#gone)");
+    } else {
+        bool occurs[ARRAY_LEN(looks)] = { 0 };
+        vec_for_each(box, &drawing->layout.boxes)
+            occurs[look_of(drawing->scene, box) - looks] = true;
+        for (size_t i = 0; i < ARRAY_LEN(looks); i++)
+            if (occurs[i] && looks[i].title)
+                x = draw_key_colour(drawing, x, looks[i].title, looks[i].from_rgb);
+    }
+    drawing->y += FOOTER_HEIGHT;
+}
+
+static void write_image(const struct scene *scene, struct buffer *out)
+{
+    struct drawing drawing = { .scene = scene };
+    svg_layout_build(&drawing.layout, scene, MIN_BOX_WIDTH / GRAPH_WIDTH);
+    draw_header(&drawing);
+    draw_graph(&drawing);
+    draw_key(&drawing);
+
+    buffer_printf(out,
+                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+                  "viewBox=\"0 0 %d %zu\">\n<title>",
+                  IMAGE_WIDTH, drawing.y, IMAGE_WIDTH, drawing.y);
+    add_escaped(out, scene->title, MAX_TITLE_COLUMNS);
+    buffer_printf(out, "</title>\n<style><![CDATA[\n%s]]></style>\n", svg_style);
+    if (scene->diff)
+        buffer_printf(out,
+                      "<defs><pattern id=\"gone\" width=\"6\" height=\"6\" "
+                      "patternUnits=\"userSpaceOnUse\" patternTransform=\"rotate(45)\">"
+                      "<path d=\"M0 0h6v6H0z\" fill=\"#%06x\"/>"
+                      "<path d=\"M0 0h2v6H0z\" fill=\"#fff\" opacity=\".45\"/></pattern></defs>\n",
+                      LESS_RGB);
+    buffer_add_text(out, "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n");
+    buffer_add(out, drawing.body.items, drawing.body.len);
+    buffer_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_script);
+
+    svg_layout_free(&drawing.layout);
+    buffer_free(&drawing.body);
+    buffer_free(&drawing.line);
+}
+
+int svg_write(struct display *display, struct buffer *out, struct error *err)
+{
+    AUTO(scene_freep) struct scene *scene = scene_of_profile(display);
+    write_image(scene, out);
+    return 0;
+}
+
+void svg_write_diff(const struct flame_diff *diff, struct buffer *out)
+{
+    AUTO(scene_freep) struct scene *scene = scene_of_diff(diff);
+    write_image(scene, out);
+}

@@ -1,0 +1,24 @@
+/* Sums a scene into a tree, and places the frames that are wide enough to see. */
+#pragma once
+
+#include "view/scene.h"
+
+struct svg_box {
+    uint32_t function; /* meaningless for the root */
+    uint32_t depth;
+    bool inlined;              /* in every sample */
+    double costs[MAX_SOURCES]; /* with the callees, and scaled to a count, nanoseconds or bytes */
+    double x, width;           /* as shares of the root */
+};
+
+struct svg_layout {
+    VEC(struct svg_box) boxes; /* the root first; empty if nothing has a cost */
+    uint32_t row_count;
+};
+
+/*
+ * `layout` starts zeroed. In a comparison each path is as wide as the larger of its two costs, so
+ * that both what appeared and what vanished have room.
+ */
+void svg_layout_build(struct svg_layout *layout, const struct scene *scene, double min_width);
+void svg_layout_free(struct svg_layout *layout);

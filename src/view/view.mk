@@ -1,0 +1,12 @@
+# Builds the page's and the SVG's files into the program.
+
+PAGE_STYLES := $(patsubst %,src/view/page/%.css,theme page graph tables narrow)
+# main.js runs at once, so it follows all that it uses.
+PAGE_SCRIPTS := $(filter-out %/main.js,$(sort $(wildcard src/view/page/*.js))) src/view/page/main.js
+
+build/generated/page.html: src/view/page/assemble src/view/page/page.html $(PAGE_STYLES) $(PAGE_SCRIPTS)
+	$(call say,PAGE,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$^ > $@
+
+$(OUT)/src/view/assets.o: build/generated/page.html src/view/svg/svg.css src/view/svg/svg.js

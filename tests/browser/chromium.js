@@ -1,0 +1,23 @@
+// Starts the Chromium that is on PATH, or the one that $CHROMIUM names.
+
+const fs = require('node:fs');
+const path = require('node:path');
+const { chromium } = require('playwright-core');
+
+function findChromium() {
+  const candidates = ['chromium', 'chromium-browser', 'google-chrome'].flatMap((name) =>
+    process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name)),
+  );
+  const found = process.env.CHROMIUM ?? candidates.find((file) => fs.existsSync(file));
+  if (!found) throw new Error('no chromium on PATH; install it, or set CHROMIUM');
+  return found;
+}
+
+function launchChromium() {
+  return chromium.launch({
+    executablePath: findChromium(),
+    args: ['--disable-gpu', '--disable-quic'],
+  });
+}
+
+module.exports = { launchChromium };
