@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/spelling.h"
+#include "view/flame.h"
 #include "view/tables.h"
 
 #define TEXT "text/plain; charset=utf-8"
@@ -19,6 +20,8 @@ static const struct format formats[] = {
       .stores = true },
     { "top", { NULL }, TEXT, top_write },
     { "tree", { NULL }, TEXT, tree_write },
+    { "html", { ".html", ".htm" }, "text/html; charset=utf-8", html_write },
+    { "svg", { ".svg" }, "image/svg+xml", svg_write },
 };
 
 const struct format *format_named(const char *name, struct error *err)
