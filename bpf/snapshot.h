@@ -49,7 +49,9 @@ enum {
 
 struct user_snapshot {
     __u64 registers[REGISTER_COUNT];
-    __u64 first_stack_top; /* the stack pointer that the process started with */
+    __u64 first_stack_top;  /* the stack pointer that the process started with */
+    __u64 thread_stack_top; /* no lower than the end of the thread's own stack, if it is on it; or 0
+                             */
     __u64 flags;
     struct go_snapshot go;
     __u8 code[SNAPSHOT_CODE_SIZE]; /* from REGISTER_IP on, since JIT code is in no file; or zeros */

@@ -87,33 +87,110 @@ static bool step_by_own_frame_pointer(struct walk *walk, const struct frame_stat
     return step_by_frame_pointer(walk, callee, caller);
 }
 
+/* A leaf may not have set up its frame yet, or have taken it down. Its next instructions tell. */
+static bool step_by_copied_code(struct walk *walk, const struct frame_state *callee,
+                                struct frame_state *caller)
+{
+    const struct user_snapshot *snapshot = walk->input->snapshot;
+    const struct code code = { .copy_addr = snapshot->registers[REGISTER_IP],
+                               .copy = cursor_over(snapshot->code, sizeof(snapshot->code)) };
+    struct rule rule;
+    return callee->registers.interrupted &&
+           trace_to_return(&code, frame_ip(callee), false, &rule) &&
+           walk_try_rule(walk, &rule, callee, caller);
+}
+
+static bool is_hotspot(const struct code_map *code)
+{
+    for (const struct code_range *range = code->ranges; range < code->ranges + code->len; range++)
+        if (range->binary && strstr(binary_path(range->binary), "/libjvm.so"))
+            return true;
+    return false;
+}
+
+/*
+ * Unless told to preserve frame pointers, Java's compilers only save rbp below the return address,
+ * and may leave it pointing to a frame further up. Such a pair on the way there gives that away.
+ */
+static bool skips_java_frame(struct walk *walk, const struct frame_state *callee,
+                             uint64_t frame_pointer)
+{
+    struct frame_state found;
+    uint64_t word;
+    for (uint64_t slot = frame_sp(callee); slot < frame_pointer; slot += WORD_SIZE)
+        if (stack_read(&walk->stack, slot, &word) && word == frame_pointer &&
+            holds_return_address(walk, slot + WORD_SIZE, &found))
+            return is_hotspot(&walk->input->code);
+    return false;
+}
+
 static bool step_in_jit_code(struct walk *walk, const struct frame_state *callee,
                              struct frame_state *caller)
 {
     uint64_t frame_pointer;
-    return frame_pointer_is_plausible(callee, MAX_JIT_FRAME_SIZE, &frame_pointer) &&
-           step_by_frame_pointer(walk, callee, caller);
+    return step_by_copied_code(walk, callee, caller) ||
+           (frame_pointer_is_plausible(callee, MAX_JIT_FRAME_SIZE, &frame_pointer) &&
+            !skips_java_frame(walk, callee, frame_pointer) &&
+            step_by_frame_pointer(walk, callee, caller));
 }
 
-bool fallback_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
+/*
+ * Start-up code never returns. But if all the rest of the stack holds one return address, and that
+ * leads into the code that began the thread, there is no other caller to be had.
+ */
+static bool step_to_only_caller(struct walk *walk, const struct frame_state *callee,
+                                struct frame_state *caller)
 {
-    walk->guessed = true;
+    const struct user_snapshot *snapshot = walk->input->snapshot;
+    uint64_t top =
+        snapshot->thread_stack_top ? snapshot->thread_stack_top : snapshot->first_stack_top;
+    if (top - frame_sp(callee) > MAX_SCANNED_BYTES)
+        return false;
+    uint64_t found = 0;
+    walk->stack.missed = false;
+    for (uint64_t slot = frame_sp(callee); slot + WORD_SIZE <= top; slot += WORD_SIZE) {
+        if (!holds_return_address(walk, slot, caller))
+            continue;
+        if (found)
+            return false;
+        found = slot;
+    }
+    if (!found || walk->stack.missed || !holds_return_address(walk, found, caller))
+        return false;
+    caller->registers.known = REGISTER_BIT(REGISTER_IP);
+    registers_set(&caller->registers, REGISTER_SP, found + WORD_SIZE);
+    return caller->rule.kind == RULE_ROOT ||
+           caller->rule.flags & (RULE_IN_ENTRY | RULE_AFTER_CLONE);
+}
+
+/* Threaded interpreters call their first handler through a pointer, and jump from one to the next.
+ */
+static bool step_by_tail_call(struct walk *walk, const struct frame_state *callee,
+                              struct frame_state *caller)
+{
+    return callee->rule.flags & RULE_TENTATIVE &&
+           walk_try_rule(walk, &callee->rule, callee, caller) &&
+           (caller->rule.flags & RULE_AFTER_INDIRECT_CALL || caller->range->is_jit);
+}
+
+static bool guess_step(struct walk *walk, const struct frame_state *callee,
+                       struct frame_state *caller)
+{
     if (callee->range->is_jit)
         return step_in_jit_code(walk, callee, caller);
     if (!callee->range->binary)
         return step_by_own_frame_pointer(walk, callee, caller);
-
-    const struct rule *rule = &callee->rule;
-    bool is_tentative = rule->flags & RULE_TENTATIVE;
-    if (rule->kind != RULE_NONE && !is_tentative)
+    if (rule_is_sure(&callee->rule))
         return step_by_instructions(walk, callee, caller);
-    /* Threaded interpreters call their first handler through a pointer, and jump to the next. */
-    if (is_tentative && walk_try_rule(walk, rule, callee, caller) &&
-        (caller->rule.flags & RULE_AFTER_INDIRECT_CALL || caller->range->is_jit))
+    return step_by_tail_call(walk, callee, caller) ||
+           step_by_own_frame_pointer(walk, callee, caller) ||
+           step_to_only_caller(walk, callee, caller);
+}
+
+bool fallback_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
+{
+    if (callee->range->binary && !rule_is_sure(&callee->rule) && step_by_call(walk, callee, caller))
         return true;
-    if (step_by_call(walk, callee, caller)) {
-        walk->guessed = false;
-        return true;
-    }
-    return step_by_own_frame_pointer(walk, callee, caller);
+    walk->guessed = true;
+    return guess_step(walk, callee, caller);
 }

@@ -55,6 +55,11 @@ static inline struct rule rule_with_cfa(uint8_t cfa_register, int32_t cfa_offset
                           .return_register = RETURN_ON_STACK };
 }
 
+static inline bool rule_is_sure(const struct rule *rule)
+{
+    return rule->kind != RULE_NONE && !(rule->flags & RULE_TENTATIVE);
+}
+
 /* For a frame of which only the saved frame pointer, below the return address, is known. */
 static inline void rule_save_only_frame_pointer(struct rule *rule)
 {

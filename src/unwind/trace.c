@@ -217,6 +217,27 @@ static bool reveals_return(struct trace *trace, const struct path *path,
     }
 }
 
+/* A frame pointer points to its saved self, which lies just below the return address. */
+static void note_frame_pointer(struct trace *trace, const struct path *path,
+                               const struct x86_instruction *instruction)
+{
+    struct path after = *path;
+    struct value sp = path->registers[REGISTER_SP], bp = initial(REGISTER_BP);
+    bool ends_frame = instruction->operation == X86_LEAVE
+                          ? same(path->registers[REGISTER_BP], bp)
+                          : instruction->operation == X86_POP && same(sp, bp);
+    /* Only JIT compilers are sure to push nothing before it. */
+    bool begins_frame = !trace->code->binary && instruction->operation == X86_MOVE &&
+                        instruction->source == REGISTER_SP && !instruction->offset &&
+                        !path->has_called;
+    if (ends_frame)
+        sp = bp;
+    else if (!begins_frame)
+        return;
+    after.registers[REGISTER_BP] = load(path, sp);
+    rule_at_start(&after, plus(sp, WORD_SIZE), &trace->rule);
+}
+
 static void postpone(vec_path *paths, const struct path *path, int64_t offset)
 {
     if (paths->len == MAX_WAITING_PATHS)
@@ -237,6 +258,9 @@ static bool follow(struct trace *trace, struct path *path)
             return false;
         if (!trace->has_goal && reveals_return(trace, path, &instruction))
             return true;
+        if (!trace->has_goal &&
+            (instruction.target == REGISTER_BP || instruction.operation == X86_LEAVE))
+            note_frame_pointer(trace, path, &instruction);
         /* Padding after a call most likely ends the function, and only a return could disprove it.
          */
         if (trace->has_goal && instruction.operation == X86_PADDING && path->previous == X86_CALL)

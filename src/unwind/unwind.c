@@ -105,7 +105,7 @@ static enum stack_end step(struct walk *walk, const struct frame_state *callee,
         end = STACK_FILE_UNREADABLE;
     else if (walk->stack.missed)
         return why_bytes_are_missing(walk->input->snapshot);
-    else if (callee->rule.kind != RULE_NONE && !(callee->rule.flags & RULE_TENTATIVE))
+    else if (rule_is_sure(&callee->rule))
         end = caller->range ? STACK_BAD_UNWIND_INFO : STACK_NO_MAPPING;
     if (fallback_step(walk, callee, caller))
         return STACK_WHOLE;
