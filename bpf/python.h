@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Walks a thread's Python frames, which live on the heap, and sends them as parts of its sample. */
+#pragma once
+
+#include "python_code.h"
+#include "python_process.h"
+#include "python_thread.h"
+#include "x86_64.h"
+
+enum {
+    PYTHON_MAX_INTERPRETERS = 64,
+    PYTHON_REFERENCE_TAGS = 7,
+};
+
+static __always_inline void add_step(struct python_walk *walk, enum python_step_kind kind,
+                                     __u64 value, __s32 instruction)
+{
+    __u32 index = walk->part_record.part.step_count++ % (2 * PYTHON_STEPS_PER_PART);
+    walk->part_record.steps[index] = (struct python_step){ value, instruction, kind };
+    walk->needs_anchor = kind == PYTHON_STEP_FRAME;
+}
+
+static __always_inline long send_steps(struct capture *capture, struct python_walk *walk)
+{
+    struct python_part *part = &walk->part_record.part;
+    __u64 count = part->step_count % (2 * PYTHON_STEPS_PER_PART);
+    long result = send_part(capture, &walk->part_record,
+                            sizeof(struct record_header) + sizeof(*part) +
+                                count * sizeof(struct python_step),
+                            RECORD_PYTHON_PART);
+    part->step_count = 0;
+    part->number++;
+    return result;
+}
+
+static __always_inline int end_walk(struct python_walk *walk, enum python_walk_end end)
+{
+    walk->part_record.part.end = end;
+    return 1;
+}
+
+/* How far the frame in `raw` has come in its bytecode, in bytes. */
+static __always_inline __s32 instruction_of(const struct capture *capture, struct python_walk *walk,
+                                            const struct python_layout *layout, __u64 code)
+{
+    if (layout->minor < 11)
+        return raw_field(walk, __s32, layout->frame_instruction) * (layout->minor == 10 ? 2 : 1);
+    __u64 start = code + layout->code_size;
+    /* Without the GIL, each thread may run a copy of its own. */
+    __u64 copy = layout->code_bytecodes ? raw_field(walk, __u32, layout->frame_bytecode_index) : 0;
+    if (copy)
+        start = read_word(capture, read_word(capture, code + layout->code_bytecodes) +
+                                       layout->bytecodes_items + copy * sizeof(__u64));
+    return (__s32)(raw_field(walk, __u64, layout->frame_instruction) - start);
+}
+
+/* 3.11 has a _PyCFrame on the C stack for each eval loop. The two chains must agree. */
+static __always_inline bool leave_cframe(const struct capture *capture, struct python_walk *walk,
+                                         const struct python_layout *layout)
+{
+    add_step(walk, PYTHON_STEP_ANCHOR, walk->cframe, 0);
+    walk->cframe = read_word(capture, walk->cframe + layout->cframe_previous);
+    return walk->cframe && read_word(capture, walk->cframe + layout->cframe_frame) == walk->frame;
+}
+
+DEFINE_PYTHON_STEP(py_walk_frame)
+{
+    __u64 frame = walk->frame;
+    if (!frame)
+        return 1;
+    if (walk->part_record.part.step_count >= PYTHON_STEPS_PER_PART && send_steps(capture, walk))
+        return end_walk(walk, PYTHON_WALK_RING_FULL);
+    if (read_raw(capture, walk, frame, layout->frame_size))
+        return end_walk(walk, PYTHON_WALK_BROKEN);
+    walk->frame = raw_field(walk, __u64, layout->frame_previous);
+
+    /* From 3.12 each eval loop starts with a shim that lies on the C stack. */
+    __u8 owner = raw_field(walk, __u8, layout->frame_owner);
+    if (layout->entry_owner && owner >= layout->entry_owner) {
+        if (owner == layout->entry_owner)
+            add_step(walk, PYTHON_STEP_ANCHOR, frame, 0);
+        return 0;
+    }
+
+    __u64 code = raw_field(walk, __u64, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
+    __s32 instruction = instruction_of(capture, walk, layout, code);
+    walk->globals = raw_field(walk, __u64, layout->frame_globals);
+    walk->is_entry = layout->frame_is_entry && raw_field(walk, __u8, layout->frame_is_entry);
+    if (!learn_code(capture, walk, code))
+        return end_walk(walk, PYTHON_WALK_BROKEN);
+    add_step(walk, PYTHON_STEP_FRAME, walk->last_code, instruction);
+    if (walk->is_entry && !leave_cframe(capture, walk, layout))
+        return end_walk(walk, PYTHON_WALK_BROKEN);
+    return 0;
+}
+
+DEFINE_LONG_LOOP(py_walk_frame)
+
+/*
+ * A thread has a state in each interpreter that it has entered. The list has the newest first,
+ * which is the order in which calls nest.
+ */
+DEFINE_PYTHON_STEP(py_walk_interpreter)
+{
+    struct python_part *part = &walk->part_record.part;
+    walk->interpreter = walk->next_interpreter;
+    if (!walk->interpreter)
+        return 1;
+    walk->next_interpreter = read_word(capture, walk->interpreter + layout->interpreter_next);
+    load_thread(walk);
+    find_top_frame(capture, walk, layout);
+    repeat_long(capture, py_walk_frame);
+    if (part->end == PYTHON_WALK_GOES_ON && walk->frame)
+        end_walk(walk, PYTHON_WALK_TOO_DEEP);
+    if (part->end == PYTHON_WALK_GOES_ON && walk->needs_anchor && layout->minor >= 11)
+        end_walk(walk, PYTHON_WALK_BROKEN);
+    if (walk->thread.state) {
+        run_step(capture, py_name_thread);
+        run_step(capture, py_find_greenlet);
+    }
+    store_thread(walk);
+    return part->end != PYTHON_WALK_GOES_ON;
+}
+
+DEFINE_PYTHON_STEP(py_walk)
+{
+    struct python_part *part = &walk->part_record.part;
+    *part = (struct python_part){ .end = PYTHON_WALK_GOES_ON };
+    __builtin_memset(walk->recent_codes, 0, sizeof(walk->recent_codes));
+    walk->last_path = walk->last_code = walk->needs_anchor = 0;
+    __u64 runtime = walk->process.bias + walk->process.interpreter.runtime_vaddr;
+    walk->next_interpreter = read_word(capture, runtime + layout->runtime_interpreters);
+    repeat(capture, py_walk_interpreter, PYTHON_MAX_INTERPRETERS);
+    if (part->end == PYTHON_WALK_GOES_ON)
+        part->end = PYTHON_WALK_WHOLE;
+    return send_steps(capture, walk) != 0;
+}
+
+/* Returns false if the ring had no room for the last part, without which the rest says nothing. */
+static __always_inline bool send_python_stack(struct capture *capture, struct task_struct *task,
+                                              const struct process_id *id)
+{
+    struct python_walk *walk = only_value(&python_scratch);
+    if (!walk || !find_interpreter(capture, walk, task->mm, id->pid))
+        return true;
+    walk->thread_id = thread_pointer(task);
+    walk->tid = id->tid;
+    walk->salt = python_mix(id->first_stack_top, walk->process.bias);
+    return !run_step(capture, py_walk);
+}

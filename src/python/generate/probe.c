@@ -1,0 +1,205 @@
+/* Prints the row of layouts.inc for the CPython headers that it is compiled against. */
+#define Py_BUILD_CORE 1
+#define NDEBUG 1
+#include <Python.h>
+
+#include <stddef.h>
+#include <stdio.h>
+
+#define SINCE(minor) (PY_MINOR_VERSION >= (minor))
+
+#include <frameobject.h>
+#include <internal/pycore_pystate.h>
+#if SINCE(9)
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
+#endif
+#if SINCE(10)
+#include <internal/pycore_moduleobject.h>
+#endif
+#if SINCE(11)
+#include <internal/pycore_dict.h>
+#include <internal/pycore_frame.h>
+#include <internal/pycore_object.h>
+#endif
+#if SINCE(14)
+#include <internal/pycore_interpframe.h>
+#endif
+
+/* What the older versions keep out of their headers. */
+#if !SINCE(10)
+typedef struct {
+    PyObject ob_base;
+    PyObject *md_dict;
+} PyModuleObject;
+#endif
+#if !SINCE(11)
+struct _dictkeysobject {
+    Py_ssize_t dk_refcnt, dk_size;
+    void *dk_lookup;
+    Py_ssize_t dk_usable, dk_nentries;
+    char dk_indices[];
+};
+#endif
+
+#define VALUE(name, value) printf("    .fixed.%s = %ld,\n", #name, (long)(value))
+#define FIELD(name, type, member) VALUE(name, offsetof(type, member))
+
+/* For a field that newer versions publish: there the row says where in _Py_DebugOffsets. */
+#if SINCE(13)
+#define PUBLISHED(name, type, member, entry) \
+    printf("    .published.%s = %zu,\n", #name, offsetof(_Py_DebugOffsets, entry))
+#else
+#define PUBLISHED(name, type, member, entry) FIELD(name, type, member)
+#endif
+
+static int string_kind_shift(void)
+{
+    PyASCIIObject string;
+    memset(&string, 0, sizeof(string));
+    string.state.kind = 7;
+    string.state.compact = string.state.ascii = 1;
+    unsigned bits;
+    memcpy(&bits, &string.state, sizeof(bits));
+    int shift = __builtin_ctz(bits);
+    if (bits >> shift != 31) {
+        fputs("a string's flags no longer follow its kind\n", stderr);
+        exit(1);
+    }
+    return shift;
+}
+
+static void print_objects(void)
+{
+    FIELD(object_type, PyObject, ob_type);
+#if SINCE(13) || PY_MINOR_VERSION == 11
+    VALUE(object_managed_dict, -MANAGED_DICT_OFFSET);
+#elif SINCE(12)
+    PyObject *room[8];
+    PyObject *object = (PyObject *)&room[7];
+    VALUE(object_managed_dict, (char *)object - (char *)_PyObject_DictOrValuesPointer(object));
+#endif
+    FIELD(type_name, PyTypeObject, tp_name);
+    FIELD(type_basic_size, PyTypeObject, tp_basicsize);
+    FIELD(type_flags, PyTypeObject, tp_flags);
+    FIELD(type_dict_offset, PyTypeObject, tp_dictoffset);
+    FIELD(type_shared_keys, PyHeapTypeObject, ht_cached_keys);
+    FIELD(module_dict, PyModuleObject, md_dict);
+    PUBLISHED(bytes_size, PyVarObject, ob_size, bytes_object.ob_size);
+    PUBLISHED(bytes_data, PyBytesObject, ob_sval, bytes_object.ob_sval);
+    PUBLISHED(string_length, PyASCIIObject, length, unicode_object.length);
+    PUBLISHED(string_state, PyASCIIObject, state, unicode_object.state);
+    VALUE(string_ascii_data, sizeof(PyASCIIObject));
+    VALUE(string_compact_data, sizeof(PyCompactUnicodeObject));
+    VALUE(string_kind_shift, string_kind_shift());
+}
+
+static void print_dicts(void)
+{
+    PUBLISHED(dict_keys, PyDictObject, ma_keys, dict_object.ma_keys);
+    PUBLISHED(dict_values, PyDictObject, ma_values, dict_object.ma_values);
+#if SINCE(11)
+    FIELD(values_items, PyDictValues, values);
+    FIELD(keys_size, PyDictKeysObject, dk_log2_size);
+    FIELD(keys_kind, PyDictKeysObject, dk_kind);
+#else
+    FIELD(keys_size, PyDictKeysObject, dk_size);
+#endif
+    FIELD(keys_count, PyDictKeysObject, dk_nentries);
+    FIELD(keys_indices, PyDictKeysObject, dk_indices);
+}
+
+static void print_threads(void)
+{
+    PUBLISHED(runtime_interpreters, _PyRuntimeState, interpreters.head,
+              runtime_state.interpreters_head);
+    PUBLISHED(interpreter_next, PyInterpreterState, next, interpreter_state.next);
+#if SINCE(11)
+    PUBLISHED(interpreter_threads, PyInterpreterState, threads.head,
+              interpreter_state.threads_head);
+#else
+    FIELD(interpreter_threads, PyInterpreterState, tstate_head);
+#endif
+#if SINCE(12)
+    PUBLISHED(interpreter_modules, PyInterpreterState, imports.modules,
+              interpreter_state.imports_modules);
+#else
+    FIELD(interpreter_modules, PyInterpreterState, modules);
+#endif
+    PUBLISHED(thread_next, PyThreadState, next, thread_state.next);
+    PUBLISHED(thread_interpreter, PyThreadState, interp, thread_state.interp);
+    PUBLISHED(thread_id, PyThreadState, thread_id, thread_state.thread_id);
+#if SINCE(11) && !SINCE(13)
+    FIELD(thread_frame, PyThreadState, cframe);
+    FIELD(cframe_frame, _PyCFrame, current_frame);
+    FIELD(cframe_previous, _PyCFrame, previous);
+#else
+    PUBLISHED(thread_frame, PyThreadState, frame, thread_state.current_frame);
+#endif
+}
+
+static void print_frames(void)
+{
+#if SINCE(11)
+    PUBLISHED(frame_size, _PyInterpreterFrame, localsplus, interpreter_frame.localsplus);
+    PUBLISHED(frame_previous, _PyInterpreterFrame, previous, interpreter_frame.previous);
+    PUBLISHED(frame_code, _PyInterpreterFrame, f_code, interpreter_frame.executable);
+    PUBLISHED(frame_instruction, _PyInterpreterFrame, prev_instr, interpreter_frame.instr_ptr);
+    FIELD(frame_globals, _PyInterpreterFrame, f_globals);
+#else
+    FIELD(frame_size, PyFrameObject, f_blockstack);
+    FIELD(frame_previous, PyFrameObject, f_back);
+    FIELD(frame_code, PyFrameObject, f_code);
+    FIELD(frame_instruction, PyFrameObject, f_lasti);
+    FIELD(frame_globals, PyFrameObject, f_globals);
+#endif
+#if SINCE(12)
+    PUBLISHED(frame_owner, _PyInterpreterFrame, owner, interpreter_frame.owner);
+#elif SINCE(11)
+    FIELD(frame_is_entry, _PyInterpreterFrame, is_entry);
+#endif
+#if SINCE(14)
+    VALUE(entry_owner, FRAME_OWNED_BY_INTERPRETER);
+#elif SINCE(12)
+    VALUE(entry_owner, FRAME_OWNED_BY_CSTACK);
+#endif
+}
+
+static void print_code(void)
+{
+#if SINCE(11)
+    PUBLISHED(code_size, PyCodeObject, co_code_adaptive, code_object.co_code_adaptive);
+    PUBLISHED(code_name, PyCodeObject, co_qualname, code_object.qualname);
+#else
+    VALUE(code_size, sizeof(PyCodeObject));
+    FIELD(code_name, PyCodeObject, co_name);
+#endif
+    PUBLISHED(code_path, PyCodeObject, co_filename, code_object.filename);
+    PUBLISHED(code_first_line, PyCodeObject, co_firstlineno, code_object.firstlineno);
+#if SINCE(10)
+    PUBLISHED(code_lines, PyCodeObject, co_linetable, code_object.linetable);
+#else
+    FIELD(code_lines, PyCodeObject, co_lnotab);
+#endif
+#if SINCE(14) && defined(Py_GIL_DISABLED)
+    PUBLISHED(frame_bytecode_index, _PyInterpreterFrame, tlbc_index, interpreter_frame.tlbc_index);
+    PUBLISHED(code_bytecodes, PyCodeObject, co_tlbc, code_object.co_tlbc);
+    FIELD(bytecodes_items, _PyCodeArray, entries);
+#endif
+}
+
+int main(void)
+{
+    puts("{");
+    VALUE(minor, PY_MINOR_VERSION);
+#ifdef Py_GIL_DISABLED
+    VALUE(is_free_threaded, 1);
+#endif
+    print_objects();
+    print_dicts();
+    print_threads();
+    print_frames();
+    print_code();
+    puts("},");
+    return 0;
+}
