@@ -10,6 +10,7 @@ enum python_limit {
     PYTHON_MAX_STRUCT_SIZE = 256, /* of what is read in one go: a frame, a code object */
     PYTHON_PIECE_SIZE = 8192,
     PYTHON_MAX_LINE_PIECES = 64,
+    PYTHON_MAX_LINES_SIZE = PYTHON_MAX_LINE_PIECES * PYTHON_PIECE_SIZE,
     PYTHON_STEPS_PER_PART = 128,
     /* Keys hold bits of the clock from here up, so both sides forget a text without a message. */
     PYTHON_EPOCH_SHIFT = 35,
@@ -93,11 +94,11 @@ enum python_piece_kind {
     PYTHON_PIECE_THREAD_NAME,
 };
 
-/* A string, or a stretch of a line table. Its bytes follow. */
+/* A string, or a stretch of a line table. Its bytes follow, to the end of the record. */
 struct python_piece {
     __u64 key;
-    __u32 offset; /* within the line table */
-    __u32 size;
+    __u32 lines_size; /* of the code's whole line table */
+    __u32 offset;     /* within it */
     __s32 first_line;
     __u8 kind;
     __u8 char_size;

@@ -37,8 +37,8 @@ DEFINE_PYTHON_STEP(py_send_code)
         return 1;
     begin_piece(walk, PYTHON_PIECE_LINES);
     open_bytes(capture, walk, layout, walk->code.lines);
-    if (walk->text.size > PYTHON_MAX_LINE_PIECES * PYTHON_PIECE_SIZE)
-        walk->text.size = PYTHON_MAX_LINE_PIECES * PYTHON_PIECE_SIZE;
+    if (walk->text.size > PYTHON_MAX_LINES_SIZE)
+        return 0;
     repeat(capture, py_send_lines, PYTHON_MAX_LINE_PIECES);
     return walk->text.size != 0;
 }
@@ -84,6 +84,7 @@ DEFINE_PYTHON_STEP(py_identify_code)
     if (digest_string(capture, walk, walk->code.name))
         return 1;
     open_bytes(capture, walk, layout, walk->code.lines);
+    piece->lines_size = walk->text.size;
     run_step(capture, py_digest_text);
     walk->last_code = piece->key = walk->digest;
     return 0;

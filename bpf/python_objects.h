@@ -107,7 +107,6 @@ DEFINE_PYTHON_STEP(py_send_piece)
         size = PYTHON_PIECE_SIZE;
     if (read_user(capture, walk->piece_record.bytes, size, walk->text.addr))
         return 1;
-    piece->size = size;
     piece->char_size = walk->text.char_size;
     piece->minor = layout->minor;
     if (send_part(capture, &walk->piece_record,

@@ -1,0 +1,18 @@
+/* Looks up a file's symbols by name, and reads its dynamic section. */
+#pragma once
+
+#include "binary/binary.h"
+
+struct python_symbol {
+    uint64_t vaddr, size;
+};
+
+/* Among the symbols that the file defines for others. Quick: every mapped file is asked. */
+bool python_find_export(const struct binary *binary, const char *name, struct python_symbol *found);
+/* In the full symbol table, entry by entry. */
+bool python_find_local(const struct binary *binary, const char *name, struct python_symbol *found);
+
+/* Whether the name of a library that the file is linked against starts so. */
+bool python_needs_library(const struct binary *binary, const char *prefix);
+/* Where the dynamic linker leaves the address of its list of libraries, or 0. */
+uint64_t python_debug_slot(const struct binary *binary);

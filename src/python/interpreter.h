@@ -1,0 +1,40 @@
+/* Recognises a Python interpreter, and its version, from its ELF file alone. */
+#pragma once
+
+#include "binary/binary.h"
+#include "binary/fde_index.h"
+#include "python_abi.h"
+
+struct python_builtins;
+
+struct interpreter {
+    char name[48];         /* such as "Python 3.12.1" */
+    const char *objection; /* why its frames cannot be read, or NULL */
+    struct python_interpreter for_bpf;
+    struct fde_range eval_loop, cold_eval_loop;
+    struct python_builtins *builtins; /* see builtins.h */
+};
+
+/* NULL for any other file. The answer is kept with the file. */
+struct interpreter *interpreter_of(struct binary *binary);
+
+/* The same, but also NULL for one whose frames cannot be read. */
+static inline struct interpreter *interpreter_if_readable(struct binary *binary)
+{
+    struct interpreter *interpreter = binary ? interpreter_of(binary) : NULL;
+    return interpreter && !interpreter->objection ? interpreter : NULL;
+}
+
+static inline bool interpreter_is_eval_loop(const struct interpreter *interpreter, uint64_t vaddr)
+{
+    const struct fde_range *hot = &interpreter->eval_loop, *cold = &interpreter->cold_eval_loop;
+    return (vaddr >= hot->start_vaddr && vaddr < hot->end_vaddr) ||
+           (vaddr >= cold->start_vaddr && vaddr < cold->end_vaddr);
+}
+
+/*
+ * These describe a file to BPF, and give its key. The first is for any program: one that is no
+ * interpreter may load one. The second is for an interpreter that a program may load.
+ */
+bool interpreter_describe_program(struct binary *binary, uint64_t *key, struct python_file *file);
+bool interpreter_describe_library(struct binary *binary, uint64_t *key, struct python_file *file);

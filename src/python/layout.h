@@ -1,0 +1,21 @@
+/* Knows where each version of CPython keeps what the walker reads. */
+#pragma once
+
+#include "base/cursor.h"
+#include "python_abi.h"
+
+/* As in PY_VERSION_HEX: 0x030c01f0 is 3.12.1. */
+static inline unsigned python_version_minor(uint32_t version)
+{
+    return version >> 16 & 0xff;
+}
+
+/* The first and the last minor version of Python 3 that have a layout. */
+unsigned python_layout_oldest(void);
+unsigned python_layout_newest(void);
+
+/*
+ * `runtime` is _PyRuntime as the file has it, which from 3.13 starts with _Py_DebugOffsets.
+ * False for a version without a layout, and for offsets that make no sense.
+ */
+bool python_layout_find(uint32_t version, struct cursor runtime, struct python_layout *layout);
