@@ -57,8 +57,10 @@ struct symbol_request {
 enum record_type {
     RECORD_SAMPLE,
     RECORD_EXEC,
+    RECORD_PYTHON_PIECE, /* a struct python_piece */
     RECORD_FIRST_PART = 0x100,
     RECORD_STACK_PART = RECORD_FIRST_PART,
+    RECORD_PYTHON_PART, /* a struct python_part */
 };
 
 struct record_header {

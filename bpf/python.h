@@ -24,10 +24,10 @@ static __always_inline long send_steps(struct capture *capture, struct python_wa
 {
     struct python_part *part = &walk->part_record.part;
     __u64 count = part->step_count % (2 * PYTHON_STEPS_PER_PART);
-    long result = send_part(capture, &walk->part_record,
-                            sizeof(struct record_header) + sizeof(*part) +
-                                count * sizeof(struct python_step),
-                            RECORD_PYTHON_PART);
+    long result =
+        send_part(capture, &walk->part_record,
+                  sizeof(struct record_header) + sizeof(*part) + count * sizeof(struct python_step),
+                  RECORD_PYTHON_PART);
     part->step_count = 0;
     part->number++;
     return result;
@@ -141,10 +141,12 @@ static __always_inline bool send_python_stack(struct capture *capture, struct ta
                                               const struct process_id *id)
 {
     struct python_walk *walk = only_value(&python_scratch);
-    if (!walk || !find_interpreter(capture, walk, task->mm, id->pid))
+    if (!walk)
         return true;
-    walk->thread_id = thread_pointer(task);
+    walk->mm = BPF_CORE_READ(task, mm);
+    walk->pid = id->pid;
     walk->tid = id->tid;
-    walk->salt = python_mix(id->first_stack_top, walk->process.bias);
-    return !run_step(capture, py_walk);
+    walk->thread_id = thread_pointer(task);
+    walk->salt = id->first_stack_top;
+    return run_step(capture, py_find_interpreter) || !run_step(capture, py_walk);
 }

@@ -209,9 +209,8 @@ DEFINE_PYTHON_STEP(py_try_key)
                   pair[0] + layout->string_ascii_data) ||
         text[0] != walk->wanted[0] || text[1] != walk->wanted[1])
         return 0;
-    walk->found = dict->values
-                      ? read_word(capture, dict->values + layout->values_items + index * 8)
-                      : pair[1];
+    walk->found = dict->values ? read_word(capture, dict->values + layout->values_items + index * 8)
+                               : pair[1];
     return 1;
 }
 
@@ -228,7 +227,8 @@ DEFINE_LONG_LOOP(py_try_key)
     })
 
 /* Spelt out so that the compiler folds it, and the object needs no map of constants. */
-#define literal_byte(literal, at, i) ((__u64)(literal "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0")[(at) + (i)] << 8 * (i))
+#define literal_byte(literal, at, i) \
+    ((__u64)(literal "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0")[(at) + (i)] << 8 * (i))
 #define literal_word(literal, at)                                                                 \
     (literal_byte(literal, at, 0) | literal_byte(literal, at, 1) | literal_byte(literal, at, 2) | \
      literal_byte(literal, at, 3) | literal_byte(literal, at, 4) | literal_byte(literal, at, 5) | \

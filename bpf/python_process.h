@@ -75,11 +75,12 @@ static __always_inline void ask_for_library(struct capture *capture, struct pyth
               WAKE_NOW);
 }
 
-static __always_inline bool find_by_program(struct capture *capture, struct python_walk *walk,
-                                            struct mm_struct *mm)
+static __always_inline bool find_by_program(struct capture *capture, struct python_walk *walk)
 {
-    __u64 code_addr = mm->start_code;
-    __u64 key = python_program_key(mm->end_code - code_addr, mm->end_data - code_addr);
+    struct mm_struct *mm = walk->mm;
+    __u64 code_addr = BPF_CORE_READ(mm, start_code);
+    __u64 key = python_program_key(BPF_CORE_READ(mm, end_code) - code_addr,
+                                   BPF_CORE_READ(mm, end_data) - code_addr);
     const struct python_file *program = bpf_map_lookup_elem(&python_files, &key);
     if (!program)
         return false;
@@ -100,17 +101,16 @@ static __always_inline bool find_by_program(struct capture *capture, struct pyth
 }
 
 /* Fills in `walk->process`. For a process without Python this costs two look-ups that miss. */
-static __always_inline bool find_interpreter(struct capture *capture, struct python_walk *walk,
-                                             struct mm_struct *mm, __u32 pid)
+DEFINE_PYTHON_STEP(py_find_interpreter)
 {
-    const struct python_process *known = bpf_map_lookup_elem(&python_pids, &pid);
+    const struct python_process *known = bpf_map_lookup_elem(&python_pids, &walk->pid);
     if (known) {
         walk->process = *known;
         if (!run_step(capture, py_confirm_process))
-            return true;
+            return 0;
     }
-    if (!find_by_program(capture, walk, mm))
-        return false;
-    bpf_map_update_elem(&python_pids, &pid, &walk->process, BPF_ANY);
-    return true;
+    if (!find_by_program(capture, walk))
+        return 1;
+    bpf_map_update_elem(&python_pids, &walk->pid, &walk->process, BPF_ANY);
+    return 0;
 }

@@ -36,7 +36,8 @@ struct python_thread {
 struct python_walk {
     struct python_process process;
     __u64 thread_id; /* as pthread_self gives it */
-    __u64 tid;
+    __u32 pid, tid;
+    struct mm_struct *mm;
     __u64 salt; /* the same after a fork, and new after an exec */
     __u64 code_type_name;
     __u64 code_type; /* where the last code object had its type */
@@ -80,15 +81,15 @@ struct python_walk {
 DEFINE_PER_CPU(python_scratch, struct python_walk);
 
 /* A Python step has the walk at hand, and the layout of its interpreter. */
-#define DEFINE_PYTHON_STEP(name)                                                              \
-    static __always_inline int name##_of(struct capture *capture, struct python_walk *walk,   \
-                                         const struct python_layout *layout);                 \
-    DEFINE_STEP(name)                                                                         \
-    {                                                                                         \
-        struct python_walk *walk = only_value(&python_scratch);                               \
-        return walk ? name##_of(capture, walk, &walk->process.interpreter.layout) : 1;        \
-    }                                                                                         \
-    static __always_inline int name##_of(struct capture *capture, struct python_walk *walk,   \
+#define DEFINE_PYTHON_STEP(name)                                                            \
+    static __always_inline int name##_of(struct capture *capture, struct python_walk *walk, \
+                                         const struct python_layout *layout);               \
+    DEFINE_STEP(name)                                                                       \
+    {                                                                                       \
+        struct python_walk *walk = only_value(&python_scratch);                             \
+        return walk ? name##_of(capture, walk, &walk->process.interpreter.layout) : 1;      \
+    }                                                                                       \
+    static __always_inline int name##_of(struct capture *capture, struct python_walk *walk, \
                                          const struct python_layout *layout)
 
 /*
@@ -96,7 +97,7 @@ DEFINE_PER_CPU(python_scratch, struct python_walk);
  * loop would take the verifier too long: there DEFINE_LONG_LOOP makes two loops of it.
  */
 enum {
-    LONG_LOOP_SIDE = 96,
+    LONG_LOOP_SIDE = 80,
     LONG_LOOP_ROUNDS = LONG_LOOP_SIDE * LONG_LOOP_SIDE,
 };
 

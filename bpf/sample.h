@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture.h"
+#include "python.h"
 #include "target.h"
 #include "user_stack.h"
 #include "x86_64.h"
@@ -59,7 +60,8 @@ static __always_inline bool sample_add_user_stack(struct sample_record *sample,
         return true;
     sample->flags |= SAMPLE_HAS_USER_STACK;
     sample->user.first_stack_top = sample->id.first_stack_top;
-    return send_user_stack(capture, task, &sample->user);
+    return send_python_stack(capture, task, &sample->id) &&
+           send_user_stack(capture, task, &sample->user);
 }
 
 static __always_inline long sample_send(struct sample_record *sample)

@@ -73,7 +73,7 @@ typedef struct {
 } mm_context_t;
 
 struct mm_struct {
-    unsigned long start_code, end_code, start_stack, hiwater_rss;
+    unsigned long start_code, end_code, end_data, start_stack, hiwater_rss;
     struct percpu_counter rss_stat[4];
     mm_context_t context;
     struct file *exe_file;

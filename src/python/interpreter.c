@@ -135,7 +135,8 @@ static const char *learn_layout(struct interpreter *interpreter, struct binary *
         .end_vaddr = extent_of(binary).data_end,
         .layout = layout,
     };
-    interpreter->eval_loop = (struct fde_range){ eval_loop.vaddr, eval_loop.vaddr + eval_loop.size };
+    interpreter->eval_loop =
+        (struct fde_range){ eval_loop.vaddr, eval_loop.vaddr + eval_loop.size };
     python_find_cold_part(binary, eval_loop, &interpreter->cold_eval_loop);
     return NULL;
 }

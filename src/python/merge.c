@@ -130,9 +130,9 @@ enum stack_end python_merge(const struct python_merge_input *input, python_merge
     if (merge.step < input->step_count) {
         /* What has no place is older than the native frames that are known to be right. */
         bool is_cut_short = input->native_end != STACK_WHOLE;
-        take_natives(&merge, is_cut_short ? input->native_count
-                                          : next_with_role(input, merge.native,
-                                                           PYTHON_NATIVE_EVAL_LOOP));
+        take_natives(&merge, is_cut_short
+                                 ? input->native_count
+                                 : next_with_role(input, merge.native, PYTHON_NATIVE_EVAL_LOOP));
         take_steps(&merge, input->step_count);
         return is_cut_short ? input->native_end : STACK_PYTHON;
     }

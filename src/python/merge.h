@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 
-#include "python_abi.h"
 #include "base/vec.h"
 #include "profile/account.h"
+#include "python_abi.h"
 
 /* What a native frame is to the merge. */
 enum python_native_role {

@@ -35,11 +35,14 @@ struct python_plumbing {
 };
 
 static const char *const plumbing_prefixes[] = {
-    "PyCFunction_Call", "PyEval_Call",   "PyEval_Eval",   "PyGen_am_send", "PyIter_Next",
-    "PyIter_Send",      "PyObject_Call", "TAIL_CALL_",    "PyEvalFrame",   "PyEval_Frame",
-    "PyEval_Vector",    "PyFrame_",      "PyGen_Send",    "call_function", "call_method",
-    "cfunction_",       "do_call_core",  "gen_iternext",  "gen_send_ex",   "object_vacall",
-    "slot_",            "type_call",     "wrapperdescr_", "wrapper_call",
+    "PyCFunction_Call", "PyEval_Call",   "PyEval_Eval",
+    "PyGen_am_send",    "PyIter_Next",   "PyIter_Send",
+    "PyObject_Call",    "TAIL_CALL_",    "PyEvalFrame",
+    "PyEval_Frame",     "PyEval_Vector", "PyFrame_",
+    "PyGen_Send",       "call_function", "call_method",
+    "cfunction_",       "do_call_core",  "gen_iternext",
+    "gen_send_ex",      "object_vacall", "slot_",
+    "type_call",        "wrapperdescr_", "wrapper_call",
 };
 
 static const char *const plumbing_parts[] = {
