@@ -10,7 +10,7 @@
 
 enum {
     MAX_SCANNED_ENTRIES = 1 << 21,
-    MAX_CIE_HEADER_BYTES = 64,
+    MAX_AUGMENTATION_BYTES = 16,
     MAX_DEBUG_FRAME_BYTES = 128 << 20,
 };
 
@@ -21,8 +21,16 @@ struct frame_section {
     bool is_wide; /* addresses have 8 bytes */
 };
 
+struct indexed_entry {
+    struct fde_range range; /* first, so that an entry compares as a range */
+    const struct frame_section *section;
+    size_t offset;
+};
+
 struct fde_index {
-    VEC(struct fde_range) ranges;
+    VEC(struct indexed_entry) entries;
+    struct frame_section eh_frame, debug_frame;
+    struct debug_section debug_frame_bytes;
 };
 
 static uint64_t read_encoded(const struct frame_section *section, struct cursor *in,
@@ -62,61 +70,71 @@ static struct cursor take_entry(struct cursor *in, bool *has_wide_offsets)
     return cursor_take(in, *has_wide_offsets ? cursor_u64(in) : length);
 }
 
-/* How the entries that share this CIE spell their addresses. */
-static uint8_t address_encoding(const struct frame_section *section, uint64_t cie_offset)
+/* Reads the augmentation's data, and returns how the CIE's entries spell their addresses. */
+static uint8_t read_augmentation(const struct frame_section *section, const char *letters,
+                                 struct cursor data, struct fde *fde)
+{
+    uint8_t encoding = DW_EH_PE_absptr;
+    for (; *letters; letters++) {
+        if (*letters == 'L')
+            cursor_u8(&data);
+        else if (*letters == 'P')
+            read_encoded(section, &data, cursor_u8(&data));
+        else if (*letters == 'R')
+            encoding = cursor_u8(&data);
+        else if (*letters == 'S')
+            fde->is_signal_frame = true;
+    }
+    return data.failed ? DW_EH_PE_omit : encoding;
+}
+
+/* Reads the rest of an FDE, with the CIE that it shares with others. */
+static bool read_with_cie(const struct frame_section *section, uint64_t cie_offset,
+                          struct cursor entry, struct fde *fde)
 {
     struct cursor rest = cursor_at(section->bytes, cie_offset);
     bool has_wide_offsets;
     struct cursor cie = take_entry(&rest, &has_wide_offsets);
-    if (cie.left > MAX_CIE_HEADER_BYTES)
-        cie.left = MAX_CIE_HEADER_BYTES;
-    cursor_u32(&cie); /* the id */
+    cursor_skip(&cie, has_wide_offsets && !section->is_eh ? 8 : 4); /* the id */
     uint8_t version = cursor_u8(&cie);
+    if (!cie.left || !memchr(cie.next, '\0',
+                             cie.left < MAX_AUGMENTATION_BYTES ? cie.left : MAX_AUGMENTATION_BYTES))
+        return false;
     const char *augmentation = cursor_string(&cie);
-    cursor_varint(&cie); /* the alignments of code and data */
-    cursor_varint(&cie);
-    if (version == 1) /* the return address's register */
-        cursor_u8(&cie);
-    else
-        cursor_varint(&cie);
+    if (version >= 4) /* the sizes of an address and of a segment */
+        cursor_u16(&cie);
+    *fde = (struct fde){ .code_alignment = cursor_varint(&cie) };
+    fde->data_alignment = cursor_signed_varint(&cie);
+    fde->return_register = version == 1 ? cursor_u8(&cie) : cursor_varint(&cie);
+    bool has_data = augmentation[0] == 'z';
+    struct cursor data = cursor_take(&cie, has_data ? cursor_varint(&cie) : 0);
+    uint8_t encoding = read_augmentation(section, augmentation, data, fde);
 
-    uint8_t encoding = DW_EH_PE_absptr;
-    for (const char *letter = augmentation; *letter; letter++) {
-        if (*letter == 'z')
-            cursor_varint(&cie);
-        else if (*letter == 'L')
-            cursor_u8(&cie);
-        else if (*letter == 'P')
-            read_encoded(section, &cie, cursor_u8(&cie));
-        else if (*letter == 'R')
-            encoding = cursor_u8(&cie);
-    }
-    return cie.failed ? DW_EH_PE_omit : encoding;
+    struct fde_range *range = &fde->range;
+    range->start_vaddr = read_encoded(section, &entry, encoding);
+    range->end_vaddr = range->start_vaddr + read_encoded(section, &entry, encoding & 0x0f);
+    cursor_skip(&entry, has_data ? cursor_varint(&entry) : 0);
+    fde->common_instructions = cie;
+    fde->instructions = entry;
+    /* The linker leaves the entry of a discarded function at address 0. */
+    return !entry.failed && range->start_vaddr && range->start_vaddr < range->end_vaddr;
 }
 
 /* Steps over one entry. False for a CIE, and for an FDE that is broken or covers nothing. */
-static bool read_entry(const struct frame_section *section, struct cursor *in,
-                       struct fde_range *range)
+static bool read_entry(const struct frame_section *section, struct cursor *in, struct fde *fde)
 {
     bool has_wide_offsets;
     struct cursor entry = take_entry(in, &has_wide_offsets);
     if (!entry.left)
         return false;
-    uint8_t encoding = DW_EH_PE_absptr;
     if (section->is_eh) {
         uint64_t offset = (uint64_t)(entry.next - section->bytes.next);
         uint32_t distance = cursor_u32(&entry);
-        if (!distance)
-            return false;
-        encoding = address_encoding(section, offset - distance);
-    } else if (has_wide_offsets ? cursor_u64(&entry) == UINT64_MAX
-                                : cursor_u32(&entry) == UINT32_MAX) {
-        return false;
+        return distance && read_with_cie(section, offset - distance, entry, fde);
     }
-    range->start_vaddr = read_encoded(section, &entry, encoding);
-    range->end_vaddr = range->start_vaddr + read_encoded(section, &entry, encoding & 0x0f);
-    /* The linker leaves the entry of a discarded function at address 0. */
-    return !entry.failed && range->start_vaddr && range->start_vaddr < range->end_vaddr;
+    /* A CIE has all ones here, which is no offset. */
+    uint64_t cie_offset = has_wide_offsets ? cursor_u64(&entry) : cursor_u32(&entry);
+    return read_with_cie(section, cie_offset, entry, fde);
 }
 
 static bool is_wide(const struct binary *binary)
@@ -162,7 +180,7 @@ static int compare_to_range(const void *key, const void *item)
     return vaddr < range->start_vaddr ? -1 : vaddr >= range->end_vaddr;
 }
 
-static bool search(const struct search_table *table, uint64_t vaddr, struct fde_range *range)
+static bool search(const struct search_table *table, uint64_t vaddr, struct fde *fde)
 {
     size_t low = 0, high = table->rows.left / 8;
     while (high - low > 1) {
@@ -174,16 +192,18 @@ static bool search(const struct search_table *table, uint64_t vaddr, struct fde_
     }
     struct cursor in =
         cursor_at(table->frames.bytes, table_cell(table, low, 1) - table->frames.vaddr);
-    return read_entry(&table->frames, &in, range) && compare_to_range(&vaddr, range) == 0;
+    return read_entry(&table->frames, &in, fde) && compare_to_range(&vaddr, &fde->range) == 0;
 }
 
 static void scan(struct fde_index *index, const struct frame_section *section)
 {
     struct cursor in = section->bytes;
-    struct fde_range range;
-    for (size_t count = 0; in.left && count < MAX_SCANNED_ENTRIES; count++)
-        if (read_entry(section, &in, &range))
-            vec_push(&index->ranges, range);
+    struct fde fde;
+    for (size_t count = 0; in.left && count < MAX_SCANNED_ENTRIES; count++) {
+        size_t offset = section->bytes.left - in.left;
+        if (read_entry(section, &in, &fde))
+            vec_push(&index->entries, (struct indexed_entry){ fde.range, section, offset });
+    }
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -195,7 +215,8 @@ static int compare_starts(const void *a, const void *b)
 static void release_index(void *data)
 {
     struct fde_index *index = data;
-    vec_free(&index->ranges);
+    vec_free(&index->entries);
+    debug_section_close(&index->debug_frame_bytes);
     free(index);
 }
 
@@ -203,35 +224,48 @@ static struct fde_index *build_index(struct binary *binary, bool with_eh_frame)
 {
     struct fde_index *index = alloc_one(struct fde_index);
     if (with_eh_frame) {
-        struct frame_section section = { .is_eh = true, .is_wide = is_wide(binary) };
-        section.bytes = binary_section(binary, ".eh_frame", &section.vaddr);
-        scan(index, &section);
+        index->eh_frame = (struct frame_section){ .is_eh = true, .is_wide = is_wide(binary) };
+        index->eh_frame.bytes = binary_section(binary, ".eh_frame", &index->eh_frame.vaddr);
+        scan(index, &index->eh_frame);
     }
-    AUTO(debug_section_close) struct debug_section debug_frame = { 0 };
-    if (debug_section_open(&debug_frame, binary, ".debug_frame") &&
-        debug_frame.size <= MAX_DEBUG_FRAME_BYTES)
-        scan(index, &(struct frame_section){ .bytes = debug_section_from(&debug_frame, 0),
-                                             .is_wide = is_wide(binary) });
-    vec_sort(&index->ranges, compare_starts);
+    if (debug_section_open(&index->debug_frame_bytes, binary, ".debug_frame") &&
+        index->debug_frame_bytes.size <= MAX_DEBUG_FRAME_BYTES) {
+        index->debug_frame = (struct frame_section){
+            .bytes = debug_section_from(&index->debug_frame_bytes, 0),
+            .is_wide = is_wide(binary),
+        };
+        scan(index, &index->debug_frame);
+    }
+    vec_sort(&index->entries, compare_starts);
     binary_attach(binary, BINARY_SLOT_FDE_INDEX, index, release_index);
     return index;
 }
 
-bool fde_index_find(struct binary *binary, uint64_t vaddr, struct fde_range *range)
+bool fde_index_read(struct binary *binary, uint64_t vaddr, struct fde *fde)
 {
     struct search_table table;
     bool has_table = open_search_table(binary, &table);
-    if (has_table && search(&table, vaddr, range))
+    if (has_table && search(&table, vaddr, fde))
         return true;
 
     const struct fde_index *index = binary_attachment(binary, BINARY_SLOT_FDE_INDEX);
     if (!index)
         index = build_index(binary, !has_table);
-    if (!index->ranges.len)
+    if (!index->entries.len)
         return false;
-    const struct fde_range *found =
-        bsearch(&vaddr, index->ranges.items, index->ranges.len, sizeof(*found), compare_to_range);
-    if (found)
-        *range = *found;
-    return found != NULL;
+    const struct indexed_entry *found =
+        bsearch(&vaddr, index->entries.items, index->entries.len, sizeof(*found), compare_to_range);
+    if (!found)
+        return false;
+    struct cursor in = cursor_at(found->section->bytes, found->offset);
+    return read_entry(found->section, &in, fde);
+}
+
+bool fde_index_find(struct binary *binary, uint64_t vaddr, struct fde_range *range)
+{
+    struct fde fde;
+    if (!fde_index_read(binary, vaddr, &fde))
+        return false;
+    *range = fde.range;
+    return true;
 }

@@ -9,3 +9,15 @@ struct fde_range {
 
 /* The entry that covers `vaddr`. A file without a search table is indexed at the first call. */
 bool fde_index_find(struct binary *binary, uint64_t vaddr, struct fde_range *range);
+
+/* A whole entry, with what it shares with others. The cursors hold as long as the binary. */
+struct fde {
+    struct fde_range range;
+    struct cursor common_instructions, instructions;
+    uint64_t code_alignment;
+    int64_t data_alignment;
+    uint64_t return_register;
+    bool is_signal_frame;
+};
+
+bool fde_index_read(struct binary *binary, uint64_t vaddr, struct fde *fde);

@@ -9,6 +9,7 @@ enum {
 };
 
 struct evaluation {
+    const struct expression_context *context;
     uint64_t values[MAX_DEPTH];
     size_t depth;
     bool failed;
@@ -37,13 +38,13 @@ static uint64_t pop(struct evaluation *state)
     return value;
 }
 
-static bool apply_binary(uint8_t atom, uint64_t a, uint64_t b, uint64_t *result)
+static bool apply_binary(uint8_t opcode, uint64_t a, uint64_t b, uint64_t *result)
 {
     int64_t signed_a = (int64_t)a, signed_b = (int64_t)b;
-    if (!b && (atom == DW_OP_div || atom == DW_OP_mod))
+    if (!b && (opcode == DW_OP_div || opcode == DW_OP_mod))
         return false;
     /* clang-format off */
-    switch (atom) {
+    switch (opcode) {
     case DW_OP_and:   *result = a & b; break;
     case DW_OP_or:    *result = a | b; break;
     case DW_OP_xor:   *result = a ^ b; break;
@@ -67,18 +68,18 @@ static bool apply_binary(uint8_t atom, uint64_t a, uint64_t b, uint64_t *result)
     return true;
 }
 
-static void push_register(struct evaluation *state, const struct registers *registers,
-                          uint64_t number, uint64_t offset)
+/* `offset` is where to read one from, or NULL for none. */
+static void push_register(struct evaluation *state, uint64_t number, struct cursor *offset)
 {
     uint64_t value = 0;
-    state->failed |= !registers_get(registers, number, &value);
-    push(state, value + offset);
+    state->failed |= !registers_get(state->context->registers, number, &value);
+    push(state, value + (offset ? (uint64_t)cursor_signed_varint(offset) : 0));
 }
 
-static void dereference(struct evaluation *state, struct stack_memory *stack, uint64_t size)
+static void dereference(struct evaluation *state, uint64_t size)
 {
     uint64_t word = 0;
-    state->failed |= size > WORD_SIZE || !stack_read(stack, pop(state), &word);
+    state->failed |= size > WORD_SIZE || !stack_read(state->context->stack, pop(state), &word);
     push(state, size < WORD_SIZE ? word & ((UINT64_C(1) << size * 8) - 1) : word);
 }
 
@@ -95,33 +96,47 @@ static void rotate(struct evaluation *state, size_t count)
     *lowest = top;
 }
 
-static void apply(struct evaluation *state, const Dwarf_Op *op,
-                  const struct expression_context *context)
+static uint64_t read_constant(struct cursor *in, uint8_t opcode)
 {
-    const struct registers *registers = context->registers;
+    /* clang-format off */
+    switch (opcode) {
+    case DW_OP_const1u: return cursor_u8(in);
+    case DW_OP_const1s: return (uint64_t)(int8_t)cursor_u8(in);
+    case DW_OP_const2u: return cursor_u16(in);
+    case DW_OP_const2s: return (uint64_t)(int16_t)cursor_u16(in);
+    case DW_OP_const4u: return cursor_u32(in);
+    case DW_OP_const4s: return (uint64_t)(int32_t)cursor_u32(in);
+    case DW_OP_constu:  return cursor_varint(in);
+    case DW_OP_consts:  return (uint64_t)cursor_signed_varint(in);
+    default:            return cursor_u64(in);
+    }
+    /* clang-format on */
+}
+
+static void apply(struct evaluation *state, struct cursor *in, uint8_t opcode)
+{
     uint64_t top;
     /* clang-format off */
-    switch (op->atom) {
-    case DW_OP_nop:                       break;
-    case DW_OP_lit0 ... DW_OP_lit31:      push(state, op->atom - DW_OP_lit0); break;
-    case DW_OP_const1u ... DW_OP_consts:  push(state, op->number); break;
-    case DW_OP_addr:                      push(state, op->number + context->bias); break;
-    case DW_OP_call_frame_cfa:            push(state, context->cfa); break;
-    case DW_OP_reg0 ... DW_OP_reg31:      push_register(state, registers, op->atom - DW_OP_reg0, 0); break;
-    case DW_OP_regx:                      push_register(state, registers, op->number, 0); break;
-    case DW_OP_breg0 ... DW_OP_breg31:    push_register(state, registers, op->atom - DW_OP_breg0, op->number); break;
-    case DW_OP_bregx:                     push_register(state, registers, op->number, op->number2); break;
-    case DW_OP_deref:                     dereference(state, context->stack, WORD_SIZE); break;
-    case DW_OP_deref_size:                dereference(state, context->stack, op->number); break;
-    case DW_OP_dup:                       push(state, peek(state, 0)); break;
-    case DW_OP_over:                      push(state, peek(state, 1)); break;
-    case DW_OP_pick:                      push(state, peek(state, op->number)); break;
-    case DW_OP_drop:                      pop(state); break;
-    case DW_OP_swap:                      rotate(state, 2); break;
-    case DW_OP_rot:                       rotate(state, 3); break;
-    case DW_OP_neg:                       push(state, -pop(state)); break;
-    case DW_OP_not:                       push(state, ~pop(state)); break;
-    case DW_OP_plus_uconst:               push(state, pop(state) + op->number); break;
+    switch (opcode) {
+    case DW_OP_nop:                      break;
+    case DW_OP_lit0 ... DW_OP_lit31:     push(state, opcode - DW_OP_lit0); break;
+    case DW_OP_const1u ... DW_OP_consts: push(state, read_constant(in, opcode)); break;
+    case DW_OP_addr:                     push(state, cursor_u64(in) + state->context->bias); break;
+    case DW_OP_reg0 ... DW_OP_reg31:     push_register(state, opcode - DW_OP_reg0, NULL); break;
+    case DW_OP_regx:                     push_register(state, cursor_varint(in), NULL); break;
+    case DW_OP_breg0 ... DW_OP_breg31:   push_register(state, opcode - DW_OP_breg0, in); break;
+    case DW_OP_bregx:                    push_register(state, cursor_varint(in), in); break;
+    case DW_OP_deref:                    dereference(state, WORD_SIZE); break;
+    case DW_OP_deref_size:               dereference(state, cursor_u8(in)); break;
+    case DW_OP_dup:                      push(state, peek(state, 0)); break;
+    case DW_OP_over:                     push(state, peek(state, 1)); break;
+    case DW_OP_pick:                     push(state, peek(state, cursor_u8(in))); break;
+    case DW_OP_drop:                     pop(state); break;
+    case DW_OP_swap:                     rotate(state, 2); break;
+    case DW_OP_rot:                      rotate(state, 3); break;
+    case DW_OP_neg:                      push(state, -pop(state)); break;
+    case DW_OP_not:                      push(state, ~pop(state)); break;
+    case DW_OP_plus_uconst:              push(state, pop(state) + cursor_varint(in)); break;
     /* clang-format on */
     case DW_OP_abs:
         top = pop(state);
@@ -129,40 +144,28 @@ static void apply(struct evaluation *state, const Dwarf_Op *op,
         break;
     default:
         top = pop(state);
-        state->failed |= !apply_binary(op->atom, pop(state), top, &top);
+        state->failed |= !apply_binary(opcode, pop(state), top, &top);
         push(state, top);
     }
 }
 
-/* The index of the operation that a branch leads to: `count` for the end, SIZE_MAX for none. */
-static size_t branch_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *branch)
+bool expression_evaluate(struct cursor expression, const struct expression_context *context,
+                         uint64_t *result)
 {
-    enum {
-        BRANCH_SIZE = 3
-    };
-    int64_t target = (int64_t)branch->offset + BRANCH_SIZE + (int16_t)branch->number;
-    for (size_t i = 0; i < count; i++) {
-        /* libdw may put an operation of its own first, which has no offset in the file. */
-        if (ops[i].atom != DW_OP_call_frame_cfa && (int64_t)ops[i].offset >= target)
-            return (int64_t)ops[i].offset == target ? i : SIZE_MAX;
-    }
-    return count;
-}
-
-bool expression_evaluate(const Dwarf_Op *ops, size_t count,
-                         const struct expression_context *context, uint64_t *result)
-{
-    if (count > MAX_STEPS)
-        return false;
-    struct evaluation state = { 0 };
-    size_t next = 0;
-    for (int steps = 0; next < count && !state.failed && steps < MAX_STEPS; steps++) {
-        const Dwarf_Op *op = &ops[next++];
-        if (op->atom != DW_OP_skip && op->atom != DW_OP_bra)
-            apply(&state, op, context);
-        else if (op->atom == DW_OP_skip || pop(&state))
-            next = branch_target(ops, count, op);
+    struct evaluation state = { .context = context };
+    if (context->has_cfa)
+        push(&state, context->cfa);
+    struct cursor in = expression;
+    for (int steps = 0; in.left && !state.failed && steps < MAX_STEPS; steps++) {
+        uint8_t opcode = cursor_u8(&in);
+        if (opcode != DW_OP_skip && opcode != DW_OP_bra) {
+            apply(&state, &in, opcode);
+            continue;
+        }
+        uint64_t distance = read_constant(&in, DW_OP_const2s);
+        if (!in.failed && (opcode == DW_OP_skip || pop(&state)))
+            in = cursor_at(expression, expression.left - in.left + distance);
     }
     *result = pop(&state);
-    return next == count && !state.failed;
+    return !in.left && !in.failed && !state.failed;
 }

@@ -1,8 +1,6 @@
 /* Evaluates the DWARF expressions that unwind entries hold. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "unwind/machine.h"
 
 struct expression_context {
@@ -10,8 +8,9 @@ struct expression_context {
     struct stack_memory *stack;
     uint64_t bias; /* of the file, for DW_OP_addr */
     uint64_t cfa;
+    bool has_cfa; /* then it is the first value on the stack */
 };
 
 /* False if it is malformed, runs for too long, or needs a register or memory that is unknown. */
-bool expression_evaluate(const Dwarf_Op *ops, size_t count,
-                         const struct expression_context *context, uint64_t *result);
+bool expression_evaluate(struct cursor expression, const struct expression_context *context,
+                         uint64_t *result);
