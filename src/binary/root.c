@@ -150,10 +150,10 @@ uid_t root_user(const struct root *root)
 }
 
 /* Finds a file without opening it: to open a device or a FIFO can act on it, or block. */
-static int locate(const struct root *root, const char *path)
+static int locate(const struct root *root, const char *path, int flags)
 {
     struct open_how how = {
-        .flags = O_PATH | O_CLOEXEC,
+        .flags = O_PATH | O_CLOEXEC | flags,
         .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
     };
     int fd = -1;
@@ -217,20 +217,20 @@ static bool modes_allow_reading(const struct root *root, int fd)
     char *inside = file_path + strlen(root_path);
     for (char *slash; (slash = strrchr(inside, '/')) && slash > inside;) {
         *slash = '\0';
-        AUTO_CLOSE int dir_fd = locate(root, inside);
+        AUTO_CLOSE int dir_fd = locate(root, inside, O_DIRECTORY);
         if (!mode_allows(&root->user, dir_fd, S_IXOTH))
             return false;
     }
     return mode_allows(&root->user, root->dir_fd, S_IXOTH);
 }
 
-int root_open(const struct root *root, const char *path)
+static int open_stored_file(const struct root *root, const char *path, int flags)
 {
     AUTO(identity_leave) struct identity_scope scope = { 0 };
     /* Only a change from root to another user takes our own overriding rights away. */
     bool kernel_checks = root->reads_everything || (geteuid() == 0 && root->user.uid != 0 &&
                                                     identity_enter(&root->user, &scope) == 0);
-    AUTO_CLOSE int located = locate(root, path);
+    AUTO_CLOSE int located = locate(root, path, flags);
     if (located < 0)
         return -1;
     if (!is_stored_file(located)) {
@@ -245,4 +245,14 @@ int root_open(const struct root *root, const char *path)
     snprintf(link, sizeof(link), "/proc/self/fd/%d", located);
     /* O_NONBLOCK, or the holder of a lease could make us wait. */
     return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int root_open(const struct root *root, const char *path)
+{
+    return open_stored_file(root, path, 0);
+}
+
+int root_open_no_link(const struct root *root, const char *path)
+{
+    return open_stored_file(root, path, O_NOFOLLOW);
 }

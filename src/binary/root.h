@@ -21,3 +21,5 @@ uid_t root_user(const struct root *root);
  * the root, and nothing else is ever opened: no FIFO, device or file of /proc. -1 with errno set.
  */
 int root_open(const struct root *root, const char *path);
+/* The same, but a symbolic link at the end of the path fails, with EINVAL as a FIFO does. */
+int root_open_no_link(const struct root *root, const char *path);

@@ -1,0 +1,287 @@
+/* Finds the unit of each address, then walks each of those units once for all its addresses. */
+#include "binary/source_map.h"
+
+#include "base/alloc.h"
+#include "base/scope.h"
+#include "binary/dwarf_lines.h"
+#include "binary/dwarf_names.h"
+#include "binary/dwarf_ranges.h"
+
+#define NO_UNIT UINT64_MAX
+
+enum {
+    MAX_INLINE_DEPTH = 256,
+    MAX_STRING_BYTES = 64 << 20,
+    DROP_PAGES_EVERY_BYTES = 4 << 20,
+};
+
+struct owner {
+    uint64_t unit_offset;
+    size_t index; /* of the address */
+};
+
+struct reader {
+    const struct source_request *request;
+    struct source_map *map;
+    struct dwarf_file file, supplement;
+    struct owner *owners;
+    size_t unowned_count;
+    struct buffer text;
+    size_t string_bytes, bytes_since_drop;
+};
+
+/* One unit's share of the work. */
+struct walk {
+    struct reader *reader;
+    struct dwarf_unit *unit;
+    struct vaddr_list vaddrs;
+    uint32_t *calls; /* the innermost so far, for each address */
+    struct line_table lines;
+    struct map paths; /* from the line table's file to a string */
+};
+
+static void claim(struct reader *reader, uint64_t start_vaddr, uint64_t end_vaddr,
+                  uint64_t unit_offset)
+{
+    struct vaddr_list vaddrs = reader->request->vaddrs;
+    for (size_t i = vaddr_list_seek(vaddrs, start_vaddr);
+         i < vaddrs.len && vaddrs.items[i] < end_vaddr && budget_allows(reader->file.budget, 1);
+         i++) {
+        if (reader->owners[i].unit_offset == NO_UNIT) {
+            reader->owners[i].unit_offset = unit_offset;
+            reader->unowned_count--;
+        }
+    }
+}
+
+static void claim_by_aranges(struct reader *reader, struct map *listed_units)
+{
+    struct debug_section *section = &reader->file.sections[DEBUG_ARANGES];
+    for (uint64_t offset = 0; reader->unowned_count && listed_units->len < DWARF_MAX_UNITS;) {
+        uint64_t start_offset = offset;
+        uint8_t offset_size;
+        struct cursor in = dwarf_take_contribution(section, &offset, &offset_size);
+        cursor_u16(&in); /* the version */
+        uint64_t unit_offset = dwarf_read_number(&in, offset_size);
+        uint8_t address_size = cursor_u8(&in);
+        if ((address_size != 4 && address_size != 8) || !budget_allows(reader->file.budget, 8))
+            return;
+        map_insert(listed_units, unit_offset, NULL);
+        uint64_t header_size = offset - start_offset - in.left;
+        cursor_skip(&in, -header_size % (2U * address_size));
+        while (in.left && budget_allows(reader->file.budget, 4)) {
+            uint64_t vaddr = dwarf_read_number(&in, address_size);
+            uint64_t size = dwarf_read_number(&in, address_size);
+            if (!dwarf_is_discarded(vaddr))
+                claim(reader, vaddr, vaddr + size, unit_offset);
+        }
+    }
+}
+
+/* Pages count as our memory until they are dropped, and debug files reach gigabytes. */
+static void finish_with_unit(struct reader *reader, size_t bytes_read)
+{
+    dwarf_file_trim(&reader->file);
+    reader->bytes_since_drop += bytes_read;
+    if (reader->bytes_since_drop < DROP_PAGES_EVERY_BYTES)
+        return;
+    reader->bytes_since_drop = 0;
+    binary_drop_pages(reader->request->file);
+}
+
+/* clang writes no .debug_aranges, and a program can mix its units with those of GCC. */
+static void claim_by_roots(struct reader *reader, const struct map *listed_units)
+{
+    const size_t bytes_mapped_by_a_fault = 64 << 10;
+    uint64_t offset;
+    for (size_t i = 0; reader->unowned_count && dwarf_unit_offset(&reader->file, i, &offset); i++) {
+        const struct dwarf_unit *unit =
+            map_find(listed_units, offset) ? NULL : dwarf_unit_open(&reader->file, offset);
+        if (unit)
+            for (struct dwarf_ranges ranges = dwarf_ranges_of(unit, &unit->root);
+                 dwarf_ranges_next(&ranges);)
+                claim(reader, ranges.start_vaddr, ranges.end_vaddr, offset);
+        finish_with_unit(reader, bytes_mapped_by_a_fault);
+    }
+}
+
+/* Turns the reader's text into a string of the map. */
+static uint32_t take_text(struct reader *reader)
+{
+    struct interner *strings = &reader->map->strings;
+    uint32_t count = interner_count(strings);
+    uint32_t id = interner_add(strings, buffer_text(&reader->text), reader->text.len);
+    if (id == count)
+        reader->string_bytes += reader->text.len;
+    if (reader->string_bytes > MAX_STRING_BYTES)
+        reader->file.budget->is_spent = true;
+    budget_allows(reader->file.budget, reader->text.len);
+    reader->text.len = 0;
+    return id;
+}
+
+static struct source_position position_of(struct walk *walk, uint64_t file, uint64_t line)
+{
+    bool is_new;
+    struct map_entry *path = map_insert(&walk->paths, file, &is_new);
+    if (is_new && !walk->reader->file.budget->is_spent) {
+        line_table_add_path(&walk->lines, file, &walk->reader->text);
+        path->value = take_text(walk->reader);
+    }
+    return (struct source_position){ (uint32_t)path->value, path->value ? (uint32_t)line : 0 };
+}
+
+/* Gives the new call the caller's addresses that lie in its ranges. False if there are none. */
+static bool move_addresses(struct walk *walk, const struct dwarf_fields *fields, uint32_t caller,
+                           uint32_t call)
+{
+    bool moved = false;
+    struct vaddr_list vaddrs = walk->vaddrs;
+    for (struct dwarf_ranges ranges = dwarf_ranges_of(walk->unit, fields);
+         dwarf_ranges_next(&ranges);) {
+        for (size_t i = vaddr_list_seek(vaddrs, ranges.start_vaddr);
+             i < vaddrs.len && vaddrs.items[i] < ranges.end_vaddr &&
+             budget_allows(walk->unit->file->budget, 1);
+             i++) {
+            if (walk->calls[i] == caller) {
+                walk->calls[i] = call;
+                moved = true;
+            }
+        }
+    }
+    return moved;
+}
+
+/* The entry's id as a call, or 0 if it holds none of the addresses. */
+static uint32_t visit_call(struct walk *walk, uint64_t offset, const struct dwarf_fields *fields,
+                           uint32_t caller)
+{
+    struct reader *reader = walk->reader;
+    uint32_t id = (uint32_t)reader->map->calls.len;
+    if (!move_addresses(walk, fields, caller, id))
+        return 0;
+    struct source_call call = { .caller = caller };
+    call.start_line = dwarf_add_function_name((struct dwarf_ref){ walk->unit, offset },
+                                              dwarf_unit_is_cxx(walk->unit), &reader->text);
+    call.name = take_text(reader);
+    if (fields->of[FIELD_CALL_FILE].form)
+        call.site = position_of(walk, fields->of[FIELD_CALL_FILE].number,
+                                fields->of[FIELD_CALL_LINE].number);
+    vec_push(&reader->map->calls, call);
+    return id;
+}
+
+/* No subtree is skipped: the code of a lambda or a nested function can lie anywhere in the tree. */
+static void walk_entries(struct walk *walk)
+{
+    struct level {
+        uint32_t call;
+        uint32_t inline_depth;
+    } levels[DWARF_MAX_DEPTH] = { 0 };
+    size_t depth = 0;
+    for (struct cursor in = walk->unit->entries; in.left && depth + 1 < DWARF_MAX_DEPTH;) {
+        uint64_t offset = dwarf_offset_of(walk->unit, &in);
+        struct dwarf_abbrev abbrev;
+        if (!dwarf_read_abbrev(walk->unit, &in, &abbrev)) {
+            if (depth-- <= 1)
+                return;
+            continue;
+        }
+        struct level level = abbrev.tag == DW_TAG_subprogram ? (struct level){ 0 } : levels[depth];
+        bool is_inlined = abbrev.tag == DW_TAG_inlined_subroutine && level.call &&
+                          level.inline_depth++ < MAX_INLINE_DEPTH;
+        if (abbrev.has_code && (is_inlined || abbrev.tag == DW_TAG_subprogram)) {
+            struct dwarf_fields fields;
+            dwarf_read_fields(walk->unit, &abbrev, &in, &fields);
+            level.call = in.failed ? 0 : visit_call(walk, offset, &fields, level.call);
+        } else {
+            dwarf_skip_fields(walk->unit, &abbrev, &in);
+        }
+        if (abbrev.has_children)
+            levels[++depth] = level;
+    }
+}
+
+static void read_unit(struct reader *reader, const struct owner *owners, size_t count)
+{
+    struct dwarf_unit *unit = dwarf_unit_open(&reader->file, owners[0].unit_offset);
+    if (!unit)
+        return;
+    AUTO_FREE uint64_t *vaddrs = alloc_zeroed(count, sizeof(*vaddrs));
+    AUTO_FREE uint32_t *calls = alloc_zeroed(count, sizeof(*calls));
+    AUTO_FREE struct line_position *positions = alloc_zeroed(count, sizeof(*positions));
+    for (size_t i = 0; i < count; i++)
+        vaddrs[i] = reader->request->vaddrs.items[owners[i].index];
+
+    struct walk walk = { reader, unit, { vaddrs, count }, calls };
+    if (reader->request->with_lines) {
+        line_table_open(&walk.lines, unit);
+        line_table_find(&walk.lines, walk.vaddrs, positions);
+    }
+    walk_entries(&walk);
+    /* After half a walk, a line could be put down to the caller of the function that it is in. */
+    for (size_t i = 0; i < count && !reader->file.budget->is_spent; i++) {
+        struct source_place *place = &reader->map->places[owners[i].index];
+        place->call = calls[i];
+        if (positions[i].is_known)
+            place->position = position_of(&walk, positions[i].file, positions[i].line);
+    }
+    line_table_close(&walk.lines);
+    map_free(&walk.paths);
+    finish_with_unit(reader, 2 * unit->bytes.left); /* with its lines and strings */
+}
+
+static int compare_owners(const void *a, const void *b)
+{
+    const struct owner *left = a, *right = b;
+    int order = COMPARE(left->unit_offset, right->unit_offset);
+    return order ? order : COMPARE(left->index, right->index);
+}
+
+static void read_units(struct reader *reader)
+{
+    size_t count = reader->request->vaddrs.len;
+    AUTO_FREE struct owner *owners = alloc_zeroed(count, sizeof(*owners));
+    for (size_t i = 0; i < count; i++)
+        owners[i] = (struct owner){ NO_UNIT, i };
+    reader->owners = owners;
+    reader->unowned_count = count;
+
+    AUTO(map_free) struct map listed_units = { 0 };
+    claim_by_aranges(reader, &listed_units);
+    claim_by_roots(reader, &listed_units);
+
+    qsort(owners, count, sizeof(*owners), compare_owners);
+    for (size_t first = 0, end = 0; first < count && owners[first].unit_offset != NO_UNIT;
+         first = end) {
+        while (end < count && owners[end].unit_offset == owners[first].unit_offset)
+            end++;
+        read_unit(reader, owners + first, end - first);
+    }
+}
+
+void source_map_read(struct source_map *map, const struct source_request *request)
+{
+    *map = (struct source_map){ .places = alloc_zeroed(request->vaddrs.len, sizeof(*map->places)) };
+    interner_add_text(&map->strings, "");
+    vec_resize(&map->calls, 1);
+
+    struct reader reader = { .request = request, .map = map };
+    dwarf_file_open(&reader.file, request->file, request->budget);
+    if (request->supplement) {
+        dwarf_file_open(&reader.supplement, request->supplement, request->budget);
+        reader.file.supplement = &reader.supplement;
+    }
+    read_units(&reader);
+    dwarf_file_close(&reader.file);
+    dwarf_file_close(&reader.supplement);
+    buffer_free(&reader.text);
+}
+
+void source_map_free(struct source_map *map)
+{
+    interner_free(&map->strings);
+    vec_free(&map->calls);
+    free(map->places);
+    map->places = NULL;
+}

@@ -1,0 +1,187 @@
+/*
+ * Runs libiberty's demanglers under guard. A short symbol can expand without end, or loop without
+ * writing anything, so both the output and the CPU time are limited.
+ */
+#include "symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <signal.h>
+
+#include "base/scope.h"
+#include "base/text.h"
+
+enum {
+    MAX_MANGLED_BYTES = 8192,
+    MAX_TEMPLATE_COPIES = 1 << 15,
+    STEPS_PER_NAME = 1024,
+};
+
+#define MAX_NAME_CPU_NS (50 * NS_PER_MS)
+
+enum escape {
+    ESCAPE_NONE,
+    ESCAPE_TOO_LONG,
+    ESCAPE_TOO_SLOW,
+};
+
+/* Fixed, since an escape from within malloc would break the heap. */
+struct output {
+    char text[DEMANGLE_MAX_NAME_BYTES + 1];
+    size_t len;
+};
+
+static __thread sigjmp_buf escape_point;
+static __thread volatile sig_atomic_t may_escape;
+
+static void on_timer(int number)
+{
+    if (may_escape)
+        siglongjmp(escape_point,
+                   ESCAPE_TOO_SLOW); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+}
+
+/* Zero stops the timer. False if there can be none. */
+static bool set_timer(int64_t cpu_ns)
+{
+    static __thread timer_t timer;
+    static __thread bool has_timer;
+    if (!has_timer) {
+        struct sigaction action = { .sa_handler = on_timer, .sa_flags = SA_NODEFER | SA_RESTART };
+        struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM };
+        event._sigev_un._tid = gettid();
+        sigemptyset(&action.sa_mask);
+        sigset_t wanted = action.sa_mask;
+        sigaddset(&wanted, SIGVTALRM);
+        has_timer = sigaction(SIGVTALRM, &action, NULL) == 0 &&
+                    sigprocmask(SIG_UNBLOCK, &wanted, NULL) == 0 &&
+                    timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0;
+    }
+    struct itimerspec when = { .it_value.tv_nsec = cpu_ns };
+    return has_timer && timer_settime(timer, 0, &when, NULL) == 0;
+}
+
+static void add_piece(const char *piece, size_t size, void *context)
+{
+    struct output *output = context;
+    size_t room = DEMANGLE_MAX_NAME_BYTES - output->len;
+    memcpy(output->text + output->len, piece, size < room ? size : room);
+    output->len += size < room ? size : room;
+    if (size > room)
+        siglongjmp(escape_point, ESCAPE_TOO_LONG);
+}
+
+/*
+ * libiberty's own limit refuses any C++ symbol above 1,024 bytes, which templates often are. What
+ * it guards is a stack array of one item for each pair of a template and a reference.
+ */
+static bool fits_on_stack(const char *symbol)
+{
+    size_t templates = 0, references = 0, size = 0;
+    for (; symbol[size]; size++) {
+        templates += symbol[size] == 'I';
+        references += symbol[size] == 'R' || symbol[size] == 'O';
+    }
+    return size <= MAX_MANGLED_BYTES && templates * references <= MAX_TEMPLATE_COPIES;
+}
+
+static bool try_demanglers(const char *symbol, struct output *output)
+{
+    /* Rust's legacy scheme is a subset of C++'s, so it goes first. */
+    if (rust_demangle_callback(symbol, DMGL_NO_OPTS, add_piece, output))
+        return true;
+    output->len = 0;
+    return fits_on_stack(symbol) &&
+           cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, add_piece, output);
+}
+
+static bool demangle_guarded(const char *symbol, struct output *output, struct budget *budget)
+{
+    volatile bool done = false;
+    switch (sigsetjmp(escape_point, false)) {
+    case ESCAPE_NONE:
+        may_escape = true;
+        done = set_timer(MAX_NAME_CPU_NS) && try_demanglers(symbol, output);
+        break;
+    case ESCAPE_TOO_LONG:
+        memset(output->text + output->len - 3, '.', 3);
+        done = true;
+        break;
+    default:
+        budget_allows(budget, BUDGET_STEPS_PER_CHECK);
+    }
+    may_escape = false;
+    set_timer(0);
+    output->text[output->len] = '\0';
+    return done;
+}
+
+/* Compilers name the parts and specialised copies of a function so. */
+static void cut_clone_suffix(char *symbol)
+{
+    static const char *const suffixes[] = {
+        ".cold", ".part",   ".isra",        ".constprop", ".lto_priv", ".localalias",
+        ".llvm", ".__uniq", ".specialized", ".__part",    ".warm",
+    };
+    for (char *dot = symbol; *dot && (dot = strchr(dot + 1, '.'));) {
+        for (size_t i = 0; i < ARRAY_LEN(suffixes); i++) {
+            if (!text_starts_with(dot, suffixes[i]))
+                continue;
+            char after = dot[strlen(suffixes[i])];
+            if (!after || after == '.') {
+                *dot = '\0';
+                return;
+            }
+        }
+    }
+}
+
+/* A thunk's name keeps the parameters of the function that it leads to. */
+static void cut_parameters(char *name)
+{
+    char *close = strrchr(name, ')');
+    int depth = 0;
+    for (char *at = close; at && at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+static void add_without_abi_tags(struct buffer *out, const char *name)
+{
+    for (const char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));) {
+        buffer_add(out, name, (size_t)(tag - name));
+        name = end + 1;
+    }
+    buffer_add_text(out, name);
+}
+
+bool demangle_is_mangled(const char *symbol)
+{
+    return text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R");
+}
+
+void demangle_function(struct buffer *out, const char *symbol, size_t size, struct budget *budget)
+{
+    AUTO(buffer_free) struct buffer copy = { 0 };
+    buffer_add(&copy, symbol, size);
+    char *name = buffer_text(&copy);
+    cut_clone_suffix(name);
+
+    struct output output;
+    output.len = 0;
+    if (demangle_is_mangled(name) && budget_allows(budget, STEPS_PER_NAME) &&
+        demangle_guarded(name, &output, budget)) {
+        if (strstr(output.text, "thunk to "))
+            cut_parameters(output.text);
+        add_without_abi_tags(out, output.text);
+    } else if (strlen(name) > DEMANGLE_MAX_NAME_BYTES) {
+        buffer_printf(out, "%.*s...", DEMANGLE_MAX_NAME_BYTES - 3, name);
+    } else {
+        /* glibc calls its own functions by these hidden aliases. */
+        buffer_add_text(out, text_starts_with(name, "__GI_") && name[5] ? name + 5 : name);
+    }
+}

@@ -1,0 +1,350 @@
+/* Combines Go's tables, PLT stubs, symbol tables and DWARF into one chain of frames per address. */
+#include "symbols/native.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "binary/debug_section.h"
+#include "binary/fde_index.h"
+#include "binary/gopclntab.h"
+#include "binary/source_map.h"
+#include "binary/stubs.h"
+#include "symbols/demangle.h"
+
+enum {
+    MAX_GO_INLINE_DEPTH = 64,
+    MAX_NAME_BYTES_PER_FILE = 64 << 20,
+};
+
+/* An address that Go's tables do not cover. */
+struct wanted {
+    size_t index; /* within the request */
+    bool in_plt;
+    struct plt_stub stub;
+    uint64_t lookup_vaddr; /* where the tables name it, or 0 if they are not needed */
+};
+
+struct naming {
+    const struct native_request *request;
+    struct name_table *table;
+    size_t max_table_bytes;
+    uint32_t *chains;
+    char *module_name;
+    struct debug_search debug_search;
+
+    VEC(struct wanted) wanted;
+    vec_u64 lookups;
+    struct symbol_search *symbols;
+    struct binary *debug_file, *mini_file;
+    struct source_map source; /* without places if no DWARF was read */
+    char *missing_supplement;
+
+    struct map functions; /* from where a symbol's text lies to its demangled name */
+    vec_name_frame frames;
+    struct buffer text;
+};
+
+static uint32_t take_text(struct naming *naming)
+{
+    uint32_t id = name_table_add_text(naming->table, buffer_text(&naming->text));
+    naming->text.len = 0;
+    return id;
+}
+
+static void take_frames(struct naming *naming, size_t index)
+{
+    naming->chains[index] =
+        name_table_add_chain(naming->table, naming->frames.items, naming->frames.len);
+    naming->frames.len = 0;
+}
+
+/* 0 once a file has had its fill of memory. */
+static uint32_t add_text(struct naming *naming, const char *text)
+{
+    if (naming->table->size_bytes > naming->max_table_bytes)
+        return 0;
+    buffer_add(&naming->text, text, strnlen(text, DEMANGLE_MAX_NAME_BYTES));
+    return take_text(naming);
+}
+
+static uint32_t add_function(struct naming *naming, const char *symbol, size_t size)
+{
+    bool is_new;
+    struct map_entry *known = map_insert(&naming->functions, (uintptr_t)symbol, &is_new);
+    if (is_new && size && naming->table->size_bytes <= naming->max_table_bytes) {
+        demangle_function(&naming->text, symbol, size, naming->request->budget);
+        known->value = take_text(naming);
+    }
+    return (uint32_t)known->value;
+}
+
+/* The file "libz.so.1.3" goes by the name that programs ask for, "libz.so.1". */
+static char *module_name_of(const struct binary *binary)
+{
+    const char *name = text_basename(binary_path(binary)), *soname = symtab_soname(binary);
+    if (binary_is_vdso(binary))
+        name = "vdso";
+    else if (strstr(soname, ".so") && text_starts_with(name, soname) && name[strlen(soname)] == '.')
+        name = soname;
+    return alloc_string(name);
+}
+
+static struct name_frame unnamed_frame(struct naming *naming, uint64_t vaddr)
+{
+    buffer_printf(&naming->text, "[%s+0x%" PRIx64 "]", naming->module_name, vaddr);
+    return (struct name_frame){ .function = take_text(naming), .flags = FRAME_UNNAMED };
+}
+
+static bool name_go(struct naming *naming, const struct gopclntab *go, size_t index)
+{
+    const struct native_request *request = naming->request;
+    uint64_t vaddr = request->vaddrs.items[index];
+    struct go_function function;
+    if (!budget_allows(request->budget, 1024) || !gopclntab_find(go, vaddr, &function))
+        return false;
+    struct go_location locations[MAX_GO_INLINE_DEPTH] = { { .function = function.name } };
+    size_t count = 1;
+    if (request->inlines || request->lines)
+        count = gopclntab_locate(go, &function, vaddr, locations, ARRAY_LEN(locations));
+    for (size_t i = count; i-- > (request->inlines ? 0 : count - 1);) {
+        struct name_frame frame = { .function = add_text(naming, locations[i].function),
+                                    .flags = i == count - 1 ? 0 : FRAME_INLINED };
+        if (!frame.function)
+            break;
+        if (request->lines) {
+            frame.path = add_text(naming, locations[i].path);
+            frame.line = locations[i].line;
+            frame.start_line = locations[i].start_line;
+        }
+        vec_push(&naming->frames, frame);
+    }
+    if (!naming->frames.len)
+        return false;
+    take_frames(naming, index);
+    return true;
+}
+
+static int compare_vaddrs(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Names what is Go's at once, and lists the addresses to look up for the rest. */
+static void sort_out(struct naming *naming)
+{
+    const struct native_request *request = naming->request;
+    const struct gopclntab *go = gopclntab_of(request->binary);
+    for (size_t i = 0; i < request->vaddrs.len; i++) {
+        if (go && name_go(naming, go, i))
+            continue;
+        uint64_t vaddr = request->vaddrs.items[i];
+        struct wanted wanted = { .index = i, .lookup_vaddr = vaddr };
+        wanted.in_plt = plt_find_stub(request->binary, vaddr, request->budget, &wanted.stub);
+        if (wanted.in_plt)
+            wanted.lookup_vaddr = wanted.stub.resolver_vaddr;
+        else if (binary_is_vdso(request->binary))
+            wanted.lookup_vaddr = vdso_entry_of(request->binary, vaddr);
+        vec_push(&naming->wanted, wanted);
+        if (wanted.lookup_vaddr)
+            vec_push(&naming->lookups, wanted.lookup_vaddr);
+    }
+    vec_sort(&naming->lookups, compare_vaddrs);
+}
+
+static struct vaddr_list lookups_of(const struct naming *naming)
+{
+    return (struct vaddr_list){ naming->lookups.items, naming->lookups.len };
+}
+
+static bool lacks_symbols(const struct naming *naming)
+{
+    for (size_t i = 0; i < naming->lookups.len; i++)
+        if (!symbol_search_result(naming->symbols, i))
+            return true;
+    return false;
+}
+
+static void read_dwarf(struct naming *naming, const struct binary *file)
+{
+    const struct native_request *request = naming->request;
+    AUTO(binary_unrefp)
+    struct binary *supplement =
+        debug_file_find_supplement(&naming->debug_search, file, binary_root(request->binary));
+    if (!supplement)
+        naming->missing_supplement = debug_file_supplement_path(file);
+    source_map_read(&naming->source, &(struct source_request){ file, supplement, lookups_of(naming),
+                                                               request->lines, request->budget });
+    if (supplement && !binary_is_intact(supplement))
+        source_map_free(&naming->source);
+}
+
+static void read_tables(struct naming *naming)
+{
+    const struct native_request *request = naming->request;
+    struct binary *binary = request->binary;
+    naming->symbols = symbol_search_new(binary, lookups_of(naming), request->budget);
+    if (!naming->lookups.len)
+        return;
+    symbol_search_add(naming->symbols, binary);
+    if (binary_is_vdso(binary))
+        return;
+
+    bool wants_dwarf = request->inlines || request->lines;
+    bool has_dwarf = debug_section_exists(binary, ".debug_info");
+    if (lacks_symbols(naming) || (wants_dwarf && !has_dwarf))
+        naming->debug_file = debug_file_find(&naming->debug_search, binary);
+    if (naming->debug_file && lacks_symbols(naming))
+        symbol_search_add(naming->symbols, naming->debug_file);
+    if (lacks_symbols(naming) && (naming->mini_file = debug_file_unpack_mini(binary)))
+        symbol_search_add(naming->symbols, naming->mini_file);
+
+    if (wants_dwarf && (has_dwarf || naming->debug_file))
+        read_dwarf(naming, has_dwarf ? binary : naming->debug_file);
+}
+
+static struct name_frame source_frame(struct naming *naming, const struct source_call *call,
+                                      struct source_position position)
+{
+    const struct interner *strings = &naming->source.strings;
+    struct name_frame frame = { .line = position.line, .flags = call->caller ? FRAME_INLINED : 0 };
+    frame.function = add_function(naming, interner_bytes(strings, call->name),
+                                  interner_size(strings, call->name));
+    frame.path = add_text(naming, interner_bytes(strings, position.path));
+    frame.start_line = position.path ? call->start_line : 0;
+    return frame;
+}
+
+/* Leaves the outermost frame first, and without a function if DWARF gave it none. */
+static void add_source_frames(struct naming *naming, struct source_place place)
+{
+    vec_name_frame *frames = &naming->frames;
+    for (uint32_t id = place.call;;) {
+        const struct source_call *call = &naming->source.calls.items[id];
+        if (!call->caller || naming->request->inlines) {
+            struct name_frame frame = source_frame(naming, call, place.position);
+            if (!call->caller || frame.function)
+                vec_push(frames, frame);
+        }
+        if (!call->caller)
+            break;
+        place.position = call->site;
+        id = call->caller;
+    }
+    for (size_t low = 0, high = frames->len - 1; low < high; low++, high--) {
+        struct name_frame swapped = frames->items[low];
+        frames->items[low] = frames->items[high];
+        frames->items[high] = swapped;
+    }
+}
+
+static void add_code_frames(struct naming *naming, uint64_t vaddr, size_t lookup)
+{
+    if (naming->source.places)
+        add_source_frames(naming, naming->source.places[lookup]);
+    else
+        vec_resize(&naming->frames, 1);
+
+    /* The symbol comes first, so that a function has the same name with DWARF and without. */
+    struct name_frame *outer = &naming->frames.items[0];
+    const struct symbol *symbol = symbol_search_result(naming->symbols, lookup);
+    if (symbol)
+        outer->function = add_function(naming, symbol->name, symbol->name_size);
+    if (outer->function)
+        return;
+    struct fde_range range = { 0 };
+    bool has_range = fde_index_find(naming->request->binary, vaddr, &range);
+    struct name_frame unnamed = unnamed_frame(naming, has_range ? range.start_vaddr : vaddr);
+    outer->function = unnamed.function;
+    outer->flags = unnamed.flags;
+}
+
+static struct name_frame stub_frame(struct naming *naming, const struct plt_stub *stub,
+                                    size_t lookup)
+{
+    const struct symbol *target =
+        stub->resolver_vaddr ? symbol_search_result(naming->symbols, lookup) : &stub->target;
+    if (!target)
+        return unnamed_frame(naming, stub->start_vaddr);
+    if (target->name_size)
+        demangle_function(&naming->text, target->name, target->name_size, naming->request->budget);
+    buffer_add_text(&naming->text, target->name_size ? "@plt" : ".plt");
+    return (struct name_frame){ .function = take_text(naming) };
+}
+
+static void name_wanted(struct naming *naming)
+{
+    vec_for_each(wanted, &naming->wanted) {
+        size_t lookup = vaddr_list_seek(lookups_of(naming), wanted->lookup_vaddr);
+        if (wanted->in_plt)
+            vec_push(&naming->frames, stub_frame(naming, &wanted->stub, lookup));
+        else if (wanted->lookup_vaddr)
+            add_code_frames(naming, naming->request->vaddrs.items[wanted->index], lookup);
+        else
+            vec_push(&naming->frames, unnamed_frame(naming, 0));
+        take_frames(naming, wanted->index);
+    }
+}
+
+static struct gap_cause find_cause(struct naming *naming)
+{
+    if (naming->request->budget->is_spent || naming->table->size_bytes > naming->max_table_bytes)
+        return (struct gap_cause){ GAP_OVER_LIMITS };
+    if (naming->missing_supplement)
+        return (struct gap_cause){ GAP_NO_SUPPLEMENT, take_pointer(naming->missing_supplement) };
+    if (naming->debug_file || binary_is_vdso(naming->request->binary))
+        return (struct gap_cause){ GAP_NO_REMEDY };
+    if (naming->debug_search.refused_path)
+        return (struct gap_cause){ GAP_OTHER_BUILD,
+                                   take_pointer(naming->debug_search.refused_path) };
+    return (struct gap_cause){ GAP_STRIPPED };
+}
+
+static void naming_free(struct naming *naming)
+{
+    symbol_search_free(naming->symbols);
+    binary_unref(naming->debug_file);
+    binary_unref(naming->mini_file);
+    source_map_free(&naming->source);
+    free(naming->module_name);
+    free(naming->missing_supplement);
+    free(naming->debug_search.refused_path);
+    vec_free(&naming->wanted);
+    vec_free(&naming->lookups);
+    vec_free(&naming->frames);
+    map_free(&naming->functions);
+    buffer_free(&naming->text);
+}
+
+void native_name(const struct native_request *request, struct name_table *table, uint32_t *chains,
+                 struct gap_cause *cause)
+{
+    AUTO(naming_free)
+    struct naming naming = {
+        .request = request,
+        .table = table,
+        .max_table_bytes = table->size_bytes + MAX_NAME_BYTES_PER_FILE,
+        .module_name = module_name_of(request->binary),
+        .debug_search = { .places = request->places, .budget = request->budget },
+    };
+    naming.chains = chains;
+    bool was_intact = binary_is_intact(request->binary);
+    if (was_intact) {
+        sort_out(&naming);
+        read_tables(&naming);
+        name_wanted(&naming);
+    }
+    /* Asked again, since a file can be overwritten while it is read. */
+    if (was_intact && binary_is_intact(request->binary) &&
+        (!naming.debug_file || binary_is_intact(naming.debug_file))) {
+        *cause = find_cause(&naming);
+    } else {
+        *cause = (struct gap_cause){ GAP_OVERWRITTEN };
+        for (size_t i = 0; i < request->vaddrs.len; i++) {
+            vec_push(&naming.frames, unnamed_frame(&naming, request->vaddrs.items[i]));
+            take_frames(&naming, i);
+        }
+    }
+    binary_drop_pages(request->binary);
+}

@@ -1,0 +1,235 @@
+/* Answers queries from what earlier profiles have learnt, and looks up only the rest. */
+#include "symbols/symbolizer.h"
+
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/map.h"
+#include "symbols/debuginfod.h"
+#include "symbols/demangle.h"
+#include "symbols/native.h"
+#include "symbols/perf_map.h"
+
+/* CPU time. Once a profile has used its share, each further file gets only a little. */
+#define FILE_BUDGET_NS (3 * NS_PER_SECOND)
+#define PROFILE_BUDGET_NS (15 * NS_PER_SECOND)
+#define LATE_FILE_BUDGET_NS (50 * NS_PER_MS)
+/* Answers are forgotten after this long, so that a debug file installed meanwhile is found. */
+#define MEMORY_NS (600 * NS_PER_SECOND)
+
+enum {
+    MAX_REMEMBERED_BYTES = 6 << 20,
+    BYTES_PER_ANSWER = 2 * sizeof(struct map_entry),
+};
+
+struct file_answers {
+    struct map chains; /* by vaddr */
+    struct gap_cause cause;
+};
+
+struct symbolizer {
+    const struct symbol_options *options;
+    struct debug_places places;
+    struct debuginfod_session *debuginfod; /* NULL unless asked for */
+
+    struct name_table names;
+    struct map files; /* their answers, by binary id */
+    size_t answer_count;
+    int64_t forget_at_ns;
+
+    /* Of the profile that is being named. */
+    struct gap_list gaps;
+    int64_t spent_ns;
+};
+
+static int download(void *context, const char *build_id, const char *path)
+{
+    return debuginfod_session_fetch(context, build_id, path);
+}
+
+static int add_debug_dir(struct debug_places *places, const char *dir, struct error *err)
+{
+    AUTO_FREE char *path = realpath(dir, NULL);
+    struct stat status;
+    if (!path || stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+        return error_set(err, "--debug-dir %s: %s; give the folder that holds the debug files", dir,
+                         path ? "not a folder" : strerror(errno));
+    vec_push(&places->own_dirs, take_pointer(path));
+    return 0;
+}
+
+static int open_places(struct symbolizer *symbolizer, struct error *err)
+{
+    const struct symbol_options *options = symbolizer->options;
+    struct debug_places *places = &symbolizer->places;
+    places->own_root = root_of_self();
+    vec_for_each(dir, &options->debug_dirs)
+        if (add_debug_dir(places, *dir, err) < 0)
+            return -1;
+    if (!options->debuginfod)
+        return 0;
+    places->download = download;
+    places->context = symbolizer->debuginfod = debuginfod_session_new(options, err);
+    return symbolizer->debuginfod ? 0 : -1;
+}
+
+static void forget(struct symbolizer *symbolizer)
+{
+    map_for_each(entry, &symbolizer->files) {
+        struct file_answers *answers = entry->pointer;
+        map_free(&answers->chains);
+        free(answers->cause.detail);
+        free(answers);
+    }
+    map_free(&symbolizer->files);
+    name_table_free(&symbolizer->names);
+    symbolizer->answer_count = 0;
+    symbolizer->forget_at_ns = clock_monotonic_ns() + MEMORY_NS;
+}
+
+struct symbolizer *symbolizer_new(const struct symbol_options *options, struct error *err)
+{
+    struct symbolizer *symbolizer = alloc_one(struct symbolizer);
+    symbolizer->options = options;
+    symbolizer->forget_at_ns = clock_monotonic_ns() + MEMORY_NS;
+    if (open_places(symbolizer, err) == 0)
+        return symbolizer;
+    symbolizer_free(symbolizer);
+    return NULL;
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    forget(symbolizer);
+    gap_list_free(&symbolizer->gaps);
+    debuginfod_session_free(symbolizer->debuginfod);
+    vec_for_each(dir, &symbolizer->places.own_dirs)
+        free((char *)*dir);
+    vec_free(&symbolizer->places.own_dirs);
+    root_unref(symbolizer->places.own_root);
+    free(symbolizer);
+}
+
+static int64_t allowance_ns(const struct symbolizer *symbolizer)
+{
+    return symbolizer->spent_ns < PROFILE_BUDGET_NS ? FILE_BUDGET_NS : LATE_FILE_BUDGET_NS;
+}
+
+static void settle_budget(struct symbolizer *symbolizer, const struct budget *budget)
+{
+    int64_t unused_ns = budget->end_cpu_ns - clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    symbolizer->spent_ns += allowance_ns(symbolizer) - unused_ns;
+}
+
+static void learn(struct symbolizer *symbolizer, struct binary *binary, struct vaddr_list vaddrs,
+                  struct file_answers *answers)
+{
+    struct budget budget = budget_of(allowance_ns(symbolizer));
+    struct native_request request = {
+        .binary = binary,
+        .vaddrs = vaddrs,
+        .inlines = symbolizer->options->inlines,
+        .lines = symbolizer->options->lines,
+        .places = &symbolizer->places,
+        .budget = &budget,
+    };
+    AUTO_FREE uint32_t *chains = alloc_zeroed(vaddrs.len, sizeof(*chains));
+    free(answers->cause.detail);
+    native_name(&request, &symbolizer->names, chains, &answers->cause);
+    for (size_t i = 0; i < vaddrs.len; i++)
+        map_insert(&answers->chains, vaddrs.items[i], NULL)->value = chains[i];
+    symbolizer->answer_count += vaddrs.len;
+    settle_budget(symbolizer, &budget);
+}
+
+static uint64_t file_offset_of(const struct binary *binary, uint64_t vaddr)
+{
+    struct cursor bytes = binary_bytes_at(binary, vaddr);
+    return bytes.failed ? 0 : (uint64_t)(bytes.next - binary_bytes(binary).next);
+}
+
+void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary,
+                            struct symbol_query *queries, size_t count, struct profile *profile)
+{
+    struct map_entry *file = map_insert(&symbolizer->files, binary_id(binary), NULL);
+    if (!file->pointer)
+        file->pointer = alloc_one(struct file_answers);
+    struct file_answers *answers = file->pointer;
+
+    AUTO(vec_release) vec_u64 unknown = { 0 };
+    for (size_t i = 0; i < count; i++)
+        if (!map_find(&answers->chains, queries[i].addr))
+            vec_push(&unknown, queries[i].addr);
+    if (unknown.len)
+        learn(symbolizer, binary, (struct vaddr_list){ unknown.items, unknown.len }, answers);
+
+    struct frame model = {
+        .kind = FRAME_NATIVE,
+        .module = profile_add_module(profile, binary_path(binary), binary_build_id(binary)),
+    };
+    uint64_t lacking_hits = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t chain = (uint32_t)map_find(&answers->chains, queries[i].addr)->value;
+        model.file_offset = file_offset_of(binary, queries[i].addr);
+        queries[i].stack = name_table_export(&symbolizer->names, chain, model, profile);
+        if (gap_costs_inlines(answers->cause.kind) ||
+            name_table_is_unnamed(&symbolizer->names, chain))
+            lacking_hits += queries[i].hits;
+    }
+    gap_list_add_file(&symbolizer->gaps, binary, &answers->cause, lacking_hits);
+}
+
+static uint32_t add_jit_stack(struct profile *profile, const char *name, struct budget *budget)
+{
+    AUTO(buffer_free) struct buffer function = { 0 };
+    if (name && demangle_is_mangled(name))
+        demangle_function(&function, name, strlen(name), budget);
+    else
+        buffer_add_text(&function, name ?: "[jit]");
+    uint32_t frame = profile_add_frame(
+        profile, &(struct frame){ .function = profile_add_string(profile, buffer_text(&function)),
+                                  .module = profile_add_module(profile, "[jit]", ""),
+                                  .kind = FRAME_JIT,
+                                  .flags = name ? 0 : FRAME_UNNAMED });
+    return profile_add_stack(profile, &frame, 1);
+}
+
+/* Nothing is remembered here, since a runtime gives the same address to new code. */
+void symbolizer_name_jit(struct symbolizer *symbolizer, const struct jit_process *process,
+                         struct symbol_query *queries, size_t count, struct profile *profile)
+{
+    AUTO_FREE uint64_t *addrs = alloc_zeroed(count, sizeof(*addrs));
+    AUTO_FREE char **names = alloc_zeroed(count, sizeof(*names));
+    for (size_t i = 0; i < count; i++)
+        addrs[i] = queries[i].addr;
+
+    struct budget budget = budget_of(allowance_ns(symbolizer));
+    struct gap_cause cause;
+    perf_map_name(process, (struct vaddr_list){ addrs, count }, &budget, names, &cause);
+
+    uint64_t unnamed_hits = 0;
+    for (size_t i = 0; i < count; i++) {
+        queries[i].stack = add_jit_stack(profile, names[i], &budget);
+        unnamed_hits += names[i] ? 0 : queries[i].hits;
+        free(names[i]);
+    }
+    gap_list_add_jit(&symbolizer->gaps, process->name, &cause, unnamed_hits);
+    free(cause.detail);
+    settle_budget(symbolizer, &budget);
+}
+
+void symbolizer_finish(struct symbolizer *symbolizer, uint64_t sample_count,
+                       struct profile *profile)
+{
+    bool should_ask_again =
+        symbolizer->debuginfod && debuginfod_session_finish(symbolizer->debuginfod, profile);
+    gap_list_report(&symbolizer->gaps, sample_count, symbolizer->debuginfod, profile);
+    symbolizer->spent_ns = 0;
+
+    size_t bytes = symbolizer->names.size_bytes + symbolizer->answer_count * BYTES_PER_ANSWER;
+    if (should_ask_again || bytes > MAX_REMEMBERED_BYTES ||
+        clock_monotonic_ns() > symbolizer->forget_at_ns)
+        forget(symbolizer);
+}
