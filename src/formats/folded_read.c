@@ -1,0 +1,171 @@
+/* Reads folded text: lines of "root;...;leaf COUNT". */
+#include <math.h>
+
+#include "base/number.h"
+#include "formats/reading.h"
+#include "profile/copier.h"
+#include "profile/display.h"
+
+enum {
+    MAX_COUNT_SIZE = 64,
+    MAX_QUOTED_SIZE = 40,
+};
+
+struct folded {
+    struct reading *reading;
+    struct interner spellings;
+    vec_u32 frame_of_spelling[2]; /* the id + 1: within a line, and at its head */
+    vec_u32 stack;
+    int64_t total;
+};
+
+static void folded_free(struct folded *folded)
+{
+    interner_free(&folded->spellings);
+    vec_free(&folded->frame_of_spelling[0]);
+    vec_free(&folded->frame_of_spelling[1]);
+    vec_free(&folded->stack);
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\f';
+}
+
+/* A long double holds every 64-bit count exactly. Exponents are how awk prints large sums. */
+static bool parse_count(const char *text, size_t size, long double *count)
+{
+    char copy[MAX_COUNT_SIZE + 1], *end;
+    if (size > MAX_COUNT_SIZE)
+        return false;
+    memcpy(copy, text, size);
+    copy[size] = '\0';
+    struct error ignored;
+    uint64_t whole;
+    if (number_parse_whole(copy, 0, UINT64_MAX, &whole, &ignored) == 0) {
+        *count = whole;
+        return true;
+    }
+    *count = strtold(copy, &end);
+    return strspn(copy, "0123456789.eE+-") == size && end == copy + size;
+}
+
+/* Adds decimal places to all values while the count needs them and the total has room. */
+static int scale_count(struct folded *folded, long double count, int64_t *value)
+{
+    struct profile *profile = folded->reading->profile;
+    uint32_t *decimals = &profile->metrics.items[0].decimals;
+    for (uint32_t i = 0; i < *decimals; i++)
+        count *= 10;
+    /* Places that only some fraction needed give way to a large count. */
+    for (; *decimals && count + folded->total > (long double)INT64_MAX; --*decimals) {
+        vec_for_each(each, &profile->values)
+            *each = value_round(*each / 10.0L);
+        folded->total /= 10;
+        count /= 10;
+    }
+    if (count + folded->total > (long double)INT64_MAX)
+        return error_set(folded->reading->err,
+                         "the counts add up to more than the limit of 2^63; scale them down");
+    for (; *decimals < PROFILE_MAX_DECIMALS && fabsl(count - roundl(count)) > count * 1e-15L &&
+           (count + folded->total) * 10 < (long double)INT64_MAX;
+         ++*decimals) {
+        vec_for_each(each, &profile->values)
+            *each = value_round(*each * 10.0L);
+        folded->total *= 10;
+        count *= 10;
+    }
+    *value = value_round(count);
+    folded->total = value_add(folded->total, *value);
+    return 0;
+}
+
+static uint32_t frame_spelled(struct folded *folded, const char *text, size_t size, bool is_head)
+{
+    struct profile *profile = folded->reading->profile;
+    uint32_t *slot = copier_slot(&folded->frame_of_spelling[is_head],
+                                 interner_add(&folded->spellings, text, size));
+    if (!*slot) {
+        struct frame frame = frame_from_spelling(profile, text, size);
+        if (is_head && frame.kind == FRAME_NATIVE)
+            frame.flags |= FRAME_HEAD;
+        *slot = 1 + profile_add_frame(profile, &frame);
+    }
+    return *slot - 1;
+}
+
+static int add_stack(struct folded *folded, const char *text, const char *end, uint32_t *stack)
+{
+    folded->stack.len = 0;
+    while (text < end && folded->stack.len <= READ_MAX_DEPTH) {
+        const char *separator = memchr(text, ';', (size_t)(end - text));
+        size_t size = (size_t)((separator ? separator : end) - text);
+        vec_push(&folded->stack, frame_spelled(folded, text, size, !folded->stack.len));
+        text = separator ? separator + 1 : end;
+    }
+    return reading_add_stack(folded->reading, &folded->stack, stack);
+}
+
+static int refuse_count(struct folded *folded, const char *count, const char *end)
+{
+    if (end - count > MAX_QUOTED_SIZE)
+        count = end - MAX_QUOTED_SIZE;
+    return error_set(folded->reading->err,
+                     "it ends in '%.*s', which is not a count of 0 or more after a space; folded "
+                     "text has lines like 'main;parse 12'",
+                     (int)(end - count), count);
+}
+
+/* Returns 1 for a stack, and 0 for a line without one. */
+static int read_line(struct folded *folded, const char *line, const char *end)
+{
+    /* Files that were joined keep their byte order marks. */
+    if (end - line >= 3 && memcmp(line, "\xef\xbb\xbf", 3) == 0)
+        line += 3;
+    const char *first = line;
+    while (first < end && is_blank(*first))
+        first++;
+    while (end > first && is_blank(end[-1]))
+        end--;
+    if (first == end || *first == '#')
+        return 0;
+
+    const char *count_text = end;
+    while (count_text > first && !is_blank(count_text[-1]))
+        count_text--;
+    long double count;
+    if (count_text == line || !parse_count(count_text, (size_t)(end - count_text), &count) ||
+        count < 0)
+        return refuse_count(folded, count_text, end);
+    for (end = count_text; end > first && is_blank(end[-1]);)
+        end--;
+
+    struct sample sample = { .time_ns = SAMPLE_NO_TIME };
+    int64_t value;
+    if (scale_count(folded, count, &value) < 0 ||
+        add_stack(folded, first, end, &sample.stack) < 0 ||
+        (value && reading_add_sample(folded->reading, sample, &value) < 0))
+        return -1;
+    return 1;
+}
+
+int folded_read(struct reading *reading, const char *text, size_t size)
+{
+    AUTO(folded_free) struct folded folded = { .reading = reading };
+    profile_add_metric(reading->profile, "samples", "count");
+    const char *end = text + size;
+    char newline = memchr(text, '\n', size) ? '\n' : '\r';
+    bool has_stack = false;
+    for (size_t number = 1; text < end; number++) {
+        const char *line_end = memchr(text, newline, (size_t)(end - text));
+        int result = read_line(&folded, text, line_end ? line_end : end);
+        if (result < 0)
+            return error_prefix(reading->err, "line %zu", number);
+        has_stack |= result > 0;
+        text = line_end ? line_end + 1 : end;
+    }
+    if (!has_stack)
+        return error_set(reading->err, "the file is empty but for blank lines and comments; check "
+                                       "the step that wrote it");
+    return 0;
+}

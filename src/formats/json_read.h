@@ -1,0 +1,15 @@
+/* The readers of profiles in JSON, and what they share. */
+#pragma once
+
+#include <jansson.h>
+
+#include "formats/reading.h"
+
+int cpuprofile_read(struct reading *reading, const json_t *root);
+int speedscope_read(struct reading *reading, const json_t *root);
+
+/* The member's text, or "" where it is missing or no string. */
+const char *member_text(const json_t *object, const char *key);
+/* A frame from a name, which may be spelled as in folded text, and a file, which may be "". */
+struct frame member_frame(struct profile *profile, const json_t *name, const char *path,
+                          double line);

@@ -1,0 +1,206 @@
+/* Loads a file, undoes its compression and its encoding, and chooses the reader by content. */
+#include "formats/read.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/gzip.h"
+#include "base/text.h"
+#include "formats/reading.h"
+
+enum {
+    SNIFF_BYTES = 512
+};
+
+static bool starts_with(struct cursor in, const char *prefix)
+{
+    return in.left >= strlen(prefix) && memcmp(in.next, prefix, strlen(prefix)) == 0;
+}
+
+enum encoding {
+    UTF8,
+    UTF16_LITTLE,
+    UTF16_BIG,
+};
+
+/* Without a byte order mark, UTF-16 shows in the zero that comes with each ASCII character. */
+static enum encoding find_encoding(struct cursor in)
+{
+    if (starts_with(in, "\xff\xfe"))
+        return UTF16_LITTLE;
+    if (starts_with(in, "\xfe\xff"))
+        return UTF16_BIG;
+    size_t little = 0, big = 0, units = 0;
+    for (; in.left >= 2 && units < SNIFF_BYTES; units++) {
+        uint16_t unit = cursor_u16(&in);
+        little += unit && unit < 0x80;
+        big += unit && !(unit & 0x80ff);
+    }
+    return 2 * little > units ? UTF16_LITTLE : 2 * big > units ? UTF16_BIG : UTF8;
+}
+
+static uint32_t take_utf16_unit(struct cursor *in, enum encoding encoding)
+{
+    uint16_t unit = cursor_u16(in);
+    return encoding == UTF16_BIG ? __builtin_bswap16(unit) : unit;
+}
+
+static int decode_utf16(struct buffer *out, struct cursor in, enum encoding encoding,
+                        struct error *err)
+{
+    if (in.left % 2)
+        return error_set(err, "the UTF-16 text is cut short at byte %zu; get a whole copy",
+                         in.left);
+    while (in.left) {
+        uint32_t unit = take_utf16_unit(&in, encoding);
+        struct cursor ahead = in;
+        uint32_t next = take_utf16_unit(&ahead, encoding);
+        if ((unit & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
+            unit = 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff));
+            in = ahead;
+        }
+        text_encode(out, unit);
+    }
+    return 0;
+}
+
+static struct cursor skip_space(struct cursor in)
+{
+    while (in.left && *in.next && strchr(" \t\r\n", *in.next))
+        cursor_skip(&in, 1);
+    return in;
+}
+
+/* A folded stack can begin with "{closure}" or "[unknown]". */
+static bool is_json(struct cursor in)
+{
+    in = skip_space(in);
+    uint8_t opening = cursor_u8(&in);
+    in = skip_space(in);
+    if (opening == '{')
+        return starts_with(in, "\"") ||
+               (starts_with(in, "}") && !skip_space(cursor_at(in, 1)).left);
+    return opening == '[' && starts_with(in, "{") &&
+           starts_with(skip_space(cursor_at(in, 1)), "\"");
+}
+
+static bool is_binary(struct cursor in)
+{
+    size_t controls = 0, size = in.left < SNIFF_BYTES ? in.left : SNIFF_BYTES;
+    for (size_t i = 0; i < size; i++)
+        controls += in.next[i] < '\t' || (in.next[i] > '\r' && in.next[i] < ' ');
+    return controls > size / 16;
+}
+
+/* Replaces the folded reader's complaint where the input was never meant as folded text. */
+static int explain_failure(struct cursor in, struct error *err)
+{
+    if (starts_with(in, "PERFILE2"))
+        return error_set(err, "this is perf's own format; turn it into folded text with 'perf "
+                              "script' and a stack collapser");
+    if (starts_with(in, "<!") || starts_with(in, "<?xml") || starts_with(in, "<svg"))
+        return error_set(err, "a page or picture cannot be read back; give the profile that it was "
+                              "made from");
+    if (!is_binary(in))
+        return -1;
+    return error_set(err, "byte 0 starts no known format; give pprof, folded text, a .cpuprofile "
+                          "or speedscope's JSON");
+}
+
+static int read_text(struct reading *reading, struct cursor in)
+{
+    AUTO(buffer_free) struct buffer decoded = { 0 };
+    enum encoding encoding = find_encoding(in);
+    if (encoding != UTF8) {
+        if (decode_utf16(&decoded, in, encoding, reading->err) < 0)
+            return -1;
+        in = cursor_over(buffer_text(&decoded), decoded.len);
+    }
+    if (starts_with(in, "\xef\xbb\xbf"))
+        cursor_skip(&in, 3);
+    if (is_json(in))
+        return json_profile_read(reading, (const char *)in.next, in.left);
+    if (folded_read(reading, (const char *)in.next, in.left) < 0)
+        return explain_failure(in, reading->err);
+    return 0;
+}
+
+static int refuse_size(struct error *err)
+{
+    return error_set(err, "it is larger than the limit of %s; split the profile",
+                     units_bytes(READ_MAX_BYTES).text);
+}
+
+static int read_any(struct profile *profile, struct cursor in, struct error *err)
+{
+    AUTO(buffer_free) struct buffer expanded = { 0 };
+    if (in.left > READ_MAX_BYTES)
+        return refuse_size(err);
+    /* Twice, for a .pb.gz that an archive step compressed again. */
+    for (int layer = 0; layer < 2 && gzip_is_compressed(in.next, in.left); layer++) {
+        AUTO(buffer_free) struct buffer outer = expanded;
+        expanded = (struct buffer){ 0 };
+        if (gzip_expand(&expanded, in.next, in.left, READ_MAX_BYTES, err) < 0)
+            return -1;
+        in = cursor_over(expanded.items, expanded.len);
+    }
+    if (!in.left)
+        return error_set(err, "the file is empty; check the step that wrote it");
+    struct reading reading = reading_start(profile, in.left, err);
+    enum pprof_likeness likeness = pprof_recognise(in);
+    if (likeness == PPROF_WELL_FORMED ||
+        (likeness == PPROF_BEGINS_ALIKE && is_binary(in) && find_encoding(in) == UTF8))
+        return pprof_read(&reading, in);
+    return read_text(&reading, in);
+}
+
+struct profile *profile_read_bytes(const void *bytes, size_t size, const char *name,
+                                   struct error *err)
+{
+    AUTO(profile_freep) struct profile *profile = profile_new();
+    if (read_any(profile, cursor_over(bytes, size), err) == 0)
+        return take_pointer(profile);
+    error_format_prefix(err, "%.500s", name);
+    return NULL;
+}
+
+static int load(int fd, struct buffer *out, struct error *err)
+{
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        if (status.st_size > READ_MAX_BYTES)
+            return refuse_size(err);
+        vec_reserve(out, (size_t)status.st_size + 1);
+    }
+    while (out->len <= READ_MAX_BYTES) {
+        vec_reserve(out, out->cap ? 1 : 1 << 16);
+        ssize_t got = read(fd, out->items + out->len, out->cap - out->len);
+        if (got == 0)
+            return 0;
+        if (got > 0) {
+            out->len += (size_t)got;
+        } else if (errno != EINTR) {
+            error_format_errno(err, "cannot read it");
+            return error_remedy(err, "give a file that holds a profile");
+        }
+    }
+    return refuse_size(err);
+}
+
+struct profile *profile_read_path(const char *path, struct error *err)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    const char *name = is_stdin ? "standard input" : path;
+    AUTO_CLOSE int fd = is_stdin ? -1 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0 && !is_stdin) {
+        error_format_errno(err, "cannot open %.500s", path);
+        error_format_remedy(err, "check its name and its permissions");
+        return NULL;
+    }
+    AUTO(buffer_free) struct buffer bytes = { 0 };
+    if (load(is_stdin ? STDIN_FILENO : fd, &bytes, err) < 0) {
+        error_format_prefix(err, "%.500s", name);
+        return NULL;
+    }
+    return profile_read_bytes(bytes.items, bytes.len, name, err);
+}
