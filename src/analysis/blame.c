@@ -1,0 +1,330 @@
+/*
+ * Goes down from a slice that grew to the smallest piece of code that holds the growth, and then
+ * back up to a caller if the profiles show that the code itself is unchanged.
+ */
+#include "analysis/blame.h"
+
+#include <math.h>
+
+#include "analysis/statistics.h"
+#include "base/alloc.h"
+
+#define MOST 0.65      /* of the growth, for one function to be its cause */
+#define NEARLY_ALL 0.8 /* of the growth, for a caller to contain it */
+#define IN_STEP_P 0.005
+
+/* The new cost is at the base's speed. */
+struct sum {
+    double base, new;
+};
+
+struct tally {
+    struct sum owned, within, leaf;
+    double depth; /* of its innermost call, summed by cost */
+    const struct trail *counted_in;
+};
+
+struct inquiry {
+    const struct controls *controls;
+    const struct ledger *ledger;
+    const slice *open;
+    double drift;
+    struct tally *tallies; /* of the slice last counted, by function */
+    struct sum all;
+};
+
+static double growth_of(struct sum sum)
+{
+    return sum.new - sum.base;
+}
+
+static void add_trail(const struct inquiry *inquiry, struct sum *sum, const struct trail *trail)
+{
+    sum->base += trail->cost[SIDE_BASE];
+    sum->new += trail->cost[SIDE_NEW] / inquiry->drift;
+}
+
+static void count(struct inquiry *inquiry, const slice *trails)
+{
+    memset(inquiry->tallies, 0, inquiry->ledger->functions.len * sizeof(*inquiry->tallies));
+    inquiry->all = (struct sum){ 0 };
+    vec_for_each(id, trails) {
+        const struct trail *trail = &inquiry->ledger->trails.items[*id];
+        add_trail(inquiry, &inquiry->all, trail);
+        add_trail(inquiry, &inquiry->tallies[trail->owner].owned, trail);
+        add_trail(inquiry, &inquiry->tallies[trail->functions[trail->len - 1]].leaf, trail);
+        for (size_t depth = trail->len; depth-- > trail->start;) {
+            struct tally *tally = &inquiry->tallies[trail->functions[depth]];
+            if (tally->counted_in == trail)
+                continue;
+            tally->counted_in = trail;
+            add_trail(inquiry, &tally->within, trail);
+            tally->depth +=
+                (double)depth * (trail->cost[SIDE_BASE] + trail->cost[SIDE_NEW] / inquiry->drift);
+        }
+    }
+}
+
+static double mean_depth(const struct tally *tally)
+{
+    return tally->depth / (tally->within.base + tally->within.new);
+}
+
+static bool is_own_code(const struct inquiry *inquiry, uint32_t function)
+{
+    return !(inquiry->ledger->functions.items[function].flags & (FUNCTION_TASK | FUNCTION_LIBRARY));
+}
+
+static bool passes_through(const struct trail *trail, uint32_t function)
+{
+    for (size_t depth = trail->start; depth < trail->len; depth++)
+        if (trail->functions[depth] == function)
+            return true;
+    return false;
+}
+
+enum reach {
+    REACH_OWNED,
+    REACH_WITHIN,
+};
+
+static slice select_trails(const struct inquiry *inquiry, const slice *from, uint32_t function,
+                           enum reach reach)
+{
+    slice selected = { 0 };
+    vec_for_each(id, from) {
+        const struct trail *trail = &inquiry->ledger->trails.items[*id];
+        if (reach == REACH_OWNED ? trail->owner == function : passes_through(trail, function))
+            vec_push(&selected, *id);
+    }
+    return selected;
+}
+
+static struct estimate estimate_owned(const struct inquiry *inquiry, uint32_t function)
+{
+    AUTO(vec_release) slice owned = select_trails(inquiry, inquiry->open, function, REACH_OWNED);
+    return estimate_slice(inquiry->controls, &owned);
+}
+
+static uint32_t top_owner(const struct inquiry *inquiry)
+{
+    uint32_t top = 0;
+    for (uint32_t id = 1; id < inquiry->ledger->functions.len; id++)
+        if (growth_of(inquiry->tallies[id].owned) > growth_of(inquiry->tallies[top].owned))
+            top = id;
+    return top;
+}
+
+/* The innermost function that holds that share of the growth, or NO_FUNCTION. */
+static uint32_t innermost_holder(const struct inquiry *inquiry, double share,
+                                 bool (*accepts)(const struct inquiry *, uint32_t))
+{
+    uint32_t best = NO_FUNCTION;
+    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++) {
+        const struct tally *tally = &inquiry->tallies[id];
+        if (tally->counted_in && growth_of(tally->within) >= share * growth_of(inquiry->all) &&
+            (!accepts || accepts(inquiry, id)) &&
+            (best == NO_FUNCTION || mean_depth(tally) > mean_depth(&inquiry->tallies[best])))
+            best = id;
+    }
+    return best;
+}
+
+/* Growth as a share of the average cost, which stays finite for what is new. */
+static double rate_of(struct sum sum)
+{
+    return sum.base + sum.new > 0 ? 2 * growth_of(sum) / (sum.base + sum.new) : 0;
+}
+
+/* True if three or more functions grew alike, and nothing much stood still beside them. */
+static bool grew_evenly(const struct inquiry *inquiry, uint32_t caller)
+{
+    size_t growers = 0;
+    double grown = 0, rate = rate_of(inquiry->all);
+    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++) {
+        struct sum owned = inquiry->tallies[id].owned;
+        if (rate_of(owned) >= rate / 2) {
+            growers += owned.base >= 0.02 * inquiry->all.base;
+            grown += owned.base;
+        } else if (id == caller && owned.base >= 0.05 * inquiry->all.base) {
+            return false;
+        }
+    }
+    return growers >= 3 && grown >= NEARLY_ALL * inquiry->all.base;
+}
+
+static struct culprit descend(struct inquiry *inquiry, const slice *grown, struct bar bar)
+{
+    count(inquiry, grown);
+    uint32_t top = top_owner(inquiry);
+    uint32_t holder = innermost_holder(inquiry, NEARLY_ALL, is_own_code);
+    if (holder == NO_FUNCTION)
+        holder = innermost_holder(inquiry, NEARLY_ALL, NULL);
+    bool blames_top = holder == NO_FUNCTION ||
+                      growth_of(inquiry->tallies[top].owned) >= MOST * growth_of(inquiry->all);
+    if (!blames_top && !grew_evenly(inquiry, holder)) {
+        struct estimate alone = estimate_owned(inquiry, top);
+        blames_top = bar_is_cleared(bar, &alone);
+    }
+    if (blames_top)
+        return (struct culprit){ top, CAUSE_SELF, NO_FUNCTION,
+                                 select_trails(inquiry, inquiry->open, top, REACH_OWNED) };
+    return (struct culprit){ holder, CAUSE_SPREAD, NO_FUNCTION,
+                             select_trails(inquiry, inquiry->open, holder, REACH_WITHIN) };
+}
+
+static bool is_new_code(const struct inquiry *inquiry, uint32_t function)
+{
+    return is_own_code(inquiry, function) &&
+           inquiry->ledger->functions.items[function].total[SIDE_BASE] == 0;
+}
+
+/* True if the piece clearly did not grow at that rate. */
+static bool stood_still(const struct inquiry *inquiry, struct sum piece, double rate)
+{
+    const struct ledger *ledger = inquiry->ledger;
+    double expected = rate * (piece.base + piece.new) / 2, variance = 0;
+    for_each_side(side)
+        variance += ledger_sampling_variance(ledger, side, (piece.base + piece.new) / 2) /
+                    (double)ledger->runs[side];
+    double error = sqrt(fmax(0.25, inquiry->controls->dispersion) * variance);
+    return growth_of(piece) < expected / 3 && expected - growth_of(piece) > 2.5 * error;
+}
+
+/* True if the culprit's code costs the same as before for a good part of its other callers. */
+static bool is_steady_elsewhere(const struct inquiry *inquiry, const slice *trails, uint32_t caller)
+{
+    const struct controls *controls = inquiry->controls;
+    AUTO_FREE struct sum *parts = alloc_zeroed(controls->parts.len, sizeof(*parts));
+    struct sum outside = { 0 };
+    vec_for_each(id, trails) {
+        const struct trail *trail = &inquiry->ledger->trails.items[*id];
+        if (!passes_through(trail, caller)) {
+            add_trail(inquiry, &outside, trail);
+            add_trail(inquiry, &parts[controls->part_of_trail.items[*id]], trail);
+        }
+    }
+    double rate = rate_of(inquiry->tallies[caller].within), steady = 0;
+    for (size_t part = 0; part < controls->parts.len; part++)
+        steady += stood_still(inquiry, parts[part], rate) ? parts[part].base : 0;
+    return outside.base > 0 && (stood_still(inquiry, outside, rate) || steady >= outside.base / 3);
+}
+
+/* The function above the culprit in which its growth is most concentrated. */
+static uint32_t find_demanding_caller(const struct inquiry *inquiry, const struct culprit *culprit)
+{
+    AUTO_FREE bool *is_above = alloc_zeroed(inquiry->ledger->functions.len, sizeof(*is_above));
+    vec_for_each(id, &culprit->trails) {
+        const struct trail *trail = &inquiry->ledger->trails.items[*id];
+        for (size_t depth = trail->start;
+             depth < trail->len && trail->functions[depth] != culprit->function; depth++)
+            is_above[trail->functions[depth]] = true;
+    }
+    uint32_t best = NO_FUNCTION;
+    double most = 0;
+    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++) {
+        const struct tally *tally = &inquiry->tallies[id];
+        if (!is_above[id] || !is_own_code(inquiry, id) ||
+            growth_of(tally->within) <= fmax(0, 0.3 * growth_of(inquiry->all)))
+            continue;
+        double score = growth_of(tally->within) * rate_of(tally->within);
+        /* A stray sample must not make a function's caller win over the function. */
+        bool is_deeper =
+            best != NO_FUNCTION && mean_depth(tally) > mean_depth(&inquiry->tallies[best]);
+        if (best == NO_FUNCTION || score > most * (is_deeper ? 0.9 : 1.1)) {
+            best = id;
+            most = score;
+        }
+    }
+    return best;
+}
+
+static void pass_blame(const struct inquiry *inquiry, struct culprit *culprit, const slice *from,
+                       uint32_t caller)
+{
+    slice trails = select_trails(inquiry, from, caller, REACH_WITHIN);
+    vec_free(&culprit->trails);
+    *culprit = (struct culprit){ caller, CAUSE_CALLS, culprit->function, trails };
+}
+
+/* The caller through which most of the culprit's growth comes, or NO_FUNCTION. */
+static uint32_t find_main_caller(const struct inquiry *inquiry, const struct culprit *culprit)
+{
+    AUTO_FREE struct sum *sums = alloc_zeroed(inquiry->ledger->functions.len, sizeof(*sums));
+    vec_for_each(id, &culprit->trails) {
+        const struct trail *trail = &inquiry->ledger->trails.items[*id];
+        uint32_t caller = NO_FUNCTION;
+        for (size_t depth = trail->start;
+             depth < trail->len && trail->functions[depth] != culprit->function; depth++)
+            caller =
+                is_own_code(inquiry, trail->functions[depth]) ? trail->functions[depth] : caller;
+        if (caller != NO_FUNCTION)
+            add_trail(inquiry, &sums[caller], trail);
+    }
+    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++)
+        if (growth_of(sums[id]) > fmax(0, NEARLY_ALL * growth_of(inquiry->all)))
+            return id;
+    return NO_FUNCTION;
+}
+
+/* A loop that goes round more often costs more itself, at the rate of what it calls. */
+static bool grew_in_step(const struct inquiry *inquiry, uint32_t caller)
+{
+    struct estimate own = estimate_owned(inquiry, caller);
+    double rate = rate_of((struct sum){ own.cost[SIDE_BASE], own.cost[SIDE_BASE] + own.growth });
+    return own.p < IN_STEP_P && rate >= rate_of(inquiry->all) / 2 &&
+           rate <= rate_of(inquiry->all) * 2;
+}
+
+static void ascend(struct inquiry *inquiry, struct culprit *culprit)
+{
+    uint32_t caller = find_demanding_caller(inquiry, culprit);
+    if (caller != NO_FUNCTION && is_steady_elsewhere(inquiry, &culprit->trails, caller)) {
+        pass_blame(inquiry, culprit, &culprit->trails, caller);
+        return;
+    }
+    caller = find_main_caller(inquiry, culprit);
+    if (caller != NO_FUNCTION && grew_in_step(inquiry, caller)) {
+        pass_blame(inquiry, culprit, inquiry->open, caller);
+        culprit->cause = CAUSE_SPREAD;
+    }
+}
+
+/* An owner also answers for libraries and for calls that it did not make before. */
+static void name_callee(const struct inquiry *inquiry, struct culprit *culprit)
+{
+    const struct tally *own = &inquiry->tallies[culprit->function];
+    if (growth_of(own->leaf) > (1 - MOST) * growth_of(inquiry->all))
+        return;
+    culprit->cause = CAUSE_CALLS;
+    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++) {
+        const struct tally *tally = &inquiry->tallies[id];
+        if (tally->counted_in && growth_of(tally->within) >= MOST * growth_of(inquiry->all) &&
+            mean_depth(tally) > mean_depth(own) + 0.5 &&
+            (culprit->callee == NO_FUNCTION ||
+             mean_depth(tally) < mean_depth(&inquiry->tallies[culprit->callee])))
+            culprit->callee = id;
+    }
+}
+
+struct culprit blame_find(const struct controls *controls, const slice *open, const slice *grown,
+                          const struct estimate *estimate, struct bar bar)
+{
+    const struct ledger *ledger = controls->ledger;
+    AUTO_FREE struct tally *tallies = alloc_zeroed(ledger->functions.len, sizeof(*tallies));
+    double drift = estimate->cost[SIDE_NEW] / (estimate->cost[SIDE_BASE] + estimate->growth);
+    struct inquiry inquiry = { controls, ledger, open, drift, tallies };
+
+    struct culprit culprit = descend(&inquiry, grown, bar);
+    count(&inquiry, &culprit.trails);
+    uint32_t newcomer = innermost_holder(&inquiry, MOST, is_new_code);
+    if (newcomer != NO_FUNCTION && growth_of(inquiry.all) > 0) {
+        culprit.function = newcomer;
+        culprit.cause = CAUSE_NEW;
+        return culprit;
+    }
+    ascend(&inquiry, &culprit);
+    if (culprit.cause == CAUSE_SELF)
+        name_callee(&inquiry, &culprit);
+    return culprit;
+}

@@ -1,0 +1,33 @@
+/* Traces the growth of a slice to the function that caused it. */
+#pragma once
+
+#include "analysis/estimate.h"
+
+enum cause {
+    CAUSE_SELF,   /* its own cost grew, with that of the libraries and the kernel below it */
+    CAUSE_NEW,    /* the base does not have it */
+    CAUSE_CALLS,  /* it spends more in a callee that costs its other callers the same */
+    CAUSE_SPREAD, /* the growth is spread over what it calls */
+};
+
+/* What a slice must show to count. */
+struct bar {
+    double growth; /* per run */
+    double p;
+};
+
+static inline bool bar_is_cleared(struct bar bar, const struct estimate *estimate)
+{
+    return estimate->growth > bar.growth && estimate->p <= bar.p;
+}
+
+struct culprit {
+    uint32_t function;
+    enum cause cause;
+    uint32_t callee; /* where the growth lies, if that is one other function; else NO_FUNCTION */
+    slice trails;    /* what it answers for */
+};
+
+/* `open` holds the trails that no other culprit answers for. The caller frees `trails`. */
+struct culprit blame_find(const struct controls *controls, const slice *open, const slice *grown,
+                          const struct estimate *estimate, struct bar bar);

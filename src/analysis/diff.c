@@ -1,0 +1,417 @@
+/* Tests every function that is large enough to matter, and turns the results into a verdict. */
+#include "analysis/diff.h"
+
+#include <math.h>
+
+#include "analysis/statistics.h"
+#include "base/alloc.h"
+
+#define MAX_FINDINGS 20
+#define FINEST_THRESHOLD 0.005 /* what a lower one is taken for when sizing the work */
+#define SAMPLES_PER_THRESHOLD 5
+#define LEAST_SAMPLES 30
+
+/* The chance, over all functions, of weak evidence where nothing changed. */
+#define WEAK_RATE_PAIRED 0.025
+#define WEAK_RATE_STORED 0.1
+
+#define FIRM_PASS_BOUND 2.5 /* in thresholds: a firm pass has ruled out growth of that size */
+#define BLIND_SHARE 0.25    /* interleaved runs that would miss this much say nothing */
+
+/* A slice that is tested: what a function owns, all that runs within one, or the whole. */
+struct candidate {
+    slice trails;
+    bool is_owned;
+    struct estimate estimate;
+};
+
+typedef VEC(struct candidate) vec_candidate;
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = { "pass", "regression", "inconclusive" };
+    return names[verdict];
+}
+
+static double least_size(const struct diff *diff)
+{
+    return fmax(diff->options.threshold, FINEST_THRESHOLD) * diff->ledger.total[SIDE_BASE];
+}
+
+static void candidates_free(vec_candidate *candidates)
+{
+    vec_for_each(candidate, candidates)
+        vec_free(&candidate->trails);
+    vec_free(candidates);
+}
+
+/* Takes `trails`. A chain of callers with the same trails is one test, not many. */
+static void consider(const struct diff *diff, struct interner *seen, slice trails, bool is_owned,
+                     vec_candidate *candidates)
+{
+    const struct ledger *ledger = &diff->ledger;
+    double new_cost = 0;
+    vec_for_each(id, &trails)
+        new_cost += ledger->trails.items[*id].cost[SIDE_NEW];
+    double least = least_size(diff) * fmin(1, ledger->total[SIDE_NEW] / ledger->total[SIDE_BASE]);
+    uint32_t known = interner_count(seen);
+    if (new_cost > 0 && new_cost >= least &&
+        interner_add(seen, trails.items, trails.len * sizeof(uint32_t)) == known)
+        vec_push(candidates,
+                 (struct candidate){ trails, is_owned, estimate_slice(&diff->controls, &trails) });
+    else
+        vec_free(&trails);
+}
+
+static void list_candidates(const struct diff *diff, const slice *open, vec_candidate *candidates)
+{
+    const struct ledger *ledger = &diff->ledger;
+    size_t count = ledger->functions.len;
+    AUTO_FREE slice *owned = alloc_zeroed(count, sizeof(*owned));
+    AUTO_FREE slice *within = alloc_zeroed(count, sizeof(*within));
+    vec_for_each(id, open) {
+        const struct trail *trail = &ledger->trails.items[*id];
+        vec_push(&owned[trail->owner], *id);
+        for (size_t depth = trail->start; depth < trail->len; depth++) {
+            slice *trails = &within[trail->functions[depth]];
+            if (!trails->len || trails->items[trails->len - 1] != *id)
+                vec_push(trails, *id);
+        }
+    }
+    AUTO(interner_free) struct interner seen = { 0 };
+    for (size_t id = 0; id < count; id++)
+        consider(diff, &seen, owned[id], true, candidates);
+    slice whole = { 0 };
+    vec_append(&whole, open->items, open->len);
+    consider(diff, &seen, whole, false, candidates);
+    for (size_t id = 0; id < count; id++) {
+        if (ledger->functions.items[id].flags & FUNCTION_LIBRARY)
+            vec_free(&within[id]);
+        else
+            consider(diff, &seen, within[id], false, candidates);
+    }
+}
+
+/*
+ * The level for each test that keeps their sum at `rate`. It is Bonferroni's, but a slice whose
+ * noise seldom reaches the threshold is charged only for how often it does.
+ */
+static double level_for(const vec_candidate *candidates, double threshold, double rate)
+{
+    AUTO(vec_release) VEC(double) reaches = { 0 };
+    vec_for_each(candidate, candidates) {
+        const struct estimate *estimate = &candidate->estimate;
+        if (estimate->testable)
+            vec_push(&reaches, student_tail(threshold / estimate->error, estimate->df));
+    }
+    median_low(reaches.items, reaches.len); /* for the order that it leaves */
+    size_t left = reaches.len;
+    double budget = rate;
+    for (size_t i = 0; left > 2 && reaches.items[i] < budget / (double)left; i++, left--)
+        budget -= reaches.items[i];
+    return budget / (double)(left > 2 ? left : 2);
+}
+
+/* Of the slices that clear the bar, the one in which growth is most concentrated. */
+static const struct candidate *find_sharpest(const vec_candidate *candidates, struct bar bar)
+{
+    const struct candidate *best = NULL;
+    double most = 0;
+    vec_for_each(candidate, candidates) {
+        const struct estimate *estimate = &candidate->estimate;
+        if (!bar_is_cleared(bar, estimate))
+            continue;
+        double score =
+            square(estimate->growth) / (2 * estimate->cost[SIDE_BASE] + estimate->growth);
+        if (score > most) {
+            most = score;
+            best = candidate;
+        }
+    }
+    return best;
+}
+
+static void find_callers(const struct ledger *ledger, const slice *trails, struct finding *finding)
+{
+    double most = -INFINITY;
+    vec_for_each(id, trails) {
+        const struct trail *trail = &ledger->trails.items[*id];
+        size_t depth = 0;
+        while (depth < trail->len && trail->functions[depth] != finding->function)
+            depth++;
+        if (depth < trail->len && trail->cost[SIDE_NEW] - trail->cost[SIDE_BASE] > most) {
+            most = trail->cost[SIDE_NEW] - trail->cost[SIDE_BASE];
+            finding->callers.len = 0;
+            vec_append(&finding->callers, trail->functions, depth);
+        }
+    }
+}
+
+/* Both are in rising order. */
+static void remove_trails(slice *open, const slice *gone)
+{
+    size_t kept = 0, next = 0;
+    vec_for_each(id, open) {
+        while (next < gone->len && gone->items[next] < *id)
+            next++;
+        if (next == gone->len || gone->items[next] != *id)
+            open->items[kept++] = *id;
+    }
+    open->len = kept;
+}
+
+/* Finds the cause of a candidate's growth, and takes what that explains out of `open`. */
+static struct finding explain(const struct diff *diff, slice *open, const struct candidate *grown,
+                              struct bar bar)
+{
+    struct culprit culprit =
+        blame_find(&diff->controls, open, &grown->trails, &grown->estimate, bar);
+    struct finding finding = { culprit.function, culprit.cause, culprit.callee };
+    finding.estimate = estimate_slice(&diff->controls, &culprit.trails);
+    find_callers(&diff->ledger, &culprit.trails, &finding);
+    if (!bar_is_cleared(bar, &finding.estimate)) {
+        finding.estimate = grown->estimate;
+        remove_trails(open, &grown->trails);
+    }
+    remove_trails(open, &culprit.trails);
+    vec_free(&culprit.trails);
+    return finding;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    return COMPARE(b->estimate.growth, a->estimate.growth);
+}
+
+static bool is_listed(const vec_finding *findings, uint32_t function)
+{
+    vec_for_each(finding, findings)
+        if (finding->function == function)
+            return true;
+    return false;
+}
+
+/* Each finding's trails are set aside before the next, so its callers are not blamed for it. */
+static void collect(const struct diff *diff, const slice *whole, const vec_candidate *candidates,
+                    struct bar bar, vec_finding *findings)
+{
+    AUTO(vec_release) slice open = { 0 };
+    AUTO(candidates_free) vec_candidate rest = { 0 };
+    vec_append(&open, whole->items, whole->len);
+    const struct candidate *grown = find_sharpest(candidates, bar);
+    for (int round = 0; grown && round < MAX_FINDINGS; round++) {
+        struct finding finding = explain(diff, &open, grown, bar);
+        if (is_listed(findings, finding.function))
+            vec_free(&finding.callers);
+        else
+            vec_push(findings, finding);
+        candidates_free(&rest);
+        list_candidates(diff, &open, &rest);
+        grown = find_sharpest(&rest, bar);
+    }
+    vec_sort(findings, worst_first);
+}
+
+/* Stored runs cannot clear a function that is most of the profile and costs more than it did. */
+static void suspect_dominant(struct diff *diff, const vec_candidate *candidates, struct bar bar)
+{
+    const struct ledger *ledger = &diff->ledger;
+    vec_for_each(candidate, candidates) {
+        if (!candidate->is_owned ||
+            candidate->estimate.cost[SIDE_NEW] <= ledger->total[SIDE_NEW] / 2)
+            continue;
+        struct finding finding = {
+            .function = ledger->trails.items[candidate->trails.items[0]].owner,
+            .callee = NO_FUNCTION,
+            .estimate = estimate_as_measured(&diff->controls, &candidate->trails),
+        };
+        if (finding.estimate.growth > fmax(bar.growth, finding.estimate.error)) {
+            find_callers(ledger, &candidate->trails, &finding);
+            vec_push(&diff->suspects, finding);
+        }
+    }
+}
+
+static double find_detectable(const struct diff *diff, const vec_candidate *candidates,
+                              struct bar bar)
+{
+    double detectable = bar.growth;
+    vec_for_each(candidate, candidates) {
+        struct estimate estimate = candidate->estimate;
+        if (!candidate->is_owned)
+            continue;
+        if (!estimate.testable)
+            estimate = estimate_as_measured(&diff->controls, &candidate->trails);
+        double critical = estimate.testable ? student_critical(bar.p, estimate.df) : 1;
+        detectable = fmax(detectable, fmax(bar.growth, critical * estimate.error) +
+                                          student_critical(0.05, estimate.df) * estimate.error);
+    }
+    return detectable;
+}
+
+/* True if no slice hints at growth near the threshold, or leaves room for much more. */
+static bool is_clear(const struct diff *diff, const vec_candidate *candidates, struct bar bar)
+{
+    vec_for_each(candidate, candidates) {
+        const struct estimate *estimate = &candidate->estimate;
+        double upper = estimate->growth + student_critical(0.025, estimate->df) * estimate->error;
+        if (upper > FIRM_PASS_BOUND * least_size(diff) ||
+            (estimate->p < 0.05 && upper > bar.growth))
+            return false;
+    }
+    return true;
+}
+
+/* How many runs would shrink the estimate's error to `wanted`, or 0. */
+static size_t runs_for_error(const struct diff *diff, const struct estimate *estimate,
+                             double wanted)
+{
+    const size_t *runs = diff->ledger.runs;
+    double now = fmin((double)runs[SIDE_BASE], (double)runs[SIDE_NEW]);
+    double lasting = square(estimate->lasting_error);
+    if (square(wanted) <= lasting)
+        return 0;
+    double needed = ceil(now * (square(estimate->error) - lasting) / (square(wanted) - lasting));
+    if (needed <= now && !diff->options.paired && now > 1)
+        return 0;
+    return (size_t)fmin(1e6, fmax(needed, fmax(5, ceil(1.5 * now))));
+}
+
+static double samples_needed(const struct diff *diff)
+{
+    return fmax(LEAST_SAMPLES,
+                SAMPLES_PER_THRESHOLD / fmax(diff->options.threshold, FINEST_THRESHOLD));
+}
+
+static bool has_few_samples(const struct diff *diff)
+{
+    if (!diff->ledger.follows_speed)
+        return diff->ledger.total[SIDE_BASE] == 0 && diff->ledger.total[SIDE_NEW] > 0;
+    /* The new side is judged by what it would hold at the base's cost: it may just be faster. */
+    const struct ledger *ledger = &diff->ledger;
+    for_each_side(side)
+        if (ledger->total[SIDE_BASE] * (double)ledger->runs[side] / ledger->quantum[side] <
+            samples_needed(diff))
+            return true;
+    return diff->samples[SIDE_NEW] < (diff->options.paired ? 0 : LEAST_SAMPLES);
+}
+
+static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
+                                   const vec_candidate *candidates, struct bar bar)
+{
+    const struct ledger *ledger = &diff->ledger;
+    bool paired = diff->options.paired;
+    if (has_few_samples(diff)) {
+        double per_run = fmin(diff->samples[SIDE_BASE] / (double)ledger->runs[SIDE_BASE],
+                              diff->samples[SIDE_NEW] / (double)ledger->runs[SIDE_NEW]);
+        diff->runs_needed = per_run >= 1 ? (size_t)ceil(samples_needed(diff) / per_run) : 0;
+        return OBSTACLE_FEW_SAMPLES;
+    }
+    if (fmax(diff->lost_share[SIDE_BASE], diff->lost_share[SIDE_NEW]) >
+        fmax(diff->options.threshold, FINEST_THRESHOLD))
+        return OBSTACLE_LOST_SAMPLES;
+    if (!paired && ledger->follows_speed)
+        suspect_dominant(diff, candidates, bar);
+    if (diff->suspects.len)
+        return OBSTACLE_DOMINANT;
+
+    struct bar weak = { bar.growth, level_for(candidates, bar.growth,
+                                              paired ? WEAK_RATE_PAIRED : WEAK_RATE_STORED) };
+    collect(diff, whole, candidates, weak, &diff->suspects);
+    if (diff->suspects.len) {
+        const struct estimate *estimate = &diff->suspects.items[0].estimate;
+        double wanted = estimate->growth / (student_critical(bar.p, 30) + 1);
+        diff->runs_needed = runs_for_error(diff, estimate, wanted);
+        return OBSTACLE_WEAK_EVIDENCE;
+    }
+    double blind = fmax(BLIND_SHARE * ledger->total[SIDE_BASE], 10 * bar.growth);
+    if (paired && diff->detectable > blind) {
+        diff->runs_needed =
+            runs_for_error(diff, &diff->total, diff->total.error * blind / diff->detectable);
+        return OBSTACLE_NOISE;
+    }
+    return OBSTACLE_NONE;
+}
+
+static void decide(struct diff *diff, const slice *whole)
+{
+    AUTO(candidates_free) vec_candidate candidates = { 0 };
+    list_candidates(diff, whole, &candidates);
+    /* Samples that the base lost could all be those of the function that seems to have grown. */
+    double lost = diff->lost_share[SIDE_BASE] / (1 - fmin(0.999, diff->lost_share[SIDE_BASE]));
+    struct bar bar = { (diff->options.threshold + lost) * diff->ledger.total[SIDE_BASE] };
+    bar.p = level_for(&candidates, bar.growth, diff->options.alpha);
+    diff->detectable = find_detectable(diff, &candidates, bar);
+
+    if (diff->ledger.total[SIDE_BASE] > 0 || diff->options.paired || !diff->ledger.follows_speed)
+        collect(diff, whole, &candidates, bar, &diff->regressions);
+    if (diff->regressions.len) {
+        const struct estimate *worst = &diff->regressions.items[0].estimate;
+        diff->verdict = VERDICT_REGRESSION;
+        diff->is_firm = worst->growth - 1.5 * worst->error > bar.growth;
+        return;
+    }
+    diff->obstacle = find_obstacle(diff, whole, &candidates, bar);
+    diff->verdict = diff->obstacle ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
+    diff->is_firm = !diff->obstacle && is_clear(diff, &candidates, bar);
+}
+
+static void measure_drift(struct diff *diff)
+{
+    struct yardstick yardstick;
+    if (diff->options.paired || !controls_measure(&diff->controls, &(slice){ 0 }, &yardstick))
+        return;
+    diff->drift = estimate_series(yardstick.series, diff->ledger.runs, false);
+    if (!diff->drift.testable) {
+        diff->drift.error = yardstick.drift * sqrt(2 * yardstick.variance);
+        diff->drift.df = 30;
+        diff->drift.testable = true;
+    }
+    free(yardstick.series);
+}
+
+struct diff *diff_new(const struct ledger_input inputs[SIDE_COUNT],
+                      const struct diff_options *options)
+{
+    struct diff *diff = alloc_one(struct diff);
+    struct ledger *ledger = &diff->ledger;
+    diff->options = *options;
+    ledger_build(ledger, inputs);
+    AUTO(vec_release) place_parents parents = { 0 };
+    ownership_assign(ledger, &parents);
+    controls_build(&diff->controls, ledger, &parents, options->paired);
+
+    for_each_side(side) {
+        const struct account *account = &inputs[side].display->profile->account;
+        diff->samples[side] =
+            ledger->total[side] * (double)ledger->runs[side] / ledger->quantum[side];
+        if (account->lost)
+            diff->lost_share[side] = (double)account->lost / (double)account_taken(account);
+    }
+    AUTO(vec_release) slice whole = { 0 };
+    for (uint32_t id = 0; id < ledger->trails.len; id++)
+        vec_push(&whole, id);
+    diff->total = estimate_as_measured(&diff->controls, &whole);
+    measure_drift(diff);
+    decide(diff, &whole);
+    return diff;
+}
+
+static void findings_free(vec_finding *findings)
+{
+    vec_for_each(finding, findings)
+        vec_free(&finding->callers);
+    vec_free(findings);
+}
+
+void diff_free(struct diff *diff)
+{
+    if (!diff)
+        return;
+    findings_free(&diff->regressions);
+    findings_free(&diff->suspects);
+    controls_free(&diff->controls);
+    ledger_free(&diff->ledger);
+    free(diff);
+}

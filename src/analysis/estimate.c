@@ -1,0 +1,294 @@
+/*
+ * Interleaved runs are compared pair by pair, less what the controls say about each pair's speed.
+ * Stored runs are divided by the controls' drift, and get a wider error for all that can differ
+ * between two sittings. docs/ci.md explains both.
+ */
+#include "analysis/estimate.h"
+
+#include <math.h>
+
+#include "analysis/statistics.h"
+#include "base/alloc.h"
+
+#define LONE_RUN_SPREAD 0.02 /* assumed of a function's cost where there is one run */
+#define ASSUMED_DF 30        /* of a variance that is assumed, not measured */
+#define MOST_BORROWED_DF 6
+
+/* How strongly code follows the controls' speed, before the runs say otherwise. */
+#define RESPONSE_GUESS 0.9
+#define RESPONSE_SPREAD 0.5
+#define RESPONSE_LIMIT 3.0
+
+/* What may differ between two sittings, as shares of a slice's cost. */
+#define SITTING_SPREAD 0.012
+#define SITTING_PER_DRIFT 0.1
+#define SITTING_PER_UNREST 0.6
+
+#define SHARED_CAUSE_CHANCE 0.02 /* that unrelated parts change alike, as a compiler flag can do \
+                                  */
+#define IMPLAUSIBLE_SPEEDUP 0.75
+
+double estimate_margin(const struct estimate *estimate)
+{
+    return estimate->df > 0 ? student_critical(0.025, estimate->df) * estimate->error : INFINITY;
+}
+
+static void finish(struct estimate *estimate)
+{
+    estimate->testable = estimate->df > 0;
+    if (estimate->testable && estimate->error > 0)
+        estimate->p = student_tail(estimate->growth / estimate->error, estimate->df);
+    else
+        estimate->p = !(estimate->testable && estimate->growth > 0);
+}
+
+/* Adds an independent error, with Welch and Satterthwaite's degrees of freedom. */
+static void add_error(struct estimate *estimate, double variance, double df)
+{
+    double own = square(estimate->error), sum = own + variance;
+    if (own > 0 && variance > 0)
+        estimate->df = square(sum) / (square(own) / estimate->df + square(variance) / df);
+    else if (own == 0)
+        estimate->df = df;
+    estimate->error = sqrt(sum);
+}
+
+static struct estimate costs_of(const double *series, const size_t runs[SIDE_COUNT])
+{
+    return (struct estimate){
+        .cost = { summary_plain(series, runs[SIDE_BASE]).centre,
+                  summary_plain(series + runs[SIDE_BASE], runs[SIDE_NEW]).centre },
+    };
+}
+
+static double *differences_of(const double *series, size_t pairs, double scale)
+{
+    double *differences = alloc_zeroed(pairs, sizeof(*differences));
+    for (size_t i = 0; i < pairs; i++)
+        differences[i] = scale * (series[pairs + i] - series[i]);
+    return differences;
+}
+
+struct estimate estimate_series(const double *series, const size_t runs[SIDE_COUNT], bool paired)
+{
+    struct estimate estimate = costs_of(series, runs);
+    estimate.growth = estimate.cost[SIDE_NEW] - estimate.cost[SIDE_BASE];
+    if (runs[SIDE_BASE] > 1 && paired) {
+        AUTO_FREE double *differences = differences_of(series, runs[SIDE_BASE], 1);
+        struct summary summary = summary_plain(differences, runs[SIDE_BASE]);
+        add_error(&estimate, summary.variance / (double)runs[SIDE_BASE], summary.df);
+    } else if (runs[SIDE_BASE] > 1 && runs[SIDE_NEW] > 1) {
+        for_each_side(side) {
+            struct summary summary = summary_plain(series + side * runs[SIDE_BASE], runs[side]);
+            add_error(&estimate, summary.variance / (double)runs[side], summary.df);
+        }
+    }
+    finish(&estimate);
+    return estimate;
+}
+
+/*
+ * A few runs can agree by luck. So a variance below what the other parts lead one to expect is
+ * drawn towards that, and gains degrees of freedom from them. One above it stands as it is.
+ */
+static struct summary moderate(const struct controls *controls, struct summary seen,
+                               double expected)
+{
+    double borrowed = fmin(MOST_BORROWED_DF, fmax(1, 2 * ((double)controls->parts.len - 2)));
+    if (seen.variance < expected)
+        seen.variance = (seen.df * seen.variance + borrowed * expected) / (seen.df + borrowed);
+    else if (seen.variance > 0)
+        borrowed *= expected / seen.variance;
+    seen.df += borrowed;
+    return seen;
+}
+
+/* The slope of `own` on `machine`, drawn towards the guess. `*variance` is the slope's. */
+static double fit_response(const double *own, const double *machine, size_t pairs, double noise,
+                           double *variance)
+{
+    struct summary y = summary_plain(own, pairs), x = summary_plain(machine, pairs);
+    double xx = x.variance * x.df, xy = 0;
+    for (size_t i = 0; i < pairs; i++)
+        xy += (own[i] - y.centre) * (machine[i] - x.centre);
+    if (pairs > 2 && xx > 0)
+        noise = fmax(noise, (y.variance * y.df - xy * xy / xx) / (y.df - 1));
+    double prior = 1 / square(RESPONSE_SPREAD);
+    *variance = 1 / (xx / noise + prior);
+    return fmin(RESPONSE_LIMIT, fmax(0, (xy / noise + RESPONSE_GUESS * prior) * *variance));
+}
+
+static struct estimate estimate_pairs(const struct controls *controls, const double *series,
+                                      const struct yardstick *yardstick)
+{
+    const struct ledger *ledger = controls->ledger;
+    size_t pairs = ledger->runs[SIDE_BASE];
+    struct estimate estimate = costs_of(series, ledger->runs);
+    double expected = 0, slope_error = 0, fitted_df = 0;
+    for_each_side(side)
+        expected +=
+            controls->dispersion * ledger_sampling_variance(ledger, side, estimate.cost[side]);
+
+    AUTO_FREE double *differences = differences_of(series, pairs, 1);
+    if (yardstick) {
+        double level = (estimate.cost[SIDE_BASE] + estimate.cost[SIDE_NEW]) / 2, variance;
+        AUTO_FREE double *machine = differences_of(yardstick->series, pairs, level);
+        double response = fit_response(differences, machine, pairs, expected, &variance);
+        for (size_t i = 0; i < pairs; i++)
+            differences[i] -= response * machine[i];
+        slope_error = variance * square(level * (yardstick->drift - 1));
+        fitted_df = 1 - variance / square(RESPONSE_SPREAD);
+    }
+    struct summary summary = summary_trimmed(differences, pairs);
+    if (summary.df > fitted_df + 1) {
+        summary.variance *= summary.df / (summary.df - fitted_df);
+        summary.df -= fitted_df;
+    }
+    summary = moderate(controls, summary, expected);
+    estimate.growth = summary.centre;
+    add_error(&estimate, summary.variance / (double)pairs + slope_error, summary.df);
+    finish(&estimate);
+    return estimate;
+}
+
+/* One side's runs at the base's speed. `*unrest` is their spread beyond that of sampling. */
+static struct summary summarise_side(const struct controls *controls, const double *series,
+                                     const struct yardstick *yardstick, enum side side,
+                                     double *unrest)
+{
+    const struct ledger *ledger = controls->ledger;
+    size_t first = ledger_first_run(ledger, side), runs = ledger->runs[side];
+    double cost = summary_plain(series + first, runs).centre;
+    double speed = yardstick && side == SIDE_NEW ? yardstick->drift : 1;
+    AUTO_FREE double *steady = alloc_copy(series + first, runs * sizeof(*series));
+    for (size_t i = 0; yardstick && i < runs; i++)
+        steady[i] = (steady[i] - cost * (yardstick->series[first + i] / speed - 1)) / speed;
+
+    struct summary summary = summary_trimmed(steady, runs);
+    double sampling = ledger_sampling_variance(ledger, side, cost) / square(speed);
+    double of_controls = yardstick ? yardstick->variance * square(summary.centre) : 0;
+    *unrest = fmax(0, summary.variance - sampling - of_controls);
+    if (runs > 1)
+        return moderate(controls, summary, controls->dispersion * sampling + of_controls);
+    summary.variance = fmax(1, controls->dispersion) * sampling + of_controls +
+                       square(LONE_RUN_SPREAD * summary.centre);
+    summary.df = ASSUMED_DF;
+    return summary;
+}
+
+static struct estimate estimate_sittings(const struct controls *controls, const double *series,
+                                         const struct yardstick *yardstick)
+{
+    const struct ledger *ledger = controls->ledger;
+    struct estimate estimate = costs_of(series, ledger->runs);
+    double unrest[SIDE_COUNT];
+    for_each_side(side) {
+        struct summary summary = summarise_side(controls, series, yardstick, side, &unrest[side]);
+        estimate.growth += side == SIDE_NEW ? summary.centre : -summary.centre;
+        add_error(&estimate, summary.variance / (double)ledger->runs[side], summary.df);
+    }
+    if (yardstick) {
+        /* Code that wanders from run to run wanders further from sitting to sitting. */
+        double by_drift = SITTING_PER_DRIFT * fmin(0.5, fabs(log(yardstick->drift)));
+        double lasting =
+            square(estimate.cost[SIDE_BASE]) *
+                (square(SITTING_SPREAD) + square(by_drift) + square(yardstick->scatter)) +
+            square(SITTING_PER_UNREST) * (unrest[SIDE_BASE] + unrest[SIDE_NEW]) / 2;
+        estimate.lasting_error = sqrt(lasting);
+        add_error(&estimate, lasting, ASSUMED_DF);
+    }
+    finish(&estimate);
+    return estimate;
+}
+
+static bool has_pairs(const struct controls *controls)
+{
+    return controls->paired && controls->ledger->runs[SIDE_BASE] > 1;
+}
+
+static struct estimate estimate_with(const struct controls *controls, const double *series,
+                                     const struct yardstick *yardstick)
+{
+    return has_pairs(controls) ? estimate_pairs(controls, series, yardstick)
+                               : estimate_sittings(controls, series, yardstick);
+}
+
+static double *series_of(const struct ledger *ledger, const slice *trails)
+{
+    double *series = alloc_zeroed(ledger_run_count(ledger), sizeof(*series));
+    vec_for_each(id, trails)
+        trail_add_to(&ledger->trails.items[*id], series);
+    return series;
+}
+
+struct estimate estimate_as_measured(const struct controls *controls, const slice *trails)
+{
+    AUTO_FREE double *series = series_of(controls->ledger, trails);
+    return estimate_with(controls, series, NULL);
+}
+
+/* The chance that it is the controls that changed, and not the machine. */
+static double doubt_in(const struct controls *controls, const struct yardstick *yardstick,
+                       const struct estimate *measured)
+{
+    /* A slice that stands still while all else falls far is no slice that grew to just that end. */
+    if (!has_pairs(controls) && yardstick->drift < IMPLAUSIBLE_SPEEDUP &&
+        fabs(measured->growth) < fmin(2 * measured->error, 0.1 * measured->cost[SIDE_BASE]))
+        return 1;
+    struct drift_prior prior = controls_drift_prior(controls);
+    double log_drift = log(yardstick->drift);
+    double machine = student_density(log_drift / prior.scale, prior.df) / prior.scale;
+    double code = controls_change_density(log_drift);
+    if (yardstick->causes > 1)
+        code *= SHARED_CAUSE_CHANCE;
+    return code / (code + machine);
+}
+
+/* The chance that the machine alone makes a slice look that much slower. */
+static double chance_of_drift(const struct controls *controls, const struct estimate *measured)
+{
+    if (has_pairs(controls) || measured->cost[SIDE_BASE] == 0)
+        return measured->p;
+    struct drift_prior prior = controls_drift_prior(controls);
+    double log_ratio = log(measured->cost[SIDE_NEW] / measured->cost[SIDE_BASE] + 1e-9);
+    return fmax(measured->p, student_tail(log_ratio / prior.scale, prior.df));
+}
+
+/* With nothing outside it, a slice of stored runs is only shown, against the drift of the whole. */
+static struct estimate estimate_without_controls(const struct controls *controls,
+                                                 const double *series, struct estimate measured)
+{
+    if (has_pairs(controls) || !controls->ledger->follows_speed)
+        return measured;
+    struct yardstick whole;
+    if (controls_measure(controls, &(slice){ 0 }, &whole)) {
+        measured = estimate_with(controls, series, &whole);
+        free(whole.series);
+    }
+    measured.testable = false;
+    measured.p = 1;
+    return measured;
+}
+
+struct estimate estimate_slice(const struct controls *controls, const slice *trails)
+{
+    AUTO_FREE double *series = series_of(controls->ledger, trails);
+    struct estimate measured = estimate_with(controls, series, NULL);
+    struct yardstick yardstick;
+    if (!controls_measure(controls, trails, &yardstick))
+        return estimate_without_controls(controls, series, measured);
+    struct estimate adjusted = estimate_with(controls, series, &yardstick);
+    free(yardstick.series);
+
+    double doubt = doubt_in(controls, &yardstick, &measured);
+    double p = (1 - doubt) * adjusted.p + doubt * chance_of_drift(controls, &measured);
+    /* Growth that rests on the controls alone is not shown where they are in real doubt. */
+    bool distrusts = doubt > 0.5 || (doubt > 0.1 && measured.growth < measured.error &&
+                                     adjusted.growth > measured.growth + 2 * adjusted.error);
+    struct estimate estimate = distrusts && (has_pairs(controls) || yardstick.drift < 1) &&
+                                       (has_pairs(controls) || measured.growth > -measured.error)
+                                   ? measured
+                                   : adjusted;
+    estimate.p = p;
+    return estimate;
+}

@@ -1,0 +1,23 @@
+/* Estimates how much a slice of the program grew, and how surely. */
+#pragma once
+
+#include "analysis/controls.h"
+
+/* All costs are per run. */
+struct estimate {
+    double cost[SIDE_COUNT]; /* as measured */
+    double growth;           /* with the machine's speed taken out */
+    double error, df;        /* the growth's standard error */
+    double lasting_error;    /* the part of it that more runs would not shrink */
+    double p;                /* the chance of evidence this strong without any growth */
+    bool testable;           /* false where stored profiles cannot tell growth from drift */
+};
+
+struct estimate estimate_slice(const struct controls *controls, const slice *trails);
+/* The same with no allowance for the machine's speed. */
+struct estimate estimate_as_measured(const struct controls *controls, const slice *trails);
+/* For exact figures such as run times: `series` has the base's runs, then the new ones. */
+struct estimate estimate_series(const double *series, const size_t runs[SIDE_COUNT], bool paired);
+
+/* Half the width of the 95% interval. Infinite if nothing is known of the error. */
+double estimate_margin(const struct estimate *estimate);

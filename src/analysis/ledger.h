@@ -1,0 +1,100 @@
+/* Two profiles as one table: what each call path cost in each run of each side. */
+#pragma once
+
+#include "profile/display.h"
+
+enum side {
+    SIDE_BASE,
+    SIDE_NEW,
+    SIDE_COUNT,
+};
+
+#define for_each_side(side) for (enum side side = SIDE_BASE; (side) < SIDE_COUNT; (side)++)
+
+#define NO_FUNCTION UINT32_MAX
+
+enum function_flag {
+    FUNCTION_TASK = 1, /* a process, a thread or "[truncated]": no code, and never a cause */
+    FUNCTION_PYTHON = 2,
+    FUNCTION_LIBRARY = 4, /* known to be the same code on both sides, and not the program's own */
+    FUNCTION_REBUILT = 8, /* in a file that is known to differ between the sides */
+    FUNCTION_ADRIFT = 16, /* known only by an address, which another build may have shifted */
+};
+
+struct function {
+    const char *names[SIDE_COUNT]; /* without compiler suffixes; NULL on a side that lacks it */
+    unsigned flags;
+    /* Per run, as every cost here is. */
+    double self[SIDE_COUNT], total[SIDE_COUNT];
+};
+
+struct charge {
+    uint32_t run; /* the base's runs come first, then the new ones */
+    double cost;
+};
+
+struct trail {
+    const uint32_t *functions; /* the root first */
+    size_t len;
+    VEC(struct charge) charges;
+    double cost[SIDE_COUNT];
+    /* Set by analysis/ownership.h. */
+    size_t start;   /* the callers before this index are left out, since the callee only moved */
+    uint32_t owner; /* the function that answers for the cost */
+    uint32_t place; /* in the call tree that both sides share */
+};
+
+struct ledger_input {
+    struct display *display;
+    vec_u32 runs; /* the numbers of the runs to use, in order; empty for all */
+};
+
+struct ledger {
+    VEC(struct function) functions;
+    VEC(struct trail) trails;
+    size_t runs[SIDE_COUNT]; /* at least 1 */
+    double total[SIDE_COUNT];
+
+    enum quantity quantity;     /* costs are counts, nanoseconds or bytes */
+    bool follows_speed;         /* a slower machine raises them */
+    double quantum[SIDE_COUNT]; /* the cost that one sample stands for */
+
+    vec_u32 function_of_name[SIDE_COUNT]; /* by the names of that side's display */
+    struct interner texts, paths;
+};
+
+/* `ledger` starts zeroed. It holds nothing of the inputs. */
+void ledger_build(struct ledger *ledger, const struct ledger_input inputs[SIDE_COUNT]);
+void ledger_free(struct ledger *ledger);
+
+/* The numbers of the runs that an input stands for. Empty for a profile without runs. */
+void ledger_list_runs(const struct ledger_input *input, vec_u32 *numbers);
+
+static inline size_t ledger_run_count(const struct ledger *ledger)
+{
+    return ledger->runs[SIDE_BASE] + ledger->runs[SIDE_NEW];
+}
+
+static inline size_t ledger_first_run(const struct ledger *ledger, enum side side)
+{
+    return side == SIDE_NEW ? ledger->runs[SIDE_BASE] : 0;
+}
+
+/* The variance that counting independent samples gives to one run's `cost`. */
+static inline double ledger_sampling_variance(const struct ledger *ledger, enum side side,
+                                              double cost)
+{
+    return ledger->quantum[side] * (cost + ledger->quantum[side] / (double)ledger->runs[side]);
+}
+
+static inline const char *function_name(const struct function *function)
+{
+    return function->names[function->names[SIDE_NEW] ? SIDE_NEW : SIDE_BASE];
+}
+
+/* Adds the trail's cost in each run to `series`. */
+static inline void trail_add_to(const struct trail *trail, double *series)
+{
+    vec_for_each(charge, &trail->charges)
+        series[charge->run] += charge->cost;
+}

@@ -1,0 +1,275 @@
+/*
+ * Pairs functions that only the base has with those that only the new profile has: by name where
+ * just the file changed, by order in the file where there are only addresses, and then by caller
+ * and cost. What stays unpaired is charged to its caller, so a missed pair raises no alarm.
+ */
+#include "analysis/matching.h"
+
+#include <math.h>
+
+#include "analysis/naming.h"
+#include "analysis/statistics.h"
+#include "base/alloc.h"
+#include "base/map.h"
+
+#define MAX_COMPARED 1000    /* the costliest functions of a side; the work is its square */
+#define RENAME_LIKENESS 0.6  /* the lesser cost of a renamed function, over the greater */
+#define ADDRESS_LIKENESS 0.4 /* the same where the order of addresses vouches for the pair */
+#define SAME_LAYOUT_SHARE 0.95
+
+/* A function that only one side has. */
+struct orphan {
+    uint32_t id;
+    const char *name;
+    unsigned flags;
+    double share, self_share; /* of its side's total */
+    uint32_t caller;          /* on its costliest trail, as its depth is */
+    size_t depth;
+    double trail_cost;
+    uint32_t module; /* for an address: its file, or 0 if the other side has no such file */
+    uint64_t address;
+    bool paired;
+};
+
+typedef VEC(struct orphan) vec_orphan;
+typedef VEC(struct orphan *) vec_orphan_ref;
+
+struct matcher {
+    vec_orphan orphans[SIDE_COUNT];
+    uint32_t *successors;
+};
+
+static void pair(struct matcher *matcher, struct orphan *before, struct orphan *after)
+{
+    matcher->successors[before->id] = after->id;
+    before->paired = after->paired = true;
+}
+
+static int by_falling_share(const void *left, const void *right)
+{
+    const struct orphan *a = left, *b = right;
+    return a->share != b->share ? COMPARE(b->share, a->share) : COMPARE(a->id, b->id);
+}
+
+static void find_orphans(const struct ledger *ledger, enum side side, vec_orphan *orphans)
+{
+    AUTO_FREE uint32_t *places = alloc_zeroed(ledger->functions.len, sizeof(*places));
+    for (uint32_t id = 0; id < ledger->functions.len; id++) {
+        const struct function *function = &ledger->functions.items[id];
+        if (function->total[side] == 0 || function->total[!side] > 0)
+            continue;
+        vec_push(orphans, (struct orphan){ id, function->names[side], function->flags,
+                                           function->total[side] / ledger->total[side],
+                                           function->self[side] / ledger->total[side] });
+        places[id] = (uint32_t)orphans->len;
+    }
+    vec_for_each(trail, &ledger->trails) {
+        for (size_t i = 0; orphans->len && i < trail->len; i++) {
+            uint32_t place = places[trail->functions[i]];
+            struct orphan *orphan = place ? &orphans->items[place - 1] : NULL;
+            if (orphan && trail->cost[side] > orphan->trail_cost) {
+                orphan->trail_cost = trail->cost[side];
+                orphan->caller = i ? trail->functions[i - 1] : NO_FUNCTION;
+                orphan->depth = i;
+            }
+        }
+    }
+    vec_sort(orphans, by_falling_share);
+}
+
+/* Pairs the orphans that have equal keys, the costliest of each side. An empty key is none. */
+static void pair_by_key(struct matcher *matcher, const vec_orphan_ref lists[SIDE_COUNT],
+                        size_t (*key_size)(const char *name))
+{
+    AUTO(interner_free) struct interner keys = { 0 };
+    AUTO(vec_release) vec_orphan_ref holders = { 0 };
+    vec_for_each(before, &lists[SIDE_BASE])
+        if (interner_add(&keys, (*before)->name, key_size((*before)->name)) == holders.len)
+            vec_push(&holders, *before);
+    vec_for_each(after, &lists[SIDE_NEW]) {
+        uint32_t key;
+        if (interner_find(&keys, (*after)->name, key_size((*after)->name), &key) &&
+            key < holders.len && !holders.items[key]->paired)
+            pair(matcher, holders.items[key], *after);
+    }
+}
+
+/* The "parse" of "parse (old.py)". */
+static size_t size_without_file(const char *name)
+{
+    const char *file = strstr(name, " (");
+    return file ? (size_t)(file - name) : strlen(name);
+}
+
+static void pair_moved(struct matcher *matcher)
+{
+    vec_orphan_ref lists[SIDE_COUNT] = { 0 };
+    for_each_side(side) {
+        vec_for_each(orphan, &matcher->orphans[side])
+            if (!(orphan->flags & (FUNCTION_ADRIFT | FUNCTION_TASK | FUNCTION_LIBRARY)))
+                vec_push(&lists[side], orphan);
+    }
+    pair_by_key(matcher, lists, size_without_file);
+    for_each_side(side)
+        vec_free(&lists[side]);
+}
+
+static double likeness(const struct orphan *a, const struct orphan *b)
+{
+    return fmin(a->share, b->share) / fmax(a->share, b->share);
+}
+
+static double alignment_score(const struct orphan *a, const struct orphan *b)
+{
+    if (likeness(a, b) < ADDRESS_LIKENESS)
+        return 0;
+    double same_role = 1 - fabs(a->self_share / a->share - b->self_share / b->share);
+    return sqrt(fmin(a->share, b->share)) * square(square(likeness(a, b))) * square(same_role) *
+           (a->depth == b->depth ? 1 : 0.25);
+}
+
+static int by_address(const void *left, const void *right)
+{
+    const struct orphan *const *a = left, *const *b = right;
+    return COMPARE((*a)->address, (*b)->address);
+}
+
+/* A linker keeps functions in their order, so the best pairing that keeps it too is taken. */
+static void align(struct matcher *matcher, vec_orphan_ref lists[SIDE_COUNT])
+{
+    for_each_side(side) {
+        lists[side].len = lists[side].len < MAX_COMPARED ? lists[side].len : MAX_COMPARED;
+        vec_sort(&lists[side], by_address);
+    }
+    struct orphan **before = lists[SIDE_BASE].items, **after = lists[SIDE_NEW].items;
+    size_t rows = lists[SIDE_BASE].len + 1, width = lists[SIDE_NEW].len + 1;
+    AUTO_FREE double *best = alloc_zeroed(rows * width, sizeof(*best));
+    for (size_t i = 1; i < rows; i++) {
+        for (size_t j = 1; j < width; j++) {
+            double *cell = &best[i * width + j];
+            double paired = *(cell - width - 1) + alignment_score(before[i - 1], after[j - 1]);
+            *cell = fmax(paired, fmax(*(cell - width), *(cell - 1)));
+        }
+    }
+    for (size_t i = rows - 1, j = width - 1; i && j;) {
+        const double *cell = &best[i * width + j];
+        if (*cell == *(cell - width))
+            i--;
+        else if (*cell == *(cell - 1))
+            j--;
+        else
+            pair(matcher, before[--i], after[--j]);
+    }
+}
+
+static bool have_same_layout(const vec_orphan_ref lists[SIDE_COUNT])
+{
+    AUTO(map_free) struct map shares = { 0 };
+    double all = 0, common = 0;
+    vec_for_each(before, &lists[SIDE_BASE]) {
+        map_insert(&shares, (*before)->address, NULL)->pointer = *before;
+        all += (*before)->share;
+    }
+    vec_for_each(after, &lists[SIDE_NEW]) {
+        const struct orphan *before = map_pointer(&shares, (*after)->address);
+        common += before && strcmp(before->name, (*after)->name) == 0 ? before->share : 0;
+    }
+    return common >= SAME_LAYOUT_SHARE * all;
+}
+
+/* Numbers the files that both sides have from 1, and returns the highest number. */
+static uint32_t number_modules(struct matcher *matcher)
+{
+    struct interner seen[SIDE_COUNT] = { 0 };
+    AUTO(interner_free) struct interner shared = { 0 };
+    for (int pass = 0; pass < 2; pass++) {
+        for_each_side(side) {
+            vec_for_each(orphan, &matcher->orphans[side]) {
+                size_t size;
+                uint32_t id;
+                if (!naming_parse_address(orphan->name, &size, &orphan->address))
+                    continue;
+                if (pass == 0)
+                    interner_add(&seen[side], orphan->name + 1, size);
+                else if (interner_find(&seen[!side], orphan->name + 1, size, &id))
+                    orphan->module = 1 + interner_add(&shared, orphan->name + 1, size);
+            }
+        }
+    }
+    for_each_side(side)
+        interner_free(&seen[side]);
+    return interner_count(&shared);
+}
+
+static void pair_addresses(struct matcher *matcher)
+{
+    uint32_t last_module = number_modules(matcher);
+    AUTO_FREE vec_orphan_ref(*modules)[SIDE_COUNT] =
+        alloc_zeroed((size_t)last_module + 1, sizeof(*modules));
+    for_each_side(side) {
+        vec_for_each(orphan, &matcher->orphans[side])
+            if (orphan->flags & FUNCTION_ADRIFT)
+                vec_push(&modules[orphan->module][side], orphan);
+    }
+    for (uint32_t module = 0; module <= last_module; module++) {
+        if (have_same_layout(modules[module]))
+            pair_by_key(matcher, modules[module], strlen);
+        else
+            align(matcher, modules[module]);
+        for_each_side(side)
+            vec_free(&modules[module][side]);
+    }
+}
+
+static int by_depth(const void *left, const void *right)
+{
+    const struct orphan *a = left, *b = right;
+    return a->depth != b->depth ? COMPARE(a->depth, b->depth) : by_falling_share(a, b);
+}
+
+static bool may_be_renamed(const struct matcher *matcher, const struct orphan *before,
+                           const struct orphan *after)
+{
+    uint32_t caller =
+        before->caller == NO_FUNCTION ? NO_FUNCTION : matcher->successors[before->caller];
+    unsigned kind = FUNCTION_TASK | FUNCTION_PYTHON;
+    return !before->paired && caller == after->caller &&
+           (before->flags & kind) == (after->flags & kind) &&
+           !((before->flags | after->flags) & FUNCTION_LIBRARY) &&
+           (likeness(before, after) >= RENAME_LIKENESS || after->flags & FUNCTION_TASK);
+}
+
+/* Callers go first, since their callees are recognised by them. */
+static void pair_renamed(struct matcher *matcher)
+{
+    for_each_side(side) {
+        vec_orphan *orphans = &matcher->orphans[side];
+        orphans->len = orphans->len < MAX_COMPARED ? orphans->len : MAX_COMPARED;
+        vec_sort(orphans, by_depth);
+    }
+    vec_for_each(after, &matcher->orphans[SIDE_NEW]) {
+        struct orphan *best = NULL;
+        vec_for_each(before, &matcher->orphans[SIDE_BASE])
+            if (!after->paired && may_be_renamed(matcher, before, after) &&
+                (!best || likeness(before, after) > likeness(best, after)))
+                best = before;
+        if (best)
+            pair(matcher, best, after);
+    }
+}
+
+uint32_t *matching_find_successors(const struct ledger *ledger)
+{
+    struct matcher matcher = { .successors =
+                                   alloc_zeroed(ledger->functions.len, sizeof(uint32_t)) };
+    for (uint32_t id = 0; id < ledger->functions.len; id++)
+        matcher.successors[id] = id;
+    for_each_side(side)
+        find_orphans(ledger, side, &matcher.orphans[side]);
+    pair_moved(&matcher);
+    pair_addresses(&matcher);
+    pair_renamed(&matcher);
+    for_each_side(side)
+        vec_free(&matcher.orphans[side]);
+    return matcher.successors;
+}

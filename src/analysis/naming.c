@@ -1,0 +1,207 @@
+/* Strips what varies between builds from names, and tells a program's own code from libraries. */
+#include "analysis/naming.h"
+
+#include <ctype.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+
+/* The length of the one suffix at `text`, such as ".constprop.12", or 0. */
+static size_t scan_clone_suffix(const char *text)
+{
+    static const struct {
+        const char *word;
+        bool numbered; /* the bare word is also a fair name for a method */
+    } suffixes[] = {
+        { ".isra", false },     { ".constprop", false },  { ".cold", false },
+        { ".lto_priv", false }, { ".localalias", false }, { ".part", true },
+        { ".llvm", true },      { ".__uniq", true },      { ".__part", true },
+        { ".clone", true },     { ".specialized", true }, { ".argelim", false },
+        { ".argprom", false },  { "._omp_fn", true },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(suffixes); i++) {
+        if (!text_starts_with(text, suffixes[i].word))
+            continue;
+        size_t word = strlen(suffixes[i].word), size = word;
+        while (text[size] == '.' && isdigit((unsigned char)text[size + 1]))
+            size += 1 + strspn(text + size + 1, HEX_DIGITS);
+        if (size > word || !suffixes[i].numbered)
+            return size;
+    }
+    return 0;
+}
+
+static size_t scan_suffix(const char *text)
+{
+    if (text_starts_with(text, " [clone ") && strchr(text, ']'))
+        return (size_t)(strchr(text, ']') + 1 - text);
+    if (text_starts_with(text, "+0x"))
+        return 3 + strspn(text + 3, HEX_DIGITS);
+    if (text_starts_with(text, "::h") && strspn(text + 3, HEX_DIGITS) == 16)
+        return 3 + 16; /* Rust's hash */
+    return *text == '.' ? scan_clone_suffix(text) : 0;
+}
+
+void naming_add_plain(struct buffer *out, const char *name)
+{
+    for (const char *next = name; *next;) {
+        const char *end = next;
+        for (size_t size; next > name && (size = scan_suffix(end));)
+            end += size;
+        if (end > next && (!*end || text_starts_with(end, "_[") || *end == ' '))
+            next = end;
+        else if (end > next)
+            for (; next < end; next++)
+                buffer_add_char(out, *next);
+        else
+            buffer_add_char(out, *next++);
+    }
+}
+
+bool naming_parse_address(const char *name, size_t *module_size, uint64_t *address)
+{
+    const char *plus = *name == '[' ? strrchr(name, '+') : NULL;
+    const char *number = plus ? plus + 1 : name;
+    if (!text_starts_with(number, "0x") || !isxdigit((unsigned char)number[2]))
+        return false;
+    char *end;
+    *address = strtoull(number, &end, 16);
+    *module_size = plus ? (size_t)(plus - name - 1) : 0;
+    return *end == (plus ? ']' : '\0');
+}
+
+struct namer {
+    struct ledger *ledger;
+    const struct profile *profiles[SIDE_COUNT];
+    struct interner build_ids[SIDE_COUNT], file_names[SIDE_COUNT];
+    bool program_rebuilt; /* some file of the program's own differs */
+    bool kernel_differs;
+    struct interner keys; /* numbered as the ledger's functions are */
+};
+
+static bool holds(const struct interner *set, const char *text)
+{
+    uint32_t id;
+    return interner_find(set, text, strlen(text), &id);
+}
+
+static bool is_system_file(const char *path)
+{
+    return text_starts_with(path, "/usr/lib") || text_starts_with(path, "/lib") ||
+           strcmp(path, "[vdso]") == 0;
+}
+
+enum build {
+    BUILD_UNKNOWN,
+    BUILD_SAME,
+    BUILD_DIFFERS,
+};
+
+static enum build compare_build(const struct namer *namer, enum side side, uint32_t module_id)
+{
+    const struct profile *profile = namer->profiles[side];
+    const struct module *module = profile_module(profile, module_id);
+    const char *path = profile_string(profile, module->path);
+    if (!module->build_id || !interner_count(&namer->build_ids[!side]))
+        return BUILD_UNKNOWN;
+    if (holds(&namer->build_ids[!side], profile_string(profile, module->build_id)))
+        return BUILD_SAME;
+    /* A system library that one side never ran was there all the same. */
+    if (is_system_file(path) && !holds(&namer->file_names[!side], text_basename(path)))
+        return BUILD_SAME;
+    return BUILD_DIFFERS;
+}
+
+static void survey_files(struct namer *namer)
+{
+    for_each_side(side) {
+        const struct profile *profile = namer->profiles[side];
+        for (uint32_t id = 1; id < interner_count(&profile->modules); id++) {
+            const struct module *module = profile_module(profile, id);
+            if (module->build_id)
+                interner_add_text(&namer->build_ids[side],
+                                  profile_string(profile, module->build_id));
+            interner_add_text(&namer->file_names[side],
+                              text_basename(profile_string(profile, module->path)));
+        }
+    }
+    const struct profile *new = namer->profiles[SIDE_NEW];
+    for (uint32_t id = 1; id < interner_count(&new->modules); id++) {
+        const char *path = profile_string(new, profile_module(new, id)->path);
+        namer->program_rebuilt |= *path == '/' && !is_system_file(path) &&
+                                  compare_build(namer, SIDE_NEW, id) == BUILD_DIFFERS;
+    }
+    const char *before = profile_fact(namer->profiles[SIDE_BASE], "kernel");
+    const char *after = profile_fact(new, "kernel");
+    namer->kernel_differs = before && after && strcmp(before, after) != 0;
+}
+
+static bool is_standard_python(const char *path)
+{
+    return text_starts_with(path, "<frozen ") ||
+           (strstr(path, "/lib/python3") && !strstr(path, "-packages/"));
+}
+
+static unsigned classify(const struct namer *namer, enum side side, const struct name *name)
+{
+    const struct profile *profile = namer->profiles[side];
+    const struct frame *frame = name->frame;
+    if (name->role != NAME_FRAME || frame->kind == FRAME_TRUNCATED)
+        return FUNCTION_TASK;
+    if (frame->kind == FRAME_KERNEL)
+        return namer->kernel_differs ? FUNCTION_REBUILT : FUNCTION_LIBRARY;
+    if (frame->kind == FRAME_PYTHON)
+        return FUNCTION_PYTHON |
+               (is_standard_python(profile_string(profile, frame->path)) ? FUNCTION_LIBRARY : 0);
+    enum build build = compare_build(namer, side, frame->module);
+    if (build != BUILD_SAME)
+        return build == BUILD_DIFFERS ? FUNCTION_REBUILT : 0;
+    const char *path = profile_string(profile, profile_module(profile, frame->module)->path);
+    return namer->program_rebuilt || is_system_file(path) ? FUNCTION_LIBRARY : 0;
+}
+
+static uint32_t add_function(struct namer *namer, enum side side, const struct name *name)
+{
+    struct ledger *ledger = namer->ledger;
+    unsigned flags = classify(namer, side, name);
+    size_t module_size;
+    uint64_t address;
+    if (naming_parse_address(name->text, &module_size, &address) &&
+        compare_build(namer, side, name->frame->module) != BUILD_SAME)
+        flags |= FUNCTION_ADRIFT;
+
+    /* The first byte keeps apart what is spelled alike and may be something else. */
+    AUTO(buffer_free) struct buffer key = { 0 };
+    buffer_add_char(&key, flags & FUNCTION_ADRIFT ? "bn"[side] : flags & FUNCTION_TASK ? 't' : 'f');
+    if (flags & (FUNCTION_TASK | FUNCTION_PYTHON))
+        buffer_add_text(&key, name->text);
+    else
+        naming_add_plain(&key, name->text);
+
+    uint32_t id = interner_add(&namer->keys, key.items, key.len);
+    if (id == ledger->functions.len)
+        vec_push(&ledger->functions, (struct function){ .flags = flags });
+    struct function *function = &ledger->functions.items[id];
+    uint32_t text = interner_add(&ledger->texts, key.items + 1, key.len - 1);
+    function->names[side] = interner_bytes(&ledger->texts, text);
+    return id;
+}
+
+void naming_list_functions(struct ledger *ledger, const struct ledger_input inputs[SIDE_COUNT])
+{
+    struct namer namer = { .ledger = ledger };
+    for_each_side(side)
+        namer.profiles[side] = inputs[side].display->profile;
+    survey_files(&namer);
+    for_each_side(side) {
+        vec_for_each(name, &inputs[side].display->names)
+            vec_push(&ledger->function_of_name[side], add_function(&namer, side, name));
+    }
+    for_each_side(side) {
+        interner_free(&namer.build_ids[side]);
+        interner_free(&namer.file_names[side]);
+    }
+    interner_free(&namer.keys);
+}
