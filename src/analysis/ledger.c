@@ -28,7 +28,7 @@ static bool converts_to_time(const struct ledger_input inputs[SIDE_COUNT])
 {
     for_each_side(side) {
         const struct display *display = inputs[side].display;
-        if (!counts_samples(&display->measure) || display->profile->period_ns <= 0)
+        if (!counts_samples(&display->measure) || measure_period_ns(display->profile) <= 0)
             return false;
     }
     return true;
@@ -40,8 +40,8 @@ static double find_quantum(const struct display *display)
     const struct profile *profile = display->profile;
     if (counts_samples(&display->measure))
         return 1;
-    if (display->measure.quantity == QUANTITY_TIME && profile->period_ns > 0)
-        return (double)profile->period_ns;
+    if (display->measure.quantity == QUANTITY_TIME && measure_period_ns(profile) > 0)
+        return measure_period_ns(profile);
     double total = 0, least = INFINITY;
     for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++) {
         double value = (double)display_value(display, sample) * display->measure.scale;
@@ -49,11 +49,6 @@ static double find_quantum(const struct display *display)
             total += value;
             least = fmin(least, value);
         }
-    }
-    int samples = profile_find_metric(profile, "samples");
-    if (total > 0 && samples >= 0 && strcmp(display->measure.name, "cpu") == 0) {
-        struct measure count = measure_of(profile, (uint32_t)samples);
-        return total / fmax(1, (double)measure_total(&count, profile) * count.scale);
     }
     return total > 0 ? fmin(least, total / ASSUMED_SAMPLES) : 1;
 }
@@ -189,7 +184,7 @@ void ledger_build(struct ledger *ledger, const struct ledger_input inputs[SIDE_C
     naming_list_functions(ledger, inputs);
     for_each_side(side) {
         const struct display *display = inputs[side].display;
-        double rate = to_time ? (double)display->profile->period_ns : 1;
+        double rate = to_time ? measure_period_ns(display->profile) : 1;
         ledger->quantum[side] = find_quantum(display) * rate;
         add_samples(ledger, side, &inputs[side], display->measure.scale * rate);
     }

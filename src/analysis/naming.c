@@ -162,6 +162,20 @@ static unsigned classify(const struct namer *namer, enum side side, const struct
     return namer->program_rebuilt || is_system_file(path) ? FUNCTION_LIBRARY : 0;
 }
 
+/* Lines shift with every edit, so "f (a.py:12)" becomes "f (a.py)". */
+static void drop_line(struct buffer *name)
+{
+    if (name->items[name->len - 1] != ')')
+        return;
+    size_t start = name->len - 1;
+    while (isdigit((unsigned char)name->items[start - 1]))
+        start--;
+    if (start < name->len - 1 && name->items[start - 1] == ':') {
+        name->items[start - 1] = ')';
+        name->len = start;
+    }
+}
+
 static uint32_t add_function(struct namer *namer, enum side side, const struct name *name)
 {
     struct ledger *ledger = namer->ledger;
@@ -179,6 +193,7 @@ static uint32_t add_function(struct namer *namer, enum side side, const struct n
         buffer_add_text(&key, name->text);
     else
         naming_add_plain(&key, name->text);
+    drop_line(&key);
 
     uint32_t id = interner_add(&namer->keys, key.items, key.len);
     if (id == ledger->functions.len)

@@ -103,11 +103,11 @@ struct output {
 struct outputs {
     VEC(struct output) all;
     const struct shaping *shaping;
+    const struct format_list *formats;
     bool is_recording; /* then the profile exists nowhere else */
 };
 
-/* 0 if the stream is no terminal. */
-static size_t terminal_columns(int fd)
+size_t terminal_columns(int fd)
 {
     struct winsize window;
     return ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
@@ -151,11 +151,11 @@ static int add_named_outputs(struct outputs *outputs, const vec_text *paths,
 {
     bool is_given_used = false;
     vec_for_each(path, paths) {
-        const struct format *format = format_of_path(*path, err);
+        const struct format *format = format_list_for_path(outputs->formats, *path, err);
         if (given && (!format || paths->len == 1))
             format = given;
         else if (!format && names_a_stream(*path))
-            format = format_named("folded", err);
+            format = outputs->formats->items;
         is_given_used |= format == given;
         if (add_output(outputs, *path, format, err) < 0)
             return -1;
@@ -171,13 +171,16 @@ static int add_named_outputs(struct outputs *outputs, const vec_text *paths,
 static int add_outputs(struct outputs *outputs, const struct output_settings *settings,
                        enum output_default fallback, struct error *err)
 {
-    const struct format *given = settings->format ? format_named(settings->format, err) : NULL;
+    const struct format *given =
+        settings->format ? format_list_find(outputs->formats, settings->format, err) : NULL;
     if (settings->format && !given)
         return -1;
     if (settings->paths.len)
         return add_named_outputs(outputs, &settings->paths, given, err);
     if (given)
         return add_output(outputs, "-", given, err);
+    if (outputs->formats != &profile_formats)
+        return add_output(outputs, "-", outputs->formats->items, err);
     if (fallback == OUTPUT_DEFAULT_TABLE)
         return add_output(outputs, "-",
                           isatty(STDOUT_FILENO) ? &screen_format : format_named("top", err), err);
@@ -187,15 +190,31 @@ static int add_outputs(struct outputs *outputs, const struct output_settings *se
     return 0;
 }
 
-struct outputs *outputs_open(const struct output_settings *settings, const struct shaping *shaping,
-                             enum output_default fallback, struct error *err)
+static struct outputs *open_outputs(const struct output_settings *settings,
+                                    const struct shaping *shaping,
+                                    const struct format_list *formats, enum output_default fallback,
+                                    struct error *err)
 {
     AUTO(outputs_freep) struct outputs *outputs = alloc_one(struct outputs);
     outputs->shaping = shaping;
+    outputs->formats = formats;
     outputs->is_recording = fallback == OUTPUT_DEFAULT_FILE;
     if (shaping_check(shaping, err) < 0 || add_outputs(outputs, settings, fallback, err) < 0)
         return NULL;
     return take_pointer(outputs);
+}
+
+struct outputs *outputs_open(const struct output_settings *settings, const struct shaping *shaping,
+                             enum output_default fallback, struct error *err)
+{
+    return open_outputs(settings, shaping, &profile_formats, fallback, err);
+}
+
+struct outputs *outputs_open_among(const struct output_settings *settings,
+                                   const struct shaping *shaping, const struct format_list *formats,
+                                   struct error *err)
+{
+    return open_outputs(settings, shaping, formats, OUTPUT_DEFAULT_TABLE, err);
 }
 
 void outputs_free(struct outputs *outputs)
@@ -225,11 +244,11 @@ bool outputs_need_timeline(const struct outputs *outputs)
     return shaping->from || shaping->to || shaping->threshold_ns || shaping->selects.len;
 }
 
-static int write_output(struct output *output, const struct profile *profile,
+static int write_output(struct output *output, output_renderer *render, const void *subject,
                         const struct shaping *shaping, struct error *err)
 {
     AUTO(buffer_free) struct buffer bytes = { 0 };
-    if (format_render(output->format, profile, shaping, &bytes, err) < 0)
+    if (render(output->format, subject, shaping, &bytes, err) < 0)
         return -1;
     /* A reader that leaves early, as head does, has had all that it wanted. */
     if (outfile_commit(output->file, bytes.items, bytes.len, err) < 0 && err->errno_value != EPIPE)
@@ -254,20 +273,36 @@ static void rescue(const struct profile *profile, struct error *err)
         error_format_remedy(err, "the recording is kept in %s", path);
 }
 
-int outputs_write(struct outputs *outputs, const struct profile *profile, struct error *err)
+int outputs_write_with(struct outputs *outputs, output_renderer *render, const void *subject,
+                       struct error *err)
 {
     size_t failures = 0;
     vec_for_each(output, &outputs->all) {
         struct error failure = { 0 };
-        if (write_output(output, profile, outputs->shaping, &failure) == 0)
+        if (write_output(output, render, subject, outputs->shaping, &failure) == 0)
             continue;
         if (failures++ && strcmp(failure.message, err->message) != 0)
             message_print("%s", err->message);
         *err = failure;
     }
-    if (outputs->is_recording && failures == outputs->all.len && profile_sample_count(profile))
-        rescue(profile, err);
     return failures ? -1 : 0;
+}
+
+static int render_profile(const struct format *format, const void *profile,
+                          const struct shaping *shaping, struct buffer *out, struct error *err)
+{
+    return format_render(format, profile, shaping, out, err);
+}
+
+int outputs_write(struct outputs *outputs, const struct profile *profile, struct error *err)
+{
+    int result = outputs_write_with(outputs, render_profile, profile, err);
+    bool is_kept = false;
+    vec_for_each(output, &outputs->all)
+        is_kept |= output->is_written;
+    if (outputs->is_recording && !is_kept && profile_sample_count(profile))
+        rescue(profile, err);
+    return result;
 }
 
 static void print_hottest(const struct profile *profile, const struct shaping *shaping)

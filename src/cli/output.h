@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "profile/profile.h"
 #include "profile/shape.h"
+#include "view/catalog.h"
 
 struct output_settings {
     vec_text paths;
@@ -38,3 +39,15 @@ int outputs_write(struct outputs *outputs, const struct profile *profile, struct
 /* For the end of a recording: prints the hottest few functions and the files written on standard
  * error. */
 void outputs_print_summary(const struct outputs *outputs, const struct profile *profile);
+
+/* The same for something other than one profile, which has formats of its own. */
+struct outputs *outputs_open_among(const struct output_settings *settings,
+                                   const struct shaping *shaping, const struct format_list *formats,
+                                   struct error *err);
+typedef int output_renderer(const struct format *format, const void *subject,
+                            const struct shaping *shaping, struct buffer *out, struct error *err);
+int outputs_write_with(struct outputs *outputs, output_renderer *render, const void *subject,
+                       struct error *err);
+
+/* 0 if the stream is no terminal. */
+size_t terminal_columns(int fd);

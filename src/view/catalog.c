@@ -24,15 +24,18 @@ static const struct format formats[] = {
     { "svg", { ".svg" }, "image/svg+xml", svg_write },
 };
 
-const struct format *format_named(const char *name, struct error *err)
+const struct format_list profile_formats = { formats, ARRAY_LEN(formats) };
+
+const struct format *format_list_find(const struct format_list *list, const char *name,
+                                      struct error *err)
 {
     AUTO(buffer_free) struct buffer names = { 0 };
     struct spelling spelling = spelling_for(name);
-    for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
-        if (strcmp(formats[i].name, name) == 0)
-            return &formats[i];
-        spelling_consider(&spelling, formats[i].name);
-        buffer_printf(&names, "%s%s", i ? ", " : "", formats[i].name);
+    for (size_t i = 0; i < list->len; i++) {
+        if (strcmp(list->items[i].name, name) == 0)
+            return &list->items[i];
+        spelling_consider(&spelling, list->items[i].name);
+        buffer_printf(&names, "%s%s", i ? ", " : "", list->items[i].name);
     }
     if (spelling.nearest)
         error_format(err, "unknown format '%.100s'; did you mean %s? The formats are %s", name,
@@ -42,15 +45,16 @@ const struct format *format_named(const char *name, struct error *err)
     return NULL;
 }
 
-const struct format *format_of_path(const char *path, struct error *err)
+const struct format *format_list_for_path(const struct format_list *list, const char *path,
+                                          struct error *err)
 {
     AUTO(buffer_free) struct buffer endings = { 0 };
     size_t length = strlen(path);
-    for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
-        for (const char *const *ending = formats[i].endings; *ending; ending++) {
+    for (size_t i = 0; i < list->len; i++) {
+        for (const char *const *ending = list->items[i].endings; *ending; ending++) {
             if (length >= strlen(*ending) &&
                 strcasecmp(path + length - strlen(*ending), *ending) == 0)
-                return &formats[i];
+                return &list->items[i];
             buffer_printf(&endings, " %s", *ending);
         }
     }
@@ -58,6 +62,16 @@ const struct format *format_of_path(const char *path, struct error *err)
         err, "cannot tell the format of %.600s from its name; add -f FORMAT, or end it in one of%s",
         path, buffer_text(&endings));
     return NULL;
+}
+
+const struct format *format_named(const char *name, struct error *err)
+{
+    return format_list_find(&profile_formats, name, err);
+}
+
+const struct format *format_of_path(const char *path, struct error *err)
+{
+    return format_list_for_path(&profile_formats, path, err);
 }
 
 int format_render(const struct format *format, const struct profile *profile,
