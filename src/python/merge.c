@@ -128,13 +128,14 @@ enum stack_end python_merge(const struct python_merge_input *input, python_merge
     /* One idle loop at the leaf is between frames. Any other ran frames that are missing. */
     bool is_whole = input->steps_are_whole && merge.idle_loops <= 1;
     if (merge.step < input->step_count) {
-        /* What has no place is older than the native frames that are known to be right. */
-        bool is_cut_short = input->native_end != STACK_WHOLE;
-        take_natives(&merge, is_cut_short
-                                 ? input->native_count
-                                 : next_with_role(input, merge.native, PYTHON_NATIVE_EVAL_LOOP));
+        /* Frames without a place go before the next loop, or below a native stack that is cut. */
+        size_t loop = next_with_role(input, merge.native, PYTHON_NATIVE_EVAL_LOOP);
+        bool is_cut = input->native_end != STACK_WHOLE;
+        if (is_cut || loop < input->native_count)
+            take_natives(&merge, loop);
         take_steps(&merge, input->step_count);
-        return is_cut_short ? input->native_end : STACK_PYTHON;
+        take_natives(&merge, input->native_count);
+        return is_cut ? input->native_end : STACK_PYTHON;
     }
 
     size_t root = find_greenlet_root(&merge);

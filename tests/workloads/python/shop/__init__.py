@@ -1,0 +1,1 @@
+"""A package whose modules show how paths are shortened."""
