@@ -172,6 +172,7 @@ void display_free(struct display *display)
     vec_free(&display->head_of_labels);
     interner_free(&display->keys);
     vec_free(&display->path);
+    vec_free(&display->path_frames);
     free(display);
 }
 
@@ -184,15 +185,26 @@ struct path display_path(struct display *display, uint32_t sample)
     bool hides = display->has_hidden_frames && profile_stack_has_python(profile, stack);
 
     vec_reserve(&display->path, ARRAY_LEN(head->names) + stack.len);
-    uint32_t *names = display->path.items;
+    vec_reserve(&display->path_frames, ARRAY_LEN(head->names) + stack.len);
+    uint32_t *names = display->path.items, *frames = display->path_frames.items;
     memcpy(names, head->names, sizeof(head->names));
+    memset(frames, 0, sizeof(head->names));
     size_t len = head->len;
-    for (size_t i = 0; i < stack.len; i++)
-        if (!hides || !(profile_frame(profile, stack.frames[i])->flags & FRAME_INTERPRETER))
-            names[len++] = display->name_of_frame.items[stack.frames[i]];
+    for (size_t i = 0; i < stack.len; i++) {
+        if (hides && (profile_frame(profile, stack.frames[i])->flags & FRAME_INTERPRETER))
+            continue;
+        frames[len] = stack.frames[i] + 1;
+        names[len++] = display->name_of_frame.items[stack.frames[i]];
+    }
     if (!len)
         names[len++] = display->unknown_name;
     return (struct path){ names, len, head->len };
+}
+
+const struct frame *display_path_frame(const struct display *display, size_t index)
+{
+    uint32_t slot = display->path_frames.items[index];
+    return slot ? profile_frame(display->profile, slot - 1) : &no_frame;
 }
 
 void display_add_folded(const struct display *display, struct buffer *out, struct path path)
@@ -217,4 +229,10 @@ int display_compare_names(const struct display *display, uint32_t a, uint32_t b)
     const struct name *left = display_name(display, a), *right = display_name(display, b);
     int order = strcmp(left->text, right->text);
     return order ? order : COMPARE(left->role, right->role);
+}
+
+uint32_t display_line(const struct display *display, const struct name *name)
+{
+    bool names_a_line = display->shaping->lines || (name->frame->flags & FRAME_LINED);
+    return names_a_line ? name->frame->line : name->frame->start_line;
 }

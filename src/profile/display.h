@@ -47,6 +47,7 @@ struct display {
     uint32_t unknown_name;
     bool has_hidden_frames;
     vec_u32 path;
+    vec_u32 path_frames; /* the id + 1, or 0 */
 };
 
 /* `profile` comes from profile_shape. It must outlive the display, and so must `shaping`. */
@@ -56,6 +57,8 @@ DEFINE_FREEP(display)
 
 /* Valid until the next call. */
 struct path display_path(struct display *display, uint32_t sample);
+/* The frame behind a name of the latest path. All zero for one that stands for no frame. */
+const struct frame *display_path_frame(const struct display *display, size_t index);
 /* The path as a line of folded text has it, without the count. */
 void display_add_folded(const struct display *display, struct buffer *out, struct path path);
 
@@ -69,6 +72,8 @@ static inline int64_t display_value(const struct display *display, uint32_t samp
     return profile_values(display->profile, sample)[display->measure.metric];
 }
 
+/* Where the name points in its source file: its function's start, or its own line. 0 if unknown. */
+uint32_t display_line(const struct display *display, const struct name *name);
 /* Orders names by their text. */
 int display_compare_names(const struct display *display, uint32_t a, uint32_t b);
 

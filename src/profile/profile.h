@@ -162,6 +162,12 @@ static inline const struct frame *profile_frame(const struct profile *profile, u
     return interner_bytes(&profile->frames, id);
 }
 
+/* The frame's source file, as fully as it is known, or "". */
+static inline const char *profile_source(const struct profile *profile, const struct frame *frame)
+{
+    return profile_string(profile, frame->path ? frame->path : frame->file);
+}
+
 static inline struct stack profile_stack(const struct profile *profile, uint32_t id)
 {
     return (struct stack){ interner_bytes(&profile->stacks, id),

@@ -177,6 +177,9 @@ int selection_init(struct selection *selection, const struct profile *profile,
                    const struct shaping *shaping, struct error *err)
 {
     selection->profile = profile;
+    if ((shaping->threshold_ns || shaping->selects.len) && !profile->has_timeline)
+        return error_set(err, "--threshold and --select need the time of each sample, which this "
+                              "profile lacks; record with --timeline");
     if (choose_labels(selection, &shaping->wheres, err) < 0)
         return -1;
     return choose_stretch(selection, shaping, err);

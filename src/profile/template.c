@@ -65,7 +65,7 @@ static void add_field(struct buffer *out, enum field field, const struct profile
     else if (field == FIELD_FILE)
         buffer_add_text(out, profile_string(profile, frame->file));
     else if (field == FIELD_PATH)
-        buffer_add_text(out, profile_string(profile, frame->path ? frame->path : frame->file));
+        buffer_add_text(out, profile_source(profile, frame));
     else if (field == FIELD_LINE)
         buffer_printf(out, "%u", frame->line);
     else if (thread)

@@ -20,6 +20,12 @@ static const struct format formats[] = {
       .stores = true },
     { "top", { NULL }, TEXT, top_write },
     { "tree", { NULL }, TEXT, tree_write },
+    { "cpuprofile", { ".cpuprofile" }, JSON, cpuprofile_write, .needs_timeline = true },
+    { "speedscope", { ".speedscope.json" }, JSON, speedscope_write, .needs_timeline = true },
+    { "trace", { ".trace.json" }, JSON, trace_write, .needs_timeline = true },
+    { "callgrind", { ".callgrind" }, TEXT, callgrind_write },
+    { "blackfire", { NULL }, TEXT, blackfire_write },
+    { "vprof", { NULL }, JSON, vprof_write },
     { "html", { ".html", ".htm" }, "text/html; charset=utf-8", html_write },
     { "svg", { ".svg" }, "image/svg+xml", svg_write },
 };

@@ -1,0 +1,160 @@
+/* Sorts samples into tracks, and follows the calls that begin and end between them. */
+#include "profile/timeline.h"
+
+#include "base/clock.h"
+#include "base/pattern.h"
+
+/* A sample of bytes marks an instant. It is drawn this long, or until the thread's next. */
+static const int64_t instant_ns = NS_PER_MS;
+
+static void find_tracks(struct timeline *timeline, const struct profile *profile)
+{
+    AUTO(interner_free) struct interner threads = { 0 };
+    for (uint32_t set = 0; set < interner_count(&profile->label_sets); set++) {
+        /* Strings are interned, so equal labels are equal pointers. */
+        const char *pid = profile_label(profile, set, LABEL_PID);
+        const char *tid = profile_label(profile, set, LABEL_TID);
+        const char *key[] = { pid ? pid : profile_label(profile, set, LABEL_PROCESS),
+                              tid ? tid : profile_label(profile, set, LABEL_THREAD) };
+        vec_push(&timeline->track_of_labels, interner_add(&threads, key, sizeof(key)));
+    }
+    vec_resize(&timeline->tracks, interner_count(&threads));
+}
+
+static int compare_ticks(const void *left, const void *right)
+{
+    const struct tick *a = left, *b = right;
+    return a->track != b->track         ? COMPARE(a->track, b->track)
+           : a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
+                                        : COMPARE(a->sample, b->sample);
+}
+
+static void add_ticks(struct timeline *timeline, const struct display *display)
+{
+    const struct profile *profile = display->profile;
+    const struct measure *measure = &display->measure;
+    /* Where samples come at uneven intervals, their CPU time says how long each lasted. */
+    int cpu = strcmp(measure->name, "samples") == 0 ? profile_find_metric(profile, "cpu") : -1;
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        int64_t value = display_value(display, id);
+        if (value <= 0 || sample->time_ns < 0)
+            continue;
+        int64_t duration_ns = measure->quantity == QUANTITY_BYTES ? instant_ns
+                              : cpu >= 0 && profile_values(profile, id)[cpu] > 0
+                                  ? profile_values(profile, id)[cpu]
+                                  : measure_duration_ns(measure, value);
+        vec_push(&timeline->ticks, { sample->time_ns, value_add(sample->time_ns, duration_ns), id,
+                                     timeline->track_of_labels.items[sample->labels] });
+    }
+    vec_sort(&timeline->ticks, compare_ticks);
+}
+
+/* Timers are never exact, so a gap of under half a sample, or half a period, is none. */
+static void meet_next(struct tick *tick, const struct tick *next, int64_t period_ns)
+{
+    int64_t slack_ns = tick->end_ns - tick->start_ns;
+    if (period_ns && period_ns < slack_ns)
+        slack_ns = period_ns;
+    if (next->start_ns - tick->end_ns <= slack_ns / 2)
+        tick->end_ns = next->start_ns;
+}
+
+void timeline_build(struct timeline *timeline, const struct display *display)
+{
+    const struct profile *profile = display->profile;
+    find_tracks(timeline, profile);
+    add_ticks(timeline, display);
+    int64_t period_ns = profile->period_ns ? profile->period_ns : NS_PER_MS;
+    for (size_t i = 0; i < timeline->ticks.len; i++) {
+        struct tick *tick = &timeline->ticks.items[i];
+        struct track *track = &timeline->tracks.items[tick->track];
+        if (!track->tick_count++)
+            track->first_tick = i;
+        track->total = value_add(track->total, display_value(display, tick->sample));
+        if (i + 1 < timeline->ticks.len && tick[1].track == tick->track) {
+            meet_next(tick, tick + 1, period_ns);
+            continue;
+        }
+        uint32_t labels = profile_sample(profile, tick->sample)->labels;
+        track->process = profile_label(profile, labels, LABEL_PROCESS);
+        track->pid = profile_label(profile, labels, LABEL_PID);
+        track->thread = profile_label(profile, labels, LABEL_THREAD);
+        track->tid = profile_label(profile, labels, LABEL_TID);
+    }
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    vec_free(&timeline->ticks);
+    vec_free(&timeline->tracks);
+    vec_free(&timeline->track_of_labels);
+}
+
+int span_finder_init(struct span_finder *finder, struct display *display, struct error *err)
+{
+    finder->display = display;
+    vec_resize(&finder->is_selected, display->names.len);
+    vec_for_each(expression, &display->shaping->selects) {
+        AUTO(pattern_freep) struct pattern *pattern = pattern_new(*expression, err);
+        for (uint32_t id = 0; id < display->names.len; id++) {
+            const struct name *name = display_name(display, id);
+            int match = pattern ? pattern_match(pattern, name->text, name->size, err) : -1;
+            if (match < 0)
+                return error_prefix(err, "--select");
+            finder->is_selected.items[id] |= match;
+        }
+    }
+    return 0;
+}
+
+void span_finder_free(struct span_finder *finder)
+{
+    vec_free(&finder->is_selected);
+    vec_free(&finder->spans);
+    vec_free(&finder->open);
+}
+
+static void close_spans(struct span_finder *finder, size_t depth, int64_t end_ns)
+{
+    while (finder->open.len > depth) {
+        struct span *span = &finder->spans.items[finder->open.items[--finder->open.len]];
+        span->end_ns = end_ns;
+        span->is_kept = end_ns - span->start_ns >= finder->display->shaping->threshold_ns ||
+                        finder->is_selected.items[span->name];
+        if (span->parent != SPAN_NO_PARENT) {
+            struct span *parent = &finder->spans.items[span->parent];
+            parent->value = value_add(parent->value, span->value);
+        }
+    }
+}
+
+void span_finder_run(struct span_finder *finder, const struct timeline *timeline,
+                     const struct track *track, bool with_head)
+{
+    vec_u32 *open = &finder->open;
+    finder->spans.len = 0;
+    int64_t now_ns = 0;
+    for (size_t i = 0; i < track->tick_count; i++) {
+        const struct tick *tick = &timeline->ticks.items[track->first_tick + i];
+        struct path path = display_path(finder->display, tick->sample);
+        size_t skipped = with_head ? 0 : path.head_len - (path.head_len == path.len);
+        const uint32_t *names = path.names + skipped;
+        size_t len = path.len - skipped, shared = 0;
+        while (tick->start_ns == now_ns && shared < open->len && shared < len &&
+               finder->spans.items[open->items[shared]].name == names[shared])
+            shared++;
+        close_spans(finder, shared, now_ns);
+        for (size_t depth = shared; depth < len; depth++) {
+            vec_push(&finder->spans, { .start_ns = tick->start_ns,
+                                       .name = names[depth],
+                                       .parent = depth ? open->items[depth - 1] : SPAN_NO_PARENT,
+                                       .depth = (uint32_t)depth });
+            vec_push(open, (uint32_t)finder->spans.len - 1);
+        }
+        struct span *leaf = &finder->spans.items[open->items[len - 1]];
+        leaf->value = value_add(leaf->value, display_value(finder->display, tick->sample));
+        now_ns = tick->end_ns;
+    }
+    close_spans(finder, 0, now_ns);
+}
