@@ -33,7 +33,7 @@ struct path {
     struct store stores[MAX_STORES];
     size_t store_count;
     bool has_called;
-    struct value sp_at_call;
+    struct value sp_at_call; /* the highest, among those that count from the latest base */
     enum x86_operation previous;
 };
 
@@ -43,7 +43,7 @@ struct trace {
     const struct code *code;
     bool has_goal;
     uint64_t goal_addr;
-    /* A call may never return, so the paths that go on after one are tried last. */
+    /* A call may never return, so the paths with the fewest calls are tried first. */
     vec_path waiting, after_calls;
     struct map visited;
     struct rule rule;
@@ -57,6 +57,11 @@ static struct value initial(uint8_t number)
 static bool same(struct value a, struct value b)
 {
     return a.kind != VALUE_UNKNOWN && a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+}
+
+static bool is_at_or_above(struct value a, struct value b)
+{
+    return a.kind == VALUE_SUM && b.kind == VALUE_SUM && a.base == b.base && a.offset >= b.offset;
 }
 
 static struct value plus(struct value value, int64_t offset)
@@ -136,8 +141,9 @@ static void execute(struct path *path, const struct x86_instruction *instruction
     case X86_CALL:
     case X86_CALL_INDIRECT:
         clobber(path, ALL_REGISTERS & ~CALLEE_SAVED_REGISTERS & ~REGISTER_BIT(REGISTER_SP));
+        if (!path->has_called || !is_at_or_above(path->sp_at_call, *sp))
+            path->sp_at_call = *sp;
         path->has_called = true;
-        path->sp_at_call = *sp;
         break;
     default:
         break;
@@ -154,8 +160,7 @@ static bool rule_at_start(const struct path *path, struct value slot, struct rul
     if (cfa.kind != VALUE_SUM || (cfa.base == REGISTER_SP && cfa.offset < 0))
         return false;
     /* Past a call that never returns lies another function, which returns at the call's depth. */
-    if (path->has_called && path->sp_at_call.kind == VALUE_SUM &&
-        path->sp_at_call.base == slot.base && path->sp_at_call.offset >= slot.offset)
+    if (path->has_called && is_at_or_above(path->sp_at_call, slot))
         return false;
     struct rule found = rule_with_cfa(cfa.base, cfa.offset);
     if (return_addr.kind == VALUE_SUM && !return_addr.offset)
@@ -297,9 +302,13 @@ static bool explore(struct trace *trace, uint64_t addr, bool after_call, struct 
                          .sp_at_call = initial(REGISTER_SP) };
     for (int number = 0; number < REGISTER_IP; number++)
         path.registers[number] = initial(number);
-    while (!follow(trace, &path) && (trace->waiting.len || trace->after_calls.len)) {
-        vec_path *paths = trace->waiting.len ? &trace->waiting : &trace->after_calls;
-        path = paths->items[--paths->len];
+    for (size_t resumed = 0; !follow(trace, &path);) {
+        if (trace->waiting.len)
+            path = trace->waiting.items[--trace->waiting.len];
+        else if (resumed < trace->after_calls.len)
+            path = trace->after_calls.items[resumed++];
+        else
+            break;
     }
     vec_free(&trace->waiting);
     vec_free(&trace->after_calls);

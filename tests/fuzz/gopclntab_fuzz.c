@@ -1,0 +1,29 @@
+/* Reads the input as a Go program, and asks its tables about addresses all over it. */
+#include "base/alloc.h"
+#include "base/vec.h"
+#include "binary/gopclntab.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct error err;
+    struct binary *binary = binary_open_memory(alloc_copy(data, size), size, "input", &err);
+    const struct gopclntab *table = binary ? gopclntab_of(binary) : NULL;
+    for (size_t offset = 0; table && offset < size; offset += size / 256 + 1) {
+        uint64_t vaddr;
+        struct go_function function;
+        struct go_location locations[4];
+        int32_t frame_size;
+        if (!binary_vaddr_of_offset(binary, offset, &vaddr) ||
+            !gopclntab_find(table, vaddr, &function))
+            continue;
+        gopclntab_frame_size(table, &function, vaddr, &frame_size);
+        size_t count = gopclntab_locate(table, &function, vaddr, locations, ARRAY_LEN(locations));
+        if (!count || count > ARRAY_LEN(locations) ||
+            strcmp(locations[count - 1].function, function.name) != 0)
+            abort();
+    }
+    binary_unref(binary);
+    return 0;
+}
