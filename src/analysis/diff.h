@@ -17,6 +17,7 @@ enum obstacle {
     OBSTACLE_FEW_SAMPLES,
     OBSTACLE_LOST_SAMPLES,
     OBSTACLE_NOISE,
+    OBSTACLE_INTERRUPTED, /* set by whoever stopped the runs early */
 };
 
 /* The chance of a false alarm that one comparison may take, over all functions and all looks. */

@@ -87,8 +87,7 @@ static void place_label_sets(const struct profile *profile, const vec_u32 *numbe
     }
 }
 
-static void add_samples(struct ledger *ledger, enum side side, const struct ledger_input *input,
-                        double scale)
+static void add_samples(struct ledger *ledger, enum side side, const struct ledger_input *input)
 {
     struct display *display = input->display;
     AUTO(vec_release) vec_u32 numbers = { 0 }, places = { 0 }, path = { 0 };
@@ -110,7 +109,7 @@ static void add_samples(struct ledger *ledger, enum side side, const struct ledg
                 vec_push(&path, function);
         }
         struct charge more = { (uint32_t)ledger_first_run(ledger, side) + place - 1,
-                               (double)display_value(display, sample) * scale };
+                               (double)display_value(display, sample) * ledger->scale[side] };
         charge(ledger, trail_for(ledger, &path), more);
     }
 }
@@ -186,7 +185,8 @@ void ledger_build(struct ledger *ledger, const struct ledger_input inputs[SIDE_C
         const struct display *display = inputs[side].display;
         double rate = to_time ? measure_period_ns(display->profile) : 1;
         ledger->quantum[side] = find_quantum(display) * rate;
-        add_samples(ledger, side, &inputs[side], display->measure.scale * rate);
+        ledger->scale[side] = display->measure.scale * rate;
+        add_samples(ledger, side, &inputs[side]);
     }
     sum_functions(ledger);
 

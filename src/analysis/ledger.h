@@ -57,6 +57,7 @@ struct ledger {
 
     enum quantity quantity;     /* costs are counts, nanoseconds or bytes */
     bool follows_speed;         /* a slower machine raises them */
+    double scale[SIDE_COUNT];   /* the cost of a value of 1 in the profile */
     double quantum[SIDE_COUNT]; /* the cost that one sample stands for */
 
     vec_u32 function_of_name[SIDE_COUNT]; /* by the names of that side's display */

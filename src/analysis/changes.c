@@ -1,0 +1,160 @@
+/* Picks the functions worth showing, and estimates their own and their inclusive change. */
+#include "analysis/changes.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+
+enum {
+    LISTED_EACH_WAY = 150, /* by own change, and as many again by inclusive change */
+    LEADING_BY_SELF = 10,
+    LEADING_BY_TOTAL = 5,
+};
+
+#define LEADING_SHARE 0.001
+
+struct rank {
+    uint32_t function;
+    double size, cost;
+};
+
+typedef VEC(struct rank) vec_rank;
+
+/* Of a chain of callers with one change, the cheapest is the nearest to it. */
+static int largest_first(const void *left, const void *right)
+{
+    const struct rank *a = left, *b = right;
+    return a->size != b->size   ? COMPARE(b->size, a->size)
+           : a->cost != b->cost ? COMPARE(a->cost, b->cost)
+                                : COMPARE(b->function, a->function);
+}
+
+static void rank_functions(const struct diff *diff, bool by_self, vec_rank *ranks)
+{
+    const struct ledger *ledger = &diff->ledger;
+    for (uint32_t id = 0; id < ledger->functions.len; id++) {
+        const struct function *function = &ledger->functions.items[id];
+        const double *cost = by_self ? function->self : function->total;
+        double size = fabs(cost[SIDE_NEW] / (1 + diff->drift.growth) - cost[SIDE_BASE]);
+        /* Where nothing changed, the costliest functions are the ones to show. */
+        size += by_self ? 1e-6 * cost[SIDE_BASE] : 0;
+        if (cost[SIDE_BASE] + cost[SIDE_NEW] > 0 && (by_self || !(function->flags & FUNCTION_TASK)))
+            vec_push(ranks, (struct rank){ id, size, cost[SIDE_BASE] + cost[SIDE_NEW] });
+    }
+    vec_sort(ranks, largest_first);
+}
+
+/* `places` holds 1 + each listed function's index. */
+static void list_ranked(struct changes *changes, const struct diff *diff, bool by_self,
+                        uint32_t *places)
+{
+    AUTO(vec_release) vec_rank ranks = { 0 };
+    rank_functions(diff, by_self, &ranks);
+    size_t leaders = by_self ? LEADING_BY_SELF : LEADING_BY_TOTAL;
+    for (size_t i = 0; i < ranks.len && i < LISTED_EACH_WAY; i++) {
+        const struct rank *rank = &ranks.items[i];
+        if (!places[rank->function]) {
+            vec_push(&changes->functions, (struct change){ rank->function });
+            places[rank->function] = (uint32_t)changes->functions.len;
+        }
+        struct change *change = &changes->functions.items[places[rank->function] - 1];
+        bool is_library = diff->ledger.functions.items[rank->function].flags & FUNCTION_LIBRARY;
+        if (leaders && !change->is_leading && (by_self || !is_library) &&
+            rank->cost >= 2 * LEADING_SHARE * diff->ledger.total[SIDE_BASE]) {
+            change->is_leading = true;
+            leaders--;
+        }
+    }
+}
+
+/* A culprit is shown with its caller, whose inclusive growth is its context. */
+static void lead_with(struct changes *changes, const vec_finding *findings, const uint32_t *places)
+{
+    vec_for_each(finding, findings) {
+        const vec_u32 *callers = &finding->callers;
+        uint32_t shown[] = { finding->function,
+                             callers->len ? callers->items[callers->len - 1] : finding->function };
+        for (size_t i = 0; i < ARRAY_LEN(shown); i++)
+            if (places[shown[i]])
+                changes->functions.items[places[shown[i]] - 1].is_leading = true;
+    }
+}
+
+static void estimate_listed(struct changes *changes, const struct diff *diff,
+                            const uint32_t *places)
+{
+    size_t count = changes->functions.len;
+    AUTO_FREE slice *selves = alloc_zeroed(count + 1, sizeof(*selves));
+    AUTO_FREE slice *totals = alloc_zeroed(count + 1, sizeof(*totals));
+    for (uint32_t id = 0; id < diff->ledger.trails.len; id++) {
+        const struct trail *trail = &diff->ledger.trails.items[id];
+        for (size_t depth = 0; depth < trail->len; depth++) {
+            uint32_t place = places[trail->functions[depth]];
+            slice *total = &totals[place];
+            if (place && (!total->len || total->items[total->len - 1] != id))
+                vec_push(total, id);
+            if (place && depth + 1 == trail->len)
+                vec_push(&selves[place], id);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        changes->functions.items[i].self = estimate_slice(&diff->controls, &selves[i + 1]);
+        changes->functions.items[i].total = estimate_slice(&diff->controls, &totals[i + 1]);
+        vec_free(&selves[i + 1]);
+        vec_free(&totals[i + 1]);
+    }
+}
+
+static int by_falling_change(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    int order = COMPARE(fabs(b->self.growth), fabs(a->self.growth));
+    order = order ? order : COMPARE(fabs(b->total.growth), fabs(a->total.growth));
+    return order ? order : COMPARE(a->function, b->function);
+}
+
+static void estimate_usage(struct changes *changes, const struct diff *diff,
+                           const struct ledger_input inputs[SIDE_COUNT])
+{
+    size_t runs = ledger_run_count(&diff->ledger), next = 0;
+    AUTO_FREE double *series = alloc_zeroed(USAGE_COUNT * runs, sizeof(*series));
+    for_each_side(side) {
+        const struct profile *profile = inputs[side].display->profile;
+        AUTO(vec_release) vec_u32 numbers = { 0 };
+        ledger_list_runs(&inputs[side], &numbers);
+        vec_for_each(number, &numbers) {
+            const struct run *run = &profile->runs.items[*number - 1];
+            series[USAGE_CPU * runs + next] = (double)run->cpu_ns;
+            series[USAGE_WALL * runs + next] = (double)run->wall_ns;
+            series[USAGE_PEAK * runs + next++] = (double)run->peak_bytes;
+        }
+    }
+    changes->has_usage = next == runs;
+    for (size_t i = 0; changes->has_usage && i < USAGE_COUNT; i++)
+        changes->usage[i] =
+            estimate_series(series + i * runs, diff->ledger.runs, diff->options.paired);
+}
+
+void changes_find(struct changes *changes, const struct diff *diff,
+                  const struct ledger_input inputs[SIDE_COUNT])
+{
+    const struct ledger *ledger = &diff->ledger;
+    AUTO_FREE uint32_t *places = alloc_zeroed(ledger->functions.len, sizeof(*places));
+    list_ranked(changes, diff, true, places);
+    list_ranked(changes, diff, false, places);
+    lead_with(changes, &diff->regressions, places);
+    lead_with(changes, &diff->suspects, places);
+    estimate_listed(changes, diff, places);
+    for (uint32_t id = 0; id < ledger->functions.len; id++) {
+        const struct function *function = &ledger->functions.items[id];
+        changes->left_out += !places[id] && !(function->flags & FUNCTION_TASK) &&
+                             function->total[SIDE_BASE] + function->total[SIDE_NEW] > 0;
+    }
+    vec_sort(&changes->functions, by_falling_change);
+    estimate_usage(changes, diff, inputs);
+}
+
+void changes_free(struct changes *changes)
+{
+    vec_free(&changes->functions);
+}

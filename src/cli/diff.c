@@ -1,0 +1,65 @@
+/* hotwalk diff: compares two stored profiles. */
+#include "cli/gate.h"
+#include "cli/input.h"
+#include "cli/subcommand.h"
+
+struct diff_settings {
+    struct gate_settings gate;
+    struct input_settings input;
+};
+
+#define SETTING(field) offsetof(struct diff_settings, field)
+static const struct option_group groups[] = {
+    { "Gate", gate_options, SETTING(gate) },
+    { "Input", input_options, SETTING(input) },
+    { "Output", gate_output_options, SETTING(gate) },
+    { "Shaping", shaping_options, SETTING(gate.shaping) },
+    { 0 },
+};
+
+static int run_diff(void *opaque, const struct arguments *arguments, struct error *err)
+{
+    const struct diff_settings *settings = opaque;
+    AUTO(vec_release) vec_text paths = { 0 };
+    if (input_list_paths(arguments, &paths, err) < 0)
+        return -1;
+    if (paths.len > SIDE_COUNT)
+        return error_set(err,
+                         "unexpected argument '%.300s'; diff takes two profiles, and 'hotwalk "
+                         "report FILE... -o SUM.pb.gz' joins several into one",
+                         paths.items[SIDE_COUNT]);
+    if (paths.len < SIDE_COUNT)
+        return error_set(err, "diff needs two profiles; write 'hotwalk diff BASE NEW'");
+
+    AUTO(outputs_freep) struct outputs *outputs = gate_open_outputs(&settings->gate, err);
+    AUTO(profile_freep)
+    struct profile *base =
+        outputs ? input_read(paths.items[SIDE_BASE], &settings->input, err) : NULL;
+    AUTO(profile_freep)
+    struct profile *new = base ? input_read(paths.items[SIDE_NEW], &settings->input, err) : NULL;
+    if (!new)
+        return -1;
+    AUTO(trial_free) struct trial trial = { { paths.items[SIDE_BASE], paths.items[SIDE_NEW] } };
+    if (trial_judge(&trial, &settings->gate, (struct profile *[]){ base, new }, false,
+                    DIFF_FALSE_ALARM_RATE, err) < 0)
+        return -1;
+    return trial_report(&trial, &settings->gate, outputs, err);
+}
+
+static void free_settings(void *settings)
+{
+    gate_settings_free(&((struct diff_settings *)settings)->gate);
+}
+
+const struct subcommand diff_subcommand = {
+    .name = "diff",
+    .summary = "Compare two stored profiles, and name what got slower",
+    .usage = "BASE NEW [GATE] [OUTPUT] [SHAPING]",
+    .examples = "  sudo hotwalk record --repeat 5 -o new.pb.gz -- ./bench\n"
+                "  hotwalk diff base.pb.gz new.pb.gz --fail-above 2% -o summary.md\n"
+                "  hotwalk diff before.folded after.folded -o diff.html\n",
+    .groups = groups,
+    .settings_size = sizeof(struct diff_settings),
+    .run = run_diff,
+    .free_settings = free_settings,
+};

@@ -1,0 +1,183 @@
+/* Shapes two profiles alike, has them compared, and turns the verdict into an exit status. */
+#include "cli/gate.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "cli/message.h"
+#include "cli/subcommand.h"
+#include "view/comparison_words.h"
+
+static int parse_threshold(void *field, const char *value, struct error *err)
+{
+    double percent;
+    const char *rest = number_scan_decimal(value, &percent);
+    if (!rest || (*rest && strcmp(rest, "%") != 0) || percent > 1e6)
+        return error_set(err, "'%.100s' is not a percentage; write one such as 2%% or 0.5", value);
+    *(struct threshold *)field = (struct threshold){ true, percent / 100 };
+    return 0;
+}
+
+static int parse_policy(void *field, const char *value, struct error *err)
+{
+    if (strcmp(value, "pass") != 0 && strcmp(value, "fail") != 0)
+        return error_set(err, "'%.100s' is no outcome; choose pass or fail", value);
+    *(enum inconclusive_policy *)field = *value == 'p' ? INCONCLUSIVE_PASSES : INCONCLUSIVE_FAILS;
+    return 0;
+}
+
+#define GATE(field) offsetof(struct gate_settings, field)
+const struct option gate_options[] = {
+    { "fail-above", 0, "PERCENT",
+      "exit with 1 for a regression above this share of the base's cost", parse_threshold,
+      GATE(fail_above) },
+    { "inconclusive", 0, "pass|fail", "exit with 0 or 1, not 3, when the gate cannot decide",
+      parse_policy, GATE(inconclusive) },
+    { 0 },
+};
+
+const struct option gate_output_options[] = {
+    { "output", 'o', "FILE", "write this .md, .json, .html, .svg or .folded; - is standard output",
+      option_texts, GATE(output.paths) },
+    { "format", 'f', "FORMAT", "top, md, json, html, svg or folded", option_text,
+      GATE(output.format) },
+    { 0 },
+};
+
+void gate_settings_free(struct gate_settings *settings)
+{
+    output_settings_free(&settings->output);
+    shaping_free(&settings->shaping);
+}
+
+struct outputs *gate_open_outputs(const struct gate_settings *settings, struct error *err)
+{
+    if (settings->inconclusive && !settings->fail_above.is_given) {
+        error_format(err, "--inconclusive does nothing without a gate; add --fail-above PERCENT");
+        return NULL;
+    }
+    vec_for_each(path, &settings->output.paths) {
+        struct error ignored;
+        const struct format *format = format_of_path(*path, &ignored);
+        if (format && text_ends_with(*path, ".json") && !settings->output.format) {
+            error_format(err, "%s cannot show a comparison; for the verdict as JSON add -f json",
+                         format->name);
+            return NULL;
+        }
+    }
+    struct output_settings output = settings->output;
+    if (output.format && strcmp(output.format, "markdown") == 0)
+        output.format = "md";
+    return outputs_open_among(&output, &settings->shaping, &comparison_formats, err);
+}
+
+/* The metric that either profile shows by default, if the other has it too. */
+static const char *choose_metric(struct profile *const profiles[SIDE_COUNT])
+{
+    for_each_side(side) {
+        const char *name = measure_of(profiles[side], profiles[side]->default_metric).name;
+        if (profile_find_metric(profiles[!side], name) >= 0)
+            return name;
+    }
+    return measure_of(profiles[SIDE_BASE], profiles[SIDE_BASE]->default_metric).name;
+}
+
+/* The runs that --where leaves out did not cost nothing: they are not counted at all. */
+static void choose_runs(const struct shaping *shaping, const struct profile *profile, vec_u32 *runs)
+{
+    const char prefix[] = LABEL_RUN "=";
+    for (uint32_t run = 1; run <= profile->runs.len; run++) {
+        bool is_chosen = false;
+        vec_for_each(where, &shaping->wheres)
+            is_chosen |= text_starts_with(*where, prefix) &&
+                         strtoul(*where + strlen(prefix), NULL, 10) == run;
+        if (is_chosen)
+            vec_push(runs, run);
+    }
+}
+
+int trial_judge(struct trial *trial, const struct gate_settings *settings,
+                struct profile *const profiles[SIDE_COUNT], bool paired, double alpha,
+                struct error *err)
+{
+    trial->shaping = settings->shaping;
+    if (!trial->shaping.metric)
+        trial->shaping.metric = choose_metric(profiles);
+    for_each_side(side) {
+        trial->shaped[side] = profile_shape(profiles[side], &trial->shaping, err);
+        if (!trial->shaped[side])
+            return error_prefix(err, "%.300s", trial->titles[side]);
+        trial->inputs[side].display = display_new(trial->shaped[side], &trial->shaping);
+        choose_runs(&trial->shaping, trial->shaped[side], &trial->inputs[side].runs);
+    }
+    if (trial->inputs[SIDE_BASE].display->measure.quantity !=
+        trial->inputs[SIDE_NEW].display->measure.quantity)
+        return error_set(err,
+                         "the two profiles measure '%.100s' in different units; choose another "
+                         "--metric, or record both alike",
+                         trial->shaping.metric);
+    struct diff_options options = {
+        .threshold =
+            settings->fail_above.is_given ? settings->fail_above.share : DIFF_DEFAULT_THRESHOLD,
+        .alpha = alpha,
+        .paired = paired,
+    };
+    trial->diff = diff_new(trial->inputs, &options);
+    return 0;
+}
+
+void trial_free(struct trial *trial)
+{
+    diff_free(trial->diff);
+    for_each_side(side) {
+        display_free(trial->inputs[side].display);
+        vec_free(&trial->inputs[side].runs);
+        profile_free(trial->shaped[side]);
+    }
+}
+
+static int render(const struct format *format, const void *comparison,
+                  const struct shaping *shaping, struct buffer *out, struct error *err)
+{
+    comparison_render(format, comparison, out);
+    return 0;
+}
+
+static int status_of(enum verdict verdict, const struct gate_settings *settings)
+{
+    if (!settings->fail_above.is_given || verdict == VERDICT_PASS)
+        return EXIT_OK;
+    if (verdict == VERDICT_REGRESSION || settings->inconclusive == INCONCLUSIVE_FAILS)
+        return EXIT_REGRESSION;
+    return settings->inconclusive == INCONCLUSIVE_PASSES ? EXIT_OK : EXIT_INCONCLUSIVE;
+}
+
+/* A log should say why a job failed, also when the report went to files. */
+static void print_verdict(const struct comparison *comparison)
+{
+    AUTO(buffer_free) struct buffer line = { 0 };
+    prose_add_conclusion(&(struct prose){ comparison, &line, buffer_add_text });
+    message_print("%s", buffer_text(&line));
+}
+
+int trial_report(const struct trial *trial, const struct gate_settings *settings,
+                 struct outputs *outputs, struct error *err)
+{
+    AUTO(changes_free) struct changes changes = { 0 };
+    changes_find(&changes, trial->diff, trial->inputs);
+    struct comparison comparison = { trial->diff, &changes, trial->inputs,
+                                     .is_gate = settings->fail_above.is_given };
+    if (!settings->output.paths.len)
+        comparison.columns = terminal_columns(STDOUT_FILENO);
+    struct buffer titles[SIDE_COUNT] = { 0 };
+    for_each_side(side) {
+        text_add_clean(&titles[side], trial->titles[side], strlen(trial->titles[side]));
+        comparison.titles[side] = buffer_text(&titles[side]);
+    }
+    message_clear_progress();
+    int result = outputs_write_with(outputs, render, &comparison, err);
+    if (result == 0 && !outputs_use_stdout(outputs))
+        print_verdict(&comparison);
+    for_each_side(side)
+        buffer_free(&titles[side]);
+    return result < 0 ? -1 : status_of(trial->diff->verdict, settings);
+}

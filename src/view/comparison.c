@@ -1,0 +1,148 @@
+/* Lists the formats of a comparison, and writes those that show whole stacks. */
+#include "view/comparison.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "view/comparison_words.h"
+#include "view/flame.h"
+
+enum comparison_format {
+    COMPARISON_TABLE,
+    COMPARISON_MARKDOWN,
+    COMPARISON_JSON,
+    COMPARISON_HTML,
+    COMPARISON_SVG,
+    COMPARISON_FOLDED,
+};
+
+static const struct format formats[] = {
+    [COMPARISON_TABLE] = { "top" },
+    [COMPARISON_MARKDOWN] = { "md", { ".md", ".markdown" } },
+    [COMPARISON_JSON] = { "json", { ".json" } },
+    [COMPARISON_HTML] = { "html", { ".html" } },
+    [COMPARISON_SVG] = { "svg", { ".svg" } },
+    [COMPARISON_FOLDED] = { "folded", { ".folded", ".txt" } },
+};
+
+const struct format_list comparison_formats = { formats, ARRAY_LEN(formats) };
+
+static int compare_lines(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* "STACK BASE NEW" with the costs per run as measured, which flamegraph.pl also draws. */
+static void add_folded(const struct ledger *ledger, struct buffer *out)
+{
+    AUTO(interner_free) struct interner texts = { 0 };
+    AUTO(vec_release) vec_text lines = { 0 };
+    AUTO(buffer_free) struct buffer line = { 0 };
+    double unit = ledger->quantity == QUANTITY_TIME ? NS_PER_US : 1;
+    vec_for_each(trail, &ledger->trails) {
+        line.len = 0;
+        for (size_t depth = 0; depth < trail->len; depth++) {
+            const struct function *function = &ledger->functions.items[trail->functions[depth]];
+            for (const char *next = function_name(function); *next; next++)
+                buffer_add_char(&line, *next == ';' ? ':' : *next);
+            buffer_add_text(&line, depth + 1 < trail->len ? ";" : "");
+        }
+        for_each_side(side) {
+            buffer_add_char(&line, ' ');
+            units_add_fixed(&line, value_round(trail->cost[side] / unit * 1000), 3);
+        }
+        vec_push(&lines, interner_bytes(&texts, interner_add(&texts, line.items, line.len)));
+    }
+    vec_sort(&lines, compare_lines);
+    vec_for_each(text, &lines)
+        buffer_printf(out, "%s\n", *text);
+}
+
+/* A side's display with the ledger's names and unit, so that the graph pairs what the gate pairs.
+ */
+static struct display *align_display(const struct comparison *comparison, enum side side)
+{
+    const struct ledger *ledger = &comparison->diff->ledger;
+    const struct display *given = comparison->inputs[side].display;
+    struct display *display = display_new(given->profile, given->shaping);
+    display->measure.quantity = ledger->quantity;
+    display->measure.scale = ledger->scale[side];
+    for (size_t id = 0; id < display->names.len; id++) {
+        struct name *name = &display->names.items[id];
+        if (given->shaping->lines && name->frame->line)
+            continue;
+        name->text =
+            function_name(&ledger->functions.items[ledger->function_of_name[side].items[id]]);
+        name->size = strlen(name->text);
+    }
+    return display;
+}
+
+static void add_graph(const struct comparison *comparison,
+                      void (*draw)(const struct flame_diff *, struct buffer *), struct buffer *out)
+{
+    const struct diff *diff = comparison->diff;
+    const struct ledger *ledger = &diff->ledger;
+    AUTO(display_freep) struct display *base = align_display(comparison, SIDE_BASE);
+    AUTO(display_freep) struct display *new = align_display(comparison, SIDE_NEW);
+    AUTO(buffer_free) struct buffer summary = { 0 };
+    prose_add_conclusion(&(struct prose){ comparison, &summary, buffer_add_text });
+
+    const vec_finding *findings = diff->regressions.len ? &diff->regressions : &diff->suspects;
+    AUTO_FREE struct amount *changes = alloc_zeroed(findings->len + 1, sizeof(*changes));
+    AUTO_FREE struct flame_blame *blamed = alloc_zeroed(findings->len + 1, sizeof(*blamed));
+    for (size_t i = 0; i < findings->len; i++) {
+        changes[i] = spell_change(&findings->items[i].estimate, ledger->total[SIDE_BASE]);
+        blamed[i].function = function_name(&ledger->functions.items[findings->items[i].function]);
+        blamed[i].note = changes[i].text;
+    }
+
+    AUTO(interner_free) struct interner notes = { 0 };
+    AUTO(vec_release) vec_text notices = { 0 };
+    comparison_list_notes(comparison, &notes);
+    for (uint32_t id = 0; id < interner_count(&notes); id++)
+        vec_push(&notices, interner_bytes(&notes, id));
+
+    double drift = 1 + diff->drift.growth;
+    if (diff->obstacle == OBSTACLE_DOMINANT) {
+        drift = 1;
+        vec_push(&notices, "The graph shows the costs as measured, with any drift left in.");
+    }
+    draw(
+        &(struct flame_diff){
+            .base = { base, comparison->titles[SIDE_BASE], 1 / (double)ledger->runs[SIDE_BASE] },
+            .new = { new, comparison->titles[SIDE_NEW],
+                     1 / (double)ledger->runs[SIDE_NEW] / drift },
+            .verdict = verdict_name(diff->verdict),
+            .summary = buffer_text(&summary),
+            .blamed = blamed,
+            .blamed_count = findings->len,
+            .notices = notices.items,
+            .notice_count = notices.len,
+        },
+        out);
+}
+
+void comparison_render(const struct format *format, const struct comparison *comparison,
+                       struct buffer *out)
+{
+    switch ((enum comparison_format)(format - formats)) {
+    case COMPARISON_TABLE:
+        comparison_add_table(comparison, out);
+        break;
+    case COMPARISON_MARKDOWN:
+        comparison_add_markdown(comparison, out);
+        break;
+    case COMPARISON_JSON:
+        comparison_add_json(comparison, out);
+        break;
+    case COMPARISON_HTML:
+        add_graph(comparison, html_write_diff, out);
+        break;
+    case COMPARISON_SVG:
+        add_graph(comparison, svg_write_diff, out);
+        break;
+    case COMPARISON_FOLDED:
+        add_folded(&comparison->diff->ledger, out);
+        break;
+    }
+}

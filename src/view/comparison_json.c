@@ -1,0 +1,185 @@
+/* Writes a comparison for programs. docs/ci.md lists the fields, which never change. */
+#include <math.h>
+
+#include "base/json.h"
+#include "view/comparison_words.h"
+
+static void add_text_or_null(struct json *json, const char *text)
+{
+    if (text && *text)
+        json_add_text(json, text);
+    else
+        json_add_null(json);
+}
+
+static void add_interval(struct json *json, const struct estimate *estimate, double scale)
+{
+    double margin = estimate_margin(estimate);
+    json_open_array(json);
+    json_add_double(json, scale * (estimate->growth - margin));
+    json_add_double(json, scale * (estimate->growth + margin));
+    json_close_array(json);
+}
+
+static void add_percent_members(struct json *json, const struct estimate *estimate, double whole)
+{
+    json_add_double(json_key(json, "percent"), 100 * estimate->growth / whole);
+    add_interval(json_key(json, "percent_interval"), estimate, 100 / whole);
+}
+
+static void add_estimate_members(struct json *json, const struct estimate *estimate, double whole)
+{
+    json_add_double(json_key(json, "base"), estimate->cost[SIDE_BASE]);
+    json_add_double(json_key(json, "new"), estimate->cost[SIDE_NEW]);
+    json_add_double(json_key(json, "change"), estimate->growth);
+    add_interval(json_key(json, "interval"), estimate, 1);
+    add_percent_members(json, estimate, whole);
+}
+
+static void add_estimate(struct json *json, const struct estimate *estimate, double whole)
+{
+    json_open_object(json);
+    add_estimate_members(json, estimate, whole);
+    json_close_object(json);
+}
+
+static void add_name_members(struct json *json, const struct function *function)
+{
+    json_add_text(json_key(json, "function"), function_name(function));
+    add_text_or_null(json_key(json, "former_name"), former_name(function));
+}
+
+static void add_findings(struct json *json, const struct ledger *ledger,
+                         const vec_finding *findings)
+{
+    static const char *const causes[] = {
+        [CAUSE_SELF] = "self",
+        [CAUSE_NEW] = "new",
+        [CAUSE_CALLS] = "calls",
+        [CAUSE_SPREAD] = "spread",
+    };
+    const struct function *functions = ledger->functions.items;
+    json_open_array(json);
+    vec_for_each(finding, findings) {
+        json_open_object(json);
+        add_name_members(json, &functions[finding->function]);
+        json_add_text(json_key(json, "cause"), causes[finding->cause]);
+        add_text_or_null(
+            json_key(json, "callee"),
+            finding->callee == NO_FUNCTION ? NULL : function_name(&functions[finding->callee]));
+        add_estimate_members(json, &finding->estimate, ledger->total[SIDE_BASE]);
+        json_add_double(json_key(json, "p"), finding->estimate.p);
+        json_open_array(json_key(json, "callers"));
+        vec_for_each(caller, &finding->callers)
+            json_add_text(json, function_name(&functions[*caller]));
+        json_close_array(json);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void add_sentence(struct json *json, const struct comparison *comparison,
+                         void (*add)(const struct prose *))
+{
+    AUTO(buffer_free) struct buffer text = { 0 };
+    add(&(struct prose){ comparison, &text, buffer_add_text });
+    add_text_or_null(json, buffer_text(&text));
+}
+
+static void add_verdict_members(struct json *json, const struct comparison *comparison)
+{
+    static const char *const reasons[] = {
+        [OBSTACLE_WEAK_EVIDENCE] = "weak_evidence",
+        [OBSTACLE_DOMINANT] = "dominant_function",
+        [OBSTACLE_FEW_SAMPLES] = "few_samples",
+        [OBSTACLE_LOST_SAMPLES] = "lost_samples",
+        [OBSTACLE_NOISE] = "noise",
+        [OBSTACLE_INTERRUPTED] = "interrupted",
+    };
+    const struct diff *diff = comparison->diff;
+    json_add_text(json_key(json, "verdict"), verdict_name(diff->verdict));
+    add_findings(json_key(json, "regressions"), &diff->ledger, &diff->regressions);
+    add_findings(json_key(json, "suspects"), &diff->ledger, &diff->suspects);
+    add_sentence(json_key(json, "summary"), comparison, prose_add_verdict);
+    add_text_or_null(json_key(json, "reason"), reasons[diff->obstacle]);
+    add_sentence(json_key(json, "remedy"), comparison, prose_add_remedy);
+    json_add_bool(json_key(json, "gate"), comparison->is_gate);
+    json_add_double(json_key(json, "threshold_percent"), 100 * diff->options.threshold);
+    json_add_double(json_key(json, "detectable_percent"),
+                    100 * diff->detectable / diff->ledger.total[SIDE_BASE]);
+}
+
+static void add_input_members(struct json *json, const struct comparison *comparison)
+{
+    static const char *const units[] = {
+        [QUANTITY_COUNT] = "count",
+        [QUANTITY_TIME] = "nanoseconds",
+        [QUANTITY_BYTES] = "bytes",
+    };
+    const struct diff *diff = comparison->diff;
+    json_add_bool(json_key(json, "interleaved"), diff->options.paired);
+    json_add_text(json_key(json, "metric"), comparison->inputs[SIDE_BASE].display->measure.name);
+    json_add_text(json_key(json, "unit"), units[diff->ledger.quantity]);
+    for_each_side(side) {
+        const struct account *account = &comparison->inputs[side].display->profile->account;
+        json_open_object(json_key(json, side == SIDE_BASE ? "base" : "new"));
+        json_add_text(json_key(json, "name"), comparison->titles[side]);
+        json_add_int(json_key(json, "runs"), (int64_t)diff->ledger.runs[side]);
+        json_add_double(json_key(json, "samples"),
+                        diff->ledger.follows_speed ? round(diff->samples[side]) : NAN);
+        json_add_int(json_key(json, "lost"), (int64_t)account->lost);
+        json_close_object(json);
+    }
+}
+
+static void add_total_members(struct json *json, const struct comparison *comparison)
+{
+    static const char *const keys[USAGE_COUNT] = { "cpu_time", "wall_time", "peak_memory" };
+    const struct diff *diff = comparison->diff;
+    add_estimate(json_key(json, "total"), &diff->total, diff->total.cost[SIDE_BASE]);
+    json_key(json, "drift");
+    if (diff->drift.testable) {
+        json_open_object(json);
+        add_percent_members(json, &diff->drift, 1);
+        json_close_object(json);
+    } else {
+        json_add_null(json);
+    }
+    for (size_t i = 0; i < USAGE_COUNT; i++) {
+        const struct estimate *usage = &comparison->changes->usage[i];
+        if (comparison->changes->has_usage)
+            add_estimate(json_key(json, keys[i]), usage, usage->cost[SIDE_BASE]);
+        else
+            json_add_null(json_key(json, keys[i]));
+    }
+}
+
+void comparison_add_json(const struct comparison *comparison, struct buffer *out)
+{
+    const struct ledger *ledger = &comparison->diff->ledger;
+    struct json json = json_onto(out);
+    json_open_object(&json);
+    add_verdict_members(&json, comparison);
+    add_input_members(&json, comparison);
+    add_total_members(&json, comparison);
+
+    json_open_array(json_key(&json, "functions"));
+    vec_for_each(change, &comparison->changes->functions) {
+        json_open_object(&json);
+        add_name_members(&json, &ledger->functions.items[change->function]);
+        add_estimate(json_key(&json, "self"), &change->self, ledger->total[SIDE_BASE]);
+        add_estimate(json_key(&json, "total"), &change->total, ledger->total[SIDE_BASE]);
+        json_close_object(&json);
+    }
+    json_close_array(&json);
+    json_add_int(json_key(&json, "functions_left_out"), (int64_t)comparison->changes->left_out);
+
+    AUTO(interner_free) struct interner notes = { 0 };
+    comparison_list_notes(comparison, &notes);
+    json_open_array(json_key(&json, "notes"));
+    for (uint32_t id = 0; id < interner_count(&notes); id++)
+        json_add_text(&json, interner_bytes(&notes, id));
+    json_close_array(&json);
+    json_close_object(&json);
+    buffer_add_char(out, '\n');
+}

@@ -1,0 +1,109 @@
+/* Lays out a comparison for a terminal or a log. */
+#include "view/comparison_words.h"
+
+enum {
+    CHANGE_WIDTH = 15, /* in bytes, of which the ± takes two */
+    MIN_NAME_COLUMNS = 24,
+};
+
+static void add_findings(const struct prose *prose, const char *title, const vec_finding *findings)
+{
+    const struct ledger *ledger = &prose->comparison->diff->ledger;
+    struct buffer *out = prose->out;
+    if (findings->len)
+        buffer_printf(out, "\n%s\n", title);
+    vec_for_each(finding, findings) {
+        buffer_printf(out, "%*s  ", CHANGE_WIDTH,
+                      spell_change(&finding->estimate, ledger->total[SIDE_BASE]).text);
+        prose_add_function(prose, finding->function);
+        buffer_add_text(out, ": ");
+        prose_add_cause(prose, finding);
+        if (finding->callers.len) {
+            buffer_printf(out, "\n%*s called from ", CHANGE_WIDTH, "");
+            prose_add_callers(prose, finding);
+        }
+        buffer_add_char(out, '\n');
+    }
+}
+
+static void add_costs(struct buffer *out, enum quantity quantity, const struct estimate *estimate,
+                      double whole)
+{
+    for_each_side(side)
+        buffer_printf(out, "%9s ", spell_cost(quantity, estimate->cost[side]).text);
+    buffer_printf(out, "%*s", CHANGE_WIDTH, spell_change(estimate, whole).text);
+}
+
+static void add_totals(const struct prose *prose)
+{
+    struct buffer *out = prose->out;
+    buffer_add_char(out, '\n');
+    for_each_side(side) {
+        buffer_printf(out, "%-5s %s (",
+                      side == SIDE_BASE ? "Base:" : "New:", prose->comparison->titles[side]);
+        prose_add_extent(prose, side);
+        buffer_add_text(out, ")\n");
+    }
+    buffer_printf(out, "\n%9s %9s %*s  Per run\n", "Base", "New", CHANGE_WIDTH - 1, "Change");
+    struct total_row rows[USAGE_COUNT + 1];
+    size_t count = comparison_list_totals(prose->comparison, rows);
+    for (const struct total_row *row = rows; row < rows + count; row++) {
+        add_costs(out, row->quantity, row->estimate, row->estimate->cost[SIDE_BASE]);
+        buffer_printf(out, "  %s\n", row->title);
+    }
+}
+
+/* Ends the line that began at `start`, within the terminal where the name allows it. */
+static void end_line(struct buffer *out, size_t start, size_t name_start, size_t columns)
+{
+    size_t end = start + columns > name_start + MIN_NAME_COLUMNS ? start + columns
+                                                                 : name_start + MIN_NAME_COLUMNS;
+    if (columns && out->len > end) {
+        for (out->len = end - strlen("..."); (out->items[out->len] & 0xc0) == 0x80;)
+            out->len--;
+        buffer_add_text(out, "...");
+    }
+    buffer_add_char(out, '\n');
+}
+
+static void add_functions(const struct prose *prose)
+{
+    const struct comparison *comparison = prose->comparison;
+    const struct ledger *ledger = &comparison->diff->ledger;
+    struct buffer *out = prose->out;
+    if (!comparison->changes->functions.len)
+        return;
+    buffer_printf(out, "\n%9s %9s %*s %*s  Function\n", "Self base", "Self new", CHANGE_WIDTH - 1,
+                  "Self change", CHANGE_WIDTH - 1, "Total change");
+    vec_for_each(change, &comparison->changes->functions) {
+        if (!change->is_leading)
+            continue;
+        size_t start = out->len;
+        add_costs(out, ledger->quantity, &change->self, ledger->total[SIDE_BASE]);
+        buffer_printf(out, " %*s  ", CHANGE_WIDTH,
+                      spell_change(&change->total, ledger->total[SIDE_BASE]).text);
+        size_t name_start = out->len;
+        prose_add_function(prose, change->function);
+        end_line(out, start, name_start, comparison->columns);
+    }
+    buffer_add_text(out,
+                    "\nA function's change is a share of the base's total, ± its 95% interval.\n");
+}
+
+void comparison_add_table(const struct comparison *comparison, struct buffer *out)
+{
+    const struct prose prose = { comparison, out, buffer_add_text };
+    prose_add_verdict(&prose);
+    buffer_add_char(out, '\n');
+    prose_add_remedy(&prose);
+    buffer_add_text(out, comparison->diff->obstacle ? "\n" : "");
+    add_findings(&prose, "Regressions, the worst first:", &comparison->diff->regressions);
+    add_findings(&prose, "In doubt:", &comparison->diff->suspects);
+    add_totals(&prose);
+    add_functions(&prose);
+
+    AUTO(interner_free) struct interner notes = { 0 };
+    comparison_list_notes(comparison, &notes);
+    for (uint32_t id = 0; id < interner_count(&notes); id++)
+        buffer_printf(out, "%s\n", (const char *)interner_bytes(&notes, id));
+}
