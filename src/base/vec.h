@@ -1,6 +1,7 @@
 /* The growable array. A zeroed one is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>

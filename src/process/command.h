@@ -1,7 +1,12 @@
 /* Starts a command as the user who asked for it. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
+#include <sys/resource.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
 
 struct command {
     char *const *argv;
@@ -9,3 +14,23 @@ struct command {
     bool stdout_to_stderr; /* our standard output carries a profile */
     bool quiet;            /* no input, and its standard output is dropped */
 };
+
+/* A process that waits to execute its command, and that ends instead if we do. */
+struct child {
+    pid_t pid;
+    int channel;
+    char *executable; /* the file that it will run, or NULL if none is found */
+    char *notice;     /* what the user should know about how it runs, or NULL */
+};
+
+/* Call before changing signals or limits: commands start with those that hotwalk was given. */
+void command_remember_inheritance(void);
+
+int child_start(struct child *child, const struct command *command, struct error *err);
+/* Lets it go on. Returns 0 once it has executed the command, or the errno of its failure. */
+int child_release(struct child *child);
+/* Neither ends nor reaps the process. */
+void child_free(struct child *child);
+
+/* Appends the words, quoted as a shell would need them. */
+void command_describe(char *const *argv, struct buffer *text);

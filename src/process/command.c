@@ -1,0 +1,161 @@
+/* Forks a command's process, and holds it on a socket until the recording is ready for it. */
+#include "process/command.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/identity.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "process/invoker.h"
+
+static struct {
+    bool is_known;
+    sigset_t blocked, ignored;
+    struct rlimit descriptors;
+} inherited;
+
+void command_remember_inheritance(void)
+{
+    if (inherited.is_known)
+        return;
+    inherited.is_known = true;
+    sigprocmask(SIG_BLOCK, NULL, &inherited.blocked);
+    getrlimit(RLIMIT_NOFILE, &inherited.descriptors);
+    struct sigaction action;
+    for (int number = 1; number < SIGRTMIN; number++)
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigaddset(&inherited.ignored, number);
+}
+
+static void restore_inheritance(void)
+{
+    for (int number = 1; number < SIGRTMIN; number++)
+        signal(number, sigismember(&inherited.ignored, number) ? SIG_IGN : SIG_DFL);
+    sigprocmask(SIG_SETMASK, &inherited.blocked, NULL);
+    setrlimit(RLIMIT_NOFILE, &inherited.descriptors);
+}
+
+static bool redirect(const struct command *command)
+{
+    if (command->quiet) {
+        int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+        return null >= 0 && dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0;
+    }
+    return !command->stdout_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+}
+
+static bool become(const struct identity *user)
+{
+    /* Capabilities that were granted to hotwalk are not the command's. */
+    if (!user)
+        return prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) == 0;
+    return setgroups(user->groups.len, user->groups.items) == 0 && setgid(user->gid) == 0 &&
+           setuid(user->uid) == 0;
+}
+
+__attribute__((noreturn)) static void
+run_child(const struct command *command, const struct identity *user, char **variables, int channel)
+{
+    char go;
+    if (read(channel, &go, 1) != 1)
+        _exit(EXIT_FAILURE);
+    restore_inheritance();
+    if (redirect(command) && become(user)) {
+        environ = variables;
+        execvp(command->argv[0], command->argv);
+    }
+    int failure = errno;
+    send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
+    _exit(EXIT_FAILURE);
+}
+
+/* The file that execvp will most likely choose. */
+static char *find_executable(const char *name, char *const *variables)
+{
+    if (strchr(name, '/'))
+        return alloc_string(name);
+    const char *folders = "/bin:/usr/bin";
+    for (; *variables; variables++)
+        if (text_starts_with(*variables, "PATH="))
+            folders = *variables + strlen("PATH=");
+    for (;; folders++) {
+        int length = (int)strcspn(folders, ":");
+        AUTO_FREE char *path = alloc_printf("%.*s%s%s", length, folders, length ? "/" : "", name);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111))
+            return take_pointer(path);
+        folders += length;
+        if (!*folders)
+            return NULL;
+    }
+}
+
+int child_start(struct child *child, const struct command *command, struct error *err)
+{
+    command_remember_inheritance();
+    *child = (struct child){ .channel = -1 };
+    const struct identity *user = command->as_root ? NULL : identity_of_invoker();
+    AUTO(environment_free) struct environment environment = { 0 };
+    if (user)
+        environment_of_invoker(&environment);
+    char **variables = user ? environment.variables.items : environ;
+    child->executable = find_executable(command->argv[0], variables);
+    if (user && !environment.is_recovered)
+        child->notice =
+            alloc_printf("the environment that you gave to sudo cannot be recovered, so %s runs in "
+                         "sudo's; to pass yours, use 'sudo -E env \"PATH=$PATH\" hotwalk ...'",
+                         child->executable ? child->executable : command->argv[0]);
+
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_from_errno(err, "cannot prepare to run %s", command->argv[0]);
+    AUTO_CLOSE int far_end = ends[1];
+    child->channel = ends[0];
+    child->pid = fork();
+    if (child->pid < 0)
+        return error_from_errno(err, "cannot start a process for %s", command->argv[0]);
+    if (child->pid == 0) {
+        close(child->channel);
+        run_child(command, user, variables, far_end);
+    }
+    return 0;
+}
+
+int child_release(struct child *child)
+{
+    int failure = 0;
+    if (send(child->channel, "", 1, MSG_NOSIGNAL) != 1)
+        return errno;
+    /* A successful exec closes the other end. */
+    return TEMP_FAILURE_RETRY(read(child->channel, &failure, sizeof(failure))) == sizeof(failure)
+               ? failure
+               : 0;
+}
+
+void child_free(struct child *child)
+{
+    scope_close(&child->channel);
+    child->channel = -1;
+    free(take_pointer(child->executable));
+    free(take_pointer(child->notice));
+}
+
+void command_describe(char *const *argv, struct buffer *text)
+{
+    for (char *const *word = argv; *word; word++) {
+        bool quoted = !**word || strpbrk(*word, " \t\n'\"\\$`;&|<>()*?[]{}#~!");
+        buffer_printf(text, "%s%s", word == argv ? "" : " ", quoted ? "'" : "");
+        for (const char *c = *word; *c; c++) {
+            if (*c == '\'')
+                buffer_add_text(text, "'\\'");
+            buffer_add_char(text, *c);
+        }
+        if (quoted)
+            buffer_add_char(text, '\'');
+    }
+}

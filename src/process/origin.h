@@ -1,0 +1,66 @@
+/* Where mapped code comes from: a file, or one process's own memory. Files are shared by identity.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "binary/binary.h"
+#include "process/procfs.h"
+
+struct origin {
+    uint32_t id; /* counts from 1 */
+    uint32_t references;
+    char *path; /* as the target sees it; for JIT code, the process's name */
+
+    /* A file. */
+    struct binary *binary; /* NULL until it is opened, and if that fails */
+    char *failure;         /* why it could not be opened, or NULL */
+    uint64_t inode, generation;
+    dev_t device;
+    struct stat opened; /* of the file behind `binary` */
+    bool is_not_elf;
+    int64_t checked_ns, used_ns;
+
+    /* JIT code. */
+    bool is_jit;
+    struct root *root;
+    uint32_t own_pid;
+    int64_t start_unix_ns;
+};
+
+/* The process through which a file can be reached. */
+struct origin_access {
+    uint32_t tid; /* one of its threads, which may have ended */
+    struct root *
+        *root;         /* its root or its parent's; replaced by a fresher one when that is needed */
+    int64_t mapped_ns; /* when the file was mapped, on the monotonic clock; 0 if unknown */
+};
+
+struct origins {
+    struct map by_id, by_identity;
+    uint32_t last_id;
+    struct origin *vdso;
+    struct root *own_root;
+    int64_t round_ns; /* a file is checked for change once in each round */
+};
+
+void origins_free(struct origins *origins);
+
+/* The file that is really mapped, opened if that can be done. Returns a new reference. */
+struct origin *origins_of_file(struct origins *origins, const struct mapping_report *mapping,
+                               const struct origin_access *access);
+/* These return a new reference too. The second is for the kernel's own pages, such as [vdso]. */
+struct origin *origins_new_jit(struct origins *origins, const char *process_name);
+struct origin *origins_of_special(struct origins *origins, const struct mapping_report *mapping);
+
+struct origin *origins_find(const struct origins *origins, uint32_t id);
+void origins_unref(struct origins *origins, struct origin *origin); /* accepts NULL */
+/* Lets go of the files that nothing has used for a while, so that deleted ones leave the disk. */
+void origins_evict(struct origins *origins);
+
+static inline struct origin *origin_ref(struct origin *origin)
+{
+    origin->references++;
+    return origin;
+}
