@@ -3,28 +3,18 @@
 
 #include "process/target.h"
 #include "profile/profile.h"
+#include "record/mode.h"
 #include "symbols/symbolizer.h"
-
-enum mode {
-    MODE_CPU,
-    MODE_WALL,
-    MODE_MEMORY,
-    MODE_NETWORK,
-    MODE_COUNT,
-};
-
-struct mode_list {
-    enum mode items[MODE_COUNT]; /* in the order asked for */
-    size_t len;
-};
 
 struct recorder_options {
     struct target target;
-    struct mode_list modes; /* empty for cpu alone */
+    struct mode_list modes;
     uint32_t frequency_hz;
     bool timeline;
     vec_text labels;     /* KEY=VALUE, set on every sample */
     uint64_t ring_bytes; /* 0 to choose from the CPU count and the rate */
+    uint32_t ring_count; /* likewise */
+    bool label_runs;     /* give the samples of each command a run label */
     bool allow_unsafe_kernel;
     struct symbol_options symbols;
 };
@@ -52,3 +42,14 @@ struct profile *recorder_take(struct recorder *recorder);
 struct account recorder_account(const struct recorder *recorder);
 /* True once the processes or threads of the target have all ended, or its cgroup is removed. */
 bool recorder_target_ended(struct recorder *recorder);
+
+/* For record/run.h. The process becomes a target when it next executes a program. */
+void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable);
+/* Notes a finished run, unless `usage` is NULL. What the command left behind is no target from now
+ * on. */
+void recorder_end_command(struct recorder *recorder, const struct run *usage);
+/* Appends the target's processes that are alive, as of now. */
+void recorder_list_processes(struct recorder *recorder, vec_u32 *pids);
+const struct recorder_options *recorder_options(const struct recorder *recorder);
+/* The next profile will carry it. */
+void recorder_add_notice(struct recorder *recorder, const char *text);

@@ -21,10 +21,15 @@ enum run_end {
 
 struct run_result {
     enum run_end end;
-    int wait_status; /* of the command, as waitpid gives it */
-    int exec_errno;  /* why the command could not be run, or 0 */
+    int wait_status;     /* of the command, as waitpid gives it */
+    int exec_errno;      /* why the command could not be run, or 0 */
+    bool left_processes; /* the command's descendants were still at work when the recording ended */
     struct run usage;
 };
+
+/* Holds back the signals that run_record answers. Call it early, so that none of them is fatal
+ * meanwhile. */
+void run_hold_signals(void);
 
 /*
  * Records until the command, the target or the time ends, or a signal comes, and leaves the

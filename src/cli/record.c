@@ -1,0 +1,246 @@
+/* hotwalk record: samples a target and writes its profile. */
+#include <sys/wait.h>
+
+#include "base/number.h"
+#include "base/units.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/recording.h"
+#include "cli/stats.h"
+#include "cli/subcommand.h"
+#include "record/run.h"
+
+enum {
+    COMMAND_HZ = 999,
+    OTHER_HZ = 99,
+    MAX_REPEAT = 10000,
+};
+
+struct settings {
+    struct recorder_options recorder;
+    struct run_options run;
+    struct output_settings output;
+    struct shaping shaping;
+    uint64_t repeat;
+    const char *stats_path;
+    bool as_root;
+};
+
+struct progress {
+    const struct settings *settings;
+    uint64_t run;
+};
+
+static int parse_repeat(void *field, const char *value, struct error *err)
+{
+    return number_parse_whole(value, 1, MAX_REPEAT, field, err);
+}
+
+static int parse_delay(void *field, const char *value, struct error *err)
+{
+    return number_parse_duration(value, field, err);
+}
+
+#define FIELD(member) offsetof(struct settings, member)
+
+static const struct option own_options[] = {
+    { "duration", 'd', "DURATION",
+      "such as 10, 2.5, 500ms or 2m; else until Ctrl-C or the target's end", option_duration,
+      FIELD(run.duration_ns) },
+    { "delay", 0, "DURATION", "skip the start-up", parse_delay, FIELD(run.delay_ns) },
+    { "paused", 0, NULL, "start paused; SIGUSR1 resumes and SIGUSR2 pauses", option_flag,
+      FIELD(run.paused) },
+    { "repeat", 0, "N", "run the command N times into one profile", parse_repeat, FIELD(repeat) },
+    { "as-root", 0, NULL, "under sudo, run the command as root and in sudo's environment",
+      option_flag, FIELD(as_root) },
+    { "stats", 0, "FILE", "write the counts of kept, lost and cut samples as JSON", option_text,
+      FIELD(stats_path) },
+    { 0 },
+};
+
+static int check_settings(struct settings *settings, const struct arguments *arguments,
+                          struct error *err)
+{
+    bool has_command = arguments->after_dashes;
+    if (arguments->operands.len)
+        return error_set(err,
+                         "unexpected argument '%s'; put a command after --, as in 'hotwalk record "
+                         "-- %s', or give a PID with -p",
+                         arguments->operands.items[0], arguments->operands.items[0]);
+    if (has_command && !*arguments->after_dashes)
+        return error_set(err, "no command follows --; name one, or leave out the --");
+    if (settings->as_root && !has_command)
+        return error_set(
+            err,
+            "--as-root is about a command, and there is none; add -- COMMAND, or leave it out");
+    if (settings->run.paused && settings->run.delay_ns)
+        return error_set(err, "--delay and --paused both say when to start; use one of them");
+
+    struct recorder_options *options = &settings->recorder;
+    options->target.commands = has_command && !target_kind_count(&options->target);
+    if (settings->repeat && !options->target.commands)
+        return error_set(err, "--repeat needs a command as the only target; write 'hotwalk record "
+                              "--repeat N -- COMMAND'");
+    options->label_runs = settings->repeat;
+    options->symbols.inlines = !settings->shaping.no_inline;
+    options->symbols.lines =
+        options->symbols.inlines || settings->shaping.lines || settings->shaping.frame_format;
+    return recording_finish_options(options, options->target.commands ? COMMAND_HZ : OTHER_HZ, err);
+}
+
+static void show_progress(void *context, int64_t elapsed_ns, bool paused,
+                          const struct account *account)
+{
+    const struct progress *progress = context;
+    char run[48] = "";
+    if (progress->settings->repeat)
+        snprintf(run, sizeof(run), " run %u of %u,", (unsigned)progress->run,
+                 (unsigned)progress->settings->repeat);
+    message_progress("hotwalk: %s%s %.1f s, %s samples, %s lost; Ctrl-C ends it",
+                     paused ? "paused," : "recording,", run, (double)elapsed_ns / 1e9,
+                     units_count((double)account_kept(account)).text,
+                     units_count((double)account->lost).text);
+}
+
+static int status_of(const struct run_result *result)
+{
+    if (result->end == RUN_TIME_UP)
+        return EXIT_OK;
+    if (WIFSIGNALED(result->wait_status))
+        return EXIT_SIGNAL_BASE + WTERMSIG(result->wait_status);
+    return WEXITSTATUS(result->wait_status);
+}
+
+static int record_runs(struct recorder *recorder, const struct settings *settings,
+                       const struct command *command, struct run_result *result, struct error *err)
+{
+    struct progress progress = { settings };
+    struct run_options options = settings->run;
+    options.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    options.context = &progress;
+    do {
+        progress.run++;
+        if (run_record(recorder, command, &options, result, err) < 0)
+            return -1;
+        if (result->left_processes)
+            recorder_add_notice(recorder,
+                                "the command left processes at work, which were not followed to "
+                                "their end; wait for them in the command, or give a longer -d");
+    } while (progress.run < settings->repeat && result->end != RUN_INTERRUPTED &&
+             status_of(result) == EXIT_OK);
+    message_clear_progress();
+    if (progress.run < settings->repeat && !result->exec_errno)
+        message_print("run %u of %u %s, so it is the last", (unsigned)progress.run,
+                      (unsigned)settings->repeat,
+                      result->end == RUN_INTERRUPTED ? "was interrupted" : "failed");
+    return 0;
+}
+
+static int refuse_command(const char *name, int errno_value)
+{
+    bool is_missing = errno_value == ENOENT;
+    message_print("cannot run %s: %s; %s", name, strerror(errno_value),
+                  is_missing ? "check its spelling and PATH, or give its full path"
+                             : "check that it is a program that your user may execute");
+    return is_missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static void describe(struct profile *profile, const struct settings *settings, char *const *argv)
+{
+    if (settings->recorder.target.commands) {
+        AUTO(buffer_free) struct buffer text = { 0 };
+        command_describe(argv, &text);
+        profile_set_fact(profile, "target", buffer_text(&text));
+    }
+    if (account_taken(&profile->account))
+        return;
+    if (!profile->duration_ns)
+        profile_add_notice(profile, "the recording ended before it was resumed; shorten --delay, "
+                                    "or send SIGUSR1 after --paused");
+    else if (mode_list_has(&settings->recorder.modes, MODE_CPU))
+        profile_add_notice(profile, "the target used too little CPU to be sampled; record for "
+                                    "longer, raise -F, or see where it waits with --mode wall");
+}
+
+static int write_results(struct outputs *outputs, struct outfile *stats,
+                         const struct profile *profile, struct error *err)
+{
+    int status = outputs_write(outputs, profile, err);
+    struct error later;
+    if (stats && stats_write(stats, profile, status < 0 ? &later : err) < 0)
+        return -1;
+    if (status < 0)
+        return -1;
+    outputs_print_summary(outputs, profile);
+    stats_print_summary(profile);
+    return 0;
+}
+
+static int run(void *context, const struct arguments *arguments, struct error *err)
+{
+    struct settings *settings = context;
+    if (check_settings(settings, arguments, err) < 0)
+        return -1;
+    AUTO(outputs_freep)
+    struct outputs *outputs =
+        outputs_open(&settings->output, &settings->shaping, OUTPUT_DEFAULT_FILE, err);
+    AUTO(outfile_freep)
+    struct outfile *stats =
+        outputs && settings->stats_path ? outfile_open(settings->stats_path, err) : NULL;
+    if (!outputs || (settings->stats_path && !stats))
+        return -1;
+    bool stats_to_stdout = stats && outfile_is_stdout(stats);
+    if (stats_to_stdout && outputs_use_stdout(outputs))
+        return error_set(
+            err,
+            "the profile and --stats would both go to standard output; give one of them a file");
+    settings->recorder.timeline |= outputs_need_timeline(outputs);
+
+    run_hold_signals();
+    AUTO(recorder_freep) struct recorder *recorder = recorder_new(&settings->recorder, err);
+    struct command command = { arguments->after_dashes, settings->as_root,
+                               stats_to_stdout || outputs_use_stdout(outputs) };
+    struct run_result result;
+    if (!recorder ||
+        record_runs(recorder, settings, command.argv ? &command : NULL, &result, err) < 0)
+        return -1;
+    AUTO(profile_freep) struct profile *profile = recorder_take(recorder);
+    if (result.exec_errno && !profile->runs.len)
+        return refuse_command(command.argv[0], result.exec_errno);
+    describe(profile, settings, command.argv);
+    if (write_results(outputs, stats, profile, err) < 0)
+        return -1;
+    return result.exec_errno ? refuse_command(command.argv[0], result.exec_errno)
+                             : status_of(&result);
+}
+
+static void free_settings(void *context)
+{
+    struct settings *settings = context;
+    recording_free_options(&settings->recorder);
+    output_settings_free(&settings->output);
+    shaping_free(&settings->shaping);
+}
+
+const struct subcommand record_subcommand = {
+    .name = "record",
+    .summary = "Profile a command, processes, a cgroup or the whole machine",
+    .usage = "[TARGET] [RECORDING] [OUTPUT] [SHAPING] [-- COMMAND...]",
+    .examples = "  sudo hotwalk record -- make -j8\n"
+                "  sudo hotwalk record -d 10 -p 1234 -o profile.html\n"
+                "  sudo hotwalk record -d 30 --unit nginx --mode cpu,wall -o nginx.pb.gz\n",
+    .groups =
+        (const struct option_group[]){
+            { "Target", target_options, FIELD(recorder) },
+            { "Recording (at 999 Hz for a command alone, else 99)", own_options, 0 },
+            { "", mode_options, FIELD(recorder) },
+            { "", sampling_options, FIELD(recorder) },
+            { "Output", output_options, FIELD(output) },
+            { "Shaping", shaping_options, FIELD(shaping) },
+            { 0 },
+        },
+    .settings_size = sizeof(struct settings),
+    .passes_status = true,
+    .run = run,
+    .free_settings = free_settings,
+};

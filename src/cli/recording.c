@@ -1,0 +1,187 @@
+/* Reads and checks the options that say what to record and how. */
+#include "cli/recording.h"
+
+#include "abi.h"
+#include "base/alloc.h"
+#include "base/number.h"
+#include "base/spelling.h"
+#include "cli/message.h"
+
+enum {
+    MAX_FREQUENCY_HZ = 50000,
+    MIN_RING_BYTES = 4096,
+    MAX_RING_BYTES = 1 << 30,
+};
+
+#define FIELD(member) offsetof(struct recorder_options, member)
+
+static int parse_count(void *field, const char *value, uint32_t max, struct error *err)
+{
+    uint64_t number;
+    if (number_parse_whole(value, 1, max, &number, err) < 0)
+        return -1;
+    *(uint32_t *)field = (uint32_t)number;
+    return 0;
+}
+
+static int parse_ids(void *field, const char *value, struct error *err)
+{
+    AUTO_FREE char *list = alloc_string(value);
+    for (char *rest = list, *item; (item = strsep(&rest, ","));) {
+        uint32_t id;
+        if (parse_count(&id, item, MAX_PID - 1, err) < 0)
+            return -1;
+        vec_push((vec_u32 *)field, id);
+    }
+    return 0;
+}
+
+static int parse_frequency(void *field, const char *value, struct error *err)
+{
+    return parse_count(field, value, MAX_FREQUENCY_HZ, err);
+}
+
+static int parse_ring_count(void *field, const char *value, struct error *err)
+{
+    return parse_count(field, value, MAX_RINGS, err);
+}
+
+static int parse_ring_size(void *field, const char *value, struct error *err)
+{
+    if (option_size(field, value, err) < 0)
+        return -1;
+    if (*(uint64_t *)field < MIN_RING_BYTES || *(uint64_t *)field > MAX_RING_BYTES)
+        return error_set(err, "'%s' is out of range; give a size from 4K to 1G", value);
+    return 0;
+}
+
+/* A second value would silently replace the first, and record less than was asked for. */
+static int parse_once(void *field, const char *value, struct error *err)
+{
+    if (*(const char **)field)
+        return error_set(err, "it was given twice; name one, or their common parent with --cgroup");
+    return option_text(field, value, err);
+}
+
+static int parse_label(void *field, const char *value, struct error *err)
+{
+    static const char *const reserved[] = { LABEL_PROCESS, LABEL_PID, LABEL_THREAD,   LABEL_TID,
+                                            LABEL_CGROUP,  LABEL_RUN, LABEL_GREENLET, LABEL_STATE };
+    size_t length = strcspn(value, "=");
+    if (!length || !value[length] || !value[length + 1])
+        return error_set(err, "'%s' is not a label; write KEY=VALUE", value);
+    for (size_t i = 0; i < ARRAY_LEN(reserved); i++)
+        if (strlen(reserved[i]) == length && strncmp(value, reserved[i], length) == 0)
+            return error_set(err, "hotwalk sets the label '%s' itself; choose another key",
+                             reserved[i]);
+    vec_text *labels = field;
+    vec_for_each(label, labels) {
+        if (strncmp(*label, value, length + 1) == 0) {
+            *label = value;
+            return 0;
+        }
+    }
+    vec_push(labels, value);
+    return 0;
+}
+
+static int add_mode(struct mode_list *modes, const char *name, struct error *err)
+{
+    struct spelling spelling = spelling_for(name);
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        spelling_consider(&spelling, mode_name(mode));
+        if (strcmp(name, mode_name(mode)) != 0)
+            continue;
+        if (!modes->len || !mode_list_has(modes, mode))
+            modes->items[modes->len++] = mode;
+        return 0;
+    }
+    if (spelling.nearest)
+        return error_set(err, "unknown mode '%s'; did you mean %s?", name, spelling.nearest);
+    return error_set(err, "unknown mode '%s'; choose from cpu, wall, memory and network", name);
+}
+
+static int parse_modes(void *field, const char *value, struct error *err)
+{
+    AUTO_FREE char *list = alloc_string(value);
+    for (char *rest = list, *name; (name = strsep(&rest, ","));)
+        if (add_mode(field, name, err) < 0)
+            return -1;
+    return 0;
+}
+
+const struct option target_options[] = {
+    { "all", 'a', NULL, "everything that is visible; the default without a command", option_flag,
+      FIELD(target.all) },
+    { "pid", 'p', "PID[,PID...]", "those processes and their descendants, present and future",
+      parse_ids, FIELD(target.pids) },
+    { "no-children", 0, NULL, "leave out the descendants of -p or of the command", option_flag,
+      FIELD(target.no_children) },
+    { "tid", 't', "TID[,TID...]", "those threads", parse_ids, FIELD(target.tids) },
+    { "cgroup", 0, "PATH", "that cgroup and all below it", parse_once, FIELD(target.cgroup) },
+    { "unit", 0, "NAME", "the cgroup of a systemd unit", parse_once, FIELD(target.unit) },
+    { "container", 0, "ID", "the cgroup of a container, by the start of its id", parse_once,
+      FIELD(target.container) },
+    { 0 },
+};
+
+const struct option sampling_options[] = {
+    { "frequency", 'F', "HZ", "samples a second on each CPU", parse_frequency,
+      FIELD(frequency_hz) },
+    { "label", 0, "KEY=VALUE", "store a label in the profile; can be repeated", parse_label,
+      FIELD(labels) },
+    { "debug-dir", 0, "DIR", "where else to look for debug files; can be repeated", option_texts,
+      FIELD(symbols.debug_dirs) },
+    { "debuginfod", 0, NULL, "fetch missing debug files from the servers in DEBUGINFOD_URLS",
+      option_flag, FIELD(symbols.debuginfod) },
+    { "debuginfod-timeout", 0, "DURATION", "the time allowed for those downloads", option_duration,
+      FIELD(symbols.debuginfod_timeout_ns) },
+    { "ring-size", 0, "SIZE", "of each ring that carries samples out of the kernel",
+      parse_ring_size, FIELD(ring_bytes) },
+    { "rings", 0, "N", "how many rings the CPUs share; one for every 8 by default",
+      parse_ring_count, FIELD(ring_count) },
+    { "unsafe-kernel", 0, NULL, "record even on a kernel that can freeze", option_flag,
+      FIELD(allow_unsafe_kernel) },
+    { 0 },
+};
+
+const struct option mode_options[] = {
+    { "mode", 0, "MODE[,MODE...]", "cpu (the default), wall, memory or network", parse_modes,
+      FIELD(modes) },
+    { "timeline", 0, NULL, "keep each sample's time", option_flag, FIELD(timeline) },
+    { 0 },
+};
+
+static void show_symbol_progress(const char *text)
+{
+    if (isatty(STDERR_FILENO))
+        message_progress("%s", text);
+    else
+        message_print("%s", text);
+}
+
+int recording_finish_options(struct recorder_options *options, uint32_t default_hz,
+                             struct error *err)
+{
+    const struct target *target = &options->target;
+    if (target_kind_count(target) > 1)
+        return error_set(err, "several kinds of target were given; use one of -a, -p, -t, "
+                              "--cgroup, --unit and --container");
+    if (target->no_children && !target->pids.len && !target->commands)
+        return error_set(err,
+                         "--no-children has no process to apply to; add -p PID, or leave it out");
+    if (options->symbols.debuginfod_timeout_ns && !options->symbols.debuginfod)
+        return error_set(err, "--debuginfod-timeout limits nothing by itself; add --debuginfod");
+    if (!options->frequency_hz)
+        options->frequency_hz = default_hz;
+    options->symbols.progress = show_symbol_progress;
+    return 0;
+}
+
+void recording_free_options(struct recorder_options *options)
+{
+    vec_free(&options->target.pids);
+    vec_free(&options->target.tids);
+    vec_free(&options->labels);
+    vec_free(&options->symbols.debug_dirs);
+}

@@ -1,0 +1,84 @@
+/* Spells a profile's account. */
+#include "cli/stats.h"
+
+#include <sys/resource.h>
+
+#include "base/json.h"
+#include "base/units.h"
+#include "cli/message.h"
+#include "process/procfs.h"
+
+enum {
+    NS_DECIMALS = 9,
+    US_DECIMALS = 6,
+};
+
+static void add_account(struct json *json, const struct account *account)
+{
+    json_add_int(json_key(json, "taken"), (int64_t)account_taken(account));
+    json_add_int(json_key(json, "kept"), (int64_t)account_kept(account));
+    json_add_int(json_key(json, "lost"), (int64_t)account->lost);
+    json_add_int(json_key(json, "whole"), (int64_t)account->kept_by_end[STACK_WHOLE]);
+    json_add_int(json_key(json, "truncated"), (int64_t)account_truncated(account));
+    json_open_object(json_key(json, "truncated_by_reason"));
+    for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
+        json_add_int(json_key(json, stack_end_name(end)), (int64_t)account->kept_by_end[end]);
+    json_close_object(json);
+    json_add_int(json_key(json, "lost_mapping_records"), (int64_t)account->lost_mapping_records);
+}
+
+static void add_own_usage(struct json *json)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    int64_t cpu_us = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
+                     usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+    json_add_fixed(json_key(json, "profiler_cpu_seconds"), cpu_us, US_DECIMALS);
+    /* Not ru_maxrss, which starts at the size of whatever process started us. */
+    json_add_int(json_key(json, "profiler_peak_memory_bytes"),
+                 (int64_t)procfs_status_number((uint32_t)getpid(), "VmHWM") * 1024);
+}
+
+static void add_runs(struct json *json, const struct profile *profile)
+{
+    json_open_array(json_key(json, "runs"));
+    vec_for_each(run, &profile->runs) {
+        json_open_object(json);
+        json_add_fixed(json_key(json, "cpu_seconds"), run->cpu_ns, NS_DECIMALS);
+        json_add_fixed(json_key(json, "wall_seconds"), run->wall_ns, NS_DECIMALS);
+        json_add_int(json_key(json, "peak_memory_bytes"), run->peak_bytes);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+int stats_write(struct outfile *file, const struct profile *profile, struct error *err)
+{
+    AUTO(buffer_free) struct buffer out = { 0 };
+    struct json json = json_onto(&out);
+    json_open_object(&json);
+    add_account(&json, &profile->account);
+    json_add_fixed(json_key(&json, "duration_seconds"), profile->duration_ns, NS_DECIMALS);
+    json_add_int(json_key(&json, "period_ns"), profile->period_ns);
+    add_own_usage(&json);
+    add_runs(&json, profile);
+    json_open_array(json_key(&json, "notices"));
+    vec_for_each(notice, &profile->notices)
+        json_add_text(&json, profile_string(profile, *notice));
+    json_close_array(&json);
+    json_close_object(&json);
+    buffer_add_char(&out, '\n');
+    return outfile_commit(file, out.items, out.len, err);
+}
+
+void stats_print_summary(const struct profile *profile)
+{
+    const struct account *account = &profile->account;
+    message_print("%s samples kept in %s, %s lost, %s cut short",
+                  units_count((double)account_kept(account)).text,
+                  units_duration((double)profile->duration_ns).text,
+                  units_count((double)account->lost).text,
+                  units_count((double)account_truncated(account)).text);
+    vec_for_each(notice, &profile->notices)
+        message_print("%s", profile_string(profile, *notice));
+}

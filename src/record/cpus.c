@@ -1,0 +1,182 @@
+/* Opens perf events by CPU. One for each task would restart its timer in each new task, and miss
+ * short ones. */
+#include "record/cpus.h"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/scope.h"
+
+enum {
+    MAX_CPUS = 8192,
+    MANY_CPUS = 32,
+    SIDEBAND_SIZE = 256 * 1024, /* some 350 short processes; half of it on many CPUs */
+};
+
+bool cpu_list_parse(const char *text, vec_u32 *numbers)
+{
+    for (;;) {
+        char *end;
+        unsigned long first = strtoul(text, &end, 10), last = first;
+        if (end != text && *end == '-')
+            last = strtoul(end + 1, &end, 10);
+        if (end == text || first > last || last >= MAX_CPUS)
+            return false;
+        for (; first <= last; first++)
+            vec_push(numbers, (uint32_t)first);
+        if (*end != ',')
+            return !*end || *end == '\n';
+        text = end + 1;
+    }
+}
+
+static int open_event(struct perf_event_attr *attr, uint32_t number)
+{
+    attr->size = sizeof(*attr);
+    return (int)syscall(SYS_perf_event_open, attr, -1, number, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static size_t mapping_size(const struct cpus *cpus)
+{
+    return (size_t)sysconf(_SC_PAGESIZE) + cpus->ring_size;
+}
+
+static void close_cpu(const struct cpus *cpus, struct cpu *cpu)
+{
+    if (!cpu->is_open)
+        return;
+    if (cpu->ring)
+        munmap(cpu->ring, mapping_size(cpus));
+    scope_close(&cpu->timer_fd);
+    scope_close(&cpu->sideband_fd);
+    *cpu = (struct cpu){ 0 };
+}
+
+/* Returns -1 with errno set. */
+static int open_cpu(const struct cpus *cpus, struct cpu *cpu, uint32_t number)
+{
+    struct perf_event_attr sideband = { .watermark = 1,
+                                        .wakeup_watermark = (uint32_t)cpus->ring_size / 4,
+                                        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED };
+    sideband_configure(&sideband);
+    *cpu = (struct cpu){ .is_open = true,
+                         .timer_fd = -1,
+                         .sideband_fd = open_event(&sideband, number) };
+    if (cpu->sideband_fd < 0)
+        return -1;
+    void *ring =
+        mmap(NULL, mapping_size(cpus), PROT_READ | PROT_WRITE, MAP_SHARED, cpu->sideband_fd, 0);
+    if (ring == MAP_FAILED)
+        return -1;
+    cpu->ring = ring;
+    if (epoll_ctl(cpus->epoll_fd, EPOLL_CTL_ADD, cpu->sideband_fd,
+                  &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) < 0)
+        return -1;
+    if (!cpus->period_ns)
+        return 0;
+
+    struct perf_event_attr timer = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = (uint64_t)cpus->period_ns,
+        .disabled = !cpus->is_ticking,
+    };
+    cpu->timer_fd = open_event(&timer, number);
+    return cpu->timer_fd < 0 ? -1 : ioctl(cpu->timer_fd, PERF_EVENT_IOC_SET_BPF, cpus->tick_fd);
+}
+
+static int explain_failure(uint32_t number, size_t cpu_count, struct error *err)
+{
+    error_format_errno(err, "cannot open the perf events of CPU %u", number);
+    if (err->errno_value == EMFILE || err->errno_value == ENFILE)
+        return error_remedy(err, "raise the limit with 'ulimit -n %zu'", 2 * cpu_count + 256);
+    if (err->errno_value == EACCES || err->errno_value == EPERM)
+        return error_remedy(err, "run hotwalk with sudo; with capabilities alone, it may also need "
+                                 "CAP_SYS_ADMIN or CAP_IPC_LOCK");
+    if (err->errno_value == ENOMEM)
+        return error_remedy(err, "raise the memory limit");
+    return error_remedy(err,
+                        "boot a kernel built with CONFIG_PERF_EVENTS=y and CONFIG_BPF_EVENTS=y");
+}
+
+static void list_online(vec_u32 *online)
+{
+    AUTO(buffer_free) struct buffer text = { 0 };
+    if (buffer_add_file(&text, AT_FDCWD, "/sys/devices/system/cpu/online", 1 << 16) == 0 &&
+        cpu_list_parse(buffer_text(&text), online))
+        return;
+    /* The kernel then tells us which are offline, by refusing them. */
+    online->len = 0;
+    for (long number = 0; number < sysconf(_SC_NPROCESSORS_CONF); number++)
+        vec_push(online, (uint32_t)number);
+}
+
+/* A CPU that goes offline switches its events off for good, even if it is back before we look. */
+static bool is_still_running(struct cpu *cpu)
+{
+    struct {
+        uint64_t count, enabled_ns;
+    } reading;
+    if (read(cpu->sideband_fd, &reading, sizeof(reading)) != sizeof(reading) ||
+        reading.enabled_ns == cpu->enabled_ns)
+        return false;
+    cpu->enabled_ns = reading.enabled_ns;
+    return true;
+}
+
+int cpus_update(struct cpus *cpus, struct sideband *sideband, struct error *err)
+{
+    AUTO(vec_release) vec_u32 online = { 0 };
+    list_online(&online);
+    if (!cpus->ring_size)
+        cpus->ring_size = online.len > MANY_CPUS ? SIDEBAND_SIZE / 2 : SIDEBAND_SIZE;
+    vec_for_each(cpu, &cpus->list) {
+        if (cpu->is_open && !is_still_running(cpu)) {
+            sideband_collect(sideband, cpu->ring);
+            close_cpu(cpus, cpu);
+        }
+    }
+
+    int opened = 0;
+    vec_for_each(number, &online) {
+        if (*number >= cpus->list.len)
+            vec_resize(&cpus->list, *number + 1);
+        struct cpu *cpu = &cpus->list.items[*number];
+        if (cpu->is_open)
+            continue;
+        if (open_cpu(cpus, cpu, *number) == 0) {
+            opened++;
+            continue;
+        }
+        int result = errno == ENODEV ? 0 : explain_failure(*number, online.len, err);
+        close_cpu(cpus, cpu);
+        if (result < 0)
+            return -1;
+    }
+    return opened;
+}
+
+void cpus_free(struct cpus *cpus)
+{
+    vec_for_each(cpu, &cpus->list)
+        close_cpu(cpus, cpu);
+    vec_free(&cpus->list);
+}
+
+void cpus_set_ticking(struct cpus *cpus, bool is_ticking)
+{
+    cpus->is_ticking = is_ticking;
+    vec_for_each(cpu, &cpus->list)
+        if (cpu->is_open && cpu->timer_fd >= 0)
+            ioctl(cpu->timer_fd, is_ticking ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void cpus_collect(struct cpus *cpus, struct sideband *sideband)
+{
+    vec_for_each(cpu, &cpus->list)
+        if (cpu->is_open)
+            sideband_collect(sideband, cpu->ring);
+}

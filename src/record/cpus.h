@@ -1,0 +1,33 @@
+/* Keeps two perf events on each online CPU: the timer that runs the tick, and the side-band. */
+#pragma once
+
+#include "record/sideband.h"
+
+struct cpu {
+    bool is_open;
+    int timer_fd, sideband_fd;
+    struct perf_event_mmap_page *ring;
+    uint64_t enabled_ns; /* of the side-band event, when last read */
+};
+
+struct cpus {
+    /* Set by the caller. */
+    int tick_fd;       /* the BPF program */
+    int64_t period_ns; /* 0 for no timers */
+    int epoll_fd;      /* told when a side-band ring is filling */
+
+    VEC(struct cpu) list; /* by number */
+    size_t ring_size;
+    bool is_ticking;
+};
+
+/* Reads a list such as "0,2-3". Returns false if it is not one. */
+bool cpu_list_parse(const char *text, vec_u32 *numbers);
+
+/* Opens the events of the CPUs that have come online, and closes the others'. Returns how many it
+ * opened. */
+int cpus_update(struct cpus *cpus, struct sideband *sideband, struct error *err);
+void cpus_free(struct cpus *cpus);
+
+void cpus_set_ticking(struct cpus *cpus, bool is_ticking);
+void cpus_collect(struct cpus *cpus, struct sideband *sideband);

@@ -1,0 +1,274 @@
+/* Applies events and samples in the order of time, and unwinds each sample against its process as
+ * it then was. */
+#include "record/pipeline.h"
+
+#include "base/scope.h"
+#include "base/text.h"
+
+/* A sample with its parts. */
+struct raw_sample {
+    const struct sample_record *record;
+    const struct ring_record *parts;
+    size_t part_count;
+};
+
+void pipeline_init(struct pipeline *pipeline)
+{
+    pipeline->unwinder = unwinder_new();
+    cgroup_mounts_read(&pipeline->cgroup_mounts);
+}
+
+void pipeline_clear(struct pipeline *pipeline)
+{
+    tally_clear(&pipeline->tally, &pipeline->processes.origins);
+    map_free(&pipeline->kernel_sites);
+    map_free(&pipeline->cgroup_names);
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+    pipeline_clear(pipeline);
+    wall_time_free(&pipeline->wall);
+    processes_free(&pipeline->processes);
+    sideband_free(&pipeline->sideband);
+    cgroup_mounts_free(&pipeline->cgroup_mounts);
+    unwinder_free(pipeline->unwinder);
+    vec_free(&pipeline->runs);
+    vec_free(&pipeline->frames);
+    vec_free(&pipeline->sites);
+}
+
+static uint32_t add_site(struct pipeline *pipeline, struct site site)
+{
+    return tally_add_site(&pipeline->tally, site, &pipeline->processes.origins);
+}
+
+/* Named at first sight, since a module or a BPF program may be gone by the end. */
+static uint32_t kernel_site(struct pipeline *pipeline, uint64_t addr)
+{
+    bool is_new;
+    struct map_entry *known = map_insert(&pipeline->kernel_sites, addr, &is_new);
+    if (!is_new)
+        return (uint32_t)known->value;
+    /* "name+0x10/0x40 [module]". An address without a name is not kept: it would betray the
+     * kernel's place. */
+    const char *text = pipeline->name_kernel_addr(pipeline->context, addr);
+    const char *offset = strstr(text, "+0x");
+    char symbol[MAX_SYMBOL_SIZE] = "[unknown]";
+    if (offset)
+        snprintf(symbol, sizeof(symbol), "%.*s%s", (int)(offset - text), text,
+                 strchrnul(offset, ' '));
+    struct site site = { interner_add_text(&pipeline->tally.kernel_symbols, symbol),
+                         .kind = SITE_KERNEL };
+    known->value = add_site(pipeline, site);
+    return (uint32_t)known->value;
+}
+
+static const char *kernel_name(const struct pipeline *pipeline, uint32_t site)
+{
+    return interner_bytes(&pipeline->tally.kernel_symbols,
+                          (uint32_t)tally_site(&pipeline->tally, site)->addr);
+}
+
+/* The frames between a tracepoint and our program are the measuring, not the measured. */
+static bool is_tracing_frame(const char *name)
+{
+    static const char *const prefixes[] = { "bpf_prog_",     "bpf_trace_run", "bpf_trampoline_",
+                                            "bpf_get_stack", "__bpf_",        "__traceiter_" };
+    for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+        if (text_starts_with(name, prefixes[i]))
+            return true;
+    return false;
+}
+
+static void add_kernel_sites(struct pipeline *pipeline, const struct sample_record *record)
+{
+    bool from_tracepoint = record->source == SOURCE_MEMORY || record->source == SOURCE_NETWORK;
+    /* A call may end its function, so a caller is named by the byte before its return address. */
+    bool was_interrupted = record->source == SOURCE_TICK;
+    for (uint32_t i = 0; i < record->kernel_depth; i++) {
+        uint32_t site = kernel_site(pipeline, record->kernel_addrs[i] - !was_interrupted);
+        const char *name = kernel_name(pipeline, site);
+        was_interrupted = text_starts_with(name, "asm_");
+        if (pipeline->sites.len || !from_tracepoint || !is_tracing_frame(name))
+            vec_push(&pipeline->sites, site);
+    }
+}
+
+static struct site site_of_frame(const struct unwound_frame *frame)
+{
+    if (!frame->range)
+        return (struct site){ .kind = SITE_UNMAPPED };
+    return (struct site){ frame->addr - frame->range->bias, frame->range->tag, SITE_CODE };
+}
+
+static void gather_stack_bytes(struct pipeline *pipeline, const struct raw_sample *sample)
+{
+    const size_t header_size = offsetof(struct stack_part, bytes);
+    pipeline->runs.len = 0;
+    for (size_t i = 0; i < sample->part_count; i++) {
+        const struct ring_record *record = &sample->parts[i];
+        const struct stack_part *part = (const void *)record->header;
+        if (record->header->type == RECORD_STACK_PART && record->size > header_size)
+            vec_push(&pipeline->runs,
+                     { part->start_addr, part->bytes, record->size - header_size });
+    }
+}
+
+static void copy_name(char name[static TASK_NAME_SIZE], const char *from)
+{
+    memcpy(name, from, TASK_NAME_SIZE - 1);
+    name[TASK_NAME_SIZE - 1] = '\0';
+}
+
+/* Sets `last_origin` to that of the outermost frame. */
+static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw_sample *sample,
+                                     uint32_t *last_origin)
+{
+    const struct sample_record *record = sample->record;
+    int64_t time_ns = (int64_t)record->header.time_ns;
+    char name[TASK_NAME_SIZE];
+    copy_name(name, record->process_name);
+    struct process *process = processes_resolve(&pipeline->processes, &record->id, name, time_ns);
+    gather_stack_bytes(pipeline, sample);
+    struct unwind_input input = {
+        .snapshot = &record->user,
+        .runs = pipeline->runs.items,
+        .run_count = pipeline->runs.len,
+        .code = space_code_at(&process->space, time_ns),
+    };
+    enum stack_end end = unwinder_walk(pipeline->unwinder, &input, &pipeline->frames);
+    vec_for_each(frame, &pipeline->frames) {
+        struct site site = site_of_frame(frame);
+        vec_push(&pipeline->sites, add_site(pipeline, site));
+        *last_origin = site.origin;
+    }
+    return end;
+}
+
+static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sample)
+{
+    const struct sample_record *record = sample->record;
+    enum stack_end end = STACK_WHOLE;
+    uint32_t last_origin = 0;
+    pipeline->sites.len = 0;
+    add_kernel_sites(pipeline, record);
+    /* Frames between the two stacks would be missing, so the leaf end alone is kept. */
+    if (record->kernel_depth >= pipeline->max_kernel_depth)
+        end = STACK_TOO_DEEP;
+    else if (record->flags & SAMPLE_HAS_USER_STACK)
+        end = add_user_sites(pipeline, sample, &last_origin);
+    else if (!pipeline->sites.len)
+        end = STACK_UNREADABLE;
+    if (end != STACK_WHOLE)
+        vec_push(&pipeline->sites, add_site(pipeline, (struct site){ .kind = SITE_TRUNCATED }));
+    tally_count(&pipeline->tally, end, last_origin, &pipeline->processes.origins);
+    return tally_add_stack(&pipeline->tally, pipeline->sites.items, pipeline->sites.len);
+}
+
+static uint32_t cgroup_name(struct pipeline *pipeline, uint64_t id, uint32_t tid)
+{
+    bool is_new;
+    struct map_entry *known = map_insert(&pipeline->cgroup_names, id, &is_new);
+    if (is_new) {
+        AUTO(buffer_free) struct buffer name = { 0 };
+        cgroup_add_name(&pipeline->cgroup_mounts, id, tid, &name);
+        known->value = interner_add_text(&pipeline->tally.texts, buffer_text(&name));
+    }
+    return (uint32_t)known->value;
+}
+
+static uint32_t add_task_name(struct pipeline *pipeline, const char *name)
+{
+    return interner_add(&pipeline->tally.texts, name, strnlen(name, TASK_NAME_SIZE));
+}
+
+static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *sample)
+{
+    const struct sample_record *record = sample->record;
+    struct context context = {
+        .thread_start_ns = record->thread_start_ns,
+        .pid = record->id.pid,
+        .tid = record->id.tid,
+        .process_name = add_task_name(pipeline, record->process_name),
+        .thread_name = add_task_name(pipeline, record->thread_name),
+        .cgroup = cgroup_name(pipeline, record->cgroup_id, record->id.tid),
+        .run = pipeline->run,
+        .state = NO_THREAD_STATE,
+    };
+    if (record->source == SOURCE_THREAD)
+        context.state = (int32_t)record->times.state;
+    else if (pipeline->has_wall_time)
+        context.state = THREAD_RUNNING;
+    return tally_add_context(&pipeline->tally, &context);
+}
+
+static void add_sample(struct pipeline *pipeline, const struct raw_sample *sample)
+{
+    const struct sample_record *record = sample->record;
+    struct tally_entry entry = { .time_ns = (int64_t)record->header.time_ns };
+    if (!(record->flags & (SAMPLE_WITHOUT_STACKS | SAMPLE_SAME_STACKS)))
+        entry.stack = add_stack(pipeline, sample);
+    entry.context = add_context(pipeline, sample);
+
+    if (record->source == SOURCE_THREAD) {
+        wall_time_observe(&pipeline->wall, &pipeline->tally, record, entry);
+    } else if (record->source == SOURCE_TICK) {
+        entry.time_ns -= pipeline->period_ns;
+        tally_values(&pipeline->tally, entry)[VALUE_TICKS]++;
+    } else {
+        int64_t *pair = tally_values(&pipeline->tally, entry) +
+                        (record->source == SOURCE_MEMORY ? VALUE_GROWTH : VALUE_SENT);
+        pair[0] += (int64_t)record->bytes[0];
+        pair[1] += (int64_t)record->bytes[1];
+    }
+}
+
+static void note_exec(struct pipeline *pipeline, const struct exec_record *record)
+{
+    struct process *process =
+        processes_resolve(&pipeline->processes, &record->id, NULL, (int64_t)record->header.time_ns);
+    if (!record->is_first)
+        return;
+    /* A new container's root and group may not outlive its first process. */
+    process_refresh_root(process);
+    cgroup_name(pipeline, record->cgroup_id, record->id.tid);
+}
+
+static bool is_complete_sample(struct ring_record record)
+{
+    const size_t fixed_size = offsetof(struct sample_record, kernel_addrs);
+    const struct sample_record *sample = (const void *)record.header;
+    return record.size >= fixed_size &&
+           sample->kernel_depth == (record.size - fixed_size) / sizeof(uint64_t);
+}
+
+static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
+                     const struct ring_item *item)
+{
+    const void *record = item->record.header;
+    uint32_t type = item->record.header->type;
+    if (type == RECORD_EXEC && item->record.size == sizeof(struct exec_record)) {
+        note_exec(pipeline, record);
+    } else if (type == RECORD_SAMPLE && is_complete_sample(item->record)) {
+        const struct ring_record *parts =
+            item->part_count ? &batch->parts.items[item->first_part] : NULL;
+        add_sample(pipeline, &(struct raw_sample){ record, parts, item->part_count });
+    } else if (type == RECORD_SAMPLE) {
+        pipeline->tally.account.lost++;
+    }
+}
+
+void pipeline_feed(struct pipeline *pipeline, const struct ring_batch *batch, int64_t now_ns)
+{
+    processes_begin_round(&pipeline->processes, now_ns);
+    sideband_sort(&pipeline->sideband);
+    vec_for_each(item, &batch->items) {
+        sideband_apply_until(&pipeline->sideband, item->time_ns, &pipeline->processes);
+        add_item(pipeline, batch, item);
+    }
+    /* Later events wait, since samples from before them may not have been in the rings yet. */
+    sideband_apply_until(&pipeline->sideband, now_ns, &pipeline->processes);
+    sideband_release(&pipeline->sideband);
+    processes_end_round(&pipeline->processes);
+}

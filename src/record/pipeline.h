@@ -1,0 +1,41 @@
+/* Turns what the rings hold into counted stacks. It needs neither root nor BPF. */
+#pragma once
+
+#include "process/cgroup.h"
+#include "process/processes.h"
+#include "record/rings.h"
+#include "record/sideband.h"
+#include "record/tally.h"
+#include "record/wall_time.h"
+
+struct pipeline {
+    /* Set by the caller. */
+    const char *(*name_kernel_addr)(void *context, uint64_t addr); /* as "%pS" does */
+    void *context;
+    int64_t period_ns;
+    uint32_t max_kernel_depth;
+    bool has_wall_time;
+    uint32_t run; /* the label for the samples to come, or 0 */
+
+    struct processes processes;
+    struct sideband sideband;
+    struct cgroup_mounts cgroup_mounts;
+    struct tally tally;
+    struct wall_time wall;
+
+    struct unwinder *unwinder;
+    struct map kernel_sites; /* by address */
+    struct map cgroup_names; /* by id */
+    VEC(struct stack_bytes) runs;
+    vec_unwound_frame frames;
+    vec_u32 sites;
+};
+
+/* `pipeline` starts zeroed. */
+void pipeline_init(struct pipeline *pipeline);
+void pipeline_free(struct pipeline *pipeline);
+
+/* Merges the batch with the queued side-band, which must be complete up to `now_ns`. */
+void pipeline_feed(struct pipeline *pipeline, const struct ring_batch *batch, int64_t now_ns);
+/* Empties the tally, once it has been named. */
+void pipeline_clear(struct pipeline *pipeline);

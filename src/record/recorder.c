@@ -1,0 +1,481 @@
+/* Connects the kernel side to the pipeline, and drives both from one descriptor. */
+#include "record/recorder.h"
+
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/timerfd.h>
+#include <sys/utsname.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/version.h"
+#include "process/command.h"
+#include "record/advice.h"
+#include "record/cpus.h"
+#include "record/naming.h"
+#include "record/pipeline.h"
+#include "record/programs.h"
+#include "record/support.h"
+
+#define MIN_ROUND_NS (50 * NS_PER_MS)
+#define MAX_ROUND_NS (200 * NS_PER_MS)
+#define CPU_CHECK_NS (2 * NS_PER_SECOND)
+
+enum {
+    CPUS_PER_RING = 8,
+    MIN_RING_BYTES = 4 << 20,
+    MAX_RING_BYTES = 16 << 20,
+    RING_BYTES_PER_HZ = 2048, /* for each CPU: a quarter of a second of 8 KiB stacks */
+    /* Passes over the threads slow down so that they take no more than a 25th of a CPU. */
+    PASS_SPACING = 25,
+};
+
+struct recorder {
+    const struct recorder_options *options;
+    struct cgroup cgroup;
+    struct programs programs;
+    struct rings rings;
+    struct cpus cpus;
+    struct pipeline pipeline;
+    struct symbolizer *symbolizer;
+    int epoll_fd, timer_fd;
+
+    bool is_recording;
+    int64_t next_round_ns, next_pass_ns, cpus_checked_ns;
+    int64_t pass_cost_ns;
+
+    /* Of the next profile. */
+    int64_t start_ns, paused_ns;
+    struct profile *profile;
+    struct account taken; /* by the earlier ones */
+    uint64_t lost_in_kernel;
+};
+
+static bool has_mode(const struct recorder *recorder, enum mode mode)
+{
+    return mode_list_has(&recorder->options->modes, mode);
+}
+
+static struct ring_layout choose_rings(const struct recorder_options *options)
+{
+    uint32_t cpu_count = (uint32_t)MAX(1, sysconf(_SC_NPROCESSORS_CONF));
+    uint32_t wanted = options->ring_count ? options->ring_count : howmany(cpu_count, CPUS_PER_RING);
+    struct ring_layout rings = { .cpus_per_ring = howmany(cpu_count, MIN(wanted, MAX_RINGS)) };
+    rings.count = howmany(cpu_count, rings.cpus_per_ring);
+    uint64_t bytes = options->ring_bytes;
+    if (!bytes)
+        bytes = MAX(MIN_RING_BYTES,
+                    MIN(MAX_RING_BYTES, (uint64_t)rings.cpus_per_ring * options->frequency_hz *
+                                            RING_BYTES_PER_HZ * 2));
+    for (rings.bytes = 4096; rings.bytes < bytes;)
+        rings.bytes *= 2;
+    return rings;
+}
+
+static int check_support(const struct recorder_options *options, struct error *err)
+{
+    if (support_check_privileges(err) < 0 || support_check_btf(err) < 0)
+        return -1;
+    if (!options->allow_unsafe_kernel && support_check_freeze(err) < 0)
+        return -1;
+    bool ticks =
+        mode_list_has(&options->modes, MODE_CPU) || mode_list_has(&options->modes, MODE_WALL);
+    return ticks ? support_check_frequency(options->frequency_hz, err) : 0;
+}
+
+static void raise_descriptor_limit(void)
+{
+    command_remember_inheritance();
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int watch(const struct recorder *recorder, int fd, struct error *err)
+{
+    /* A ring is readable whenever it holds a record, so wait for its wake-ups and not for its
+     * state. */
+    struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+    if (fd >= 0 && epoll_ctl(recorder->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0)
+        return 0;
+    error_format_errno(err, "cannot wait for samples");
+    return error_remedy(err, "raise the limit on open files with 'ulimit -n'");
+}
+
+static int open_kernel_side(struct recorder *recorder, struct error *err)
+{
+    recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    recorder->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (watch(recorder, recorder->timer_fd, err) < 0 ||
+        programs_load(&recorder->programs, &recorder->options->modes,
+                      choose_rings(recorder->options), err) < 0)
+        return -1;
+    vec_for_each(fd, &recorder->programs.ring_fds)
+        if (rings_add(&recorder->rings, *fd, recorder->programs.ring_bytes, err) < 0 ||
+            watch(recorder, *fd, err) < 0)
+            return -1;
+    recorder->cpus.tick_fd = programs_tick_fd(&recorder->programs);
+    recorder->cpus.epoll_fd = recorder->epoll_fd;
+    recorder->cpus.period_ns = recorder->pipeline.period_ns;
+    recorder->cpus_checked_ns = clock_monotonic_ns();
+    return cpus_update(&recorder->cpus, &recorder->pipeline.sideband, err) < 0 ? -1 : 0;
+}
+
+static const char *name_kernel_addr(void *programs, uint64_t addr)
+{
+    return programs_kernel_symbol(programs, addr);
+}
+
+static void prepare_pipeline(struct recorder *recorder)
+{
+    const struct recorder_options *options = recorder->options;
+    struct pipeline *pipeline = &recorder->pipeline;
+    pipeline_init(pipeline);
+    pipeline->name_kernel_addr = name_kernel_addr;
+    pipeline->context = &recorder->programs;
+    pipeline->has_wall_time = has_mode(recorder, MODE_WALL);
+    if (pipeline->has_wall_time || has_mode(recorder, MODE_CPU))
+        pipeline->period_ns = (NS_PER_SECOND + options->frequency_hz / 2) / options->frequency_hz;
+    int64_t allowed_depth =
+        procfs_number("/proc/sys/kernel/perf_event_max_stack", MAX_KERNEL_FRAMES);
+    pipeline->max_kernel_depth = (uint32_t)MAX(1, MIN(allowed_depth, MAX_KERNEL_FRAMES));
+    pipeline->tally.keeps_times = options->timeline;
+    pipeline->run = options->label_runs;
+}
+
+static void mark_target(void *programs, uint32_t id)
+{
+    programs_mark_target(programs, id, true);
+}
+
+static enum target_kind kind_of(const struct target *target)
+{
+    if (target->tids.len)
+        return TARGET_THREADS;
+    if (target->pids.len || target->commands)
+        return TARGET_PROCESSES;
+    return target_is_cgroup(target) ? TARGET_CGROUP : TARGET_ALL;
+}
+
+static void aim(struct recorder *recorder)
+{
+    const struct target *target = &recorder->options->target;
+    struct control *control = recorder->programs.control;
+    struct processes *processes = &recorder->pipeline.processes;
+    enum target_kind kind = kind_of(target);
+    control->cgroup_id = recorder->cgroup.id;
+    control->cgroup_hierarchy = recorder->cgroup.hierarchy;
+    control->follow_forks = kind == TARGET_PROCESSES && !target->no_children;
+    __atomic_store_n(&control->target_kind, kind, __ATOMIC_SEQ_CST);
+    processes->strangers_can_become_targets = kind == TARGET_CGROUP || kind == TARGET_ALL;
+    processes->children_are_targets =
+        control->follow_forks || processes->strangers_can_become_targets;
+
+    AUTO(vec_release) vec_u32 pids = { 0 };
+    target_list_processes(target, &recorder->cgroup, mark_target, &recorder->programs, &pids);
+    processes_begin_round(processes, clock_monotonic_ns());
+    vec_for_each(pid, &pids)
+        processes_seed(processes, *pid);
+}
+
+static void set_timer(const struct recorder *recorder)
+{
+    bool passes = recorder->is_recording && recorder->pipeline.has_wall_time;
+    int64_t next_ns =
+        passes ? MIN(recorder->next_round_ns, recorder->next_pass_ns) : recorder->next_round_ns;
+    struct itimerspec once = { .it_value = { next_ns / NS_PER_SECOND, next_ns % NS_PER_SECOND } };
+    timerfd_settime(recorder->timer_fd, TFD_TIMER_ABSTIME, &once, NULL);
+}
+
+static void check_cpus(struct recorder *recorder, int64_t now_ns)
+{
+    struct error err;
+    int opened = cpus_update(&recorder->cpus, &recorder->pipeline.sideband, &err);
+    if (opened < 0)
+        recorder_add_notice(recorder, err.message);
+    if (opened > 0) {
+        sideband_add_gap(&recorder->pipeline.sideband, recorder->cpus_checked_ns);
+        recorder_add_notice(recorder,
+                            "a CPU came online, and up to 2 s of its work was not sampled");
+    }
+    recorder->cpus_checked_ns = now_ns;
+}
+
+static void run_round(struct recorder *recorder)
+{
+    /* In this order, every event that a collected sample depends on is collected too. */
+    int64_t now_ns = clock_monotonic_ns();
+    const struct ring_batch *batch = rings_collect(&recorder->rings);
+    cpus_collect(&recorder->cpus, &recorder->pipeline.sideband);
+    if (now_ns - recorder->cpus_checked_ns > CPU_CHECK_NS)
+        check_cpus(recorder, now_ns);
+    pipeline_feed(&recorder->pipeline, batch, now_ns);
+    rings_release(&recorder->rings);
+    recorder->next_round_ns =
+        now_ns + MAX(MIN_ROUND_NS, MIN(MAX_ROUND_NS, 4 * recorder->pipeline.period_ns));
+}
+
+static void pass_over_threads(struct recorder *recorder, bool reports_all)
+{
+    int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    recorder->programs.control->report_all_threads = reports_all;
+    AUTO_CLOSE int pass = programs_start_thread_pass(&recorder->programs);
+    char ring_is_filling;
+    for (ssize_t got; pass >= 0 && (got = read(pass, &ring_is_filling, 1)) != 0;) {
+        if (got < 0 && errno != EAGAIN && errno != EINTR)
+            break;
+        run_round(recorder);
+    }
+    if (reports_all)
+        run_round(recorder);
+    else
+        recorder->pass_cost_ns +=
+            (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns - recorder->pass_cost_ns) / 4;
+
+    /* At random, so that passes do not keep step with a program's own timer. */
+    int64_t now_ns = clock_monotonic_ns();
+    int64_t interval_ns = MAX(recorder->pipeline.period_ns, PASS_SPACING * recorder->pass_cost_ns);
+    recorder->next_pass_ns =
+        now_ns + interval_ns / 2 + (int64_t)(hash_u64((uint64_t)now_ns) % (uint64_t)interval_ns);
+}
+
+struct recorder *recorder_new(const struct recorder_options *options, struct error *err)
+{
+    AUTO(recorder_freep) struct recorder *recorder = alloc_one(struct recorder);
+    recorder->options = options;
+    recorder->epoll_fd = recorder->timer_fd = -1;
+    recorder->profile = profile_new();
+    raise_descriptor_limit();
+    prepare_pipeline(recorder);
+    if (support_check_procfs(err) < 0 ||
+        target_resolve(&options->target, &recorder->pipeline.cgroup_mounts, &recorder->cgroup,
+                       err) < 0 ||
+        check_support(options, err) < 0)
+        return NULL;
+    recorder->symbolizer = symbolizer_new(&options->symbols, err);
+    if (!recorder->symbolizer || open_kernel_side(recorder, err) < 0)
+        return NULL;
+    aim(recorder);
+    run_round(recorder);
+    set_timer(recorder);
+    return take_pointer(recorder);
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    cpus_free(&recorder->cpus);
+    rings_free(&recorder->rings);
+    programs_free(&recorder->programs);
+    symbolizer_free(recorder->symbolizer);
+    pipeline_free(&recorder->pipeline);
+    cgroup_free(&recorder->cgroup);
+    profile_free(recorder->profile);
+    scope_close(&recorder->timer_fd);
+    scope_close(&recorder->epoll_fd);
+    free(recorder);
+}
+
+/* Has every waiting thread send its stacks anew. */
+static void restart_wall_time(struct recorder *recorder)
+{
+    recorder->programs.control->stacks_known_since_ns = (uint64_t)clock_monotonic_ns();
+    pass_over_threads(recorder, true);
+}
+
+void recorder_resume(struct recorder *recorder)
+{
+    if (recorder->is_recording)
+        return;
+    recorder->is_recording = true;
+    recorder->pipeline.wall.resumed_ns = clock_monotonic_ns();
+    if (!recorder->start_ns)
+        recorder->start_ns = recorder->pipeline.wall.resumed_ns;
+    recorder->programs.control->recording = true;
+    cpus_set_ticking(&recorder->cpus, true);
+    if (recorder->pipeline.has_wall_time)
+        restart_wall_time(recorder);
+    set_timer(recorder);
+}
+
+void recorder_pause(struct recorder *recorder)
+{
+    if (!recorder->is_recording)
+        return;
+    if (recorder->pipeline.has_wall_time)
+        pass_over_threads(recorder, true);
+    recorder->is_recording = false;
+    recorder->programs.control->recording = false;
+    recorder->paused_ns = clock_monotonic_ns();
+    cpus_set_ticking(&recorder->cpus, false);
+    run_round(recorder);
+    wall_time_pause(&recorder->pipeline.wall, &recorder->pipeline.tally);
+}
+
+int recorder_fd(const struct recorder *recorder)
+{
+    return recorder->epoll_fd;
+}
+
+void recorder_work(struct recorder *recorder)
+{
+    struct epoll_event events[64];
+    int ready = 0;
+    for (int got = ARRAY_LEN(events); got == ARRAY_LEN(events); ready += MAX(got, 0))
+        got = epoll_wait(recorder->epoll_fd, events, ARRAY_LEN(events), 0);
+    int64_t now_ns = clock_monotonic_ns();
+    bool pass_is_due = recorder->is_recording && recorder->pipeline.has_wall_time &&
+                       now_ns >= recorder->next_pass_ns;
+    /* Passes can be many more than rounds need be. Any event but the timer's asks for a round. */
+    if (!pass_is_due || ready > 1 || now_ns >= recorder->next_round_ns)
+        run_round(recorder);
+    if (pass_is_due)
+        pass_over_threads(recorder, false);
+    set_timer(recorder);
+}
+
+static struct account account_since_take(const struct recorder *recorder, uint64_t lost_in_kernel)
+{
+    struct account account = recorder->pipeline.tally.account;
+    account.lost += lost_in_kernel - recorder->lost_in_kernel;
+    account.lost_mapping_records = recorder->pipeline.sideband.lost_records;
+    return account;
+}
+
+struct account recorder_account(const struct recorder *recorder)
+{
+    struct account account =
+        account_since_take(recorder, programs_lost_samples(&recorder->programs));
+    account_add(&account, &recorder->taken);
+    return account;
+}
+
+static void add_facts(const struct recorder *recorder, struct profile *profile)
+{
+    const struct recorder_options *options = recorder->options;
+    AUTO(buffer_free) struct buffer text = { 0 };
+    target_describe(&options->target, &text);
+    profile_set_fact(profile, "target", buffer_text(&text));
+    struct utsname names;
+    uname(&names);
+    profile_set_fact(profile, "host", names.nodename);
+    profile_set_fact(profile, "kernel", names.release);
+    profile_set_fact(profile, "version", HOTWALK_VERSION);
+    vec_for_each(label, &options->labels) {
+        text.len = 0;
+        buffer_add(&text, *label, strcspn(*label, "="));
+        profile_set_fact(profile, buffer_text(&text), *label + text.len + 1);
+    }
+}
+
+static void add_notices(const struct recorder *recorder, struct profile *profile)
+{
+    advice_add_notices(&recorder->pipeline.tally, recorder->programs.ring_bytes, profile);
+    struct error err;
+    /* The kernel lowers this limit by itself when sampling interrupts take long. */
+    if (recorder->pipeline.period_ns &&
+        support_check_frequency(recorder->options->frequency_hz, &err) < 0)
+        profile_add_notice(profile, err.message);
+    if (has_mode(recorder, MODE_NETWORK) && !recorder->programs.counts_splices)
+        profile_add_notice(profile, "bytes that splice takes from a socket are not counted; that "
+                                    "needs a kernel with function tracing");
+}
+
+struct profile *recorder_take(struct recorder *recorder)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    int64_t now_ns = clock_monotonic_ns();
+    if (recorder->is_recording && pipeline->has_wall_time)
+        pass_over_threads(recorder, true);
+    else
+        run_round(recorder);
+    if (pipeline->has_wall_time)
+        wall_time_finish(&pipeline->wall, &pipeline->tally, pipeline->period_ns, now_ns);
+
+    struct profile *profile = recorder->profile;
+    int64_t start_ns = recorder->start_ns ? recorder->start_ns : now_ns;
+    profile->start_unix_ns = clock_unix_ns() - (clock_monotonic_ns() - start_ns);
+    profile->duration_ns =
+        MAX(0, (recorder->is_recording ? now_ns : recorder->paused_ns) - start_ns);
+    profile->period_ns = pipeline->period_ns;
+    profile->has_timeline = recorder->options->timeline;
+    uint64_t lost_in_kernel = programs_lost_samples(&recorder->programs);
+    profile->account = account_since_take(recorder, lost_in_kernel);
+    add_facts(recorder, profile);
+    add_notices(recorder, profile);
+    struct naming naming = { recorder->symbolizer, &recorder->options->modes,
+                             &recorder->options->labels, start_ns, pipeline->period_ns };
+    naming_fill_profile(&naming, &pipeline->tally, profile);
+
+    account_add(&recorder->taken, &profile->account);
+    recorder->lost_in_kernel = lost_in_kernel;
+    pipeline->sideband.lost_records = 0;
+    pipeline->run = recorder->options->label_runs;
+    pipeline_clear(pipeline);
+    recorder->profile = profile_new();
+    recorder->start_ns = recorder->is_recording ? now_ns : 0;
+    if (recorder->is_recording && pipeline->has_wall_time)
+        restart_wall_time(recorder);
+    return profile;
+}
+
+bool recorder_target_ended(struct recorder *recorder)
+{
+    const struct target *target = &recorder->options->target;
+    if (target_is_cgroup(target))
+        return !cgroup_exists(&recorder->cgroup);
+    vec_for_each(tid, &target->tids)
+        if (programs_is_target(&recorder->programs, *tid) && procfs_thread_is_alive(*tid))
+            return false;
+    if (!target->pids.len)
+        return target->tids.len != 0;
+    AUTO(vec_release) vec_u32 alive = { 0 };
+    processes_list_targets(&recorder->pipeline.processes, &alive);
+    return !alive.len;
+}
+
+void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable)
+{
+    processes_expect(&recorder->pipeline.processes, pid);
+    __atomic_store_n(&recorder->programs.control->armed_pid, pid, __ATOMIC_SEQ_CST);
+}
+
+void recorder_list_processes(struct recorder *recorder, vec_u32 *pids)
+{
+    run_round(recorder);
+    AUTO(vec_release) vec_u32 known = { 0 };
+    processes_list_targets(&recorder->pipeline.processes, &known);
+    /* Where records were lost, the kernel side still knows whether a PID has changed hands. */
+    vec_for_each(pid, &known)
+        if (programs_is_target(&recorder->programs, *pid))
+            vec_push(pids, *pid);
+}
+
+void recorder_end_command(struct recorder *recorder, const struct run *usage)
+{
+    AUTO(vec_release) vec_u32 left = { 0 };
+    recorder_list_processes(recorder, &left);
+    vec_for_each(pid, &left) {
+        programs_mark_target(&recorder->programs, *pid, false);
+        processes_forget(&recorder->pipeline.processes, *pid);
+    }
+    recorder->programs.control->armed_pid = 0;
+    if (!usage)
+        return;
+    vec_push(&recorder->profile->runs, *usage);
+    recorder->pipeline.run += recorder->options->label_runs;
+}
+
+const struct recorder_options *recorder_options(const struct recorder *recorder)
+{
+    return recorder->options;
+}
+
+void recorder_add_notice(struct recorder *recorder, const char *text)
+{
+    profile_add_notice(recorder->profile, text);
+}

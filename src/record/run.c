@@ -1,0 +1,285 @@
+/* Waits on the recorder, the command, the clock and signals, and ends the command when it must. */
+#include "record/run.h"
+
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "process/procfs.h"
+
+#define GRACE_NS (3 * NS_PER_SECOND)
+#define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
+/* Descendants that outlive the command are followed while they work, but a daemon must not hold us.
+ */
+#define IDLE_CHECK_NS (200 * NS_PER_MS)
+#define MAX_LINGER_NS (5 * NS_PER_SECOND)
+
+struct session {
+    struct recorder *recorder;
+    const struct run_options *options;
+    struct run_result *result;
+    int signal_fd;
+    bool follows_command; /* else the command only sets how long to record */
+    pid_t pid;            /* of the command, until it is reaped */
+    int64_t start_ns, progress_ns;
+    int64_t resume_ns; /* when the delay is over; 0 once it is */
+    bool is_paused, is_over;
+    struct signalfd_siginfo interruption; /* the last one; its number is 0 if there was none */
+};
+
+static sigset_t answered_signals(void)
+{
+    static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD };
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+        sigaddset(&set, numbers[i]);
+    /* Under nohup, a hang-up is not meant for us. */
+    struct sigaction action;
+    if (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        sigdelset(&set, SIGHUP);
+    return set;
+}
+
+void run_hold_signals(void)
+{
+    command_remember_inheritance();
+    sigset_t set = answered_signals();
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    /* While this is ignored, a command's status is lost. */
+    signal(SIGCHLD, SIG_DFL);
+    /* A closed pipe on standard error must not cost the profile. */
+    signal(SIGPIPE, SIG_IGN);
+}
+
+static void set_paused(struct session *session, bool is_paused)
+{
+    session->is_paused = is_paused || session->is_over;
+    session->resume_ns = 0;
+    if (session->is_paused)
+        recorder_pause(session->recorder);
+    else
+        recorder_resume(session->recorder);
+}
+
+static int64_t nanoseconds(struct timeval time)
+{
+    return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
+}
+
+static void reap(struct session *session, int flags)
+{
+    struct rusage usage;
+    if (!session->pid || wait4(session->pid, &session->result->wait_status, flags, &usage) <= 0)
+        return;
+    session->pid = 0;
+    session->result->usage = (struct run){
+        .cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
+        .wall_ns = clock_monotonic_ns() - session->start_ns,
+        .peak_bytes = usage.ru_maxrss * 1024,
+    };
+}
+
+static void read_signals(struct session *session)
+{
+    struct signalfd_siginfo info;
+    while (read(session->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+        if (info.ssi_signo == SIGCHLD)
+            reap(session, WNOHANG);
+        else if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2)
+            set_paused(session, info.ssi_signo == SIGUSR2);
+        else
+            session->interruption = info;
+    }
+}
+
+/* Does what is due, after waiting for it until `deadline_ns` at most. */
+static void step(struct session *session, int64_t deadline_ns)
+{
+    if (session->resume_ns)
+        deadline_ns = MIN(deadline_ns, session->resume_ns);
+    int64_t wait_ns = MAX(0, MIN(deadline_ns - clock_monotonic_ns(), NS_PER_SECOND));
+    struct pollfd sources[] = { { session->signal_fd, POLLIN },
+                                { recorder_fd(session->recorder), POLLIN } };
+    ppoll(sources, ARRAY_LEN(sources),
+          &(struct timespec){ wait_ns / NS_PER_SECOND, wait_ns % NS_PER_SECOND }, NULL);
+    if (sources[0].revents)
+        read_signals(session);
+    if (sources[1].revents)
+        recorder_work(session->recorder);
+
+    int64_t now_ns = clock_monotonic_ns();
+    if (session->resume_ns && now_ns >= session->resume_ns)
+        set_paused(session, false);
+    const struct run_options *options = session->options;
+    if (options->progress && !session->is_over &&
+        now_ns - session->progress_ns >= PROGRESS_INTERVAL_NS) {
+        struct account account = recorder_account(session->recorder);
+        options->progress(options->context, now_ns - session->start_ns, session->is_paused,
+                          &account);
+        session->progress_ns = now_ns;
+    }
+}
+
+/* The command and, where it is the target, its descendants. */
+static void list_processes(const struct session *session, vec_u32 *pids)
+{
+    AUTO(vec_release) vec_u32 targets = { 0 };
+    if (session->follows_command)
+        recorder_list_processes(session->recorder, &targets);
+    if (session->pid)
+        vec_push(pids, (uint32_t)session->pid);
+    vec_for_each(pid, &targets)
+        if ((pid_t)*pid != session->pid)
+            vec_push(pids, *pid);
+}
+
+/* A number that changes whenever one of the processes uses the CPU; 0 if none is left. */
+static uint64_t activity(const struct session *session, bool *is_ready_to_run)
+{
+    AUTO(vec_release) vec_u32 pids = { 0 };
+    list_processes(session, &pids);
+    uint64_t sum = 0;
+    struct proc_stat stat;
+    vec_for_each(pid, &pids) {
+        if (procfs_read_stat(*pid, &stat)) {
+            sum += *pid + stat.cpu_ticks;
+            *is_ready_to_run |= stat.state == 'R';
+        }
+    }
+    return sum;
+}
+
+static void follow_descendants(struct session *session, int64_t deadline_ns)
+{
+    if (deadline_ns == INT64_MAX)
+        deadline_ns = clock_monotonic_ns() + MAX_LINGER_NS;
+    for (uint64_t before = 0;;) {
+        bool is_ready_to_run = false;
+        uint64_t now = activity(session, &is_ready_to_run);
+        if (!now || (now == before && !is_ready_to_run))
+            return;
+        before = now;
+        int64_t check_ns = MIN(deadline_ns, clock_monotonic_ns() + IDLE_CHECK_NS);
+        while (clock_monotonic_ns() < check_ns && !session->interruption.ssi_signo)
+            step(session, check_ns);
+        session->result->left_processes = check_ns == deadline_ns;
+        if (check_ns == deadline_ns || session->interruption.ssi_signo)
+            return;
+    }
+}
+
+static enum run_end record_until_end(struct session *session, bool has_command)
+{
+    const struct run_options *options = session->options;
+    int64_t deadline_ns = options->duration_ns
+                              ? session->start_ns + options->delay_ns + options->duration_ns
+                              : INT64_MAX;
+    for (;; step(session, deadline_ns)) {
+        if (session->interruption.ssi_signo)
+            return RUN_INTERRUPTED;
+        if (has_command && !session->pid) {
+            follow_descendants(session, deadline_ns);
+            return session->interruption.ssi_signo ? RUN_INTERRUPTED : RUN_TARGET_ENDED;
+        }
+        if (clock_monotonic_ns() >= deadline_ns)
+            return RUN_TIME_UP;
+        /* A command that only sets the time is cut short by this, as it is by -d. */
+        if (recorder_target_ended(session->recorder))
+            return has_command ? RUN_TIME_UP : RUN_TARGET_ENDED;
+    }
+}
+
+/* Sends the signal, or none for 0, and waits out the grace period or the next interruption. */
+static bool ends_after(struct session *session, int number)
+{
+    AUTO(vec_release) vec_u32 pids = { 0 };
+    list_processes(session, &pids);
+    vec_for_each(pid, &pids)
+        kill((pid_t)*pid, number);
+    session->interruption.ssi_signo = 0;
+    int64_t deadline_ns = clock_monotonic_ns() + GRACE_NS;
+    while (pids.len && !session->interruption.ssi_signo && clock_monotonic_ns() < deadline_ns) {
+        step(session, MIN(deadline_ns, clock_monotonic_ns() + 10 * NS_PER_MS));
+        pids.len = 0;
+        list_processes(session, &pids);
+        /* A shell's background jobs ignore Ctrl-C, so there is no point in waiting for them. */
+        if (number != SIGTERM && number != SIGKILL && !session->pid)
+            break;
+    }
+    return !pids.len;
+}
+
+static void end_command(struct session *session)
+{
+    /* The terminal has sent its Ctrl-C to the command too. Anyone else's is ours to pass on. */
+    const struct signalfd_siginfo cause = session->interruption;
+    if (cause.ssi_signo && cause.ssi_signo != SIGTERM &&
+        ends_after(session, cause.ssi_code == SI_KERNEL ? 0 : (int)cause.ssi_signo))
+        return;
+    if (!ends_after(session, SIGTERM))
+        ends_after(session, SIGKILL);
+    /* One that is stuck in the kernel is left there, rather than the profile. */
+    if (session->pid)
+        session->result->wait_status = SIGKILL;
+}
+
+static int start_command(struct session *session, const struct command *command, struct error *err)
+{
+    AUTO(child_free) struct child child = { .channel = -1 };
+    if (child_start(&child, command, err) < 0)
+        return -1;
+    if (child.notice)
+        recorder_add_notice(session->recorder, child.notice);
+    if (session->follows_command)
+        recorder_expect_command(session->recorder, (uint32_t)child.pid, child.executable);
+    session->pid = child.pid;
+    session->start_ns = clock_monotonic_ns();
+    session->result->exec_errno = child_release(&child);
+    if (session->result->exec_errno)
+        reap(session, 0);
+    return 0;
+}
+
+int run_record(struct recorder *recorder, const struct command *command,
+               const struct run_options *options, struct run_result *result, struct error *err)
+{
+    run_hold_signals();
+    sigset_t signals = answered_signals();
+    AUTO_CLOSE int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signal_fd < 0) {
+        error_format_errno(err, "cannot wait for signals");
+        return error_remedy(err, "raise the limit on open files with 'ulimit -n'");
+    }
+    *result = (struct run_result){ 0 };
+    struct session session = {
+        .recorder = recorder,
+        .options = options,
+        .result = result,
+        .signal_fd = signal_fd,
+        .follows_command = command && recorder_options(recorder)->target.commands,
+    };
+    set_paused(&session, options->paused || options->delay_ns);
+    session.start_ns = clock_monotonic_ns();
+    if (options->delay_ns && !options->paused)
+        session.resume_ns = session.start_ns + options->delay_ns;
+
+    /* A Ctrl-C that came before the command is not to start it. */
+    read_signals(&session);
+    bool starts_command = command && !session.interruption.ssi_signo;
+    int status = starts_command ? start_command(&session, command, err) : 0;
+    if (status == 0)
+        result->end = record_until_end(&session, starts_command);
+    if (command && !starts_command)
+        result->wait_status = (int)session.interruption.ssi_signo;
+    session.is_over = true;
+    set_paused(&session, true);
+    if (starts_command && result->end != RUN_TARGET_ENDED)
+        end_command(&session);
+    if (session.follows_command)
+        recorder_end_command(
+            recorder, starts_command && status == 0 && !result->exec_errno ? &result->usage : NULL);
+    return status;
+}

@@ -1,0 +1,59 @@
+/* Interns sites and entries, and holds the files that they need for their names. */
+#include "record/tally.h"
+
+_Static_assert(sizeof(struct site) == 16, "an interned struct has no padding");
+_Static_assert(sizeof(struct context) == 40, "an interned struct has no padding");
+
+static void hold_origin(struct tally *tally, uint32_t id, const struct origins *origins)
+{
+    bool added;
+    struct map_entry *held = map_insert(&tally->origins, id, &added);
+    if (added)
+        held->pointer = origin_ref(origins_find(origins, id));
+}
+
+uint32_t tally_add_site(struct tally *tally, struct site site, const struct origins *origins)
+{
+    uint32_t known = interner_count(&tally->sites);
+    uint32_t id = interner_add(&tally->sites, &site, sizeof(site));
+    if (id == known && site.kind == SITE_CODE)
+        hold_origin(tally, site.origin, origins);
+    return id;
+}
+
+int64_t *tally_values(struct tally *tally, struct tally_entry entry)
+{
+    if (!tally->keeps_times)
+        entry.time_ns = 0;
+    uint32_t id = interner_add(&tally->entries, &entry, sizeof(entry));
+    if (id == tally->values.len)
+        vec_resize(&tally->values, id + 1);
+    return tally->values.items[id].of;
+}
+
+void tally_count(struct tally *tally, enum stack_end end, uint32_t origin,
+                 const struct origins *origins)
+{
+    tally->account.kept_by_end[end]++;
+    if (end == STACK_WHOLE)
+        return;
+    if (origin)
+        hold_origin(tally, origin, origins);
+    map_insert(&tally->cuts, (uint64_t)origin << 8 | end, NULL)->value++;
+}
+
+void tally_clear(struct tally *tally, struct origins *origins)
+{
+    map_for_each(held, &tally->origins)
+        origins_unref(origins, held->pointer);
+    map_free(&tally->origins);
+    map_free(&tally->cuts);
+    interner_free(&tally->sites);
+    interner_free(&tally->stacks);
+    interner_free(&tally->contexts);
+    interner_free(&tally->entries);
+    interner_free(&tally->texts);
+    interner_free(&tally->kernel_symbols);
+    vec_free(&tally->values);
+    tally->account = (struct account){ 0 };
+}
