@@ -1,0 +1,55 @@
+#!/usr/bin/python3
+"""Checks that includes point one way, and that each folder keeps to its powers."""
+
+import pathlib
+import re
+import sys
+
+MAY_USE = {
+    "base": [],
+    "profile": ["base"],
+    "formats": ["profile"],
+    "analysis": ["profile"],
+    "view": ["formats", "analysis"],
+    "binary": ["base"],
+    "unwind": ["binary", "profile"],
+    "symbols": ["binary", "profile"],
+    "process": ["unwind"],
+    "python": ["process"],
+    "record": ["python", "symbols"],
+    "serve": ["record", "view"],
+    "cli": ["serve"],
+}
+ONLY_IN = {
+    "record": re.compile(r"#include <(bpf/|\w+\.skel\.h)"),
+    "cli": re.compile(r"(?<![\w.>])(exit|perror)\(|\bfprintf\(stderr"),
+}
+
+
+def reach(folder):
+    return {folder}.union(*(reach(below) for below in MAY_USE[folder]))
+
+
+def faults_of(path):
+    folder = path.parent.name
+    if folder not in MAY_USE:
+        yield f"{path}: the folder {folder} has no place in {__file__}"
+        return
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        included = re.match(r'#include "([\w.]+)/', line)
+        if included and included[1] not in reach(folder):
+            yield f"{path}:{number}: {folder}/ may not include from {included[1]}/"
+        for owner, pattern in ONLY_IN.items():
+            if folder != owner and pattern.search(line):
+                yield f"{path}:{number}: only {owner}/ may do this: {line.strip()}"
+
+
+def main():
+    sources = sorted(pathlib.Path(sys.argv[1] if len(sys.argv) > 1 else "src").glob("*/*.[ch]"))
+    faults = [fault for path in sources for fault in faults_of(path)]
+    print(*faults, sep="\n", end="\n" if faults else "")
+    return 1 if faults or not sources else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
