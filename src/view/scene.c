@@ -86,9 +86,12 @@ static uint32_t add_stack(struct importer *importer, uint32_t sample_id)
     struct path path = display_path(importer->display, sample_id);
     struct stack stack = profile_stack(profile, sample->stack);
     importer->sites.len = 0;
-    for (size_t i = 0; i < path.len; i++) {
-        bool is_frame = i >= path.head_len && i - path.head_len < stack.len;
-        uint32_t frame = is_frame ? stack.frames[i - path.head_len] : NO_FRAME;
+    for (size_t i = 0, next = 0; i < path.len; i++) {
+        /* The path lacks the frames that the display hides. */
+        uint32_t frame = NO_FRAME;
+        for (; i >= path.head_len && frame == NO_FRAME && next < stack.len; next++)
+            if (importer->display->name_of_frame.items[stack.frames[next]] == path.names[i])
+                frame = stack.frames[next];
         vec_push(&importer->sites, add_site(importer, path.names[i], frame));
     }
     known->value = interner_add(&importer->scene->stacks, importer->sites.items,

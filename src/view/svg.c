@@ -86,13 +86,12 @@ static void add_escaped(struct buffer *out, const char *text, size_t max_columns
     text_add_clean(&clean, text, strlen(text));
     bool is_cut = fitting_size(&clean, max_columns) < clean.len;
     size_t size = is_cut ? fitting_size(&clean, max_columns - 1) : clean.len;
-    for (size_t at = 0; at < size;) {
-        uint32_t code_point;
-        at += text_decode(clean.items + at, size - at, &code_point);
-        if (code_point == '<' || code_point == '>' || code_point == '&')
-            buffer_add_text(out, code_point == '<' ? "&lt;" : code_point == '>' ? "&gt;" : "&amp;");
-        else /* these two are valid in UTF-8, but not in XML */
-            text_encode(out, code_point == 0xfffe || code_point == 0xffff ? 0xfffd : code_point);
+    for (size_t at = 0; at < size; at++) {
+        char c = clean.items[at];
+        if (c == '<' || c == '>' || c == '&')
+            buffer_add_text(out, c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;");
+        else
+            buffer_add_char(out, c);
     }
     if (is_cut)
         buffer_add_text(out, "\u2026");
@@ -129,8 +128,9 @@ static void add_cost(struct drawing *drawing, double cost)
 {
     const struct measure *measure = shown_measure(drawing);
     buffer_add_text(&drawing->line, measure_amount(measure, cost / measure->scale).text);
+    bool is_one_sample = cost == 1 && strcmp(measure->name, "samples") == 0;
     if (measure->quantity == QUANTITY_COUNT)
-        buffer_printf(&drawing->line, " %s", measure->name);
+        buffer_printf(&drawing->line, " %s", is_one_sample ? "sample" : measure->name);
 }
 
 /* Without the dust that scaled sums leave behind. */

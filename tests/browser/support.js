@@ -56,6 +56,7 @@ async function open(t, url, options = {}) {
   });
   await page.goto(url);
   await settle(page);
+  assert.deepEqual(faults, []);
   return page;
 }
 

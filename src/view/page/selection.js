@@ -59,6 +59,27 @@ export function matchLabels(profile, where) {
 }
 
 /**
+ * One sample of wall time can stand for a long sleep. Any other sample is a moment.
+ * @param {Metric} metric
+ */
+export function samplesLast(metric) {
+  return metric.name === 'wall' && metric.quantity === 'time';
+}
+
+/**
+ * The part of a sample that --from and --to would keep.
+ * @param {Metric} metric
+ * @param {number} value
+ * @param {number} timeNs
+ * @param {[number, number]} range
+ */
+function costWithin(metric, value, timeNs, [from, to]) {
+  if (timeNs < 0 || timeNs >= to) return 0;
+  if (!samplesLast(metric)) return timeNs >= from ? value : 0;
+  return Math.max(0, Math.min(timeNs + value, to) - Math.max(timeNs, from));
+}
+
+/**
  * @param {Profile} profile
  * @param {Stacks} stacks
  * @param {State} state
@@ -66,6 +87,7 @@ export function matchLabels(profile, where) {
  */
 export function select(profile, stacks, state) {
   const index = metricIndex(profile, state.metric);
+  const metric = profile.metrics[index];
   const wanted = matchLabels(profile, state.where);
   const range = profile.timeline ? state.range : null;
   const { stack, labels, timeNs } = profile.samples;
@@ -73,14 +95,13 @@ export function select(profile, stacks, state) {
     const costs = new Float64Array(stacks.starts.length - 1);
     const column = profile.values[index][source] ?? [];
     for (let i = 0; i < column.length; i++) {
-      const inRange = !range || (timeNs[i] >= range[0] && timeNs[i] < range[1]);
-      if (inRange && wanted[labels[i]]) costs[stack[i]] += column[i];
+      if (!wanted[labels[i]]) continue;
+      costs[stack[i]] += range ? costWithin(metric, column[i], timeNs[i], range) : column[i];
     }
     return costs;
   });
   const live = new Uint32Array(value.length).map((_, i) => i).filter((i) => value[i] || base[i]);
   const sum = (/** @type {Float64Array} */ costs) => costs.reduce((a, b) => a + b, 0);
-  const metric = profile.metrics[index];
   return { profile, metric, stacks, live, value, base, total: sum(value), baseTotal: sum(base) };
 }
 

@@ -1,7 +1,7 @@
 // The strip of activity over time. Dragging across it picks the stretch that the page shows.
 
 import { byId, byIdAs, element, hideTooltip, prepareCanvas, showTooltip, snap } from './dom.js';
-import { matchLabels, metricIndex } from './selection.js';
+import { matchLabels, metricIndex, samplesLast } from './selection.js';
 import { spellAmount, spellDuration } from './units.js';
 
 /** @import { Profile } from './data.js' */
@@ -98,14 +98,30 @@ export class TimelineStrip {
     this.barNs = Math.ceil((this.endNs * BAR_WIDTH) / width / period) * period;
     this.bars = LAYERS.map(() => new Float64Array(Math.ceil(this.endNs / this.barNs)));
     const wanted = matchLabels(profile, state.where);
-    const [values] = profile.values[metricIndex(profile, state.metric)];
-    const layers = kinds.map((kind) => this.bars.at(LAYERS.indexOf(kind)) ?? []);
+    const metric = metricIndex(profile, state.metric);
+    const [values] = profile.values[metric];
+    const spreads = samplesLast(profile.metrics[metric]);
+    const layers = kinds.map(
+      (kind) => this.bars[LAYERS.indexOf(LAYERS.includes(kind) ? kind : 'process')],
+    );
     for (let i = 0; i < values.length; i++) {
       if (!wanted[samples.labels[i]] || samples.timeNs[i] < 0) continue;
-      const [start, end] = [stacks.starts[samples.stack[i]], stacks.starts[samples.stack[i] + 1]];
-      const layer =
-        end > start ? layers[sites.fn[stacks.sites[end - 1]]] : this.bars[LAYERS.length - 1];
-      layer[Math.floor(samples.timeNs[i] / this.barNs)] += values[i];
+      const leaf = stacks.sites[stacks.starts[samples.stack[i] + 1] - 1];
+      const layer = layers[sites.fn[leaf]];
+      if (spreads) this.spread(layer, samples.timeNs[i], samples.timeNs[i] + values[i]);
+      else layer[Math.floor(samples.timeNs[i] / this.barNs)] += values[i];
+    }
+  }
+
+  /**
+   * @param {Float64Array} layer
+   * @param {number} from
+   * @param {number} to
+   */
+  spread(layer, from, to) {
+    const { barNs } = this;
+    for (let bar = Math.floor(from / barNs); bar < layer.length && bar * barNs < to; bar++) {
+      layer[bar] += Math.min(to, (bar + 1) * barNs) - Math.max(from, bar * barNs);
     }
   }
 
