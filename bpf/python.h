@@ -29,7 +29,6 @@ static __always_inline long send_steps(struct capture *capture, struct python_wa
                   sizeof(struct record_header) + sizeof(*part) + count * sizeof(struct python_step),
                   RECORD_PYTHON_PART);
     part->step_count = 0;
-    part->number++;
     return result;
 }
 
@@ -125,7 +124,7 @@ DEFINE_PYTHON_STEP(py_walk_interpreter)
 DEFINE_PYTHON_STEP(py_walk)
 {
     struct python_part *part = &walk->part_record.part;
-    *part = (struct python_part){ .end = PYTHON_WALK_GOES_ON };
+    *part = (struct python_part){ .minor = layout->minor, .end = PYTHON_WALK_GOES_ON };
     __builtin_memset(walk->recent_codes, 0, sizeof(walk->recent_codes));
     walk->last_path = walk->last_code = walk->needs_anchor = 0;
     __u64 runtime = walk->process.bias + walk->process.interpreter.runtime_vaddr;

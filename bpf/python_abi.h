@@ -130,6 +130,6 @@ struct python_part {
     __u64 thread_name; /* the key of a piece, or 0 */
     __u64 greenlet;    /* the address of the running one, or 0 */
     __u32 step_count;
-    __u16 number; /* from 0 in each sample */
+    __u16 minor;
     __u16 end;
 };

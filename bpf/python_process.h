@@ -69,7 +69,7 @@ DEFINE_PYTHON_STEP(py_try_library)
 /* An empty part, to have user space look at the process's libraries now and not in its own time. */
 static __always_inline void ask_for_library(struct capture *capture, struct python_walk *walk)
 {
-    walk->part_record.part = (struct python_part){ .end = PYTHON_WALK_WHOLE };
+    walk->part_record.part = (struct python_part){ .end = PYTHON_WALK_GOES_ON };
     fill_header(capture, &walk->part_record.header, RECORD_PYTHON_PART);
     ring_send(&walk->part_record, sizeof(struct record_header) + sizeof(struct python_part),
               WAKE_NOW);

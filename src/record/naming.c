@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "python/plumbing.h"
 
 struct column {
     const char *name, *unit;
@@ -28,6 +29,7 @@ struct job {
     const struct tally *tally;
     struct profile *profile;
     uint32_t *site_frames; /* by site: a stack of the profile, with its inlined frames */
+    struct python_plumbing *plumbing;
 };
 
 struct code_site {
@@ -61,6 +63,11 @@ static uint32_t name_plain_site(const struct job *job, const struct site *site)
     if (site->kind == SITE_KERNEL)
         return name_kernel_symbol(
             job->profile, interner_bytes(&job->tally->kernel_symbols, (uint32_t)site->addr));
+    if (site->kind == SITE_PYTHON) {
+        uint32_t frame =
+            python_codes_add_frame(job->naming->python_codes, (uint32_t)site->addr, job->profile);
+        return profile_add_stack(job->profile, &frame, 1);
+    }
     if (site->kind == SITE_TRUNCATED) {
         uint32_t frame = profile_add_truncated_frame(job->profile);
         return profile_add_stack(job->profile, &frame, 1);
@@ -88,6 +95,7 @@ static void answer_queries(const struct job *job, const struct origin *origin,
                            struct symbol_query *queries, size_t count)
 {
     if (origin->binary) {
+        python_plumbing_add_interpreter(job->plumbing, origin->binary);
         symbolizer_name_native(job->naming->symbolizer, origin->binary, queries, count,
                                job->profile);
     } else if (origin->is_jit) {
@@ -190,6 +198,7 @@ static uint32_t name_stack(const struct job *job, uint32_t id, vec_u32 *frames)
         struct stack named = profile_stack(job->profile, job->site_frames[sites.frames[i]]);
         vec_append(frames, named.frames, named.len);
     }
+    python_plumbing_mark(job->plumbing, frames->items, frames->len);
     return profile_add_stack(job->profile, frames->items, frames->len);
 }
 
@@ -225,6 +234,8 @@ static uint32_t name_context(const struct job *job, uint32_t id)
     add_label(profile, &labels, LABEL_CGROUP, interner_bytes(texts, context->cgroup));
     add_number_label(profile, &labels, LABEL_PID, context->pid);
     add_number_label(profile, &labels, LABEL_TID, context->tid);
+    if (context->greenlet)
+        add_number_label(profile, &labels, LABEL_GREENLET, context->greenlet);
     if (context->run)
         add_number_label(profile, &labels, LABEL_RUN, context->run);
     if (context->state >= 0 && (size_t)context->state < ARRAY_LEN(states))
@@ -262,7 +273,8 @@ void naming_fill_profile(const struct naming *naming, const struct tally *tally,
     AUTO_FREE uint32_t *label_sets =
         alloc_zeroed(interner_count(&tally->contexts), sizeof(uint32_t));
     AUTO(vec_release) vec_u32 frames = { 0 };
-    const struct job job = { naming, tally, profile, site_frames };
+    AUTO(python_plumbing_freep) struct python_plumbing *plumbing = python_plumbing_new(profile);
+    const struct job job = { naming, tally, profile, site_frames, plumbing };
     name_sites(&job);
 
     for (uint32_t i = 0; i < tally->values.len; i++) {

@@ -1,6 +1,7 @@
 /* Makes a profile of a tally, naming each address once. */
 #pragma once
 
+#include "python/codes.h"
 #include "record/mode.h"
 #include "record/tally.h"
 #include "symbols/symbolizer.h"
@@ -11,6 +12,7 @@ struct naming {
     const vec_text *labels; /* KEY=VALUE, for every sample */
     int64_t start_ns;       /* on the monotonic clock */
     int64_t period_ns;
+    const struct python_codes *python_codes;
 };
 
 /* Adds the metrics and the samples to an empty profile. */

@@ -15,12 +15,14 @@ struct raw_sample {
 void pipeline_init(struct pipeline *pipeline)
 {
     pipeline->unwinder = unwinder_new();
+    python_stacks_init(&pipeline->python);
     cgroup_mounts_read(&pipeline->cgroup_mounts);
 }
 
 void pipeline_clear(struct pipeline *pipeline)
 {
     tally_clear(&pipeline->tally, &pipeline->processes.origins);
+    python_stacks_clear(&pipeline->python);
     map_free(&pipeline->kernel_sites);
     map_free(&pipeline->cgroup_names);
 }
@@ -29,6 +31,7 @@ void pipeline_free(struct pipeline *pipeline)
 {
     pipeline_clear(pipeline);
     wall_time_free(&pipeline->wall);
+    python_stacks_free(&pipeline->python);
     processes_free(&pipeline->processes);
     sideband_free(&pipeline->sideband);
     cgroup_mounts_free(&pipeline->cgroup_mounts);
@@ -143,7 +146,8 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
         vec_push(&pipeline->sites, add_site(pipeline, site));
         *last_origin = site.origin;
     }
-    return end;
+    struct native_stack native = { process, &pipeline->frames, end, &pipeline->sites };
+    return python_stacks_merge(&pipeline->python, &native, &pipeline->processes, &pipeline->tally);
 }
 
 static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sample)
@@ -200,6 +204,7 @@ static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *
         context.state = (int32_t)record->times.state;
     else if (pipeline->has_wall_time)
         context.state = THREAD_RUNNING;
+    python_stacks_label(&pipeline->python, record, &pipeline->tally, &context);
     return tally_add_context(&pipeline->tally, &context);
 }
 
@@ -207,6 +212,7 @@ static void add_sample(struct pipeline *pipeline, const struct raw_sample *sampl
 {
     const struct sample_record *record = sample->record;
     struct tally_entry entry = { .time_ns = (int64_t)record->header.time_ns };
+    python_stacks_begin(&pipeline->python, sample->parts, sample->part_count);
     if (!(record->flags & (SAMPLE_WITHOUT_STACKS | SAMPLE_SAME_STACKS)))
         entry.stack = add_stack(pipeline, sample);
     entry.context = add_context(pipeline, sample);
@@ -250,6 +256,8 @@ static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
     uint32_t type = item->record.header->type;
     if (type == RECORD_EXEC && item->record.size == sizeof(struct exec_record)) {
         note_exec(pipeline, record);
+    } else if (type == RECORD_PYTHON_PIECE) {
+        python_stacks_add_piece(&pipeline->python, item->record);
     } else if (type == RECORD_SAMPLE && is_complete_sample(item->record)) {
         const struct ring_record *parts =
             item->part_count ? &batch->parts.items[item->first_part] : NULL;

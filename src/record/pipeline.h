@@ -3,6 +3,7 @@
 
 #include "process/cgroup.h"
 #include "process/processes.h"
+#include "record/python_stacks.h"
 #include "record/rings.h"
 #include "record/sideband.h"
 #include "record/tally.h"
@@ -22,6 +23,7 @@ struct pipeline {
     struct cgroup_mounts cgroup_mounts;
     struct tally tally;
     struct wall_time wall;
+    struct python_stacks python;
 
     struct unwinder *unwinder;
     struct map kernel_sites; /* by address */

@@ -16,6 +16,7 @@
 #include "record/naming.h"
 #include "record/pipeline.h"
 #include "record/programs.h"
+#include "record/python_maps.h"
 #include "record/support.h"
 
 #define MIN_ROUND_NS (50 * NS_PER_MS)
@@ -35,6 +36,7 @@ struct recorder {
     const struct recorder_options *options;
     struct cgroup cgroup;
     struct programs programs;
+    struct python_maps python_maps;
     struct rings rings;
     struct cpus cpus;
     struct pipeline pipeline;
@@ -117,6 +119,10 @@ static int open_kernel_side(struct recorder *recorder, struct error *err)
         if (rings_add(&recorder->rings, *fd, recorder->programs.ring_bytes, err) < 0 ||
             watch(recorder, *fd, err) < 0)
             return -1;
+    recorder->python_maps.files_fd = programs_map_fd(&recorder->programs, "python_files");
+    recorder->python_maps.pids_fd = programs_map_fd(&recorder->programs, "python_pids");
+    recorder->pipeline.processes.on_mapped = python_maps_note_mapping;
+    recorder->pipeline.processes.context = &recorder->python_maps;
     recorder->cpus.tick_fd = programs_tick_fd(&recorder->programs);
     recorder->cpus.epoll_fd = recorder->epoll_fd;
     recorder->cpus.period_ns = recorder->pipeline.period_ns;
@@ -375,6 +381,7 @@ static void add_facts(const struct recorder *recorder, struct profile *profile)
 static void add_notices(const struct recorder *recorder, struct profile *profile)
 {
     advice_add_notices(&recorder->pipeline.tally, recorder->programs.ring_bytes, profile);
+    python_stacks_add_notices(&recorder->pipeline.tally, profile);
     struct error err;
     /* The kernel lowers this limit by itself when sampling interrupts take long. */
     if (recorder->pipeline.period_ns &&
@@ -407,8 +414,9 @@ struct profile *recorder_take(struct recorder *recorder)
     profile->account = account_since_take(recorder, lost_in_kernel);
     add_facts(recorder, profile);
     add_notices(recorder, profile);
-    struct naming naming = { recorder->symbolizer, &recorder->options->modes,
-                             &recorder->options->labels, start_ns, pipeline->period_ns };
+    struct naming naming = { recorder->symbolizer,       &recorder->options->modes,
+                             &recorder->options->labels, start_ns,
+                             pipeline->period_ns,        pipeline->python.codes };
     naming_fill_profile(&naming, &pipeline->tally, profile);
 
     account_add(&recorder->taken, &profile->account);
@@ -440,6 +448,7 @@ bool recorder_target_ended(struct recorder *recorder)
 
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable)
 {
+    python_maps_inspect(&recorder->python_maps, executable);
     processes_expect(&recorder->pipeline.processes, pid);
     __atomic_store_n(&recorder->programs.control->armed_pid, pid, __ATOMIC_SEQ_CST);
 }

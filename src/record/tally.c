@@ -2,7 +2,7 @@
 #include "record/tally.h"
 
 _Static_assert(sizeof(struct site) == 16, "an interned struct has no padding");
-_Static_assert(sizeof(struct context) == 40, "an interned struct has no padding");
+_Static_assert(sizeof(struct context) == 48, "an interned struct has no padding");
 
 static void hold_origin(struct tally *tally, uint32_t id, const struct origins *origins)
 {

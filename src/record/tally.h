@@ -10,6 +10,7 @@
 enum site_kind {
     SITE_CODE,        /* an origin, and the vaddr or JIT address within it */
     SITE_KERNEL,      /* the id of a symbol in kernel_symbols */
+    SITE_PYTHON,      /* the number of a frame in python/codes.h */
     SITE_UNMAPPED,    /* a leaf in no known mapping */
     SITE_TRUNCATED,   /* stands for the missing root */
     SITE_NOT_SAMPLED, /* time that the scheduler counted, but that no sample saw */
@@ -30,6 +31,7 @@ enum {
 /* What becomes a sample's labels. Names are ids in `texts`. */
 struct context {
     uint64_t thread_start_ns;
+    uint64_t greenlet; /* 0 for no label */
     uint32_t pid, tid;
     uint32_t process_name, thread_name, cgroup;
     uint32_t run;  /* from 1; 0 for no label */

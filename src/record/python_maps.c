@@ -1,0 +1,60 @@
+/* Nothing is ever removed, and an update may fail: BPF checks each entry against the process. */
+#include "record/python_maps.h"
+
+#include <bpf/bpf.h>
+
+#include "base/scope.h"
+#include "python/interpreter.h"
+
+static void add_program(const struct python_maps *maps, struct binary *binary, bool has_loaded_one)
+{
+    uint64_t key;
+    struct python_file file;
+    if (interpreter_describe_program(binary, &key, &file) && (file.flags || has_loaded_one))
+        bpf_map_update_elem(maps->files_fd, &key, &file, BPF_ANY);
+}
+
+void python_maps_inspect(const struct python_maps *maps, const char *path)
+{
+    struct root *root = root_of_self();
+    AUTO_FREE char *real_path = path ? realpath(path, NULL) : NULL;
+    AUTO_CLOSE int fd = root && real_path ? root_open(root, real_path) : -1;
+    root_unref(root);
+    if (fd < 0)
+        return;
+    struct error err;
+    AUTO(binary_unrefp) struct binary *binary = binary_open(fd, real_path, NULL, &err);
+    if (binary)
+        add_program(maps, binary, false);
+}
+
+/* The program that has loaded it is likely to do so again, in a process that we see too late. */
+static void add_library(const struct python_maps *maps, const struct process *process,
+                        struct binary *binary)
+{
+    uint64_t key;
+    struct python_file file;
+    if (!interpreter_describe_library(binary, &key, &file))
+        return;
+    bpf_map_update_elem(maps->files_fd, &key, &file, BPF_ANY);
+    vec_for_each(other, &process->space.mappings)
+        if (other->origin->binary)
+            add_program(maps, other->origin->binary, true);
+}
+
+void python_maps_note_mapping(void *context, struct process *process, const struct mapping *mapping)
+{
+    const struct python_maps *maps = context;
+    struct binary *binary = mapping->origin->binary;
+    const struct interpreter *interpreter = interpreter_of(binary);
+    add_program(maps, binary, false);
+    if (!interpreter)
+        return;
+    add_library(maps, process, binary);
+
+    uint64_t vaddr;
+    if (interpreter->objection || !binary_vaddr_of_offset(binary, mapping->file_offset, &vaddr))
+        return;
+    struct python_process entry = { mapping->start_addr - vaddr, interpreter->for_bpf };
+    bpf_map_update_elem(maps->pids_fd, &process->pid, &entry, BPF_ANY);
+}
