@@ -47,6 +47,7 @@ static const void *store(struct interner *interner, const void *bytes, size_t si
         interner->room_size = padded > usual ? padded : usual;
         interner->room = alloc_resize(NULL, 1, interner->room_size);
         vec_push(&interner->blocks, interner->room);
+        interner->block_bytes += interner->room_size;
     }
     char *copy = interner->room;
     if (size)

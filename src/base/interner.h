@@ -20,7 +20,7 @@ struct interner {
     size_t slot_count;
     VEC(char *) blocks;
     char *room;
-    size_t room_size;
+    size_t room_size, block_bytes;
 };
 
 uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);
@@ -36,6 +36,14 @@ static inline uint32_t interner_add_text(struct interner *interner, const char *
 static inline uint32_t interner_count(const struct interner *interner)
 {
     return (uint32_t)interner->entries.len;
+}
+
+/* The memory that it has written to. */
+static inline size_t interner_footprint(const struct interner *interner)
+{
+    return interner->block_bytes - interner->room_size +
+           interner->entries.len * sizeof(struct interned) +
+           interner->slot_count * sizeof(*interner->slots);
 }
 
 static inline const void *interner_bytes(const struct interner *interner, uint32_t id)

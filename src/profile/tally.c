@@ -1,0 +1,159 @@
+/* Merges, and rebuilds the sum smaller when it has outgrown its bound. */
+#include "profile/tally.h"
+
+#include "profile/copier.h"
+#include "profile/merge.h"
+
+size_t profile_footprint(const struct profile *profile)
+{
+    return interner_footprint(&profile->strings) + interner_footprint(&profile->modules) +
+           interner_footprint(&profile->frames) + interner_footprint(&profile->stacks) +
+           interner_footprint(&profile->label_sets) + interner_footprint(&profile->samples) +
+           profile->values.len * sizeof(*profile->values.items);
+}
+
+static struct copier start_copy(const struct profile *profile)
+{
+    struct copier copier = { profile, profile_new() };
+    copier_description(&copier);
+    copier_metrics(&copier);
+    return copier;
+}
+
+static bool is_id(const char *key)
+{
+    return strcmp(key, LABEL_PID) == 0 || strcmp(key, LABEL_TID) == 0 ||
+           strcmp(key, LABEL_THREAD) == 0 || strcmp(key, LABEL_GREENLET) == 0;
+}
+
+/* These two tell the copier beforehand what each entry becomes. */
+static void leave_out_ids(struct copier *copier)
+{
+    AUTO(vec_release) VEC(struct label) kept = { 0 };
+    for (uint32_t id = 0; id < interner_count(&copier->from->label_sets); id++) {
+        struct label_set set = profile_label_set(copier->from, id);
+        kept.len = 0;
+        for (const struct label *label = set.labels; label < set.labels + set.len; label++)
+            if (!is_id(profile_string(copier->from, label->key)))
+                vec_push(&kept, { copier_string(copier, label->key),
+                                  copier_string(copier, label->value) });
+        *copier_slot(&copier->label_sets, id) =
+            1 + profile_add_label_set(copier->to, kept.items, kept.len);
+    }
+}
+
+static void leave_out_lines(struct copier *copier)
+{
+    for (uint32_t id = 0; id < interner_count(&copier->from->frames); id++) {
+        struct frame frame = copier_translate_frame(copier, id);
+        frame.file_offset = 0;
+        frame.line = 0;
+        *copier_slot(&copier->frames, id) = 1 + profile_add_frame(copier->to, &frame);
+    }
+}
+
+struct profile *profile_coarsen(const struct profile *profile, enum detail detail)
+{
+    AUTO(copier_free) struct copier copier = start_copy(profile);
+    if (detail >= DETAIL_NO_TIMES)
+        copier.to->has_timeline = false;
+    if (detail >= DETAIL_NO_IDS)
+        leave_out_ids(&copier);
+    if (detail >= DETAIL_NO_LINES)
+        leave_out_lines(&copier);
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        struct sample sample = copier_sample(&copier, id);
+        if (!copier.to->has_timeline)
+            sample.time_ns = SAMPLE_NO_TIME;
+        profile_add_sample(copier.to, sample, profile_values(profile, id));
+    }
+    return copier.to;
+}
+
+static int compare_by_falling_value(const void *left, const void *right, void *profile)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int64_t ours = *profile_values(profile, a), theirs = *profile_values(profile, b);
+    return ours != theirs ? COMPARE(theirs, ours) : COMPARE(a, b);
+}
+
+/* Stacks get half of the room, and the processes of the others some more. The rest is for growth.
+ */
+static struct profile *fold(struct profile *profile, size_t max_bytes, uint64_t *folded)
+{
+    AUTO(vec_release) vec_u32 order = { 0 };
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++)
+        vec_push(&order, id);
+    if (order.len)
+        qsort_r(order.items, order.len, sizeof(*order.items), compare_by_falling_value, profile);
+
+    AUTO(copier_free) struct copier copier = start_copy(profile);
+    struct profile *to = copier.to;
+    uint32_t frame = profile_add_frame(
+        to, &(struct frame){ .function = profile_add_string(to, FUNCTION_OTHER) });
+    uint32_t other = profile_add_stack(to, &frame, 1);
+    *folded = 0;
+    vec_for_each(id, &order) {
+        size_t used = profile_footprint(to);
+        struct sample sample = { .stack = other, .time_ns = SAMPLE_NO_TIME };
+        uint32_t labels = profile_sample(profile, *id)->labels;
+        if (used < max_bytes / 2)
+            sample = copier_sample(&copier, *id);
+        else if (used < max_bytes / 4 * 3 || *copier_slot(&copier.label_sets, labels))
+            sample.labels = copier_label_set(&copier, labels);
+        profile_add_sample(to, sample, profile_values(profile, *id));
+        if (sample.stack == other)
+            *folded += (uint64_t)*profile_values(profile, *id);
+    }
+    profile_add_notice(to, "to bound memory, the rarest stacks are counted as " FUNCTION_OTHER
+                           "; choose a shorter time or a narrower target");
+    return to;
+}
+
+static void replace(struct tally *tally, struct profile *smaller)
+{
+    profile_free(tally->profile);
+    tally->profile = smaller;
+}
+
+static void shrink(struct tally *tally, size_t max_bytes)
+{
+    static const char *const notices[DETAIL_NO_LINES + 1] = {
+        [DETAIL_NO_IDS] = "to bound memory, threads and ids are left out; choose a shorter time",
+        [DETAIL_NO_LINES] = "to bound memory, lines are left out; choose a shorter time",
+    };
+    while (profile_footprint(tally->profile) > max_bytes && tally->detail < DETAIL_NO_LINES) {
+        replace(tally, profile_coarsen(tally->profile, ++tally->detail));
+        if (notices[tally->detail])
+            profile_add_notice(tally->profile, notices[tally->detail]);
+    }
+    if (profile_footprint(tally->profile) > max_bytes)
+        replace(tally, fold(tally->profile, max_bytes, &tally->folded));
+}
+
+int tally_add(struct tally *tally, const struct profile *more, size_t max_bytes, struct error *err)
+{
+    if (!tally->profile) {
+        tally->profile = profile_coarsen(more, tally->detail);
+    } else {
+        /* Merging leaves out times by itself. */
+        AUTO(profile_freep)
+        struct profile *coarse =
+            tally->detail > DETAIL_NO_TIMES ? profile_coarsen(more, tally->detail) : NULL;
+        if (profile_merge(tally->profile, coarse ? coarse : more, err) < 0)
+            return -1;
+    }
+    shrink(tally, max_bytes);
+    return 0;
+}
+
+void tally_add_slice(struct tally *tally, const struct profile *slice, size_t max_bytes)
+{
+    struct error impossible;
+    tally_add(tally, slice, max_bytes, &impossible);
+}
+
+void tally_free(struct tally *tally)
+{
+    replace(tally, NULL);
+}

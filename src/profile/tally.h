@@ -1,0 +1,34 @@
+/*
+ * Sums profiles within a bound on memory. Past the bound it gives up detail step by step, and at
+ * last counts the rarest stacks together as "[other]". Totals stay exact.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* Each leaves out what those before it do, and more. */
+enum detail {
+    DETAIL_ALL,
+    DETAIL_NO_TIMES,
+    DETAIL_NO_IDS,   /* nor threads and greenlets */
+    DETAIL_NO_LINES, /* nor addresses */
+};
+
+#define FUNCTION_OTHER "[other]"
+
+struct tally {
+    struct profile *profile; /* NULL while nothing was added */
+    enum detail detail;
+    uint64_t folded; /* how much of the first metric is in "[other]" */
+};
+
+/* Fails, and changes nothing, where profile_merge would. */
+int tally_add(struct tally *tally, const struct profile *more, size_t max_bytes, struct error *err);
+/* The same for slices of one recording, whose metrics always agree. */
+void tally_add_slice(struct tally *tally, const struct profile *slice, size_t max_bytes);
+void tally_free(struct tally *tally);
+
+size_t profile_footprint(const struct profile *profile);
+/* A copy with less detail. */
+struct profile *profile_coarsen(const struct profile *profile, enum detail detail);
