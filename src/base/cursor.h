@@ -53,6 +53,11 @@ static inline struct cursor cursor_at(struct cursor in, uint64_t offset)
     return in;
 }
 
+static inline bool cursor_starts_with(struct cursor in, const char *prefix)
+{
+    return in.left >= strlen(prefix) && memcmp(in.next, prefix, strlen(prefix)) == 0;
+}
+
 static inline void cursor_read(struct cursor *in, void *out, size_t size)
 {
     struct cursor part = cursor_take(in, size);

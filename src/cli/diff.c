@@ -19,7 +19,7 @@ static const struct option_group groups[] = {
 
 static int run_diff(void *opaque, const struct arguments *arguments, struct error *err)
 {
-    const struct diff_settings *settings = opaque;
+    struct diff_settings *settings = opaque;
     AUTO(vec_release) vec_text paths = { 0 };
     if (input_list_paths(arguments, &paths, err) < 0)
         return -1;
@@ -32,6 +32,7 @@ static int run_diff(void *opaque, const struct arguments *arguments, struct erro
         return error_set(err, "diff needs two profiles; write 'hotwalk diff BASE NEW'");
 
     AUTO(outputs_freep) struct outputs *outputs = gate_open_outputs(&settings->gate, err);
+    input_take_range(&settings->input, &paths, &settings->gate.shaping);
     AUTO(profile_freep)
     struct profile *base =
         outputs ? input_read(paths.items[SIDE_BASE], &settings->input, err) : NULL;
@@ -57,7 +58,8 @@ const struct subcommand diff_subcommand = {
     .usage = "BASE NEW [GATE] [OUTPUT] [SHAPING]",
     .examples = "  sudo hotwalk record --repeat 5 -o new.pb.gz -- ./bench\n"
                 "  hotwalk diff base.pb.gz new.pb.gz --fail-above 2% -o summary.md\n"
-                "  hotwalk diff before.folded after.folded -o diff.html\n",
+                "  hotwalk diff before.folded after.folded -o diff.html\n"
+                "  hotwalk diff /var/lib/hotwalk@13:50..14:00 /var/lib/hotwalk@14:05..14:15\n",
     .groups = groups,
     .settings_size = sizeof(struct diff_settings),
     .run = run_diff,

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "formats/read.h"
+#include "formats/windows.h"
 #include "profile/measure.h"
 
 static int parse_rate(void *field, const char *value, struct error *err)
@@ -33,10 +34,22 @@ int input_list_paths(const struct arguments *arguments, vec_text *paths, struct 
                                : 0;
 }
 
+void input_take_range(struct input_settings *settings, const vec_text *paths,
+                      struct shaping *shaping)
+{
+    vec_for_each(path, paths)
+        if (!windows_names_folder(*path))
+            return;
+    settings->from = take_pointer(shaping->from);
+    settings->to = take_pointer(shaping->to);
+}
+
 struct profile *input_read(const char *path, const struct input_settings *settings,
                            struct error *err)
 {
-    struct profile *profile = profile_read_path(path, err);
+    struct profile *profile = windows_names_folder(path)
+                                  ? windows_read(path, settings->from, settings->to, err)
+                                  : profile_read_path(path, err);
     if (profile && measure_period_ns(profile) == 0)
         profile->period_ns = settings->period_ns;
     return profile;

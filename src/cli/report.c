@@ -42,7 +42,7 @@ static struct profile *read_inputs(const vec_text *paths, const struct report_se
 
 static int run(void *opaque, const struct arguments *arguments, struct error *err)
 {
-    const struct report_settings *settings = opaque;
+    struct report_settings *settings = opaque;
     AUTO(vec_release) vec_text paths = { 0 };
     if (input_list_paths(arguments, &paths, err) < 0)
         return -1;
@@ -54,6 +54,7 @@ static int run(void *opaque, const struct arguments *arguments, struct error *er
         outputs_open(&settings->output, &settings->shaping, OUTPUT_DEFAULT_TABLE, err);
     if (!outputs)
         return -1;
+    input_take_range(&settings->input, &paths, &settings->shaping);
     AUTO(profile_freep) struct profile *profile = read_inputs(&paths, settings, err);
     if (!profile || outputs_write(outputs, profile, err) < 0)
         return -1;
@@ -74,7 +75,8 @@ const struct subcommand report_subcommand = {
     .examples = "  hotwalk report profile.pb.gz\n"
                 "  hotwalk report profile.pb.gz -o profile.html\n"
                 "  hotwalk report a.pb.gz b.pb.gz -f tree --filter parse --lines\n"
-                "  hotwalk report profile.pb.gz --from 2s --to 3s -o spike.trace.json\n",
+                "  hotwalk report profile.pb.gz --from 2s --to 3s -o spike.trace.json\n"
+                "  hotwalk report /var/lib/hotwalk --from '15m ago' --to '5m ago'\n",
     .groups = groups,
     .settings_size = sizeof(struct report_settings),
     .run = run,

@@ -4,65 +4,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/encoding.h"
 #include "base/gzip.h"
-#include "base/text.h"
 #include "formats/reading.h"
 
 enum {
     SNIFF_BYTES = 512
 };
-
-static bool starts_with(struct cursor in, const char *prefix)
-{
-    return in.left >= strlen(prefix) && memcmp(in.next, prefix, strlen(prefix)) == 0;
-}
-
-enum encoding {
-    UTF8,
-    UTF16_LITTLE,
-    UTF16_BIG,
-};
-
-/* Without a byte order mark, UTF-16 shows in the zero that comes with each ASCII character. */
-static enum encoding find_encoding(struct cursor in)
-{
-    if (starts_with(in, "\xff\xfe"))
-        return UTF16_LITTLE;
-    if (starts_with(in, "\xfe\xff"))
-        return UTF16_BIG;
-    size_t little = 0, big = 0, units = 0;
-    for (; in.left >= 2 && units < SNIFF_BYTES; units++) {
-        uint16_t unit = cursor_u16(&in);
-        little += unit && unit < 0x80;
-        big += unit && !(unit & 0x80ff);
-    }
-    return 2 * little > units ? UTF16_LITTLE : 2 * big > units ? UTF16_BIG : UTF8;
-}
-
-static uint32_t take_utf16_unit(struct cursor *in, enum encoding encoding)
-{
-    uint16_t unit = cursor_u16(in);
-    return encoding == UTF16_BIG ? __builtin_bswap16(unit) : unit;
-}
-
-static int decode_utf16(struct buffer *out, struct cursor in, enum encoding encoding,
-                        struct error *err)
-{
-    if (in.left % 2)
-        return error_set(err, "the UTF-16 text is cut short at byte %zu; get a whole copy",
-                         in.left);
-    while (in.left) {
-        uint32_t unit = take_utf16_unit(&in, encoding);
-        struct cursor ahead = in;
-        uint32_t next = take_utf16_unit(&ahead, encoding);
-        if ((unit & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            unit = 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff));
-            in = ahead;
-        }
-        text_encode(out, unit);
-    }
-    return 0;
-}
 
 static struct cursor skip_space(struct cursor in)
 {
@@ -78,10 +26,10 @@ static bool is_json(struct cursor in)
     uint8_t opening = cursor_u8(&in);
     in = skip_space(in);
     if (opening == '{')
-        return starts_with(in, "\"") ||
-               (starts_with(in, "}") && !skip_space(cursor_at(in, 1)).left);
-    return opening == '[' && starts_with(in, "{") &&
-           starts_with(skip_space(cursor_at(in, 1)), "\"");
+        return cursor_starts_with(in, "\"") ||
+               (cursor_starts_with(in, "}") && !skip_space(cursor_at(in, 1)).left);
+    return opening == '[' && cursor_starts_with(in, "{") &&
+           cursor_starts_with(skip_space(cursor_at(in, 1)), "\"");
 }
 
 static bool is_binary(struct cursor in)
@@ -95,10 +43,11 @@ static bool is_binary(struct cursor in)
 /* Replaces the folded reader's complaint where the input was never meant as folded text. */
 static int explain_failure(struct cursor in, struct error *err)
 {
-    if (starts_with(in, "PERFILE2"))
+    if (cursor_starts_with(in, "PERFILE2"))
         return error_set(err, "this is perf's own format; turn it into folded text with 'perf "
                               "script' and a stack collapser");
-    if (starts_with(in, "<!") || starts_with(in, "<?xml") || starts_with(in, "<svg"))
+    if (cursor_starts_with(in, "<!") || cursor_starts_with(in, "<?xml") ||
+        cursor_starts_with(in, "<svg"))
         return error_set(err, "a page or picture cannot be read back; give the profile that it was "
                               "made from");
     if (!is_binary(in))
@@ -110,14 +59,8 @@ static int explain_failure(struct cursor in, struct error *err)
 static int read_text(struct reading *reading, struct cursor in)
 {
     AUTO(buffer_free) struct buffer decoded = { 0 };
-    enum encoding encoding = find_encoding(in);
-    if (encoding != UTF8) {
-        if (decode_utf16(&decoded, in, encoding, reading->err) < 0)
-            return -1;
-        in = cursor_over(buffer_text(&decoded), decoded.len);
-    }
-    if (starts_with(in, "\xef\xbb\xbf"))
-        cursor_skip(&in, 3);
+    if (encoding_to_utf8(&in, &decoded, reading->err) < 0)
+        return -1;
     if (is_json(in))
         return json_profile_read(reading, (const char *)in.next, in.left);
     if (folded_read(reading, (const char *)in.next, in.left) < 0)
@@ -149,7 +92,7 @@ static int read_any(struct profile *profile, struct cursor in, struct error *err
     struct reading reading = reading_start(profile, in.left, err);
     enum pprof_likeness likeness = pprof_recognise(in);
     if (likeness == PPROF_WELL_FORMED ||
-        (likeness == PPROF_BEGINS_ALIKE && is_binary(in) && find_encoding(in) == UTF8))
+        (likeness == PPROF_BEGINS_ALIKE && is_binary(in) && !encoding_is_utf16(in)))
         return pprof_read(&reading, in);
     return read_text(&reading, in);
 }

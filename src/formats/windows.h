@@ -1,0 +1,59 @@
+/*
+ * Names, lists and reads the folder that `hotwalk serve --dir` fills: one pprof file for each
+ * window of time. The name says which time, so a file outside a range is never opened.
+ */
+#pragma once
+
+#include "profile/tally.h"
+
+/* In nanoseconds since 1970. `to_ns` is the first moment after it. */
+struct stretch {
+    int64_t from_ns, to_ns;
+};
+
+typedef VEC(struct stretch) vec_stretch;
+
+static inline bool stretch_overlaps(struct stretch a, struct stretch b)
+{
+    return a.from_ns < b.to_ns && b.from_ns < a.to_ns;
+}
+
+/* `from` and `to` are moments, or NULL for no limit. An offset counts from `origin_ns`. */
+int stretch_parse(const char *from, const char *to, int64_t origin_ns, struct stretch *stretch,
+                  struct error *err);
+
+struct window_name {
+    char text[80];
+};
+
+/* The whole milliseconds that hold the profile. */
+struct stretch window_stretch(const struct profile *profile);
+/* "hotwalk-20250131T140500.000Z-10000ms.pb.gz" */
+struct window_name window_name(struct stretch window);
+/* True only for a name exactly as window_name spells it. */
+bool window_parse_name(const char *name, struct stretch *window);
+
+/* Appends the folder's windows, the earliest first. */
+int windows_list(const char *folder, vec_stretch *windows, struct error *err);
+
+/* Adds up the parts of windows that lie in a range. */
+struct window_sum {
+    struct stretch range;
+    size_t max_bytes;
+    struct tally tally;
+    size_t unreadable;
+    struct error first_fault;
+};
+
+/* A window that cannot be used is counted, so that one bad file does not hide a day. */
+void window_sum_add_bytes(struct window_sum *sum, const void *bytes, size_t size, const char *name);
+void window_sum_add_file(struct window_sum *sum, const char *folder, struct stretch window);
+/* Hands over the profile. If there is none, the error says what time is `available`. */
+struct profile *window_sum_finish(struct window_sum *sum, struct stretch available,
+                                  struct error *err);
+
+/* True for a folder, and for FOLDER@FROM..TO, where either time may be empty. */
+bool windows_names_folder(const char *operand);
+/* The operand's own range, or else that from `from` to `to`, as one profile. */
+struct profile *windows_read(const char *operand, const char *from, const char *to,
+                             struct error *err);
