@@ -112,3 +112,8 @@ void json_add_null(struct json *json)
 {
     buffer_add_text(begin_value(json), "null");
 }
+
+void json_add_encoded(struct json *json, const char *value)
+{
+    buffer_add_text(begin_value(json), value);
+}

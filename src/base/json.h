@@ -40,3 +40,5 @@ void json_add_fixed(struct json *json, int64_t value, unsigned decimals);
 void json_add_double(struct json *json, double value);
 void json_add_bool(struct json *json, bool value);
 void json_add_null(struct json *json);
+/* A whole value that this writer made earlier. */
+void json_add_encoded(struct json *json, const char *value);

@@ -55,6 +55,14 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *cap, size_t
         (void)((vec)->len = wanted_);                                                             \
     })
 
+#define vec_drop_first(vec, count)                                                              \
+    ({                                                                                          \
+        size_t dropped_ = (count);                                                              \
+        (vec)->len -= dropped_;                                                                 \
+        if (dropped_)                                                                           \
+            memmove((vec)->items, (vec)->items + dropped_, (vec)->len * sizeof(*(vec)->items)); \
+    })
+
 #define vec_sort(vec, compare) \
     ((vec)->len ? qsort((vec)->items, (vec)->len, sizeof(*(vec)->items), (compare)) : (void)0)
 

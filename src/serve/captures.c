@@ -1,0 +1,161 @@
+/* Keeps a sum and a timer for each waiting request. */
+#include "serve/captures.h"
+
+#include <sys/queue.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/number.h"
+#include "formats/format.h"
+
+enum {
+    MAX_CAPTURES = 64,
+    SHARED_BYTES = 16 << 20,
+    DEFAULT_SECONDS = 30,
+    MAX_SECONDS = 3600,
+};
+
+struct capture {
+    LIST_ENTRY(capture) link;
+    struct captures *captures;
+    struct exchange *exchange;
+    struct event *timer;
+    struct tally tally;
+};
+
+struct captures {
+    struct event_base *base;
+    struct feed *feed;
+    LIST_HEAD(, capture) waiting;
+    size_t count;
+    uint64_t folded;
+};
+
+struct captures *captures_new(struct event_base *base, struct feed *feed)
+{
+    struct captures *captures = alloc_one(struct captures);
+    captures->base = base;
+    captures->feed = feed;
+    return captures;
+}
+
+static void capture_free(struct capture *capture)
+{
+    LIST_REMOVE(capture, link);
+    capture->captures->count--;
+    event_free(capture->timer);
+    tally_free(&capture->tally);
+    free(capture);
+}
+
+static void capture_answer(struct capture *capture)
+{
+    if (capture->tally.profile) {
+        struct buffer body = { 0 };
+        pprof_encode(capture->tally.profile, &body);
+        capture->captures->folded += capture->tally.folded;
+        exchange_add_header(capture->exchange, "Content-Disposition",
+                            "attachment; filename=\"profile.pb.gz\"");
+        exchange_answer(capture->exchange, "application/octet-stream", &body);
+    } else {
+        exchange_refuse(capture->exchange, STATUS_UNAVAILABLE,
+                        "the request ended before anything was recorded; try again");
+    }
+    capture_free(capture);
+}
+
+void captures_finish(struct captures *captures)
+{
+    for (struct capture *next, *each = LIST_FIRST(&captures->waiting); each; each = next) {
+        next = LIST_NEXT(each, link);
+        capture_answer(each);
+    }
+}
+
+void captures_free(struct captures *captures)
+{
+    if (!captures)
+        return;
+    captures_finish(captures);
+    free(captures);
+}
+
+static void on_time_up(evutil_socket_t fd, short what, void *context)
+{
+    struct capture *capture = context;
+    feed_cut(capture->captures->feed);
+    capture_answer(capture);
+}
+
+/* Only when room is short: a client that has just closed its sending side still wants its answer.
+ */
+static void drop_abandoned(struct captures *captures)
+{
+    for (struct capture *next, *each = LIST_FIRST(&captures->waiting); each; each = next) {
+        next = LIST_NEXT(each, link);
+        if (exchange_is_abandoned(each->exchange)) {
+            exchange_refuse(each->exchange, STATUS_UNAVAILABLE,
+                            "the request made way for another; keep the connection open");
+            capture_free(each);
+        }
+    }
+}
+
+static int read_duration(const struct exchange *exchange, int64_t *duration_ns, struct error *err)
+{
+    const char *text = exchange_parameter(exchange, "seconds");
+    *duration_ns = DEFAULT_SECONDS * NS_PER_SECOND;
+    if (text && (number_parse_duration(text, duration_ns, err) < 0 || *duration_ns == 0 ||
+                 *duration_ns > MAX_SECONDS * NS_PER_SECOND))
+        return error_set(err, "seconds=%.40s is not valid; give a number above 0, up to %d", text,
+                         MAX_SECONDS);
+    return 0;
+}
+
+void captures_start(struct captures *captures, struct exchange *exchange)
+{
+    /* With this header, pprof shows the text of a refusal. */
+    exchange_add_header(exchange, "X-Go-Pprof", "1");
+    struct error err;
+    int64_t duration_ns;
+    bool with_ids = true;
+    if (read_duration(exchange, &duration_ns, &err) < 0 ||
+        exchange_read_flag(exchange, "ids", &with_ids, &err) < 0) {
+        exchange_refuse(exchange, STATUS_BAD_REQUEST, "%s", err.message);
+        return;
+    }
+    if (captures->count == MAX_CAPTURES)
+        drop_abandoned(captures);
+    if (captures->count == MAX_CAPTURES) {
+        exchange_refuse(exchange, STATUS_UNAVAILABLE,
+                        "%d profiles are being taken already; try again when one has ended",
+                        MAX_CAPTURES);
+        return;
+    }
+
+    feed_cut(captures->feed);
+    struct capture *capture = alloc_one(struct capture);
+    capture->captures = captures;
+    capture->exchange = exchange;
+    capture->tally.detail = with_ids ? DETAIL_NO_TIMES : DETAIL_NO_IDS;
+    capture->timer = evtimer_new(captures->base, on_time_up, capture);
+    loop_schedule(capture->timer, duration_ns);
+    LIST_INSERT_HEAD(&captures->waiting, capture, link);
+    captures->count++;
+}
+
+void captures_add(struct captures *captures, const struct profile *slice)
+{
+    for (struct capture *each = LIST_FIRST(&captures->waiting); each; each = LIST_NEXT(each, link))
+        tally_add_slice(&each->tally, slice, SHARED_BYTES / captures->count);
+}
+
+size_t captures_count(const struct captures *captures)
+{
+    return captures->count;
+}
+
+uint64_t captures_folded(const struct captures *captures)
+{
+    return captures->folded;
+}

@@ -1,0 +1,20 @@
+/* Answers /debug/pprof/profile: each request gets all the slices of its own stretch of time. */
+#pragma once
+
+#include "profile/tally.h"
+#include "serve/feed.h"
+#include "serve/http.h"
+
+struct captures;
+
+struct captures *captures_new(struct event_base *base, struct feed *feed);
+void captures_free(struct captures *captures);
+
+void captures_start(struct captures *captures, struct exchange *exchange);
+void captures_add(struct captures *captures, const struct profile *slice);
+/* Answers every request now, with what it has so far. */
+void captures_finish(struct captures *captures);
+
+size_t captures_count(const struct captures *captures);
+/* The samples that answers have had to count as "[other]". */
+uint64_t captures_folded(const struct captures *captures);

@@ -1,0 +1,151 @@
+/* Watches over the recorder and its target. */
+#include "serve/feed.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+#define CHECK_INTERVAL_NS NS_PER_SECOND
+/* Bounds what the recorder holds, and the time that one cut takes. */
+#define MAX_SLICE_NS (15 * NS_PER_SECOND)
+/* The recorder's timers make it work several times a second. */
+#define MAX_SILENCE_NS (10 * NS_PER_SECOND)
+
+struct feed {
+    struct event_base *base;
+    const struct recorder_options *options;
+    log_function *log;
+    slice_consumer *consumer;
+    void *context;
+
+    struct recorder *recorder;
+    struct event *readable, *check;
+    struct account earlier; /* of the recorders that were replaced */
+    struct account checked;
+    int64_t worked_at_ns, cut_at_ns;
+    bool target_ended, losing_all;
+};
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    struct feed *feed = context;
+    recorder_work(feed->recorder);
+    feed->worked_at_ns = clock_monotonic_ns();
+}
+
+static void attach(struct feed *feed, struct recorder *recorder)
+{
+    feed->recorder = recorder;
+    feed->readable =
+        event_new(feed->base, recorder_fd(recorder), EV_READ | EV_PERSIST, on_readable, feed);
+    event_priority_set(feed->readable, LOOP_URGENT);
+    event_add(feed->readable, NULL);
+    feed->worked_at_ns = feed->cut_at_ns = clock_monotonic_ns();
+    feed->target_ended = false;
+    recorder_resume(recorder);
+}
+
+static void detach(struct feed *feed)
+{
+    event_free(feed->readable);
+    recorder_free(feed->recorder);
+}
+
+static bool can_come_back(const struct target *target)
+{
+    return target->cgroup || target->unit || target->container;
+}
+
+static void try_again(struct feed *feed)
+{
+    struct error ignored;
+    struct recorder *recorder = recorder_new(feed->options, &ignored);
+    if (!recorder)
+        return;
+    feed_cut(feed);
+    feed->earlier = feed_account(feed);
+    detach(feed);
+    attach(feed, recorder);
+    feed->log("the target is back; recording it again");
+}
+
+static void on_check(evutil_socket_t fd, short what, void *context)
+{
+    struct feed *feed = context;
+    struct account now = feed_account(feed);
+    feed->losing_all =
+        now.lost > feed->checked.lost && account_kept(&now) == account_kept(&feed->checked);
+    feed->checked = now;
+
+    bool may_return = can_come_back(&feed->options->target);
+    if (feed->target_ended) {
+        if (may_return)
+            try_again(feed);
+    } else if (recorder_target_ended(feed->recorder)) {
+        feed->target_ended = true;
+        feed->log("the target has ended; %s",
+                  may_return ? "waiting for it to come back" : "what was recorded stays available");
+    }
+    if (clock_monotonic_ns() - feed->cut_at_ns >= MAX_SLICE_NS)
+        feed_cut(feed);
+    loop_schedule(feed->check, CHECK_INTERVAL_NS);
+}
+
+struct feed *feed_new(struct event_base *base, const struct recorder_options *options,
+                      log_function *log, slice_consumer *consumer, void *context, struct error *err)
+{
+    struct recorder *recorder = recorder_new(options, err);
+    if (!recorder)
+        return NULL;
+    struct feed *feed = alloc_one(struct feed);
+    *feed = (struct feed){ base, options, log, consumer, context };
+    feed->check = evtimer_new(base, on_check, feed);
+    loop_schedule(feed->check, CHECK_INTERVAL_NS);
+    attach(feed, recorder);
+    return feed;
+}
+
+void feed_free(struct feed *feed)
+{
+    if (!feed)
+        return;
+    event_free(feed->check);
+    detach(feed);
+    free(feed);
+}
+
+void feed_cut(struct feed *feed)
+{
+    AUTO(profile_freep) struct profile *slice = recorder_take(feed->recorder);
+    feed->cut_at_ns = clock_monotonic_ns();
+    feed->consumer(feed->context, slice);
+}
+
+void feed_stop(struct feed *feed)
+{
+    event_del(feed->check);
+    recorder_pause(feed->recorder);
+    feed_cut(feed);
+}
+
+struct account feed_account(const struct feed *feed)
+{
+    struct account account = recorder_account(feed->recorder);
+    account_add(&account, &feed->earlier);
+    return account;
+}
+
+const char *feed_trouble(const struct feed *feed)
+{
+    if (feed->target_ended)
+        return "the target has ended";
+    if (feed->losing_all)
+        return "every sample is being lost; raise --ring-size or lower -F";
+    if (clock_monotonic_ns() - feed->worked_at_ns > MAX_SILENCE_NS)
+        return "the recorder has stalled; restart hotwalk";
+    return NULL;
+}
+
+bool feed_target_has_ended(const struct feed *feed)
+{
+    return feed->target_ended;
+}

@@ -1,0 +1,30 @@
+/* Keeps a recorder drained from the event loop, and cuts what it records into slices. */
+#pragma once
+
+#include "record/recorder.h"
+#include "serve/loop.h"
+
+/* Each sample is in exactly one slice. */
+typedef void slice_consumer(void *context, const struct profile *slice);
+
+struct feed;
+
+/*
+ * Starts recording. A cgroup, unit or container that ends is taken up again when it comes back.
+ * Keeps `options`.
+ */
+struct feed *feed_new(struct event_base *base, const struct recorder_options *options,
+                      log_function *log, slice_consumer *consumer, void *context,
+                      struct error *err);
+void feed_free(struct feed *feed);
+
+/* Gives the consumer all since the last cut. The feed itself cuts too, when none comes for long. */
+void feed_cut(struct feed *feed);
+/* Ends the recording with a last cut. */
+void feed_stop(struct feed *feed);
+
+/* Since feed_new. */
+struct account feed_account(const struct feed *feed);
+/* Why no samples can be taken, or NULL. */
+const char *feed_trouble(const struct feed *feed);
+bool feed_target_has_ended(const struct feed *feed);

@@ -1,0 +1,212 @@
+/* Gathers a range of time from the folder, the archive and the open window into one page. */
+#include "serve/flame.h"
+
+#include <stdatomic.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/identity.h"
+#include "base/number.h"
+#include "serve/worker.h"
+#include "view/catalog.h"
+
+enum {
+    MAX_WAITING = 8,
+    MAX_PROFILE_BYTES = 8 << 20,
+    MAX_READING_SECONDS = 60,
+    DEFAULT_MINUTES = 15,
+    MAX_MINUTES = 366 * 24 * 60,
+};
+
+struct flame {
+    const struct archive *archive;
+    const char *folder;
+    const struct identity *user;
+    struct worker *worker;
+    atomic_bool closing;
+    uint64_t folded;
+};
+
+struct drawing {
+    struct flame *flame;
+    struct exchange *exchange;
+    char *from, *to, *filter, *exclude, *where;
+    struct archive recent; /* ends with the open window */
+
+    enum status status;
+    struct error err;
+    struct buffer page;
+    uint64_t folded;
+};
+
+struct flame *flame_new(struct event_base *base, const struct archive *archive, const char *folder,
+                        struct error *err)
+{
+    struct worker *worker = worker_new(base, err);
+    if (!worker)
+        return NULL;
+    struct flame *flame = alloc_one(struct flame);
+    *flame = (struct flame){ archive, folder, identity_of_invoker(), worker };
+    return flame;
+}
+
+void flame_free(struct flame *flame)
+{
+    if (!flame)
+        return;
+    flame->closing = true;
+    worker_free(flame->worker);
+    free(flame);
+}
+
+static int add_stored(struct drawing *drawing, struct window_sum *sum, const vec_stretch *stored)
+{
+    int64_t deadline_ns = clock_monotonic_ns() + MAX_READING_SECONDS * NS_PER_SECOND;
+    vec_for_each(window, stored) {
+        if (window->from_ns >= drawing->recent.windows.items[0]->stretch.from_ns)
+            break;
+        if (drawing->flame->closing)
+            return error_set(&drawing->err, "the server is stopping; try again later");
+        if (clock_monotonic_ns() > deadline_ns)
+            return error_set(&drawing->err,
+                             "the range takes over %d seconds to read; narrow it, or run "
+                             "'hotwalk report' on the folder",
+                             MAX_READING_SECONDS);
+        window_sum_add_file(sum, drawing->flame->folder, *window);
+    }
+    return 0;
+}
+
+/* Sets the status that goes with an error. */
+static struct profile *gather(struct drawing *drawing)
+{
+    const struct flame *flame = drawing->flame;
+    AUTO(identity_leave) struct identity_scope scope = { 0 };
+    AUTO(vec_release) vec_stretch stored = { 0 };
+    /* Whatever has befallen the folder, what is in memory can be shown. */
+    if (flame->folder && identity_enter(flame->user, &scope) == 0)
+        windows_list(flame->folder, &stored, &drawing->err);
+
+    const struct archive *recent = &drawing->recent;
+    struct stretch available = { recent->windows.items[0]->stretch.from_ns,
+                                 recent->windows.items[recent->windows.len - 1]->stretch.to_ns };
+    if (stored.len)
+        available.from_ns = MIN(available.from_ns, stored.items[0].from_ns);
+    struct window_sum sum = { .max_bytes = MAX_PROFILE_BYTES };
+    drawing->status = STATUS_BAD_REQUEST;
+    if (stretch_parse(drawing->from, drawing->to, available.from_ns, &sum.range, &drawing->err) < 0)
+        return NULL;
+
+    drawing->status = STATUS_UNAVAILABLE;
+    if (add_stored(drawing, &sum, &stored) < 0) {
+        tally_free(&sum.tally);
+        return NULL;
+    }
+    vec_for_each(window, &recent->windows)
+        if (stretch_overlaps((*window)->stretch, sum.range))
+            window_sum_add_bytes(&sum, (*window)->pprof.items, (*window)->pprof.len, "a window");
+    drawing->folded = sum.tally.folded;
+
+    drawing->status = STATUS_NOT_FOUND;
+    return window_sum_finish(&sum, available, &drawing->err);
+}
+
+static void add_if_given(vec_text *texts, const char *text)
+{
+    if (text)
+        vec_push(texts, text);
+}
+
+static void draw(void *context)
+{
+    struct drawing *drawing = context;
+    AUTO(shaping_free) struct shaping shaping = { 0 };
+    add_if_given(&shaping.filters, drawing->filter);
+    add_if_given(&shaping.excludes, drawing->exclude);
+    add_if_given(&shaping.wheres, drawing->where);
+    drawing->status = STATUS_BAD_REQUEST;
+    if (shaping_check(&shaping, &drawing->err) < 0)
+        return;
+    AUTO(profile_freep) struct profile *profile = gather(drawing);
+    if (!profile)
+        return;
+    const struct format *html = format_named("html", &drawing->err);
+    bool drawn = html && format_render(html, profile, &shaping, &drawing->page, &drawing->err) == 0;
+    drawing->status = drawn ? STATUS_OK : STATUS_BAD_REQUEST;
+}
+
+static void finish_drawing(void *context, bool ran)
+{
+    AUTO_FREE struct drawing *drawing = context;
+    drawing->flame->folded += drawing->folded;
+    if (!ran)
+        exchange_refuse(drawing->exchange, STATUS_UNAVAILABLE,
+                        "the server is stopping; try again later");
+    else if (drawing->status == STATUS_OK)
+        exchange_answer(drawing->exchange, "text/html; charset=utf-8", &drawing->page);
+    else
+        exchange_refuse(drawing->exchange, drawing->status, "%s", drawing->err.message);
+    buffer_free(&drawing->page);
+    archive_free(&drawing->recent);
+    free(drawing->from);
+    free(drawing->to);
+    free(drawing->filter);
+    free(drawing->exclude);
+    free(drawing->where);
+}
+
+static char *copy_parameter(const struct exchange *exchange, const char *name)
+{
+    const char *text = exchange_parameter(exchange, name);
+    return text ? alloc_string(text) : NULL;
+}
+
+/* Gives 0 minutes where `from` or `to` set the range. */
+static int read_minutes(const struct exchange *exchange, uint64_t *minutes, struct error *err)
+{
+    const char *text = exchange_parameter(exchange, "minutes");
+    bool has_range = exchange_parameter(exchange, "from") || exchange_parameter(exchange, "to");
+    *minutes = has_range ? 0 : DEFAULT_MINUTES;
+    if (text && has_range)
+        return error_set(err, "minutes sets a range of its own; leave out from and to");
+    if (text && number_parse_whole(text, 1, MAX_MINUTES, minutes, err) < 0)
+        return error_prefix(err, "minutes");
+    return 0;
+}
+
+void flame_start(struct flame *flame, struct exchange *exchange, const struct profile *open_window)
+{
+    struct error err;
+    uint64_t minutes;
+    if (read_minutes(exchange, &minutes, &err) < 0) {
+        exchange_refuse(exchange, STATUS_BAD_REQUEST, "%s", err.message);
+        return;
+    }
+    if (worker_backlog(flame->worker) >= MAX_WAITING) {
+        exchange_refuse(exchange, STATUS_UNAVAILABLE,
+                        "%d pages are being drawn already; try again later", MAX_WAITING);
+        return;
+    }
+    struct drawing *drawing = alloc_one(struct drawing);
+    *drawing = (struct drawing){
+        .flame = flame,
+        .exchange = exchange,
+        .from = minutes ? alloc_printf("%dm ago", (int)minutes) : copy_parameter(exchange, "from"),
+        .to = copy_parameter(exchange, "to"),
+        .filter = copy_parameter(exchange, "filter"),
+        .exclude = copy_parameter(exchange, "exclude"),
+        .where = copy_parameter(exchange, "where"),
+    };
+    vec_for_each(window, &flame->archive->windows)
+        archive_add(&drawing->recent, *window);
+    struct packed_window *open = packed_window_new(open_window);
+    archive_add(&drawing->recent, open);
+    packed_window_unref(open);
+    worker_submit(flame->worker, (struct job){ draw, finish_drawing, drawing });
+}
+
+uint64_t flame_folded(const struct flame *flame)
+{
+    return flame->folded;
+}

@@ -1,0 +1,34 @@
+/* Posts JSON to one URL through libcurl, which is loaded only here. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/scope.h"
+
+struct poster_options {
+    const char *url;
+    const char *user, *password; /* for basic authentication, or NULL */
+    const char *header;          /* one more line, or NULL */
+    const char *ca_file;         /* NULL for the system's authorities */
+};
+
+struct post_result {
+    long status;            /* 0 if no answer came */
+    int64_t retry_after_ns; /* as the server asked, or 0 */
+    char detail[256];       /* the answer's start, or why none came */
+};
+
+struct poster;
+
+/* Copies the options. */
+struct poster *poster_new(const struct poster_options *options, struct error *err);
+void poster_free(struct poster *poster);
+DEFINE_FREEP(poster)
+
+/* Blocks, for at most half a minute. */
+void poster_post(struct poster *poster, const struct buffer *body, struct post_result *result);
+/* Ends the post under way and all later ones. May be called from another thread. */
+void poster_abort(struct poster *poster);

@@ -1,0 +1,148 @@
+/* Admits a request, and gives it to its route. */
+#include "base/text.h"
+#include "serve/metrics.h"
+#include "serve/nylas.h"
+#include "serve/state.h"
+
+static void answer_totals(struct server *server, struct exchange *exchange)
+{
+    const size_t max_text_bytes = 8 << 20;
+    /* As in stacksampler, a value that is not understood means no. */
+    struct error err;
+    bool reset = false;
+    exchange_read_flag(exchange, "reset", &reset, &err);
+
+    feed_cut(server->feed);
+    AUTO(buffer_free) struct buffer body = { 0 };
+    if (nylas_write(server->totals.profile, max_text_bytes, &body, &server->folded_in_totals,
+                    &err) < 0) {
+        exchange_refuse(exchange, STATUS_INTERNAL_ERROR, "%s", err.message);
+        return;
+    }
+    if (reset && !exchange_is_head(exchange))
+        server_reset_totals(server);
+    exchange_answer(exchange, CONTENT_TEXT, &body);
+}
+
+static void answer_profile(struct server *server, struct exchange *exchange)
+{
+    captures_start(server->captures, exchange);
+}
+
+static void answer_flame(struct server *server, struct exchange *exchange)
+{
+    feed_cut(server->feed);
+    exchange_add_header(exchange, "X-Frame-Options", "DENY");
+    flame_start(server->flame, exchange, server->window.profile);
+}
+
+static void answer_metrics(struct server *server, struct exchange *exchange)
+{
+    struct metrics metrics = {
+        .sampling = !feed_trouble(server->feed),
+        .frequency_hz = server->options->recorder.frequency_hz,
+        .start_unix_ns = server->start_unix_ns,
+        .account = feed_account(server->feed),
+        .windows = server->window_count,
+        .folded = { .windows = server->folded_in_windows + server->window.folded,
+                    .totals = server->folded_in_totals + server->totals.folded,
+                    .profiles = captures_folded(server->captures),
+                    .pages = flame_folded(server->flame) },
+        .waiting_profiles = captures_count(server->captures),
+        .http = http_counts(server->http),
+    };
+    if (server->store)
+        metrics.store = store_counts(server->store);
+    if (server->push)
+        metrics.push = outbox_counts(push_outbox(server->push));
+    struct buffer body = { 0 };
+    metrics_write(&metrics, &body);
+    exchange_answer(exchange, CONTENT_METRICS, &body);
+}
+
+static void answer_health(struct server *server, struct exchange *exchange)
+{
+    const char *trouble = feed_trouble(server->feed);
+    if (trouble) {
+        exchange_refuse(exchange, STATUS_UNAVAILABLE, "%s", trouble);
+        return;
+    }
+    struct buffer body = { 0 };
+    buffer_add_text(&body, "ok\n");
+    exchange_answer(exchange, CONTENT_TEXT, &body);
+}
+
+static void answer_unknown(struct server *server, struct exchange *exchange)
+{
+    exchange_add_header(exchange, "X-Go-Pprof", "1");
+    exchange_refuse(exchange, STATUS_NOT_FOUND, "%s",
+                    text_starts_with(exchange_path(exchange), "/debug/pprof")
+                        ? "there is only /debug/pprof/profile; switch the other scrapes off"
+                        : "no such page; there are /, /flame, /debug/pprof/profile, /metrics and "
+                          "/healthz");
+}
+
+struct route {
+    const char *path;
+    void (*answer)(struct server *server, struct exchange *exchange);
+    bool is_public;   /* it shows nothing of the machine, and probes can send no token */
+    bool is_linkable; /* a link on another site, such as a dashboard, may lead to it */
+};
+
+static const struct route *find_route(const char *path)
+{
+    static const struct route routes[] = {
+        { "/", answer_totals },
+        { "/debug/pprof/profile", answer_profile },
+        { "/flame", answer_flame, .is_linkable = true },
+        { "/metrics", answer_metrics, .is_linkable = true },
+        { "/healthz", answer_health, .is_public = true, .is_linkable = true },
+        { NULL, answer_unknown },
+    };
+    const struct route *route = routes;
+    while (route->path && strcmp(route->path, path) != 0)
+        route++;
+    return route;
+}
+
+/* Another site's page cannot read an answer, but it could reset the totals or cause work. */
+static bool is_forged(const struct exchange *exchange, const struct route *route)
+{
+    const char *site = exchange_header(exchange, "Sec-Fetch-Site");
+    const char *destination = exchange_header(exchange, "Sec-Fetch-Dest");
+    if (!site || strcmp(site, "none") == 0 || strcmp(site, "same-origin") == 0)
+        return false;
+    return !route->is_linkable || !destination || strcmp(destination, "document") != 0;
+}
+
+void routes_answer(void *context, struct exchange *exchange)
+{
+    struct server *server = context;
+    const struct route *route = find_route(exchange_path(exchange));
+    const char *host = exchange_host(exchange);
+    enum access_verdict verdict = route->is_public
+                                      ? ACCESS_GRANTED
+                                      : access_check(server->access, exchange_peer(exchange),
+                                                     exchange_header(exchange, "Authorization"));
+    if (host && !access_knows_host(server->access, host)) {
+        exchange_refuse(exchange, STATUS_FORBIDDEN,
+                        "the Host header names another server; use an address, or start hotwalk "
+                        "with --allow-host NAME");
+    } else if (verdict == ACCESS_WRONG_NETWORK) {
+        exchange_refuse(exchange, STATUS_FORBIDDEN,
+                        "your address is not allowed; start hotwalk with --allow for its network");
+    } else if (verdict == ACCESS_NEEDS_TOKEN) {
+        exchange_add_header(exchange, "WWW-Authenticate", "Bearer realm=\"hotwalk\"");
+        exchange_add_header(exchange, "WWW-Authenticate", "Basic realm=\"hotwalk\"");
+        exchange_refuse(exchange, STATUS_UNAUTHORIZED,
+                        "the token is missing or wrong; send 'Authorization: Bearer TOKEN', or the "
+                        "token as the password of any user");
+    } else if (is_forged(exchange, route)) {
+        exchange_refuse(exchange, STATUS_FORBIDDEN,
+                        "the request comes from another site's page; open the address directly");
+    } else if (server->stopping) {
+        exchange_refuse(exchange, STATUS_UNAVAILABLE, "the server is stopping; try again later");
+    } else {
+        route->answer(server, exchange);
+    }
+}

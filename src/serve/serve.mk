@@ -1,0 +1,1 @@
+LIBS += -levent_extra -levent_core -pthread

@@ -1,0 +1,28 @@
+/* Records without end, and serves, stores and pushes what it records. */
+#pragma once
+
+#include "record/recorder.h"
+#include "serve/access.h"
+#include "serve/push.h"
+#include "serve/store.h"
+
+struct server_options {
+    struct recorder_options recorder;
+    const char *listen;
+    struct access_options access;
+    int64_t window_ns;
+    struct store_options store; /* used if it has a path */
+    struct push_options push;   /* used if it has a URL */
+};
+
+struct server;
+
+/* Checks all that the user gave, and only then starts to record. Keeps `options`. */
+struct server *server_new(const struct server_options *options, log_function *log,
+                          struct error *err);
+void server_free(struct server *server);
+DEFINE_FREEP(server)
+
+const struct endpoint *server_endpoint(const struct server *server);
+/* Until SIGINT, SIGTERM or SIGHUP. Then it stores and pushes the open window. */
+void server_run(struct server *server);

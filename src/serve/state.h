@@ -1,0 +1,32 @@
+/* What server.c, which owns the parts, shares with routes.c, which answers from them. */
+#pragma once
+
+#include "serve/captures.h"
+#include "serve/flame.h"
+#include "serve/server.h"
+
+struct server {
+    const struct server_options *options;
+    log_function *log;
+    struct event_base *base;
+    struct endpoint endpoint;
+    struct access *access;
+    struct http *http;
+    struct feed *feed;
+    struct captures *captures;
+    struct flame *flame;
+    struct store *store; /* or NULL */
+    struct push *push;   /* or NULL */
+    struct event *window_timer;
+    VEC(struct event *) signals;
+
+    struct tally window; /* the open one */
+    struct tally totals; /* since the last reset */
+    struct archive archive;
+    int64_t start_unix_ns;
+    uint64_t window_count, folded_in_windows, folded_in_totals;
+    bool stopping;
+};
+
+void server_reset_totals(struct server *server);
+http_handler routes_answer;
