@@ -62,13 +62,8 @@ static int check_settings(struct settings *settings, const struct arguments *arg
                           struct error *err)
 {
     bool has_command = arguments->after_dashes;
-    if (arguments->operands.len)
-        return error_set(err,
-                         "unexpected argument '%s'; put a command after --, as in 'hotwalk record "
-                         "-- %s', or give a PID with -p",
-                         arguments->operands.items[0], arguments->operands.items[0]);
-    if (has_command && !*arguments->after_dashes)
-        return error_set(err, "no command follows --; name one, or leave out the --");
+    if (recording_take_command(&settings->recorder, arguments, err) < 0)
+        return -1;
     if (settings->as_root && !has_command)
         return error_set(
             err,
@@ -77,7 +72,6 @@ static int check_settings(struct settings *settings, const struct arguments *arg
         return error_set(err, "--delay and --paused both say when to start; use one of them");
 
     struct recorder_options *options = &settings->recorder;
-    options->target.commands = has_command && !target_kind_count(&options->target);
     if (settings->repeat && !options->target.commands)
         return error_set(err, "--repeat needs a command as the only target; write 'hotwalk record "
                               "--repeat N -- COMMAND'");

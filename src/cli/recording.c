@@ -152,6 +152,33 @@ const struct option mode_options[] = {
     { 0 },
 };
 
+static int parse_inlines(void *field, const char *value, struct error *err)
+{
+    struct symbol_options *symbols = field;
+    symbols->inlines = symbols->lines = true;
+    return 0;
+}
+
+const struct option inline_options[] = {
+    { "debug-info", 0, NULL, "add inlined frames and source lines, which costs memory and time",
+      parse_inlines, FIELD(symbols) },
+    { 0 },
+};
+
+int recording_take_command(struct recorder_options *options, const struct arguments *arguments,
+                           struct error *err)
+{
+    if (arguments->operands.len)
+        return error_set(err,
+                         "unexpected argument '%s'; put a command after --, as in '-- %s', or give "
+                         "a PID with -p",
+                         arguments->operands.items[0], arguments->operands.items[0]);
+    if (arguments->after_dashes && !*arguments->after_dashes)
+        return error_set(err, "no command follows --; name one, or leave out the --");
+    options->target.commands = arguments->after_dashes && !target_kind_count(&options->target);
+    return 0;
+}
+
 static void show_symbol_progress(const char *text)
 {
     if (isatty(STDERR_FILENO))

@@ -44,7 +44,8 @@ static bool redirect(const struct command *command)
 {
     if (command->quiet) {
         int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-        return null >= 0 && dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0;
+        return null >= 0 && dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
+               (!command->hides_errors || dup2(null, STDERR_FILENO) >= 0);
     }
     return !command->stdout_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
 }

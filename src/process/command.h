@@ -13,6 +13,7 @@ struct command {
     bool as_root;          /* under sudo, keep root and sudo's environment */
     bool stdout_to_stderr; /* our standard output carries a profile */
     bool quiet;            /* no input, and its standard output is dropped */
+    bool hides_errors;     /* with `quiet`, its standard error is dropped too */
 };
 
 /* A process that waits to execute its command, and that ends instead if we do. */

@@ -18,6 +18,7 @@ struct feed {
     void *context;
 
     struct recorder *recorder;
+    struct launch launch;
     struct event *readable, *check;
     struct account earlier; /* of the recorders that were replaced */
     struct account checked;
@@ -50,9 +51,10 @@ static void detach(struct feed *feed)
     recorder_free(feed->recorder);
 }
 
-static bool can_come_back(const struct target *target)
+static bool find_target_ended(struct feed *feed)
 {
-    return target->cgroup || target->unit || target->container;
+    return feed->options->target.commands ? launch_has_ended(&feed->launch)
+                                          : recorder_target_ended(feed->recorder);
 }
 
 static void try_again(struct feed *feed)
@@ -76,11 +78,11 @@ static void on_check(evutil_socket_t fd, short what, void *context)
         now.lost > feed->checked.lost && account_kept(&now) == account_kept(&feed->checked);
     feed->checked = now;
 
-    bool may_return = can_come_back(&feed->options->target);
+    bool may_return = target_is_cgroup(&feed->options->target);
     if (feed->target_ended) {
         if (may_return)
             try_again(feed);
-    } else if (recorder_target_ended(feed->recorder)) {
+    } else if (find_target_ended(feed)) {
         feed->target_ended = true;
         feed->log("the target has ended; %s",
                   may_return ? "waiting for it to come back" : "what was recorded stays available");
@@ -109,8 +111,22 @@ void feed_free(struct feed *feed)
     if (!feed)
         return;
     event_free(feed->check);
+    launch_stop(&feed->launch, feed->recorder);
     detach(feed);
     free(feed);
+}
+
+int feed_launch(struct feed *feed, const struct command *command, struct error *err)
+{
+    return launch_start(&feed->launch, feed->recorder, command, err);
+}
+
+bool feed_command_has_ended(struct feed *feed, int *wait_status)
+{
+    if (!launch_has_ended(&feed->launch))
+        return false;
+    *wait_status = feed->launch.wait_status;
+    return true;
 }
 
 void feed_cut(struct feed *feed)

@@ -1,7 +1,7 @@
 /* Keeps a recorder drained from the event loop, and cuts what it records into slices. */
 #pragma once
 
-#include "record/recorder.h"
+#include "serve/launch.h"
 #include "serve/loop.h"
 
 /* Each sample is in exactly one slice. */
@@ -17,6 +17,11 @@ struct feed *feed_new(struct event_base *base, const struct recorder_options *op
                       log_function *log, slice_consumer *consumer, void *context,
                       struct error *err);
 void feed_free(struct feed *feed);
+
+/* feed_free ends the command, if it still runs by then. */
+int feed_launch(struct feed *feed, const struct command *command, struct error *err);
+/* False while the command runs, and if there is none. */
+bool feed_command_has_ended(struct feed *feed, int *wait_status);
 
 /* Gives the consumer all since the last cut. The feed itself cuts too, when none comes for long. */
 void feed_cut(struct feed *feed);

@@ -100,13 +100,13 @@ static struct profile *gather(struct drawing *drawing)
 
     drawing->status = STATUS_UNAVAILABLE;
     if (add_stored(drawing, &sum, &stored) < 0) {
-        tally_free(&sum.tally);
+        digest_free(&sum.digest);
         return NULL;
     }
     vec_for_each(window, &recent->windows)
         if (stretch_overlaps((*window)->stretch, sum.range))
             window_sum_add_bytes(&sum, (*window)->pprof.items, (*window)->pprof.len, "a window");
-    drawing->folded = sum.tally.folded;
+    drawing->folded = sum.digest.folded;
 
     drawing->status = STATUS_NOT_FOUND;
     return window_sum_finish(&sum, available, &drawing->err);

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/digest.h"
 #include "profile/display.h"
-#include "profile/tally.h"
 
 struct line {
     uint32_t path;

@@ -13,8 +13,9 @@
 #define CURL_FUNCTIONS(X)                                                             \
     X(easy_init)                                                                      \
     X(easy_cleanup)                                                                   \
-    X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(url) X(url_set) \
-        X(url_cleanup) X(slist_append) X(slist_free_all)
+    X(easy_setopt)                                                                    \
+    X(easy_perform) X(easy_getinfo) X(easy_strerror) X(url) X(url_set) X(url_cleanup) \
+        X(slist_append) X(slist_free_all)
 
 struct curl {
 #define DECLARE(name) __typeof__(curl_##name) *(name);

@@ -26,16 +26,16 @@ static const struct http_limits http_limits = {
 static void on_slice(void *context, const struct profile *slice)
 {
     struct server *server = context;
-    tally_add_slice(&server->window, slice, MAX_WINDOW_BYTES);
-    tally_add_slice(&server->totals, slice, MAX_TOTALS_BYTES);
+    digest_add_slice(&server->window, slice, MAX_WINDOW_BYTES);
+    digest_add_slice(&server->totals, slice, MAX_TOTALS_BYTES);
     captures_add(server->captures, slice);
 }
 
 void server_reset_totals(struct server *server)
 {
     server->folded_in_totals += server->totals.folded;
-    tally_free(&server->totals);
-    server->totals = (struct tally){ .detail = DETAIL_NO_LINES };
+    digest_free(&server->totals);
+    server->totals = (struct digest){ .detail = DETAIL_NO_LINES };
 }
 
 /* Follows a cut. */
@@ -52,8 +52,8 @@ static void close_window(struct server *server)
 
     server->window_count++;
     server->folded_in_windows += server->window.folded;
-    tally_free(&server->window);
-    server->window = (struct tally){ .detail = DETAIL_ALL };
+    digest_free(&server->window);
+    server->window = (struct digest){ .detail = DETAIL_ALL };
     malloc_trim(0);
 }
 
@@ -67,12 +67,15 @@ static void on_window_end(evutil_socket_t fd, short what, void *context)
 
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
-    ((struct server *)context)->stopping = true;
+    struct server *server = context;
+    if (number != SIGCHLD || feed_command_has_ended(server->feed, &server->wait_status))
+        server->stopping = true;
 }
 
 static void catch_signals(struct server *server)
 {
-    static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
+    static const int endings[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
+    command_remember_inheritance();
     /* A client that leaves, or a limit on file size, is an error of one write. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -130,7 +133,7 @@ static int start_parts(struct server *server, struct error *err)
     server->captures = captures_new(base, server->feed);
     server->window_timer = evtimer_new(base, on_window_end, server);
     loop_schedule(server->window_timer, options->window_ns);
-    return 0;
+    return options->command.argv ? feed_launch(server->feed, &options->command, err) : 0;
 }
 
 struct server *server_new(const struct server_options *options, log_function *log,
@@ -159,8 +162,8 @@ void server_free(struct server *server)
     store_free(server->store);
     push_free(server->push);
     access_free(server->access);
-    tally_free(&server->window);
-    tally_free(&server->totals);
+    digest_free(&server->window);
+    digest_free(&server->totals);
     archive_free(&server->archive);
     if (server->base)
         event_base_free(server->base);
@@ -196,9 +199,10 @@ static void say_farewell(struct server *server)
         server->log("stopping with %" PRIu64 " samples not pushed", unsent);
 }
 
-void server_run(struct server *server)
+int server_run(struct server *server)
 {
     while (!server->stopping)
         event_base_loop(server->base, EVLOOP_ONCE);
     say_farewell(server);
+    return server->wait_status;
 }

@@ -1,6 +1,7 @@
 /* Records without end, and serves, stores and pushes what it records. */
 #pragma once
 
+#include "process/command.h"
 #include "record/recorder.h"
 #include "serve/access.h"
 #include "serve/push.h"
@@ -8,6 +9,7 @@
 
 struct server_options {
     struct recorder_options recorder;
+    struct command command; /* used if it has words */
     const char *listen;
     struct access_options access;
     int64_t window_ns;
@@ -24,5 +26,8 @@ void server_free(struct server *server);
 DEFINE_FREEP(server)
 
 const struct endpoint *server_endpoint(const struct server *server);
-/* Until SIGINT, SIGTERM or SIGHUP. Then it stores and pushes the open window. */
-void server_run(struct server *server);
+/*
+ * Until SIGINT, SIGTERM, SIGHUP or the command's end. Then it stores and pushes the open window.
+ * Returns the wait status of a command that ended by itself, or else 0.
+ */
+int server_run(struct server *server);

@@ -20,11 +20,12 @@ struct server {
     struct event *window_timer;
     VEC(struct event *) signals;
 
-    struct tally window; /* the open one */
-    struct tally totals; /* since the last reset */
+    struct digest window; /* the open one */
+    struct digest totals; /* since the last reset */
     struct archive archive;
     int64_t start_unix_ns;
     uint64_t window_count, folded_in_windows, folded_in_totals;
+    int wait_status;
     bool stopping;
 };
 

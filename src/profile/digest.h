@@ -17,17 +17,18 @@ enum detail {
 
 #define FUNCTION_OTHER "[other]"
 
-struct tally {
+struct digest {
     struct profile *profile; /* NULL while nothing was added */
     enum detail detail;
     uint64_t folded; /* how much of the first metric is in "[other]" */
 };
 
 /* Fails, and changes nothing, where profile_merge would. */
-int tally_add(struct tally *tally, const struct profile *more, size_t max_bytes, struct error *err);
+int digest_add(struct digest *digest, const struct profile *more, size_t max_bytes,
+               struct error *err);
 /* The same for slices of one recording, whose metrics always agree. */
-void tally_add_slice(struct tally *tally, const struct profile *slice, size_t max_bytes);
-void tally_free(struct tally *tally);
+void digest_add_slice(struct digest *digest, const struct profile *slice, size_t max_bytes);
+void digest_free(struct digest *digest);
 
 size_t profile_footprint(const struct profile *profile);
 /* A copy with less detail. */

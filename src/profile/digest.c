@@ -1,5 +1,5 @@
 /* Merges, and rebuilds the sum smaller when it has outgrown its bound. */
-#include "profile/tally.h"
+#include "profile/digest.h"
 
 #include "profile/copier.h"
 #include "profile/merge.h"
@@ -110,50 +110,51 @@ static struct profile *fold(struct profile *profile, size_t max_bytes, uint64_t 
     return to;
 }
 
-static void replace(struct tally *tally, struct profile *smaller)
+static void replace(struct digest *digest, struct profile *smaller)
 {
-    profile_free(tally->profile);
-    tally->profile = smaller;
+    profile_free(digest->profile);
+    digest->profile = smaller;
 }
 
-static void shrink(struct tally *tally, size_t max_bytes)
+static void shrink(struct digest *digest, size_t max_bytes)
 {
     static const char *const notices[DETAIL_NO_LINES + 1] = {
         [DETAIL_NO_IDS] = "to bound memory, threads and ids are left out; choose a shorter time",
         [DETAIL_NO_LINES] = "to bound memory, lines are left out; choose a shorter time",
     };
-    while (profile_footprint(tally->profile) > max_bytes && tally->detail < DETAIL_NO_LINES) {
-        replace(tally, profile_coarsen(tally->profile, ++tally->detail));
-        if (notices[tally->detail])
-            profile_add_notice(tally->profile, notices[tally->detail]);
+    while (profile_footprint(digest->profile) > max_bytes && digest->detail < DETAIL_NO_LINES) {
+        replace(digest, profile_coarsen(digest->profile, ++digest->detail));
+        if (notices[digest->detail])
+            profile_add_notice(digest->profile, notices[digest->detail]);
     }
-    if (profile_footprint(tally->profile) > max_bytes)
-        replace(tally, fold(tally->profile, max_bytes, &tally->folded));
+    if (profile_footprint(digest->profile) > max_bytes)
+        replace(digest, fold(digest->profile, max_bytes, &digest->folded));
 }
 
-int tally_add(struct tally *tally, const struct profile *more, size_t max_bytes, struct error *err)
+int digest_add(struct digest *digest, const struct profile *more, size_t max_bytes,
+               struct error *err)
 {
-    if (!tally->profile) {
-        tally->profile = profile_coarsen(more, tally->detail);
+    if (!digest->profile) {
+        digest->profile = profile_coarsen(more, digest->detail);
     } else {
         /* Merging leaves out times by itself. */
         AUTO(profile_freep)
         struct profile *coarse =
-            tally->detail > DETAIL_NO_TIMES ? profile_coarsen(more, tally->detail) : NULL;
-        if (profile_merge(tally->profile, coarse ? coarse : more, err) < 0)
+            digest->detail > DETAIL_NO_TIMES ? profile_coarsen(more, digest->detail) : NULL;
+        if (profile_merge(digest->profile, coarse ? coarse : more, err) < 0)
             return -1;
     }
-    shrink(tally, max_bytes);
+    shrink(digest, max_bytes);
     return 0;
 }
 
-void tally_add_slice(struct tally *tally, const struct profile *slice, size_t max_bytes)
+void digest_add_slice(struct digest *digest, const struct profile *slice, size_t max_bytes)
 {
     struct error impossible;
-    tally_add(tally, slice, max_bytes, &impossible);
+    digest_add(digest, slice, max_bytes, &impossible);
 }
 
-void tally_free(struct tally *tally)
+void digest_free(struct digest *digest)
 {
-    replace(tally, NULL);
+    replace(digest, NULL);
 }
