@@ -289,8 +289,10 @@ bool binary_is_intact(const struct binary *binary)
 void binary_drop_pages(const struct binary *binary)
 {
     /* Changes in our view of the headers would be lost with their pages. */
-    if (binary->sections.len)
-        image_drop_pages(&binary->image, binary->header.e_shoff);
+    uint64_t table_offset = binary->header.e_shoff;
+    image_drop_pages(&binary->image, sizeof(Elf64_Ehdr), table_offset);
+    image_drop_pages(&binary->image, table_offset + (binary->sections.len + 1) * sizeof(Elf64_Shdr),
+                     SIZE_MAX);
 }
 
 bool binary_vaddr_of_offset(const struct binary *binary, uint64_t file_offset, uint64_t *vaddr)

@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
+#include "base/vec.h"
 
 enum {
     COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older systems do not define */
@@ -22,10 +23,17 @@ enum {
     MAX_ZSTD_WINDOW_LOG = 25,
 };
 
+/* Bytes that were decompressed on the way to others, and not kept. */
+struct hole {
+    uint64_t start, end;
+};
+
 struct inflater {
     z_stream zlib;
     ZSTD_DStream *zstd; /* NULL for zlib */
+    struct cursor stored;
     ZSTD_inBuffer zstd_input;
+    VEC(struct hole) holes; /* in rising order */
 };
 
 static const GElf_Shdr *find_header(const struct binary *binary, const char *name, bool *is_zdebug)
@@ -44,6 +52,20 @@ bool debug_section_exists(const struct binary *binary, const char *name)
     return find_header(binary, name, &is_zdebug);
 }
 
+static void rewind_inflater(struct inflater *inflater)
+{
+    struct cursor stored = inflater->stored;
+    if (inflater->zstd) {
+        ZSTD_DCtx_reset(inflater->zstd, ZSTD_reset_session_only);
+        inflater->zstd_input = (ZSTD_inBuffer){ .src = stored.next, .size = stored.left };
+        return;
+    }
+    inflateReset(&inflater->zlib);
+    inflateValidate(&inflater->zlib, 0); /* the checksum is at an end that we seldom reach */
+    inflater->zlib.next_in = stored.next;
+    inflater->zlib.avail_in = (uInt)stored.left;
+}
+
 static bool start_inflater(struct debug_section *section, uint32_t method, struct cursor stored,
                            uint64_t size)
 {
@@ -58,18 +80,13 @@ static bool start_inflater(struct debug_section *section, uint32_t method, struc
 
     struct inflater *inflater = alloc_one(struct inflater);
     *section = (struct debug_section){ .bytes = bytes, .size = size, .inflater = inflater };
-    if (method == ELFCOMPRESS_ZLIB) {
-        inflater->zlib = (z_stream){ .next_in = stored.next, .avail_in = (uInt)stored.left };
-        if (inflateInit(&inflater->zlib) != Z_OK)
-            alloc_fail();
-        inflateValidate(&inflater->zlib, 0); /* the checksum is at an end that we seldom reach */
-        return true;
-    }
-    inflater->zstd_input = (ZSTD_inBuffer){ .src = stored.next, .size = stored.left };
-    inflater->zstd = ZSTD_createDStream();
-    if (!inflater->zstd)
+    inflater->stored = stored;
+    if (method == ELFCOMPRESS_ZLIB ? inflateInit(&inflater->zlib) != Z_OK
+                                   : !(inflater->zstd = ZSTD_createDStream()))
         alloc_fail();
-    ZSTD_DCtx_setParameter(inflater->zstd, ZSTD_d_windowLogMax, MAX_ZSTD_WINDOW_LOG);
+    if (inflater->zstd)
+        ZSTD_DCtx_setParameter(inflater->zstd, ZSTD_d_windowLogMax, MAX_ZSTD_WINDOW_LOG);
+    rewind_inflater(inflater);
     return true;
 }
 
@@ -108,6 +125,7 @@ void debug_section_close(struct debug_section *section)
         else
             inflateEnd(&inflater->zlib);
         munmap((void *)section->bytes, section->size);
+        vec_free(&inflater->holes);
         free(inflater);
     }
     *section = (struct debug_section){ 0 };
@@ -133,20 +151,51 @@ static size_t inflate_into(struct inflater *inflater, uint8_t *out, size_t size)
     return output.pos;
 }
 
-static void make_ready(struct debug_section *section, uint64_t end)
+static void pass_over(struct debug_section *section, uint64_t end)
 {
-    if (end <= section->ready_size || !section->inflater)
+    uint8_t scratch[STEP_BYTES * 4];
+    uint64_t start = section->ready_size;
+    for (size_t size = 1; size && section->ready_size < end; section->ready_size += size) {
+        uint64_t left = end - section->ready_size;
+        size = inflate_into(section->inflater, scratch,
+                            left < sizeof(scratch) ? left : sizeof(scratch));
+    }
+    if (section->ready_size > start)
+        vec_push(&section->inflater->holes, { start, section->ready_size });
+}
+
+static bool touches_hole(const struct inflater *inflater, uint64_t start, uint64_t end)
+{
+    for (size_t i = inflater->holes.len; i-- > 0 && inflater->holes.items[i].end > start;)
+        if (inflater->holes.items[i].start < end)
+            return true;
+    return false;
+}
+
+static void make_ready(struct debug_section *section, uint64_t start, uint64_t end)
+{
+    struct inflater *inflater = section->inflater;
+    if (touches_hole(inflater, start, end)) {
+        /* Once more from the top. Bytes that are in use are written again as they are. */
+        section->is_read_in_order = false;
+        section->ready_size = inflater->holes.len = 0;
+        rewind_inflater(inflater);
+    }
+    if (section->is_read_in_order && start > section->ready_size + STEP_BYTES)
+        pass_over(section, start);
+    if (end <= section->ready_size)
         return;
     end = end + STEP_BYTES < section->size ? end + STEP_BYTES : section->size;
     uint8_t *out = (uint8_t *)section->bytes + section->ready_size;
-    section->ready_size += inflate_into(section->inflater, out, end - section->ready_size);
+    section->ready_size += inflate_into(inflater, out, end - section->ready_size);
 }
 
 struct cursor debug_section_range(struct debug_section *section, uint64_t offset, uint64_t size)
 {
     if (!section->bytes || offset > section->size || size > section->size - offset)
         return (struct cursor){ .failed = true };
-    make_ready(section, offset + size);
+    if (section->inflater)
+        make_ready(section, offset, offset + size);
     struct cursor rest = cursor_at(cursor_over(section->bytes, section->ready_size), offset);
     return cursor_take(&rest, size);
 }

@@ -10,6 +10,8 @@ struct debug_section {
     const uint8_t *bytes; /* never moved, so cursors hold until the section is closed */
     uint64_t size;
     uint64_t ready_size;
+    /* A hint that saves memory: what lies between two reads is kept only if a third goes back. */
+    bool is_read_in_order;
     struct inflater *inflater; /* NULL for a section stored as it is */
 };
 

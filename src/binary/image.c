@@ -124,8 +124,12 @@ bool image_stat(const struct image *image, struct stat *status)
     return stat(link, status) == 0;
 }
 
-void image_drop_pages(const struct image *image, size_t end)
+void image_drop_pages(const struct image *image, size_t start, size_t end)
 {
-    if (image->kind == IMAGE_MAPPED && end <= image->size)
-        madvise(image->bytes, end - end % PAGE_BYTES, MADV_DONTNEED);
+    if (image->kind != IMAGE_MAPPED || start >= image->size)
+        return;
+    start = whole_pages(start);
+    end = end < image->size ? end - end % PAGE_BYTES : whole_pages(image->size);
+    if (start < end)
+        madvise(image->bytes + start, end - start, MADV_DONTNEED);
 }

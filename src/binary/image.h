@@ -29,5 +29,5 @@ void image_release(struct image *image);
 
 /* What stat says of a mapped image's file now. It takes privilege. */
 bool image_stat(const struct image *image, struct stat *status);
-/* Drops the pages of a mapped image that lie wholly before `end`. */
-void image_drop_pages(const struct image *image, size_t end);
+/* Drops the pages of a mapped image that lie wholly between two offsets. */
+void image_drop_pages(const struct image *image, size_t start, size_t end);

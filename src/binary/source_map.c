@@ -10,6 +10,7 @@
 #define NO_UNIT UINT64_MAX
 
 enum {
+    START_CODE_BYTES = 40,
     MAX_INLINE_DEPTH = 256,
     MAX_STRING_BYTES = 64 << 20,
     DROP_PAGES_EVERY_BYTES = 4 << 20,
@@ -89,12 +90,29 @@ static void finish_with_unit(struct reader *reader, size_t bytes_read)
     binary_drop_pages(reader->request->file);
 }
 
+/*
+ * The C library's _start is on every stack and in no unit. It alone is not worth decompressing
+ * every unit for.
+ */
+static bool lacks_owners(const struct reader *reader)
+{
+    if (!reader->file.sections[DEBUG_INFO].inflater)
+        return reader->unowned_count > 0;
+    struct vaddr_list vaddrs = reader->request->vaddrs;
+    uint64_t entry_vaddr = binary_header(reader->request->file)->e_entry;
+    size_t in_start = 0;
+    for (size_t i = vaddr_list_seek(vaddrs, entry_vaddr);
+         i < vaddrs.len && vaddrs.items[i] - entry_vaddr < START_CODE_BYTES; i++)
+        in_start += reader->owners[i].unit_offset == NO_UNIT;
+    return reader->unowned_count > in_start;
+}
+
 /* clang writes no .debug_aranges, and a program can mix its units with those of GCC. */
 static void claim_by_roots(struct reader *reader, const struct map *listed_units)
 {
     const size_t bytes_mapped_by_a_fault = 64 << 10;
     uint64_t offset;
-    for (size_t i = 0; reader->unowned_count && dwarf_unit_offset(&reader->file, i, &offset); i++) {
+    for (size_t i = 0; lacks_owners(reader) && dwarf_unit_offset(&reader->file, i, &offset); i++) {
         const struct dwarf_unit *unit =
             map_find(listed_units, offset) ? NULL : dwarf_unit_open(&reader->file, offset);
         if (unit)
@@ -250,6 +268,8 @@ static void read_units(struct reader *reader)
     AUTO(map_free) struct map listed_units = { 0 };
     claim_by_aranges(reader, &listed_units);
     claim_by_roots(reader, &listed_units);
+    reader->file.sections[DEBUG_INFO].is_read_in_order = true;
+    reader->file.sections[DEBUG_LINE].is_read_in_order = true;
 
     qsort(owners, count, sizeof(*owners), compare_owners);
     for (size_t first = 0, end = 0; first < count && owners[first].unit_offset != NO_UNIT;

@@ -4,11 +4,12 @@
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/text.h"
+#include "symbols/package.h"
 
 enum {
     MAX_NOTICES = 3,
     SAMPLES_PER_NOTICED_HIT = 20,
-    OS_RELEASE_BYTES = 4096,
+    MIN_NOTICED_HITS = 5,
 };
 
 struct gap {
@@ -57,41 +58,14 @@ void gap_list_add_jit(struct gap_list *list, const char *process_name,
     add_gap(list, process_name, cause, hits);
 }
 
-static bool is_from_a_package(const char *path)
-{
-    static const char *const folders[] = { "/usr/", "/lib", "/bin/", "/sbin/" };
-    for (size_t i = 0; i < ARRAY_LEN(folders); i++)
-        if (text_starts_with(path, folders[i]))
-            return !text_starts_with(path, "/usr/local/");
-    return false;
-}
-
-/* For the target's own distribution, which in a container need not be ours. */
-static void add_package_remedy(struct buffer *out, const struct gap *gap)
-{
-    char release[OS_RELEASE_BYTES] = "";
-    AUTO_CLOSE int fd = gap->root ? root_open(gap->root, "/etc/os-release") : -1;
-    if (fd < 0 || read(fd, release, sizeof(release) - 1) < 0)
-        release[0] = '\0';
-    if (strstr(release, "debian") || strstr(release, "ubuntu"))
-        buffer_printf(out, "install the -dbgsym package that 'find-dbgsym-packages %s' names",
-                      gap->subject);
-    else if (strstr(release, "fedora") || strstr(release, "rhel"))
-        buffer_printf(out, "install its symbols with 'dnf debuginfo-install %s'", gap->subject);
-    else if (strstr(release, "alpine"))
-        buffer_add_text(out, "install its -dbg package");
-    else
-        buffer_add_text(out, "install its debug symbols");
-}
-
 static void word_stripped(struct buffer *out, const struct gap *gap, bool used_debuginfod)
 {
     buffer_printf(out, "%s lacks symbols, so its functions show as offsets; ", gap->subject);
-    if (!is_from_a_package(gap->subject)) {
+    if (!package_may_hold(gap->subject)) {
         buffer_add_text(out, "build it without stripping, or give its debug file with --debug-dir");
         return;
     }
-    add_package_remedy(out, gap);
+    package_add_remedy(out, gap->root, gap->subject);
     buffer_add_text(out, gap->has_build_id && !used_debuginfod ? ", or add --debuginfod"
                                                                : ", or use --debug-dir");
 }
@@ -168,7 +142,8 @@ void gap_list_report(struct gap_list *list, uint64_t sample_count, bool used_deb
 {
     vec_sort(&list->gaps, compare_by_hits);
     for (size_t i = 0; i < list->gaps.len && i < MAX_NOTICES; i++) {
-        if (list->gaps.items[i].hits < sample_count / SAMPLES_PER_NOTICED_HIT)
+        uint64_t hits = list->gaps.items[i].hits;
+        if (hits < MIN_NOTICED_HITS || hits < sample_count / SAMPLES_PER_NOTICED_HIT)
             break;
         AUTO(buffer_free) struct buffer text = { 0 };
         word(&text, &list->gaps.items[i], used_debuginfod);

@@ -1,0 +1,94 @@
+/* Symbols of each language, and symbols built to hang the demangler. */
+#include "unit.h"
+
+#include "base/scope.h"
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+static char *demangled(const char *symbol)
+{
+    struct buffer out = { 0 };
+    struct budget budget = budget_of(60 * NS_PER_SECOND);
+    demangle_function(&out, symbol, strlen(symbol), &budget);
+    return buffer_text(&out);
+}
+
+static void names_are_as_their_programmer_wrote_them(void **state)
+{
+    static const char *const cases[][2] = {
+        { "main", "main" },
+        { "_ZN2ns5parseEPKci", "ns::parse" },
+        { "_ZNK2ns6ParserclEv", "ns::Parser::operator()" },
+        { "_Z3maxIiET_S0_S0_", "max<int>" },
+        { "_ZN2ns4nameB5cxx11Ev", "ns::name" },
+        { "_ZN12_GLOBAL__N_14stepEv", "(anonymous namespace)::step" },
+        { "_ZThn8_N1B3runEPFviE", "non-virtual thunk to B::run" },
+        { "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
+        { "_ZN3app12Map$LT$T$GT$3get17h0123456789abcdefE.llvm.123", "app::Map<T>::get" },
+        { "_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar" },
+        { "_RINvCs1234_7mycrate3sumAhj4_EB2_", "mycrate::sum::<[u8; 4]>" },
+        { "parse.cold", "parse" },
+        { "parse.part.0", "parse" },
+        { "parse.constprop.0.isra.0.cold", "parse" },
+        { "_ZN2ns5parseEv.cold", "ns::parse" },
+        { "main._omp_fn.0", "main._omp_fn.0" },
+        { "main.partition", "main.partition" },
+        { "__GI__IO_flush", "_IO_flush" },
+        { "_Znonsense", "_Znonsense" },
+        { "_Run", "_Run" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_FREE char *name = demangled(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+    }
+}
+
+static void a_symbol_beyond_libibertys_own_limit_is_demangled(void **state)
+{
+    AUTO(buffer_free) struct buffer symbol = { 0 };
+    buffer_printf(&symbol, "_ZN2ns1500%01500dEv", 0);
+    memset(symbol.items + strlen("_ZN2ns1500"), 'x', 1500);
+    AUTO_FREE char *name = demangled(buffer_text(&symbol));
+    assert_true(text_starts_with(name, "ns::xxx"));
+}
+
+/* Each type is a pair of the one before it, so the last has 2^34 leaves. */
+static void add_doubling_types(struct buffer *symbol)
+{
+    buffer_add_text(symbol, "1PIiiE");
+    for (const char *id = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *id; id++)
+        buffer_printf(symbol, "S0_IS%c_S%c_E", *id, *id);
+}
+
+static void endless_output_is_cut(void **state)
+{
+    AUTO(buffer_free) struct buffer symbol = { 0 };
+    buffer_add_text(&symbol, "_Z1fI");
+    add_doubling_types(&symbol);
+    buffer_add_text(&symbol, "Evv");
+    AUTO_FREE char *name = demangled(buffer_text(&symbol));
+    assert_true(text_starts_with(name, "f<P<int, int>, P<P<int, int>"));
+    assert_int_equal(strlen(name), DEMANGLE_MAX_NAME_BYTES);
+    assert_true(text_ends_with(name, "..."));
+}
+
+/* It binds 62^10 lifetimes, in a part of the name that is not printed. */
+static void an_endless_silent_loop_is_left(void **state)
+{
+    const char *symbol = "_RNvMINvC1a1bFGZZZZZZZZZZ_EuEu1f";
+    for (int i = 0; i < 2; i++) {
+        AUTO_FREE char *name = demangled(symbol);
+        assert_string_equal(name, symbol);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_are_as_their_programmer_wrote_them),
+        cmocka_unit_test(a_symbol_beyond_libibertys_own_limit_is_demangled),
+        cmocka_unit_test(endless_output_is_cut),
+        cmocka_unit_test(an_endless_silent_loop_is_left),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
