@@ -59,26 +59,31 @@ static uint32_t add_frame(struct cpuprofile *file, const json_t *call, bool line
 
 static int add_node(struct cpuprofile *file, const json_t *json, uint32_t parent)
 {
-    const json_t *id = json_object_get(json, "id"), *call = json_object_get(json, "callFrame");
+    const json_t *call = json_object_get(json, "callFrame");
     size_t index = file->nodes.len;
-    bool added = true;
-    if (!json_is_object(json) || (call && !json_is_integer(id)))
+    int64_t id;
+    bool has_id = member_whole(json_object_get(json, "id"), &id), added = true;
+    if (!json_is_object(json) || (call && !has_id))
         return refuse(file, "nodes", index, "the node has no id");
-    if (json_is_integer(id))
-        map_insert(&file->node_of_id, (uint64_t)json_integer_value(id), &added)->value = index;
+    if (has_id)
+        map_insert(&file->node_of_id, (uint64_t)id, &added)->value = index;
     if (!added)
         return refuse(file, "nodes", index, "another node has the same id");
     const char *name = member_text(call ? call : json, "functionName");
-    vec_push(&file->nodes,
-             { json, parent, add_frame(file, call ? call : json, call != NULL),
-               .is_root = strcmp(name, "(root)") == 0, .is_idle = strcmp(name, "(idle)") == 0 });
+    /* In hotwalk's own files, any other node of that name is a function. */
+    bool is_idle = file->own ? id == json_integer_value(json_object_get(file->own, "idle"))
+                             : strcmp(name, "(idle)") == 0;
+    vec_push(&file->nodes, { json, parent, add_frame(file, call ? call : json, call != NULL),
+                             .is_root = strcmp(name, "(root)") == 0, .is_idle = is_idle });
     return 0;
 }
 
 static bool find_node(const struct cpuprofile *file, const json_t *id, uint32_t *node)
 {
-    const struct map_entry *entry = map_find(&file->node_of_id, (uint64_t)json_integer_value(id));
-    if (!entry || !json_is_integer(id))
+    int64_t key;
+    const struct map_entry *entry =
+        member_whole(id, &key) ? map_find(&file->node_of_id, (uint64_t)key) : NULL;
+    if (!entry)
         return false;
     *node = (uint32_t)entry->value;
     return true;
@@ -102,7 +107,7 @@ static int link_node(struct cpuprofile *file, uint32_t index)
     struct node *nodes = file->nodes.items;
     const json_t *children = json_object_get(nodes[index].json, "children");
     const json_t *parent = json_object_get(nodes[index].json, "parent");
-    if (json_is_integer(parent) && !find_node(file, parent, &nodes[index].parent))
+    if (json_is_number(parent) && !find_node(file, parent, &nodes[index].parent))
         return refuse(file, "nodes", index, "its parent is missing");
     for (size_t i = 0; i < json_array_size(children); i++) {
         uint32_t child;
@@ -144,6 +149,8 @@ static int find_stack(struct cpuprofile *file, uint32_t index, uint32_t *stack)
         vec_resize(&file->stack, depth);
         for (uint32_t at = index; depth; at = nodes[at].parent)
             file->stack.items[--depth] = nodes[at].frame;
+        if (file->own && file->stack.len)
+            *file->stack.items = reading_head_frame(file->reading, *file->stack.items);
         if (reading_add_stack(file->reading, &file->stack, stack) < 0)
             return error_prefix(file->reading->err, "nodes[%u]", index);
         nodes[index].stack = *stack + 1;
@@ -157,9 +164,7 @@ static int add_sample(struct cpuprofile *file, uint32_t node, int64_t time_ns,
 {
     struct sample sample = { .time_ns =
                                  file->reading->profile->has_timeline ? time_ns : SAMPLE_NO_TIME };
-    if (file->nodes.items[node].is_idle && !file->own)
-        return 0;
-    if (!values[0])
+    if (!values[0] || file->nodes.items[node].is_idle)
         return 0;
     return find_stack(file, node, &sample.stack) < 0
                ? -1
@@ -170,10 +175,10 @@ static int read_hit_counts(struct cpuprofile *file)
 {
     profile_add_metric(file->reading->profile, "samples", "count");
     for (uint32_t node = 0; node < file->nodes.len; node++) {
-        int64_t count =
-            json_integer_value(json_object_get(file->nodes.items[node].json, "hitCount"));
-        if (count < 0)
-            return refuse(file, "nodes", node, "its hitCount is negative");
+        const json_t *hits = json_object_get(file->nodes.items[node].json, "hitCount");
+        int64_t count = 0;
+        if (hits && (!member_whole(hits, &count) || count < 0))
+            return refuse(file, "nodes", node, "its hitCount is not a count");
         if (add_sample(file, node, SAMPLE_NO_TIME, &count) < 0)
             return -1;
     }
@@ -248,12 +253,11 @@ static int add_own_hits(struct cpuprofile *file)
         profile->metrics.items[0].decimals = (uint32_t)decimals;
     profile->period_ns = period_ns > 0 ? period_ns : 0;
     profile->has_timeline = json_is_true(json_object_get(file->own, "timeline"));
-    json_int_t idle_id = json_integer_value(json_object_get(file->own, "idle"));
     vec_for_each(hit, &file->hits) {
-        int64_t value = values ? json_integer_value(json_array_get(values, hit->index)) : 1;
-        const json_t *id = json_object_get(file->nodes.items[hit->node].json, "id");
-        if (json_integer_value(id) != idle_id &&
-            add_sample(file, hit->node, hit->time_ns, &value) < 0)
+        int64_t value = 1;
+        if (values && !member_whole(json_array_get(values, hit->index), &value))
+            return refuse(file, "hotwalk.values", hit->index, "the sample has no value");
+        if (add_sample(file, hit->node, hit->time_ns, &value) < 0)
             return -1;
     }
     return 0;

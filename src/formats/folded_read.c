@@ -87,9 +87,8 @@ static uint32_t frame_spelled(struct folded *folded, const char *text, size_t si
                                  interner_add(&folded->spellings, text, size));
     if (!*slot) {
         struct frame frame = frame_from_spelling(profile, text, size);
-        if (is_head && frame.kind == FRAME_NATIVE)
-            frame.flags |= FRAME_HEAD;
-        *slot = 1 + profile_add_frame(profile, &frame);
+        uint32_t id = profile_add_frame(profile, &frame);
+        *slot = 1 + (is_head ? reading_head_frame(folded->reading, id) : id);
     }
     return *slot - 1;
 }

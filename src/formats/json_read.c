@@ -17,6 +17,14 @@ const char *member_text(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+bool member_whole(const json_t *number, int64_t *value)
+{
+    *value =
+        json_is_integer(number) ? json_integer_value(number) : value_round(json_real_value(number));
+    return json_is_integer(number) ||
+           (json_is_real(number) && (double)*value == json_real_value(number));
+}
+
 struct frame member_frame(struct profile *profile, const json_t *name, const char *path,
                           double line)
 {

@@ -36,7 +36,8 @@ enum pprof_likeness pprof_recognise(struct cursor in)
     uint64_t first_number = cursor_varint(&start) >> 3;
     bool has_empty_string = false, has_type = false;
     for (struct wire_field field; wire_next(&in, &field);) {
-        has_empty_string |= field.number == PPROF_STRING && !field.body.left;
+        has_empty_string |=
+            field.number == PPROF_STRING && field.type == WIRE_BYTES && !field.body.left;
         has_type |= field.number == PPROF_SAMPLE_TYPE;
     }
     if (!in.failed && has_empty_string && has_type)

@@ -52,6 +52,12 @@ static int explain_failure(struct cursor in, struct error *err)
                               "made from");
     if (!is_binary(in))
         return -1;
+    if (pprof_recognise(in) == PPROF_BEGINS_ALIKE) {
+        AUTO(profile_freep) struct profile *scratch = profile_new();
+        struct reading reading = reading_start(scratch, in.left, err);
+        if (pprof_read(&reading, in) < 0)
+            return -1;
+    }
     return error_set(err, "byte 0 starts no known format; give pprof, folded text, a .cpuprofile "
                           "or speedscope's JSON");
 }
@@ -90,11 +96,8 @@ static int read_any(struct profile *profile, struct cursor in, struct error *err
     if (!in.left)
         return error_set(err, "the file is empty; check the step that wrote it");
     struct reading reading = reading_start(profile, in.left, err);
-    enum pprof_likeness likeness = pprof_recognise(in);
-    if (likeness == PPROF_WELL_FORMED ||
-        (likeness == PPROF_BEGINS_ALIKE && is_binary(in) && !encoding_is_utf16(in)))
-        return pprof_read(&reading, in);
-    return read_text(&reading, in);
+    return pprof_recognise(in) == PPROF_WELL_FORMED ? pprof_read(&reading, in)
+                                                    : read_text(&reading, in);
 }
 
 struct profile *profile_read_bytes(const void *bytes, size_t size, const char *name,

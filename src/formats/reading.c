@@ -47,6 +47,14 @@ int reading_add_sample(struct reading *reading, struct sample sample, const int6
     return 0;
 }
 
+uint32_t reading_head_frame(struct reading *reading, uint32_t id)
+{
+    struct frame frame = *profile_frame(reading->profile, id);
+    if (frame.kind == FRAME_NATIVE)
+        frame.flags |= FRAME_HEAD;
+    return profile_add_frame(reading->profile, &frame);
+}
+
 const char *reading_convert_unit(const char *unit, int64_t *factor)
 {
     static const struct {

@@ -21,6 +21,8 @@ struct reading reading_start(struct profile *profile, size_t input_size, struct 
 int reading_check_depth(struct reading *reading, size_t depth);
 int reading_add_stack(struct reading *reading, const vec_u32 *frames, uint32_t *stack);
 int reading_add_sample(struct reading *reading, struct sample sample, const int64_t *values);
+/* The frame for the first place of a stack that may begin with its process. */
+uint32_t reading_head_frame(struct reading *reading, uint32_t id);
 
 /* Gives the model's unit for another tool's, and the factor that converts values to it. */
 const char *reading_convert_unit(const char *unit, int64_t *factor);

@@ -132,9 +132,10 @@ static int add_sample(struct speedscope *file, long double start, long double we
 
 static bool find_frame(const struct speedscope *file, const json_t *index, uint32_t *frame)
 {
-    if (!json_is_integer(index) || (uint64_t)json_integer_value(index) >= file->frames.len)
+    int64_t at;
+    if (!member_whole(index, &at) || (uint64_t)at >= file->frames.len)
         return false;
-    *frame = file->frames.items[json_integer_value(index)];
+    *frame = file->frames.items[at];
     return true;
 }
 
@@ -154,6 +155,8 @@ static int read_sampled(struct speedscope *file, const json_t *json)
         for (size_t depth = 0; depth < file->stack.len; depth++)
             if (!find_frame(file, json_array_get(stack, depth), &file->stack.items[depth]))
                 return refuse(file, "samples", i, "one of its frames is missing");
+        if (file->own && file->stack.len)
+            *file->stack.items = reading_head_frame(file->reading, *file->stack.items);
         if (add_sample(file, 0, number_of(weight)) < 0)
             return error_prefix(file->reading->err, "samples[%zu]", i);
     }

@@ -11,6 +11,7 @@
 #include "base/scope.h"
 #include "profile/account.h"
 
+/* Stored profiles hold the numbers of kinds and flags, so new ones go last. */
 enum frame_kind {
     FRAME_NATIVE,
     FRAME_KERNEL,

@@ -1,0 +1,154 @@
+#!/usr/bin/env bats
+# Where outputs go, and that no failure costs a file.
+
+load common
+
+NOBODY=65534
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    umask 022
+    echo 'app;main 3' >in.folded
+    mkdir out
+}
+
+teardown() {
+    stop_background
+}
+
+report() {
+    "$HOTWALK" report in.folded "$@"
+}
+
+report_under_sudo() {
+    SUDO_UID=$NOBODY SUDO_GID=$NOBODY SUDO_USER=nobody report "$@"
+}
+
+many_stacks() {
+    seq -f 'app;function_%g 1' 20000 >in.folded
+}
+
+@test "the name gives the format, and -f covers what it cannot" {
+    report -o out/a.txt -o out/b.pprof -o - -o out/table -f top >out/stdout
+    cmp in.folded out/a.txt
+    gzip -t out/b.pprof
+    grep -q Function out/table
+    cmp out/table out/stdout
+    report -f tree -o out/a.txt
+    grep -q 'Call tree' out/a.txt
+    report -o - | cmp - in.folded
+}
+
+@test "outputs that cannot work are refused first, and leave nothing" {
+    ln -s a.folded out/link.folded
+    ln -s loop.folded out/loop.folded
+    refuses 2 'cannot tell the format of out/a.png' report -o out/a.folded -o out/a.png
+    refuses 2 'the same file' report -o out/a.folded -o ./out/../out/a.folded
+    refuses 2 'the same file' report -o out/a.folded -o out/link.folded
+    refuses 2 'the same file' report -o - -o /dev/stdout
+    refuses 2 'fits none' report -o out/a.folded -o out/b.pprof -f top
+    refuses 2 'create the folder' report -o out/no/a.folded
+    refuses 2 'give the name of a file' report -o out -f top
+    refuses 2 'Too many levels' report -o out/loop.folded
+    [[ $(ls -A out) == $'link.folded\nloop.folded' ]]
+}
+
+@test "pprof is not written to a terminal" {
+    run -2 script -qec "'$HOTWALK' report in.folded -f pprof" /dev/null
+    [[ $output == *"would garble the terminal"* ]]
+}
+
+@test "a file keeps its mode, and a link stays a link" {
+    install -m 600 /dev/null out/real
+    ln -s real out/link.folded
+    report -o out/link.folded
+    [[ -L out/link.folded && $(stat -c %a out/real) == 600 ]]
+    cmp in.folded out/real
+}
+
+@test "devices, descriptors and FIFOs are written in place" {
+    echo before >out/log
+    report -o /dev/stdout -o /dev/null >>out/log
+    report -o /dev/fd/5 5>>out/log
+    [[ $(<out/log) == $'before\napp;main 3\napp;main 3' && -c /dev/null ]]
+    mkfifo out/fifo.folded
+    background report -o out/fifo.folded
+    cmp in.folded out/fifo.folded
+    [[ -p out/fifo.folded ]]
+}
+
+@test "a reader that leaves early is no error, and costs no other output" {
+    many_stacks
+    { report -o - -o out/a.folded 2>stderr && touch succeeded; } | head -n 1
+    [[ -e succeeded && ! -s stderr && $(wc -l <out/a.folded) == 20000 ]]
+}
+
+@test "a failed write is an error, and costs no other output" {
+    refuses 2 'cannot write /dev/full: No space' report -o /dev/full -o out/a.folded
+    cmp in.folded out/a.folded
+}
+
+@test "the limit on file size leaves the old file whole" {
+    many_stacks
+    echo old >out/a.folded
+    refuses 2 'ulimit -f' prlimit --fsize=4096 "$HOTWALK" report in.folded -o out/a.folded
+    [[ $(ls -A out) == a.folded && $(<out/a.folded) == old ]]
+}
+
+@test "a full disk leaves the old file whole" {
+    need_root
+    many_stacks
+    # shellcheck disable=SC2016 # the inner shell expands these
+    run -0 unshare -m sh -c 'mount -t tmpfs -o size=64k none out && echo old >out/a.folded
+        "$HOTWALK" report in.folded -o out/a.folded; echo "$? $(ls -A out) $(cat out/a.folded)"'
+    [[ ${lines[0]} == *"No space left"* && ${lines[1]} == '2 a.folded old' ]]
+}
+
+@test "a file that is a mount point is written too" {
+    need_root
+    touch mounted out/a.folded
+    # shellcheck disable=SC2016 # the inner shell expands this
+    unshare -m sh -c 'mount --bind mounted out/a.folded && "$HOTWALK" report in.folded -o out/a.folded'
+    cmp in.folded mounted
+    [[ $(ls -A out) == a.folded ]]
+}
+
+@test "SIGKILL leaves the old file whole and no litter" {
+    echo old >out/a.folded
+    mkfifo input
+    background "$HOTWALK" report input -o out/a.folded -o out/b.folded
+    exec 5>input # returns once hotwalk, with its outputs open, waits for input
+    stop_background
+    exec 5>&-
+    [[ $(ls -A out) == a.folded && $(<out/a.folded) == old ]]
+}
+
+@test "under sudo the invoking user owns the file, also in a folder of root's" {
+    need_root
+    chmod 755 .
+    chown $NOBODY out
+    mkdir -m 700 private
+    report_under_sudo -o out/a.folded -o private/a.folded
+    [[ $(stat -c %u:%g out/a.folded private/a.folded | uniq) == "$NOBODY:$NOBODY" ]]
+}
+
+@test "under sudo a user's link does not lend root's rights" {
+    need_root
+    chmod 755 .
+    mkdir private out/inner
+    echo secret >private/a.folded
+    ln -s ../private/a.folded out/file.folded
+    ln -s ../private out/folder
+    chown -h $NOBODY out out/file.folded out/folder
+    for path in out/file.folded out/folder/a.folded out/folder/new.folded out/inner/new.folded; do
+        refuses 2 'Permission denied' report_under_sudo -o "$path"
+    done
+    [[ $(ls -A private) == a.folded && $(<private/a.folded) == secret ]]
+}
+
+@test "a recording that reaches none of its outputs is kept aside" {
+    need_root
+    TMPDIR=$PWD/out run -125 "$HOTWALK" record -o /dev/full -- timeout 0.2 sh -c 'while :; do :; done'
+    [[ $output =~ kept\ in\ ([^[:space:]]*) ]]
+    "$HOTWALK" report "${BASH_REMATCH[1]}" -f folded | grep -q '^sh;'
+}

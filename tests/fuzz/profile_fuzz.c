@@ -1,0 +1,35 @@
+/* The input is a profile in any format. What can be read is written, and has to read back. */
+#include "formats/read.h"
+#include "profile/merge.h"
+#include "view/catalog.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void write_as(const char *name, const struct profile *profile, const struct shaping *shaping)
+{
+    struct error err;
+    AUTO(buffer_free) struct buffer out = { 0 };
+    const struct format *format = format_named(name, &err);
+    if (format_render(format, profile, shaping, &out, &err) < 0 || !format->stores)
+        return;
+    AUTO(profile_freep) struct profile *copy = profile_read_bytes(out.items, out.len, name, &err);
+    if (!copy)
+        abort();
+    profile_merge(copy, profile, &err);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const formats[] = { "pprof",      "folded",    "top",   "tree",
+                                           "speedscope", "trace",     "vprof", "callgrind",
+                                           "blackfire",  "cpuprofile" };
+    struct error err;
+    AUTO(profile_freep) struct profile *profile = profile_read_bytes(data, size, "input", &err);
+    struct shaping shaping = { .by_thread = size & 1,
+                               .lines = size & 2,
+                               .collapse_recursion = size & 4,
+                               .from = size & 8 ? "1ms" : NULL };
+    for (size_t i = 0; profile && i < ARRAY_LEN(formats); i++)
+        write_as(formats[i], profile, &shaping);
+    return 0;
+}

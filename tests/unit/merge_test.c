@@ -1,0 +1,105 @@
+/* Adding profiles of different rates, metrics and times. */
+#include "profile/merge.h"
+
+#include "base/clock.h"
+#include "profiles.h"
+#include "unit.h"
+
+static void merge(struct profile *sum, const struct profile *more)
+{
+    struct error err;
+    if (profile_merge(sum, more, &err) < 0)
+        fail_msg("%s", err.message);
+}
+
+static void rates_are_reconciled_in_either_order(void **state)
+{
+    AUTO(profile_freep) struct profile *fast = cpu_profile_new();
+    AUTO(profile_freep) struct profile *slow = cpu_profile_new();
+    slow->period_ns = 5 * NS_PER_MS / 2;
+    add_cpu_samples(fast, "", "a", 5);
+    add_cpu_samples(slow, "", "b", 1);
+    add_cpu_samples(slow, "", "c", 1);
+    for (int i = 0; i < 2; i++) {
+        AUTO(profile_freep) struct profile *sum = profile_new();
+        merge(sum, i ? fast : slow);
+        merge(sum, i ? slow : fast);
+        assert_int_equal(sum->period_ns, NS_PER_MS);
+        assert_int_equal(sum->notices.len, 1);
+        assert_rendered(sum, "folded", NULL, "a 5\nb 3\nc 2\n");
+        assert_rendered(sum, "folded", &(struct shaping){ .metric = "cpu" },
+                        "a 5000\nb 2500\nc 2500\n");
+    }
+}
+
+static void folded_text_joins_a_recording(void **state)
+{
+    AUTO(profile_freep) struct profile *sum = cpu_profile_new();
+    add_cpu_samples(sum, "process=app", "main", 2);
+    AUTO(profile_freep) struct profile *folded = reread(sum, "folded");
+    folded->metrics.items[0].decimals = 1;
+    merge(sum, folded);
+    assert_rendered(sum, "folded", NULL, "app;main 2.2\n");
+    AUTO_FREE char *tree = rendered(sum, "tree", NULL);
+    assert_contains(tree, "Note: the metric 'cpu' is left out");
+    assert_null(strstr(strstr(tree, "app") + 1, "app"));
+}
+
+static void different_things_are_refused(void **state)
+{
+    AUTO(profile_freep) struct profile *sum = cpu_profile_new();
+    AUTO(profile_freep) struct profile *wall = profile_new();
+    add_cpu_samples(sum, "", "a", 1);
+    profile_add_metric(wall, "samples", "count");
+    profile_add_metric(wall, "wall", "nanoseconds");
+    AUTO_FREE char *before = dumped(sum);
+    struct error err;
+    assert_int_equal(profile_merge(sum, wall, &err), -1);
+    assert_contains(err.message, "(samples, wall) from the profiles before it (samples, cpu)");
+    AUTO_FREE char *after = dumped(sum);
+    assert_string_equal(before, after);
+}
+
+static struct profile *run_at(int64_t start_seconds, const char *stack)
+{
+    struct profile *profile = cpu_profile_new();
+    profile->start_unix_ns = start_seconds * NS_PER_SECOND;
+    profile->duration_ns = NS_PER_SECOND;
+    profile->account.lost = 2;
+    profile_set_fact(profile, "host", stack);
+    profile_set_fact(profile, "kernel", "6.1");
+    vec_push(&profile->runs, { start_seconds });
+    add_sample_at(profile, "run=1", stack, NS_PER_MS, (int64_t[]){ 1, NS_PER_MS });
+    return profile;
+}
+
+static void runs_times_and_facts_are_joined(void **state)
+{
+    AUTO(profile_freep) struct profile *sum = run_at(105, "late");
+    AUTO(profile_freep) struct profile *earlier = run_at(100, "early");
+    merge(sum, earlier);
+    assert_int_equal(sum->start_unix_ns, 100 * NS_PER_SECOND);
+    assert_int_equal(sum->duration_ns, 6 * NS_PER_SECOND);
+    assert_int_equal(sum->account.lost, 4);
+    assert_int_equal(sum->runs.items[1].cpu_ns, 100);
+    assert_string_equal(profile_fact(sum, "host"), "late, early");
+    assert_string_equal(profile_fact(sum, "kernel"), "6.1");
+    assert_rendered(sum, "folded", &(struct shaping){ .from = "5s" }, "late 1\n");
+    assert_rendered(sum, "folded", (&(struct shaping){ .wheres = TEXTS("run=2") }), "early 1\n");
+
+    AUTO(profile_freep) struct profile *timeless = cpu_profile_new();
+    merge(sum, timeless);
+    assert_false(sum->has_timeline);
+    assert_int_equal(profile_sample(sum, 0)->time_ns, SAMPLE_NO_TIME);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rates_are_reconciled_in_either_order),
+        cmocka_unit_test(folded_text_joins_a_recording),
+        cmocka_unit_test(different_things_are_refused),
+        cmocka_unit_test(runs_times_and_facts_are_joined),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
