@@ -74,6 +74,9 @@ bool cfi_rule(struct binary *binary, uint64_t vaddr, struct rule *rule)
         *rule = (struct rule){ .kind = RULE_ROOT };
     else if (!compact(&row, rule))
         *rule = (struct rule){ .kind = RULE_GENERAL };
+    else if (row.registers[REGISTER_AX].kind == LOCATION_AT_OFFSET &&
+             row.registers[REGISTER_DX].kind == LOCATION_AT_OFFSET)
+        rule->kind = RULE_THROWS; /* these two carry the exception to its handler */
     if (row.is_signal_frame)
         rule->flags |= RULE_INTERRUPTS;
     return true;

@@ -7,6 +7,8 @@ enum {
     MAX_SCANNED_BYTES = 16384,
     MAX_TRACED_CALLS = 4,
     MAX_JIT_FRAME_SIZE = 1 << 20,
+    JAVA_FRAME_HEADER_SIZE = 9 * WORD_SIZE,
+    JAVA_INTERPRETER_SIZE = 128 << 10,
 };
 
 /* Whether the word at `slot` could be a return address. If so, `found` is placed there. */
@@ -108,19 +110,37 @@ static bool is_hotspot(const struct code_map *code)
     return false;
 }
 
+/* Java's interpreter, and the stub that enters Java from C, always point rbp to their frames. */
+static bool is_java_anchor_frame(struct walk *walk, uint64_t frame_pointer, uint64_t callee_cfa)
+{
+    struct frame_state caller;
+    if (holds_return_address(walk, frame_pointer + WORD_SIZE, &caller) && !caller.range->is_jit)
+        return true;
+    /* An interpreted frame begins with its caller's stack pointer, and its own at its last call. */
+    uint64_t sender_sp, last_sp;
+    return stack_read(&walk->stack, frame_pointer - WORD_SIZE, &sender_sp) &&
+           stack_read(&walk->stack, frame_pointer - 2 * WORD_SIZE, &last_sp) &&
+           sender_sp - frame_pointer < MAX_SCANNED_BYTES && last_sp >= callee_cfa &&
+           last_sp <= frame_pointer - JAVA_FRAME_HEADER_SIZE;
+}
+
 /*
  * Unless told to preserve frame pointers, Java's compilers only save rbp below the return address,
- * and may leave it pointing to a frame further up. Such a pair on the way there gives that away.
+ * and may leave it pointing to a frame further up. Such a pair on the way there gives that away,
+ * unless it returns into the very code that we are in: then an earlier call left it behind.
  */
 static bool skips_java_frame(struct walk *walk, const struct frame_state *callee,
                              uint64_t frame_pointer)
 {
     struct frame_state found;
     uint64_t word;
-    for (uint64_t slot = frame_sp(callee); slot < frame_pointer; slot += WORD_SIZE)
-        if (stack_read(&walk->stack, slot, &word) && word == frame_pointer &&
-            holds_return_address(walk, slot + WORD_SIZE, &found))
-            return is_hotspot(&walk->input->code);
+    for (uint64_t end = frame_pointer; end >= frame_sp(callee) + 2 * WORD_SIZE; end -= WORD_SIZE) {
+        if (stack_read(&walk->stack, end - 2 * WORD_SIZE, &word) && word == frame_pointer &&
+            holds_return_address(walk, end - WORD_SIZE, &found))
+            return frame_ip(&found) - frame_ip(callee) + JAVA_INTERPRETER_SIZE >
+                       2 * JAVA_INTERPRETER_SIZE &&
+                   is_java_anchor_frame(walk, frame_pointer, end) && is_hotspot(&walk->input->code);
+    }
     return false;
 }
 
@@ -180,7 +200,7 @@ static bool guess_step(struct walk *walk, const struct frame_state *callee,
         return step_in_jit_code(walk, callee, caller);
     if (!callee->range->binary)
         return step_by_own_frame_pointer(walk, callee, caller);
-    if (rule_is_sure(&callee->rule))
+    if (rule_is_from_table(&callee->rule))
         return step_by_instructions(walk, callee, caller);
     return step_by_tail_call(walk, callee, caller) ||
            step_by_own_frame_pointer(walk, callee, caller) ||
@@ -189,7 +209,8 @@ static bool guess_step(struct walk *walk, const struct frame_state *callee,
 
 bool fallback_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
 {
-    if (callee->range->binary && !rule_is_sure(&callee->rule) && step_by_call(walk, callee, caller))
+    if (callee->range->binary && !rule_is_from_table(&callee->rule) &&
+        step_by_call(walk, callee, caller))
         return true;
     walk->guessed = true;
     return guess_step(walk, callee, caller);

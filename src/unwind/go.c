@@ -25,6 +25,7 @@ static const struct role {
     { "gogo", RULE_GO_RESUME },
     { "runtime.asyncPreempt", RULE_OFFSETS, RULE_INTERRUPTS },
     { "runtime.sigpanic", RULE_OFFSETS, RULE_INTERRUPTS },
+    { "runtime.sigpanic0", RULE_OFFSETS, RULE_INTERRUPTS },
     { "runtime.sigtramp", RULE_OFFSETS },
     { "runtime.clone", RULE_OFFSETS, RULE_AFTER_CLONE, true },
     { "runtime.nanotime1", RULE_OFFSETS, 0, true },

@@ -6,6 +6,7 @@
 enum rule_kind {
     RULE_NONE,
     RULE_OFFSETS, /* the usual one, which the fields of struct rule spell out */
+    RULE_THROWS,  /* the same, in a function that lands exceptions */
     RULE_GENERAL, /* needs expressions; cfi_step runs it */
     RULE_ROOT,    /* nothing calls this code */
     RULE_SIGNAL,  /* the kernel's signal frame lies at the stack pointer */
@@ -26,6 +27,7 @@ enum rule_flag {
     RULE_AFTER_CLONE = 16, /* a new thread starts here, with 0 in REGISTER_AX */
     RULE_TENTATIVE = 32,   /* it takes an indirect jump for a tail call */
     RULE_AFTER_INDIRECT_CALL = 64,
+    RULE_TRACED = 128, /* it comes from the instructions, not from a table */
 };
 
 enum {
@@ -55,9 +57,9 @@ static inline struct rule rule_with_cfa(uint8_t cfa_register, int32_t cfa_offset
                           .return_register = RETURN_ON_STACK };
 }
 
-static inline bool rule_is_sure(const struct rule *rule)
+static inline bool rule_is_from_table(const struct rule *rule)
 {
-    return rule->kind != RULE_NONE && !(rule->flags & RULE_TENTATIVE);
+    return rule->kind != RULE_NONE && !(rule->flags & RULE_TRACED);
 }
 
 /* For a frame of which only the saved frame pointer, below the return address, is known. */

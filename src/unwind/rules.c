@@ -33,6 +33,7 @@ static struct rule rule_from_instructions(const struct code *code, uint64_t vadd
     if (!is_proven && code_find_frame_setup(code, vaddr, &setup_vaddr) &&
         trace_from_start(code, setup_vaddr, vaddr, &framed))
         rule = framed;
+    rule.flags |= RULE_TRACED;
     if (code_is_in_entry(code, vaddr - is_return))
         rule.flags |= RULE_IN_ENTRY;
     if (code_follows_clone(code, vaddr))

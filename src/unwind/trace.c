@@ -1,7 +1,7 @@
 /*
  * Runs code on symbols in place of numbers: each register holds "what register R held at first,
  * plus N", the word at such an address, or something unknown. Compiled code has one stack depth at
- * each instruction, so any one path will do, and no instruction is visited twice.
+ * each instruction, so any one path will do, and no instruction is visited again.
  */
 #include "unwind/trace.h"
 
@@ -86,7 +86,7 @@ static struct value load(const struct path *path, struct value addr)
 /* Registers are saved first, so the stores that find no room are those of mere data. */
 static void store(struct path *path, struct value addr, struct value value)
 {
-    if (addr.kind != VALUE_SUM || (addr.base != REGISTER_SP && addr.base != REGISTER_BP))
+    if (addr.kind != VALUE_SUM)
         return;
     size_t i = 0;
     while (i < path->store_count && !same(path->stores[i].addr, addr))
@@ -125,7 +125,8 @@ static void execute(struct path *path, const struct x86_instruction *instruction
         *target = load(path, plus(source, instruction->offset));
         break;
     case X86_STORE:
-        store(path, plus(*target, instruction->offset), source);
+        if (target->base == REGISTER_SP || target->base == REGISTER_BP)
+            store(path, plus(*target, instruction->offset), source);
         break;
     case X86_PUSH:
         *sp = plus(*sp, -WORD_SIZE);
@@ -222,15 +223,25 @@ static bool reveals_return(struct trace *trace, const struct path *path,
     }
 }
 
+static bool holds(const struct path *path, struct value value)
+{
+    for (int number = 0; number < REGISTER_IP; number++)
+        if (same(path->registers[number], value))
+            return true;
+    return false;
+}
+
 /* A frame pointer points to its saved self, which lies just below the return address. */
 static void note_frame_pointer(struct trace *trace, const struct path *path,
                                const struct x86_instruction *instruction)
 {
     struct path after = *path;
     struct value sp = path->registers[REGISTER_SP], bp = initial(REGISTER_BP);
-    bool ends_frame = instruction->operation == X86_LEAVE
-                          ? same(path->registers[REGISTER_BP], bp)
-                          : instruction->operation == X86_POP && same(sp, bp);
+    execute(&after, instruction);
+    /* A plain load may only walk a list, unless the return address was fetched before it. */
+    bool ends_frame =
+        same(after.registers[REGISTER_BP], load(path, bp)) &&
+        (instruction->operation != X86_LOAD || holds(path, load(path, plus(bp, WORD_SIZE))));
     /* Only JIT compilers are sure to push nothing before it. */
     bool begins_frame = !trace->code->binary && instruction->operation == X86_MOVE &&
                         instruction->source == REGISTER_SP && !instruction->offset &&
@@ -256,8 +267,9 @@ static bool follow(struct trace *trace, struct path *path)
     while (trace->visited.len < MAX_INSTRUCTIONS) {
         if (trace->has_goal && path->addr == trace->goal_addr)
             return rule_at_end(path, &trace->rule);
-        bool is_new;
-        map_insert(&trace->visited, path->addr, &is_new);
+        /* A path that has lost track of the stack must not stand in the way of one that has not. */
+        bool is_new, knows_sp = path->registers[REGISTER_SP].kind == VALUE_SUM;
+        map_insert(&trace->visited, path->addr * 2 + knows_sp, &is_new);
         struct x86_instruction instruction;
         if (!is_new || !code_decode(trace->code, path->addr, &instruction))
             return false;

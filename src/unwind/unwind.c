@@ -52,7 +52,7 @@ static bool step_by_rule(struct walk *walk, const struct frame_state *callee,
                          struct frame_state *caller)
 {
     const struct rule *rule = &callee->rule;
-    if (rule->kind == RULE_OFFSETS)
+    if (rule->kind == RULE_OFFSETS || rule->kind == RULE_THROWS)
         return !(rule->flags & RULE_TENTATIVE) && walk_try_rule(walk, rule, callee, caller);
     if (rule->kind == RULE_SIGNAL)
         return step_out_of_signal(walk, callee, caller);
@@ -105,7 +105,7 @@ static enum stack_end step(struct walk *walk, const struct frame_state *callee,
         end = STACK_FILE_UNREADABLE;
     else if (walk->stack.missed)
         return why_bytes_are_missing(walk->input->snapshot);
-    else if (rule_is_sure(&callee->rule))
+    else if (rule_is_from_table(&callee->rule))
         end = caller->range ? STACK_BAD_UNWIND_INFO : STACK_NO_MAPPING;
     if (fallback_step(walk, callee, caller))
         return STACK_WHOLE;
@@ -121,21 +121,31 @@ static void add_frame(vec_unwound_frame *frames, const struct frame_state *frame
              (struct unwound_frame){ frame_ip(frame) - !is_exact, frame_sp(frame), frame->range });
 }
 
-/* `sure_len` is how many of the frames rest on no guess, or 0 for all. */
-static enum stack_end walk_callers(struct walk *walk, struct frame_state *callee,
-                                   vec_unwound_frame *frames, size_t *sure_len)
+/* Places to come back to if the walk does not reach a root. A length of 0 means none. */
+struct landmarks {
+    size_t sure_len;  /* of the frames that rest on no guess */
+    size_t throw_len; /* of those up to a function that lands exceptions */
+    struct frame_state throw_caller;
+};
+
+static enum stack_end walk_callers(struct walk *walk, struct frame_state from,
+                                   vec_unwound_frame *frames, struct landmarks *marks)
 {
-    struct frame_state spare = { 0 }, *caller = &spare;
+    struct frame_state spare = { 0 }, *callee = &from, *caller = &spare;
     for (int switches = 0; !is_root(walk, callee);) {
-        if (frames->len == UNWIND_MAX_FRAMES)
+        if (frames->len >= UNWIND_MAX_FRAMES)
             return STACK_TOO_DEEP;
         enum stack_end end = step(walk, callee, caller);
         if (end != STACK_WHOLE)
             return end;
         if (frame_sp(caller) <= frame_sp(callee) && ++switches > MAX_STACK_SWITCHES)
             return STACK_BAD_UNWIND_INFO;
-        if (walk->guessed && !*sure_len)
-            *sure_len = frames->len;
+        if (walk->guessed && !marks->sure_len)
+            marks->sure_len = frames->len;
+        if (callee->rule.kind == RULE_THROWS && !marks->throw_len) {
+            marks->throw_len = frames->len;
+            marks->throw_caller = *caller;
+        }
         add_frame(frames, caller);
 
         struct frame_state *done = callee;
@@ -143,6 +153,50 @@ static enum stack_end walk_callers(struct walk *walk, struct frame_state *callee
         caller = done;
     }
     return STACK_WHOLE;
+}
+
+/*
+ * To land an exception, the runtime overwrites its own return address with that of the frame where
+ * it lands, and only then drops the frames between. The word that it copied marks the place.
+ */
+static bool skip_to_landing_frame(struct walk *walk, struct frame_state *frame)
+{
+    uint64_t word;
+    for (uint64_t slot = frame_sp(frame); stack_read(&walk->stack, slot, &word);
+         slot += WORD_SIZE) {
+        if (word == frame_ip(frame)) {
+            frame->registers.values[REGISTER_SP] = slot + WORD_SIZE;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A stack that is cut by a limit is sound as far as it goes. */
+static bool went_astray(enum stack_end end)
+{
+    return end != STACK_WHOLE && end != STACK_TOO_DEEP && end != STACK_RING_FULL;
+}
+
+static enum stack_end walk_to_root(struct walk *walk, const struct frame_state *leaf,
+                                   vec_unwound_frame *frames)
+{
+    struct landmarks marks;
+    marks.sure_len = marks.throw_len = 0;
+    enum stack_end end = walk_callers(walk, *leaf, frames, &marks);
+    if (went_astray(end) && marks.throw_len && skip_to_landing_frame(walk, &marks.throw_caller)) {
+        frames->len = marks.throw_len;
+        if (!marks.sure_len || marks.sure_len > marks.throw_len)
+            marks.sure_len = marks.throw_len;
+        add_frame(frames, &marks.throw_caller);
+        end = walk_callers(walk, marks.throw_caller, frames, &marks);
+    }
+    if (!went_astray(end) || !marks.sure_len)
+        return end;
+    /* The guesses led to no root, so they may all be wrong. */
+    frames->len = marks.sure_len;
+    const struct code_range *range = frames->items[frames->len - 1].range;
+    return range->binary || range->is_jit ? STACK_NO_UNWIND_INFO : STACK_FILE_UNREADABLE;
 }
 
 enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
@@ -169,14 +223,5 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_inpu
     /* A system call may be its function's last instruction. */
     if (input->snapshot->flags & SNAPSHOT_IN_SYSCALL && frame_ip(&leaf) > leaf.range->start_addr)
         frames->items[0].addr--;
-
-    size_t sure_len = 0;
-    enum stack_end end = walk_callers(&walk, &leaf, frames, &sure_len);
-    if (sure_len && end != STACK_WHOLE && end != STACK_TOO_DEEP && end != STACK_RING_FULL) {
-        /* The guesses led to no root, so they may all be wrong. */
-        frames->len = sure_len;
-        const struct code_range *range = frames->items[sure_len - 1].range;
-        return range->binary || range->is_jit ? STACK_NO_UNWIND_INFO : STACK_FILE_UNREADABLE;
-    }
-    return end;
+    return walk_to_root(&walk, &leaf, frames);
 }

@@ -16,6 +16,7 @@ struct walk {
     const struct code_range *recent_range;
     uint32_t recent_binary_id;
     uint64_t go_system_sp; /* where the next callback from C left Go's system stack */
+
     bool guessed; /* a step was taken that is only to be believed if the walk reaches a root */
 };
 

@@ -50,8 +50,9 @@ class Bench:
         return max(1, round(per_second * self.seconds))
 
     def run(self, arguments: Arguments, user: Optional[int] = None) -> None:
-        subprocess.run(words(arguments), cwd=self.folder, user=user, check=True,
-                       stdout=subprocess.DEVNULL)
+        run = subprocess.run(words(arguments), cwd=self.folder, user=user, capture_output=True)
+        if run.returncode:
+            raise RuntimeError(f"{arguments[0]} failed: {run.stderr.decode(errors='replace')}")
 
     def serve(self, arguments: Arguments, is_ready: Callable[[], bool],
               user: Optional[int] = None) -> int:
@@ -102,7 +103,7 @@ def cxx_build(bench: Bench) -> Job:
         "double f(std::map<std::string, double> &m) { m[\"a\"] += 0.1; return m.size() / 3.; }\n")
     (bench.folder / "Makefile").write_text(
         f"all: {' '.join(names)}\n%.o:\n\tg++ -O2 -g -c unit.cc -o $@\n")
-    return bench.shell("MAKEFLAGS= exec make -s -B -j2")
+    return bench.shell("MAKEFLAGS= exec make -srB -j2")
 
 
 def python(bench: Bench) -> Job:
@@ -153,7 +154,7 @@ def nginx(bench: Bench) -> Job:
         f"server {{ listen 127.0.0.1:{port}; root .; }} }}\n")
     pid = bench.serve([shutil.which("nginx") or "/usr/sbin/nginx", "-p", bench.folder,
                        "-e", "stderr", "-c", "nginx.conf"], lambda: accepts(port))
-    return Job(words(["ab", "-q", "-k", "-c", 8, "-n", bench.scaled(8000),
+    return Job(words(["ab", "-q", "-k", "-c", 8, "-n", bench.scaled(30000),
                       "-H", "Accept-Encoding: gzip", f"http://127.0.0.1:{port}/text"]), pid)
 
 
@@ -168,7 +169,7 @@ def openssl(bench: Bench) -> Job:
 
 def rust(bench: Bench) -> Job:
     bench.run(["rustc", "-O", SOURCES / "busy.rs"])
-    return Job(words([bench.folder / "busy", bench.seconds]))
+    return Job(words([bench.folder / "busy", bench.scaled(200)]))
 
 
 def go(bench: Bench) -> Job:

@@ -1,6 +1,5 @@
-// Hashes, sorts and formats on two threads, for as many seconds as its argument says.
+// Hashes, sorts and formats on two threads, for as many rounds as its argument says.
 use std::collections::HashMap;
-use std::time::Instant;
 
 #[inline(never)]
 fn count_words(rounds: u64) -> usize {
@@ -13,16 +12,16 @@ fn count_words(rounds: u64) -> usize {
     words.len()
 }
 
-fn work(seconds: f64) {
-    let start = Instant::now();
-    while start.elapsed().as_secs_f64() < seconds {
+#[inline(never)]
+fn work(rounds: u64) {
+    for _ in 0..rounds {
         assert!(count_words(20000) > 0);
     }
 }
 
 fn main() {
-    let seconds: f64 = std::env::args().nth(1).unwrap().parse().unwrap();
-    let thread = std::thread::spawn(move || work(seconds / 2.0));
-    work(seconds / 2.0);
+    let rounds: u64 = std::env::args().nth(1).unwrap().parse().unwrap();
+    let thread = std::thread::spawn(move || work(rounds / 2));
+    work(rounds / 2);
     thread.join().unwrap();
 }
