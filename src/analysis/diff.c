@@ -72,8 +72,8 @@ static void list_candidates(const struct diff *diff, const slice *open, vec_cand
     vec_for_each(id, open) {
         const struct trail *trail = &ledger->trails.items[*id];
         vec_push(&owned[trail->owner], *id);
-        for (size_t depth = trail->start; depth < trail->len; depth++) {
-            slice *trails = &within[trail->functions[depth]];
+        vec_for_each(function, &trail->common) {
+            slice *trails = &within[*function];
             if (!trails->len || trails->items[trails->len - 1] != *id)
                 vec_push(trails, *id);
         }
@@ -349,7 +349,8 @@ static void decide(struct diff *diff, const slice *whole)
     if (diff->regressions.len) {
         const struct estimate *worst = &diff->regressions.items[0].estimate;
         diff->verdict = VERDICT_REGRESSION;
-        diff->is_firm = worst->growth - 1.5 * worst->error > bar.growth;
+        diff->is_firm =
+            worst->growth - student_critical(0.025, worst->df) * worst->error > bar.growth;
         return;
     }
     diff->obstacle = find_obstacle(diff, whole, &candidates, bar);

@@ -24,8 +24,10 @@
 #define SITTING_PER_DRIFT 0.1
 #define SITTING_PER_UNREST 0.6
 
-#define SHARED_CAUSE_CHANCE 0.02 /* that unrelated parts change alike, as a compiler flag can do \
-                                  */
+#define SHARED_CAUSE_CHANCE                                              \
+    0.02 /* that unrelated parts change alike, as a compiler flag can do \
+          */
+#define LONE_CONTROL_DOUBT 0.25
 #define IMPLAUSIBLE_SPEEDUP 0.75
 
 double estimate_margin(const struct estimate *estimate)
@@ -241,7 +243,9 @@ static double doubt_in(const struct controls *controls, const struct yardstick *
     double code = controls_change_density(log_drift);
     if (yardstick->causes > 1)
         code *= SHARED_CAUSE_CHANCE;
-    return code / (code + machine);
+    /* A small speed-up of a lone control cannot be seen, so the pairs themselves must agree. */
+    double least = has_pairs(controls) && yardstick->causes <= 1 ? LONE_CONTROL_DOUBT : 0;
+    return fmax(least, code / (code + machine));
 }
 
 /* The chance that the machine alone makes a slice look that much slower. */
@@ -282,13 +286,10 @@ struct estimate estimate_slice(const struct controls *controls, const slice *tra
 
     double doubt = doubt_in(controls, &yardstick, &measured);
     double p = (1 - doubt) * adjusted.p + doubt * chance_of_drift(controls, &measured);
-    /* Growth that rests on the controls alone is not shown where they are in real doubt. */
-    bool distrusts = doubt > 0.5 || (doubt > 0.1 && measured.growth < measured.error &&
-                                     adjusted.growth > measured.growth + 2 * adjusted.error);
-    struct estimate estimate = distrusts && (has_pairs(controls) || yardstick.drift < 1) &&
-                                       (has_pairs(controls) || measured.growth > -measured.error)
-                                   ? measured
-                                   : adjusted;
+    /* Where the controls have likely got faster, what stood still is not shown as having grown. */
+    bool stood_still = yardstick.drift < 1 && fabs(measured.growth) < measured.error;
+    bool distrusts = has_pairs(controls) ? doubt > 0.5 : doubt > 0.1 && stood_still;
+    struct estimate estimate = distrusts ? measured : adjusted;
     estimate.p = p;
     return estimate;
 }

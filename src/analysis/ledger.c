@@ -140,10 +140,26 @@ static void sum_functions(struct ledger *ledger)
     }
 }
 
+/* Native code that Python calls is the interpreter's or a package's, unless it was rebuilt. */
+static void mark_python_libraries(struct ledger *ledger)
+{
+    vec_for_each(trail, &ledger->trails) {
+        bool is_below_python = false;
+        for (size_t i = 0; i < trail->len; i++) {
+            unsigned *flags = &ledger->functions.items[trail->functions[i]].flags;
+            if (is_below_python && !(*flags & (FUNCTION_PYTHON | FUNCTION_REBUILT)))
+                *flags |= FUNCTION_LIBRARY;
+            is_below_python |= *flags & FUNCTION_PYTHON;
+        }
+    }
+}
+
 static void free_trails(struct ledger *ledger)
 {
-    vec_for_each(trail, &ledger->trails)
+    vec_for_each(trail, &ledger->trails) {
         vec_free(&trail->charges);
+        vec_free(&trail->common);
+    }
     vec_free(&ledger->trails);
     interner_free(&ledger->paths);
 }
@@ -189,6 +205,7 @@ void ledger_build(struct ledger *ledger, const struct ledger_input inputs[SIDE_C
         add_samples(ledger, side, &inputs[side]);
     }
     sum_functions(ledger);
+    mark_python_libraries(ledger);
 
     AUTO_FREE uint32_t *successors = matching_find_successors(ledger);
     join_functions(ledger, successors);

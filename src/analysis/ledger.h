@@ -40,6 +40,7 @@ struct trail {
     double cost[SIDE_COUNT];
     /* Set by analysis/ownership.h. */
     size_t start;   /* the callers before this index are left out, since the callee only moved */
+    vec_u32 common; /* the functions from there on, less the calls that only one side makes */
     uint32_t owner; /* the function that answers for the cost */
     uint32_t place; /* in the call tree that both sides share */
 };

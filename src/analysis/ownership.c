@@ -140,27 +140,25 @@ void ownership_assign(struct ledger *ledger, place_parents *parents)
     decide_fates(&calls, ledger);
     vec_push(parents, 0);
     vec_for_each(trail, &ledger->trails) {
-        uint32_t owner = NO_FUNCTION, innermost = trail->functions[0];
-        bool below_python = false;
+        uint32_t owner = NO_FUNCTION;
         for (size_t depth = 0; depth < trail->len; depth++) {
             uint32_t id = trail->functions[depth];
             unsigned flags = ledger->functions.items[id].flags;
             enum call_fate fate = depth ? call_at(&calls, trail, depth)->fate : CALL_STAYED;
-            bool serves_python = below_python && !(flags & (FUNCTION_PYTHON | FUNCTION_REBUILT));
-            below_python |= flags & FUNCTION_PYTHON;
             if (fate == CALL_ABSORBED)
                 continue;
             if (fate == CALL_MOVED) {
                 trail->start = depth;
                 trail->place = 0;
+                trail->common.len = 0;
                 owner = NO_FUNCTION;
             }
             trail->place = place_below(&children, parents, trail->place, id);
-            innermost = id;
-            if (!(flags & (FUNCTION_TASK | FUNCTION_LIBRARY)) && !serves_python)
+            vec_push(&trail->common, id);
+            if (!(flags & (FUNCTION_TASK | FUNCTION_LIBRARY)))
                 owner = id;
         }
-        trail->owner = owner != NO_FUNCTION ? owner : innermost;
+        trail->owner = owner != NO_FUNCTION ? owner : trail->common.items[trail->common.len - 1];
     }
     vec_free(&calls.list);
     map_free(&calls.index);

@@ -6,5 +6,5 @@
 /* The call tree that both sides share: the parent of each place. Place 0 is the root. */
 typedef vec_u32 place_parents;
 
-/* Sets `start`, `owner` and `place` of every trail. `parents` starts empty. */
+/* Sets `start`, `common`, `owner` and `place` of every trail. `parents` starts empty. */
 void ownership_assign(struct ledger *ledger, place_parents *parents);

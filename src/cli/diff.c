@@ -17,6 +17,24 @@ static const struct option_group groups[] = {
     { 0 },
 };
 
+/* A run that fails has usually done less, so a gate must not take it for a faster one. */
+static struct profile *read_side(const char *path, const struct diff_settings *settings,
+                                 struct error *err)
+{
+    AUTO(profile_freep) struct profile *profile = input_read(path, &settings->input, err);
+    const char *status = profile ? profile_fact(profile, FACT_FAILED_STATUS) : NULL;
+    if (status && settings->gate.fail_above.is_given) {
+        error_format(err,
+                     "%.300s holds a run that failed with status %.40s; record a command that "
+                     "succeeds, or leave out --fail-above",
+                     path, status);
+        return NULL;
+    }
+    if (status)
+        profile_add_notice(profile, "a recorded run failed, so it may have done less work");
+    return take_pointer(profile);
+}
+
 static int run_diff(void *opaque, const struct arguments *arguments, struct error *err)
 {
     struct diff_settings *settings = opaque;
@@ -34,10 +52,9 @@ static int run_diff(void *opaque, const struct arguments *arguments, struct erro
     AUTO(outputs_freep) struct outputs *outputs = gate_open_outputs(&settings->gate, err);
     input_take_range(&settings->input, &paths, &settings->gate.shaping);
     AUTO(profile_freep)
-    struct profile *base =
-        outputs ? input_read(paths.items[SIDE_BASE], &settings->input, err) : NULL;
+    struct profile *base = outputs ? read_side(paths.items[SIDE_BASE], settings, err) : NULL;
     AUTO(profile_freep)
-    struct profile *new = base ? input_read(paths.items[SIDE_NEW], &settings->input, err) : NULL;
+    struct profile *new = base ? read_side(paths.items[SIDE_NEW], settings, err) : NULL;
     if (!new)
         return -1;
     AUTO(trial_free) struct trial trial = { { paths.items[SIDE_BASE], paths.items[SIDE_NEW] } };

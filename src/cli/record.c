@@ -1,6 +1,7 @@
 /* hotwalk record: samples a target and writes its profile. */
 #include <sys/wait.h>
 
+#include "base/alloc.h"
 #include "base/number.h"
 #include "base/units.h"
 #include "cli/message.h"
@@ -202,6 +203,10 @@ static int run(void *context, const struct arguments *arguments, struct error *e
     if (result.exec_errno && !profile->runs.len)
         return refuse_command(command.argv[0], result.exec_errno);
     describe(profile, settings, command.argv);
+    if (settings->recorder.target.commands && status_of(&result) != EXIT_OK) {
+        AUTO_FREE char *status = alloc_printf("%d", status_of(&result));
+        profile_set_fact(profile, FACT_FAILED_STATUS, status);
+    }
     if (write_results(outputs, stats, profile, err) < 0)
         return -1;
     return result.exec_errno ? refuse_command(command.argv[0], result.exec_errno)

@@ -71,6 +71,9 @@ struct label_set {
 #define LABEL_GREENLET "greenlet"
 #define LABEL_STATE "state" /* of wall time: running, runnable, sleeping or disk */
 
+/* A fact: the exit status of a recorded command that failed, or that a signal cut short. */
+#define FACT_FAILED_STATUS "failed_status"
+
 #define SAMPLE_NO_TIME INT64_C(-1)
 
 struct sample {

@@ -1,0 +1,176 @@
+#!/usr/bin/env bats
+# hotwalk compare, diff on real recordings, and the CI recipes.
+# The thresholds are wide, since a sound gate raises a false alarm now and then at any narrow one.
+
+load common
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    compile old budget.c -DBUFFER_MIB=4
+    compile same budget.c -DBUFFER_MIB=4 -g
+    compile slow budget.c -DBUFFER_MIB=4 -DPARSE_MS=100
+    compile hungry budget.c -DBUFFER_MIB=32
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    cp "$BATS_FILE_TMPDIR"/{old,same,slow,hungry} .
+}
+
+teardown() {
+    stop_background
+}
+
+holds() {
+    jq -e "$1" result.json >/dev/null || fail "not true: $1, in $(jq -c 'del(.functions)' result.json)"
+}
+
+@test "compare names the slower function, and writes every format" {
+    need_root
+    run -1 "$HOTWALK" compare --fail-above 40% ./old ./slow -o result.json -o result.md -o result.html \
+        -o result.svg --stats stats.json
+    holds '.verdict == "regression" and .regressions[0].function == "parse" and .interleaved'
+    holds '.regressions[0].change | . > 60e6 and . < 100e6'
+    holds '.base.runs == .new.runs and .cpu_time.change > 60e6'
+    grep -q parse result.md
+    grep -q parse result.svg
+    jq -e '.kept > 0' stats.json
+}
+
+@test "compare passes a second build and a faster one" {
+    need_root
+    run -0 "$HOTWALK" compare --fail-above 40% ./old ./same
+    [[ $output == *'Pass: no evidence'* ]]
+    run -0 "$HOTWALK" compare --fail-above 40% ./slow ./old
+}
+
+@test "the runs take turns in a balanced order after a warm-up, and their output is dropped" {
+    need_root
+    run -0 --separate-stderr "$HOTWALK" compare --repeat 4 -f json 'printf A | tee -a order' 'printf B | tee -a order'
+    [[ $(cat order) == ABABBAABBA ]]
+    jq -e '.base.runs == 4 and .new.runs == 4' <<<"$output"
+}
+
+@test "an open verdict adds runs up to the limit" {
+    need_root
+    run -3 "$HOTWALK" compare --fail-above 0.5 --max-runs 10 -F 99 -o result.json true true
+    holds '.reason == "few_samples" and .base.runs == 10'
+    run -3 "$HOTWALK" compare --fail-above 0.5 --max-time 1ms -F 99 -o result.json true true
+    holds '.base.runs == 6'
+}
+
+@test "a run that fails is an error, never a speed-up" {
+    need_root
+    refuses 2 "new command 'exit 7' failed with status 7" "$HOTWALK" compare true 'exit 7' -o result.json
+    refuses 2 'base command.*status 127.*exists' "$HOTWALK" compare './missing 2>/dev/null' true
+    refuses 2 'new command.*signal' "$HOTWALK" compare true 'kill -KILL $$'
+    # shellcheck disable=SC2016 # for the command's shell
+    refuses 2 'status 1' "$HOTWALK" compare true 'echo >>count; [ $(wc -l <count) -lt 4 ]'
+    [[ ! -e result.json ]]
+
+    "$HOTWALK" record -o good.pb.gz -- ./old
+    run -5 "$HOTWALK" record -o bad.pb.gz -- sh -c './old; exit 5'
+    refuses 2 'bad.pb.gz.*failed with status 5' "$HOTWALK" diff good.pb.gz bad.pb.gz --fail-above 2
+    run -0 "$HOTWALK" diff good.pb.gz bad.pb.gz
+}
+
+@test "an interrupted comparison keeps its runs, and never passes" {
+    need_root
+    # shellcheck disable=SC2016 # for the command's shell
+    background "$HOTWALK" compare --fail-above 50 --inconclusive pass --warmup 0 -o result.json ./old \
+        './old; echo >>count; [ $(wc -l <count) -lt 4 ] || { touch waiting; exec sleep 60; }'
+    local pid=$! status=0
+    wait_until test -e waiting
+    kill -TERM "$pid"
+    wait "$pid" || status=$?
+    ((status == 2))
+    holds '.verdict == "inconclusive" and .base.runs == 3 and .new.runs == 3'
+}
+
+@test "bad usage is refused before anything runs" {
+    refuses 2 'two commands, not 3' "$HOTWALK" compare touch ran true
+    refuses 2 'new command is empty' "$HOTWALK" compare 'touch ran' ' '
+    refuses 2 'no/result.md' "$HOTWALK" compare 'touch ran' true -o no/result.md
+    refuses 2 'leave out --max-runs' "$HOTWALK" compare 'touch ran' true --repeat 3 --max-runs 9
+    [[ ! -e ran ]]
+}
+
+@test "diff compares the cost per run of recordings at other rates and with other numbers of runs" {
+    need_root
+    "$HOTWALK" record --repeat 5 -o old.pb.gz -- ./old
+    "$HOTWALK" record --repeat 8 -F 499 -o same.pb.gz -- ./same
+    run -0 "$HOTWALK" diff old.pb.gz same.pb.gz --fail-above 40 -o result.json
+    holds '.base.runs == 5 and .new.runs == 8 and (.total.percent | fabs < 30)'
+
+    for run in 1 2 3; do "$HOTWALK" record -o "slow$run.pb.gz" -- ./slow; done
+    "$HOTWALK" report slow?.pb.gz -o slow.pb.gz
+    run -1 "$HOTWALK" diff old.pb.gz slow.pb.gz --fail-above 40 -o result.json
+    holds '.new.runs == 3 and .regressions[0].function == "parse"'
+    run "$HOTWALK" diff old.pb.gz slow.pb.gz --where run=2 -o result.json
+    holds '.new.runs == 1 and (.total.new | . > 100e6 and . < 200e6)'
+}
+
+@test "the gate works on memory and on wall time" {
+    need_root
+    run -1 "$HOTWALK" compare --mode memory --metric peak --fail-above 40 -o result.json ./old ./hungry
+    holds '.unit == "bytes" and .regressions[0].function == "fill"'
+    holds '.regressions[0].change / 1048576 | . > 25 and . < 31'
+    run -1 "$HOTWALK" compare --mode wall --fail-above 40 -o result.json 'exec sleep 0.05' 'exec sleep 0.4'
+    holds '.metric == "wall" and .regressions[0].change > 200e6'
+}
+
+@test "actionlint accepts the GitHub recipes" {
+    [[ -x $REPO/build/actionlint/bin/actionlint ]] || skip_outside_ci "needs tests/setup/actionlint"
+    "$REPO/build/actionlint/bin/actionlint" "$REPO"/packaging/ci/github-*.yml
+}
+
+# A project whose last commit made it slower, and the variables that the CI services set.
+slowed_project() {
+    mkdir -p project bin temp
+    ln -s "$HOTWALK" bin/hotwalk
+    export PATH=$PWD/bin:$PATH RUNNER_TEMP=$PWD/temp TMPDIR=$PWD/temp GITHUB_STEP_SUMMARY=$PWD/summary.md
+    cd project || return
+    git init -q
+    for build in old slow; do
+        printf 'all:\n\tcp %s bench\n' "$BATS_FILE_TMPDIR/$build" >Makefile
+        git add Makefile
+        git -c user.name=test -c user.email=test@example.com commit -qm "$build"
+    done
+    CI_MERGE_REQUEST_DIFF_BASE_SHA=$(git rev-parse HEAD^)
+    export CI_MERGE_REQUEST_DIFF_BASE_SHA
+}
+
+# recipe FILE JOB [EVENT]
+recipe() {
+    /usr/bin/python3 "$REPO/tests/cli/recipe_script.py" "$REPO/packaging/ci/$1" "${@:2}" >../job.sh
+    bash -e ../job.sh
+}
+
+@test "the GitHub recipes fail a slower commit, and say why in the summary" {
+    need_root
+    slowed_project
+    run -1 recipe github-compare.yml compare pull_request
+    grep -q '^Regression: .parse. adds' ../summary.md
+
+    rm ../summary.md
+    run -0 recipe github-baseline.yml profile pull_request
+    git checkout -q HEAD^
+    run -0 recipe github-baseline.yml profile push
+    git checkout -q -
+    run -1 recipe github-baseline.yml profile pull_request
+    grep -q '^Regression: .parse. adds' ../summary.md
+}
+
+@test "the GitLab recipes fail a slower commit" {
+    need_root
+    slowed_project
+    run -1 recipe gitlab-compare.yml performance
+    grep -q '^Regression: .parse. adds' performance.md
+
+    rm performance.md
+    git checkout -q HEAD^
+    run -0 recipe gitlab-baseline.yml baseline
+    git checkout -q -
+    run -1 recipe gitlab-baseline.yml performance
+    grep -q '^Regression: .parse. adds' performance.md
+}
