@@ -144,6 +144,14 @@ static bool is_standard_python(const char *path)
            (strstr(path, "/lib/python3") && !strstr(path, "-packages/"));
 }
 
+/* The standard libraries of C++, Rust and Go, which are compiled into the program. */
+static bool is_standard_source(const char *path)
+{
+    return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib/") ||
+           text_starts_with(path, "/rustc/") || text_starts_with(path, "/usr/src/rustc-") ||
+           text_starts_with(path, "/usr/local/go/src/");
+}
+
 static unsigned classify(const struct namer *namer, enum side side, const struct name *name)
 {
     const struct profile *profile = namer->profiles[side];
@@ -155,6 +163,8 @@ static unsigned classify(const struct namer *namer, enum side side, const struct
     if (frame->kind == FRAME_PYTHON)
         return FUNCTION_PYTHON |
                (is_standard_python(profile_string(profile, frame->path)) ? FUNCTION_LIBRARY : 0);
+    if (is_standard_source(profile_string(profile, frame->path)))
+        return FUNCTION_LIBRARY;
     enum build build = compare_build(namer, side, frame->module);
     if (build != BUILD_SAME)
         return build == BUILD_DIFFERS ? FUNCTION_REBUILT : 0;

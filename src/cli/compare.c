@@ -146,6 +146,9 @@ static int run_once(struct contest *contest, enum side side, struct profile **pr
         return 0;
     if (check_run(contest, side, &result, err) < 0)
         return -1;
+    if (result.left_processes)
+        recorder_add_notice(contest->recorder, "a command left processes at work, whose cost is "
+                                               "not all counted; wait for them in the command");
     *profile = recorder_take(contest->recorder);
     return 0;
 }
@@ -157,10 +160,10 @@ static int run_pair(struct contest *contest, bool counts, struct error *err)
     for (size_t turn = 0; turn < SIDE_COUNT && result == 0 && !contest->is_interrupted; turn++) {
         enum side side = schedule_side(contest->pairs, turn);
         if (counts)
-            message_progress("run %zu of at most %zu: %s", contest->pairs + 1,
+            message_progress("hotwalk: run %zu of at most %zu: %s", contest->pairs + 1,
                              contest->schedule.limit, side_name(side));
         else
-            message_progress("warming up: %s", side_name(side));
+            message_progress("hotwalk: warming up: %s", side_name(side));
         result = run_once(contest, side, &profiles[side], err);
     }
     counts &= profiles[SIDE_BASE] && profiles[SIDE_NEW];
@@ -293,7 +296,11 @@ static int run_compare(void *opaque, const struct arguments *arguments, struct e
         return -1;
     if (settings->gate.shaping.from || settings->gate.shaping.to)
         return error_set(err, "--from and --to cannot cut each of many runs; use --delay and -d");
+    const struct shaping *shaping = &settings->gate.shaping;
     settings->recorder.target.commands = true;
+    settings->recorder.symbols.inlines = !shaping->no_inline;
+    settings->recorder.symbols.lines =
+        !shaping->no_inline || shaping->lines || shaping->frame_format;
     if (recording_finish_options(&settings->recorder, COMMAND_HZ, err) < 0)
         return -1;
     AUTO(outfile_freep) struct outfile *stats = NULL;

@@ -176,6 +176,7 @@ void comparison_add_json(const struct comparison *comparison, struct buffer *out
 
     AUTO(interner_free) struct interner notes = { 0 };
     comparison_list_notes(comparison, &notes);
+    comparison_list_notices(comparison, &notes);
     json_open_array(json_key(&json, "notes"));
     for (uint32_t id = 0; id < interner_count(&notes); id++)
         json_add_text(&json, interner_bytes(&notes, id));

@@ -113,6 +113,7 @@ void comparison_add_markdown(const struct comparison *comparison, struct buffer 
 
     AUTO(interner_free) struct interner notes = { 0 };
     comparison_list_notes(comparison, &notes);
+    comparison_list_notices(comparison, &notes);
     for (uint32_t id = 0; id < interner_count(&notes); id++) {
         buffer_add_text(out, id ? "- " : "\n- ");
         add_escaped(out, interner_bytes(&notes, id), interner_size(&notes, id));

@@ -104,6 +104,7 @@ void comparison_add_table(const struct comparison *comparison, struct buffer *ou
 
     AUTO(interner_free) struct interner notes = { 0 };
     comparison_list_notes(comparison, &notes);
+    comparison_list_notices(comparison, &notes);
     for (uint32_t id = 0; id < interner_count(&notes); id++)
         buffer_printf(out, "%s\n", (const char *)interner_bytes(&notes, id));
 }

@@ -5,6 +5,7 @@
 
 enum {
     SHOWN_CALLERS = 3,
+    TELLING_SAMPLES = 8, /* the other side may have missed a function with fewer by chance */
 };
 
 struct amount spell_cost(enum quantity quantity, double cost)
@@ -46,6 +47,13 @@ static void add_name_of(const struct prose *prose, uint32_t id)
     prose->add_name(prose->out, function_name(function_of(prose, id)));
 }
 
+static bool is_only_on(const struct prose *prose, const struct function *function, enum side side)
+{
+    const struct ledger *ledger = &prose->comparison->diff->ledger;
+    double samples = function->total[side] * (double)ledger->runs[side] / ledger->quantum[side];
+    return function->total[!side] == 0 && samples >= TELLING_SAMPLES;
+}
+
 void prose_add_function(const struct prose *prose, uint32_t id)
 {
     const struct function *function = function_of(prose, id);
@@ -54,9 +62,9 @@ void prose_add_function(const struct prose *prose, uint32_t id)
         buffer_add_text(prose->out, " (matched with ");
         prose->add_name(prose->out, former_name(function));
         buffer_add_char(prose->out, ')');
-    } else if (function->total[SIDE_BASE] == 0) {
+    } else if (is_only_on(prose, function, SIDE_NEW)) {
         buffer_add_text(prose->out, " (new)");
-    } else if (function->total[SIDE_NEW] == 0) {
+    } else if (is_only_on(prose, function, SIDE_BASE)) {
         buffer_add_text(prose->out, " (gone)");
     }
 }
@@ -265,8 +273,16 @@ void comparison_list_notes(const struct comparison *comparison, struct interner 
                           units_count((double)profile->account.lost).text);
             add_note(notes, &note);
         }
+    }
+}
+
+void comparison_list_notices(const struct comparison *comparison, struct interner *notes)
+{
+    AUTO(buffer_free) struct buffer note = { 0 };
+    for_each_side(side) {
+        const struct profile *profile = comparison->inputs[side].display->profile;
         vec_for_each(notice, &profile->notices) {
-            buffer_printf(&note, "%s: %s.", which, profile_string(profile, *notice));
+            buffer_printf(&note, "Note: %s.", profile_string(profile, *notice));
             add_note(notes, &note);
         }
     }

@@ -27,6 +27,8 @@ void prose_add_extent(const struct prose *prose, enum side side);
 
 /* What the reader should know of the comparison's limits, as sentences. `notes` starts zeroed. */
 void comparison_list_notes(const struct comparison *comparison, struct interner *notes);
+/* Adds what the profiles say of themselves. */
+void comparison_list_notices(const struct comparison *comparison, struct interner *notes);
 
 /* A line of the totals. */
 struct total_row {
