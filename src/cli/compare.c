@@ -275,6 +275,20 @@ static int plan_runs(struct contest *contest, struct error *err)
     return 0;
 }
 
+static int plan_recording(struct compare_settings *settings, struct error *err)
+{
+    const struct shaping *shaping = &settings->gate.shaping;
+    if (shaping->from || shaping->to)
+        return error_set(err, "--from and --to cannot cut each of many runs; use --delay and -d");
+    if (settings->run.paused && settings->run.delay_ns)
+        return error_set(err, "--delay and --paused both say when to start; use one of them");
+    struct recorder_options *options = &settings->recorder;
+    options->target.commands = true;
+    options->symbols.inlines = !shaping->no_inline;
+    options->symbols.lines = options->symbols.inlines || shaping->lines || shaping->frame_format;
+    return recording_finish_options(options, COMMAND_HZ, err);
+}
+
 static int write_stats(const struct contest *contest, struct outfile *file, struct error *err)
 {
     AUTO(profile_freep) struct profile *both = profile_new();
@@ -289,19 +303,11 @@ static int run_compare(void *opaque, const struct arguments *arguments, struct e
     struct compare_settings *settings = opaque;
     AUTO(contest_free)
     struct contest contest = { settings, .sums = { profile_new(), profile_new() } };
-    if (take_commands(&contest, arguments, err) < 0 || plan_runs(&contest, err) < 0)
+    if (take_commands(&contest, arguments, err) < 0 || plan_runs(&contest, err) < 0 ||
+        plan_recording(settings, err) < 0)
         return -1;
     AUTO(outputs_freep) struct outputs *outputs = gate_open_outputs(&settings->gate, err);
     if (!outputs)
-        return -1;
-    if (settings->gate.shaping.from || settings->gate.shaping.to)
-        return error_set(err, "--from and --to cannot cut each of many runs; use --delay and -d");
-    const struct shaping *shaping = &settings->gate.shaping;
-    settings->recorder.target.commands = true;
-    settings->recorder.symbols.inlines = !shaping->no_inline;
-    settings->recorder.symbols.lines =
-        !shaping->no_inline || shaping->lines || shaping->frame_format;
-    if (recording_finish_options(&settings->recorder, COMMAND_HZ, err) < 0)
         return -1;
     AUTO(outfile_freep) struct outfile *stats = NULL;
     if (settings->stats_path && !(stats = outfile_open(settings->stats_path, err)))
