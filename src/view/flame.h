@@ -22,7 +22,7 @@ struct flame_diff {
     struct flame_side base, new;
     /* For the header. Each of these may be left zero. */
     const char *verdict;              /* "pass", "regression" or "inconclusive" */
-    const char *summary;              /* a sentence or two */
+    const char *summary;              /* a sentence or two, which state the verdict */
     const struct flame_blame *blamed; /* the worst first */
     size_t blamed_count;
     const char *const *notices; /* shown after the profiles' own */

@@ -182,10 +182,8 @@ static void draw_source(struct drawing *drawing, uint32_t source)
 
 static void draw_findings(struct drawing *drawing, const struct flame_diff *diff)
 {
-    if (diff->verdict)
-        buffer_printf(&drawing->line, "%s%s", diff->verdict, diff->summary ? ": " : "");
-    if (diff->summary)
-        buffer_add_text(&drawing->line, diff->summary);
+    if (diff->summary || diff->verdict)
+        buffer_add_text(&drawing->line, diff->summary ? diff->summary : diff->verdict);
     end_line(drawing, "verdict");
     for (size_t i = 0; i < diff->blamed_count && i < MAX_BLAMED_LINES; i++) {
         const struct flame_blame *blame = &diff->blamed[i];

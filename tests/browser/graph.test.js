@@ -101,6 +101,25 @@ test('a search counts each stack once, and takes a bad pattern as text', async (
   }
 });
 
+test('a match or a chosen function that is out of view is scrolled to', async (t) => {
+  const chain = Array.from({ length: 100 }, (_, i) => `f${i}`).join(';');
+  const page = await open(t, report(`${chain} 1\n`));
+  const isInView = (row) =>
+    page
+      .locator('#flame')
+      .evaluate(
+        (pane, share) =>
+          Math.abs(share * pane.scrollHeight - pane.scrollTop - pane.clientHeight / 2) <
+          pane.clientHeight / 2,
+        row / 101,
+      );
+  await page.fill('#search', 'f80');
+  assert.ok(await isInView(81));
+  await page.fill('#search', '');
+  await page.click('#function-rows >> text=f10');
+  assert.ok(await isInView(11));
+});
+
 test('the keyboard walks the graph and the table, and says where it is', async (t) => {
   const page = await open(t, small);
   const press = async (keys) => {

@@ -1,4 +1,4 @@
-// measure.js FILE: opens a page or an SVG, and prints as JSON how long drawing and zooming took,
+// measure.js FILE: opens a page, and prints as JSON how long drawing and zooming took,
 // in milliseconds. tests/bench/page.py runs it.
 
 const { pathToFileURL } = require('node:url');
@@ -16,11 +16,12 @@ async function timeActions() {
   await drawn();
   const times = { draw: performance.now(), zoom: [] };
   const canvas = document.getElementById('flame-canvas');
+  if (!canvas) return times; // another tool's page
   const { left, top, width } = canvas.getBoundingClientRect();
   for (let i = 0; i < 20; i++) {
     const point = {
       clientX: left + (width * (i + 0.5)) / 21,
-      clientY: top + 20 * (2 + (i % 6)) + 10,
+      clientY: top + 18 * (2.5 + (i % 6)),
     };
     times.zoom.push(await timed(() => canvas.dispatchEvent(new MouseEvent('click', point))));
     if (!location.hash.includes('zoom=')) throw new Error('a click did not zoom');
@@ -36,7 +37,7 @@ async function main() {
   const browser = await launchChromium();
   try {
     const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
-    await page.goto(pathToFileURL(process.argv[2]).href);
+    await page.goto(pathToFileURL(process.argv[2]).href, { timeout: 0 });
     console.log(JSON.stringify(await page.evaluate(timeActions)));
   } finally {
     await browser.close();

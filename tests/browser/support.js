@@ -10,7 +10,7 @@ const { pathToFileURL } = require('node:url');
 const { launchChromium } = require('./chromium.js');
 
 const HOTWALK = path.resolve(process.env.HOTWALK ?? path.join(__dirname, '../../build/hotwalk'));
-const ROW_HEIGHT = 20;
+const ROW_HEIGHT = 18;
 
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'hotwalk-browser-'));
 let fileCount = 0;
@@ -100,7 +100,7 @@ function frameColour(page, row, share) {
       (canvas, [x, y]) => [
         ...canvas.getContext('2d').getImageData(x * canvas.width, y * devicePixelRatio, 1, 1).data,
       ],
-      [share, row * ROW_HEIGHT + 2],
+      [share, row * ROW_HEIGHT + 1],
     );
 }
 

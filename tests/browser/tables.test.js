@@ -38,7 +38,9 @@ test('the table sorts by each column, and counts recursion once', async (t) => {
 
 test('a function shows its callers, callees and lines', async (t) => {
   const page = await open(t, url);
-  await page.click('#function-rows >> text=walk');
+  assert.equal(await text(page, '#details h2'), 'walk');
+  await page.click('#function-rows >> text=peek');
+  await page.click('#callers >> text=walk');
   assert.deepEqual(await rows(page, '#callers'), ['main 6 60.0%', 'walk 4 40.0%', 'load 3 30.0%']);
   assert.deepEqual(await rows(page, '#callees'), ['walk 4 40.0%', 'peek 2 20.0%']);
   assert.deepEqual(await rows(page, '#lines'), [

@@ -92,28 +92,27 @@ function costLists(selection, fn, update) {
 
 /**
  * @param {Selection} selection
- * @param {Cost | undefined} cost of the chosen function
- * @param {string} chosen its name
+ * @param {Cost | undefined} cost of the chosen function, or else of the table's first
+ * @param {string} chosen the name that was asked for, if any
  * @param {Update} update
  */
 export function showDetails(selection, cost, chosen, update) {
   const pane = byId('details');
   pane.scrollTop = 0;
   if (!cost) {
-    const hint = chosen
-      ? `${chosen} does not occur in this view.`
-      : 'Choose a function to see its callers, its callees and its hottest lines.';
+    const hint = chosen && `${chosen} does not occur in this view.`;
     pane.replaceChildren(element('p', { class: 'hint' }, hint));
     return;
   }
+  const name = selection.profile.names[cost.id];
   const { places, lists } = costLists(selection, cost.id, update);
   const merge = (/** @type {boolean} */ inverted) => () =>
-    update({ focus: chosen, inverted, zoom: [], skip: 0 });
+    update({ focus: name, inverted, zoom: [], skip: 0 });
   pane.replaceChildren(
     element(
       'div',
       { class: 'heading' },
-      element('h2', { title: chosen }, swatch(selection.profile.kinds[cost.id]), chosen),
+      element('h2', { title: name }, swatch(selection.profile.kinds[cost.id]), name),
       button(
         { class: 'control', title: 'Merge every path that leads to it' },
         merge(true),

@@ -43,15 +43,33 @@ export class FlamePane {
   show(scene) {
     const before = this.scene;
     this.scene = scene;
-    if (scene.zoom === before?.zoom && scene.skip === before.skip) {
+    const { matches, chosen } = scene.marks;
+    const moved = scene.zoom !== before?.zoom || scene.skip !== before.skip;
+    if (moved) {
+      this.arrange();
+      this.showTrail(scene);
+      const top = Math.max(0, scene.zoom.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
+      const { scrollTop, clientHeight } = this.pane;
+      if (top < scrollTop || top > scrollTop + clientHeight / 3) this.pane.scrollTop = top;
+    } else {
       this.paint();
-      return;
     }
-    this.arrange();
-    this.showTrail(scene);
-    const top = Math.max(0, scene.zoom.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
+    if (matches && matches !== before?.marks.matches) this.reveal((fn) => matches[fn] > 0);
+    else if (!moved && chosen !== before?.marks.chosen) this.reveal((fn) => fn === chosen);
+  }
+
+  /**
+   * Scrolls to the widest of some frames, unless it is in view.
+   * @param {(fn: number) => boolean} isWanted
+   */
+  reveal(isWanted) {
+    const box = this.layout?.widest(isWanted);
+    if (!box) return;
     const { scrollTop, clientHeight } = this.pane;
-    if (top < scrollTop || top > scrollTop + clientHeight / 3) this.pane.scrollTop = top;
+    const top = box.row * ROW_HEIGHT;
+    if (top < scrollTop || top + ROW_HEIGHT > scrollTop + clientHeight) {
+      this.pane.scrollTop = top - clientHeight / 2;
+    }
   }
 
   arrange() {
@@ -139,6 +157,7 @@ export class FlamePane {
     }
     outline.style.left = `${box.x}px`;
     outline.style.top = `${box.row * ROW_HEIGHT}px`;
+    outline.style.height = `${ROW_HEIGHT - 1}px`;
     outline.style.width = `${Math.max(box.width - 1, 2)}px`;
   }
 

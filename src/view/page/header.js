@@ -119,10 +119,7 @@ function showFindings({ verdict, summary, blamed }, update) {
       ` ${note}`,
     ),
   );
-  box.append(
-    element('p', {}, verdict && element('b', {}, verdict), summary),
-    element('ul', {}, ...items),
-  );
+  box.append(element('p', {}, summary || verdict), element('ul', {}, ...items));
 }
 
 /**
@@ -138,6 +135,8 @@ export function showHeader(profile, update) {
     byId('sources').prepend(headline(source, role));
     byId('fact-sheets').prepend(...factSheet(source, role));
   });
-  byId('notices').append(...profile.notices.map((notice) => element('li', {}, notice)));
+  byId('notice-list').append(...profile.notices.map((notice) => element('li', {}, notice)));
+  byId('notices').hidden = !profile.notices.length;
+  byId('dismiss').addEventListener('click', () => (byId('notices').hidden = true));
   if (profile.findings) showFindings(profile.findings, update);
 }

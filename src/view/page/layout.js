@@ -2,8 +2,9 @@
 
 /** @import { CallNode, CallTree } from './tree.js' */
 
-export const ROW_HEIGHT = 20;
+export const ROW_HEIGHT = 18;
 const MIN_BOX_WIDTH = 1;
+const ROWS_SEARCHED = 256;
 
 /**
  * A frame; or with `skip`, all the children of `node` from that one on, which are each too narrow.
@@ -99,6 +100,22 @@ export class Layout {
         boxes.push({ node: parent, row, x, width: restWidth, skip: i });
       return;
     }
+  }
+
+  /**
+   * Looks from the zoomed frame down, as far as takes no noticeable time.
+   * @param {(fn: number) => boolean} isWanted
+   */
+  widest(isWanted) {
+    /** @type {Box | undefined} */
+    let found;
+    for (let row = this.zoom.depth; row < this.zoom.depth + ROWS_SEARCHED; row++) {
+      for (const box of this.row(row)) {
+        const isFrame = box.skip === undefined && box.node.parent;
+        if (isFrame && box.width > (found?.width ?? 0) && isWanted(box.node.fn)) found = box;
+      }
+    }
+    return found;
   }
 
   /**

@@ -15,7 +15,7 @@ import { FunctionTable } from './table.js';
 import { TimelineStrip } from './timeline.js';
 import { Toolbar } from './toolbar.js';
 import { CallTree } from './tree.js';
-import { spellAmount, spellGrowth, spellShare } from './units.js';
+import { spellAmount, spellGrowth, spellShare, spellValue } from './units.js';
 
 /** @import { Profile } from './data.js' */
 /** @import { Search } from './search.js' */
@@ -29,7 +29,7 @@ import { spellAmount, spellGrowth, spellShare } from './units.js';
  */
 function spellCost({ profile, metric }, { value, base }) {
   if (!profile.compares) return spellAmount(value, metric);
-  return `${spellAmount(base, metric)} → ${spellAmount(value, metric)} (${spellGrowth(value, base)})`;
+  return `${spellValue(base, metric)} → ${spellAmount(value, metric)} (${spellGrowth(value, base)})`;
 }
 
 /**
@@ -163,14 +163,10 @@ class Page {
     this.cached('table', [costs, search, state.sort], () =>
       this.table.show(selection, costs, search, state.sort),
     );
-    this.table.mark(chosen);
-    this.cached('details', [costs, state.chosen], () =>
-      showDetails(
-        selection,
-        costs.find(({ id }) => id === chosen),
-        state.chosen,
-        this.update,
-      ),
+    const detailed = state.chosen ? costs.find(({ id }) => id === chosen) : this.table.costs.at(0);
+    this.table.mark(detailed?.id ?? -1);
+    this.cached('details', [detailed, state.chosen], () =>
+      showDetails(selection, detailed, state.chosen, this.update),
     );
   }
 

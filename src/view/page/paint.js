@@ -49,7 +49,7 @@ export class Painter {
     this.ratio = devicePixelRatio;
     this.compares = layout.tree.selection.profile.compares;
     this.hatch = hatching(context, palette.get('hatch'));
-    context.font = `12px ${palette.get('sans')}`;
+    context.font = `11.5px ${palette.get('sans')}`;
     context.textBaseline = 'middle';
   }
 

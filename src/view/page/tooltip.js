@@ -9,6 +9,7 @@ import {
   spellCount,
   spellGrowth,
   spellShare,
+  spellValue,
 } from './units.js';
 
 /** @import { Profile } from './data.js' */
@@ -52,7 +53,7 @@ export function describePlaces({ texts, sites: { file, module } }, sites) {
 export function figureRow({ profile, metric, total }, title, { value, base }) {
   const cells = profile.compares
     ? [
-        `${spellAmount(base, metric)} → ${spellAmount(value, metric)}`,
+        `${spellValue(base, metric)} → ${spellAmount(value, metric)}`,
         spellChange(changeOf(value, base), metric),
         spellGrowth(value, base),
       ]
