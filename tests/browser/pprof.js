@@ -25,17 +25,19 @@ function idIn(table, key) {
 /**
  * A metric is "name/unit". A sample has `values`, `labels` and a `stack` such as
  * "main:10;parse:20+peek:30", where numbers are lines and "+" joins what is inlined.
+ * `timeNs` in a sample, and `about`, fill the fields that hotwalk adds to the format.
  */
-function pprof(metrics, samples) {
+function pprof(metrics, samples, about = {}) {
   const [strings, functions, locations] = [[], [], []];
   const string = (text) => idIn(strings, text);
-  const sample = ({ stack, values, labels = {} }) =>
+  const sample = ({ stack, values, labels = {}, timeNs }) =>
     message(
       ...stack
         .split(';')
         .reverse()
         .map((place) => [1, idIn(locations, place)]),
       ...values.map((value) => [2, value]),
+      ...(timeNs === undefined ? [] : [[1001, [timeNs, ...values].flatMap((n) => varint(2 * n))]]),
       ...Object.entries(labels).map(([key, value]) => [
         3,
         message([1, string(key)], [2, string(value)]),
@@ -58,6 +60,19 @@ function pprof(metrics, samples) {
     ...functions.map((name, i) => [
       5,
       message([1, i + 1], [2, string(name)], [4, string('app.c')]),
+    ]),
+    [10, about.durationNs ?? 0],
+    [1000, 1],
+    [1002, Number(samples[0].timeNs !== undefined)],
+    ...Object.entries(about.facts ?? {}).map(([key, value]) => [
+      1003,
+      message([1, string(key)], [2, string(value)]),
+    ]),
+    ...(about.notices ?? []).map((notice) => [1004, string(notice)]),
+    [1006, about.lost ?? 0],
+    ...Object.entries(about.kept ?? {}).map(([end, count]) => [
+      1008,
+      message([1, string(end)], [3, count]),
     ]),
     ...['', ...strings].map((text) => [6, [...Buffer.from(text)]]),
   ];

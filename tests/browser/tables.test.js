@@ -144,3 +144,39 @@ test('negative values are left out, with a notice', async (t) => {
   assert.equal(await text(page, '#summary'), '5 samples');
   assert.match(await text(page, '#notices'), /negative/);
 });
+
+test('the header says what was recorded, lost and cut, all as text', async (t) => {
+  const hostile = '</script><b id=x>';
+  const samples = [hostile, 'plain'].map((value) => ({
+    stack: 'a',
+    values: [490],
+    labels: { [hostile]: value },
+  }));
+  const page = await open(
+    t,
+    report(
+      pprof(['samples/count'], samples, {
+        durationNs: 25e8,
+        facts: { target: hostile, host: 'db-1', [hostile]: 'label' },
+        notices: [hostile],
+        lost: 20,
+        kept: { whole: 976, too_deep: 4 },
+      }),
+    ),
+  );
+  assert.equal(await page.title(), `${hostile} · hotwalk`);
+  assert.equal(
+    await text(page, '#sources'),
+    'db-1 2.50 s 980 samples kept 20 lost (2.0%) 4 cut short (0.41%)',
+  );
+  assert.equal(await text(page, '.warning'), '20 lost (2.0%)');
+  assert.equal(await text(page, '#notice-list'), hostile);
+  await page.selectOption('#filters select', hostile);
+  assert.equal(await text(page, '#summary'), '490 samples');
+  await page.click('#open-about');
+  assert.match(
+    await text(page, '#fact-sheets'),
+    /samples taken 1,000 lost 20 whole 976 cut short: too deep 4$/,
+  );
+  assert.equal(await page.locator('#x').count(), 0);
+});

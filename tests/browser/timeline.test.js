@@ -2,6 +2,7 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
+const { pprof } = require('./pprof.js');
 const { open, report, rows, text } = require('./support.js');
 
 /** A second in which "steady" runs, but for "spike" from 0.6 s to 0.7 s. */
@@ -52,6 +53,24 @@ test('a stretch holds the samples that --from and --to keep', async (t) => {
   assert.deepEqual(await rows(page, '#functions'), await rows(cut, '#functions'));
   await drag(page, 0.2, 0.2);
   assert.equal(await text(page, '#summary'), '1,000 samples');
+});
+
+test('of a long sleep, a stretch holds only its part', async (t) => {
+  const profile = pprof(
+    ['wall/nanoseconds'],
+    [
+      { stack: 'sleep', values: [8e9], timeNs: 0 },
+      { stack: 'work', values: [2e9], timeNs: 8e9 },
+    ],
+    { durationNs: 10e9 },
+  );
+  const expected = ['sleep 3.00 s 75.0% 3.00 s 75.0%', 'work 1.00 s 25.0% 1.00 s 25.0%'];
+  const page = await open(t, `${report(profile)}#time=5,9`);
+  assert.deepEqual(await rows(page, '#functions'), expected);
+  await page.hover('#strip');
+  assert.match(await text(page, '#tooltip'), /^([\d.]+ ms) .* \(\1\)$/);
+  await page.goto(report(profile, '--from', '5s', '--to', '9s'));
+  assert.deepEqual(await rows(page, '#functions'), expected);
 });
 
 test('arrow keys pick and move a stretch', async (t) => {

@@ -20,6 +20,7 @@
  * @property {number} runs
  * @property {number} kept
  * @property {number} lost
+ * @property {number} lostMappings records of what code was loaded where
  * @property {[string, number][]} truncated the samples cut short, by reason
  */
 

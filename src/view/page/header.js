@@ -91,6 +91,7 @@ function factSheet(source, role) {
       ]),
     );
   }
+  if (source.lostMappings) facts.push(['mapping records lost', spellCount(source.lostMappings)]);
   const entries = facts.flatMap(([key, value]) => [
     element('dt', {}, key),
     element('dd', {}, value),
