@@ -120,6 +120,14 @@ test('a match or a chosen function that is out of view is scrolled to', async (t
   assert.ok(await isInView(11));
 });
 
+test('the graph opens where a long trunk forks, and a filter does not move it', async (t) => {
+  const trunk = Array.from({ length: 60 }, (_, i) => `f${i};`).join('');
+  const page = await open(t, report(`${trunk}left;${trunk}vfs_read_[k] 2\n${trunk}right 1\n`));
+  assert.match(await hoverFrame(page, 3, 0.9), /^right /);
+  await page.click('[data-kind=kernel]');
+  assert.match(await hoverFrame(page, 3, 0.9), /^right /);
+});
+
 test('the keyboard walks the graph and the table, and says where it is', async (t) => {
   const page = await open(t, small);
   const press = async (keys) => {

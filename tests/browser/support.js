@@ -14,7 +14,10 @@ const ROW_HEIGHT = 18;
 
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'hotwalk-browser-'));
 let fileCount = 0;
+let loadCount = 0;
 let browser;
+/** Opening a tab costs more than most tests, so they hand theirs on. */
+const idlePages = [];
 
 after(async () => {
   await (await browser)?.close();
@@ -39,22 +42,31 @@ function report(contents, ...options) {
   return render(['report', save(contents), ...options]);
 }
 
-/** The test fails if the page throws, breaks its policy, or asks for anything but itself. */
-async function open(t, url, options = {}) {
+async function newPage(options) {
   browser ??= launchChromium();
-  const context = await (
+  const page = await (
     await browser
-  ).newContext({ viewport: { width: 1200, height: 800 }, ...options });
-  const page = await context.newPage();
+  ).newPage({ viewport: { width: 1000, height: 700 }, ...options });
+  page.setDefaultTimeout(120_000);
+  return page;
+}
+
+/** The test fails if the page throws, breaks its policy, or asks for anything but itself. */
+async function open(t, url, options) {
+  const page = (!options && idlePages.pop()) || (await newPage(options));
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.stack));
   page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
   page.on('request', (request) => request.isNavigationRequest() || faults.push(request.url()));
   t.after(async () => {
-    await context.close();
+    for (const event of ['pageerror', 'console', 'request']) page.removeAllListeners(event);
+    await page.mouse.move(0, 0);
+    if (options) await page.close();
+    else idlePages.push(page);
     assert.deepEqual(faults, []);
   });
-  await page.goto(url);
+  // The query makes it load afresh, even if the tab still shows the same file.
+  await page.goto(Object.assign(new URL(url), { search: `${++loadCount}` }).href);
   await settle(page);
   assert.deepEqual(faults, []);
   return page;

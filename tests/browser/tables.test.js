@@ -5,14 +5,18 @@ const { test } = require('node:test');
 const { pprof } = require('./pprof.js');
 const { hoverFrame, open, report, rows, text } = require('./support.js');
 
-const web = { process: 'web', thread: 'worker', tenant: 'a:b' };
+const web = { process: 'web', thread: 'worker', tenant: 'a:b', cgroup: '/' };
 const PROFILE = pprof(
   ['samples/count', 'cpu/nanoseconds', 'memory/bytes'],
   [
     { stack: 'main:3;walk:10;walk:10;walk:12', values: [4, 4e9, 0], labels: web },
     { stack: 'main:3;walk:11+peek:30', values: [2, 2e9, 2 ** 33], labels: web },
     { stack: 'main:4;load:20;walk:12', values: [3, 3e9, 0], labels: { ...web, thread: 'loader' } },
-    { stack: 'main:5', values: [1, 5e5, 1024], labels: { process: 'cron', thread: 'cron' } },
+    {
+      stack: 'main:5',
+      values: [1, 5e5, 1024],
+      labels: { process: 'cron', thread: 'cron', cgroup: '/' },
+    },
   ],
 );
 const url = report(PROFILE);
@@ -54,6 +58,11 @@ test('a function shows its callers, callees and lines', async (t) => {
 
 test('filters combine, and one that matches nothing says so', async (t) => {
   const page = await open(t, url);
+  assert.deepEqual(await page.locator('#filters span').allTextContents(), [
+    'process',
+    'thread',
+    'tenant',
+  ]);
   await page.selectOption('[data-label=tenant]', 'a:b');
   assert.equal(await text(page, '#summary'), '9 samples');
   assert.deepEqual(await page.locator('[data-label=thread] option').allTextContents(), [

@@ -56,6 +56,7 @@
  * @typedef {object} Tables
  * @property {boolean} compares
  * @property {Kind[]} kinds of the functions
+ * @property {string[]} looks the same, but "inlined" for a function that never has a frame of its own
  * @property {Record<'fn'|'file'|'module'|'line'|'inlined', Uint32Array>} sites
  * @property {Stacks} stacks
  * @property {{stack: Uint32Array, labels: Uint32Array, timeNs: Float64Array}} samples
@@ -140,12 +141,25 @@ export function unpackProfile(about, tables) {
   const packed = new Unpacker(tables);
   const kinds = about.names.map(() => KINDS[packed.next()]);
   const sites = unpackSites(packed);
+  const looks = kinds.map(() => 'inlined');
+  sites.fn.forEach((fn, site) => {
+    if (!sites.inlined[site]) looks[fn] = kinds[fn];
+  });
   const stacks = unpackStacks(packed);
   const samples = unpackSamples(packed, about.timeline);
   const values = about.metrics.map(({ scales }) =>
     scales.map((scale) => new Float64Array(samples.stack.length).map(() => packed.next() * scale)),
   );
-  return { ...about, compares: about.sources.length > 1, kinds, sites, stacks, samples, values };
+  return {
+    ...about,
+    compares: about.sources.length > 1,
+    kinds,
+    looks,
+    sites,
+    stacks,
+    samples,
+    values,
+  };
 }
 
 /**

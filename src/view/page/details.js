@@ -11,7 +11,7 @@ import { changeOf, spellCount } from './units.js';
 /** @import { Selection } from './selection.js' */
 /** @import { Update } from './state.js' */
 
-const FIRST_ROWS = 6;
+const FIRST_ROWS = 4;
 const MORE_ROWS = 100;
 
 /**
@@ -51,7 +51,7 @@ function costList(id, headings, costs, cellsOf) {
  * @param {Update} update
  */
 function costLists(selection, fn, update) {
-  const { names, kinds, texts, sites, compares } = selection.profile;
+  const { names, kinds, looks, texts, sites, compares } = selection.profile;
   const cell = (/** @type {number} */ value, /** @type {number} */ base) =>
     costCell(selection, compares ? changeOf(value, base) : value, compares);
   const functionCells = (/** @type {Cost} */ { id, total, baseTotal }) => {
@@ -61,12 +61,14 @@ function costLists(selection, fn, update) {
     };
     const name = isCode(kinds[id]) ? button({ class: 'link' }, choose, names[id]) : names[id];
     return [
-      element('td', { class: 'name', title: names[id] }, swatch(kinds[id]), name),
+      element('td', { class: 'name', title: names[id] }, swatch(looks[id]), name),
       cell(total, baseTotal),
     ];
   };
   const lineCells = (/** @type {Cost} */ { id, self, total, baseSelf, baseTotal }) => {
-    const place = sites.line[id] ? `${texts[sites.file[id]]}:${sites.line[id]}` : 'unknown line';
+    const place = sites.line[id]
+      ? `${texts[sites.file[id]] || '?'}:${sites.line[id]}`
+      : 'unknown line';
     const short = place.slice(place.lastIndexOf('/') + 1);
     return [
       element('td', { class: 'name', title: place }, short),
@@ -112,7 +114,7 @@ export function showDetails(selection, cost, chosen, update) {
     element(
       'div',
       { class: 'heading' },
-      element('h2', { title: name }, swatch(selection.profile.kinds[cost.id]), name),
+      element('h2', { title: name }, swatch(selection.profile.looks[cost.id]), name),
       button(
         { class: 'control', title: 'Merge every path that leads to it' },
         merge(true),
@@ -127,6 +129,6 @@ export function showDetails(selection, cost, chosen, update) {
       figureRow(selection, 'Total', { value: cost.total, base: cost.baseTotal }),
       figureRow(selection, 'Self', { value: cost.self, base: cost.baseSelf }),
     ),
-    ...lists,
+    element('div', { class: 'lists' }, ...lists),
   );
 }

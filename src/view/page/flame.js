@@ -13,10 +13,18 @@ import { describeBox } from './tooltip.js';
 /** @import { Update } from './state.js' */
 /** @import { CallNode, CallTree } from './tree.js' */
 
-/** @typedef {{tree: CallTree, zoom: CallNode, skip: number, marks: Marks, palette: Palette}} Scene */
+/**
+ * @typedef {object} Scene
+ * @property {CallTree} tree
+ * @property {CallNode} zoom
+ * @property {number} skip
+ * @property {string} place differs whenever the reader has gone elsewhere in the graph
+ * @property {Marks} marks
+ * @property {Palette} palette
+ */
 
 const TRAIL_LENGTH = 4;
-const ROWS_ABOVE_ZOOM = 3;
+const ROWS_OF_CONTEXT = 3;
 
 export class FlamePane {
   /** @param {Update} update */
@@ -48,14 +56,23 @@ export class FlamePane {
     if (moved) {
       this.arrange();
       this.showTrail(scene);
-      const top = Math.max(0, scene.zoom.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
-      const { scrollTop, clientHeight } = this.pane;
-      if (top < scrollTop || top > scrollTop + clientHeight / 3) this.pane.scrollTop = top;
+      // Another filter or stretch of time leaves the reader at the same height.
+      if (scene.place !== before?.place) this.scrollToZoom();
     } else {
       this.paint();
     }
     if (matches && matches !== before?.marks.matches) this.reveal((fn) => matches[fn] > 0);
     else if (!moved && chosen !== before?.marks.chosen) this.reveal((fn) => fn === chosen);
+  }
+
+  /** Passes over a long run of frames with one callee each, such as an interpreter's start. */
+  scrollToZoom() {
+    if (!this.layout) return;
+    const { scrollTop, clientHeight } = this.pane;
+    const topFor = (/** @type {number} */ row) => Math.max(0, row - ROWS_OF_CONTEXT) * ROW_HEIGHT;
+    const [top, forkTop] = [topFor(this.layout.zoom.depth), topFor(this.layout.firstFork())];
+    if (forkTop - top > clientHeight / 2) this.pane.scrollTop = forkTop;
+    else if (top < scrollTop || forkTop > scrollTop + clientHeight / 2) this.pane.scrollTop = top;
   }
 
   /**
@@ -88,6 +105,7 @@ export class FlamePane {
     const lowest = Math.max(pane.scrollTop, layout.zoom.depth * ROW_HEIGHT) + 3 * height;
     layout.row(Math.ceil(lowest / ROW_HEIGHT));
     byId('flame-extent').style.height = `${layout.rowCount * ROW_HEIGHT}px`;
+    byId('graph').classList.toggle('scrolled', pane.scrollTop > 0);
     const context = prepareCanvas(this.canvas, pane.clientWidth, height);
     new Painter(context, scene.palette, layout, scene.marks).paint(pane.scrollTop, height);
   }

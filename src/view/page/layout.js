@@ -5,6 +5,7 @@
 export const ROW_HEIGHT = 18;
 const MIN_BOX_WIDTH = 1;
 const ROWS_SEARCHED = 256;
+const TRUNK_SHARE = 0.9;
 
 /**
  * A frame; or with `skip`, all the children of `node` from that one on, which are each too narrow.
@@ -100,6 +101,16 @@ export class Layout {
         boxes.push({ node: parent, row, x, width: restWidth, skip: i });
       return;
     }
+  }
+
+  /** The first row in which no frame has nearly all of the width; the zoom's, if there is none. */
+  firstFork() {
+    for (let row = this.zoom.depth; row < this.zoom.depth + ROWS_SEARCHED; row++) {
+      const widest = this.row(row).at(0);
+      if (!widest) break;
+      if (widest.node.width < TRUNK_SHARE * this.zoom.width) return row;
+    }
+    return this.zoom.depth;
   }
 
   /**

@@ -157,6 +157,7 @@ class Page {
       tree,
       zoom,
       skip: zoom.depth === state.zoom.length ? state.skip : 0,
+      place: JSON.stringify([state.inverted, state.focus, state.zoom]),
       marks,
       palette,
     });

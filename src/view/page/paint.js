@@ -50,6 +50,7 @@ export class Painter {
     this.compares = layout.tree.selection.profile.compares;
     this.hatch = hatching(context, palette.get('hatch'));
     context.font = `11.5px ${palette.get('sans')}`;
+    context.letterSpacing = '0.01px'; // a canvas has no other way to switch ligatures off
     context.textBaseline = 'middle';
   }
 

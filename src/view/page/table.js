@@ -140,7 +140,7 @@ export class FunctionTable {
   addRows() {
     const { selection } = this;
     if (!selection) return;
-    const { names, kinds } = selection.profile;
+    const { names, looks } = selection.profile;
     const shown = this.body.children.length;
     for (const cost of this.costs.slice(shown, shown + ROWS_AT_ONCE)) {
       const name = names[cost.id];
@@ -150,7 +150,7 @@ export class FunctionTable {
           tabindex: this.body.children.length ? '-1' : '0',
           'aria-current': String(cost.id === this.chosen),
         },
-        element('td', { class: 'name', title: name }, swatch(kinds[cost.id]), name),
+        element('td', { class: 'name', title: name }, swatch(looks[cost.id]), name),
         ...this.columns.map(({ of, signed }) => costCell(selection, of(cost), signed)),
       );
       row.addEventListener('click', () => this.update({ chosen: name }));
