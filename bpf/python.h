@@ -10,6 +10,7 @@
 enum {
     PYTHON_MAX_INTERPRETERS = 64,
     PYTHON_REFERENCE_TAGS = 7,
+    PYTHON_PROLOGUE_SIZE = 192,
 };
 
 static __always_inline void add_step(struct python_walk *walk, enum python_step_kind kind,
@@ -57,9 +58,58 @@ static __always_inline __s32 instruction_of(const struct capture *capture, struc
 static __always_inline bool leave_cframe(const struct capture *capture, struct python_walk *walk,
                                          const struct python_layout *layout)
 {
+    __u64 previous = read_word(capture, walk->cframe + layout->cframe_previous);
+    if (!previous || read_word(capture, previous + layout->cframe_frame) != walk->frame)
+        return false;
     add_step(walk, PYTHON_STEP_ANCHOR, walk->cframe, 0);
-    walk->cframe = read_word(capture, walk->cframe + layout->cframe_previous);
-    return walk->cframe && read_word(capture, walk->cframe + layout->cframe_frame) == walk->frame;
+    walk->cframe = previous;
+    return true;
+}
+
+static __always_inline bool has_come_round(struct python_walk *walk)
+{
+    if (walk->frame == walk->marked_frame)
+        return true;
+    __u64 count = walk->frame_count++;
+    if (!(count & (count - 1)))
+        walk->marked_frame = walk->frame;
+    return false;
+}
+
+/* Takes the register at `cursor` if it points to an older _PyCFrame. */
+DEFINE_PYTHON_STEP(py_try_register)
+{
+    __u64 index = walk->cursor++;
+    barrier_var(index);
+    if (index >= REGISTER_COUNT || !(SCRATCH_REGISTERS >> index & 1))
+        return 0;
+    __u64 cframe = walk->registers[index];
+    if (cframe <= walk->cframe || !may_be_pointer(cframe))
+        return 0;
+    __u64 frame = read_word(capture, cframe + layout->cframe_frame);
+    __u64 code = may_be_pointer(frame) ? read_word(capture, frame + layout->frame_code) : 0;
+    if (!may_be_pointer(code) ||
+        !is_code_type(capture, walk, layout, read_word(capture, code + layout->object_type)))
+        return 0;
+    walk->cframe = cframe;
+    walk->frame = frame;
+    return 1;
+}
+
+/*
+ * In 3.11 and 3.12, an eval loop publishes its _PyCFrame before it has filled it in. For those few
+ * instructions, which are 1% of a program full of callbacks, only a register has the previous one.
+ */
+static __always_inline void skip_unfinished_cframe(struct capture *capture,
+                                                   struct python_walk *walk,
+                                                   const struct python_layout *layout)
+{
+    __u64 loop_addr = walk->process.bias + walk->process.interpreter.eval_loop_vaddr;
+    if (!layout->cframe_previous || !walk->thread.state ||
+        walk->registers[REGISTER_IP] - loop_addr >= PYTHON_PROLOGUE_SIZE)
+        return;
+    walk->cursor = 0;
+    repeat(capture, py_try_register, REGISTER_COUNT);
 }
 
 DEFINE_PYTHON_STEP(py_walk_frame)
@@ -69,6 +119,8 @@ DEFINE_PYTHON_STEP(py_walk_frame)
         return 1;
     if (walk->part_record.part.step_count >= PYTHON_STEPS_PER_PART && send_steps(capture, walk))
         return end_walk(walk, PYTHON_WALK_RING_FULL);
+    if (has_come_round(walk))
+        return end_walk(walk, PYTHON_WALK_CIRCULAR);
     if (read_raw(capture, walk, frame, layout->frame_size))
         return end_walk(walk, PYTHON_WALK_BROKEN);
     walk->frame = raw_field(walk, __u64, layout->frame_previous);
@@ -108,6 +160,7 @@ DEFINE_PYTHON_STEP(py_walk_interpreter)
     walk->next_interpreter = read_word(capture, walk->interpreter + layout->interpreter_next);
     load_thread(walk);
     find_top_frame(capture, walk, layout);
+    skip_unfinished_cframe(capture, walk, layout);
     repeat_long(capture, py_walk_frame);
     if (part->end == PYTHON_WALK_GOES_ON && walk->frame)
         end_walk(walk, PYTHON_WALK_TOO_DEEP);
@@ -127,6 +180,7 @@ DEFINE_PYTHON_STEP(py_walk)
     *part = (struct python_part){ .minor = layout->minor, .end = PYTHON_WALK_GOES_ON };
     __builtin_memset(walk->recent_codes, 0, sizeof(walk->recent_codes));
     walk->last_path = walk->last_code = walk->needs_anchor = 0;
+    walk->frame_count = walk->marked_frame = 0;
     __u64 runtime = walk->process.bias + walk->process.interpreter.runtime_vaddr;
     walk->next_interpreter = read_word(capture, runtime + layout->runtime_interpreters);
     repeat(capture, py_walk_interpreter, PYTHON_MAX_INTERPRETERS);
@@ -137,8 +191,9 @@ DEFINE_PYTHON_STEP(py_walk)
 
 /* Returns false if the ring had no room for the last part, without which the rest says nothing. */
 static __always_inline bool send_python_stack(struct capture *capture, struct task_struct *task,
-                                              const struct process_id *id)
+                                              const struct sample_record *sample)
 {
+    const struct process_id *id = &sample->id;
     struct python_walk *walk = only_value(&python_scratch);
     if (!walk)
         return true;
@@ -147,5 +202,8 @@ static __always_inline bool send_python_stack(struct capture *capture, struct ta
     walk->tid = id->tid;
     walk->thread_id = thread_pointer(task);
     walk->salt = id->first_stack_top;
-    return run_step(capture, py_find_interpreter) || !run_step(capture, py_walk);
+    if (run_step(capture, py_find_interpreter))
+        return true;
+    __builtin_memcpy(walk->registers, sample->user.registers, sizeof(walk->registers));
+    return !run_step(capture, py_walk);
 }

@@ -49,6 +49,7 @@ struct python_layout {
 struct python_interpreter {
     __u64 runtime_vaddr;
     __u64 code_type_vaddr;
+    __u64 eval_loop_vaddr;
     __u64 end_vaddr;
     struct python_layout layout;
 };
@@ -121,6 +122,7 @@ enum python_walk_end {
     PYTHON_WALK_GOES_ON,
     PYTHON_WALK_WHOLE,
     PYTHON_WALK_BROKEN,
+    PYTHON_WALK_CIRCULAR, /* so none of it can be believed */
     PYTHON_WALK_TOO_DEEP,
     PYTHON_WALK_RING_FULL,
 };

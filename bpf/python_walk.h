@@ -38,6 +38,7 @@ struct python_walk {
     __u64 thread_id; /* as pthread_self gives it */
     __u32 pid, tid;
     struct mm_struct *mm;
+    __u64 registers[REGISTER_COUNT];
     __u64 salt; /* the same after a fork, and new after an exec */
     __u64 code_type_name;
     __u64 code_type; /* where the last code object had its type */
@@ -46,6 +47,7 @@ struct python_walk {
     struct python_thread thread;
     __u64 thread_key, thread_has_changed;
     __u64 frame, cframe, globals;
+    __u64 frame_count, marked_frame; /* to notice a circle, by Brent's method */
     __u64 is_entry, needs_anchor;
     struct {
         __u64 name, path, lines;

@@ -60,7 +60,7 @@ static __always_inline bool sample_add_user_stack(struct sample_record *sample,
         return true;
     sample->flags |= SAMPLE_HAS_USER_STACK;
     sample->user.first_stack_top = sample->id.first_stack_top;
-    return send_python_stack(capture, task, &sample->id) &&
+    return send_python_stack(capture, task, sample) &&
            send_user_stack(capture, task, &sample->user);
 }
 

@@ -5,6 +5,10 @@
 #include "maps.h"
 
 enum {
+    /* Those that a call may change, a bit for each enum user_register. */
+    SCRATCH_REGISTERS = 1 << REGISTER_AX | 1 << REGISTER_DX | 1 << REGISTER_CX | 1 << REGISTER_SI |
+                        1 << REGISTER_DI | 1 << REGISTER_R8 | 1 << REGISTER_R9 | 1 << REGISTER_R10 |
+                        1 << REGISTER_R11,
     PAGE_SIZE = 4096,
     RED_ZONE_SIZE = 128,
     USER_CODE_SEGMENT_32 = 0x23,

@@ -132,6 +132,7 @@ static const char *learn_layout(struct interpreter *interpreter, struct binary *
     interpreter->for_bpf = (struct python_interpreter){
         .runtime_vaddr = runtime.vaddr,
         .code_type_vaddr = code_type.vaddr,
+        .eval_loop_vaddr = eval_loop.vaddr,
         .end_vaddr = extent_of(binary).data_end,
         .layout = layout,
     };

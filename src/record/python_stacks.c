@@ -50,6 +50,8 @@ void python_stacks_begin(struct python_stacks *stacks, const struct ring_record 
         cursor_read(&in, &stacks->last_part, sizeof(stacks->last_part));
         vec_append(&stacks->steps, in.next, in.left / sizeof(struct python_step));
     }
+    if (stacks->last_part.end == PYTHON_WALK_CIRCULAR)
+        stacks->steps.len = 0;
 }
 
 static bool is_greenlet_module(const struct binary *binary)

@@ -35,7 +35,7 @@ show() {
 
 # A sample can catch the interpreter halfway through a call, so a few may be marked as truncated.
 assert_mostly_whole() {
-    assert_share all.folded '^[^;]*;([^[]|\[[^t])' 0.97 "${1:-}"
+    assert_share all.folded '^[^;]*;([^[]|\[[^t])' 0.97
 }
 
 # The callers of witness, with their paths and lines, are those that it noted itself.
