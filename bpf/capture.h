@@ -27,10 +27,10 @@ struct capture {
  */
 #ifdef CAPTURE_OTHER_TASK
 
-#define STEP_ENTRY(name)                                   \
-    static long name(__u32 index, struct capture *capture) \
-    {                                                      \
-        return name##_body(capture) ? 1 : 0;               \
+#define STEP_ENTRY(name)                                              \
+    static __noinline long name(__u32 index, struct capture *capture) \
+    {                                                                 \
+        return name##_body(capture) ? 1 : 0;                          \
     }
 #define repeat(capture, step, count) bpf_loop((count), (step), (capture), 0)
 

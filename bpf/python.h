@@ -5,7 +5,6 @@
 #include "python_code.h"
 #include "python_process.h"
 #include "python_thread.h"
-#include "x86_64.h"
 
 enum {
     PYTHON_MAX_INTERPRETERS = 64,
@@ -39,30 +38,69 @@ static __always_inline int end_walk(struct python_walk *walk, enum python_walk_e
     return 1;
 }
 
-/* How far the frame in `raw` has come in its bytecode, in bytes. */
-static __always_inline __s32 instruction_of(const struct capture *capture, struct python_walk *walk,
-                                            const struct python_layout *layout, __u64 code)
+static __always_inline bool window_holds(const struct python_window *window, __u64 start_addr,
+                                         __u64 end_addr)
+{
+    return start_addr >= window->start_addr && end_addr <= window->end_addr;
+}
+
+/*
+ * Makes the last window hold `frame`. From 3.11 frames are packed in a stack; a second window keeps
+ * a generator's frame or a shim, which lie elsewhere, from displacing it.
+ */
+DEFINE_PYTHON_STEP(py_fetch_frame)
+{
+    __u64 frame = walk->frame, end = frame + layout->frame_size;
+    struct python_window *window = &walk->windows[++walk->last_window % 2];
+    if (window_holds(window, frame, end))
+        return 0;
+    __u64 below = layout->minor >= 11 ? frame % PAGE_SIZE : 0;
+    if (below >= PYTHON_WINDOW_SIZE)
+        below = PYTHON_WINDOW_SIZE - sizeof(__u64);
+    window->start_addr = frame - below;
+    window->end_addr = end;
+    return read_user(capture, window->bytes,
+                     below % PYTHON_WINDOW_SIZE + layout->frame_size % PYTHON_MAX_STRUCT_SIZE,
+                     window->start_addr) != 0;
+}
+
+/* A copy of `frame`, or NULL. */
+static __always_inline const __u8 *read_frame(struct capture *capture, struct python_walk *walk,
+                                              const struct python_layout *layout)
+{
+    __u64 frame = walk->frame;
+    if (!window_holds(&walk->windows[walk->last_window % 2], frame, frame + layout->frame_size) &&
+        run_step(capture, py_fetch_frame))
+        return NULL;
+    const struct python_window *window = &walk->windows[walk->last_window % 2];
+    return &window->bytes[(frame - window->start_addr) % PYTHON_WINDOW_SIZE];
+}
+
+/* How far a frame has come in its bytecode, in bytes. */
+static __always_inline __s32 instruction_of(const struct capture *capture,
+                                            const struct python_layout *layout, const __u8 *frame,
+                                            __u64 code)
 {
     if (layout->minor < 11)
-        return raw_field(walk, __s32, layout->frame_instruction) * (layout->minor == 10 ? 2 : 1);
+        return field_of(frame, __s32, layout->frame_instruction) * (layout->minor == 10 ? 2 : 1);
     __u64 start = code + layout->code_size;
     /* Without the GIL, each thread may run a copy of its own. */
-    __u64 copy = layout->code_bytecodes ? raw_field(walk, __u32, layout->frame_bytecode_index) : 0;
+    __u64 copy = layout->code_bytecodes ? field_of(frame, __u32, layout->frame_bytecode_index) : 0;
     if (copy)
         start = read_word(capture, read_word(capture, code + layout->code_bytecodes) +
                                        layout->bytecodes_items + copy * sizeof(__u64));
-    return (__s32)(raw_field(walk, __u64, layout->frame_instruction) - start);
+    return (__s32)(field_of(frame, __u64, layout->frame_instruction) - start);
 }
 
 /* 3.11 has a _PyCFrame on the C stack for each eval loop. The two chains must agree. */
 static __always_inline bool leave_cframe(const struct capture *capture, struct python_walk *walk,
                                          const struct python_layout *layout)
 {
-    __u64 previous = read_word(capture, walk->cframe + layout->cframe_previous);
-    if (!previous || read_word(capture, previous + layout->cframe_frame) != walk->frame)
+    __u64 cframe = walk->cframe;
+    if (!walk->previous_cframe ||
+        enter_cframe(capture, walk, layout, walk->previous_cframe) != walk->frame)
         return false;
-    add_step(walk, PYTHON_STEP_ANCHOR, walk->cframe, 0);
-    walk->cframe = previous;
+    add_step(walk, PYTHON_STEP_ANCHOR, cframe, 0);
     return true;
 }
 
@@ -91,8 +129,7 @@ DEFINE_PYTHON_STEP(py_try_register)
     if (!may_be_pointer(code) ||
         !is_code_type(capture, walk, layout, read_word(capture, code + layout->object_type)))
         return 0;
-    walk->cframe = cframe;
-    walk->frame = frame;
+    walk->frame = enter_cframe(capture, walk, layout, cframe);
     return 1;
 }
 
@@ -114,33 +151,34 @@ static __always_inline void skip_unfinished_cframe(struct capture *capture,
 
 DEFINE_PYTHON_STEP(py_walk_frame)
 {
-    __u64 frame = walk->frame;
-    if (!frame)
+    __u64 addr = walk->frame;
+    if (!addr)
         return 1;
     if (walk->part_record.part.step_count >= PYTHON_STEPS_PER_PART && send_steps(capture, walk))
         return end_walk(walk, PYTHON_WALK_RING_FULL);
     if (has_come_round(walk))
         return end_walk(walk, PYTHON_WALK_CIRCULAR);
-    if (read_raw(capture, walk, frame, layout->frame_size))
+    const __u8 *frame = read_frame(capture, walk, layout);
+    if (!frame)
         return end_walk(walk, PYTHON_WALK_BROKEN);
-    walk->frame = raw_field(walk, __u64, layout->frame_previous);
+    walk->frame = field_of(frame, __u64, layout->frame_previous);
 
     /* From 3.12 each eval loop starts with a shim that lies on the C stack. */
-    __u8 owner = raw_field(walk, __u8, layout->frame_owner);
+    __u8 owner = field_of(frame, __u8, layout->frame_owner);
     if (layout->entry_owner && owner >= layout->entry_owner) {
         if (owner == layout->entry_owner)
-            add_step(walk, PYTHON_STEP_ANCHOR, frame, 0);
+            add_step(walk, PYTHON_STEP_ANCHOR, addr, 0);
         return 0;
     }
 
-    __u64 code = raw_field(walk, __u64, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
-    __s32 instruction = instruction_of(capture, walk, layout, code);
-    walk->globals = raw_field(walk, __u64, layout->frame_globals);
-    walk->is_entry = layout->frame_is_entry && raw_field(walk, __u8, layout->frame_is_entry);
-    if (!learn_code(capture, walk, code))
+    __u64 code = field_of(frame, __u64, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
+    walk->globals = field_of(frame, __u64, layout->frame_globals);
+    walk->instruction = instruction_of(capture, layout, frame, code);
+    walk->is_entry = field_of(frame, __u8, layout->frame_is_entry);
+    if (!learn_code(capture, walk, layout, code))
         return end_walk(walk, PYTHON_WALK_BROKEN);
-    add_step(walk, PYTHON_STEP_FRAME, walk->last_code, instruction);
-    if (walk->is_entry && !leave_cframe(capture, walk, layout))
+    add_step(walk, PYTHON_STEP_FRAME, walk->last_code, walk->instruction);
+    if (layout->frame_is_entry && walk->is_entry && !leave_cframe(capture, walk, layout))
         return end_walk(walk, PYTHON_WALK_BROKEN);
     return 0;
 }
@@ -167,7 +205,7 @@ DEFINE_PYTHON_STEP(py_walk_interpreter)
     if (part->end == PYTHON_WALK_GOES_ON && walk->needs_anchor && layout->minor >= 11)
         end_walk(walk, PYTHON_WALK_BROKEN);
     if (walk->thread.state) {
-        run_step(capture, py_name_thread);
+        name_thread(capture, walk);
         run_step(capture, py_find_greenlet);
     }
     store_thread(walk);
@@ -179,7 +217,9 @@ DEFINE_PYTHON_STEP(py_walk)
     struct python_part *part = &walk->part_record.part;
     *part = (struct python_part){ .minor = layout->minor, .end = PYTHON_WALK_GOES_ON };
     __builtin_memset(walk->recent_codes, 0, sizeof(walk->recent_codes));
-    walk->last_path = walk->last_code = walk->needs_anchor = 0;
+    __builtin_memset(walk->recent_paths, 0, sizeof(walk->recent_paths));
+    walk->windows[0].end_addr = walk->windows[1].end_addr = 0;
+    walk->last_code = walk->needs_anchor = 0;
     walk->frame_count = walk->marked_frame = 0;
     __u64 runtime = walk->process.bias + walk->process.interpreter.runtime_vaddr;
     walk->next_interpreter = read_word(capture, runtime + layout->runtime_interpreters);
@@ -200,6 +240,7 @@ static __always_inline bool send_python_stack(struct capture *capture, struct ta
     walk->mm = BPF_CORE_READ(task, mm);
     walk->pid = id->pid;
     walk->tid = id->tid;
+    walk->process_start_ns = id->start_ns;
     walk->thread_id = thread_pointer(task);
     walk->salt = id->first_stack_top;
     if (run_step(capture, py_find_interpreter))

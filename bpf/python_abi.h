@@ -42,7 +42,7 @@ struct python_layout {
     __u16 frame_owner, frame_is_entry, frame_bytecode_index;
     __u16 entry_owner; /* the value of frame_owner in the shim that an eval loop starts with */
     __u16 code_size, code_name, code_path, code_first_line, code_lines, code_bytecodes;
-    __u16 bytecodes_items;
+    __u16 code_version, bytecodes_items;
 };
 
 /* A file that holds an interpreter. A layout with `minor` 0 marks one that cannot be read. */

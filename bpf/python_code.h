@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Gives a code object its key, and sends its texts at first sight. The key is made of contents:
- * when code is compiled and dropped in a loop, every address in it is used again.
+ * Gives a code object its key, and sends its texts at first sight. Addresses do not make a key:
+ * when code is compiled and dropped in a loop, every one of them is used again.
  */
 #pragma once
 
@@ -31,6 +31,7 @@ DEFINE_PYTHON_STEP(py_send_lines)
 /* Returns 0 if all of it was sent. */
 DEFINE_PYTHON_STEP(py_send_code)
 {
+    walk->piece_record.piece.lines_size = read_word(capture, walk->code.lines + layout->bytes_size);
     if (send_string(capture, walk, PYTHON_PIECE_NAME, walk->code.name) ||
         run_step(capture, py_send_package) ||
         send_string(capture, walk, PYTHON_PIECE_PATH, walk->code.path))
@@ -54,58 +55,73 @@ static __always_inline bool is_code_type(const struct capture *capture, struct p
     return true;
 }
 
-static __always_inline int digest_string(struct capture *capture, struct python_walk *walk,
-                                         __u64 string)
+static __always_inline struct python_recent *recent_slot(struct python_recent *table, __u64 addr)
 {
-    return open_string(capture, walk, string) || run_step(capture, py_digest_text);
+    return &table[(addr >> 4 ^ addr >> 8) % PYTHON_RECENT_COUNT];
 }
 
-/* Sets `last_code` to the key of the code object at `object`. */
-DEFINE_PYTHON_STEP(py_identify_code)
+/*
+ * Mixes in the name and the path. Code from a file with those and the same first line has the same
+ * lines; other code has its line table mixed in too.
+ */
+DEFINE_PYTHON_STEP(py_digest_code)
 {
-    __u64 code = walk->object;
+    __u64 digest = walk->digest;
+    struct python_recent *path = recent_slot(walk->recent_paths, walk->code.path);
+    if (path->addr != walk->code.path) {
+        walk->digest = walk->salt;
+        if (digest_string(capture, walk, walk->code.path))
+            return 1;
+        bool is_file = walk->text.raw_offset && raw_field(walk, char, walk->text.raw_offset) == '/';
+        *path = (struct python_recent){ walk->code.path, walk->digest << 1 | is_file };
+    }
+    walk->digest = python_mix(digest, path->digest);
+    if (digest_string(capture, walk, walk->code.name))
+        return 1;
+    if (!(path->digest & 1)) {
+        open_bytes(capture, walk, layout, walk->code.lines);
+        digest_text(capture);
+    }
+    return 0;
+}
+
+/* Sets `digest` to the key of the code object. */
+static __always_inline int identify_code(struct capture *capture, struct python_walk *walk,
+                                         const struct python_layout *layout, __u64 code)
+{
     if (read_raw(capture, walk, code, layout->code_size) ||
         !is_code_type(capture, walk, layout, raw_field(walk, __u64, layout->object_type)))
         return 1;
-    struct python_piece *piece = &walk->piece_record.piece;
-    piece->first_line = raw_field(walk, __s32, layout->code_first_line);
+    __s32 first_line = raw_field(walk, __s32, layout->code_first_line);
+    walk->piece_record.piece.first_line = first_line;
     walk->code.name = raw_field(walk, __u64, layout->code_name);
     walk->code.path = raw_field(walk, __u64, layout->code_path);
     walk->code.lines = raw_field(walk, __u64, layout->code_lines);
+    __u64 digest = python_mix(python_mix(first_digest(capture, walk), code), first_line);
+    walk->digest = python_mix(python_mix(digest, walk->code.name), walk->code.lines);
 
-    if (walk->code.path != walk->last_path) {
-        walk->digest = first_digest(capture, walk);
-        if (digest_string(capture, walk, walk->code.path))
-            return 1;
-        walk->last_path = walk->code.path;
-        walk->last_path_digest = walk->digest;
-    }
-    walk->digest = python_mix(python_mix(walk->last_path_digest, code), piece->first_line);
-    if (digest_string(capture, walk, walk->code.name))
-        return 1;
-    open_bytes(capture, walk, layout, walk->code.lines);
-    piece->lines_size = walk->text.size;
-    run_step(capture, py_digest_text);
-    walk->last_code = piece->key = walk->digest;
+    /* From 3.12 code is numbered as it is made, though a fork goes on from the same number. */
+    __u32 version = layout->code_version ? raw_field(walk, __u32, layout->code_version) : 0;
+    if (!version)
+        return run_step(capture, py_digest_code);
+    walk->digest = python_mix(python_mix(walk->digest, walk->process_start_ns),
+                              (__u64)walk->pid << 32 | version);
     return 0;
 }
 
 /* Sets `last_code` to the key of the code, and returns false if there is no code object there. */
 static __always_inline bool learn_code(struct capture *capture, struct python_walk *walk,
-                                       __u64 code)
+                                       const struct python_layout *layout, __u64 code)
 {
-    /* Within one sample an address does name one object, which makes recursion cheap. */
-    __u64 index = (code >> 4 ^ code >> 8) % PYTHON_RECENT_CODES;
-    if (walk->recent_codes[index].addr == code) {
-        walk->last_code = walk->recent_codes[index].key;
+    struct python_recent *recent = recent_slot(walk->recent_codes, code);
+    if (recent->addr == code) {
+        walk->last_code = recent->digest;
         return code != 0;
     }
-    walk->object = code;
-    if (run_step(capture, py_identify_code))
+    if (identify_code(capture, walk, layout, code))
         return false;
-    __u64 key = walk->last_code;
-    walk->recent_codes[index].addr = code;
-    walk->recent_codes[index].key = key;
+    __u64 key = walk->last_code = walk->piece_record.piece.key = walk->digest;
+    *recent = (struct python_recent){ code, key };
     __u64 *slot = sent_slot(key);
     if (slot && *slot != key && !run_step(capture, py_send_code))
         *slot = key;

@@ -10,6 +10,7 @@ enum {
     PYTHON_STRING_ASCII = 16,
     PYTHON_KEYS_GENERAL = 0,
     PYTHON_MAX_DIGEST_BLOCKS = 8,
+    PYTHON_SHORT_STRING_SIZE = 40 + 8 * PYTHON_DIGEST_WORDS, /* the least header, and one block */
     PYTHON_MAX_PROBES = 32,
 };
 
@@ -39,29 +40,31 @@ static __always_inline bool is_string(const struct capture *capture,
     return type && read_word(capture, type + layout->type_flags) & PYTHON_TYPE_IS_STRING;
 }
 
-/* Sets `text` to the characters of `object`. */
-DEFINE_PYTHON_STEP(py_open_string)
+/* Sets `text` to the characters of a string. Those of a short one come with its header. */
+static __always_inline int open_string(const struct capture *capture, struct python_walk *walk,
+                                       const struct python_layout *layout, __u64 object)
 {
-    __u64 object = walk->object;
-    if (read_raw(capture, walk, object, layout->string_ascii_data))
+    __u64 size = PAGE_SIZE - object % PAGE_SIZE;
+    if (size > PYTHON_SHORT_STRING_SIZE)
+        size = PYTHON_SHORT_STRING_SIZE;
+    if (size < layout->string_ascii_data)
+        size = layout->string_ascii_data;
+    if (read_raw(capture, walk, object, size))
         return 1;
-    __u32 state = raw_field(walk, __u32, layout->string_state) >> layout->string_kind_shift;
-    walk->text.char_size = state % 8;
-    walk->text.size = raw_field(walk, __u64, layout->string_length) * (state % 8);
-    if (!(state & PYTHON_STRING_COMPACT))
-        walk->text.addr = read_word(capture, object + layout->string_compact_data);
-    else if (state & PYTHON_STRING_ASCII)
-        walk->text.addr = object + layout->string_ascii_data;
-    else
-        walk->text.addr = object + layout->string_compact_data;
-    return 0;
-}
 
-static __always_inline int open_string(struct capture *capture, struct python_walk *walk,
-                                       __u64 object)
-{
-    walk->object = object;
-    return run_step(capture, py_open_string);
+    struct python_text *text = &walk->text;
+    __u32 state = raw_field(walk, __u32, layout->string_state) >> layout->string_kind_shift;
+    __u64 offset =
+        state & PYTHON_STRING_ASCII ? layout->string_ascii_data : layout->string_compact_data;
+    text->char_size = state % 8;
+    text->size = raw_field(walk, __u64, layout->string_length) * (state % 8);
+    text->addr = object + offset;
+    text->raw_offset = text->size < size && offset + text->size <= size ? offset : 0;
+    if (!(state & PYTHON_STRING_COMPACT)) {
+        text->addr = read_word(capture, object + layout->string_compact_data);
+        text->raw_offset = 0;
+    }
+    return 0;
 }
 
 static __always_inline void open_bytes(const struct capture *capture, struct python_walk *walk,
@@ -70,6 +73,16 @@ static __always_inline void open_bytes(const struct capture *capture, struct pyt
     walk->text.addr = object + layout->bytes_data;
     walk->text.size = read_word(capture, object + layout->bytes_size);
     walk->text.char_size = 1;
+    walk->text.raw_offset = 0;
+}
+
+static __always_inline void digest_block(struct python_walk *walk, const __u64 *words)
+{
+    __u64 digest = python_mix(walk->digest, walk->text.size);
+#pragma unroll
+    for (int i = 0; i < PYTHON_DIGEST_WORDS; i++)
+        digest = python_mix(digest, words[i]);
+    walk->digest = digest;
 }
 
 DEFINE_PYTHON_STEP(py_digest_block)
@@ -80,21 +93,41 @@ DEFINE_PYTHON_STEP(py_digest_block)
         size = sizeof(walk->words);
     __builtin_memset(walk->words, 0, sizeof(walk->words));
     read_user(capture, walk->words, size, walk->text.addr);
-    __u64 digest = python_mix(walk->digest, walk->text.size);
-#pragma unroll
-    for (int i = 0; i < PYTHON_DIGEST_WORDS; i++)
-        digest = python_mix(digest, walk->words[i]);
-    walk->digest = digest;
+    digest_block(walk, walk->words);
     walk->text.addr += size;
     walk->text.size -= size;
     return !walk->text.size;
 }
 
 /* Mixes the size and the first KiB of `text` into `digest`, and uses `text` up. */
-DEFINE_PYTHON_STEP(py_digest_text)
+static __always_inline void digest_text(struct capture *capture)
 {
     repeat(capture, py_digest_block, PYTHON_MAX_DIGEST_BLOCKS);
+}
+
+/* The same for the string at `object`. */
+DEFINE_PYTHON_STEP(py_digest_string)
+{
+    if (open_string(capture, walk, layout, walk->object))
+        return 1;
+    walk->digest += walk->text.char_size;
+    if (!walk->text.raw_offset) {
+        digest_text(capture);
+        return 0;
+    }
+    __u64 *after = &raw_field(walk, __u64, walk->text.raw_offset + walk->text.size);
+#pragma unroll
+    for (int i = 0; i < PYTHON_DIGEST_WORDS; i++)
+        after[i] = 0;
+    digest_block(walk, &raw_field(walk, __u64, walk->text.raw_offset));
     return 0;
+}
+
+static __always_inline int digest_string(struct capture *capture, struct python_walk *walk,
+                                         __u64 string)
+{
+    walk->object = string;
+    return run_step(capture, py_digest_string);
 }
 
 /* Sends as much of `text` as one record holds, and moves past it. */
@@ -124,11 +157,17 @@ static __always_inline void begin_piece(struct python_walk *walk, enum python_pi
     walk->piece_record.piece.offset = 0;
 }
 
+DEFINE_PYTHON_STEP(py_open_string)
+{
+    return open_string(capture, walk, layout, walk->object);
+}
+
 static __always_inline int send_string(struct capture *capture, struct python_walk *walk,
                                        enum python_piece_kind kind, __u64 object)
 {
     begin_piece(walk, kind);
-    return open_string(capture, walk, object) || run_step(capture, py_send_piece);
+    walk->object = object;
+    return run_step(capture, py_open_string) || run_step(capture, py_send_piece);
 }
 
 /* Completes `dict` from the PyDictKeysObject in `object`. */
@@ -200,8 +239,8 @@ DEFINE_PYTHON_STEP(py_try_key)
         return 1;
     /* An entry ends with its key and its value. */
     __u64 *pair = walk->words, *text = walk->words + 2;
-    if (read_user(capture, pair, 2 * sizeof(__u64),
-                  dict->entries + (index + 1) * dict->entry_size - 2 * sizeof(__u64)))
+    __u64 slot = dict->entries + (index + 1) * dict->entry_size - sizeof(__u64);
+    if (read_user(capture, pair, 2 * sizeof(__u64), slot - sizeof(__u64)))
         return 1;
     text[0] = text[1] = 0;
     if (!pair[0] ||
@@ -209,8 +248,8 @@ DEFINE_PYTHON_STEP(py_try_key)
                   pair[0] + layout->string_ascii_data) ||
         text[0] != walk->wanted[0] || text[1] != walk->wanted[1])
         return 0;
-    walk->found = dict->values ? read_word(capture, dict->values + layout->values_items + index * 8)
-                               : pair[1];
+    walk->found_slot = dict->values ? dict->values + layout->values_items + index * 8 : slot;
+    walk->found = read_word(capture, walk->found_slot);
     return 1;
 }
 

@@ -7,7 +7,7 @@
 enum {
     /* New states go to the head of the list, so a thread that had none looks there first. */
     PYTHON_NEWEST_THREADS = 16,
-    PYTHON_FULL_SEARCH_EVERY_NS = 100 * 1000 * 1000,
+    PYTHON_SEARCH_EVERY_NS = 100 * 1000 * 1000,
 
     /* From the thread pointer to its vector of thread-local blocks, in glibc and in musl. */
     THREAD_BLOCKS = 8,
@@ -38,6 +38,17 @@ static __always_inline void store_thread(struct python_walk *walk)
         bpf_map_update_elem(&python_threads, &walk->thread_key, &walk->thread, BPF_ANY);
 }
 
+/* Returns the frame that it runs, or 0. */
+static __always_inline __u64 enter_cframe(const struct capture *capture, struct python_walk *walk,
+                                          const struct python_layout *layout, __u64 cframe)
+{
+    if (read_raw_through(capture, walk, cframe, layout->cframe_previous))
+        return 0;
+    walk->cframe = cframe;
+    walk->previous_cframe = raw_field(walk, __u64, layout->cframe_previous);
+    return raw_field(walk, __u64, layout->cframe_frame);
+}
+
 /*
  * Takes the state at `cursor` if it is this thread's and runs a frame. That it is ours is not
  * enough: until a new thread starts, some versions put its creator's id into its state.
@@ -53,10 +64,8 @@ DEFINE_PYTHON_STEP(py_try_thread)
         return 0;
     walk->found = state;
     walk->frame = raw_field(walk, __u64, layout->thread_frame);
-    if (layout->cframe_previous) {
-        walk->cframe = walk->frame;
-        walk->frame = read_word(capture, walk->cframe + layout->cframe_frame);
-    }
+    if (layout->cframe_previous)
+        walk->frame = enter_cframe(capture, walk, layout, walk->frame);
     return walk->frame != 0;
 }
 
@@ -78,7 +87,7 @@ static __always_inline void find_top_frame(struct capture *capture, struct pytho
     walk->left = PYTHON_NEWEST_THREADS;
     if (capture->time_ns >= thread->next_full_search_ns) {
         walk->left = LONG_LOOP_ROUNDS;
-        thread->next_full_search_ns = capture->time_ns + PYTHON_FULL_SEARCH_EVERY_NS;
+        thread->next_full_search_ns = capture->time_ns + PYTHON_SEARCH_EVERY_NS;
         walk->thread_has_changed = true;
     }
     repeat_long(capture, py_try_thread);
@@ -107,33 +116,60 @@ DEFINE_PYTHON_STEP(py_find_active_threads)
 }
 
 /* Sets `found` to the name of the thread's Thread object. */
-DEFINE_PYTHON_STEP(py_find_thread_name)
-{
-    if (open_dict(capture, walk, layout, walk->thread.active_threads))
-        return 1;
-    __u64 object = find_number(capture, walk, walk->thread_id);
-    return !object || open_attributes(capture, walk, layout, object) ||
-           !is_string(capture, layout, find_key(capture, walk, "_name"));
-}
-
-/* The name is read at every sample, since a thread may take a new one for each job. */
-DEFINE_PYTHON_STEP(py_name_thread)
+static __always_inline bool find_thread_name(struct capture *capture, struct python_walk *walk,
+                                             const struct python_layout *layout)
 {
     if (!walk->thread.active_threads)
         run_step(capture, py_find_active_threads);
-    if (run_step(capture, py_find_thread_name))
-        return 1;
-    __u64 name = walk->found;
-    if (open_string(capture, walk, name))
-        return 1;
-    walk->digest = python_mix(first_digest(capture, walk), walk->text.char_size);
-    run_step(capture, py_digest_text);
-    __u64 key = walk->piece_record.piece.key = walk->digest;
-    __u64 *slot = sent_slot(key);
-    if (!slot || (*slot != key && send_string(capture, walk, PYTHON_PIECE_THREAD_NAME, name)))
-        return 1;
-    *slot = walk->part_record.part.thread_name = key;
+    if (open_dict(capture, walk, layout, walk->thread.active_threads))
+        return false;
+    __u64 object = find_number(capture, walk, walk->thread_id);
+    return object && !open_attributes(capture, walk, layout, object) &&
+           is_string(capture, layout, find_key(capture, walk, "_name"));
+}
+
+/* Sets `digest` to the key of the thread's name. */
+static __always_inline int digest_thread_name(struct capture *capture, struct python_walk *walk)
+{
+    walk->digest = first_digest(capture, walk);
+    return digest_string(capture, walk, walk->thread.name);
+}
+
+DEFINE_PYTHON_STEP(py_search_thread_name)
+{
+    struct python_thread *thread = &walk->thread;
+    __u64 wait_ns = PYTHON_SEARCH_EVERY_NS;
+    walk->thread_has_changed = true;
+    thread->name_slot = 0;
+    if (!thread->first_seen_ns)
+        thread->first_seen_ns = capture->time_ns;
+    if (find_thread_name(capture, walk, layout)) {
+        thread->name = walk->found;
+        if (!digest_thread_name(capture, walk))
+            thread->name_slot = walk->found_slot;
+        thread->name_key = walk->digest;
+    } else if (capture->time_ns - thread->first_seen_ns < 8 * wait_ns) {
+        /* A young thread is about to get a name. An old one without is unlikely to. */
+        wait_ns = (capture->time_ns - thread->first_seen_ns) / 8;
+    }
+    thread->next_name_search_ns = capture->time_ns + wait_ns;
     return 0;
+}
+
+/* A thread may take a new name for each job, so every sample checks the one that was found. */
+static __always_inline void name_thread(struct capture *capture, struct python_walk *walk)
+{
+    const struct python_thread *thread = &walk->thread;
+    if (capture->time_ns >= thread->next_name_search_ns ||
+        (thread->name_slot &&
+         (read_word(capture, thread->name_slot) != thread->name ||
+          digest_thread_name(capture, walk) || walk->digest != thread->name_key)))
+        run_step(capture, py_search_thread_name);
+    __u64 key = walk->piece_record.piece.key = thread->name_key;
+    __u64 *slot = sent_slot(key);
+    if (thread->name_slot && slot &&
+        (*slot == key || !send_string(capture, walk, PYTHON_PIECE_THREAD_NAME, thread->name)))
+        *slot = walk->part_record.part.thread_name = key;
 }
 
 /*

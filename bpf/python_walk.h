@@ -1,20 +1,37 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The state of one walk through an interpreter, and the means that all its stages use. */
+/*
+ * The state of one walk through an interpreter, and the means that all its stages use. A read of
+ * user memory costs about the same for a word as for a KiB, so the walk makes few and large ones.
+ */
 #pragma once
 
 #include "capture.h"
 #include "python_abi.h"
+#include "x86_64.h"
 
 enum {
     PYTHON_RAW_SIZE = 512,
     PYTHON_DIGEST_WORDS = 16,
-    PYTHON_RECENT_CODES = 16,
+    PYTHON_RECENT_COUNT = 16,
+    PYTHON_WINDOW_SIZE = 1024,
     PYTHON_SENT_SLOTS = 4096,
 };
 
 /* The characters of a string or the bytes of a line table, where they lie in the target. */
 struct python_text {
     __u64 addr, size, char_size;
+    __u64 raw_offset; /* where `raw` has all of it already, or 0 */
+};
+
+/* Within one sample an address does name one object, so each is read once. */
+struct python_recent {
+    __u64 addr, digest;
+};
+
+/* A copy of the memory that ends with a frame. Its callers' frames mostly lie just below. */
+struct python_window {
+    __u64 start_addr, end_addr;
+    __u8 bytes[PYTHON_WINDOW_SIZE + PYTHON_MAX_STRUCT_SIZE + sizeof(__u64)];
 };
 
 struct python_dict {
@@ -29,6 +46,8 @@ struct python_thread {
     __u64 next_full_search_ns;
     __u64 active_threads; /* threading._active */
     __u64 module_count;   /* when that was last sought */
+    __u64 name_slot, name, name_key;
+    __u64 first_seen_ns, next_name_search_ns;
     __u64 greenlet_state, main_greenlet;
     __u64 root_code; /* when those were last sought */
 };
@@ -40,26 +59,27 @@ struct python_walk {
     struct mm_struct *mm;
     __u64 registers[REGISTER_COUNT];
     __u64 salt; /* the same after a fork, and new after an exec */
+    __u64 process_start_ns;
     __u64 code_type_name;
     __u64 code_type; /* where the last code object had its type */
 
     __u64 interpreter, next_interpreter;
     struct python_thread thread;
     __u64 thread_key, thread_has_changed;
-    __u64 frame, cframe, globals;
+    __u64 frame, globals;
+    __s32 instruction, is_entry;
+    __u64 cframe, previous_cframe;
     __u64 frame_count, marked_frame; /* to notice a circle, by Brent's method */
-    __u64 is_entry, needs_anchor;
+    __u64 needs_anchor;
     struct {
         __u64 name, path, lines;
     } code;
     __u64 last_code;
-    struct {
-        __u64 addr, key;
-    } recent_codes[PYTHON_RECENT_CODES];
-    __u64 last_path, last_path_digest;
+    struct python_recent recent_codes[PYTHON_RECENT_COUNT], recent_paths[PYTHON_RECENT_COUNT];
+    __u64 last_window;
 
     /* The arguments and results of steps. */
-    __u64 cursor, left, found;
+    __u64 cursor, left, found, found_slot;
     __u64 digest;
     __u64 wanted[2], wanted_size;
     __u64 object;
@@ -67,6 +87,7 @@ struct python_walk {
     struct python_dict dict;
     __u64 words[PYTHON_DIGEST_WORDS];
     __u8 raw[PYTHON_RAW_SIZE];
+    struct python_window windows[2];
 
     struct {
         struct record_header header;
@@ -149,7 +170,8 @@ static __always_inline long read_raw(const struct capture *capture, struct pytho
     return read_user(capture, walk->raw, size % PYTHON_RAW_SIZE, addr);
 }
 
-#define raw_field(walk, type, offset) (*(type *)&(walk)->raw[(offset) % PYTHON_MAX_STRUCT_SIZE])
+#define field_of(bytes, type, offset) (*(type *)&(bytes)[(offset) % PYTHON_MAX_STRUCT_SIZE])
+#define raw_field(walk, type, offset) field_of((walk)->raw, type, offset)
 
 /* The same for a few members of a large structure: from the first to the word at `last`. */
 static __always_inline long read_raw_through(const struct capture *capture,

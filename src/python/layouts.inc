@@ -211,6 +211,7 @@
     .fixed.code_path = 112,
     .fixed.code_first_line = 68,
     .fixed.code_lines = 136,
+    .fixed.code_version = 92,
 },
 {
     .fixed.minor = 13,
@@ -256,6 +257,7 @@
     .published.code_path = 280,
     .published.code_first_line = 312,
     .published.code_lines = 304,
+    .fixed.code_version = 92,
 },
 {
     .fixed.minor = 13,
@@ -302,6 +304,7 @@
     .published.code_path = 280,
     .published.code_first_line = 312,
     .published.code_lines = 304,
+    .fixed.code_version = 108,
 },
 {
     .fixed.minor = 14,
@@ -347,6 +350,7 @@
     .published.code_path = 320,
     .published.code_first_line = 352,
     .published.code_lines = 344,
+    .fixed.code_version = 92,
 },
 {
     .fixed.minor = 14,
@@ -393,6 +397,7 @@
     .published.code_path = 320,
     .published.code_first_line = 352,
     .published.code_lines = 344,
+    .fixed.code_version = 108,
     .published.frame_bytecode_index = 304,
     .published.code_bytecodes = 392,
     .fixed.bytecodes_items = 8,

@@ -181,6 +181,9 @@ static void print_code(void)
 #else
     FIELD(code_lines, PyCodeObject, co_lnotab);
 #endif
+#if SINCE(12)
+    FIELD(code_version, PyCodeObject, co_version);
+#endif
 #if SINCE(14) && defined(Py_GIL_DISABLED)
     PUBLISHED(frame_bytecode_index, _PyInterpreterFrame, tlbc_index, interpreter_frame.tlbc_index);
     PUBLISHED(code_bytecodes, PyCodeObject, co_tlbc, code_object.co_tlbc);
