@@ -77,6 +77,7 @@ static int check_settings(struct settings *settings, const struct arguments *arg
         return error_set(err, "--repeat needs a command as the only target; write 'hotwalk record "
                               "--repeat N -- COMMAND'");
     options->label_runs = settings->repeat;
+    options->runs_one_command &= !settings->repeat;
     options->symbols.inlines = !settings->shaping.no_inline;
     options->symbols.lines =
         options->symbols.inlines || settings->shaping.lines || settings->shaping.frame_format;

@@ -175,6 +175,7 @@ int recording_take_command(struct recorder_options *options, const struct argume
                          arguments->operands.items[0], arguments->operands.items[0]);
     if (arguments->after_dashes && !*arguments->after_dashes)
         return error_set(err, "no command follows --; name one, or leave out the --");
+    options->runs_one_command = arguments->after_dashes;
     options->target.commands = arguments->after_dashes && !target_kind_count(&options->target);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* Forks a command's process, and holds it on a socket until the recording is ready for it. */
+/* Starts a command's process, and holds it on a socket until the recording is ready for it. */
 #include "process/command.h"
 
 #include <fcntl.h>
@@ -12,6 +12,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "process/invoker.h"
+#include "process/launcher.h"
 
 static struct {
     bool is_known;
@@ -59,20 +60,72 @@ static bool become(const struct identity *user)
            setuid(user->uid) == 0;
 }
 
-__attribute__((noreturn)) static void
-run_child(const struct command *command, const struct identity *user, char **variables, int channel)
+/* Sent to the waiting process, followed by its words and its variables, each with a NUL after it.
+ */
+struct order {
+    struct command command; /* whose argv means nothing there */
+    size_t word_count, text_size;
+};
+
+static bool receive(int channel, void *bytes, size_t size)
 {
-    char go;
-    if (read(channel, &go, 1) != 1)
+    return recv(channel, bytes, size, MSG_WAITALL) == (ssize_t)size;
+}
+
+__attribute__((noreturn)) static void run_child(int channel)
+{
+    struct order order;
+    if (!receive(channel, &order, sizeof(order)))
         _exit(EXIT_FAILURE);
+    char *text = alloc_zeroed(order.text_size, 1);
+    if (!receive(channel, text, order.text_size))
+        _exit(EXIT_FAILURE);
+    VEC(char *) strings = { 0 };
+    for (char *next = text; next < text + order.text_size; next += strlen(next) + 1) {
+        vec_push(&strings, next);
+        if (strings.len == order.word_count)
+            vec_push(&strings, NULL);
+    }
+    vec_push(&strings, NULL);
+
     restore_inheritance();
-    if (redirect(command) && become(user)) {
-        environ = variables;
-        execvp(command->argv[0], command->argv);
+    if (strings.items[0] && redirect(&order.command) &&
+        become(order.command.as_root ? NULL : identity_of_invoker())) {
+        environ = strings.items + order.word_count + 1;
+        execvp(strings.items[0], strings.items);
     }
     int failure = errno;
     send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
     _exit(EXIT_FAILURE);
+}
+
+static size_t add_strings(struct buffer *text, char *const *strings)
+{
+    size_t count = 0;
+    for (; strings[count]; count++)
+        buffer_add(text, strings[count], strlen(strings[count]) + 1);
+    return count;
+}
+
+static void write_order(struct buffer *out, const struct command *command, char *const *variables)
+{
+    struct order order = { .command = *command };
+    vec_resize(out, sizeof(order));
+    order.word_count = add_strings(out, command->argv);
+    add_strings(out, variables);
+    order.text_size = out->len - sizeof(order);
+    memcpy(out->items, &order, sizeof(order));
+}
+
+int command_prepare(bool is_repeated, struct error *err)
+{
+    command_remember_inheritance();
+    return launcher_start(run_child, is_repeated, err);
+}
+
+void command_finish(void)
+{
+    launcher_stop();
 }
 
 /* The file that execvp will most likely choose. */
@@ -98,7 +151,6 @@ static char *find_executable(const char *name, char *const *variables)
 
 int child_start(struct child *child, const struct command *command, struct error *err)
 {
-    command_remember_inheritance();
     *child = (struct child){ .channel = -1 };
     const struct identity *user = command->as_root ? NULL : identity_of_invoker();
     AUTO(environment_free) struct environment environment = { 0 };
@@ -112,26 +164,29 @@ int child_start(struct child *child, const struct command *command, struct error
                          "sudo's; to pass yours, use 'sudo -E env \"PATH=$PATH\" hotwalk ...'",
                          child->executable ? child->executable : command->argv[0]);
 
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_from_errno(err, "cannot prepare to run %s", command->argv[0]);
-    AUTO_CLOSE int far_end = ends[1];
+    write_order(&child->order, command, variables);
+    int ends[2] = { -1, -1 };
+    child->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0
+                     ? -1
+                     : launcher_launch(ends[1]);
     child->channel = ends[0];
-    child->pid = fork();
-    if (child->pid < 0)
-        return error_from_errno(err, "cannot start a process for %s", command->argv[0]);
-    if (child->pid == 0) {
-        close(child->channel);
-        run_child(command, user, variables, far_end);
-    }
-    return 0;
+    scope_close(&ends[1]);
+    if (child->pid >= 0)
+        return 0;
+    error_format_errno(err, "cannot start a process for %s", command->argv[0]);
+    return error_remedy(err, "raise the limits with 'ulimit -n' and 'ulimit -u'");
 }
 
 int child_release(struct child *child)
 {
+    for (size_t sent = 0; sent < child->order.len;) {
+        ssize_t more = TEMP_FAILURE_RETRY(
+            send(child->channel, child->order.items + sent, child->order.len - sent, MSG_NOSIGNAL));
+        if (more < 0)
+            return errno;
+        sent += (size_t)more;
+    }
     int failure = 0;
-    if (send(child->channel, "", 1, MSG_NOSIGNAL) != 1)
-        return errno;
     /* A successful exec closes the other end. */
     return TEMP_FAILURE_RETRY(read(child->channel, &failure, sizeof(failure))) == sizeof(failure)
                ? failure
@@ -142,6 +197,7 @@ void child_free(struct child *child)
 {
     scope_close(&child->channel);
     child->channel = -1;
+    buffer_free(&child->order);
     free(take_pointer(child->executable));
     free(take_pointer(child->notice));
 }

@@ -20,12 +20,18 @@ struct command {
 struct child {
     pid_t pid;
     int channel;
-    char *executable; /* the file that it will run, or NULL if none is found */
-    char *notice;     /* what the user should know about how it runs, or NULL */
+    struct buffer order; /* what it is told on its release */
+    char *executable;    /* the file that it will run, or NULL if none is found */
+    char *notice;        /* what the user should know about how it runs, or NULL */
 };
 
 /* Call before changing signals or limits: commands start with those that hotwalk was given. */
 void command_remember_inheritance(void);
+
+/* Call before child_start, while hotwalk is still small and has all its privileges. */
+int command_prepare(bool is_repeated, struct error *err);
+/* Call once no more commands will be started. */
+void command_finish(void);
 
 int child_start(struct child *child, const struct command *command, struct error *err);
 /* Lets it go on. Returns 0 once it has executed the command, or the errno of its failure. */

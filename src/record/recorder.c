@@ -15,6 +15,7 @@
 #include "record/cpus.h"
 #include "record/naming.h"
 #include "record/pipeline.h"
+#include "record/privileges.h"
 #include "record/programs.h"
 #include "record/python_maps.h"
 #include "record/support.h"
@@ -261,9 +262,13 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
                        err) < 0 ||
         check_support(options, err) < 0)
         return NULL;
+    if ((options->runs_one_command || options->target.commands) &&
+        command_prepare(!options->runs_one_command, err) < 0)
+        return NULL;
     recorder->symbolizer = symbolizer_new(&options->symbols, err);
     if (!recorder->symbolizer || open_kernel_side(recorder, err) < 0)
         return NULL;
+    privileges_reduce();
     aim(recorder);
     run_round(recorder);
     set_timer(recorder);
@@ -274,6 +279,7 @@ void recorder_free(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    command_finish();
     cpus_free(&recorder->cpus);
     rings_free(&recorder->rings);
     programs_free(&recorder->programs);
