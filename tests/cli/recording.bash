@@ -1,0 +1,83 @@
+# What the tests of recording share.
+# shellcheck shell=bash
+
+# A folder that every user can enter, with the binary under test and the workloads named.
+build_workloads() {
+    BIN=$(mktemp -d /tmp/hotwalk-test.XXXXXX)
+    export BIN
+    chmod 755 "$BIN"
+    cp "$HOTWALK" "$BIN/hotwalk"
+    local name
+    for name in "$@"; do
+        compile "$BIN/$name" "record/$name.c" -g -pthread
+    done
+}
+
+# build_phase OUTPUT FUNCTION [FLAG...]
+build_phase() {
+    compile "$1" record/phase.c "-DPHASE=$2" "${@:3}"
+}
+
+stat_of() {
+    jq -r "$1" stats.json
+}
+
+# True once the hotwalk with that PID waits for signals, which it does just before its first sample.
+is_recording() {
+    find "/proc/$1/fd" -lname '*signalfd*' | grep -q .
+}
+
+# Starts a recording in the background, and waits until it runs. Leaves its PID in $recorder.
+start_recording() {
+    background "$HOTWALK" record "$@"
+    recorder=$!
+    wait_until is_recording "$recorder"
+}
+
+stop_recording() {
+    kill -TERM "$recorder"
+    wait "$recorder"
+}
+
+cpu_ticks_of() {
+    sed 's/.*) //' "/proc/$1/stat" | awk '{ print $12 + $13 }'
+}
+
+has_cpu_ticks() {
+    (($(cpu_ticks_of "$1") >= $2))
+}
+
+# Waits until the process has used so many more hundredths of a second.
+await_cpu() {
+    wait_until has_cpu_ticks "$1" $(($(cpu_ticks_of "$1") + $2))
+}
+
+is_running() {
+    [[ -e /proc/$1 && $(sed 's/.*) //' "/proc/$1/stat") != Z* ]]
+}
+
+# assert_near VALUE EXPECTED SHARE [SLACK]: within that share of what is expected, plus the slack.
+assert_near() {
+    assert_that "($1 - $2) ^ 2 <= ($3 * $2 + ${4:-0}) ^ 2" "($1 is not near $2)"
+}
+
+cgroup2_mount() {
+    findmnt -n -t cgroup2 -o TARGET | head -n 1
+}
+
+# Makes a cgroup that remove_cgroups removes, and leaves its folder in $group.
+make_cgroup() {
+    [[ -n ${1:-$(cgroup2_mount)} ]] || skip_outside_ci "no cgroup v2 is mounted"
+    group=$(mktemp -d "${1:-$(cgroup2_mount)}/hotwalk-test.XXXXXX")
+}
+
+remove_cgroups() {
+    [[ -z ${group:-} ]] || wait_until find "$group" -depth -type d -delete 2>/dev/null
+}
+
+# in_cgroup FOLDER COMMAND...: replaces the shell, so run it in the background or in a subshell.
+in_cgroup() {
+    mkdir -p "$1"
+    echo "$BASHPID" >"$1/cgroup.procs"
+    exec "${@:2}"
+}
