@@ -1,28 +1,17 @@
 /* Tries, in order: fixed sequences, Go's tables, call frame information, and the instructions. */
 #include "unwind/rules.h"
 
-#include <sys/mman.h>
-
 #include "base/alloc.h"
 #include "unwind/cfi.h"
 #include "unwind/go.h"
 #include "unwind/trace.h"
 
-struct rule_cache *rule_cache_new(void)
-{
-    /* A mapping is aligned, and costs memory only where it is used. */
-    void *cache = mmap(NULL, sizeof(struct rule_cache), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (cache == MAP_FAILED)
-        alloc_fail();
-    return cache;
-}
+enum {
+    FIRST_SET_COUNT = 1 << 10,
+    MAX_SET_COUNT = 1 << 17, /* 8 MiB */
+};
 
-void rule_cache_free(struct rule_cache *cache)
-{
-    if (cache)
-        munmap(cache, sizeof(*cache));
-}
+_Static_assert(sizeof(struct rule_set) == 64, "a set is a cache line");
 
 static struct rule rule_from_instructions(const struct code *code, uint64_t vaddr, bool is_return)
 {
@@ -41,7 +30,7 @@ static struct rule rule_from_instructions(const struct code *code, uint64_t vadd
     return rule;
 }
 
-struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule_query query)
+static struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule_query query)
 {
     const struct code code = { .binary = binary };
     bool is_return = query == QUERY_RETURN || query == QUERY_TRACED_RETURN;
@@ -69,4 +58,52 @@ struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule_query 
     if (follows_call && call.operation == X86_CALL_INDIRECT)
         rule.flags |= RULE_AFTER_INDIRECT_CALL;
     return rule;
+}
+
+static void allocate(struct rule_cache *cache, size_t set_count)
+{
+    cache->set_count = set_count;
+    cache->sets = aligned_alloc(sizeof(*cache->sets), set_count * sizeof(*cache->sets));
+    if (!cache->sets)
+        alloc_fail();
+    memset(cache->sets, 0, set_count * sizeof(*cache->sets));
+}
+
+void rule_cache_init(struct rule_cache *cache)
+{
+    cache->added = 0;
+    allocate(cache, FIRST_SET_COUNT);
+}
+
+void rule_cache_free(struct rule_cache *cache)
+{
+    free(cache->sets);
+}
+
+static const struct rule *insert(struct rule_cache *cache, struct cached_rule entry)
+{
+    struct rule_set *set = rule_cache_set(cache, entry.key, entry.binary_id);
+    set->ways[1] = set->ways[0];
+    set->ways[0] = entry;
+    return &set->ways[0].rule;
+}
+
+static void grow(struct rule_cache *cache)
+{
+    struct rule_cache old = *cache;
+    allocate(cache, old.set_count * 2);
+    for (const struct rule_set *set = old.sets; set < old.sets + old.set_count; set++)
+        for (size_t way = ARRAY_LEN(set->ways); way--;)
+            if (set->ways[way].binary_id)
+                insert(cache, set->ways[way]);
+    rule_cache_free(&old);
+}
+
+const struct rule *rule_cache_add(struct rule_cache *cache, struct binary *binary, uint64_t vaddr,
+                                  enum rule_query query)
+{
+    if (++cache->added > cache->set_count && cache->set_count < MAX_SET_COUNT)
+        grow(cache);
+    return insert(cache, (struct cached_rule){ vaddr * QUERY_COUNT + query, binary_id(binary),
+                                               rule_compile(binary, vaddr, query) });
 }

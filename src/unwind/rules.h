@@ -18,34 +18,40 @@ struct cached_rule {
     struct rule rule;
 };
 
-enum {
-    RULE_CACHE_SETS = 1 << 16,
-    RULE_CACHE_WAYS = 2,
+/* Fills a cache line. The newer rule comes first. */
+struct rule_set {
+    struct cached_rule ways[2];
 };
 
-/* One table of fixed size serves all files. A set fills a cache line. */
+/* One table serves all files. It grows to a bound, and from then on new rules evict old ones. */
 struct rule_cache {
-    struct cached_rule sets[RULE_CACHE_SETS][RULE_CACHE_WAYS];
+    struct rule_set *sets;
+    size_t set_count; /* a power of two */
+    size_t added;
 };
 
-_Static_assert(sizeof(struct cached_rule) * RULE_CACHE_WAYS == 64, "a set is a cache line");
-
-struct rule_cache *rule_cache_new(void);
+void rule_cache_init(struct rule_cache *cache);
 void rule_cache_free(struct rule_cache *cache);
 
-struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule_query query);
+static inline struct rule_set *rule_cache_set(const struct rule_cache *cache, uint64_t key,
+                                              uint32_t id)
+{
+    return &cache->sets[hash_mix(key ^ (uint64_t)id << 40, 0x9e3779b97f4a7c15) &
+                        (cache->set_count - 1)];
+}
+
+/* The slow path of rule_cache_find. */
+const struct rule *rule_cache_add(struct rule_cache *cache, struct binary *binary, uint64_t vaddr,
+                                  enum rule_query query);
 
 /* `id` is the binary's. The rule holds until the next call. */
 static inline const struct rule *rule_cache_find(struct rule_cache *cache, struct binary *binary,
                                                  uint32_t id, uint64_t vaddr, enum rule_query query)
 {
     uint64_t key = vaddr * QUERY_COUNT + query;
-    uint64_t hash = hash_mix(key ^ (uint64_t)id << 40, 0x9e3779b97f4a7c15);
-    struct cached_rule *set = cache->sets[hash % RULE_CACHE_SETS];
-    for (int way = 0; way < RULE_CACHE_WAYS; way++)
-        if (set[way].key == key && set[way].binary_id == id)
-            return &set[way].rule;
-    set[1] = set[0];
-    set[0] = (struct cached_rule){ key, id, rule_compile(binary, vaddr, query) };
-    return &set[0].rule;
+    const struct rule_set *set = rule_cache_set(cache, key, id);
+    for (size_t way = 0; way < ARRAY_LEN(set->ways); way++)
+        if (set->ways[way].key == key && set->ways[way].binary_id == id)
+            return &set->ways[way].rule;
+    return rule_cache_add(cache, binary, vaddr, query);
 }

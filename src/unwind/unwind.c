@@ -13,13 +13,13 @@ enum {
 };
 
 struct unwinder {
-    struct rule_cache *rules;
+    struct rule_cache rules;
 };
 
 struct unwinder *unwinder_new(void)
 {
     struct unwinder *unwinder = alloc_one(struct unwinder);
-    unwinder->rules = rule_cache_new();
+    rule_cache_init(&unwinder->rules);
     return unwinder;
 }
 
@@ -27,7 +27,7 @@ void unwinder_free(struct unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    rule_cache_free(unwinder->rules);
+    rule_cache_free(&unwinder->rules);
     free(unwinder);
 }
 
@@ -205,7 +205,7 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_inpu
     struct walk walk = {
         .input = input,
         .stack = { .runs = input->runs, .run_count = input->run_count },
-        .rules = unwinder->rules,
+        .rules = &unwinder->rules,
         .go_system_sp = input->snapshot->go.system_sp,
     };
     struct frame_state leaf = { .registers = { .known = ALL_REGISTERS, .interrupted = true } };
