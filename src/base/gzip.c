@@ -11,7 +11,7 @@
 enum {
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
     MEMORY_LEVEL = 8,
-    LEVEL = 3,
+    LEVEL = 4, /* on profiles, within 1% of the size of level 6 in under half its time */
     STEP_BYTES = 256 << 10,
     UNQUESTIONED_BYTES = 64 << 20,
     MAX_RATIO = 200,

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/units.h"
 #include "cli/message.h"
@@ -9,6 +10,7 @@
 #include "cli/recording.h"
 #include "cli/stats.h"
 #include "cli/subcommand.h"
+#include "record/naming.h"
 #include "record/run.h"
 
 enum {
@@ -58,6 +60,21 @@ static const struct option own_options[] = {
       FIELD(stats_path) },
     { 0 },
 };
+
+/* Tries the shaping on a profile without samples, so that a wrong metric or label costs none. */
+static int check_shaping(const struct settings *settings, struct error *err)
+{
+    AUTO(profile_freep) struct profile *blank = profile_new();
+    naming_add_metrics(&settings->recorder.modes, blank);
+    blank->start_unix_ns = clock_unix_ns();
+    blank->has_timeline = true;
+    vec_for_each(label, &settings->recorder.labels) {
+        AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*label, "="), *label);
+        profile_set_fact(blank, key, "");
+    }
+    AUTO(profile_freep) struct profile *shaped = profile_shape(blank, &settings->shaping, err);
+    return shaped ? 0 : -1;
+}
 
 static int check_settings(struct settings *settings, const struct arguments *arguments,
                           struct error *err)
@@ -175,7 +192,7 @@ static int write_results(struct outputs *outputs, struct outfile *stats,
 static int run(void *context, const struct arguments *arguments, struct error *err)
 {
     struct settings *settings = context;
-    if (check_settings(settings, arguments, err) < 0)
+    if (check_settings(settings, arguments, err) < 0 || check_shaping(settings, err) < 0)
         return -1;
     AUTO(outputs_freep)
     struct outputs *outputs =

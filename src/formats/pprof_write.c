@@ -15,13 +15,14 @@ struct mapping {
     uint64_t last_offset;
 };
 
-/* The tables fill as samples use them, so ids run from 1 in order. */
+/* The tables hold only what samples use, and their ids run from 1 in order. */
 struct encoder {
     const struct profile *profile;
     struct buffer *out;
     struct interner strings, locations, functions; /* a location is a run of frame ids */
     VEC(struct mapping) mappings;
     vec_u32 index_of_string, location_of_frame, mapping_of_module; /* 0 until first used */
+    vec_u32 location_order, id_of_location;
     struct interner encoded_labels;
     vec_u32 labels_of_set; /* the id + 1 */
     struct buffer scratch;
@@ -33,6 +34,8 @@ static void encoder_free(struct encoder *encoder)
     interner_free(&encoder->locations);
     interner_free(&encoder->functions);
     interner_free(&encoder->encoded_labels);
+    vec_free(&encoder->location_order);
+    vec_free(&encoder->id_of_location);
     vec_free(&encoder->mappings);
     vec_free(&encoder->index_of_string);
     vec_free(&encoder->location_of_frame);
@@ -186,14 +189,66 @@ static bool shares_location(const struct frame *outer, const struct frame *inner
            !((outer->flags ^ inner->flags) & FRAME_INTERPRETER);
 }
 
-static uint32_t location_id(struct encoder *encoder, const uint32_t *frames, size_t len)
+static uint32_t location_index(struct encoder *encoder, const uint32_t *frames, size_t len)
 {
     if (len > 1)
-        return 1 + interner_add(&encoder->locations, frames, len * sizeof(*frames));
+        return interner_add(&encoder->locations, frames, len * sizeof(*frames));
     uint32_t *slot = copier_slot(&encoder->location_of_frame, *frames);
     if (!*slot)
         *slot = 1 + interner_add(&encoder->locations, frames, sizeof(*frames));
-    return *slot;
+    return *slot - 1;
+}
+
+/* Takes the innermost location off a stack, and returns its index. */
+static uint32_t pop_location(struct encoder *encoder, struct stack *stack)
+{
+    size_t end = stack->len--;
+    const struct frame *frame = profile_frame(encoder->profile, stack->frames[stack->len]);
+    for (; stack->len && (frame->flags & FRAME_INLINED); stack->len--) {
+        const struct frame *outer = profile_frame(encoder->profile, stack->frames[stack->len - 1]);
+        if (!shares_location(outer, frame))
+            break;
+        frame = outer;
+    }
+    return location_index(encoder, stack->frames + stack->len, end - stack->len);
+}
+
+static const struct frame *outermost_frame(const struct encoder *encoder, uint32_t location)
+{
+    return profile_frame(encoder->profile,
+                         *(const uint32_t *)interner_bytes(&encoder->locations, location));
+}
+
+static int compare_locations(const void *left, const void *right, void *encoder)
+{
+    uint32_t ours = *(const uint32_t *)left, theirs = *(const uint32_t *)right;
+    const struct frame *a = outermost_frame(encoder, ours), *b = outermost_frame(encoder, theirs);
+    return a->module != b->module             ? COMPARE(a->module, b->module)
+           : a->file_offset != b->file_offset ? COMPARE(a->file_offset, b->file_offset)
+           : a->function != b->function       ? COMPARE(a->function, b->function)
+                                              : COMPARE(ours, theirs);
+}
+
+/* In the order of addresses, neighbours in each table look alike, and gzip gains by it. */
+static void number_locations(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    AUTO(vec_release) VEC(bool) is_seen = { 0 };
+    vec_resize(&is_seen, interner_count(&profile->stacks));
+    for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++) {
+        uint32_t id = profile_sample(profile, sample)->stack;
+        for (struct stack stack = profile_stack(profile, id); stack.len && !is_seen.items[id];)
+            pop_location(encoder, &stack);
+        is_seen.items[id] = true;
+    }
+    vec_u32 *order = &encoder->location_order;
+    for (uint32_t index = 0; index < interner_count(&encoder->locations); index++)
+        vec_push(order, index);
+    if (order->len)
+        qsort_r(order->items, order->len, sizeof(*order->items), compare_locations, encoder);
+    vec_resize(&encoder->id_of_location, order->len);
+    for (uint32_t i = 0; i < order->len; i++)
+        encoder->id_of_location.items[order->items[i]] = i + 1;
 }
 
 static void add_stack(struct encoder *encoder, uint32_t id)
@@ -206,21 +261,14 @@ static void add_stack(struct encoder *encoder, uint32_t id)
     struct buffer *hidden = &encoder->scratch;
     hidden->len = 0;
     size_t opened = wire_open(encoder->out, PPROF_SAMPLE_LOCATIONS), shown_since_hidden = 0;
-    for (size_t end = stack.len, start; end; end = start) {
-        const struct frame *frame = profile_frame(profile, stack.frames[end - 1]);
-        for (start = end - 1; start && (frame->flags & FRAME_INLINED); start--) {
-            const struct frame *outer = profile_frame(profile, stack.frames[start - 1]);
-            if (!shares_location(outer, frame))
-                break;
-            frame = outer;
-        }
-        uint32_t location = location_id(encoder, stack.frames + start, end - start);
-        if (hides && (frame->flags & FRAME_INTERPRETER)) {
+    while (stack.len) {
+        uint32_t index = pop_location(encoder, &stack);
+        if (hides && (outermost_frame(encoder, index)->flags & FRAME_INTERPRETER)) {
             wire_add_varint(hidden, shown_since_hidden);
-            wire_add_varint(hidden, location);
+            wire_add_varint(hidden, encoder->id_of_location.items[index]);
             shown_since_hidden = 0;
         } else {
-            wire_add_varint(encoder->out, location);
+            wire_add_varint(encoder->out, encoder->id_of_location.items[index]);
             shown_since_hidden++;
         }
     }
@@ -321,9 +369,9 @@ static void add_location(struct encoder *encoder, uint32_t index)
 {
     struct buffer *out = encoder->out;
     const uint32_t *frames = interner_bytes(&encoder->locations, index);
-    const struct frame *outermost = profile_frame(encoder->profile, *frames);
+    const struct frame *outermost = outermost_frame(encoder, index);
     size_t opened = wire_open(out, PPROF_LOCATION);
-    wire_add_number(out, PPROF_ID, index + 1);
+    wire_add_number(out, PPROF_ID, encoder->id_of_location.items[index]);
     wire_add_number(out, PPROF_LOCATION_MAPPING, mapping_id(encoder, outermost));
     wire_add_number(out, PPROF_LOCATION_ADDRESS, outermost->file_offset);
     for (size_t i = interner_size(&encoder->locations, index) / sizeof(*frames); i--;) {
@@ -386,9 +434,10 @@ void pprof_encode_raw(const struct profile *profile, struct buffer *out)
     text_index(&encoder, "");
     add_metrics(&encoder);
     add_description(&encoder);
+    number_locations(&encoder);
     add_samples(&encoder);
-    for (uint32_t i = 0; i < interner_count(&encoder.locations); i++)
-        add_location(&encoder, i);
+    vec_for_each(index, &encoder.location_order)
+        add_location(&encoder, *index);
     for (uint32_t i = 0; i < interner_count(&encoder.functions); i++)
         add_function(&encoder, i);
     for (uint32_t i = 0; i < encoder.mappings.len; i++)

@@ -77,6 +77,8 @@ static int check_key(const struct profile *profile, const char *key, struct erro
     for (size_t i = 0; is_recording && i < ARRAY_LEN(recorded_labels); i++)
         if (strcmp(key, recorded_labels[i]) == 0)
             return 0;
+    for (size_t i = 0; is_recording && i < ARRAY_LEN(recorded_labels); i++)
+        spelling_consider(&spelling, recorded_labels[i]);
     if (spelling.nearest)
         return error_set(err, "--where: no sample has the label '%s'; did you mean %s?", key,
                          spelling.nearest);

@@ -7,6 +7,12 @@
 /* A sample of bytes marks an instant. It is drawn this long, or until the thread's next. */
 static const int64_t instant_ns = NS_PER_MS;
 
+/*
+ * A thread that is pre-empted or moves to another CPU misses ticks. A call that is on the stack
+ * before and after a pause of up to this, or of two periods, stays one span.
+ */
+static const int64_t brief_pause_ns = 10 * NS_PER_MS;
+
 static void find_tracks(struct timeline *timeline, const struct profile *profile)
 {
     AUTO(interner_free) struct interner threads = { 0 };
@@ -50,14 +56,21 @@ static void add_ticks(struct timeline *timeline, const struct display *display)
     vec_sort(&timeline->ticks, compare_ticks);
 }
 
-/* Timers are never exact, so a gap of under half a sample, or half a period, is none. */
-static void meet_next(struct tick *tick, const struct tick *next, int64_t period_ns)
+/*
+ * The times of samples are estimates. Where two overlap, the later one moves, so that a long wait
+ * keeps its length. A gap of under half a sample, or half a period, is none.
+ */
+static void meet_next(struct tick *tick, struct tick *next, int64_t period_ns, bool are_instants)
 {
-    int64_t slack_ns = tick->end_ns - tick->start_ns;
-    if (period_ns && period_ns < slack_ns)
+    int64_t gap_ns = next->start_ns - tick->end_ns, slack_ns = tick->end_ns - tick->start_ns;
+    if (period_ns < slack_ns)
         slack_ns = period_ns;
-    if (next->start_ns - tick->end_ns <= slack_ns / 2)
+    if (gap_ns < -slack_ns / 2 && !are_instants) {
+        next->start_ns = tick->end_ns;
+        next->end_ns = value_add(next->end_ns, -gap_ns);
+    } else if (gap_ns <= slack_ns / 2) {
         tick->end_ns = next->start_ns;
+    }
 }
 
 void timeline_build(struct timeline *timeline, const struct display *display)
@@ -73,7 +86,7 @@ void timeline_build(struct timeline *timeline, const struct display *display)
             track->first_tick = i;
         track->total = value_add(track->total, display_value(display, tick->sample));
         if (i + 1 < timeline->ticks.len && tick[1].track == tick->track) {
-            meet_next(tick, tick + 1, period_ns);
+            meet_next(tick, tick + 1, period_ns, display->measure.quantity == QUANTITY_BYTES);
             continue;
         }
         uint32_t labels = profile_sample(profile, tick->sample)->labels;
@@ -134,14 +147,16 @@ void span_finder_run(struct span_finder *finder, const struct timeline *timeline
 {
     vec_u32 *open = &finder->open;
     finder->spans.len = 0;
-    int64_t now_ns = 0;
+    int64_t now_ns = 0, period_ns = finder->display->profile->period_ns;
+    int64_t pause_ns =
+        period_ns > brief_pause_ns / 2 ? value_add(period_ns, period_ns) : brief_pause_ns;
     for (size_t i = 0; i < track->tick_count; i++) {
         const struct tick *tick = &timeline->ticks.items[track->first_tick + i];
         struct path path = display_path(finder->display, tick->sample);
         size_t skipped = with_head ? 0 : path.head_len - (path.head_len == path.len);
         const uint32_t *names = path.names + skipped;
         size_t len = path.len - skipped, shared = 0;
-        while (tick->start_ns == now_ns && shared < open->len && shared < len &&
+        while (tick->start_ns - now_ns <= pause_ns && shared < open->len && shared < len &&
                finder->spans.items[open->items[shared]].name == names[shared])
             shared++;
         close_spans(finder, shared, now_ns);

@@ -263,6 +263,12 @@ static size_t add_metrics(const struct mode_list *modes, const struct column **c
     return count;
 }
 
+void naming_add_metrics(const struct mode_list *modes, struct profile *profile)
+{
+    const struct column *columns[ARRAY_LEN(all_columns)];
+    add_metrics(modes, columns, profile);
+}
+
 void naming_fill_profile(const struct naming *naming, const struct tally *tally,
                          struct profile *profile)
 {

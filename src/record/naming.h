@@ -18,3 +18,5 @@ struct naming {
 /* Adds the metrics and the samples to an empty profile. */
 void naming_fill_profile(const struct naming *naming, const struct tally *tally,
                          struct profile *profile);
+/* Only the metrics that naming_fill_profile would add. */
+void naming_add_metrics(const struct mode_list *modes, struct profile *profile);

@@ -152,3 +152,9 @@ many_stacks() {
     [[ $output =~ kept\ in\ ([^[:space:]]*) ]]
     "$HOTWALK" report "${BASH_REMATCH[1]}" -f folded | grep -q '^sh;'
 }
+
+@test "a metric or label that a recording will lack is refused before it starts" {
+    refuses 125 "no metric 'wall'" "$HOTWALK" record --metric wall -- touch out/ran
+    refuses 125 'did you mean thread' "$HOTWALK" record --where thred=io -- touch out/ran
+    [[ ! -e out/ran ]]
+}

@@ -18,7 +18,7 @@ static void add_tick(struct profile *profile, const char *labels, const char *st
 static struct profile *phases_new(void)
 {
     struct profile *profile = cpu_profile_new();
-    add_tick(profile, MAIN, "main;a", 10000);
+    add_tick(profile, MAIN, "main;a", 20000);
     add_tick(profile, MAIN, "main;a", 0);
     add_tick(profile, MAIN, "main;a", 1100);
     add_tick(profile, MAIN, "main;b", 2000);
@@ -53,13 +53,30 @@ static void assert_spans(const struct profile *profile, const struct shaping *sh
     assert_string_equal(buffer_text(&spans), expected);
 }
 
-static void spans_bridge_jitter_but_not_pauses(void **state)
+static void spans_bridge_jitter_but_not_a_sleep(void **state)
 {
     AUTO(profile_freep) struct profile *profile = phases_new();
     add_tick(profile, WORKER, "", 500);
     assert_spans(
         profile, NULL,
-        "7:main@0+3000 7:a@0+2000 7:b@2000+1000 7:main@10000+1000 7:a@10000+1000 8:app@500+1000 ");
+        "7:main@0+3000 7:a@0+2000 7:b@2000+1000 7:main@20000+1000 7:a@20000+1000 8:app@500+1000 ");
+}
+
+static void calls_outlast_a_brief_pause(void **state)
+{
+    AUTO(profile_freep) struct profile *profile = cpu_profile_new();
+    add_tick(profile, MAIN, "main;a", 0);
+    add_tick(profile, MAIN, "main;b", 8000);
+    assert_spans(profile, NULL, "7:main@0+9000 7:a@0+1000 7:b@8000+1000 ");
+}
+
+static void a_wait_keeps_its_length_under_a_stray_tick(void **state)
+{
+    AUTO(profile_freep) struct profile *profile = profile_new();
+    profile_add_metric(profile, "wall", "nanoseconds");
+    add_sample_at(profile, MAIN, "sleep", 0, (int64_t[]){ 500 * NS_PER_MS });
+    add_sample_at(profile, MAIN, "work", NS_PER_MS, (int64_t[]){ NS_PER_MS });
+    assert_spans(profile, NULL, "7:sleep@0+500000 7:work@500000+1000 ");
 }
 
 static void a_threshold_spares_what_is_selected(void **state)
@@ -93,7 +110,7 @@ static void a_cpuprofile_idles_in_pauses(void **state)
     AUTO(profile_freep) struct profile *profile = phases_new();
     add_tick(profile, WORKER, "w", 5000);
     assert_chrome_row(
-        profile, "+0 a +1100 a +900 b +1000 (idle) +2000 w +1000 (idle) +4000 a +1000 (idle) ");
+        profile, "+0 a +1100 a +900 b +1000 (idle) +2000 w +1000 (idle) +14000 a +1000 (idle) ");
     AUTO(profile_freep) struct profile *copy = reread(profile, "cpuprofile");
     assert_rendered(copy, "folded", (&(struct shaping){ .from = "2ms", .to = "6ms" }),
                     "app;main;b 1\napp;w 1\n");
@@ -146,7 +163,9 @@ static void blackfire_has_every_dimension_and_a_timeline(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(spans_bridge_jitter_but_not_pauses),
+        cmocka_unit_test(spans_bridge_jitter_but_not_a_sleep),
+        cmocka_unit_test(calls_outlast_a_brief_pause),
+        cmocka_unit_test(a_wait_keeps_its_length_under_a_stray_tick),
         cmocka_unit_test(a_threshold_spares_what_is_selected),
         cmocka_unit_test(a_cpuprofile_idles_in_pauses),
         cmocka_unit_test(a_cpuprofile_puts_parallel_threads_in_turn),
