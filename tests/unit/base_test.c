@@ -1,6 +1,7 @@
 /* The containers and the small parsers that everything else stands on. */
 #include "unit.h"
 
+#include "base/alloc.h"
 #include "base/cursor.h"
 #include "base/interner.h"
 #include "base/map.h"
@@ -48,9 +49,10 @@ static void interner_keeps_ids_and_addresses_as_it_grows(void **state)
 
 static void cursor_stays_failed_after_reading_past_its_end(void **state)
 {
-    struct cursor in = cursor_over("\xac\x02no end", 8);
+    AUTO_FREE char *bytes = alloc_copy("\xac\x02no end", 8);
+    struct cursor in = cursor_over(bytes, 8);
     assert_int_equal(cursor_varint(&in), 300);
-    assert_true(cursor_at(in, UINT64_MAX).failed);
+    assert_true(cursor_at(in, 7).failed);
     assert_string_equal(cursor_string(&in), "");
     assert_int_equal(cursor_u8(&in), 0);
     assert_true(in.failed);
