@@ -20,6 +20,13 @@ static inline struct budget budget_of(int64_t cpu_ns)
     return (struct budget){ .end_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + cpu_ns };
 }
 
+/* A budget for a part of the work, with a share of the time that is left. */
+static inline struct budget budget_share(const struct budget *budget, double share)
+{
+    int64_t left_ns = budget->end_cpu_ns - clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    return budget_of((int64_t)((double)left_ns * share));
+}
+
 /* A step is a few nanoseconds of work. False once the time is up. */
 static inline bool budget_allows(struct budget *budget, uint64_t steps)
 {

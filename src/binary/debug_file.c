@@ -256,6 +256,25 @@ struct binary *debug_file_find_supplement(struct debug_search *search, const str
     return hunt.found;
 }
 
+static struct binary *open_file(struct root *root, const char *path)
+{
+    struct error ignored;
+    AUTO_CLOSE int fd = root ? root_open(root, path) : -1;
+    return fd < 0 ? NULL : binary_open(fd, path, root, &ignored);
+}
+
+struct binary *debug_file_find_split(const struct debug_search *search, const struct binary *code,
+                                     const char *path)
+{
+    const struct debug_places *places = search->places;
+    struct binary *file = NULL;
+    for (size_t i = 0; !file && i < places->own_dirs.len; i++) {
+        AUTO_FREE char *own = alloc_printf("%s/%s", places->own_dirs.items[i], text_basename(path));
+        file = open_file(places->own_root, own);
+    }
+    return file ?: open_file(binary_root(code), path);
+}
+
 char *debug_file_supplement_path(const struct binary *file)
 {
     struct link link = { 0 };

@@ -26,6 +26,9 @@ struct binary *debug_file_find(struct debug_search *search, const struct binary 
 /* The file that dwz moved the shared part of a file's DWARF into. */
 struct binary *debug_file_find_supplement(struct debug_search *search, const struct binary *file,
                                           struct root *target_root);
+/* A .dwo or .dwp file, by its path or its name. It is for the caller to check the ids within. */
+struct binary *debug_file_find_split(const struct debug_search *search, const struct binary *code,
+                                     const char *path);
 /* The symbol table that MiniDebugInfo keeps, compressed, within the binary. */
 struct binary *debug_file_unpack_mini(const struct binary *binary);
 

@@ -3,7 +3,6 @@
 
 #define ZLIB_CONST
 #include <endian.h>
-#include <limits.h>
 #include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -19,7 +18,8 @@ enum {
     /* Real sections expand 3 to 10 times, and the abbreviations of many like units far more. */
     MAX_EXPANSION = 32,
     ALWAYS_BELIEVED_BYTES = 8 << 20,
-    MAX_EXPANDED_BYTES = 1 << 30,
+    MAX_KEPT_BYTES = 512 << 20, /* by all open sections together */
+    PIECE_BYTES = 128 << 10,
     MAX_ZSTD_WINDOW_LOG = 25,
 };
 
@@ -31,10 +31,12 @@ struct hole {
 struct inflater {
     z_stream zlib;
     ZSTD_DStream *zstd; /* NULL for zlib */
-    struct cursor stored;
-    ZSTD_inBuffer zstd_input;
+    struct cursor stored, unread;
+    uint64_t kept_bytes;
     VEC(struct hole) holes; /* in rising order */
 };
+
+static uint64_t all_kept_bytes;
 
 static const GElf_Shdr *find_header(const struct binary *binary, const char *name, bool *is_zdebug)
 {
@@ -54,23 +56,27 @@ bool debug_section_exists(const struct binary *binary, const char *name)
 
 static void rewind_inflater(struct inflater *inflater)
 {
-    struct cursor stored = inflater->stored;
+    inflater->unread = inflater->stored;
+    all_kept_bytes -= inflater->kept_bytes;
+    inflater->kept_bytes = inflater->holes.len = 0;
     if (inflater->zstd) {
         ZSTD_DCtx_reset(inflater->zstd, ZSTD_reset_session_only);
-        inflater->zstd_input = (ZSTD_inBuffer){ .src = stored.next, .size = stored.left };
         return;
     }
     inflateReset(&inflater->zlib);
     inflateValidate(&inflater->zlib, 0); /* the checksum is at an end that we seldom reach */
-    inflater->zlib.next_in = stored.next;
-    inflater->zlib.avail_in = (uInt)stored.left;
+}
+
+static bool is_believable(uint64_t size, uint64_t stored_size)
+{
+    return size <= ALWAYS_BELIEVED_BYTES + stored_size * MAX_EXPANSION;
 }
 
 static bool start_inflater(struct debug_section *section, uint32_t method, struct cursor stored,
                            uint64_t size)
 {
-    if (stored.failed || stored.left > UINT_MAX || !size || size > MAX_EXPANDED_BYTES ||
-        size > ALWAYS_BELIEVED_BYTES + stored.left * MAX_EXPANSION ||
+    section->is_over_limits = size > UINT32_MAX || !is_believable(size, stored.left);
+    if (stored.failed || !size || section->is_over_limits ||
         (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_BY_ZSTD))
         return false;
     void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
@@ -125,43 +131,66 @@ void debug_section_close(struct debug_section *section)
         else
             inflateEnd(&inflater->zlib);
         munmap((void *)section->bytes, section->size);
+        all_kept_bytes -= inflater->kept_bytes;
         vec_free(&inflater->holes);
         free(inflater);
     }
     *section = (struct debug_section){ 0 };
 }
 
-static size_t inflate_into(struct inflater *inflater, uint8_t *out, size_t size)
+/* Less than `size` only at the end of what can be read. */
+static size_t inflate_piece(struct inflater *inflater, uint8_t *out, size_t size)
 {
-    if (!inflater->zstd) {
-        inflater->zlib.next_out = out;
-        inflater->zlib.avail_out = (uInt)size;
-        inflate(&inflater->zlib, Z_NO_FLUSH);
-        return size - inflater->zlib.avail_out;
-    }
+    /* Input that gives no output could go on for ever. */
+    size_t left = inflater->unread.left, most = 4 * PIECE_BYTES;
+    ZSTD_inBuffer input = { .src = inflater->unread.next, .size = left < most ? left : most };
     ZSTD_outBuffer output = { .dst = out, .size = size };
-    ZSTD_inBuffer *input = &inflater->zstd_input;
-    /* Linkers compress in parallel, into many frames, and each call stops at the end of one. */
-    do {
-        if (ZSTD_isError(ZSTD_decompressStream(inflater->zstd, &output, input))) {
-            input->size = input->pos;
-            break;
-        }
-    } while (output.pos < size && input->pos < input->size);
+    if (inflater->zstd) {
+        /* Linkers compress in parallel, into many frames, and each call stops at the end of one. */
+        while (!ZSTD_isError(ZSTD_decompressStream(inflater->zstd, &output, &input)) &&
+               output.pos < size && input.pos < input.size)
+            continue;
+    } else {
+        z_stream *zlib = &inflater->zlib;
+        zlib->next_in = input.src;
+        zlib->avail_in = (uInt)input.size;
+        zlib->next_out = out;
+        zlib->avail_out = (uInt)size;
+        inflate(zlib, Z_NO_FLUSH);
+        input.pos = input.size - zlib->avail_in;
+        output.pos = size - zlib->avail_out;
+    }
+    cursor_skip(&inflater->unread, input.pos);
+    if (output.pos < size)
+        cursor_fail(&inflater->unread);
     return output.pos;
 }
 
-static void pass_over(struct debug_section *section, uint64_t end)
+/* The stated sizes prove nothing, since a sparse file is as large as it likes. */
+static bool may_go_on(struct debug_section *section)
 {
-    uint8_t scratch[STEP_BYTES * 4];
+    const struct inflater *inflater = section->inflater;
+    section->is_over_limits |=
+        all_kept_bytes > MAX_KEPT_BYTES ||
+        !is_believable(section->ready_size, inflater->stored.left - inflater->unread.left);
+    return !section->is_over_limits && !inflater->unread.failed;
+}
+
+static void inflate_until(struct debug_section *section, uint64_t end, bool keeps)
+{
+    struct inflater *inflater = section->inflater;
+    uint8_t scratch[PIECE_BYTES];
     uint64_t start = section->ready_size;
-    for (size_t size = 1; size && section->ready_size < end; section->ready_size += size) {
+    while (section->ready_size < end && may_go_on(section)) {
         uint64_t left = end - section->ready_size;
-        size = inflate_into(section->inflater, scratch,
-                            left < sizeof(scratch) ? left : sizeof(scratch));
+        uint8_t *out = keeps ? (uint8_t *)section->bytes + section->ready_size : scratch;
+        size_t size = inflate_piece(inflater, out, left < PIECE_BYTES ? left : PIECE_BYTES);
+        section->ready_size += size;
+        inflater->kept_bytes += keeps ? size : 0;
+        all_kept_bytes += keeps ? size : 0;
     }
-    if (section->ready_size > start)
-        vec_push(&section->inflater->holes, { start, section->ready_size });
+    if (!keeps && section->ready_size > start)
+        vec_push(&inflater->holes, { start, section->ready_size });
 }
 
 static bool touches_hole(const struct inflater *inflater, uint64_t start, uint64_t end)
@@ -178,16 +207,14 @@ static void make_ready(struct debug_section *section, uint64_t start, uint64_t e
     if (touches_hole(inflater, start, end)) {
         /* Once more from the top. Bytes that are in use are written again as they are. */
         section->is_read_in_order = false;
-        section->ready_size = inflater->holes.len = 0;
+        section->ready_size = 0;
         rewind_inflater(inflater);
     }
     if (section->is_read_in_order && start > section->ready_size + STEP_BYTES)
-        pass_over(section, start);
-    if (end <= section->ready_size)
-        return;
-    end = end + STEP_BYTES < section->size ? end + STEP_BYTES : section->size;
-    uint8_t *out = (uint8_t *)section->bytes + section->ready_size;
-    section->ready_size += inflate_into(inflater, out, end - section->ready_size);
+        inflate_until(section, start, false);
+    if (end > section->ready_size)
+        inflate_until(section, end + STEP_BYTES < section->size ? end + STEP_BYTES : section->size,
+                      true);
 }
 
 struct cursor debug_section_range(struct debug_section *section, uint64_t offset, uint64_t size)

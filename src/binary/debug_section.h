@@ -12,6 +12,7 @@ struct debug_section {
     uint64_t ready_size;
     /* A hint that saves memory: what lies between two reads is kept only if a third goes back. */
     bool is_read_in_order;
+    bool is_over_limits;       /* some of it was refused for its size */
     struct inflater *inflater; /* NULL for a section stored as it is */
 };
 

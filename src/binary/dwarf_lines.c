@@ -57,6 +57,8 @@ static bool read_header(struct line_table *table, uint64_t offset)
         cursor_skip(&in, 2); /* the sizes of an address and a segment */
     struct cursor header = cursor_take(&in, dwarf_read_number(&in, format->offset_size));
     table->program = in;
+    if (!budget_allows(table->unit->file->budget, header.left))
+        return false;
     table->instruction_size = cursor_u8(&header);
     cursor_skip(&header, format->version >= 4 ? 2 : 1); /* VLIW, and the default of is_stmt */
     table->line_base = (int8_t)cursor_u8(&header);
@@ -69,8 +71,7 @@ static bool read_header(struct line_table *table, uint64_t offset)
     } else {
         read_old_lists(table, &header);
     }
-    return !header.failed && table->line_range && format->version >= 2 && format->version <= 5 &&
-           budget_allows(table->unit->file->budget, table->dirs.len + table->files.len);
+    return !header.failed && table->line_range && format->version >= 2 && format->version <= 5;
 }
 
 void line_table_open(struct line_table *table, const struct dwarf_unit *unit)
@@ -103,6 +104,8 @@ static enum step run_extended(struct cursor *in, struct row *row)
 {
     struct cursor operands = cursor_take(in, cursor_varint(in));
     uint8_t opcode = cursor_u8(&operands);
+    if (operands.failed)
+        cursor_fail(in);
     if (opcode == DW_LNE_set_address)
         row->vaddr = dwarf_read_number(&operands, operands.left == 4 ? 4 : 8);
     return opcode == DW_LNE_end_sequence ? STEP_LAST_ROW : STEP_NO_ROW;

@@ -80,6 +80,8 @@ static void index_scopes(struct dwarf_unit *unit)
 static struct dwarf_ref enclosing_scope(struct dwarf_ref entry)
 {
     struct dwarf_unit *unit = entry.unit;
+    if (!unit)
+        return entry;
     if (!unit->has_scopes)
         index_scopes(unit);
     size_t low = 0, high = unit->scopes.len;

@@ -2,6 +2,7 @@
 #include "binary/dwarf_unit.h"
 
 #include "base/alloc.h"
+#include "base/scope.h"
 #include "binary/vaddr_list.h"
 
 enum {
@@ -11,7 +12,8 @@ enum {
     SIZE_VARIES = -1,
 };
 
-void dwarf_file_open(struct dwarf_file *file, const struct binary *binary, struct budget *budget)
+void dwarf_file_open(struct dwarf_file *file, const struct binary *binary, const char *suffix,
+                     struct budget *budget)
 {
     static const char *const names[DEBUG_SECTION_COUNT] = {
         [DEBUG_INFO] = ".debug_info",     [DEBUG_ABBREV] = ".debug_abbrev",
@@ -21,8 +23,10 @@ void dwarf_file_open(struct dwarf_file *file, const struct binary *binary, struc
         [DEBUG_LINE] = ".debug_line",     [DEBUG_LINE_STR] = ".debug_line_str",
     };
     *file = (struct dwarf_file){ .budget = budget };
-    for (int i = 0; i < DEBUG_SECTION_COUNT; i++)
-        debug_section_open(&file->sections[i], binary, names[i]);
+    for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
+        AUTO_FREE char *name = alloc_printf("%s%s", names[i], suffix);
+        debug_section_open(&file->sections[i], binary, name);
+    }
 }
 
 static void close_units(struct dwarf_file *file)
@@ -215,6 +219,10 @@ static enum dwarf_field field_of_attribute(uint64_t name)
         { DW_AT_addr_base, FIELD_ADDR_BASE },
         { DW_AT_GNU_addr_base, FIELD_ADDR_BASE },
         { DW_AT_rnglists_base, FIELD_RNGLISTS_BASE },
+        { DW_AT_GNU_ranges_base, FIELD_GNU_RANGES_BASE },
+        { DW_AT_dwo_name, FIELD_DWO_NAME },
+        { DW_AT_GNU_dwo_name, FIELD_DWO_NAME },
+        { DW_AT_GNU_dwo_id, FIELD_DWO_ID },
     };
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
         if (names[i][0] == name)
@@ -316,7 +324,9 @@ uint32_t dwarf_read_entry(struct dwarf_ref entry, struct dwarf_fields *fields)
     struct dwarf_abbrev abbrev;
     if (!dwarf_read_abbrev(entry.unit, &in, &abbrev))
         return 0;
+    size_t left_before = in.left;
     dwarf_read_fields(entry.unit, &abbrev, &in, fields);
+    budget_allows(entry.unit->file->budget, left_before - in.left);
     return in.failed ? 0 : abbrev.tag;
 }
 
@@ -348,15 +358,15 @@ static bool read_unit_header(struct dwarf_unit *unit)
     struct debug_section *info = &unit->file->sections[DEBUG_INFO];
     struct debug_section *abbrevs = &unit->file->sections[DEBUG_ABBREV];
     struct dwarf_format *format = &unit->format;
-    uint64_t end_offset = unit->offset, abbrev_offset;
+    uint64_t end_offset = unit->offset, abbrev_offset, dwo_id = 0;
     struct cursor in = dwarf_take_contribution(info, &end_offset, &format->offset_size);
     format->version = cursor_u16(&in);
     if (format->version >= 5) {
         uint8_t type = cursor_u8(&in);
         format->address_size = cursor_u8(&in);
         abbrev_offset = dwarf_read_number(&in, format->offset_size);
-        if (type == DW_UT_skeleton)
-            cursor_u64(&in); /* the id of its split unit */
+        if (type == DW_UT_skeleton || type == DW_UT_split_compile)
+            dwo_id = cursor_u64(&in);
         else if (type != DW_UT_compile && type != DW_UT_partial)
             return false;
     } else {
@@ -371,7 +381,11 @@ static bool read_unit_header(struct dwarf_unit *unit)
     uint64_t left = abbrevs->size - abbrev_offset;
     unit->unread_abbrevs = debug_section_range(
         abbrevs, abbrev_offset, left < MAX_ABBREV_TABLE_BYTES ? left : MAX_ABBREV_TABLE_BYTES);
-    return dwarf_read_entry((struct dwarf_ref){ unit, dwarf_offset_of(unit, &in) }, &unit->root);
+    if (!dwarf_read_entry((struct dwarf_ref){ unit, dwarf_offset_of(unit, &in) }, &unit->root))
+        return false;
+    if (dwo_id)
+        unit->root.of[FIELD_DWO_ID] = (struct dwarf_value){ DW_FORM_data8, dwo_id };
+    return true;
 }
 
 struct dwarf_unit *dwarf_unit_open(struct dwarf_file *file, uint64_t offset)
@@ -450,6 +464,7 @@ const char *dwarf_string(const struct dwarf_unit *unit, struct dwarf_value value
     case DW_FORM_strx2:
     case DW_FORM_strx3:
     case DW_FORM_strx4:
+    case DW_FORM_GNU_str_index:
         return indexed_string(unit, value.number);
     default:
         return NULL;

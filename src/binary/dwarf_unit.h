@@ -66,6 +66,9 @@ enum dwarf_field {
     FIELD_STR_OFFSETS_BASE,
     FIELD_ADDR_BASE,
     FIELD_RNGLISTS_BASE,
+    FIELD_GNU_RANGES_BASE,
+    FIELD_DWO_NAME,
+    FIELD_DWO_ID,
     FIELD_OTHER,
 };
 
@@ -116,7 +119,9 @@ struct dwarf_ref {
     uint64_t offset; /* within .debug_info */
 };
 
-void dwarf_file_open(struct dwarf_file *file, const struct binary *binary, struct budget *budget);
+/* `suffix` follows the name of each section: "" or ".dwo". */
+void dwarf_file_open(struct dwarf_file *file, const struct binary *binary, const char *suffix,
+                     struct budget *budget);
 void dwarf_file_close(struct dwarf_file *file);
 /* Closes every unit if they hold much memory. No pointer to a unit may be in use. */
 void dwarf_file_trim(struct dwarf_file *file);

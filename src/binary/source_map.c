@@ -6,11 +6,13 @@
 #include "binary/dwarf_lines.h"
 #include "binary/dwarf_names.h"
 #include "binary/dwarf_ranges.h"
+#include "binary/dwarf_split.h"
 
 #define NO_UNIT UINT64_MAX
 
 enum {
     START_CODE_BYTES = 40,
+    MAX_ARANGES_BYTES = 32 << 20, /* of one unit */
     MAX_INLINE_DEPTH = 256,
     MAX_STRING_BYTES = 64 << 20,
     DROP_PAGES_EVERY_BYTES = 4 << 20,
@@ -25,6 +27,7 @@ struct reader {
     const struct source_request *request;
     struct source_map *map;
     struct dwarf_file file, supplement;
+    struct dwarf_split split;
     struct owner *owners;
     size_t unowned_count;
     struct buffer text;
@@ -65,7 +68,8 @@ static void claim_by_aranges(struct reader *reader, struct map *listed_units)
         cursor_u16(&in); /* the version */
         uint64_t unit_offset = dwarf_read_number(&in, offset_size);
         uint8_t address_size = cursor_u8(&in);
-        if ((address_size != 4 && address_size != 8) || !budget_allows(reader->file.budget, 8))
+        if ((address_size != 4 && address_size != 8) || in.left > MAX_ARANGES_BYTES ||
+            !budget_allows(reader->file.budget, 8))
             return;
         map_insert(listed_units, unit_offset, NULL);
         uint64_t header_size = offset - start_offset - in.left;
@@ -231,7 +235,9 @@ static void read_unit(struct reader *reader, const struct owner *owners, size_t 
     for (size_t i = 0; i < count; i++)
         vaddrs[i] = reader->request->vaddrs.items[owners[i].index];
 
-    struct walk walk = { reader, unit, { vaddrs, count }, calls };
+    struct walk walk = {
+        reader, dwarf_split_open(&reader->split, unit) ?: unit, { vaddrs, count }, calls
+    };
     if (reader->request->with_lines) {
         line_table_open(&walk.lines, unit);
         line_table_find(&walk.lines, walk.vaddrs, positions);
@@ -286,13 +292,31 @@ void source_map_read(struct source_map *map, const struct source_request *reques
     interner_add_text(&map->strings, "");
     vec_resize(&map->calls, 1);
 
-    struct reader reader = { .request = request, .map = map };
-    dwarf_file_open(&reader.file, request->file, request->budget);
-    if (request->supplement) {
-        dwarf_file_open(&reader.supplement, request->supplement, request->budget);
+    AUTO(binary_unrefp)
+    struct binary *supplement =
+        debug_file_find_supplement(request->search, request->file, binary_root(request->code));
+    /* Some time is left over, so that symbols can be demangled whatever happens here. */
+    struct budget budget = budget_share(request->search->budget, 0.75);
+    struct reader reader = { .request = request,
+                             .map = map,
+                             .split = { request->search, request->code } };
+    dwarf_file_open(&reader.file, request->file, "", &budget);
+    if (supplement) {
+        dwarf_file_open(&reader.supplement, supplement, "", &budget);
         reader.file.supplement = &reader.supplement;
     }
     read_units(&reader);
+
+    map->is_over_limits = budget.is_spent;
+    for (int i = 0; i < DEBUG_SECTION_COUNT; i++)
+        map->is_over_limits |= reader.file.sections[i].is_over_limits;
+    if (!supplement)
+        map->missing_path = debug_file_supplement_path(request->file);
+    else if (!binary_is_intact(supplement))
+        memset(map->places, 0, request->vaddrs.len * sizeof(*map->places));
+    if (!map->missing_path)
+        map->missing_path = take_pointer(reader.split.missing_path);
+    dwarf_split_close(&reader.split);
     dwarf_file_close(&reader.file);
     dwarf_file_close(&reader.supplement);
     buffer_free(&reader.text);
@@ -303,5 +327,6 @@ void source_map_free(struct source_map *map)
     interner_free(&map->strings);
     vec_free(&map->calls);
     free(map->places);
-    map->places = NULL;
+    free(map->missing_path);
+    *map = (struct source_map){ 0 };
 }

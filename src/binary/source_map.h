@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/interner.h"
-#include "binary/binary.h"
-#include "binary/budget.h"
+#include "binary/debug_file.h"
 #include "binary/vaddr_list.h"
 
 /* Names and paths are ids of the map's strings, where 0 is the empty one. */
@@ -28,16 +27,19 @@ struct source_map {
     struct interner strings;
     VEC(struct source_call) calls; /* call 0 stands for none */
     struct source_place *places;   /* one for each address */
+    char *missing_path;            /* of a dwz or .dwo file that was not found, or NULL */
+    bool is_over_limits;
 };
 
 struct source_request {
-    const struct binary *file;
-    const struct binary *supplement; /* may be NULL */
+    const struct binary *code;
+    const struct binary *file;   /* the one with the DWARF */
+    struct debug_search *search; /* for the files that it refers to */
     struct vaddr_list vaddrs;
     bool with_lines;
-    struct budget *budget;
 };
 
-/* Whatever is broken, or beyond the budget, is left unknown. The map needs no file afterwards. */
+/* Whatever is broken, or beyond the search's budget, is left unknown. The map needs no file
+ * afterwards. */
 void source_map_read(struct source_map *map, const struct source_request *request);
 void source_map_free(struct source_map *map);

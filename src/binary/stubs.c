@@ -15,6 +15,7 @@
 enum {
     STUB_BYTES = 16,
     SHORT_STUB_BYTES = 8,
+    MAX_SEARCHED_RELOCATIONS = 1 << 19,
 };
 
 static bool skip_opcode(struct cursor *code, const char *opcode)
@@ -50,8 +51,10 @@ static bool search_relocations(struct cursor table, uint64_t slot_vaddr, struct 
                                Elf64_Rela *found)
 {
     /* From the end, since the many relative ones come first. */
-    for (size_t i = table.left / sizeof(*found); i-- > 0 && budget_allows(budget, 1);) {
-        *found = relocation_at(table, i);
+    size_t count = table.left / sizeof(*found);
+    for (size_t i = 1; i <= count && i <= MAX_SEARCHED_RELOCATIONS && budget_allows(budget, 1);
+         i++) {
+        *found = relocation_at(table, count - i);
         if (found->r_offset == slot_vaddr)
             return true;
     }

@@ -8,6 +8,8 @@
 enum {
     VERSION_IS_HIDDEN = 0x8000,
     MAX_TABLE_BYTES = 256 << 20,
+    MAX_HASH_TABLE_BYTES = 16 << 20,
+    SYMBOLS_PER_DROP = 1 << 17, /* the pages read count as our memory until they are dropped */
 };
 
 struct table {
@@ -58,8 +60,8 @@ static uint64_t count_dynamic_symbols(const struct binary *binary)
     if (!in.failed)
         return cursor_u32(&in);
     in = dynamic_bytes(binary, DT_GNU_HASH);
-    if (in.left > MAX_TABLE_BYTES)
-        in.left = MAX_TABLE_BYTES;
+    if (in.left > MAX_HASH_TABLE_BYTES)
+        in.left = MAX_HASH_TABLE_BYTES;
     uint64_t bucket_count = cursor_u32(&in), first_hashed = cursor_u32(&in), last = 0;
     uint64_t filter_words = cursor_u32(&in);
     cursor_skip(&in, 4 + filter_words * 8);
@@ -263,6 +265,8 @@ void symbol_search_add(struct symbol_search *search, const struct binary *file)
         struct cursor in = table.symbols;
         for (size_t index = 0; in.left && budget_allows(search->budget, 4); index++) {
             Elf64_Sym entry = read_entry(&table, &in);
+            if (index % SYMBOLS_PER_DROP == SYMBOLS_PER_DROP - 1)
+                binary_drop_pages(file);
             if (names_code(file, &entry))
                 offer(search, file, &table, &entry, index);
         }

@@ -8,7 +8,7 @@ enum gap_kind {
     GAP_NO_REMEDY,
     GAP_STRIPPED,
     GAP_OTHER_BUILD,   /* the detail is the debug file that was refused */
-    GAP_NO_SUPPLEMENT, /* the detail is the path that dwz wrote */
+    GAP_NO_SUPPLEMENT, /* the detail is the path of a dwz or .dwo file */
     GAP_OVERWRITTEN,
     GAP_OVER_LIMITS,
     GAP_NO_PERF_MAP,      /* the detail is the map's path */

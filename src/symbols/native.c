@@ -39,7 +39,6 @@ struct naming {
     struct symbol_search *symbols;
     struct binary *debug_file, *mini_file;
     struct source_map source; /* without places if no DWARF was read */
-    char *missing_supplement;
 
     struct map functions; /* from where a symbol's text lies to its demangled name */
     vec_name_frame frames;
@@ -63,7 +62,7 @@ static void take_frames(struct naming *naming, size_t index)
 /* 0 once a file has had its fill of memory. */
 static uint32_t add_text(struct naming *naming, const char *text)
 {
-    if (naming->table->size_bytes > naming->max_table_bytes)
+    if (!text || naming->table->size_bytes > naming->max_table_bytes)
         return 0;
     buffer_add(&naming->text, text, strnlen(text, DEMANGLE_MAX_NAME_BYTES));
     return take_text(naming);
@@ -166,20 +165,6 @@ static bool lacks_symbols(const struct naming *naming)
     return false;
 }
 
-static void read_dwarf(struct naming *naming, const struct binary *file)
-{
-    const struct native_request *request = naming->request;
-    AUTO(binary_unrefp)
-    struct binary *supplement =
-        debug_file_find_supplement(&naming->debug_search, file, binary_root(request->binary));
-    if (!supplement)
-        naming->missing_supplement = debug_file_supplement_path(file);
-    source_map_read(&naming->source, &(struct source_request){ file, supplement, lookups_of(naming),
-                                                               request->lines, request->budget });
-    if (supplement && !binary_is_intact(supplement))
-        source_map_free(&naming->source);
-}
-
 static void read_tables(struct naming *naming)
 {
     const struct native_request *request = naming->request;
@@ -200,8 +185,15 @@ static void read_tables(struct naming *naming)
     if (lacks_symbols(naming) && (naming->mini_file = debug_file_unpack_mini(binary)))
         symbol_search_add(naming->symbols, naming->mini_file);
 
-    if (wants_dwarf && (has_dwarf || naming->debug_file))
-        read_dwarf(naming, has_dwarf ? binary : naming->debug_file);
+    struct source_request source = {
+        .code = binary,
+        .file = has_dwarf ? binary : naming->debug_file,
+        .search = &naming->debug_search,
+        .vaddrs = lookups_of(naming),
+        .with_lines = request->lines,
+    };
+    if (wants_dwarf && source.file)
+        source_map_read(&naming->source, &source);
 }
 
 static struct name_frame source_frame(struct naming *naming, const struct source_call *call,
@@ -289,10 +281,11 @@ static void name_wanted(struct naming *naming)
 
 static struct gap_cause find_cause(struct naming *naming)
 {
-    if (naming->request->budget->is_spent || naming->table->size_bytes > naming->max_table_bytes)
+    if (naming->request->budget->is_spent || naming->source.is_over_limits ||
+        naming->table->size_bytes > naming->max_table_bytes)
         return (struct gap_cause){ GAP_OVER_LIMITS };
-    if (naming->missing_supplement)
-        return (struct gap_cause){ GAP_NO_SUPPLEMENT, take_pointer(naming->missing_supplement) };
+    if (naming->source.missing_path)
+        return (struct gap_cause){ GAP_NO_SUPPLEMENT, take_pointer(naming->source.missing_path) };
     if (naming->debug_file || binary_is_vdso(naming->request->binary))
         return (struct gap_cause){ GAP_NO_REMEDY };
     if (naming->debug_search.refused_path)
@@ -308,7 +301,6 @@ static void naming_free(struct naming *naming)
     binary_unref(naming->mini_file);
     source_map_free(&naming->source);
     free(naming->module_name);
-    free(naming->missing_supplement);
     free(naming->debug_search.refused_path);
     vec_free(&naming->wanted);
     vec_free(&naming->lookups);

@@ -11,7 +11,7 @@
 #include "symbols/perf_map.h"
 
 /* CPU time. Once a profile has used its share, each further file gets only a little. */
-#define FILE_BUDGET_NS (3 * NS_PER_SECOND)
+#define FILE_BUDGET_NS (5 * NS_PER_SECOND)
 #define PROFILE_BUDGET_NS (15 * NS_PER_SECOND)
 #define LATE_FILE_BUDGET_NS (50 * NS_PER_MS)
 /* Answers are forgotten after this long, so that a debug file installed meanwhile is found. */

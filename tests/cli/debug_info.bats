@@ -45,6 +45,28 @@ agrees() {
     agrees "$(realpath "$(gcc -print-file-name=libc.so.6)")" 4000
 }
 
+@test "split DWARF, in .dwo files and packed into a .dwp, gives the answers of whole DWARF" {
+    local cc version
+    for cc in gcc clang; do
+        for version in 4 5; do
+            WORKLOAD_CC=$cc compile prog named.c "-gdwarf-$version" -ffunction-sections
+            objdump -d -j .text prog | awk -F : '/^ +[0-9a-f]+:/ { print $1 }' >addresses
+            "$SYMBOLIZE" -il prog <addresses >expected 2>/dev/null
+            grep -q 'spin.*;thread_cpu_seconds' expected
+            WORKLOAD_CC=$cc compile named.o named.c "-gdwarf-$version" -ffunction-sections -gsplit-dwarf -c
+            "$cc" -o prog named.o
+            "$SYMBOLIZE" -il prog <addresses 2>/dev/null | cmp - expected || fail "$cc $version .dwo"
+            llvm-dwp -o prog.dwp named.dwo
+            rm named.dwo
+            "$SYMBOLIZE" -il prog <addresses 2>/dev/null | cmp - expected || fail "$cc $version .dwp"
+            rm prog.dwp
+        done
+    done
+    names_as work "$(call_of prog work)" -i prog
+    # shellcheck disable=SC2154 # bats's run sets it
+    [[ $stderr == *"named.dwo, which was not found"* ]]
+}
+
 @test "compression and dwz change no answer" {
     local start size method file
     read -r start size < <(objdump -h "$GCC5" | awk '$2 == ".text" { print $4, $3 }')

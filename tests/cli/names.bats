@@ -142,7 +142,7 @@ whole() {
     rustc -C opt-level=1 -o prog "$WORKLOADS/hashing.rs"
     record -- ./prog
     assert_share out.folded 'hashing::main;<?hashing::tally::Counter<[^;]*::count_all' 0.5
-    lacks '::h[0-9a-f]{16}|;_ZN|;_R[A-Z]|\$LT'
+    lacks '::h[0-9a-f]{16}|;_ZN|;_R[A-Z]|[$]LT'
 }
 
 @test "node's functions are named by its perf map, inside a container" {
