@@ -22,9 +22,10 @@ static __always_inline __s64 resident_pages(struct mm_struct *mm)
 {
     if (bpf_core_type_exists(struct mm_rss_stat)) {
         struct mm_struct___atomic_rss *old = (void *)mm;
-        return old->rss_stat.count[MM_FILEPAGES].counter +
-               old->rss_stat.count[MM_ANONPAGES].counter +
-               old->rss_stat.count[MM_SHMEMPAGES].counter;
+        /* The verifier of such kernels cannot follow a direct read into this array. */
+        return BPF_CORE_READ(old, rss_stat.count[MM_FILEPAGES].counter) +
+               BPF_CORE_READ(old, rss_stat.count[MM_ANONPAGES].counter) +
+               BPF_CORE_READ(old, rss_stat.count[MM_SHMEMPAGES].counter);
     }
     return mm->rss_stat[MM_FILEPAGES].count + mm->rss_stat[MM_ANONPAGES].count +
            mm->rss_stat[MM_SHMEMPAGES].count;
