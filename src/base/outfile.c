@@ -18,6 +18,7 @@
 enum {
     MAX_LINKS = 40,
     NEW_FILE_MODE = 0666,
+    STALL_MS = 1000,
 };
 
 struct outfile {
@@ -255,6 +256,8 @@ static const char *remedy_for(int errno_value)
     case ENOSPC:
     case EDQUOT:
         return "free some space, or choose another disk";
+    case EINTR:
+        return "its reader had stopped reading";
     case EFBIG:
         return "raise the limit on file size (ulimit -f)";
     case EACCES:
@@ -318,16 +321,28 @@ void outfile_keep_earlier(struct outfile *file, const char *name)
     file->earlier_name = name;
 }
 
+/* A recording holds back Ctrl-C, which has to work all the same when a reader has stalled. */
+static int wait_for_reader(int fd)
+{
+    sigset_t pending;
+    while (poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, STALL_MS) == 0)
+        if (sigpending(&pending) == 0 &&
+            (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM)))
+            return fail_with(EINTR);
+    return 0;
+}
+
 static int write_until_done(int fd, const char *bytes, size_t size)
 {
+    bool has_reader = lseek(fd, 0, SEEK_CUR) < 0;
     while (size) {
-        ssize_t written = write(fd, bytes, size);
+        if (has_reader && wait_for_reader(fd) < 0)
+            return -1;
+        ssize_t written = write(fd, bytes, has_reader && size > PIPE_BUF ? PIPE_BUF : size);
         if (written >= 0) {
             bytes += written;
             size -= (size_t)written;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-        } else if (errno != EINTR) {
+        } else if (errno != EINTR && errno != EAGAIN) {
             return -1;
         }
     }
