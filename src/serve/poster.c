@@ -8,14 +8,16 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/linkage.h"
 #include "base/version.h"
 
-#define CURL_FUNCTIONS(X)                                                             \
-    X(easy_init)                                                                      \
-    X(easy_cleanup)                                                                   \
-    X(easy_setopt)                                                                    \
-    X(easy_perform) X(easy_getinfo) X(easy_strerror) X(url) X(url_set) X(url_cleanup) \
-        X(slist_append) X(slist_free_all)
+#define CURL_FUNCTIONS(X) \
+    X(easy_init)          \
+    X(easy_cleanup)       \
+    X(easy_setopt)        \
+    X(easy_perform)       \
+    X(easy_getinfo)       \
+    X(easy_strerror) X(url) X(url_set) X(url_cleanup) X(slist_append) X(slist_free_all)
 
 struct curl {
 #define DECLARE(name) __typeof__(curl_##name) *(name);
@@ -42,7 +44,8 @@ static int load_curl(struct curl *curl, struct error *err)
     CURL_FUNCTIONS(LOAD)
 #undef LOAD
     if (!complete)
-        return error_set(err, "cannot load libcurl.so.4; install libcurl4, 7.66 or newer");
+        return error_set(err, "cannot load libcurl.so.4; %s",
+                         linkage_library_remedy("install libcurl4, 7.66 or newer"));
     return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/identity.h"
+#include "base/linkage.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -70,7 +71,8 @@ struct debuginfod_session *debuginfod_session_new(const struct symbol_options *o
     }
     AUTO_FREE struct debuginfod_session *session = alloc_one(struct debuginfod_session);
     if (!load_library(session)) {
-        error_format(err, "--debuginfod cannot load " LIBRARY "; install libdebuginfod1");
+        error_format(err, "--debuginfod cannot load " LIBRARY "; %s",
+                     linkage_library_remedy("install libdebuginfod1"));
         return NULL;
     }
     session->options = options;

@@ -1,0 +1,74 @@
+# Installing, the Debian package and the static program. docs/installing.md describes them.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/hotwalk
+BASH_COMPLETION_DIR ?= $(DATADIR)/bash-completion/completions
+FISH_COMPLETION_DIR ?= $(DATADIR)/fish/vendor_completions.d
+ZSH_COMPLETION_DIR ?= $(DATADIR)/zsh/site-functions
+
+VERSION := $(shell awk -F '"' '/HOTWALK_VERSION/ { print $$2 }' src/base/version.h)
+# The last commit's time, so that one commit always gives the same files.
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || stat -c %Y src/base/version.h)
+SHARED_FILES := $(addprefix build/share/hotwalk.,1 bash fish zsh)
+GUIDES := $(wildcard README.md SECURITY.md LICENSE docs/*.md docs/*.png docs/*.svg)
+
+.PHONY: install uninstall deb static test-install test-fresh
+
+# So that `make && sudo make install` leaves nothing of root's in build/.
+ifneq ($(SANITIZE),1)
+all: $(SHARED_FILES)
+endif
+
+build/share/help.tsv: packaging/describe $(OUT)/hotwalk
+	$(Q)mkdir -p $(@D)
+	$(Q)$^ > $@
+
+build/share/hotwalk.1: packaging/manual/roff.awk build/share/help.tsv packaging/manual/hotwalk.1.in
+	$(call say,MANUAL,$@)
+	$(Q)awk -F '\t' -v version=$(VERSION) -v date=$$(date -u -d @$(SOURCE_DATE_EPOCH) +%F) -f $^ > $@
+
+build/share/hotwalk.bash: packaging/completions/hotwalk.bash
+build/share/hotwalk.%sh: packaging/completions/%sh.awk build/share/help.tsv
+	$(call say,COMPLETE,$@)
+	$(Q)awk -F '\t' -f $^ > $@
+
+install: $(OUT)/hotwalk $(SHARED_FILES)
+	$(call say,INSTALL,$(DESTDIR)$(BINDIR)/hotwalk)
+	$(Q)install -D -m 755 $(OUT)/hotwalk "$(DESTDIR)$(BINDIR)/hotwalk"
+	$(Q)install -D -m 644 build/share/hotwalk.1 "$(DESTDIR)$(MANDIR)/man1/hotwalk.1"
+	$(Q)install -D -m 644 build/share/hotwalk.bash "$(DESTDIR)$(BASH_COMPLETION_DIR)/hotwalk"
+	$(Q)install -D -m 644 build/share/hotwalk.fish "$(DESTDIR)$(FISH_COMPLETION_DIR)/hotwalk.fish"
+	$(Q)install -D -m 644 build/share/hotwalk.zsh "$(DESTDIR)$(ZSH_COMPLETION_DIR)/_hotwalk"
+	$(Q)for file in $(GUIDES); do install -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
+
+uninstall:
+	$(call say,REMOVE,$(DESTDIR)$(BINDIR)/hotwalk)
+	$(Q)rm -f "$(DESTDIR)$(BINDIR)/hotwalk" "$(DESTDIR)$(MANDIR)/man1/hotwalk.1" \
+		"$(DESTDIR)$(BASH_COMPLETION_DIR)/hotwalk" "$(DESTDIR)$(FISH_COMPLETION_DIR)/hotwalk.fish" \
+		"$(DESTDIR)$(ZSH_COMPLETION_DIR)/_hotwalk" $(GUIDES:%="$(DESTDIR)$(DOCDIR)/%")
+	$(Q)rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
+
+deb: $(OUT)/hotwalk $(SHARED_FILES)
+	$(Q)SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) packaging/debian/build $(VERSION)
+
+static: build/hotwalk-static
+
+# glibc warns of every call that could load a name service, which static.c rules out.
+build/hotwalk-static: build/src/cli/main.o build/packaging/static.o build/libhotwalk.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) -static-pie -Wl,-z,relro,-z,now,--wrap=dlopen,--strip-debug $(LDFLAGS) -o $@ $^ \
+		-Wl,--start-group $(LIBS) -Wl,--end-group 2>$@.log || { cat $@.log >&2; exit 1; }
+
+tidy: build/tidy/packaging/static.c.ok
+
+test-install:
+	$(Q)packaging/install-packages build release
+	$(Q)$(MAKE) --no-print-directory deb static
+	$(Q)tests/release/run installs
+
+test-fresh:
+	$(Q)packaging/install-packages release
+	$(Q)tests/release/run fresh

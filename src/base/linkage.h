@@ -1,0 +1,5 @@
+/* Tells `make static`'s program from the usual one. */
+#pragma once
+
+/* The static program cannot load libraries, so installing one would not help it. */
+const char *linkage_library_remedy(const char *otherwise);
