@@ -25,7 +25,7 @@ int folded_write(struct display *display, struct buffer *out, struct error *err)
             continue;
         struct path path = display_path(display, sample);
         uint32_t id = interner_add(&paths, path.names, path.len * sizeof(*path.names));
-        if (id == lines.len) {
+        if (id >= lines.len) {
             size_t start = text.len;
             display_add_folded(display, &text, path);
             buffer_add_char(&text, ' ');

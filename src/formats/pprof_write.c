@@ -1,4 +1,5 @@
 /* Writes pprof, with what only hotwalk knows in fields that other readers skip. */
+#include "base/alloc.h"
 #include "base/gzip.h"
 #include "base/number.h"
 #include "formats/format.h"
@@ -233,13 +234,12 @@ static int compare_locations(const void *left, const void *right, void *encoder)
 static void number_locations(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
-    AUTO(vec_release) VEC(bool) is_seen = { 0 };
-    vec_resize(&is_seen, interner_count(&profile->stacks));
+    AUTO_FREE bool *is_seen = alloc_zeroed(interner_count(&profile->stacks), sizeof(bool));
     for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++) {
         uint32_t id = profile_sample(profile, sample)->stack;
-        for (struct stack stack = profile_stack(profile, id); stack.len && !is_seen.items[id];)
+        for (struct stack stack = profile_stack(profile, id); stack.len && !is_seen[id];)
             pop_location(encoder, &stack);
-        is_seen.items[id] = true;
+        is_seen[id] = true;
     }
     vec_u32 *order = &encoder->location_order;
     for (uint32_t index = 0; index < interner_count(&encoder->locations); index++)
