@@ -41,7 +41,7 @@ static size_t find_owner(const struct python_merge_input *input, size_t native, 
 {
     for (; native + 1 < input->native_count; native++) {
         const struct python_native *frame = &input->natives[native];
-        if ((frame->role == PYTHON_NATIVE_INTERPRETER || frame->role == PYTHON_NATIVE_EVAL_LOOP) &&
+        if (frame->role != PYTHON_NATIVE_OTHER && frame->role != PYTHON_NATIVE_GREENLET &&
             addr >= frame[0].stack_addr && addr < frame[1].stack_addr)
             return native;
     }
@@ -64,9 +64,12 @@ static void merge_by_anchors(struct merge *merge)
         size_t owner = find_owner(input, merge->native, input->steps[anchor].value);
         if (owner == input->native_count)
             return;
-        take_natives(merge, owner);
+        /* Code from CPython's JIT has no frame of its own, and is unwound as one with its loop. */
+        bool is_jit = input->natives[owner].role == PYTHON_NATIVE_JIT;
+        take_natives(merge, owner + is_jit);
         take_steps(merge, anchor + 1);
-        take_native(merge);
+        if (!is_jit)
+            take_native(merge);
     }
 }
 
@@ -107,13 +110,16 @@ static size_t find_greenlet_root(const struct merge *merge)
     const struct python_merge_input *input = merge->input;
     size_t end = next_with_role(input, merge->native, PYTHON_NATIVE_EVAL_LOOP);
     size_t root = next_with_role(input, merge->native, PYTHON_NATIVE_GREENLET);
-    /* Without a Python frame to go by, the first such frames may be a switch in progress. */
-    for (size_t i = root + 1; !input->step_count && i < end; i++) {
-        if (input->natives[i].role == PYTHON_NATIVE_GREENLET &&
-            input->natives[i - 1].role != PYTHON_NATIVE_GREENLET)
-            root = i;
-    }
-    return root < end ? root : input->native_count;
+    if (root >= end)
+        return input->native_count;
+    if (input->step_count)
+        return root;
+    /* With no Python frame to go by, the first may be a switch in progress, so take the last. */
+    if (end == input->native_count && input->native_end == STACK_WHOLE)
+        return input->native_count;
+    while (input->natives[--end].role != PYTHON_NATIVE_GREENLET)
+        continue;
+    return end;
 }
 
 enum stack_end python_merge(const struct python_merge_input *input, python_merged_frames *merged)

@@ -74,6 +74,8 @@ static const struct unwound_frame *find_eval_loop(const vec_unwound_frame *frame
 
 static enum python_native_role role_of(const struct unwound_frame *frame)
 {
+    if (frame->range && frame->range->is_jit)
+        return PYTHON_NATIVE_JIT;
     struct binary *binary = frame->range ? frame->range->binary : NULL;
     const struct interpreter *interpreter = interpreter_if_readable(binary);
     if (!interpreter)

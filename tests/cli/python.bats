@@ -130,6 +130,33 @@ check_version() {
     PYTHONHOME=$prefix LD_LIBRARY_PATH=$prefix/lib check_scenes ./python3
 }
 
+@test "code that the JIT has compiled keeps its Python callers" {
+    use_version 3.14
+    export PYTHON_JIT=1
+    "$python" -c 'import sys; assert sys._jit.is_enabled()'
+    record -- "$python" -c 'import spin; spin.spin(0.1)'
+    assert_share all.folded '^[^;]*;_start;.*;<module> \(<string>\);spin \(spin.py\)' 0.95 ';spin '
+}
+
+@test "a thread in a subinterpreter has the frames of both" {
+    use_version 3.14
+    record -- "$python" -c '
+from concurrent import interpreters
+interpreters.create().exec("import spin; spin.spin(0.1)")'
+    assert_share all.folded '^[^;]*;_start;.*;Interpreter.exec .*;<module> \(<script>\);spin ' 0.95 ';spin '
+}
+
+@test "calls from C are whole, though the interpreter is often halfway through one" {
+    use_version 3.12
+    record -F 3999 -- "$python" -c '
+import time
+end = time.thread_time() + 0.4
+while time.thread_time() < end:
+    sorted(range(1000), key=lambda item: -item)'
+    assert_share all.folded '^[^;]*;_start;.*;<module> \(<string>\);builtin_sorted;' 0.98 sorted
+    assert_that "$(total all.folded '<lambda>.*<lambda>') == 0"
+}
+
 @test "the layouts are those of the interpreters' headers" {
     local version pythons=()
     for version in 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t; do
@@ -155,7 +182,6 @@ check_version() {
     assert_share all.folded '_run_code \([^;]*runpy[^;]*\);([^(]*;)?<module> \(shop/views.py\);witness' 0.95 ';spin '
 }
 
-# The shared library of Debian's Python, and the flags that link against it.
 shared_library() {
     "$DEBIAN" -c 'from sysconfig import get_config_var as v; print(v("LIBDIR") + "/" + v("LDLIBRARY"))'
 }

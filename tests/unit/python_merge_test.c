@@ -1,7 +1,7 @@
 /*
  * Stacks are spelt leaf first. Native frames: E is an eval loop, i the rest of the interpreter,
- * g greenlet and x any other. Steps: a capital is a Python frame, and a digit an anchor within the
- * native frame of that index.
+ * j JIT code, g greenlet and x any other. Steps: a capital is a Python frame, and a digit an anchor
+ * within the native frame of that index.
  */
 #include "unit.h"
 
@@ -24,6 +24,7 @@ static enum python_native_role role_of(char letter)
 {
     return letter == 'E'   ? PYTHON_NATIVE_EVAL_LOOP
            : letter == 'i' ? PYTHON_NATIVE_INTERPRETER
+           : letter == 'j' ? PYTHON_NATIVE_JIT
            : letter == 'g' ? PYTHON_NATIVE_GREENLET
                            : PYTHON_NATIVE_OTHER;
 }
@@ -64,7 +65,8 @@ static void anchors_place_frames(void **state)
 {
     static const struct example examples[] = {
         { "xEiEix", "AB1C3", "xABEiCEix" },
-        { "iix", "A0", "Aiix" },    /* an eval loop that is not known as one */
+        { "iix", "A0", "Aiix" }, /* an eval loop that is not known as one */
+        { "ijiEx", "A1B3", "ijAiBEx" },
         { "EiEx", "A2", "EiAEx" },  /* the inner loop has not begun */
         { "EiEx", "0A2", "EiAEx" }, /* or is done */
         { "EEEx", "A2", "EEAEx", STACK_PYTHON },
@@ -96,7 +98,8 @@ static void a_greenlet_ends_where_it_was_started(void **state)
     static const struct example examples[] = {
         { "EiggiEx", "A0", "AEig" },    { "Eiggxx", "A0", "AEig", STACK_WHOLE, STACK_NO_MAPPING },
         { "ggEiggEx", "A2", "ggAEig" }, { "ggiEx", "A3", "ggiAEx" }, /* the main one, in a switch */
-        { "ggxiggEx", "", "ggxig" }, /* one that runs only compiled code */
+        { "ggxiggEx", "", "ggxigg" }, /* one that runs only compiled code */
+        { "giix", "", "giix" },       /* none, as the interpreter shuts down */
     };
     check(examples, ARRAY_LEN(examples), true);
 }
