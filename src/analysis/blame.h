@@ -14,11 +14,12 @@ enum cause {
 struct bar {
     double growth; /* per run */
     double p;
+    double errors; /* how many standard errors the estimate must lie above that growth */
 };
 
 static inline bool bar_is_cleared(struct bar bar, const struct estimate *estimate)
 {
-    return estimate->growth > bar.growth && estimate->p <= bar.p;
+    return estimate->growth - bar.errors * estimate->error > bar.growth && estimate->p <= bar.p;
 }
 
 struct culprit {

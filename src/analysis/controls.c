@@ -181,6 +181,8 @@ static void learn_noise(struct controls *controls)
     controls->speed_spread = sqrt(summary_plain(speeds, pairs ? pairs : runs).variance);
     for (size_t i = 0; i < count; i++) {
         controls->parts.items[i].variance = gauges[i].variance;
+        controls->parts.items[i].unrest =
+            fmax(0, gauges[i].variance - controls->dispersion * gauges[i].sampling);
         free(gauges[i].offsets);
     }
 }
@@ -259,7 +261,8 @@ static void call_witnesses(struct panel *panel, const struct controls *controls,
         struct witness witness = { id, series, (cost[SIDE_BASE] + cost[SIDE_NEW]) / 2,
                                    share_of(ledger, cost), log(cost[SIDE_NEW] / cost[SIDE_BASE]) };
         witness.variance = part->variance * whole / (whole - inside);
-        witness.error = sqrt(witness.variance / (double)ledger->runs[SIDE_BASE] +
+        double lasting = controls->paired ? 0 : square(SITTING_PER_UNREST) * part->unrest;
+        witness.error = sqrt(lasting + witness.variance / (double)ledger->runs[SIDE_BASE] +
                              witness.variance / (double)ledger->runs[SIDE_NEW] + square(STEADIEST));
         panel->share += witness.share;
         vec_push(&panel->witnesses, witness);
@@ -356,7 +359,8 @@ bool controls_measure(const struct controls *controls, const slice *trails,
     AUTO_FREE double *series = alloc_zeroed(runs, sizeof(*series));
     double weights = 0, variance = 0;
     vec_for_each(witness, &panel.witnesses) {
-        double weight = witness->agrees * weight_of(witness->variance);
+        double weight = witness->agrees * (controls->paired ? weight_of(witness->variance)
+                                                            : 1 / square(witness->error));
         weights += weight;
         variance += square(weight) * witness->variance;
         for (size_t run = 0; run < runs; run++)

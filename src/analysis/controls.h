@@ -6,6 +6,9 @@
 
 #include "analysis/ownership.h"
 
+/* Code that wanders from run to run does so from sitting to sitting too, by this much of that. */
+#define SITTING_PER_UNREST 0.7
+
 typedef vec_u32 slice;
 
 struct part {
@@ -13,6 +16,7 @@ struct part {
     uint32_t owner;  /* of its costliest trail */
     double *series;  /* its cost in each run */
     double variance; /* of one run, as a share of its cost, once the machine's speed is taken out */
+    double unrest;   /* how much of that is beyond a typical part of its size */
 };
 
 struct controls {

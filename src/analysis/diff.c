@@ -15,8 +15,15 @@
 #define WEAK_RATE_PAIRED 0.025
 #define WEAK_RATE_STORED 0.1
 
+/* Standard errors above the threshold. Between sittings, code wanders more than its runs foretell.
+ */
+#define PAIRED_MARGIN 1.0
+#define STORED_MARGIN 1.645
+
 #define FIRM_PASS_BOUND 2.5 /* in thresholds: a firm pass has ruled out growth of that size */
-#define BLIND_SHARE 0.25    /* interleaved runs that would miss this much say nothing */
+#define STILL_SHARE 0.01
+#define HIDING_SPEEDUP 0.12
+#define BLIND_SHARE 0.25 /* interleaved runs that would miss this much say nothing */
 
 /* A slice that is tested: what a function owns, all that runs within one, or the whole. */
 struct candidate {
@@ -213,20 +220,31 @@ static void collect(const struct diff *diff, const slice *whole, const vec_candi
     vec_sort(findings, worst_first);
 }
 
+static bool hints_at_growth(const struct estimate *estimate, struct bar bar)
+{
+    return estimate->growth > fmax(bar.growth, 1.25 * estimate->error);
+}
+
 /* Stored runs cannot clear a function that is most of the profile and costs more than it did. */
 static void suspect_dominant(struct diff *diff, const vec_candidate *candidates, struct bar bar)
 {
     const struct ledger *ledger = &diff->ledger;
     vec_for_each(candidate, candidates) {
-        if (!candidate->is_owned ||
-            candidate->estimate.cost[SIDE_NEW] <= ledger->total[SIDE_NEW] / 2)
+        const double *cost = candidate->estimate.cost;
+        if (!candidate->is_owned || cost[SIDE_BASE] <= ledger->total[SIDE_BASE] / 2 ||
+            cost[SIDE_NEW] <= ledger->total[SIDE_NEW] / 2)
             continue;
         struct finding finding = {
             .function = ledger->trails.items[candidate->trails.items[0]].owner,
             .callee = NO_FUNCTION,
             .estimate = estimate_as_measured(&diff->controls, &candidate->trails),
         };
-        if (finding.estimate.growth > fmax(bar.growth, finding.estimate.error)) {
+        /* A somewhat faster machine can hide its growth, which then shows only against the rest. */
+        bool stood_still = fabs(finding.estimate.growth) < STILL_SHARE * cost[SIDE_BASE];
+        if (!hints_at_growth(&finding.estimate, bar) && !stood_still &&
+            candidate->estimate.growth < HIDING_SPEEDUP * cost[SIDE_BASE])
+            finding.estimate = candidate->estimate;
+        if (hints_at_growth(&finding.estimate, bar)) {
             find_callers(ledger, &candidate->trails, &finding);
             vec_push(&diff->suspects, finding);
         }
@@ -244,8 +262,9 @@ static double find_detectable(const struct diff *diff, const vec_candidate *cand
         if (!estimate.testable)
             estimate = estimate_as_measured(&diff->controls, &candidate->trails);
         double critical = estimate.testable ? student_critical(bar.p, estimate.df) : 1;
-        detectable = fmax(detectable, fmax(bar.growth, critical * estimate.error) +
-                                          student_critical(0.05, estimate.df) * estimate.error);
+        detectable = fmax(
+            detectable, fmax(bar.growth + bar.errors * estimate.error, critical * estimate.error) +
+                            student_critical(0.05, estimate.df) * estimate.error);
     }
     return detectable;
 }
@@ -318,10 +337,12 @@ static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
 
     struct bar weak = { bar.growth, level_for(candidates, bar.growth,
                                               paired ? WEAK_RATE_PAIRED : WEAK_RATE_STORED) };
+    weak.errors = paired ? PAIRED_MARGIN / 2 : 0;
     collect(diff, whole, candidates, weak, &diff->suspects);
     if (diff->suspects.len) {
         const struct estimate *estimate = &diff->suspects.items[0].estimate;
-        double wanted = estimate->growth / (student_critical(bar.p, 30) + 1);
+        double wanted = fmin(estimate->growth / (student_critical(bar.p, 30) + 1),
+                             (estimate->growth - bar.growth) / (bar.errors + 1));
         diff->runs_needed = runs_for_error(diff, estimate, wanted);
         return OBSTACLE_WEAK_EVIDENCE;
     }
@@ -341,6 +362,7 @@ static void decide(struct diff *diff, const slice *whole)
     /* Samples that the base lost could all be those of the function that seems to have grown. */
     double lost = diff->lost_share[SIDE_BASE] / (1 - fmin(0.999, diff->lost_share[SIDE_BASE]));
     struct bar bar = { (diff->options.threshold + lost) * diff->ledger.total[SIDE_BASE] };
+    bar.errors = diff->options.paired ? PAIRED_MARGIN : STORED_MARGIN;
     bar.p = level_for(&candidates, bar.growth, diff->options.alpha);
     diff->detectable = find_detectable(diff, &candidates, bar);
 

@@ -12,7 +12,11 @@
 
 #define LONE_RUN_SPREAD 0.02 /* assumed of a function's cost where there is one run */
 #define ASSUMED_DF 30        /* of a variance that is assumed, not measured */
+#define LEAST_BORROWED_DF 2
 #define MOST_BORROWED_DF 6
+
+/* A machine that flips between two speeds can favour one side in a few pairs running. */
+#define PAIR_SPREAD_GUESS 0.05
 
 /* How strongly code follows the controls' speed, before the runs say otherwise. */
 #define RESPONSE_GUESS 0.9
@@ -22,11 +26,11 @@
 /* What may differ between two sittings, as shares of a slice's cost. */
 #define SITTING_SPREAD 0.012
 #define SITTING_PER_DRIFT 0.1
-#define SITTING_PER_UNREST 0.6
+#define SITTING_PER_SCATTER 0.6
 
-#define SHARED_CAUSE_CHANCE                                              \
-    0.02 /* that unrelated parts change alike, as a compiler flag can do \
-          */
+/* That unrelated parts change alike, as a compiler flag can make them. */
+#define TWO_ALIKE_CHANCE 0.02
+#define MANY_ALIKE_CHANCE 0.004
 #define LONE_CONTROL_DOUBT 0.25
 #define IMPLAUSIBLE_SPEEDUP 0.75
 
@@ -96,7 +100,8 @@ struct estimate estimate_series(const double *series, const size_t runs[SIDE_COU
 static struct summary moderate(const struct controls *controls, struct summary seen,
                                double expected)
 {
-    double borrowed = fmin(MOST_BORROWED_DF, fmax(1, 2 * ((double)controls->parts.len - 2)));
+    double borrowed =
+        fmin(MOST_BORROWED_DF, fmax(LEAST_BORROWED_DF, 2 * ((double)controls->parts.len - 2)));
     if (seen.variance < expected)
         seen.variance = (seen.df * seen.variance + borrowed * expected) / (seen.df + borrowed);
     else if (seen.variance > 0)
@@ -126,7 +131,7 @@ static struct estimate estimate_pairs(const struct controls *controls, const dou
     const struct ledger *ledger = controls->ledger;
     size_t pairs = ledger->runs[SIDE_BASE];
     struct estimate estimate = costs_of(series, ledger->runs);
-    double expected = 0, slope_error = 0, fitted_df = 0;
+    double expected = 0, slope_error = 0, fitted_df = 0, unexplained = ledger->follows_speed;
     for_each_side(side)
         expected +=
             controls->dispersion * ledger_sampling_variance(ledger, side, estimate.cost[side]);
@@ -139,6 +144,7 @@ static struct estimate estimate_pairs(const struct controls *controls, const dou
         for (size_t i = 0; i < pairs; i++)
             differences[i] -= response * machine[i];
         slope_error = variance * square(level * (yardstick->drift - 1));
+        unexplained = fmax(0, 1 - response);
         fitted_df = 1 - variance / square(RESPONSE_SPREAD);
     }
     struct summary summary = summary_trimmed(differences, pairs);
@@ -146,6 +152,7 @@ static struct estimate estimate_pairs(const struct controls *controls, const dou
         summary.variance *= summary.df / (summary.df - fitted_df);
         summary.df -= fitted_df;
     }
+    expected += square(unexplained * PAIR_SPREAD_GUESS * estimate.cost[SIDE_BASE]);
     summary = moderate(controls, summary, expected);
     estimate.growth = summary.centre;
     add_error(&estimate, summary.variance / (double)pairs + slope_error, summary.df);
@@ -153,7 +160,8 @@ static struct estimate estimate_pairs(const struct controls *controls, const dou
     return estimate;
 }
 
-/* One side's runs at the base's speed. `*unrest` is their spread beyond that of sampling. */
+/* One side's runs at the base's speed. `*unrest` is their variance beyond that of a typical part.
+ */
 static struct summary summarise_side(const struct controls *controls, const double *series,
                                      const struct yardstick *yardstick, enum side side,
                                      double *unrest)
@@ -169,9 +177,10 @@ static struct summary summarise_side(const struct controls *controls, const doub
     struct summary summary = summary_trimmed(steady, runs);
     double sampling = ledger_sampling_variance(ledger, side, cost) / square(speed);
     double of_controls = yardstick ? yardstick->variance * square(summary.centre) : 0;
-    *unrest = fmax(0, summary.variance - sampling - of_controls);
+    double expected = controls->dispersion * sampling + of_controls;
+    *unrest = fmax(0, summary.variance - expected);
     if (runs > 1)
-        return moderate(controls, summary, controls->dispersion * sampling + of_controls);
+        return moderate(controls, summary, expected);
     summary.variance = fmax(1, controls->dispersion) * sampling + of_controls +
                        square(LONE_RUN_SPREAD * summary.centre);
     summary.df = ASSUMED_DF;
@@ -190,11 +199,10 @@ static struct estimate estimate_sittings(const struct controls *controls, const 
         add_error(&estimate, summary.variance / (double)ledger->runs[side], summary.df);
     }
     if (yardstick) {
-        /* Code that wanders from run to run wanders further from sitting to sitting. */
         double by_drift = SITTING_PER_DRIFT * fmin(0.5, fabs(log(yardstick->drift)));
         double lasting =
-            square(estimate.cost[SIDE_BASE]) *
-                (square(SITTING_SPREAD) + square(by_drift) + square(yardstick->scatter)) +
+            square(estimate.cost[SIDE_BASE]) * (square(SITTING_SPREAD) + square(by_drift) +
+                                                square(SITTING_PER_SCATTER * yardstick->scatter)) +
             square(SITTING_PER_UNREST) * (unrest[SIDE_BASE] + unrest[SIDE_NEW]) / 2;
         estimate.lasting_error = sqrt(lasting);
         add_error(&estimate, lasting, ASSUMED_DF);
@@ -242,7 +250,7 @@ static double doubt_in(const struct controls *controls, const struct yardstick *
     double machine = student_density(log_drift / prior.scale, prior.df) / prior.scale;
     double code = controls_change_density(log_drift);
     if (yardstick->causes > 1)
-        code *= SHARED_CAUSE_CHANCE;
+        code *= yardstick->causes == 2 ? TWO_ALIKE_CHANCE : MANY_ALIKE_CHANCE;
     /* A small speed-up of a lone control cannot be seen, so the pairs themselves must agree. */
     double least = has_pairs(controls) && yardstick->causes <= 1 ? LONE_CONTROL_DOUBT : 0;
     return fmax(least, code / (code + machine));

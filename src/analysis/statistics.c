@@ -7,7 +7,7 @@
 #include "base/scope.h"
 #include "base/vec.h"
 
-#define TRIMMED_SHARE 0.17 /* of the values, at each end: one of six */
+#define TRIMMED_SHARE 0.125 /* of the values, at each end */
 
 static double log_beta(double a, double b)
 {

@@ -38,12 +38,12 @@ static void critical_values_match_the_tables(void **state)
 
 static void a_wild_value_does_not_move_the_trimmed_mean(void **state)
 {
-    const double values[] = { 3, 1000, 1, 4, 2, -50 };
+    const double values[] = { 3, 1000, 1, 4, 6, 2, -50, 5 };
     struct summary summary = summary_trimmed(values, ARRAY_LEN(values));
-    assert_close(summary.centre, 2.5, 1e-12);
-    assert_close(summary.df, 3, 1e-12);
-    /* Pulled in, they are 1 1 2 3 4 4, whose squares about the mean add up to 9.5. */
-    assert_close(summary.variance / 6, 9.5 / (4 * 3), 1e-12);
+    assert_close(summary.centre, 3.5, 1e-12);
+    assert_close(summary.df, 5, 1e-12);
+    /* Pulled in, they are 1 1 2 3 4 5 6 6, whose squares about the mean add up to 30. */
+    assert_close(summary.variance / 8, 30.0 / (6 * 5), 1e-12);
 }
 
 static void the_looks_spend_no_more_than_the_stated_risk(void **state)
