@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/map.h"
 #include "base/version.h"
 #include "view/assets.h"
 #include "view/scene.h"
@@ -14,8 +15,8 @@ struct page {
     const struct profile *profile; /* of a comparison, the new one */
     bool has_timeline;
     uint32_t metric_count;
-    struct interner label_sets; /* as JSON */
-    vec_u32 label_set_ids[MAX_SOURCES];
+    struct interner label_sets;    /* as JSON */
+    uint32_t *label_set_of_sample; /* by the scene's samples */
 };
 
 /* A comparison shows one metric, which each side has at a place of its own. */
@@ -117,23 +118,37 @@ static bool is_comparable_label(const char *key)
            strcmp(key, LABEL_RUN) != 0;
 }
 
-static void number_label_sets(struct page *page, uint32_t source)
+static uint32_t add_label_set(struct page *page, const struct profile *profile, uint32_t id)
 {
-    const struct profile *profile = page->scene->sources[source].display->profile;
+    struct label_set set = profile_label_set(profile, id);
     AUTO(buffer_free) struct buffer text = { 0 };
-    for (uint32_t id = 0; id < interner_count(&profile->label_sets); id++) {
-        struct label_set set = profile_label_set(profile, id);
-        text.len = 0;
-        struct json json = json_onto(&text);
-        json_open_object(&json);
-        for (size_t i = 0; i < set.len; i++) {
-            const char *key = profile_string(profile, set.labels[i].key);
-            if (!page->scene->diff || is_comparable_label(key))
-                json_add_text(json_key(&json, key), profile_string(profile, set.labels[i].value));
-        }
-        json_close_object(&json);
-        vec_push(&page->label_set_ids[source],
-                 interner_add(&page->label_sets, text.items, text.len));
+    struct json json = json_onto(&text);
+    json_open_object(&json);
+    for (size_t i = 0; i < set.len; i++) {
+        const char *key = profile_string(profile, set.labels[i].key);
+        if (!page->scene->diff || is_comparable_label(key))
+            json_add_text(json_key(&json, key), profile_string(profile, set.labels[i].value));
+    }
+    json_close_object(&json);
+    return interner_add(&page->label_sets, text.items, text.len);
+}
+
+/* Only those in use, since the page offers a filter for each key in which they differ. */
+static void number_label_sets(struct page *page)
+{
+    const struct scene *scene = page->scene;
+    AUTO(map_free) struct map numbers = { 0 };
+    page->label_set_of_sample = alloc_zeroed(scene->samples.len, sizeof(uint32_t));
+    for (size_t i = 0; i < scene->samples.len; i++) {
+        const struct scene_sample *entry = &scene->samples.items[i];
+        const struct profile *profile = scene->sources[entry->source].display->profile;
+        uint32_t labels = profile_sample(profile, entry->id)->labels;
+        bool added;
+        struct map_entry *number =
+            map_insert(&numbers, (uint64_t)entry->source << 32 | labels, &added);
+        if (added)
+            number->value = add_label_set(page, profile, labels);
+        page->label_set_of_sample[i] = number->value;
     }
 }
 
@@ -254,7 +269,7 @@ static void pack_samples(const struct page *page, const uint32_t *stack_places, 
         const struct profile *profile = scene->sources[entry->source].display->profile;
         const struct sample *sample = profile_sample(profile, entry->id);
         pack(out, stack_places[entry->stack]);
-        pack(out, page->label_set_ids[entry->source].items[sample->labels]);
+        pack(out, page->label_set_of_sample[entry - scene->samples.items]);
         if (page->has_timeline)
             pack(out, sample->time_ns < 0 ? 0 : (uint64_t)sample->time_ns + 1);
     }
@@ -285,8 +300,7 @@ static void write_page(const struct scene *scene, struct buffer *out)
         .has_timeline = profile->has_timeline && !scene->diff,
         .metric_count = scene->diff ? 1 : profile->metrics.len,
     };
-    for (uint32_t source = 0; source < scene->source_count; source++)
-        number_label_sets(&page, source);
+    number_label_sets(&page);
 
     const char *mark = strstr(page_template, PAGE_DATA_MARK);
     buffer_add(out, page_template, (size_t)(mark - page_template));
@@ -298,8 +312,7 @@ static void write_page(const struct scene *scene, struct buffer *out)
     buffer_add_text(out, mark + strlen(PAGE_DATA_MARK));
 
     interner_free(&page.label_sets);
-    for (uint32_t source = 0; source < scene->source_count; source++)
-        vec_free(&page.label_set_ids[source]);
+    free(page.label_set_of_sample);
 }
 
 int html_write(struct display *display, struct buffer *out, struct error *err)

@@ -16,8 +16,7 @@ const MAX_LABEL_CHOICES = 2000;
  * The keys by which samples differ; a filter on any other would change nothing.
  * @param {Profile} profile
  */
-function filterKeys(profile) {
-  const labelSets = Array.from(new Set(profile.samples.labels), (id) => profile.labelSets[id]);
+function filterKeys({ labelSets }) {
   const keys = [...new Set(labelSets.flatMap(Object.keys))].sort();
   return [...new Set([...LEADING_LABELS, ...keys])].filter((key) =>
     labelSets.some((labels) => labels[key] !== labelSets[0][key]),
