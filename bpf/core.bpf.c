@@ -44,18 +44,22 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
     return 0;
 }
 
-/* Every new task's bit is set or cleared, so a reused number never inherits a target's. */
-SEC("tp_btf/sched_process_fork")
+/*
+ * Every new task's bit is set or cleared, so a reused number never inherits a target's.
+ * These are raw tracepoints, which libbpf attaches without reading the kernel's BTF a second time.
+ */
+SEC("raw_tp/sched_process_fork")
 int BPF_PROG(hotwalk_fork, struct task_struct *parent, struct task_struct *child)
 {
     const struct control *control = only_value(&control_map);
     if (!control)
         return 0;
-    __u32 id = visible_tid(control, child);
-    bool is_process = child->pid == child->tgid;
+    __u32 own_id = BPF_CORE_READ(child, pid);
+    __u32 id = control->pid_level ? nested_tid(control, child) : own_id;
+    bool is_process = own_id == BPF_CORE_READ(child, tgid);
     if (id)
         set_target_bit(id, is_process && control->follow_forks &&
-                               has_target_bit(visible_pid(control, parent)));
+                               has_target_bit(visible_pid(control, bpf_get_current_task_btf())));
     return 0;
 }
 
@@ -65,8 +69,10 @@ static __always_inline bool is_first_exec(struct task_struct *task, __u64 cgroup
     struct seen_programs *seen = only_value(&seen_map);
     if (!seen)
         return true;
-    struct inode *inode = task->mm->exe_file->f_inode;
-    __u64 hash = (inode->i_ino * multiplier + inode->i_generation) * multiplier + inode->i_size;
+    struct inode *inode = BPF_CORE_READ(task, mm, exe_file, f_inode);
+    __u64 hash = (BPF_CORE_READ(inode, i_ino) * multiplier + BPF_CORE_READ(inode, i_generation)) *
+                     multiplier +
+                 BPF_CORE_READ(inode, i_size);
     hash = ((hash * multiplier + (__u64)BPF_CORE_READ(task, fs, root.dentry)) * multiplier +
             cgroup_id) *
            multiplier;
@@ -78,9 +84,10 @@ static __always_inline bool is_first_exec(struct task_struct *task, __u64 cgroup
 }
 
 /* Wakes user space for a program that it has not seen, so that it is opened while it still runs. */
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(hotwalk_exec, struct task_struct *task)
+SEC("raw_tp/sched_process_exec")
+int hotwalk_exec(void *ctx)
 {
+    struct task_struct *task = bpf_get_current_task_btf();
     struct control *control = only_value(&control_map);
     if (!control)
         return 0;
@@ -106,11 +113,13 @@ SEC("raw_tp")
 int hotwalk_locate(void *ctx)
 {
     struct control *control = only_value(&control_map);
-    struct pid *pid = bpf_get_current_task_btf()->thread_pid;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    __u32 level = BPF_CORE_READ(pid, level);
     struct own_upid upid;
-    if (!control || read_upid(pid, pid->level, &upid))
+    if (!control || read_upid(pid, level, &upid))
         return 1;
-    control->pid_level = pid->level;
+    control->pid_level = level;
     control->pid_namespace = upid.ns;
     return 0;
 }

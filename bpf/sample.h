@@ -27,7 +27,7 @@ static __always_inline void sample_begin(struct sample_record *sample,
     identify(control, task, &sample->id);
     sample->thread_start_ns = task->start_time;
     sample->cgroup_id = cgroup_id_of(task);
-    struct task_struct *leader = task->group_leader;
+    struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     bpf_core_read(sample->process_name, TASK_NAME_SIZE, &leader->comm);
     bpf_core_read(sample->thread_name, TASK_NAME_SIZE, &task->comm);
     sample->source = capture->stream % SOURCE_COUNT;
@@ -44,7 +44,7 @@ static __always_inline void sample_set_kernel_size(struct sample_record *sample,
  * of. */
 static __always_inline bool has_user_stack(struct task_struct *task)
 {
-    return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) &&
+    return BPF_CORE_READ(task, mm) && !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) &&
            !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 

@@ -22,20 +22,24 @@ static __always_inline long read_upid(struct pid *pid, __u32 level, struct own_u
 }
 
 /* The task's number in our PID namespace, or 0 if it is not visible there. */
-static __always_inline __u32 visible_tid(const struct control *control, struct task_struct *task)
+static __always_inline __u32 nested_tid(const struct control *control, struct task_struct *task)
 {
-    if (!control->pid_level)
-        return task->pid;
-    struct pid *pid = task->thread_pid;
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
     struct own_upid upid;
-    if (!pid || pid->level < control->pid_level || read_upid(pid, control->pid_level, &upid))
+    if (!pid || BPF_CORE_READ(pid, level) < control->pid_level ||
+        read_upid(pid, control->pid_level, &upid))
         return 0;
     return upid.ns == control->pid_namespace ? upid.nr : 0;
 }
 
+static __always_inline __u32 visible_tid(const struct control *control, struct task_struct *task)
+{
+    return control->pid_level ? nested_tid(control, task) : task->pid;
+}
+
 static __always_inline __u32 visible_pid(const struct control *control, struct task_struct *task)
 {
-    return control->pid_level ? visible_tid(control, task->group_leader) : task->tgid;
+    return control->pid_level ? nested_tid(control, BPF_CORE_READ(task, group_leader)) : task->tgid;
 }
 
 static __always_inline __u64 *target_word(__u32 id)
@@ -60,33 +64,45 @@ static __always_inline void set_target_bit(__u32 id, bool value)
         __sync_fetch_and_and(word, ~bit);
 }
 
-static __always_inline struct cgroup *v1_cgroup(struct css_set *set, __u32 hierarchy)
+/* These are global, so that the verifier walks each once. Pointers pass as numbers. */
+
+/* The group of one controller if that is in the v1 hierarchy, else 0. */
+__noinline __u64 cgroup_of_controller(__u64 css_set_addr, __u32 index, __u32 hierarchy)
 {
-    struct cgroup_subsys_state **states = (void *)set + bpf_core_field_offset(set->subsys);
-    __u32 count = bpf_core_field_size(set->subsys) / sizeof(*states);
-    for (__u32 i = 0; i < MAX_CGROUP_CONTROLLERS && i < count; i++) {
-        struct cgroup_subsys_state *state;
-        if (bpf_probe_read_kernel(&state, sizeof(state), states + i))
-            break;
-        struct cgroup *cgroup = BPF_CORE_READ(state, cgroup);
-        if (BPF_CORE_READ(cgroup, root, hierarchy_id) == hierarchy)
-            return cgroup;
-    }
-    return NULL;
+    struct css_set *set = (void *)css_set_addr;
+    struct cgroup_subsys_state **states = (void *)set + bpf_core_field_offset(set->subsys), *state;
+    if (index >= bpf_core_field_size(set->subsys) / sizeof(*states) ||
+        bpf_probe_read_kernel(&state, sizeof(state), states + index))
+        return 0;
+    struct cgroup *cgroup = BPF_CORE_READ(state, cgroup);
+    return BPF_CORE_READ(cgroup, root, hierarchy_id) == hierarchy ? (__u64)cgroup : 0;
 }
 
-/* Global, so that the verifier walks its loops once. A pointer passes as a number. */
+enum {
+    PAST_ROOT = 0,
+    AT_ANCESTOR = 1,
+};
+
+/* One of the above, or the parent. A cgroup starts with its own state, so the parent state's
+ * address is the parent's. */
+__noinline __u64 climb_cgroup(__u64 cgroup_addr, __u64 ancestor_id)
+{
+    struct cgroup *cgroup = (void *)cgroup_addr;
+    return BPF_CORE_READ(cgroup, kn, id) == ancestor_id ? AT_ANCESTOR
+                                                        : (__u64)BPF_CORE_READ(cgroup, self.parent);
+}
+
 __noinline int is_in_cgroup(__u64 css_set_addr, __u32 hierarchy, __u64 ancestor_id)
 {
     struct css_set *set = (void *)css_set_addr;
-    struct cgroup *cgroup = hierarchy ? v1_cgroup(set, hierarchy) : BPF_CORE_READ(set, dfl_cgrp);
-    for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
-        if (BPF_CORE_READ(cgroup, kn, id) == ancestor_id)
-            return 1;
-        /* A cgroup starts with its own state, so the parent state's address is the parent's. */
-        cgroup = (void *)BPF_CORE_READ(cgroup, self.parent);
-    }
-    return 0;
+    __u64 cgroup = hierarchy ? 0 : (__u64)BPF_CORE_READ(set, dfl_cgrp);
+#pragma nounroll
+    for (__u32 i = 0; i < MAX_CGROUP_CONTROLLERS && !cgroup; i++)
+        cgroup = cgroup_of_controller(css_set_addr, i, hierarchy);
+#pragma nounroll
+    for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup > AT_ANCESTOR; depth++)
+        cgroup = climb_cgroup(cgroup, ancestor_id);
+    return cgroup == AT_ANCESTOR;
 }
 
 static __always_inline bool is_target(const struct control *control, struct task_struct *task)
@@ -106,12 +122,12 @@ static __always_inline void identify(const struct control *control, struct task_
 {
     id->pid = visible_pid(control, task);
     id->tid = visible_tid(control, task);
-    id->start_ns = task->group_leader->start_time;
+    id->start_ns = BPF_CORE_READ(task, group_leader, start_time);
     id->exec_count = task->self_exec_id;
-    id->first_stack_top = task->mm->start_stack;
+    id->first_stack_top = BPF_CORE_READ(task, mm, start_stack);
 }
 
 static __always_inline __u64 cgroup_id_of(struct task_struct *task)
 {
-    return task->cgroups->dfl_cgrp->kn->id;
+    return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 }

@@ -282,8 +282,8 @@ static __always_inline bool send_user_stack(struct capture *capture, struct task
         return false;
     read_user(capture, user->code, sizeof(user->code), user->registers[REGISTER_IP]);
     begin_stack_search(search, task, user);
-    copy->code_start = task->mm->start_code;
-    copy->code_end = task->mm->end_code;
+    copy->code_start = BPF_CORE_READ(task, mm, start_code);
+    copy->code_end = BPF_CORE_READ(task, mm, end_code);
     copy->parts_sent = copy->ring_full = 0;
     repeat(capture, find_go_thread, 1);
     repeat(capture, copy_next_span, MAX_STACKS);

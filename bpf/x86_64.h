@@ -55,10 +55,10 @@ static __always_inline void read_user_registers(struct task_struct *task,
     registers[REGISTER_R15] = saved->r15;
     registers[REGISTER_IP] = saved->ip;
 
-    /* The code segment follows the instruction pointer. Its member changed type, so go by place. */
+    /* The verifier of newer kernels refuses a direct load of this member, which became a union. */
     __u16 code_segment = 0;
     bpf_probe_read_kernel(&code_segment, sizeof(code_segment),
-                          (void *)saved + bpf_core_field_offset(saved->ip) + 8);
+                          (void *)saved + offsetof(struct pt_regs, cs));
     user->flags = code_segment == USER_CODE_SEGMENT_32 ? SNAPSHOT_32_BIT : 0;
     /* The syscall instruction leaves its return address in cx. */
     if ((__s64)saved->orig_ax >= 0 && saved->cx == saved->ip)

@@ -2,21 +2,15 @@
 /*
  * The kernel types that the BPF programs use, with only the members that they read.
  * libbpf relocates each access against the running kernel's BTF, so order and gaps do not matter.
+ *
+ * Start-up pays a search through all the kernel's types for each struct here, and several more each
+ * time that the verifier meets a direct load of a pointer member. Read those with BPF_CORE_READ.
  */
 #pragma once
 
 #include "uapi.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct pt_regs {
-    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-    unsigned long orig_ax, ip, flags, sp;
-};
-
-struct bpf_perf_event_data {
-    struct pt_regs regs;
-};
 
 struct pid_namespace;
 

@@ -15,6 +15,7 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "record/kernel_types.h"
 #include "record/support.h"
 
 static const void *(*const object_bytes[MODE_COUNT])(size_t *size) = {
@@ -76,28 +77,28 @@ static bool is_splice_program(const struct bpf_program *program)
 }
 
 /* Keeps the network programs whose hooks this kernel has, and that do not count a byte twice. */
-static void choose_network_programs(struct bpf_object *object, bool with_splices)
+static void choose_network_programs(struct bpf_object *object, const struct btf *btf,
+                                    bool with_splices)
 {
-    struct btf *btf = btf__load_vmlinux_btf();
     bool has_tracepoints =
-        btf && btf__find_by_name_kind(btf, "btf_trace_sock_send_length", BTF_KIND_TYPEDEF) > 0;
+        btf__find_by_name_kind(btf, "btf_trace_sock_send_length", BTF_KIND_TYPEDEF) > 0;
     struct bpf_program *program;
     bpf_object__for_each_program(program, object) {
         const char *section = bpf_program__section_name(program);
         bool wanted = has_tracepoints;
         if (text_starts_with(section, "fexit/"))
-            wanted = (is_splice_program(program) ? with_splices : !has_tracepoints) && btf &&
+            wanted = (is_splice_program(program) ? with_splices : !has_tracepoints) &&
                      btf__find_by_name_kind(btf, strchr(section, '/') + 1, BTF_KIND_FUNC) > 0;
         bpf_program__set_autoload(program, wanted);
     }
-    btf__free(btf);
 }
 
 static int attach_all(struct programs *programs, struct bpf_object *object)
 {
     struct bpf_program *program;
     bpf_object__for_each_program(program, object) {
-        if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING || !bpf_program__autoload(program))
+        /* Those that attach themselves name their hook after a slash. */
+        if (!strchr(bpf_program__section_name(program), '/') || !bpf_program__autoload(program))
             continue;
         struct bpf_link *link = bpf_program__attach(program);
         if (!link)
@@ -116,18 +117,25 @@ static void detach_after(struct programs *programs, size_t kept)
 }
 
 /* Returns 0 or a negative errno. */
-static int load_object(struct programs *programs, enum mode mode)
+static int load_object(struct programs *programs, const struct btf *kernel, enum mode mode)
 {
+    AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
+    if (types < 0)
+        return -errno;
+    AUTO_FREE char *types_path = alloc_printf("/proc/self/fd/%d", types);
     size_t size, attached = programs->links.len;
     const void *bytes = object_bytes[mode](&size);
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hotwalk");
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hotwalk",
+                .btf_custom_path = types_path);
     struct bpf_object *object = programs->objects[mode] =
         bpf_object__open_mem(bytes, size, &options);
     if (!object)
         return -errno;
     if (mode == MODE_NETWORK)
-        choose_network_programs(object, programs->counts_splices);
-    int result = size_or_share_maps(programs, object);
+        choose_network_programs(object, kernel, programs->counts_splices);
+    int result = kernel_types_write_used(kernel, bpf_object__btf(object), types);
+    if (result == 0)
+        result = size_or_share_maps(programs, object);
     if (result == 0)
         result = bpf_object__load(object);
     if (result == 0)
@@ -139,14 +147,15 @@ static int load_object(struct programs *programs, enum mode mode)
     return result;
 }
 
-static int load_mode(struct programs *programs, enum mode mode, struct error *err)
+static int load_mode(struct programs *programs, const struct btf *kernel, enum mode mode,
+                     struct error *err)
 {
     programs->counts_splices |= mode == MODE_NETWORK;
-    int result = load_object(programs, mode);
+    int result = load_object(programs, kernel, mode);
     /* A kernel without function tracing still has the tracepoints. */
     if (result < 0 && mode == MODE_NETWORK) {
         programs->counts_splices = false;
-        result = load_object(programs, mode);
+        result = load_object(programs, kernel, mode);
     }
     return result < 0 ? explain_refusal(mode, -result, err) : 0;
 }
@@ -208,18 +217,26 @@ static int prepare_core(struct programs *programs, struct ring_layout rings)
     return result < 0 ? result : run_once(programs, "hotwalk_locate");
 }
 
+static void free_btf(struct btf **btf)
+{
+    btf__free(*btf);
+}
+
 int programs_load(struct programs *programs, const struct mode_list *modes,
                   struct ring_layout rings, struct error *err)
 {
     libbpf_set_print(print_when_debugging);
     programs->ring_bytes = rings.bytes;
-    if (load_mode(programs, MODE_CPU, err) < 0)
+    AUTO(free_btf) struct btf *kernel = kernel_types_load();
+    if (!kernel)
+        return explain_refusal(MODE_CPU, errno, err);
+    if (load_mode(programs, kernel, MODE_CPU, err) < 0)
         return -1;
     int result = prepare_core(programs, rings);
     if (result < 0)
         return explain_refusal(MODE_CPU, -result, err);
     for (size_t i = 0; i < modes->len; i++)
-        if (modes->items[i] != MODE_CPU && load_mode(programs, modes->items[i], err) < 0)
+        if (modes->items[i] != MODE_CPU && load_mode(programs, kernel, modes->items[i], err) < 0)
             return -1;
     return 0;
 }

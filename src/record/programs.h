@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "record/mode.h"
+#include "record/ring_layout.h"
 
 struct bpf_object;
 struct bpf_link;
@@ -19,11 +20,6 @@ struct programs {
     struct symbol_request *symbol;
     VEC(int) ring_fds; /* all but the first are ours to close */
     uint32_t ring_bytes;
-};
-
-struct ring_layout {
-    uint32_t count, cpus_per_ring;
-    uint32_t bytes; /* a power of two */
 };
 
 /* `programs` starts zeroed, and is to be freed also after a failure. Nothing is a target yet. */

@@ -25,10 +25,6 @@
 #define CPU_CHECK_NS (2 * NS_PER_SECOND)
 
 enum {
-    CPUS_PER_RING = 8,
-    MIN_RING_BYTES = 4 << 20,
-    MAX_RING_BYTES = 16 << 20,
-    RING_BYTES_PER_HZ = 2048, /* for each CPU: a quarter of a second of 8 KiB stacks */
     /* Passes over the threads slow down so that they take no more than a 25th of a CPU. */
     PASS_SPACING = 25,
 };
@@ -62,18 +58,8 @@ static bool has_mode(const struct recorder *recorder, enum mode mode)
 
 static struct ring_layout choose_rings(const struct recorder_options *options)
 {
-    uint32_t cpu_count = (uint32_t)MAX(1, sysconf(_SC_NPROCESSORS_CONF));
-    uint32_t wanted = options->ring_count ? options->ring_count : howmany(cpu_count, CPUS_PER_RING);
-    struct ring_layout rings = { .cpus_per_ring = howmany(cpu_count, MIN(wanted, MAX_RINGS)) };
-    rings.count = howmany(cpu_count, rings.cpus_per_ring);
-    uint64_t bytes = options->ring_bytes;
-    if (!bytes)
-        bytes = MAX(MIN_RING_BYTES,
-                    MIN(MAX_RING_BYTES, (uint64_t)rings.cpus_per_ring * options->frequency_hz *
-                                            RING_BYTES_PER_HZ * 2));
-    for (rings.bytes = 4096; rings.bytes < bytes;)
-        rings.bytes *= 2;
-    return rings;
+    return ring_layout_choose((uint32_t)MAX(1, sysconf(_SC_NPROCESSORS_CONF)),
+                              options->frequency_hz, options->ring_count, options->ring_bytes);
 }
 
 static int check_support(const struct recorder_options *options, struct error *err)

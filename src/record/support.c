@@ -10,8 +10,7 @@
 #include "base/buffer.h"
 #include "base/scope.h"
 #include "process/procfs.h"
-
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#include "record/kernel_types.h"
 
 static struct kernel_version parse_numbers(const char *text)
 {
@@ -87,14 +86,14 @@ int support_check_privileges(struct error *err)
 
 int support_check_btf(struct error *err)
 {
-    AUTO_CLOSE int fd = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
     uint16_t magic;
     if (fd >= 0 && read(fd, &magic, sizeof(magic)) == sizeof(magic) && magic == BTF_MAGIC)
         return 0;
     if (fd < 0 && errno == EMFILE)
         return error_set(err, "too many files are open; raise the limit with 'ulimit -n'");
     return error_set(
-        err, "the kernel offers no BTF at " BTF_PATH
+        err, "the kernel offers no BTF at " KERNEL_TYPES_PATH
              "; boot one built with CONFIG_DEBUG_INFO_BTF=y, or mount /sys if this is a container");
 }
 
@@ -104,7 +103,7 @@ static bool has_hardened_usercopy(void)
     buffer_add_file(&boot_options, AT_FDCWD, "/proc/cmdline", 1 << 16);
     if (strstr(buffer_text(&boot_options), "hardened_usercopy=off"))
         return false;
-    struct btf *btf = btf__load_vmlinux_btf();
+    struct btf *btf = kernel_types_load();
     bool hardened = !btf || btf__find_by_name_kind(btf, "__check_object_size", BTF_KIND_FUNC) > 0;
     btf__free(btf);
     return hardened;
