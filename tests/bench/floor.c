@@ -1,0 +1,35 @@
+/* The floor of any timer-driven profiler: an empty BPF program on each CPU while a command runs.
+ * Usage: floor HZ COMMAND... */
+#include <bpf/bpf.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+                                        { .code = BPF_JMP | BPF_EXIT } };
+    int program =
+        bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, "floor", "Dual MIT/GPL", nothing, 2, NULL);
+    struct perf_event_attr timer = {
+        .size = sizeof(timer),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = 1000000000 / strtoul(argv[1], NULL, 10),
+    };
+    for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
+        int event = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+        if (event < 0 || ioctl(event, PERF_EVENT_IOC_SET_BPF, program) < 0) {
+            perror("floor");
+            return 1;
+        }
+    }
+    if (fork() == 0)
+        return execvp(argv[2], argv + 2);
+    int status;
+    return wait(&status) < 0 || status != 0;
+}
