@@ -67,6 +67,7 @@ struct cursor binary_section_bytes(const struct binary *binary, const GElf_Shdr 
 enum binary_slot {
     BINARY_SLOT_FDE_INDEX,
     BINARY_SLOT_UNWIND,
+    BINARY_SLOT_UNWIND_EFFORT,
     BINARY_SLOT_GO,
     BINARY_SLOT_SYMBOLS,
     BINARY_SLOT_PYTHON,

@@ -3,36 +3,80 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "base/scope.h"
+#include "binary/debug_file.h"
+#include "binary/debug_section.h"
 #include "unwind/cfi_row.h"
+#include "unwind/effort.h"
 #include "unwind/expression.h"
 
 enum {
-    MAX_KEPT_ROWS = 1024, /* for each file */
+    MAX_KEPT_ROWS = 1024,     /* for each file */
+    MAX_SEARCH_NS = 50000000, /* samples wait while a debug file is checked */
 };
+
+/* What is kept for each file. */
+struct cfi {
+    struct map rows; /* from a vaddr to a struct cfi_row */
+    struct binary *debug_file;
+    bool sought_debug_file;
+};
+
+static void forget_rows(struct cfi *cfi)
+{
+    map_for_each(entry, &cfi->rows)
+        free(entry->pointer);
+    map_free(&cfi->rows);
+}
+
+static void release_cfi(void *data)
+{
+    struct cfi *cfi = data;
+    forget_rows(cfi);
+    binary_unref(cfi->debug_file);
+    free(cfi);
+}
+
+static struct cfi *cfi_of(struct binary *binary)
+{
+    if (!binary_attachment(binary, BINARY_SLOT_UNWIND))
+        binary_attach(binary, BINARY_SLOT_UNWIND, alloc_one(struct cfi), release_cfi);
+    return binary_attachment(binary, BINARY_SLOT_UNWIND);
+}
+
+bool cfi_add_debug_file(struct binary *binary)
+{
+    struct cfi *cfi = cfi_of(binary);
+    if (cfi->sought_debug_file)
+        return false;
+    cfi->sought_debug_file = true;
+    const struct debug_places places = { .own_root = root_of_self() };
+    struct budget budget = budget_of(MAX_SEARCH_NS);
+    struct debug_search search = { &places, &budget };
+    AUTO(binary_unrefp) struct binary *file = debug_file_find(&search, binary);
+    root_unref(places.own_root);
+    free(search.refused_path);
+    if (file && debug_section_exists(file, ".debug_frame"))
+        cfi->debug_file = take_pointer(file);
+    return cfi->debug_file;
+}
 
 static bool find_row(struct binary *binary, uint64_t vaddr, struct cfi_row *row)
 {
+    struct binary *debug_file = cfi_of(binary)->debug_file;
     struct fde fde;
-    return fde_index_read(binary, vaddr, &fde) && cfi_row_at(&fde, vaddr, row);
-}
-
-static void release_rows(void *rows)
-{
-    map_for_each(entry, rows)
-        free(entry->pointer);
-    map_free(rows);
-    free(rows);
+    return (fde_index_read(binary, vaddr, &fde) ||
+            (debug_file && fde_index_read(debug_file, vaddr, &fde))) &&
+           cfi_row_at(&fde, vaddr, row);
 }
 
 static const struct cfi_row *kept_row(struct binary *binary, uint64_t vaddr)
 {
-    struct map *rows = binary_attachment(binary, BINARY_SLOT_UNWIND);
-    if (!rows || rows->len == MAX_KEPT_ROWS) {
-        rows = alloc_one(struct map);
-        binary_attach(binary, BINARY_SLOT_UNWIND, rows, release_rows);
-    }
+    struct cfi *cfi = cfi_of(binary);
+    if (cfi->rows.len == MAX_KEPT_ROWS)
+        forget_rows(cfi);
     bool added;
-    struct map_entry *entry = map_insert(rows, vaddr, &added);
+    struct map_entry *entry = map_insert(&cfi->rows, vaddr, &added);
     struct cfi_row row;
     if (added && find_row(binary, vaddr, &row))
         entry->pointer = alloc_copy(&row, sizeof(row));
@@ -110,7 +154,8 @@ static bool evaluate(const struct location *location, const struct expression_co
 bool cfi_step(const struct code_range *range, uint64_t vaddr, const struct registers *callee,
               struct stack_memory *stack, struct registers *caller)
 {
-    const struct cfi_row *row = kept_row(range->binary, vaddr);
+    AUTO(effort_end) struct effort effort = effort_begin(range->binary);
+    const struct cfi_row *row = effort_is_allowed(&effort) ? kept_row(range->binary, vaddr) : NULL;
     struct expression_context context = { callee, stack, range->bias };
     if (!row || !evaluate(&row->cfa, &context, &context.cfa))
         return false;

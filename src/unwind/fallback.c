@@ -5,7 +5,7 @@
 
 enum {
     MAX_SCANNED_BYTES = 16384,
-    MAX_TRACED_CALLS = 4,
+    MAX_TRIED_CALLS = 16,
     MAX_JIT_FRAME_SIZE = 1 << 20,
     JAVA_FRAME_HEADER_SIZE = 9 * WORD_SIZE,
     JAVA_INTERPRETER_SIZE = 128 << 10,
@@ -24,7 +24,7 @@ static bool step_by_instructions(struct walk *walk, const struct frame_state *ca
                                  struct frame_state *caller)
 {
     struct binary *binary = callee->range->binary;
-    struct rule rule = *rule_cache_find(
+    struct rule rule = rule_cache_find(
         walk->rules, binary, binary_id(binary), frame_ip(callee) - callee->range->bias,
         callee->registers.interrupted ? QUERY_TRACED_INTERRUPTED : QUERY_TRACED_RETURN);
     return rule.kind == RULE_OFFSETS && !(rule.flags & RULE_TENTATIVE) &&
@@ -38,21 +38,27 @@ static bool step_by_instructions(struct walk *walk, const struct frame_state *ca
 static bool step_by_call(struct walk *walk, const struct frame_state *callee,
                          struct frame_state *caller)
 {
-    const struct code code = { .binary = callee->range->binary };
-    uint64_t bias = callee->range->bias;
-    int traced = 0;
-    for (uint64_t offset = 0; offset < MAX_SCANNED_BYTES && traced < MAX_TRACED_CALLS;
+    const struct code_range *range = callee->range;
+    int tried = 0;
+    walk->stack.missed = false;
+    for (uint64_t offset = 0;
+         offset < MAX_SCANNED_BYTES && tried < MAX_TRIED_CALLS && !walk->stack.missed;
          offset += WORD_SIZE) {
         uint64_t slot = frame_sp(callee) + offset;
-        struct x86_instruction call;
-        if (!holds_return_address(walk, slot, caller) || caller->range != callee->range ||
-            !code_call_before(&code, frame_ip(caller) - bias, &call) || call.operation != X86_CALL)
+        if (!holds_return_address(walk, slot, caller))
             continue;
-        traced++;
-        struct rule rule;
-        if (trace_from_start(&code, frame_ip(caller) - bias + (uint64_t)call.offset,
-                             frame_ip(callee) - bias, &rule) &&
-            walk_try_rule(walk, &rule, callee, caller) && frame_sp(caller) == slot + WORD_SIZE)
+        tried++;
+        uint64_t return_vaddr = frame_ip(caller) - range->bias;
+        struct x86_instruction call;
+        if (caller->range != range ||
+            !code_call_before(&(struct code){ .binary = range->binary }, return_vaddr, &call) ||
+            call.operation != X86_CALL)
+            continue;
+        struct rule rule = rule_cache_find_from_start(walk->rules, range->binary,
+                                                      return_vaddr + (uint64_t)call.offset,
+                                                      frame_ip(callee) - range->bias);
+        if (rule.kind == RULE_OFFSETS && walk_try_rule(walk, &rule, callee, caller) &&
+            frame_sp(caller) == slot + WORD_SIZE)
             return true;
     }
     return false;

@@ -2,7 +2,9 @@
 #include "unwind/rules.h"
 
 #include "base/alloc.h"
+#include "base/scope.h"
 #include "unwind/cfi.h"
+#include "unwind/effort.h"
 #include "unwind/go.h"
 #include "unwind/trace.h"
 
@@ -53,8 +55,14 @@ static struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule
     if (is_return && !follows_call &&
         !(has_entry && (rule.kind == RULE_ROOT || rule.flags & RULE_INTERRUPTS)))
         return (struct rule){ .flags = RULE_BAD_RETURN };
-    if (!has_entry)
+    if (!has_entry) {
         rule = rule_from_instructions(&code, vaddr, is_return);
+        /* Nearly every file has a little code without entries, which is not worth a search. */
+        bool is_settled = (rule.kind != RULE_NONE && !(rule.flags & RULE_TENTATIVE)) ||
+                          rule.flags & (RULE_IN_ENTRY | RULE_AFTER_CLONE);
+        if (!is_settled && cfi_add_debug_file(binary))
+            return rule_compile(binary, vaddr, query);
+    }
     if (follows_call && call.operation == X86_CALL_INDIRECT)
         rule.flags |= RULE_AFTER_INDIRECT_CALL;
     return rule;
@@ -80,12 +88,11 @@ void rule_cache_free(struct rule_cache *cache)
     free(cache->sets);
 }
 
-static const struct rule *insert(struct rule_cache *cache, struct cached_rule entry)
+static void insert(struct rule_cache *cache, struct cached_rule entry)
 {
     struct rule_set *set = rule_cache_set(cache, entry.key, entry.binary_id);
     set->ways[1] = set->ways[0];
     set->ways[0] = entry;
-    return &set->ways[0].rule;
 }
 
 static void grow(struct rule_cache *cache)
@@ -99,11 +106,35 @@ static void grow(struct rule_cache *cache)
     rule_cache_free(&old);
 }
 
-const struct rule *rule_cache_add(struct rule_cache *cache, struct binary *binary, uint64_t vaddr,
-                                  enum rule_query query)
+static struct rule remember(struct rule_cache *cache, const struct binary *binary, uint64_t key,
+                            struct rule rule)
 {
     if (++cache->added > cache->set_count && cache->set_count < MAX_SET_COUNT)
         grow(cache);
-    return insert(cache, (struct cached_rule){ vaddr * QUERY_COUNT + query, binary_id(binary),
-                                               rule_compile(binary, vaddr, query) });
+    insert(cache, (struct cached_rule){ key, binary_id(binary), rule });
+    return rule;
+}
+
+struct rule rule_cache_add(struct rule_cache *cache, struct binary *binary, uint64_t vaddr,
+                           enum rule_query query)
+{
+    AUTO(effort_end) struct effort effort = effort_begin(binary);
+    if (!effort_is_allowed(&effort))
+        return (struct rule){ .flags = RULE_BAD_RETURN };
+    return remember(cache, binary, vaddr * QUERY_COUNT + query, rule_compile(binary, vaddr, query));
+}
+
+struct rule rule_cache_find_from_start(struct rule_cache *cache, struct binary *binary,
+                                       uint64_t start_vaddr, uint64_t vaddr)
+{
+    uint64_t key = hash_u64(start_vaddr) ^ vaddr;
+    const struct rule *known = rule_cache_probe(cache, key, binary_id(binary));
+    if (known)
+        return *known;
+    struct rule rule = { .kind = RULE_NONE };
+    AUTO(effort_end) struct effort effort = effort_begin(binary);
+    if (!effort_is_allowed(&effort))
+        return rule;
+    trace_from_start(&(struct code){ .binary = binary }, start_vaddr, vaddr, &rule);
+    return remember(cache, binary, key, rule);
 }

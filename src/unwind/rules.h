@@ -40,18 +40,28 @@ static inline struct rule_set *rule_cache_set(const struct rule_cache *cache, ui
                         (cache->set_count - 1)];
 }
 
-/* The slow path of rule_cache_find. */
-const struct rule *rule_cache_add(struct rule_cache *cache, struct binary *binary, uint64_t vaddr,
-                                  enum rule_query query);
-
-/* `id` is the binary's. The rule holds until the next call. */
-static inline const struct rule *rule_cache_find(struct rule_cache *cache, struct binary *binary,
-                                                 uint32_t id, uint64_t vaddr, enum rule_query query)
+static inline const struct rule *rule_cache_probe(const struct rule_cache *cache, uint64_t key,
+                                                  uint32_t id)
 {
-    uint64_t key = vaddr * QUERY_COUNT + query;
     const struct rule_set *set = rule_cache_set(cache, key, id);
     for (size_t way = 0; way < ARRAY_LEN(set->ways); way++)
         if (set->ways[way].key == key && set->ways[way].binary_id == id)
             return &set->ways[way].rule;
-    return rule_cache_add(cache, binary, vaddr, query);
+    return NULL;
 }
+
+/* The slow path of rule_cache_find. */
+struct rule rule_cache_add(struct rule_cache *cache, struct binary *binary, uint64_t vaddr,
+                           enum rule_query query);
+
+/* `id` is the binary's. */
+static inline struct rule rule_cache_find(struct rule_cache *cache, struct binary *binary,
+                                          uint32_t id, uint64_t vaddr, enum rule_query query)
+{
+    const struct rule *rule = rule_cache_probe(cache, vaddr * QUERY_COUNT + query, id);
+    return rule ? *rule : rule_cache_add(cache, binary, vaddr, query);
+}
+
+/* The rule at `vaddr`, if the function that starts at `start_vaddr` leads there. */
+struct rule rule_cache_find_from_start(struct rule_cache *cache, struct binary *binary,
+                                       uint64_t start_vaddr, uint64_t vaddr);

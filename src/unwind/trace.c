@@ -112,6 +112,14 @@ static void pop(struct path *path, uint8_t target)
         path->registers[target] = popped;
 }
 
+static void note_call(struct path *path)
+{
+    struct value sp = path->registers[REGISTER_SP];
+    if (!path->has_called || !is_at_or_above(path->sp_at_call, sp))
+        path->sp_at_call = sp;
+    path->has_called = true;
+}
+
 static void execute(struct path *path, const struct x86_instruction *instruction)
 {
     struct value *sp = &path->registers[REGISTER_SP];
@@ -142,9 +150,7 @@ static void execute(struct path *path, const struct x86_instruction *instruction
     case X86_CALL:
     case X86_CALL_INDIRECT:
         clobber(path, ALL_REGISTERS & ~CALLEE_SAVED_REGISTERS & ~REGISTER_BIT(REGISTER_SP));
-        if (!path->has_called || !is_at_or_above(path->sp_at_call, *sp))
-            path->sp_at_call = *sp;
-        path->has_called = true;
+        note_call(path);
         break;
     default:
         break;
@@ -214,8 +220,7 @@ static bool reveals_return(struct trace *trace, const struct path *path,
             sp = plus(sp, 2 * WORD_SIZE);
         return rule_at_start(path, sp, &trace->rule);
     case X86_JUMP_INDIRECT:
-        if (trace->rule.kind == RULE_NONE && path->previous != X86_ADD &&
-            rule_at_start(path, sp, &trace->rule))
+        if (trace->rule.kind == RULE_NONE && rule_at_start(path, sp, &trace->rule))
             trace->rule.flags = RULE_TENTATIVE;
         return false;
     default:
@@ -273,6 +278,8 @@ static bool follow(struct trace *trace, struct path *path)
         struct x86_instruction instruction;
         if (!is_new || !code_decode(trace->code, path->addr, &instruction))
             return false;
+        if (instruction.operation == X86_JUMP_INDIRECT && path->previous == X86_ADD)
+            instruction.operation = X86_JUMP_TABLE;
         if (!trace->has_goal && reveals_return(trace, path, &instruction))
             return true;
         if (!trace->has_goal &&
@@ -291,6 +298,13 @@ static bool follow(struct trace *trace, struct path *path)
         case X86_BRANCH:
             postpone(&trace->waiting, path, instruction.offset);
             break;
+        case X86_JUMP_TABLE:
+            /* One of the cases usually comes next. If another function does, it is as after a call.
+             */
+            note_call(path);
+            if (!trace->has_goal)
+                postpone(&trace->after_calls, path, 0);
+            return false;
         case X86_CALL:
         case X86_CALL_INDIRECT:
             postpone(&trace->after_calls, path, 0);

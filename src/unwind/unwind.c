@@ -216,10 +216,10 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_inpu
         add_frame(frames, &leaf);
         return STACK_UNSUPPORTED;
     }
-    bool is_mapped = walk_place(&walk, &leaf);
+    bool is_placed = walk_place(&walk, &leaf);
     add_frame(frames, &leaf);
-    if (!is_mapped)
-        return STACK_NO_MAPPING;
+    if (!is_placed)
+        return leaf.range ? STACK_BAD_UNWIND_INFO : STACK_NO_MAPPING;
     /* A system call may be its function's last instruction. */
     if (input->snapshot->flags & SNAPSHOT_IN_SYSCALL && frame_ip(&leaf) > leaf.range->start_addr)
         frames->items[0].addr--;

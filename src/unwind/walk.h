@@ -56,9 +56,9 @@ static inline bool walk_place(struct walk *walk, struct frame_state *frame)
         frame->rule = (struct rule){ .kind = RULE_NONE };
         return range;
     }
-    frame->rule = *rule_cache_find(walk->rules, range->binary, walk->recent_binary_id,
-                                   frame_ip(frame) - range->bias,
-                                   interrupted ? QUERY_INTERRUPTED : QUERY_RETURN);
+    frame->rule = rule_cache_find(walk->rules, range->binary, walk->recent_binary_id,
+                                  frame_ip(frame) - range->bias,
+                                  interrupted ? QUERY_INTERRUPTED : QUERY_RETURN);
     return !(frame->rule.flags & RULE_BAD_RETURN);
 }
 

@@ -251,6 +251,8 @@ static struct x86_instruction interpret_move(const struct encoding *fields)
 {
     uint8_t reg = dwarf_number[fields->reg], rm = dwarf_number[fields->rm];
     uint8_t opcode = fields->opcode, group = fields->reg & 7;
+    if (opcode == 0x8d && fields->has_index)
+        return other(fields, X86_ADD);
     if (!(fields->rex & REX_W) || fields->has_index || !fields->has_base)
         return other(fields, X86_OTHER);
     if (opcode == 0x89)
@@ -275,7 +277,7 @@ static struct x86_instruction interpret_group_ff(const struct encoding *fields)
     case 4:
         if (fields->is_rip_relative)
             return flow(X86_JUMP_SLOT, 0);
-        return flow(fields->has_index ? X86_STOP : X86_JUMP_INDIRECT, 0);
+        return flow(fields->has_index ? X86_JUMP_TABLE : X86_JUMP_INDIRECT, 0);
     case 6:
         return effect(X86_PUSH, X86_NO_REGISTER,
                       fields->is_memory ? X86_NO_REGISTER : dwarf_number[fields->rm], 0);
@@ -294,7 +296,7 @@ static struct x86_instruction interpret_plain(const struct encoding *fields)
     case 0x58 ... 0x5f:              return effect(X86_POP, in_opcode, X86_NO_REGISTER, 0);
     case 0x68: case 0x6a: case 0x9c: return flow(X86_PUSH, 0);
     case 0x8f: case 0x9d:            return other(fields, X86_POP);
-    case 0x70 ... 0x7f:              return flow(X86_BRANCH, fields->immediate);
+    case 0x70 ... 0x7f:
     case 0xe0 ... 0xe3:              return flow(X86_BRANCH, fields->immediate);
     case 0x81: case 0x83: case 0x89:
     case 0x8b: case 0x8d:            return interpret_move(fields);

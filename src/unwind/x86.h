@@ -19,6 +19,7 @@ enum x86_operation {
     X86_CALL_INDIRECT,
     X86_JUMP_SLOT, /* through a pointer at a fixed address, as in a PLT stub */
     X86_JUMP_INDIRECT,
+    X86_JUMP_TABLE, /* through an array of pointers */
     X86_RETURN,
     X86_STOP, /* the next instruction is unknown, or there is none */
 };

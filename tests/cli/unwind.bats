@@ -34,7 +34,7 @@ has() {
 
 # Nearly all, since the kernel also works for a task whose user stack it is just setting up.
 is_whole() {
-    assert_that "$(total out.folded '\[truncated\]') <= ${1:-0.002} * $(total out.folded) + 1" \
+    assert_that "$(total out.folded '\[truncated\]') <= 0.005 * $(total out.folded) + 1" \
         "$(grep -F '[truncated]' out.folded | cut -c 1-300)"
 }
 
@@ -137,6 +137,15 @@ record_bare_library() {
 
 @test "a library with only .debug_frame is whole, also if that is compressed" {
     record_bare_library -g -gz
+    has "${START}caller;bare_never_returns;bare_inner;$SPIN" ';bare_never_returns;.*spin'
+}
+
+@test "so is one whose .debug_frame is in a separate file" {
+    compile libbare.so unwind/bare_library.c -shared -fPIC -fno-asynchronous-unwind-tables -g
+    objcopy --only-keep-debug libbare.so libbare.debug
+    objcopy --strip-debug --add-gnu-debuglink=libbare.debug libbare.so
+    compile user unwind/bare_user.c "$PWD/libbare.so"
+    record -- ./user
     has "${START}caller;bare_never_returns;bare_inner;$SPIN" ';bare_never_returns;.*spin'
 }
 

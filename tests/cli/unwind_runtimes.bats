@@ -147,6 +147,7 @@ hold() {
     hold "$(g++ -print-prog-name=cc1plus)" -quiet -O2 -fpreprocessed unit.ii -o /dev/null
     hold /usr/bin/python3 -c 'import json
 while True: json.loads(json.dumps([{"a": [1.5] * 9}] * 999, indent=1))'
+    # shellcheck disable=SC2016 # for the inner shell
     hold bash -c 'f() { (($1)) && f $(($1 - 1)); }; while :; do f 20; done'
     hold openssl dgst -sha512 /dev/zero
     "$HOTWALK" record --mode wall --no-inline --frames native -d 200ms -o out.pb.gz \

@@ -73,7 +73,7 @@ KEEP static void outer_handler(int signal)
 }
 
 /* Faults at its very first byte, where looking one byte back would find another function. */
-KEEP __attribute__((naked)) static void interrupted(void)
+__attribute__((naked, noinline)) static void interrupted(void)
 {
     __asm__("ud2");
 }
