@@ -9,11 +9,12 @@
 #include "base/clock.h"
 #include "process/procfs.h"
 
+#define EXIT_POLL_NS (10 * NS_PER_MS)
 #define GRACE_NS (3 * NS_PER_SECOND)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 /* Descendants that outlive the command are followed while they work, but a daemon must not hold us.
  */
-#define IDLE_CHECK_NS (200 * NS_PER_MS)
+#define MAX_IDLE_NS (200 * NS_PER_MS)
 #define MAX_LINGER_NS (5 * NS_PER_SECOND)
 
 struct session {
@@ -156,18 +157,21 @@ static void follow_descendants(struct session *session, int64_t deadline_ns)
 {
     if (deadline_ns == INT64_MAX)
         deadline_ns = clock_monotonic_ns() + MAX_LINGER_NS;
-    for (uint64_t before = 0;;) {
+    int64_t active_ns = 0;
+    for (uint64_t before = 0; !session->interruption.ssi_signo;) {
         bool is_ready_to_run = false;
         uint64_t now = activity(session, &is_ready_to_run);
-        if (!now || (now == before && !is_ready_to_run))
+        int64_t now_ns = clock_monotonic_ns();
+        if (now != before || is_ready_to_run)
+            active_ns = now_ns;
+        if (!now || now_ns - active_ns > MAX_IDLE_NS)
             return;
+        if (now_ns >= deadline_ns) {
+            session->result->left_processes = true;
+            return;
+        }
         before = now;
-        int64_t check_ns = MIN(deadline_ns, clock_monotonic_ns() + IDLE_CHECK_NS);
-        while (clock_monotonic_ns() < check_ns && !session->interruption.ssi_signo)
-            step(session, check_ns);
-        session->result->left_processes = check_ns == deadline_ns;
-        if (check_ns == deadline_ns || session->interruption.ssi_signo)
-            return;
+        step(session, now_ns + EXIT_POLL_NS);
     }
 }
 
@@ -202,7 +206,7 @@ static bool ends_after(struct session *session, int number)
     session->interruption.ssi_signo = 0;
     int64_t deadline_ns = clock_monotonic_ns() + GRACE_NS;
     while (pids.len && !session->interruption.ssi_signo && clock_monotonic_ns() < deadline_ns) {
-        step(session, MIN(deadline_ns, clock_monotonic_ns() + 10 * NS_PER_MS));
+        step(session, MIN(deadline_ns, clock_monotonic_ns() + EXIT_POLL_NS));
         pids.len = 0;
         list_processes(session, &pids);
         /* A shell's background jobs ignore Ctrl-C, so there is no point in waiting for them. */
