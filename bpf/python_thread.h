@@ -138,36 +138,35 @@ static __always_inline int digest_thread_name(struct capture *capture, struct py
 DEFINE_PYTHON_STEP(py_search_thread_name)
 {
     struct python_thread *thread = &walk->thread;
-    __u64 wait_ns = PYTHON_SEARCH_EVERY_NS;
-    walk->thread_has_changed = true;
+    walk->thread_has_changed |= thread->name_slot != 0;
     thread->name_slot = 0;
-    if (!thread->first_seen_ns)
-        thread->first_seen_ns = capture->time_ns;
-    if (find_thread_name(capture, walk, layout)) {
-        thread->name = walk->found;
-        if (!digest_thread_name(capture, walk))
-            thread->name_slot = walk->found_slot;
-        thread->name_key = walk->digest;
-    } else if (capture->time_ns - thread->first_seen_ns < 8 * wait_ns) {
-        /* A young thread is about to get a name. An old one without is unlikely to. */
-        wait_ns = (capture->time_ns - thread->first_seen_ns) / 8;
-    }
-    thread->next_name_search_ns = capture->time_ns + wait_ns;
+    if (!find_thread_name(capture, walk, layout))
+        return 1;
+    thread->name = walk->found;
+    if (digest_thread_name(capture, walk))
+        return 1;
+    thread->name_slot = walk->found_slot;
+    thread->name_key = walk->digest;
+    thread->next_name_search_ns = capture->time_ns + PYTHON_SEARCH_EVERY_NS;
+    walk->thread_has_changed = true;
     return 0;
 }
 
-/* A thread may take a new name for each job, so every sample checks the one that was found. */
+/*
+ * A thread may take a new name for each job, so every sample checks the one that was found. The
+ * search is repeated now and then, since the attributes can move and leave the old name behind.
+ */
 static __always_inline void name_thread(struct capture *capture, struct python_walk *walk)
 {
     const struct python_thread *thread = &walk->thread;
-    if (capture->time_ns >= thread->next_name_search_ns ||
-        (thread->name_slot &&
-         (read_word(capture, thread->name_slot) != thread->name ||
-          digest_thread_name(capture, walk) || walk->digest != thread->name_key)))
-        run_step(capture, py_search_thread_name);
+    bool is_current = thread->name_slot && capture->time_ns < thread->next_name_search_ns &&
+                      read_word(capture, thread->name_slot) == thread->name &&
+                      !digest_thread_name(capture, walk) && walk->digest == thread->name_key;
+    if (!is_current && run_step(capture, py_search_thread_name))
+        return;
     __u64 key = walk->piece_record.piece.key = thread->name_key;
     __u64 *slot = sent_slot(key);
-    if (thread->name_slot && slot &&
+    if (slot &&
         (*slot == key || !send_string(capture, walk, PYTHON_PIECE_THREAD_NAME, thread->name)))
         *slot = walk->part_record.part.thread_name = key;
 }

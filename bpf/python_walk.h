@@ -47,7 +47,7 @@ struct python_thread {
     __u64 active_threads; /* threading._active */
     __u64 module_count;   /* when that was last sought */
     __u64 name_slot, name, name_key;
-    __u64 first_seen_ns, next_name_search_ns;
+    __u64 next_name_search_ns;
     __u64 greenlet_state, main_greenlet;
     __u64 root_code; /* when those were last sought */
 };

@@ -24,8 +24,9 @@ use_version() {
     [[ -e $prefix/installed ]] || skip_outside_ci "Python $1 is not installed; it needs micromamba"
 }
 
+# The ring holds all of a run, so that a busy machine loses nothing.
 record() {
-    "$HOTWALK" record -o profile.pb.gz -o all.folded "$@"
+    "$HOTWALK" record --ring-size 64M -o profile.pb.gz -o all.folded "$@"
 }
 
 # show FILE [SHAPING...]
@@ -62,7 +63,7 @@ assert_calls_are_direct() {
 assert_c_is_interleaved() {
     assert_share all.folded ';sorts \(scenes.py\);(builtin_)?sorted;([^(]*;)?rank \(' 0.95 'rank.*witness'
     assert_share all.folded 'run \(threading.py\);compress \(scenes.py\);[^(]*deflate' 0.95 deflate
-    assert_share all.folded ';compress \(scenes.py\);[^(]*_\[k\]' 0.95 'getrandom_\[k\]'
+    assert_share all.folded ';compress \(scenes.py\);[^(]*_\[k\]' 0.95 'read_zero_\[k\]'
     assert_share all.folded 'import_module \(importlib/__init__.py\);.*;<module> \(shop/views.py\);witness' \
         0.95 'views.py.*witness'
     show native.folded --frames native
@@ -188,13 +189,15 @@ shared_library() {
 
 @test "each of many short scripts has its frames, also with a shared libpython" {
     compile embed embed_python.c "$(shared_library)"
-    export JOB='import spin; spin.spin(0.01)'
     local command
     for command in "$DEBIAN -S -c" ./embed; do
-        record -- sh -c "for _ in \$(seq 12); do $command \"\$JOB\"; done"
-        # The first may be over before its file has been read.
+        # Once hotwalk has seen the file it is stopped, so BPF has to find each interpreter itself.
+        record -- sh -c "$command 'import spin; spin.spin(0.3)'
+            kill -STOP \$PPID
+            for _ in \$(seq 12); do $command 'import spin; spin.spin(0.01)'; done
+            kill -CONT \$PPID"
         show each.folded --show-ids --filter ';spin \(spin.py\)'
-        assert_that "$(cut -d ';' -f 1 each.folded | sort -u | wc -l) >= 10"
+        assert_that "$(cut -d ';' -f 1 each.folded | sort -u | wc -l) == 13"
     done
 }
 
@@ -274,7 +277,7 @@ has_two_workers() {
 @test "waiting threads have their Python frames in wall time" {
     record --mode wall -- "$DEBIAN" -c '
 import threading, time
-def nap(): time.sleep(0.5)
+def nap(): time.sleep(1)
 thread = threading.Thread(target=nap, name="sleeper")
 thread.start()
 thread.join()'

@@ -117,6 +117,9 @@ def compress():
     data = os.urandom(1 << 20)
     for _ in range(3):
         zlib.compress(data)
+    with open("/dev/zero", "rb", buffering=0) as zeros:
+        for _ in range(1000):
+            zeros.read(1 << 20)
 
 
 def renamed():

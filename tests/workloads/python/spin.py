@@ -6,10 +6,14 @@ import traceback
 
 
 def spin(seconds):
-    end = time.thread_time() + seconds
-    while time.thread_time() < end:
+    """A long step counts as a short one: a virtual CPU that was away took no samples."""
+    last = time.thread_time()
+    while seconds > 0:
         for _ in range(2000):
             pass
+        now = time.thread_time()
+        seconds -= min(now - last, 0.0005)
+        last = now
 
 
 def witness(seconds=0.03):
