@@ -97,17 +97,26 @@ static __always_inline void find_top_frame(struct capture *capture, struct pytho
     }
 }
 
-/* Seeks threading._active, unless no module has been imported since the last try. */
+/*
+ * Seeks threading._active among the modules that are new since the last try. An import moves its
+ * module to the end of sys.modules as it finishes, so one that was met half made comes again.
+ */
 DEFINE_PYTHON_STEP(py_find_active_threads)
 {
     struct python_thread *thread = &walk->thread;
     __u64 modules = read_word(capture, walk->interpreter + layout->interpreter_modules);
-    if (open_dict(capture, walk, layout, modules) || walk->dict.entry_count == thread->module_count)
+    if (open_dict(capture, walk, layout, modules))
         return 1;
+    want_key(walk, "threading");
+    if (walk->dict.entries == thread->module_entries)
+        walk->cursor = thread->module_count;
+    if (walk->cursor == walk->dict.entry_count)
+        return 1;
+    thread->module_entries = walk->dict.entries;
     thread->module_count = walk->dict.entry_count;
-    thread->active_threads = 0;
     walk->thread_has_changed = true;
-    __u64 module = find_key(capture, walk, "threading");
+    repeat_long(capture, py_try_key);
+    __u64 module = walk->found;
     if (!module ||
         open_dict(capture, walk, layout, read_word(capture, module + layout->module_dict)))
         return 1;

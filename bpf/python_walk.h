@@ -44,8 +44,8 @@ struct python_dict {
 struct python_thread {
     __u64 state; /* its PyThreadState */
     __u64 next_full_search_ns;
-    __u64 active_threads; /* threading._active */
-    __u64 module_count;   /* when that was last sought */
+    __u64 active_threads;               /* threading._active */
+    __u64 module_entries, module_count; /* of sys.modules, when that was last sought */
     __u64 name_slot, name, name_key;
     __u64 next_name_search_ns;
     __u64 greenlet_state, main_greenlet;
