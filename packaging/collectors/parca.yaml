@@ -1,0 +1,30 @@
+# Parca scrapes hotwalk: parca --config-path=parca.yaml
+object_storage:
+  bucket:
+    type: FILESYSTEM
+    config:
+      directory: ./data
+
+scrape_configs:
+  - job_name: hotwalk
+    scrape_interval: 10s
+    static_configs:
+      - targets: ["127.0.0.1:16384"]
+    # For a server with --token-file:
+    # authorization:
+    #   credentials_file: /etc/hotwalk/token
+    profiling_config:
+      # hotwalk has only the CPU profile.
+      pprof_config:
+        process_cpu:
+          enabled: true
+          delta: true
+          path: /debug/pprof/profile
+        memory:
+          enabled: false
+        block:
+          enabled: false
+        mutex:
+          enabled: false
+        goroutine:
+          enabled: false
