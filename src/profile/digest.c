@@ -1,6 +1,9 @@
 /* Merges, and rebuilds the sum smaller when it has outgrown its bound. */
 #include "profile/digest.h"
 
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "base/text.h"
 #include "profile/copier.h"
 #include "profile/merge.h"
 
@@ -131,6 +134,36 @@ static void shrink(struct digest *digest, size_t max_bytes)
         replace(digest, fold(digest->profile, max_bytes, &digest->folded));
 }
 
+/*
+ * A recorder's notice starts with an amount, which is true only of its own slice. Of those that
+ * differ in their numbers alone, the first is kept, and is said to be of a part of the time.
+ */
+static void condense_notices(struct profile *sum)
+{
+    static const char prefix[] = "for a part of the time, ", numerals[] = "0123456789.,<";
+    const size_t max_kinds = 10;
+    AUTO(interner_free) struct interner kinds = { 0 };
+    size_t kept = 0;
+    vec_for_each(notice, &sum->notices) {
+        const char *text = profile_string(sum, *notice);
+        text += text_starts_with(text, prefix) ? strlen(prefix) : 0;
+        if (!strspn(text, numerals)) {
+            sum->notices.items[kept++] = *notice;
+            continue;
+        }
+        AUTO(buffer_free) struct buffer kind = { 0 };
+        for (const char *c = text; *c; c++)
+            if (!strchr(numerals, *c))
+                buffer_add_char(&kind, *c);
+        uint32_t known = interner_count(&kinds);
+        if (known < max_kinds && interner_add_text(&kinds, buffer_text(&kind)) == known) {
+            AUTO_FREE char *qualified = alloc_printf("%s%s", prefix, text);
+            sum->notices.items[kept++] = profile_add_string(sum, qualified);
+        }
+    }
+    sum->notices.len = kept;
+}
+
 int digest_add(struct digest *digest, const struct profile *more, size_t max_bytes,
                struct error *err)
 {
@@ -143,6 +176,7 @@ int digest_add(struct digest *digest, const struct profile *more, size_t max_byt
             digest->detail > DETAIL_NO_TIMES ? profile_coarsen(more, digest->detail) : NULL;
         if (profile_merge(digest->profile, coarse ? coarse : more, err) < 0)
             return -1;
+        condense_notices(digest->profile);
     }
     shrink(digest, max_bytes);
     return 0;
@@ -150,8 +184,12 @@ int digest_add(struct digest *digest, const struct profile *more, size_t max_byt
 
 void digest_add_slice(struct digest *digest, const struct profile *slice, size_t max_bytes)
 {
+    /* Whatever the wall clock has done in between, a slice follows the one before it. */
+    struct profile placed = *slice;
+    if (digest->profile)
+        placed.start_unix_ns = digest->profile->start_unix_ns + digest->profile->duration_ns;
     struct error impossible;
-    digest_add(digest, slice, max_bytes, &impossible);
+    digest_add(digest, &placed, max_bytes, &impossible);
 }
 
 void digest_free(struct digest *digest)

@@ -26,7 +26,7 @@ struct digest {
 /* Fails, and changes nothing, where profile_merge would. */
 int digest_add(struct digest *digest, const struct profile *more, size_t max_bytes,
                struct error *err);
-/* The same for slices of one recording, whose metrics always agree. */
+/* The same for the slices of one recording, in turn. Their metrics always agree. */
 void digest_add_slice(struct digest *digest, const struct profile *slice, size_t max_bytes);
 void digest_free(struct digest *digest);
 

@@ -96,7 +96,10 @@ static struct outbox *open_outbox(struct event_base *base, const struct push_opt
     };
     if (check_credentials(&poster, tenant, err) < 0)
         return NULL;
-    return outbox_new(base, &poster, &outbox_limits, log, err);
+    struct outbox *outbox = outbox_new(base, &poster, &outbox_limits, log, err);
+    /* A command is not to inherit it. */
+    unsetenv("HOTWALK_PUSH_PASSWORD");
+    return outbox;
 }
 
 struct push *push_new(struct event_base *base, const struct push_options *options,

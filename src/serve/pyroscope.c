@@ -5,12 +5,13 @@
  */
 #include "serve/pyroscope.h"
 
-#include <sys/param.h>
-#include <sys/random.h>
+#include <ctype.h>
 
 #include "base/alloc.h"
 #include "base/base64.h"
+#include "base/clock.h"
 #include "base/gzip.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "formats/format.h"
@@ -34,6 +35,7 @@ struct packer {
     struct interner series; /* each is a JSON array of labels */
     vec_u32 series_of_labels;
 
+    int64_t next_start_ns; /* of the series' next profile */
     vec_parcel *parcels;
     struct parcel open;
     struct json json;
@@ -46,16 +48,22 @@ static void packer_free(struct packer *packer)
     vec_free(&packer->series_of_labels);
 }
 
+static bool is_label_name(const char *name, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (!isalnum((unsigned char)name[i]) && name[i] != '_' && name[i] != '.')
+            return false;
+    return !isdigit((unsigned char)*name) && !text_starts_with(name, "__");
+}
+
 int pyroscope_check_labels(const vec_text *labels, struct error *err)
 {
-    static const char allowed[] = "0123456789_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
     if (labels->len > MAX_OWN_LABELS)
         return error_set(err, "Pyroscope limits the number of labels; give at most %d",
                          MAX_OWN_LABELS);
     vec_for_each(label, labels) {
         size_t key_length = strcspn(*label, "=");
-        if (strspn(*label, allowed) != key_length || (**label >= '0' && **label <= '9') ||
-            text_starts_with(*label, "__"))
+        if (!is_label_name(*label, key_length))
             return error_set(err,
                              "Pyroscope refuses the label '%.*s'; use letters, digits and _, and "
                              "start with a letter",
@@ -136,13 +144,14 @@ static uint32_t copy_stack(struct copier *copier, const struct sample *sample)
 }
 
 /* Returns the count of the samples. */
-static uint64_t encode(const struct profile *window, const uint32_t *samples, size_t count,
+static uint64_t encode(const struct packer *packer, const uint32_t *samples, size_t count,
                        struct buffer *out)
 {
+    const struct profile *window = packer->window;
     AUTO(profile_freep) struct profile *part = profile_new();
     AUTO(copier_free) struct copier copier = { window, part };
     copier_metrics(&copier);
-    part->start_unix_ns = window->start_unix_ns;
+    part->start_unix_ns = packer->next_start_ns;
     part->duration_ns = window->duration_ns;
     part->period_ns = window->period_ns;
     uint64_t total = 0;
@@ -177,9 +186,10 @@ static void open_parcel(struct packer *packer)
 
 static void add_random_uuid(struct json *json)
 {
-    uint16_t bits[8] = { 0 };
-    if (getrandom(bits, sizeof(bits), GRND_INSECURE) < 0)
-        memset(bits, 0, sizeof(bits));
+    uint64_t now_ns = (uint64_t)clock_monotonic_ns();
+    uint16_t bits[8];
+    for (size_t i = 0; i < ARRAY_LEN(bits); i++)
+        bits[i] = (uint16_t)hash_u64(now_ns * ARRAY_LEN(bits) + i);
     AUTO_FREE char *text =
         alloc_printf("%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", bits[0], bits[1], bits[2],
                      bits[3] & 0xfff, (bits[4] & 0x3fff) | 0x8000, bits[5], bits[6], bits[7]);
@@ -216,10 +226,12 @@ static void add_samples(struct packer *packer, const uint32_t *samples, size_t c
 {
     if (count <= MAX_SAMPLES) {
         AUTO(buffer_free) struct buffer pprof = { 0 };
-        uint64_t total = encode(packer->window, samples, count, &pprof);
+        uint64_t total = encode(packer, samples, count, &pprof);
         if (pprof.len <= MAX_REQUEST_BYTES || count == 1) {
             add_profile(packer, series_of(packer, *samples), &pprof);
             packer->open.samples += total;
+            /* Pyroscope takes a series' profiles of one millisecond for copies, and shows one. */
+            packer->next_start_ns += NS_PER_MS;
             return;
         }
     }
@@ -254,6 +266,7 @@ int pyroscope_pack(const struct profile *window, const char *host, vec_parcel *p
         uint32_t series = series_of(&packer, order.items[start]);
         while (end < order.len && series_of(&packer, order.items[end]) == series)
             end++;
+        packer.next_start_ns = shaped->start_unix_ns;
         add_samples(&packer, order.items + start, end - start);
     }
     close_parcel(&packer);

@@ -117,7 +117,7 @@ def check_labels(pairs: list[dict[str, str]]) -> dict[str, str]:
     require(labels.get("__name__") == "process_cpu", "invalid metric name")
     require(labels.get("service_name"), "no service name")
     for name, value in labels.items():
-        require(re.fullmatch(r"[A-Za-z_]\w{0,1023}", name, re.ASCII), f"invalid label {name}")
+        require(re.fullmatch(r"[A-Za-z_.][\w.]{0,1023}", name, re.ASCII), f"invalid label {name}")
         require(len(value.encode()) <= 2048, f"the value of {name} is too long")
     return labels
 

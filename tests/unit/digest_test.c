@@ -68,12 +68,40 @@ static void folds_the_rarest_stacks_and_keeps_the_total(void **state)
     assert_int_equal(account_kept(&digest.profile->account), 200 * 60);
 }
 
+static void a_step_of_the_clock_does_not_stretch_the_sum(void **state)
+{
+    AUTO(digest_free) struct digest digest = { 0 };
+    for (int i = 0; i < 3; i++) {
+        AUTO(profile_freep) struct profile *slice = second(i == 1 ? 1000000 : -i);
+        digest_add_slice(&digest, slice, LIMIT);
+    }
+    assert_int_equal(digest.profile->start_unix_ns, 1000 * NS_PER_SECOND);
+    assert_int_equal(digest.profile->duration_ns, 3 * NS_PER_SECOND);
+}
+
+static void notices_do_not_pile_up(void **state)
+{
+    AUTO(digest_free) struct digest digest = { 0 };
+    for (int i = 1; i <= 30; i++) {
+        AUTO(profile_freep) struct profile *slice = second(i);
+        AUTO_FREE char *text = alloc_printf("%d.5%% were lost", i);
+        profile_add_notice(slice, text);
+        profile_add_notice(slice, "a CPU came online");
+        digest_add_slice(&digest, slice, LIMIT);
+    }
+    assert_int_equal(digest.profile->notices.len, 2);
+    assert_string_equal(profile_string(digest.profile, digest.profile->notices.items[0]),
+                        "for a part of the time, 1.5% were lost");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_everything_within_the_bound),
         cmocka_unit_test(gives_up_ids_before_stacks),
         cmocka_unit_test(folds_the_rarest_stacks_and_keeps_the_total),
+        cmocka_unit_test(a_step_of_the_clock_does_not_stretch_the_sum),
+        cmocka_unit_test(notices_do_not_pile_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

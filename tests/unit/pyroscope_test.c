@@ -40,8 +40,9 @@ static void cgroups_name_services_and_containers(void **state)
 }
 
 struct received {
-    size_t requests, profiles, max_depth;
+    size_t requests, profiles, first_parts, max_depth;
     int64_t samples, leaf_samples;
+    int64_t last_start_ms;
     struct buffer labels; /* a line for each profile */
 };
 
@@ -66,6 +67,10 @@ static size_t receive_series(const json_t *series, struct received *received)
         size_t depth = profile_stack(part, profile_sample(part, id)->stack).len;
         received->max_depth = depth > received->max_depth ? depth : received->max_depth;
     }
+    assert_true(part->start_unix_ns / NS_PER_MS == 1000 ||
+                part->start_unix_ns / NS_PER_MS == received->last_start_ms + 1);
+    received->first_parts += part->start_unix_ns == NS_PER_SECOND;
+    received->last_start_ms = part->start_unix_ns / NS_PER_MS;
     received->profiles++;
     received->samples += slice_count(part, NULL);
     received->leaf_samples += slice_count(part, "leaf");
@@ -132,6 +137,9 @@ static void a_large_window_is_split_and_a_deep_stack_keeps_its_leaf(void **state
 
     struct received received = receive(window);
     assert_true(received.requests > 1);
+    /* No two parts of a series are of the same millisecond. */
+    assert_int_equal(received.first_parts, 3);
+    assert_true(received.profiles > 6);
     assert_int_equal(received.max_depth, 1000);
     assert_int_equal(received.leaf_samples, 5);
     buffer_free(&received.labels);
