@@ -394,8 +394,7 @@ static void measure_drift(struct diff *diff)
     free(yardstick.series);
 }
 
-struct diff *diff_new(const struct ledger_input inputs[SIDE_COUNT],
-                      const struct diff_options *options)
+struct diff *diff_new(const struct ledger_input *inputs, const struct diff_options *options)
 {
     struct diff *diff = alloc_one(struct diff);
     struct ledger *ledger = &diff->ledger;

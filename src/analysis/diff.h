@@ -58,8 +58,7 @@ struct diff {
     double samples[SIDE_COUNT], lost_share[SIDE_COUNT];
 };
 
-struct diff *diff_new(const struct ledger_input inputs[SIDE_COUNT],
-                      const struct diff_options *options);
+struct diff *diff_new(const struct ledger_input *inputs, const struct diff_options *options);
 void diff_free(struct diff *diff);
 DEFINE_FREEP(diff)
 
