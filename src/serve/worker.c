@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "base/vec.h"
+#include "record/privileges.h"
 
 struct worker {
     pthread_t thread;
@@ -25,6 +26,8 @@ struct worker {
 static void *work(void *context)
 {
     struct worker *worker = context;
+    /* Each thread has capabilities of its own, so the recorder cannot give these up for it. */
+    privileges_reduce();
     pthread_mutex_lock(&worker->lock);
     while (!worker->stopping) {
         if (worker->ran_count == worker->jobs.len) {

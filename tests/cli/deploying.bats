@@ -56,7 +56,7 @@ expand_calls() {
 
 @test "systemd accepts the unit and its drop-in" {
     mkdir hotwalk.service.d
-    sed "s|/usr/local/bin/hotwalk|$HOTWALK|" "$UNIT" >hotwalk.service
+    sed "s|^ExecStart=hotwalk|ExecStart=$HOTWALK|" "$UNIT" >hotwalk.service
     cp "$REPO/packaging/systemd/perf-paranoid.conf" hotwalk.service.d
     run -0 systemd-analyze verify ./hotwalk.service
     [[ $output != *hotwalk* ]] || fail "$output"

@@ -114,6 +114,10 @@ count() {
     local serve=("$HOTWALK" serve -p "$TARGET" --listen 127.0.0.1:0)
     refuses 2 'the user who ran sudo' "${sudo[@]}" "${serve[@]}" --dir closed
     launch_server "${sudo[@]}" "${serve[@]}" --dir open/windows
+    threads_have_equal_capabilities() {
+        [[ $(cat "/proc/$SERVER"/task/*/status | grep CapPrm | sort -u | wc -l) -eq 1 ]]
+    }
+    wait_until threads_have_equal_capabilities
     stop_server
     [[ $(stat -c '%u %a' open/windows open/windows/*) == $'65534 750\n65534 640' ]]
 }
