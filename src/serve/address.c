@@ -99,9 +99,8 @@ int endpoint_parse(const char *text, struct endpoint *endpoint, struct error *er
                          gai_strerror(status));
     /* Of a name's addresses, IPv4 is the one that every client tries. */
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *each = found; each; each = each->ai_next)
-        if (each->ai_family == AF_INET && chosen->ai_family != AF_INET)
-            chosen = each;
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
+        chosen = chosen->ai_next;
     memcpy(&endpoint->address, chosen->ai_addr, chosen->ai_addrlen);
     endpoint->address_size = chosen->ai_addrlen;
     freeaddrinfo(found);

@@ -13,7 +13,7 @@
 
 enum {
     MAX_WAITING = 8,
-    MAX_PROFILE_BYTES = 8 << 20,
+    MAX_PROFILE_BYTES = 4 << 20, /* drawing it takes about three times as much */
     MAX_READING_SECONDS = 60,
     DEFAULT_MINUTES = 15,
     MAX_MINUTES = 366 * 24 * 60,

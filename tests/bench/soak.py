@@ -57,8 +57,9 @@ class Server:
         port = wait_for(folder / "port", r"(\d+)\n", store)
         self.hz = hz
         self.process = stack.enter_context(running(
-            [HOTWALK, "serve", "-F", str(hz), "--listen", "127.0.0.1:0", "--dir", folder / "windows",
-             "--push", f"http://127.0.0.1:{port}"], folder / "serve.log"))
+            [HOTWALK, "serve", "-F", str(hz), "--listen", "127.0.0.1:0",
+             "--dir", folder / "windows", "--push", f"http://127.0.0.1:{port}"],
+            folder / "serve.log"))
         self.url = wait_for(folder / "serve.log", r"listening on (\S+)/\n", self.process)
 
     def get(self, path: str) -> bytes:
@@ -84,7 +85,8 @@ def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
 
 def measure_cpu(folder: pathlib.Path, seconds: float) -> None:
     loads: list[Command] = [
-        ["/usr/bin/python3", "-c", "import ast, inspect, typing\nsource = inspect.getsource(typing)\n"
+        ["/usr/bin/python3", "-c",
+         "import ast, inspect, typing\nsource = inspect.getsource(typing)\n"
          "while True: ast.unparse(ast.parse(source))"],
         ["sh", "-c", "exec xz -1 </dev/urandom"],
     ]
@@ -111,7 +113,8 @@ def measure_cpu(folder: pathlib.Path, seconds: float) -> None:
 class Churn:
     """Runs short processes from binaries that keep changing, and now and then a real program."""
 
-    REAL: list[Command] = [["/usr/bin/python3", "-S", "-c", "import json"], ["ls", "-lR", "/etc/apt"],
+    REAL: list[Command] = [["/usr/bin/python3", "-S", "-c", "import json"],
+                           ["ls", "-lR", "/etc/apt"],
                            ["bash", "-c", "for ((i = 0; i < 999; i++)); do :; done"],
                            ["git", "--version"], ["unshare", "--mount", "sleep", "0.01"]]
 
@@ -151,12 +154,12 @@ def visit(server: Server, done: threading.Event) -> None:
                 server.get(path)
 
 
-def soak(folder: pathlib.Path, minutes: float) -> None:
+def soak(folder: pathlib.Path, minutes: float, rates: list[int]) -> None:
     churn = Churn(folder)
-    rows: dict[int, list[list[object]]] = {hz: [] for hz in SOAK_RATES}
+    rows: dict[int, list[list[object]]] = {hz: [] for hz in rates}
     done = threading.Event()
     with contextlib.ExitStack() as stack:
-        servers = [Server(stack, folder / str(hz), hz) for hz in SOAK_RATES]
+        servers = [Server(stack, folder / str(hz), hz) for hz in rates]
         visitors = [threading.Thread(target=visit, args=(server, done)) for server in servers]
         for visitor in visitors:
             visitor.start()
@@ -168,20 +171,23 @@ def soak(folder: pathlib.Path, minutes: float) -> None:
             for server in servers:
                 metrics = server.metrics()
                 rows[server.hz].append(
-                    [server.hz, f"{minutes * step / REPORT_ROWS:g}", churn.processes, churn.binaries,
-                     server.megabytes("VmRSS"), server.megabytes("VmHWM"),
+                    [server.hz, f"{minutes * step / REPORT_ROWS:g}", churn.processes,
+                     churn.binaries, server.megabytes("VmRSS"), server.megabytes("VmHWM"),
                      *(int(metrics[name]) for name in (
                          "process_open_fds", "hotwalk_samples_kept_total",
                          "hotwalk_samples_truncated_total", "hotwalk_samples_lost_total"))])
         if not all(visitor.is_alive() for visitor in visitors):
             sys.exit("a request failed during the soak")
     print_table(["Hz", "Minute", "Processes", "Binaries", "Resident MB", "Peak MB", "Descriptors",
-                 "Samples", "Truncated", "Lost"], [row for hz in SOAK_RATES for row in rows[hz]])
+                 "Samples", "Truncated", "Lost"], [row for hz in rates for row in rows[hz]])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("minutes", type=float, nargs="?", default=20, help="of the soak; 0 for none")
+    parser.add_argument("minutes", type=float, nargs="?", default=20,
+                        help="of the soak; 0 for none")
+    parser.add_argument("--rates", type=int, nargs="+", default=SOAK_RATES, metavar="HZ",
+                        help="one server for each")
     parser.add_argument("--busy-seconds", type=float, default=60, help="0 leaves the CPU part out")
     options = parser.parse_args()
     if os.getpid() != 1:
@@ -192,7 +198,7 @@ def main() -> None:
         if options.busy_seconds:
             measure_cpu(pathlib.Path(name), options.busy_seconds)
         if options.minutes:
-            soak(pathlib.Path(name), options.minutes)
+            soak(pathlib.Path(name), options.minutes, options.rates)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ confine() {
     capabilities=$(setting AmbientCapabilities)
     # Debian's and Ubuntu's kernels need the drop-in.
     (($(cat /proc/sys/kernel/perf_event_paranoid) <= 2)) || capabilities+=' CAP_SYS_ADMIN'
-    capabilities=-all$(echo "${capabilities,,}" | sed 's/ *cap_/,+/g')
+    capabilities=" ${capabilities,,}"
+    capabilities=-all${capabilities// cap_/,+}
     CONFINED=(setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs
         --bounding-set "$capabilities" --inh-caps "$capabilities" --ambient-caps "$capabilities")
     chmod 755 .

@@ -35,8 +35,7 @@ count() {
     first_count=$(metric hotwalk_samples_taken_total)
     stop_server
     middle=$(now)
-    background ./later
-    TARGET=$!
+    STEADY=./later start_steady
     start_server --dir deep/windows --window 10m
     wait_for_samples 100
     end_target
