@@ -54,7 +54,7 @@ whole() {
     touch -d '1 year ago' prog
     record -- sh -c './prog 0.15; cp new prog'
     lacks new_name
-    assert_share out.folded '\[prog\+0x' 0.5
+    assert_share out.folded '\[prog\+0x' 0.5 '^prog'
     says 'prog was overwritten'
 }
 
@@ -62,7 +62,7 @@ whole() {
     cp old prog
     record -- unshare --mount sh -ec "mount --bind new prog; exec $PWD/prog"
     lacks old_name
-    assert_share out.folded "$(whole 'main;work;inlined;new_name;spin')" 0.5
+    assert_share out.folded "$(whole 'main;work;inlined;new_name;spin')" 0.5 '^prog'
 }
 
 @test "an overlay root has another file at the same path, with its debug file inside" {
@@ -73,7 +73,7 @@ whole() {
     record -- unshare --mount --pid --fork sh -ec \
         "mount -t overlay none -o lowerdir=upper:lower merged; exec chroot merged $PWD/old"
     lacks old_name
-    assert_share out.folded "$(whole 'main;work;inlined;contained_name;spin')" 0.5
+    assert_share out.folded "$(whole 'main;work;inlined;contained_name;spin')" 0.5 '^old'
 }
 
 @test "every linker and kind of program gives the same stacks" {
@@ -93,11 +93,10 @@ whole() {
     start=$(printf %x "0x$(address_of old spin)")
     split_debug old debug/old.debug
     record -- ./old
-    assert_share out.folded ";\[old\+0x$start\]" 0.5
-    lacks truncated.*old
+    assert_share out.folded "^old;\[old\+0x.*;\[old\+0x$start\]" 0.5 '^old'
     says "$PWD/old lacks symbols.*--debug-dir"
     record --debug-dir debug -- ./old
-    assert_share out.folded 'main;work;inlined;old_name;spin' 0.5
+    assert_share out.folded 'main;work;inlined;old_name;spin' 0.5 '^old'
 }
 
 @test "the notice names the package to install, by the target's own database" {

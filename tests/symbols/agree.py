@@ -64,8 +64,6 @@ def compare_name(ours: str, theirs: str, aliases: set[str]) -> str:
         return 'qualified'
     if 'thunk to ' in ours and theirs.startswith(ours + '('):
         return 'thunk'
-    if ours.lstrip('_') == theirs.lstrip('_').removeprefix('libc_'):
-        return 'assembler label'
     return 'UNEXPLAINED name'
 
 

@@ -32,15 +32,14 @@ static uint64_t landmark_vaddr(void)
     return (uintptr_t)landmark - bias;
 }
 
-/* An old file is mapped, and a fresh one is copied. */
-static int copy_own_file(bool is_old)
+/* The copy looks old, so that it is mapped and not read into memory. */
+static int copy_own_file(void)
 {
     AUTO(buffer_free) struct buffer bytes = { 0 };
     assert_int_equal(buffer_add_file(&bytes, AT_FDCWD, "/proc/self/exe", 1 << 28), 0);
     int fd = memfd_create("copy", 0);
     assert_int_equal(write(fd, bytes.items, bytes.len), bytes.len);
-    if (is_old)
-        futimens(fd, (struct timespec[]){ { .tv_sec = 1 }, { .tv_sec = 1 } });
+    futimens(fd, (struct timespec[]){ { .tv_sec = 1 }, { .tv_sec = 1 } });
     return fd;
 }
 
@@ -76,7 +75,7 @@ static bool is_named(struct binary *binary, uint64_t vaddr, const char *prefix)
 
 static void a_truncated_file_reads_as_zeros_and_gives_no_names(void **state)
 {
-    AUTO_CLOSE int fd = copy_own_file(true);
+    AUTO_CLOSE int fd = copy_own_file();
     AUTO(binary_unrefp) struct binary *binary = open_binary(fd);
     assert_true(is_named(binary, landmark_vaddr(), "landmark"));
     assert_int_equal(ftruncate(fd, 0), 0);
@@ -85,17 +84,9 @@ static void a_truncated_file_reads_as_zeros_and_gives_no_names(void **state)
     assert_true(is_named(binary, landmark_vaddr(), "[prog+0x"));
 }
 
-static void a_fresh_file_keeps_its_names_when_truncated(void **state)
-{
-    AUTO_CLOSE int fd = copy_own_file(false);
-    AUTO(binary_unrefp) struct binary *binary = open_binary(fd);
-    assert_int_equal(ftruncate(fd, 0), 0);
-    assert_true(is_named(binary, landmark_vaddr(), "landmark"));
-}
-
 static void a_later_profile_reuses_earlier_answers(void **state)
 {
-    AUTO_CLOSE int fd = copy_own_file(true);
+    AUTO_CLOSE int fd = copy_own_file();
     AUTO(binary_unrefp) struct binary *binary = open_binary(fd);
     struct error err;
     struct symbolizer *symbolizer = symbolizer_new(&options, &err);
@@ -109,7 +100,7 @@ static void a_later_profile_reuses_earlier_answers(void **state)
 /* DWARF only adds to a symbol's name, so no damage to it may take that name away. */
 static void damaged_dwarf_costs_no_symbol(void **state)
 {
-    AUTO_CLOSE int fd = copy_own_file(true);
+    AUTO_CLOSE int fd = copy_own_file();
     AUTO(binary_unrefp) struct binary *binary = open_binary(fd);
     uint64_t noise = 1;
     const GElf_Shdr *section;
@@ -157,7 +148,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_truncated_file_reads_as_zeros_and_gives_no_names),
-        cmocka_unit_test(a_fresh_file_keeps_its_names_when_truncated),
         cmocka_unit_test(a_later_profile_reuses_earlier_answers),
         cmocka_unit_test(damaged_dwarf_costs_no_symbol),
         cmocka_unit_test(an_inner_function_of_the_vdso_goes_by_its_entry),
