@@ -10,6 +10,7 @@
 #define FULL_VOTE_SHARE 0.1   /* a larger part has no more say about the drift */
 #define LEAST_OUTSIDE 0.04    /* of the cost, for a slice to have controls */
 #define LEAST_DISPERSION 0.02 /* a timer counts one long call almost exactly, but never quite */
+#define SPARSE_RUN 30         /* samples; with fewer, equal counts in a few runs are mere luck */
 #define BORROWED_DF 4         /* what the typical part's variance is worth to any other */
 #define STEADIEST 0.01        /* no part is trusted to follow the machine more closely */
 
@@ -172,6 +173,8 @@ static void learn_noise(struct controls *controls)
     controls->dispersion = 1;
     for (int round = 0; round < 3 && runs >= 2 * (size_t)SIDE_COUNT; round++)
         controls->dispersion = refine(gauges, count, runs);
+    if (ledger->total[SIDE_BASE] < SPARSE_RUN * ledger->quantum[SIDE_BASE])
+        controls->dispersion = fmax(1, controls->dispersion);
 
     AUTO_FREE double *speeds = alloc_zeroed(runs, sizeof(*speeds));
     blend(gauges, count, NULL, runs, speeds);

@@ -362,6 +362,10 @@ static void decide(struct diff *diff, const slice *whole)
     /* Samples that the base lost could all be those of the function that seems to have grown. */
     double lost = diff->lost_share[SIDE_BASE] / (1 - fmin(0.999, diff->lost_share[SIDE_BASE]));
     struct bar bar = { (diff->options.threshold + lost) * diff->ledger.total[SIDE_BASE] };
+    /* A handful of samples proves nothing, however small the base. */
+    if (diff->ledger.follows_speed)
+        bar.growth = fmax(bar.growth, SAMPLES_PER_THRESHOLD * diff->ledger.quantum[SIDE_NEW] /
+                                          (double)diff->ledger.runs[SIDE_NEW]);
     bar.errors = diff->options.paired ? PAIRED_MARGIN : STORED_MARGIN;
     bar.p = level_for(&candidates, bar.growth, diff->options.alpha);
     diff->detectable = find_detectable(diff, &candidates, bar);

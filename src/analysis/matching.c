@@ -11,6 +11,7 @@
 #include "analysis/statistics.h"
 #include "base/alloc.h"
 #include "base/map.h"
+#include "base/text.h"
 
 #define MAX_COMPARED 1000    /* the costliest functions of a side; the work is its square */
 #define RENAME_LIKENESS 0.6  /* the lesser cost of a renamed function, over the greater */
@@ -25,6 +26,7 @@ struct orphan {
     double share, self_share; /* of its side's total */
     uint32_t caller;          /* on its costliest trail, as its depth is */
     size_t depth;
+    uint32_t callee; /* the next function there, if both sides have it */
     double trail_cost;
     uint32_t module; /* for an address: its file, or 0 if the other side has no such file */
     uint64_t address;
@@ -71,13 +73,15 @@ static void find_orphans(const struct ledger *ledger, enum side side, vec_orphan
                 orphan->trail_cost = trail->cost[side];
                 orphan->caller = i ? trail->functions[i - 1] : NO_FUNCTION;
                 orphan->depth = i;
+                bool has_callee = i + 1 < trail->len && !places[trail->functions[i + 1]];
+                orphan->callee = has_callee ? trail->functions[i + 1] : NO_FUNCTION;
             }
         }
     }
     vec_sort(orphans, by_falling_share);
 }
 
-/* Pairs the orphans that have equal keys, the costliest of each side. An empty key is none. */
+/* Pairs the orphans that have equal keys, the costliest of each side. */
 static void pair_by_key(struct matcher *matcher, const vec_orphan_ref lists[SIDE_COUNT],
                         size_t (*key_size)(const char *name))
 {
@@ -97,8 +101,10 @@ static void pair_by_key(struct matcher *matcher, const vec_orphan_ref lists[SIDE
 /* The "parse" of "parse (old.py)". */
 static size_t size_without_file(const char *name)
 {
-    const char *file = strstr(name, " (");
-    return file ? (size_t)(file - name) : strlen(name);
+    const char *file = strrchr(name, '(');
+    bool has_file =
+        file && file > name && file[-1] == ' ' && text_ends_with(file, ")") && strpbrk(file, ".<");
+    return has_file ? (size_t)(file - 1 - name) : strlen(name);
 }
 
 static void pair_moved(struct matcher *matcher)
@@ -121,6 +127,9 @@ static double likeness(const struct orphan *a, const struct orphan *b)
 
 static double alignment_score(const struct orphan *a, const struct orphan *b)
 {
+    /* A named callee says more than cost does, since the cost is what may have changed. */
+    if (a->callee != NO_FUNCTION && a->callee == b->callee && a->depth == b->depth)
+        return sqrt(fmin(a->share, b->share)) * (1 + square(likeness(a, b))) / 2;
     if (likeness(a, b) < ADDRESS_LIKENESS)
         return 0;
     double same_role = 1 - fabs(a->self_share / a->share - b->self_share / b->share);

@@ -186,10 +186,14 @@ void prose_add_cause(const struct prose *prose, const struct finding *finding)
 
 void prose_add_callers(const struct prose *prose, const struct finding *finding)
 {
-    size_t count = finding->callers.len, first = count > SHOWN_CALLERS ? count - SHOWN_CALLERS : 0;
-    for (size_t i = first; i < count; i++) {
-        buffer_add_text(prose->out, i > first ? " → " : "");
-        add_name_of(prose, finding->callers.items[i]);
+    uint32_t nearest[SHOWN_CALLERS];
+    size_t count = 0;
+    for (size_t i = finding->callers.len; i-- > 0 && count < SHOWN_CALLERS;)
+        if (i == 0 || !(function_of(prose, finding->callers.items[i])->flags & FUNCTION_LIBRARY))
+            nearest[count++] = finding->callers.items[i];
+    while (count-- > 0) {
+        add_name_of(prose, nearest[count]);
+        buffer_add_text(prose->out, count ? " → " : "");
     }
 }
 

@@ -18,7 +18,7 @@ void prose_add_remedy(const struct prose *prose);
 void prose_add_conclusion(const struct prose *prose);
 /* Such as "its own cost grew". */
 void prose_add_cause(const struct prose *prose, const struct finding *finding);
-/* The nearest few callers, the outermost first; nothing if there are none. */
+/* The nearest few callers outside libraries, the outermost first; nothing if there are none. */
 void prose_add_callers(const struct prose *prose, const struct finding *finding);
 /* The name, and whether the function is new, gone or was called something else. */
 void prose_add_function(const struct prose *prose, uint32_t function);

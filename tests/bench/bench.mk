@@ -1,10 +1,11 @@
 # The programs that the benchmarks run beside hotwalk.
 
 .PHONY: bench-programs
-bench-programs: $(OUT)/tests/bench/floor $(OUT)/tests/bench/replay
+BENCH_PROGRAMS := $(addprefix $(OUT)/tests/bench/,floor gate_replay replay)
+bench-programs: $(BENCH_PROGRAMS)
 
 $(OUT)/tests/bench/replay: LDFLAGS += -Wl,--wrap=pipeline_feed
-$(OUT)/tests/bench/floor $(OUT)/tests/bench/replay: %: %.o $(OUT)/libhotwalk.a
+$(BENCH_PROGRAMS): %: %.o $(OUT)/libhotwalk.a
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@ $^ $(LIBS)
 

@@ -11,7 +11,6 @@ the gate's own code; see gate_replay.c. Recording into a pool again adds to it.
 import argparse
 import contextlib
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -21,8 +20,8 @@ import time
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
-REPO = Path(__file__).resolve().parents[2]
-HOTWALK = os.environ.get("HOTWALK", str(REPO / "build/hotwalk"))
+from harness import HOTWALK, REPO, print_table
+
 REPLAY = "build/tests/bench/gate_replay"
 PYTHON = "/usr/bin/python3"
 CHANGE = 0.06  # of the whole
@@ -180,7 +179,7 @@ def evaluate(pools: list[Path], trials: int) -> None:
               "`diff` false alarms", "passed", "caught", "left open",
               "Wall time false alarms", "caught"]
     print(f"{trials} trials each of the same source, a faster function and a slower one.\n")
-    print("| Pool | Workload | " + " | ".join(titles) + " |\n|---|---|" + "--:|" * len(titles))
+    rows = []
     for pool in pools:
         for workload in WORKLOADS:
             blocks = sorted((pool / workload.name).glob("*.pb.gz"))
@@ -191,9 +190,9 @@ def evaluate(pools: list[Path], trials: int) -> None:
                 sys.exit(f"{pool} has {rounds} rounds of {workload.name}; record more into it")
             replay = subprocess.run([REPO / REPLAY, workload.slower, str(trials), *blocks],
                                     check=True, stdout=subprocess.PIPE, text=True)
-            cells = [pool.name, workload.title, str(rounds),
-                     *describe(replay.stdout.splitlines(), trials)]
-            print("| " + " | ".join(cells) + " |", flush=True)
+            rows.append([pool.name, workload.title, rounds,
+                         *describe(replay.stdout.splitlines(), trials)])
+    print_table(["Pool", "Workload", *titles], rows)
 
 
 def main() -> None:

@@ -192,6 +192,10 @@ blames() {
     profiles "${before[@]}" "${after[@]}" 'app;[app+0x100];[app+0x2c0] 0 7000'
     blames '[app+0x2c0]:self'
     is '.regressions[0].former_name' '[app+0x280]'
+    profiles 'old;main;[old+0x10];qsort 10000 0' 'old;main;[old+0x20];read 30000 0' 'old;main;work 60000 0' \
+        'new;main;[new+0x50];qsort 0 40000' 'new;main;[new+0x60];read 0 30000' 'new;main;work 0 60000'
+    gate 1
+    is '.functions[] | select(.function == "[new+0x50]") | .former_name' '[old+0x10]'
     profiles 'app;0x7f0000001000;0x7f000000'{2,3,4}'000 30000 0' 'app;0x7e5500001000;0x7e550000'{2,3,4}'000 0 30000'
     gate 0
 }
@@ -210,6 +214,7 @@ blames() {
     gate 3 --filter nothing
 }
 
+# shellcheck disable=SC2016 # the backticks are part of the name
 @test "every format is written, and names stay text" {
     beside_others 'app;main;a|b</script><b>`x` 40000 50000' 'app;main;vanished 9000 0' 'app;main;__init__ 5000 5000'
     gate 1 -o diff.md -o diff.html -o diff.svg -o diff.folded
