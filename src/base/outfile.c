@@ -3,10 +3,12 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -105,6 +107,13 @@ static bool is_planted(const struct stat *dir, const struct stat *link)
            link->st_uid != acting_uid();
 }
 
+/* A link such as /proc/PID/root leads to a place that its text does not name. */
+static bool is_in_proc(int fd)
+{
+    struct statfs status;
+    return fstatfs(fd, &status) == 0 && status.f_type == PROC_SUPER_MAGIC;
+}
+
 /* Puts the target of the link before the rest of the path. */
 static int follow_link(int link_fd, char *path, const char *rest)
 {
@@ -161,6 +170,10 @@ static int resolve(struct outfile *file, bool borrows_root)
             return 0;
         if (!S_ISLNK(entry.st_mode)) {
             replace_fd(&file->dir_fd, take_fd(&fd));
+            continue;
+        }
+        if (*rest && is_in_proc(fd)) {
+            replace_fd(&file->dir_fd, openat(file->dir_fd, file->name, O_PATH | O_CLOEXEC));
             continue;
         }
         if (is_planted(&dir, &entry))
@@ -230,15 +243,21 @@ static int open_destination(struct outfile *file, bool borrows_root)
     struct stat old;
     if (identity_enter(file->identity, &scope) < 0)
         return -1;
-    if (stat(file->path, &old) == 0 && is_same_file(STDOUT_FILENO, &old) && !is_null_device(&old))
+    bool exists = stat(file->path, &old) == 0;
+    if (exists && is_same_file(STDOUT_FILENO, &old) && !is_null_device(&old))
         return use_descriptor(file, STDOUT_FILENO);
+    /* Only the kernel can follow a link to a pipe, such as /proc/1/fd/1. */
+    if (exists && S_ISFIFO(old.st_mode) && !borrows_root) {
+        file->stream_fd = open(file->path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+        return file->stream_fd < 0 ? -1 : 0;
+    }
     if (resolve(file, borrows_root) < 0)
         return -1;
     if (fstatat(file->dir_fd, file->name, &old, AT_SYMLINK_NOFOLLOW) < 0)
         return open_draft(file);
     if (S_ISREG(old.st_mode))
         return check_replaceable(file, &old) < 0 ? -1 : open_draft(file);
-    /* Root's rights are for files: a disk is never a place for a profile. */
+    /* A disk is never the place for a profile. */
     if (S_ISBLK(old.st_mode))
         return fail_with(EACCES);
     file->stream_fd =

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -119,7 +120,9 @@ static int screen_write(struct display *display, struct buffer *out, struct erro
     return 0;
 }
 
-static const struct format screen_format = { .name = "top", .write = screen_write };
+static const struct format screen_format = { .name = "top",
+                                             .write = screen_write,
+                                             .only_sums = true };
 
 static int add_output(struct outputs *outputs, const char *path, const struct format *format,
                       struct error *err)
@@ -266,11 +269,13 @@ static void rescue(const struct profile *profile, struct error *err)
         alloc_printf("%s/hotwalk-%08x.pb.gz", folder && *folder ? folder : "/tmp",
                      (unsigned)hash_u64((uint64_t)clock_unix_ns()));
     struct error ignored;
+    mode_t mask = umask(S_IRWXG | S_IRWXO);
     AUTO(outfile_freep) struct outfile *file = outfile_open(path, &ignored);
     AUTO(buffer_free) struct buffer bytes = { 0 };
     pprof_encode(profile, &bytes);
     if (file && outfile_commit(file, bytes.items, bytes.len, &ignored) == 0)
         error_format_remedy(err, "the recording is kept in %s", path);
+    umask(mask);
 }
 
 int outputs_write_with(struct outputs *outputs, output_renderer *render, const void *subject,

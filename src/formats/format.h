@@ -13,6 +13,7 @@ struct format {
     format_writer *write;
     bool is_binary;
     bool needs_timeline; /* a recording keeps times for it */
+    bool only_sums;      /* it shows nothing of the order of samples */
     bool stores;         /* it keeps hidden frames too, so that it can be shaped again */
 };
 

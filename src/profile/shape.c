@@ -186,6 +186,7 @@ static struct profile *rewrite(const struct selection *selection, const struct s
     copier_description(&rewriter.copier);
     copier_metrics(&rewriter.copier);
     selection_cut_description(selection, to);
+    to->has_timeline &= !shaping->drop_times;
 
     for (uint32_t id = 0; id < profile_sample_count(from); id++) {
         struct sample sample = *profile_sample(from, id);
@@ -193,6 +194,8 @@ static struct profile *rewrite(const struct selection *selection, const struct s
         memcpy(values, profile_values(from, id), from->metrics.len * sizeof(*values));
         if (!selection_take(selection, &sample, values))
             continue;
+        if (shaping->drop_times)
+            sample.time_ns = SAMPLE_NO_TIME;
         if (rewriter.spells_threads)
             rewriter.thread = profile_label(from, sample.labels, LABEL_THREAD);
         sample.stack = rewrite_stack(&rewriter, sample.stack);

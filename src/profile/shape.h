@@ -24,7 +24,10 @@ struct shaping {
     bool collapse_recursion;
     const char *frame_format;
     const char *metric;
-    bool keep_hidden; /* no option: keeps the frames that --frames native would bring out */
+
+    /* These follow from the output, and are no options. */
+    bool keep_hidden; /* keeps the frames that --frames native would bring out */
+    bool drop_times;  /* sums the samples that differ only in their times */
 };
 
 void shaping_free(struct shaping *shaping);

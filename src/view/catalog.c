@@ -11,21 +11,21 @@
 #define JSON "application/json"
 
 static const struct format formats[] = {
-    { "folded", { ".folded", ".txt" }, TEXT, folded_write },
+    { "folded", { ".folded", ".txt" }, TEXT, folded_write, .only_sums = true },
     { "pprof",
       { ".pb.gz", ".pprof" },
       "application/octet-stream",
       pprof_write,
       .is_binary = true,
       .stores = true },
-    { "top", { NULL }, TEXT, top_write },
-    { "tree", { NULL }, TEXT, tree_write },
+    { "top", { NULL }, TEXT, top_write, .only_sums = true },
+    { "tree", { NULL }, TEXT, tree_write, .only_sums = true },
     { "cpuprofile", { ".cpuprofile" }, JSON, cpuprofile_write, .needs_timeline = true },
     { "speedscope", { ".speedscope.json" }, JSON, speedscope_write, .needs_timeline = true },
     { "trace", { ".trace.json" }, JSON, trace_write, .needs_timeline = true },
-    { "callgrind", { ".callgrind" }, TEXT, callgrind_write },
+    { "callgrind", { ".callgrind" }, TEXT, callgrind_write, .only_sums = true },
     { "blackfire", { NULL }, TEXT, blackfire_write },
-    { "vprof", { NULL }, JSON, vprof_write },
+    { "vprof", { NULL }, JSON, vprof_write, .only_sums = true },
     { "html", { ".html", ".htm" }, "text/html; charset=utf-8", html_write },
     { "svg", { ".svg" }, "image/svg+xml", svg_write },
 };
@@ -85,6 +85,7 @@ int format_render(const struct format *format, const struct profile *profile,
 {
     struct shaping for_format = *shaping;
     for_format.keep_hidden = format->stores;
+    for_format.drop_times = format->only_sums;
     AUTO(profile_freep) struct profile *shaped = profile_shape(profile, &for_format, err);
     if (!shaped)
         return -1;

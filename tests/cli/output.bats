@@ -113,6 +113,16 @@ many_stacks() {
     [[ $(ls -A out) == a.folded ]]
 }
 
+@test "a path through /proc leads where the kernel would lead" {
+    need_root
+    background unshare -m sh -c 'mount -t tmpfs none out && touch ready && exec sleep 100'
+    inside=/proc/$!/root$PWD/out/a.folded
+    wait_until test -e ready
+    report -o "$inside"
+    cmp in.folded "$inside"
+    [[ -z $(ls -A out) ]]
+}
+
 @test "SIGKILL leaves the old file whole and no litter" {
     echo old >out/a.folded
     mkfifo input
