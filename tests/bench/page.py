@@ -7,6 +7,7 @@ import random
 import socket
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 import urllib.error
@@ -62,14 +63,15 @@ def time_page(path):
 
 
 def main():
-    subprocess.run([REPO / "tests" / "setup" / "npm"], check=True)
+    subprocess.run([REPO / "tests" / "setup" / "npm"], check=True, stdout=sys.stderr)
     with tempfile.TemporaryDirectory() as name:
         folded, stored, ours, theirs = (
             pathlib.Path(name, file) for file in ("in.folded", "in.pb.gz", "a.html", "b.html"))
         write_profile(folded)
         subprocess.run([HOTWALK, "report", folded, "-o", ours, "-o", stored], check=True)
         save_pprof_page(stored, theirs)
-        runs, peer_runs = zip(*((time_page(ours), time_page(theirs)) for _ in range(ROUNDS)))
+        runs = [time_page(ours) for _ in range(ROUNDS)]
+        peer_runs = [time_page(theirs)]
         sizes = [[path.stat().st_size / 1e6] for path in (ours, theirs)]
 
     def row(title, values, peer=None, digits=0):

@@ -21,8 +21,8 @@ def write_stacks(path):
     stacks = {}
     while len(stacks) < STACKS:
         walk = [0]
-        for _ in range(chance.randint(10, 50)):
-            walk.append(chance.choices(callees[walk[-1]], (27, 9, 3, 1))[0])
+        for turn in chance.choices(range(4), (27, 9, 3, 1), k=chance.randint(10, 50)):
+            walk.append(callees[walk[-1]][turn])
         stacks[";".join(names[n] for n in walk)] = chance.randint(1, 20)
     path.write_text("".join(f"{stack} {count}\n" for stack, count in stacks.items()))
 

@@ -1,4 +1,5 @@
 # Loaded by the tests that run in a guest. They change the kernel's settings, so they run nowhere else.
+# An emulated kernel takes seconds to verify the programs, so several tests share each recording.
 # shellcheck shell=bash
 
 load ../cli/common
@@ -8,16 +9,23 @@ load ../cli/common
     exit 1
 }
 
-# An emulated CPU would do little but take samples at the usual rate.
-export RATE=199 MIB=1048576 EACH_MODE=$REPO/build/kernels/each_mode
+export MIB=1048576 EACH_MODE=$REPO/build/kernels/each_mode
 
 setup() {
-    cd "$BATS_TEST_TMPDIR" || return
+    cd "$BATS_FILE_TMPDIR" || return
 }
 
-# record ARGUMENT...: writes the file `out` as folded text.
+# An emulated CPU would do little but take samples at the usual rate.
 record() {
-    "$HOTWALK" record -F "$RATE" -f folded -o out "$@"
+    "$HOTWALK" record -F 199 "$@"
+}
+
+# Copies the workload, so that each copy's processes have a name of their own.
+workloads() {
+    local name
+    for name in "$@"; do
+        cp "$EACH_MODE" "$name"
+    done
 }
 
 # assert_near VALUE EXPECTED TOLERANCE: the tolerance is a share of what is expected.
@@ -25,7 +33,8 @@ assert_near() {
     assert_that "$1 >= $2 * (1 - $3) && $1 <= $2 * (1 + $3)"
 }
 
+# assert_spin_is_whole FILE PROCESS. A guest loses ticks while its host is busy, so few are asked for.
 assert_spin_is_whole() {
-    assert_that "$(total out ';spin') >= 30"
-    assert_share out '^each_mode;_start;.*;main;spin' 0.99 ';spin'
+    assert_that "$(total "$1" "^$2;.*spin") >= 10"
+    assert_share "$1" ';_start;.*;main;(descend;)*spin' 1 "^$2;.*spin"
 }

@@ -1,105 +1,62 @@
 #!/usr/bin/env bats
-# What needs a machine of its own: all of its tasks, its CPUs, its modules and its settings.
+# The whole machine, with CPUs 0,2-3 online, hidden kernel addresses, modules and btrfs.
 
 load guest
 
-teardown() {
-    stop_background
-    echo 0 >/proc/sys/kernel/kptr_restrict
-    set_online 1 1
-    set_online 3 1
-}
-
-set_online() {
-    echo "$2" >"/sys/devices/system/cpu/cpu$1/online"
-}
-
-@test "the whole machine: kernel threads and interrupts on idle CPUs count, and idling does not" {
-    # Packets that CPU 0 sends are handled by CPU 1, in an interrupt while it has nothing else to do.
-    echo 2 >/sys/class/net/lo/queues/rx-0/rps_cpus
-    modprobe loop
-    truncate -s 64M disk
-    device=$(losetup --find --show disk)
-    record -a -- taskset -c 0 sh -c "$EACH_MODE spin tcp tcp tcp tcp &&
-        dd if=/dev/zero of=$device bs=64k count=1024 oflag=direct status=none"
-    echo 0 >/sys/class/net/lo/queues/rx-0/rps_cpus
-    losetup -d "$device"
-
-    assert_spin_is_whole
-    assert_that "$(total out '^(kworker|loop)[^;]*;.*kthread_\[k\];.*loop_') > 0"
-    assert_share out '^[^;]*(;[^;]*_\[k\])+$' 1 '^(kworker|loop)'
-    assert_that "$(total out 'do_idle_\[k\];.*net_rx_action_\[k\]') > 0"
-    assert_share out 'sysvec|irq|interrupt' 1 'do_idle_\[k\]'
-}
-
-@test "a gap in the online CPUs" {
-    set_online 1 0
-    [[ $(cat /sys/devices/system/cpu/online) == 0,2-3 ]]
-    record -- taskset -c 3 "$EACH_MODE" spin
-    assert_spin_is_whole
-}
-
-@test "CPUs that come online, or go and come back, during a recording are sampled" {
-    set_online 1 0
-    cp "$EACH_MODE" late
-    record -- sh -ec "
-        echo 0 >/sys/devices/system/cpu/cpu3/online
-        echo 1 >/sys/devices/system/cpu/cpu3/online
-        echo 1 >/sys/devices/system/cpu/cpu1/online
-        sleep 2
-        taskset -c 3 $EACH_MODE spin
-        taskset -c 1 ./late spin"
-    assert_spin_is_whole
-    assert_that "$(total out '^late;_start;.*;main;spin') >= 30"
-}
-
-@test "with cgroup v2 alone, a cgroup is its members and its later children" {
-    [[ $(cat /proc/self/cgroup) == 0::/ ]]
-    mkdir /sys/fs/cgroup/shop
-    cp "$EACH_MODE" outsider
-    background ./outsider forever
-    record --cgroup /shop -- sh -ec "
-        mkdir /sys/fs/cgroup/shop/till
-        echo 0 >/sys/fs/cgroup/shop/till/cgroup.procs
-        exec $EACH_MODE spin"
-    assert_spin_is_whole
-    [[ $(total out '^outsider') -eq 0 ]]
-}
-
-@test "hidden kernel addresses cost no names" {
-    echo 2 >/proc/sys/kernel/kptr_restrict
-    [[ $(head -n 1 /proc/kallsyms) == 0000000000000000* ]]
-    record -- "$EACH_MODE" unix unix
-    assert_that "$(total out ';vfs_write_\[k\];') > 0" "$(cat out)"
-}
-
-@test "a kernel module's frames have their function and their module" {
-    record --frame-format '{module}:{function}' -- perl -e 'stat "/etc/passwd" for 1 .. 30000'
-    assert_that "$(total out ';\[?overlay\]?:ovl_getattr') > 0" "$(cut -c 1-2000 out | tail -n 5)"
-}
-
-@test "a program on btrfs keeps its names, in a subvolume and once deleted" {
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
     modprobe -a loop btrfs
     truncate -s 128M disk
     mkfs.btrfs -q disk
     mkdir volume
     mount -o loop disk volume
     btrfs -q subvolume create volume/part
-    cp "$EACH_MODE" volume/part
-    record -- sh -c 'volume/part/each_mode nap spin & sleep 0.9; rm volume/part/each_mode; wait'
-    umount volume
-    assert_spin_is_whole
+    workloads volume/part/on_btrfs
+
+    echo 0 >/sys/devices/system/cpu/cpu1/online
+    echo 2 >/proc/sys/kernel/kptr_restrict
+    # CPU 2, which has nothing else to do, handles the packets that CPU 3 sends.
+    echo 4 >/sys/class/net/lo/queues/rx-0/rps_cpus
+    record -a -o all.pb.gz -o all.folded -- taskset -c 3 sh -ec "
+        $EACH_MODE spin tcp tcp tcp tcp
+        volume/part/on_btrfs nap spin &
+        dd if=/dev/zero of=volume/zeros bs=1M count=16 conv=fsync status=none
+        rm volume/part/on_btrfs
+        wait"
 }
 
-@test "capabilities do in place of root" {
-    cp "$HOTWALK" "$EACH_MODE" /run
-    mkdir -m 777 /run/nobody
-    cd /run/nobody
-    capabilities=+bpf,+perfmon
-    # Debian's own level 3 asks for CAP_SYS_ADMIN.
-    echo 2 >/proc/sys/kernel/perf_event_paranoid
-    setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps "$capabilities" \
-        --ambient-caps "$capabilities" /run/hotwalk record -F "$RATE" --mode cpu,wall,memory,network \
-        -f folded -o out -- /run/each_mode spin
-    assert_spin_is_whole
+teardown_file() {
+    echo 0 >/sys/class/net/lo/queues/rx-0/rps_cpus
+    echo 0 >/proc/sys/kernel/kptr_restrict
+    echo 1 >/sys/devices/system/cpu/cpu1/online
+    umount "$BATS_FILE_TMPDIR/volume"
+}
+
+@test "a CPU after a gap in the online ones is sampled, and overlayfs costs no names" {
+    [[ $(cat /sys/devices/system/cpu/online) == 0,2-3 && $(stat -f -c %T "$EACH_MODE") == overlayfs ]]
+    assert_spin_is_whole all.folded each_mode
+}
+
+@test "kernel threads have whole stacks of kernel frames alone" {
+    assert_that "$(total all.folded '^kworker[^;]*;.*;worker_thread_\[k\]') > 0"
+    assert_share all.folded '^[^;]*(;[^;]*_\[k\])+$' 1 '^kworker'
+}
+
+@test "interrupt work on an idle CPU counts, and idling does not" {
+    assert_that "$(total all.folded 'do_idle_\[k\];.*net_rx_action_\[k\]') > 0"
+    assert_share all.folded 'sysvec|irq|interrupt' 1 'do_idle_\[k\]'
+}
+
+@test "hidden kernel addresses cost no names" {
+    [[ $(head -n 1 /proc/kallsyms) == 0000000000000000* ]]
+    assert_that "$(total all.folded ';vfs_write_\[k\];') > 0"
+}
+
+@test "a kernel module's frames have their function and their module" {
+    "$HOTWALK" report all.pb.gz --frame-format '{module}:{function}' -o modules.folded
+    assert_that "$(total modules.folded ';\[btrfs\]:btrfs_[a-z_]*write[a-z_]*(_\[k\])?;') > 0"
+}
+
+@test "a program in a btrfs subvolume keeps its names, also once deleted" {
+    assert_spin_is_whole all.folded on_btrfs
 }

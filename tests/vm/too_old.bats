@@ -5,7 +5,7 @@ load guest
 
 @test "record names the kernel that it needs, and leaves the output alone" {
     echo earlier >out
-    refuses 125 'needs Linux 5.15 or later, and this is 5\.10' record -- touch ran
+    refuses 125 'needs Linux 5.15 or later, and this is 5\.10' record -o out -f folded -- touch ran
     [[ $(cat out) == earlier && ! -e ran ]]
 }
 

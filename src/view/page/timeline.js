@@ -8,7 +8,7 @@ import { spellAmount, spellDuration } from './units.js';
 /** @import { Palette } from './palette.js' */
 /** @import { State, Update } from './state.js' */
 
-/** A bar is stacked by the kind of code that was running, the first at the bottom. */
+/** A bar is stacked by the kind of code that was running. The last, on top, also holds waiting. */
 const LAYERS = ['python', 'jit', 'native', 'kernel', 'process'];
 const BAR_WIDTH = 4;
 const AXIS_HEIGHT = 16;
@@ -101,13 +101,14 @@ export class TimelineStrip {
     const metric = metricIndex(profile, state.metric);
     const [values] = profile.values[metric];
     const spreads = samplesLast(profile.metrics[metric]);
-    const layers = kinds.map(
-      (kind) => this.bars[LAYERS.indexOf(LAYERS.includes(kind) ? kind : 'process')],
-    );
+    const layerOf = (/** @type {string} */ kind) =>
+      this.bars[LAYERS.indexOf(LAYERS.includes(kind) ? kind : 'process')];
+    const layers = kinds.map(layerOf);
+    const waits = profile.labelSets.map((labels) => labels.state && labels.state !== 'running');
     for (let i = 0; i < values.length; i++) {
       if (!wanted[samples.labels[i]] || samples.timeNs[i] < 0) continue;
       const leaf = stacks.sites[stacks.starts[samples.stack[i] + 1] - 1];
-      const layer = layers[sites.fn[leaf]];
+      const layer = waits[samples.labels[i]] ? layerOf('process') : layers[sites.fn[leaf]];
       if (spreads) this.spread(layer, samples.timeNs[i], samples.timeNs[i] + values[i]);
       else layer[Math.floor(samples.timeNs[i] / this.barNs)] += values[i];
     }

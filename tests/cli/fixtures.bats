@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# Profiles that earlier releases wrote give what those releases showed. Never edit a fixture.
+
+load common
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# shows_expected PROFILE EXPECTED: repeats each "$ OPTIONS" line of EXPECTED.
+shows_expected() {
+    local view
+    grep -q '^[^$].* [0-9]*$' "$2"
+    sed -n 's/^\$ //p' "$2" | while read -r -a view; do
+        echo "\$ ${view[*]}"
+        "$HOTWALK" report "$1" -f folded "${view[@]}"
+    done | diff "$2" -
+}
+
+@test "stored profiles show the same stacks and counts" {
+    for profile in "$REPO"/tests/fixtures/*/*.pb.gz; do
+        shows_expected "$profile" "${profile%.pb.gz}.expected"
+    done
+}
+
+@test "they lose nothing when this release writes them again" {
+    for profile in "$REPO"/tests/fixtures/*/*.pb.gz; do
+        "$HOTWALK" report "$profile" -o again.pb.gz
+        shows_expected again.pb.gz "${profile%.pb.gz}.expected"
+    done
+}
+
+@test "stored runs still serve as the base of a gate" {
+    for profile in "$REPO"/tests/fixtures/*/runs.pb.gz; do
+        "$HOTWALK" diff "$profile" "$profile" --fail-above 20% -f json | jq -e '.verdict == "pass"'
+    done
+}
