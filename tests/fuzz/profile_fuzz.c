@@ -5,14 +5,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void write_as(const char *name, const struct profile *profile, const struct shaping *shaping)
+static void write_as(const struct format *format, const struct profile *profile,
+                     const struct shaping *shaping)
 {
     struct error err;
     AUTO(buffer_free) struct buffer out = { 0 };
-    const struct format *format = format_named(name, &err);
     if (format_render(format, profile, shaping, &out, &err) < 0 || !format->stores)
         return;
-    AUTO(profile_freep) struct profile *copy = profile_read_bytes(out.items, out.len, name, &err);
+    AUTO(profile_freep) struct profile *copy = profile_read_bytes(out.items, out.len, "copy", &err);
     if (!copy)
         abort();
     profile_merge(copy, profile, &err);
@@ -20,16 +20,13 @@ static void write_as(const char *name, const struct profile *profile, const stru
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const formats[] = { "pprof",      "folded",    "top",   "tree",
-                                           "speedscope", "trace",     "vprof", "callgrind",
-                                           "blackfire",  "cpuprofile" };
     struct error err;
     AUTO(profile_freep) struct profile *profile = profile_read_bytes(data, size, "input", &err);
     struct shaping shaping = { .by_thread = size & 1,
                                .lines = size & 2,
                                .collapse_recursion = size & 4,
                                .from = size & 8 ? "1ms" : NULL };
-    for (size_t i = 0; profile && i < ARRAY_LEN(formats); i++)
-        write_as(formats[i], profile, &shaping);
+    for (size_t i = 0; profile && i < profile_formats.len; i++)
+        write_as(&profile_formats.items[i], profile, &shaping);
     return 0;
 }
