@@ -67,10 +67,7 @@ $(patsubst %.c,$(OUT)/%.o,$(shell grep -l '\.skel\.h' $(SOURCES))): $(SKELETONS)
 
 .PHONY: toolchain
 toolchain:
-	$(Q)command -v $(CLANG) >/dev/null && command -v $(BPFTOOL) >/dev/null && \
-		echo '$(foreach name,bpf/libbpf.h elfutils/libdw.h jansson.h,-include $(name))' | \
-		xargs $(CC) $(CPPFLAGS) -E -x c /dev/null >/dev/null 2>&1 || \
-		{ echo "A tool or library is missing; 'packaging/install-packages build' installs them." >&2; exit 1; }
+	$(Q)packaging/check-toolchain '$(CLANG)' '$(BPFTOOL)' $(CC) $(CPPFLAGS)
 
 demo:
 	$(Q)packaging/install-packages build

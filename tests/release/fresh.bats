@@ -3,27 +3,29 @@
 
 load ../cli/common
 
-teardown() {
-    umount --recursive --lazy "$root"
+# The mounts last for one command, so that removing the root can never reach this machine's /dev.
+# sudo needs a root that honours set-user-ID, which /tmp may not.
+mounted() {
+    # shellcheck disable=SC2016 # the inner shell expands these
+    unshare --mount sh -ec 'mount --bind "$0" "$0"; mount -o remount,bind,suid,dev,exec "$0"; exec "$@"' \
+        "$root" "$@"
+}
+
+inside() {
+    # shellcheck disable=SC2016
+    mounted env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin ${http_proxy:+"http_proxy=$http_proxy"} sh -ec '
+        for each in proc sys dev; do mount --rbind /$each "$0/$each"; done
+        exec chroot "$0" "$@"' "$root" "$@"
 }
 
 @test "a new user gets a profile from two commands" {
     root=$BATS_TEST_TMPDIR/root
     mkdir "$root"
-    # sudo needs a root that honours set-user-ID, which /tmp may not.
-    mount --bind "$root" "$root"
-    mount -o remount,bind,suid,dev,exec "$root"
-    debootstrap --variant=minbase --include=sudo "${SUITE:-bookworm}" "$root" \
-        "$("$REPO/packaging/debian-mirror")" | tail -n 5
-    for folder in proc sys dev; do
-        mount --rbind "/$folder" "$root/$folder"
-    done
+    mounted debootstrap --variant=minbase --include=sudo "${SUITE:-bookworm}" "$root" \
+        "$("$REPO/packaging/debian-mirror")"
     # It reaches the mirror as this machine does.
     cp /etc/hosts "$root/etc"
     apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$root/etc/apt/apt.conf.d/proxy" || true
-    inside() {
-        env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin ${http_proxy:+"http_proxy=$http_proxy"} chroot "$root" "$@"
-    }
     inside apt-get -qq update
     inside useradd --create-home newcomer
     printf '%s\n' 'newcomer ALL=(ALL) NOPASSWD: ALL' 'Defaults env_keep += http_proxy' \
