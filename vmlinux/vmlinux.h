@@ -2,6 +2,7 @@
 /*
  * The kernel types that the BPF programs use, with only the members that they read.
  * libbpf relocates each access against the running kernel's BTF, so order and gaps do not matter.
+ * It follows a member that changes its width, as on_cpu has, only if it is unsigned here.
  *
  * Start-up pays a search through all the kernel's types for each struct here, and several more each
  * time that the verifier meets a direct load of a pointer member. Read those with BPF_CORE_READ.
@@ -109,12 +110,12 @@ struct sched_info {
 struct task_struct {
     unsigned int __state, flags;
     void *stack;
-    int on_cpu, exit_state;
+    unsigned int on_cpu, exit_state;
     struct sched_entity se;
     struct sched_info sched_info;
     struct mm_struct *mm;
     unsigned int in_execve : 1;
-    int pid, tgid;
+    unsigned int pid, tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     unsigned long nvcsw, nivcsw;

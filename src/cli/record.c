@@ -218,7 +218,8 @@ static int run(void *context, const struct arguments *arguments, struct error *e
         record_runs(recorder, settings, command.argv ? &command : NULL, &result, err) < 0)
         return -1;
     AUTO(profile_freep) struct profile *profile = recorder_take(recorder);
-    if (result.exec_errno && !profile->runs.len)
+    bool cannot_run = command.argv && result.exec_errno;
+    if (cannot_run && !profile->runs.len)
         return refuse_command(command.argv[0], result.exec_errno);
     describe(profile, settings, command.argv);
     if (settings->recorder.target.commands && status_of(&result) != EXIT_OK) {
@@ -227,8 +228,7 @@ static int run(void *context, const struct arguments *arguments, struct error *e
     }
     if (write_results(outputs, stats, profile, err) < 0)
         return -1;
-    return result.exec_errno ? refuse_command(command.argv[0], result.exec_errno)
-                             : status_of(&result);
+    return cannot_run ? refuse_command(command.argv[0], result.exec_errno) : status_of(&result);
 }
 
 static void free_settings(void *context)

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2030,SC2031 # each test sets its own $recorder
 # Recording a command: its counts, its outputs, its status and its end.
 # shellcheck disable=SC2016,SC2154
 

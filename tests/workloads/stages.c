@@ -137,7 +137,7 @@ static long steps_for(double units, double steps_per_unit)
 
 int main(void)
 {
-    if (steps_for(CHASE, ROUNDS) || steps_for(STREAM, ROUNDS))
+    if (steps_for(CHASE + STREAM, ROUNDS))
         lay_links();
     for (int round = 0; round < ROUNDS; round++) {
         hash(steps_for(HASH, 600000));
