@@ -22,8 +22,10 @@ MAY_USE = {
 }
 ONLY_IN = {
     "record": re.compile(r"#include <(bpf/|\w+\.skel\.h)"),
-    "cli": re.compile(r"(?<![\w.>])(exit|perror)\(|\bfprintf\(stderr"),
+    "cli": re.compile(r"(?<![\w.>])(exit|perror)\(|\bfprintf\(stderr|, stderr\)"),
 }
+# The headers that bpf/ shares, which are included without a folder, count as this folder's.
+SHARED_WITH_BPF = "unwind"
 
 
 def reach(folder):
@@ -36,9 +38,9 @@ def faults_of(path):
         yield f"{path}: the folder {folder} has no place in {__file__}"
         return
     for number, line in enumerate(path.read_text().splitlines(), 1):
-        included = re.match(r'#include "([\w.]+)/', line)
-        if included and included[1] not in reach(folder):
-            yield f"{path}:{number}: {folder}/ may not include from {included[1]}/"
+        included = re.match(r'#include "(([\w.]+)/)?[^"]+"', line)
+        if included and (included[2] or SHARED_WITH_BPF) not in reach(folder):
+            yield f"{path}:{number}: {folder}/ may not include from {included[2] or 'bpf'}/"
         for owner, pattern in ONLY_IN.items():
             if folder != owner and pattern.search(line):
                 yield f"{path}:{number}: only {owner}/ may do this: {line.strip()}"
