@@ -10,23 +10,24 @@ setup() {
 # shows_expected PROFILE EXPECTED: repeats each "$ OPTIONS" line of EXPECTED.
 shows_expected() {
     local view
-    grep -q '^[^$].* [0-9]*$' "$2"
-    sed -n 's/^\$ //p' "$2" | while read -r -a view; do
+    zcat "$2" >expected
+    grep -q '^[^$].* [0-9]*$' expected
+    sed -n 's/^\$ //p' expected | while read -r -a view; do
         echo "\$ ${view[*]}"
         "$HOTWALK" report "$1" -f folded "${view[@]}"
-    done | diff "$2" -
+    done | diff expected -
 }
 
 @test "stored profiles show the same stacks and counts" {
     for profile in "$REPO"/tests/fixtures/*/*.pb.gz; do
-        shows_expected "$profile" "${profile%.pb.gz}.expected"
+        shows_expected "$profile" "${profile%.pb.gz}.expected.gz"
     done
 }
 
 @test "they lose nothing when this release writes them again" {
     for profile in "$REPO"/tests/fixtures/*/*.pb.gz; do
         "$HOTWALK" report "$profile" -o again.pb.gz
-        shows_expected again.pb.gz "${profile%.pb.gz}.expected"
+        shows_expected again.pb.gz "${profile%.pb.gz}.expected.gz"
     done
 }
 
