@@ -2,6 +2,8 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "base/buffer.h"
+#include "base/scope.h"
 #include "formats/windows.h"
 #include "serve/access.h"
 #include "serve/secret.h"
