@@ -35,6 +35,7 @@ assert_near() {
 
 # assert_spin_is_whole FILE PROCESS. A guest loses ticks while its host is busy, so few are asked for.
 assert_spin_is_whole() {
-    assert_that "$(total "$1" "^$2;.*spin") >= 10"
-    assert_share "$1" ';_start;.*;main;(descend;)*spin' 1 "^$2;.*spin"
+    local in_spin="^$2;(.*;)?spin(;|\$)"
+    assert_that "$(total "$1" "$in_spin") >= 10"
+    assert_share "$1" "^$2;_start;.*;main;(descend;)*spin" 1 "$in_spin"
 }
