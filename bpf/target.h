@@ -21,15 +21,21 @@ static __always_inline long read_upid(struct pid *pid, __u32 level, struct own_u
     return bpf_probe_read_kernel(upid, sizeof(*upid), numbers + level * sizeof(*upid));
 }
 
+/* Global, so that the verifier walks it once. The pointer passes as a number. */
+__noinline __u32 number_in_namespace(__u64 pid_addr, __u32 level, __u64 namespace)
+{
+    struct pid *pid = (void *)pid_addr;
+    struct own_upid upid;
+    if (!pid || BPF_CORE_READ(pid, level) < level || read_upid(pid, level, &upid))
+        return 0;
+    return upid.ns == namespace ? upid.nr : 0;
+}
+
 /* The task's number in our PID namespace, or 0 if it is not visible there. */
 static __always_inline __u32 nested_tid(const struct control *control, struct task_struct *task)
 {
-    struct pid *pid = BPF_CORE_READ(task, thread_pid);
-    struct own_upid upid;
-    if (!pid || BPF_CORE_READ(pid, level) < control->pid_level ||
-        read_upid(pid, control->pid_level, &upid))
-        return 0;
-    return upid.ns == control->pid_namespace ? upid.nr : 0;
+    return number_in_namespace((__u64)BPF_CORE_READ(task, thread_pid), control->pid_level,
+                               control->pid_namespace);
 }
 
 static __always_inline __u32 visible_tid(const struct control *control, struct task_struct *task)
@@ -64,7 +70,7 @@ static __always_inline void set_target_bit(__u32 id, bool value)
         __sync_fetch_and_and(word, ~bit);
 }
 
-/* These are global, so that the verifier walks each once. Pointers pass as numbers. */
+/* The next three are global for the same reason. */
 
 /* The group of one controller if that is in the v1 hierarchy, else 0. */
 __noinline __u64 cgroup_of_controller(__u64 css_set_addr, __u32 index, __u32 hierarchy)

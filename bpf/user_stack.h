@@ -40,6 +40,7 @@ enum {
 struct stack_search {
     __u64 sp, bp; /* on the stack to copy next; sp is 0 if there is none */
     __u64 first_stack_top, thread_pointer, go_register;
+    __u64 go_guess; /* of the address of Go's g */
     __u64 signal_stack_start, signal_stack_end;
     __u64 vector_state_addr;
     __u64 stack_block, pthread_index;
@@ -55,24 +56,30 @@ DEFINE_PER_CPU(stack_search_scratch, struct stack_search);
 DEFINE_STEP(find_go_thread)
 {
     struct stack_search *search = only_value(&stack_search_scratch);
-    if (!search)
-        return 1;
-    /* The g is the last thread-local word, unless Go is linked into another program. Then only
-     * Go's own code has it at hand, in a register, and that code runs on a stack of Go's. */
-    __u64 g_addr = 0;
-    if (search->thread_pointer)
-        read_user(capture, &g_addr, sizeof(g_addr), search->thread_pointer - sizeof(g_addr));
-    search->is_go = read_go_thread(capture, &search->go, g_addr, search->thread_pointer);
+    if (search)
+        search->is_go =
+            read_go_thread(capture, &search->go, search->go_guess, search->thread_pointer);
     return 1;
 }
 
-DEFINE_STEP(find_go_thread_by_register)
+/*
+ * The g is the last thread-local word, unless Go is linked into another program. Then only Go's own
+ * code has it at hand, in a register, and that code runs on a stack of Go's.
+ */
+static __always_inline void find_go_in_thread_storage(struct capture *capture,
+                                                      struct stack_search *search)
 {
-    struct stack_search *search = only_value(&stack_search_scratch);
-    if (search)
-        search->is_go =
-            read_go_thread(capture, &search->go, search->go_register, search->thread_pointer);
-    return 1;
+    if (search->thread_pointer)
+        read_user(capture, &search->go_guess, sizeof(search->go_guess),
+                  search->thread_pointer - sizeof(search->go_guess));
+    repeat(capture, find_go_thread, 1);
+}
+
+static __always_inline void find_go_in_register(struct capture *capture,
+                                                struct stack_search *search)
+{
+    search->go_guess = search->go_register;
+    repeat(capture, find_go_thread, 1);
 }
 
 DEFINE_STEP(try_signal_frame)
@@ -203,7 +210,7 @@ static __always_inline __u64 leave_stack(struct capture *capture, struct stack_s
     if (!search->is_go) {
         __u64 top = ordinary_stack_top(capture, search);
         if (!top)
-            repeat(capture, find_go_thread_by_register, 1);
+            find_go_in_register(capture, search);
         if (!search->is_go) {
             search->sp = 0;
             return top;
@@ -285,7 +292,7 @@ static __always_inline bool send_user_stack(struct capture *capture, struct task
     copy->code_start = BPF_CORE_READ(task, mm, start_code);
     copy->code_end = BPF_CORE_READ(task, mm, end_code);
     copy->parts_sent = copy->ring_full = 0;
-    repeat(capture, find_go_thread, 1);
+    find_go_in_thread_storage(capture, search);
     repeat(capture, copy_next_span, MAX_STACKS);
 
     describe_stacks(search, user);

@@ -5,6 +5,12 @@
 #include "base/scope.h"
 #include "base/text.h"
 
+enum {
+    CACHE_LINE_SIZE = 64,
+    PREFETCHED_PARTS = 2,
+    PREFETCHED_BYTES = 4096,
+};
+
 /* A sample with its parts. */
 struct raw_sample {
     const struct sample_record *record;
@@ -267,12 +273,24 @@ static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
     }
 }
 
+/* The walk reads a stack's words one after another, each of which would miss the cache. */
+static void prefetch_parts(const struct ring_batch *batch, const struct ring_item *item)
+{
+    for (uint32_t i = 0; i < item->part_count && i < PREFETCHED_PARTS; i++) {
+        const struct ring_record *part = &batch->parts.items[item->first_part + i];
+        for (size_t offset = 0; offset < part->size && offset < PREFETCHED_BYTES;
+             offset += CACHE_LINE_SIZE)
+            __builtin_prefetch((const char *)part->header + offset);
+    }
+}
+
 void pipeline_feed(struct pipeline *pipeline, const struct ring_batch *batch, int64_t now_ns)
 {
     processes_begin_round(&pipeline->processes, now_ns);
     sideband_sort(&pipeline->sideband);
     vec_for_each(item, &batch->items) {
         sideband_apply_until(&pipeline->sideband, item->time_ns, &pipeline->processes);
+        prefetch_parts(batch, item);
         add_item(pipeline, batch, item);
     }
     /* Later events wait, since samples from before them may not have been in the rings yet. */
