@@ -25,7 +25,7 @@ ROUNDS = int(os.environ.get("ROUNDS", 3))
 JOB_SECONDS = float(os.environ.get("JOB_SECONDS", 5))
 FLOOR = REPO / "build/tests/bench/floor"
 PERF = shutil.which("perf")
-BCC = shutil.which("profile-libbpf") or shutil.which("profile")
+BCC = shutil.which("profile-libbpf", path=f"{REPO}/build/bench/bcc:{os.environ['PATH']}")
 PY_SPY = shutil.which("py-spy", path=f"{REPO}/build/bench/py-spy/bin:{os.environ['PATH']}")
 SINGLE_PROCESS = {"xz", "redis", "python"}
 
@@ -155,12 +155,17 @@ def row(name, results, everyone):
             f"{sum(result.stored_bytes for result in results) / samples:,.0f}", ratios]
 
 
+def size_of(work):
+    """The size at which the job takes JOB_SECONDS on this machine."""
+    with workloads.prepare(work, JOB_SECONDS / 2) as job:
+        return JOB_SECONDS / 2 * JOB_SECONDS / around([], job).job
+
+
 def compare_on(work):
     table = profilers(work)
     usable = [name for name, profiler in table.items() if callable(profiler)]
     results = {name: [] for name in usable}
-    with workloads.prepare(work, JOB_SECONDS) as job:
-        around([], job)
+    with workloads.prepare(work, size_of(work)) as job:
         for number in range(ROUNDS):
             for name in usable[::-1] if number % 2 else usable:
                 results[name].append(table[name](job))

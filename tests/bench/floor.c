@@ -1,13 +1,24 @@
-/* The floor of any timer-driven profiler: an empty BPF program on each CPU while a command runs.
- * Usage: floor HZ COMMAND... */
+/*
+ * The floor of any timer-driven profiler: an empty BPF program on each CPU while a command runs.
+ * As in hotwalk, SIGUSR2 pauses the timers and SIGUSR1 resumes them.
+ * Usage: floor HZ COMMAND...
+ */
 #include <bpf/bpf.h>
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static void switch_timers(int number)
+{
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a plain system call */
+    prctl(number == SIGUSR1 ? PR_TASK_PERF_EVENTS_ENABLE : PR_TASK_PERF_EVENTS_DISABLE);
+}
 
 int main(int argc, char **argv)
 {
@@ -28,6 +39,8 @@ int main(int argc, char **argv)
             return 1;
         }
     }
+    signal(SIGUSR1, switch_timers);
+    signal(SIGUSR2, switch_timers);
     if (fork() == 0)
         return execvp(argv[2], argv + 2);
     int status;

@@ -116,7 +116,7 @@ def python(bench: Bench) -> Job:
 
 
 def shell_loop(bench: Bench) -> Job:
-    return bench.shell("for i in $(seq 1500); do /bin/true; done")
+    return bench.shell(f"for i in $(seq {max(1500, bench.scaled(600))}); do /bin/true; done")
 
 
 def redis(bench: Bench) -> Job:
