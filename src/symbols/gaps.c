@@ -8,8 +8,8 @@
 
 enum {
     MAX_NOTICES = 3,
-    SAMPLES_PER_NOTICED_HIT = 20,
-    MIN_NOTICED_HITS = 5,
+    SAMPLES_PER_NOTICED_HIT = 10,
+    MIN_SAMPLES = 20, /* fewer cannot tell which file matters */
 };
 
 struct gap {
@@ -77,8 +77,7 @@ static const char *jit_remedy(const char *process_name)
     if (text_starts_with(process_name, "java"))
         return "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run "
                "'jcmd PID Compiler.perfmap' before the recording ends";
-    return "have its runtime write a perf map (node: --perf-basic-prof; Java: "
-           "jcmd PID Compiler.perfmap)";
+    return "have its runtime write a perf map, if it can";
 }
 
 static void word(struct buffer *out, const struct gap *gap, bool used_debuginfod)
@@ -141,12 +140,17 @@ void gap_list_report(struct gap_list *list, uint64_t sample_count, bool used_deb
                      struct profile *profile)
 {
     vec_sort(&list->gaps, compare_by_hits);
-    for (size_t i = 0; i < list->gaps.len && i < MAX_NOTICES; i++) {
-        uint64_t hits = list->gaps.items[i].hits;
-        if (hits < MIN_NOTICED_HITS || hits < sample_count / SAMPLES_PER_NOTICED_HIT)
+    uint32_t told_kinds = 0;
+    vec_for_each(gap, &list->gaps) {
+        if (sample_count < MIN_SAMPLES || gap->hits < sample_count / SAMPLES_PER_NOTICED_HIT ||
+            __builtin_popcount(told_kinds) == MAX_NOTICES)
             break;
+        /* Nearly every file of a distribution is stripped, so only the worst of a kind is news. */
+        if (told_kinds & 1U << gap->cause.kind)
+            continue;
+        told_kinds |= 1U << gap->cause.kind;
         AUTO(buffer_free) struct buffer text = { 0 };
-        word(&text, &list->gaps.items[i], used_debuginfod);
+        word(&text, gap, used_debuginfod);
         profile_add_notice(profile, buffer_text(&text));
     }
     gap_list_free(list);

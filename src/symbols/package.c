@@ -84,8 +84,7 @@ static void add_debian_remedy(struct buffer *out, const struct root *root, const
     }
     AUTO_FREE char *package = find_debian_package(root, path);
     if (!package)
-        buffer_printf(out, "install the -dbgsym package that 'find-dbgsym-packages %s' names",
-                      path);
+        buffer_add_text(out, "install its -dbgsym package");
     else if (strcmp(package, "libc6") == 0)
         buffer_add_text(out, "install libc6-dbg");
     else

@@ -99,6 +99,16 @@ whole() {
     assert_share out.folded 'main;work;inlined;old_name;spin' 0.5 '^old'
 }
 
+@test "of several stripped files only the worst is named, and none for a handful of samples" {
+    strip old new
+    record -- sh -c './new 0.05; ./old 0.2'
+    [[ $(grep -c 'lacks symbols' messages) == 1 ]]
+    says "$PWD/old lacks symbols"
+    record -F 19 -- ./old 0.15
+    assert_share out.folded '\[old\+0x' 0.3
+    run -1 grep 'lacks symbols' messages
+}
+
 @test "the notice names the package to install, by the target's own database" {
     mkdir -p root/{etc,usr/bin,var/lib/dpkg/info}
     compile root/usr/bin/worker named.c -static -s
