@@ -2,6 +2,7 @@
 #include "record/advice.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "base/units.h"
 
 enum {
@@ -24,16 +25,21 @@ static const char *explanation(const struct cause *cause)
         return "they lead into no known code; record again if mapping records were lost, else the "
                "stack is damaged or was switched by hand";
     case STACK_FILE_UNREADABLE:
-        return origin && origin->failure ? origin->failure
-                                         : "it is not a usable ELF file; check it with readelf";
+        if (!origin)
+            return "their files could not be read; run hotwalk as root, and keep the files until "
+                   "the recording ends";
+        return origin->failure ?: "it is not a usable ELF file; check it with readelf";
     case STACK_NO_UNWIND_INFO:
-        if (origin && origin->is_jit)
-            return "it keeps no frame pointers; run Java with -XX:+PreserveFramePointer, or use "
-                   "the runtime's like option";
+        if (!origin)
+            return "their code has no unwind entries; look under [truncated] to see whose it is";
+        if (origin->is_jit && text_starts_with(origin->path, "java"))
+            return "it keeps no frame pointers; run Java with -XX:+PreserveFramePointer";
+        if (origin->is_jit)
+            return "it keeps no frame pointers; have the runtime keep them, or turn its JIT off";
         return "it has no unwind entries there; install its debug package, or build it with "
                "-fasynchronous-unwind-tables";
     case STACK_BAD_UNWIND_INFO:
-        return "its unwind entries are wrong there, as in some hand-written assembly; mend its CFI "
+        return "the unwind entries are wrong there, as in some hand-written assembly; mend the CFI "
                "directives";
     case STACK_TOO_DEEP:
         return "they are deeper than hotwalk copies, so only their leaf ends are shown; see the "
@@ -80,18 +86,35 @@ static void add_cause(const struct cause *cause, uint64_t kept, struct profile *
     profile_add_notice(profile, text);
 }
 
+typedef VEC(struct cause) vec_cause;
+
+/* Many short processes can each have their own copy of a file, or their own JIT code. */
+static void sum_cuts_by_path(const struct tally *tally, vec_cause *sums)
+{
+    AUTO(interner_free) struct interner keys = { 0 };
+    map_for_each(cut, &tally->cuts) {
+        struct cause cause = { 0, map_pointer(&tally->origins, cut->key >> 8), cut->key & 0xff };
+        AUTO_FREE char *key =
+            alloc_printf("%d %s", cause.end, cause.origin ? cause.origin->path : "");
+        uint32_t id = interner_add_text(&keys, key);
+        if (id >= sums->len)
+            vec_push(sums, cause);
+        sums->items[id].count += cut->value;
+    }
+}
+
 static void advise_on_cuts(const struct tally *tally, struct profile *profile)
 {
     uint64_t kept = account_kept(&tally->account);
     uint64_t unexplained[STACK_END_COUNT] = { 0 };
-    AUTO(vec_release) VEC(struct cause) causes = { 0 };
-    map_for_each(cut, &tally->cuts) {
-        struct cause cause = { cut->value, map_pointer(&tally->origins, cut->key >> 8),
-                               cut->key & 0xff };
-        if (cause.origin && depends_on_file(cause.end) && is_much(cause.count, kept))
-            vec_push(&causes, cause);
+    AUTO(vec_release) vec_cause sums = { 0 };
+    AUTO(vec_release) vec_cause causes = { 0 };
+    sum_cuts_by_path(tally, &sums);
+    vec_for_each(sum, &sums) {
+        if (sum->origin && depends_on_file(sum->end) && is_much(sum->count, kept))
+            vec_push(&causes, *sum);
         else
-            unexplained[cause.end] += cause.count;
+            unexplained[sum->end] += sum->count;
     }
     for (int end = 0; end < STACK_END_COUNT; end++)
         if (is_much(unexplained[end], kept))
