@@ -7,6 +7,7 @@ enum {
     MAX_SCANNED_BYTES = 16384,
     MAX_TRIED_CALLS = 16,
     MAX_JIT_FRAME_SIZE = 1 << 20,
+    MAX_PATTERN_FRAME_SIZE = 2048,
     JAVA_FRAME_HEADER_SIZE = 9 * WORD_SIZE,
     JAVA_INTERPRETER_SIZE = 128 << 10,
 };
@@ -17,6 +18,13 @@ static bool holds_return_address(struct walk *walk, uint64_t slot, struct frame_
     found->registers.interrupted = false;
     return stack_read(&walk->stack, slot, &found->registers.values[REGISTER_IP]) &&
            walk_place(walk, found);
+}
+
+/* For a caller that was found by its return address alone, so that its other registers are lost. */
+static void return_from_slot(uint64_t slot, struct frame_state *caller)
+{
+    caller->registers.known = REGISTER_BIT(REGISTER_IP);
+    registers_set(&caller->registers, REGISTER_SP, slot + WORD_SIZE);
 }
 
 /* Where the file's tables were wrong, as they can be for hand-written code. */
@@ -150,6 +158,22 @@ static bool skips_java_frame(struct walk *walk, const struct frame_state *callee
     return false;
 }
 
+/* A pattern that PCRE has compiled is one function without a frame pointer, called by pointer. */
+static bool step_out_of_pattern(struct walk *walk, const struct frame_state *callee,
+                                struct frame_state *caller)
+{
+    for (uint64_t offset = 0; offset < MAX_PATTERN_FRAME_SIZE; offset += WORD_SIZE) {
+        uint64_t slot = frame_sp(callee) + offset;
+        if (holds_return_address(walk, slot, caller) &&
+            caller->rule.flags & RULE_AFTER_INDIRECT_CALL &&
+            strstr(binary_path(caller->range->binary), "/libpcre")) {
+            return_from_slot(slot, caller);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool step_in_jit_code(struct walk *walk, const struct frame_state *callee,
                              struct frame_state *caller)
 {
@@ -157,7 +181,8 @@ static bool step_in_jit_code(struct walk *walk, const struct frame_state *callee
     return step_by_copied_code(walk, callee, caller) ||
            (frame_pointer_is_plausible(callee, MAX_JIT_FRAME_SIZE, &frame_pointer) &&
             !skips_java_frame(walk, callee, frame_pointer) &&
-            step_by_frame_pointer(walk, callee, caller));
+            step_by_frame_pointer(walk, callee, caller)) ||
+           step_out_of_pattern(walk, callee, caller);
 }
 
 /*
@@ -183,8 +208,7 @@ static bool step_to_only_caller(struct walk *walk, const struct frame_state *cal
     }
     if (!found || walk->stack.missed || !holds_return_address(walk, found, caller))
         return false;
-    caller->registers.known = REGISTER_BIT(REGISTER_IP);
-    registers_set(&caller->registers, REGISTER_SP, found + WORD_SIZE);
+    return_from_slot(found, caller);
     return caller->rule.kind == RULE_ROOT ||
            caller->rule.flags & (RULE_IN_ENTRY | RULE_AFTER_CLONE);
 }

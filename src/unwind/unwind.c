@@ -9,6 +9,8 @@
 enum {
     MAX_STACK_SWITCHES = 16, /* steps that do not go up the stack; more would be a cycle */
     MAX_ENTRY_FRAME_SIZE = 256,
+    MAX_FIRST_STACK_SIZE = 1 << 30,
+    CALL_ALIGNMENT = 16,
     SIGNAL_REGISTERS_OFFSET = 40, /* of uc_mcontext in the kernel's struct ucontext */
 };
 
@@ -84,6 +86,22 @@ static bool is_root(struct walk *walk, const struct frame_state *frame)
             (registers_get(&frame->registers, REGISTER_AX, &result) && result == 0));
 }
 
+/*
+ * A coroutine library, such as Ruby's, gives the first function a return address of zero. On a
+ * thread's own stack, which has a root of another kind, a zero can only be damage.
+ */
+static bool begins_coroutine(struct walk *walk, const struct frame_state *frame)
+{
+    const struct user_snapshot *snapshot = walk->input->snapshot;
+    if (snapshot->thread_stack_top || snapshot->go.system_sp ||
+        snapshot->first_stack_top - frame_sp(frame) < MAX_FIRST_STACK_SIZE)
+        return false;
+    struct registers caller;
+    return frame->rule.kind == RULE_OFFSETS && !frame->registers.interrupted &&
+           rule_step(&frame->rule, &frame->registers, &walk->stack, &caller) &&
+           !caller.values[REGISTER_IP] && caller.values[REGISTER_SP] % CALL_ALIGNMENT == 0;
+}
+
 static enum stack_end why_bytes_are_missing(const struct user_snapshot *snapshot)
 {
     if (snapshot->flags & SNAPSHOT_RING_FULL)
@@ -109,7 +127,10 @@ static enum stack_end step(struct walk *walk, const struct frame_state *callee,
         end = caller->range ? STACK_BAD_UNWIND_INFO : STACK_NO_MAPPING;
     if (fallback_step(walk, callee, caller))
         return STACK_WHOLE;
-    if (callee->range->is_jit && walk->stack.missed)
+    /* Where nothing was left out of the copy, a pointer that leads outside it is no frame pointer.
+     */
+    if (callee->range->is_jit && walk->stack.missed &&
+        walk->input->snapshot->flags & (SNAPSHOT_RING_FULL | SNAPSHOT_OVER_LIMIT))
         return why_bytes_are_missing(walk->input->snapshot);
     return end;
 }
@@ -136,6 +157,8 @@ static enum stack_end walk_callers(struct walk *walk, struct frame_state from,
         if (frames->len >= UNWIND_MAX_FRAMES)
             return STACK_TOO_DEEP;
         enum stack_end end = step(walk, callee, caller);
+        if (end == STACK_NO_MAPPING && !marks->sure_len && begins_coroutine(walk, callee))
+            return STACK_WHOLE;
         if (end != STACK_WHOLE)
             return end;
         if (frame_sp(caller) <= frame_sp(callee) && ++switches > MAX_STACK_SWITCHES)

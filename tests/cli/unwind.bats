@@ -90,6 +90,12 @@ depths() {
     [[ $(depths) == 2000 ]]
 }
 
+@test "so is one that begins with a return address of zero" {
+    # shellcheck disable=SC2016 # for the inner shell
+    record -- sh -c '"$0" fiber 2; "$0" fiber 2 thread' "$STACKS"
+    has "^stacks;fiber_main;deep;recurse;recurse;$SPIN"
+}
+
 @test "a thread with much thread-local data is whole" {
     compile stacks unwind/stacks.c -pthread -DTLS_SIZE=3000000
     record -- ./stacks plain 1 thread
@@ -160,7 +166,7 @@ record_bare_library() {
 
 @test "a stack of garbage ends where the garbage begins" {
     # shellcheck disable=SC2016 # for the inner shell
-    record -- sh -c 'for kind in 0 1 2 3; do "$0" garbage $kind; done' "$STACKS"
+    record -- sh -c 'for kind in 0 1 2 3; do "$0" garbage $kind; done; "$0" garbage 2 thread' "$STACKS"
     has "^stacks;\\[truncated\\];garbage;$SPIN"
 }
 
@@ -169,4 +175,10 @@ record_bare_library() {
     record -F 4999 -- ./exceptions 0.3
     is_whole
     has "${START}catcher[^;]*;thrower" '_Unwind_RaiseException;'
+}
+
+@test "a pattern that PCRE has compiled leads back to its caller" {
+    yes 'aaaa bbb aaaa bbbbbbbbbbbbbbbbbbbbbbbbb bbbbbbbbbbbbbbbbbbbbbbbbb x' | head -n 100000 >text
+    record -- grep -Pc '(\w+)\s+\1x|^$' text - <<<''
+    assert_share out.folded ';pcre2_match_8;pcre2_jit_match_8;[^;]*;\[jit\]' 0.97 '\[jit\]'
 }

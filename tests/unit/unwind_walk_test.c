@@ -183,6 +183,9 @@ static void each_end_has_its_reason(void **state)
 {
     assert_int_equal(walk(0x999999, 61), STACK_NO_MAPPING);
     assert_null(world.frames.items[0].range);
+    world.snapshot.registers[REGISTER_BP] = TOP + 64;
+    assert_int_equal(walk(JIT, 10), STACK_NO_UNWIND_INFO);
+    world.snapshot.registers[REGISTER_BP] = STACK + 62 * 8;
     world.copied_words = 62;
     assert_int_equal(walk(LEAF, 61), STACK_UNREADABLE);
     world.snapshot.flags = SNAPSHOT_OVER_LIMIT;

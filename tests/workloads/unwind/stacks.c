@@ -127,6 +127,21 @@ KEEP static void coroutine(void)
 }
 #endif
 
+KEEP __attribute__((noreturn)) static void fiber_main(void)
+{
+    deep();
+    _exit(0);
+}
+
+/* Starts a coroutine as Ruby does: with a return address of zero. */
+KEEP static void fiber(void)
+{
+    const size_t size = 1 << 20;
+    /* One that ends just below the thread pointer would pass for the thread's own. */
+    char *top = (char *)map_stack(2 * size) + size;
+    __asm__ volatile("mov %0, %%rsp; push $0; jmp *%1" : : "r"(top), "r"(fiber_main) : "memory");
+}
+
 KEEP static void forked(void)
 {
     if (fork() == 0) {
@@ -212,7 +227,7 @@ static const struct shape {
     SHAPE(plain),     SHAPE(ends_in_call),    SHAPE(deep),           SHAPE(large_frame),
     SHAPE(in_signal), SHAPE(on_signal_stack), SHAPE(nested_signals), SHAPE(forked),
     SHAPE(in_vdso),   SHAPE(in_stubs),        SHAPE(long_jumps),     SHAPE(new_tasks),
-    SHAPE(garbage),
+    SHAPE(garbage),   SHAPE(fiber),
 #ifdef __GLIBC__
     SHAPE(coroutine),
 #endif
