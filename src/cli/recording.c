@@ -27,7 +27,8 @@ static int parse_count(void *field, const char *value, uint32_t max, struct erro
 static int parse_ids(void *field, const char *value, struct error *err)
 {
     AUTO_FREE char *list = alloc_string(value);
-    for (char *rest = list, *item; (item = strsep(&rest, ","));) {
+    /* pidof separates them with spaces, and pgrep with newlines. */
+    for (char *rest = list, *item; (item = strsep(&rest, ", \n"));) {
         uint32_t id;
         if (parse_count(&id, item, MAX_PID - 1, err) < 0)
             return -1;

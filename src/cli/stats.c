@@ -74,11 +74,11 @@ int stats_write(struct outfile *file, const struct profile *profile, struct erro
 void stats_print_summary(const struct profile *profile)
 {
     const struct account *account = &profile->account;
-    message_print("%s samples kept in %s, %s lost, %s cut short",
-                  units_count((double)account_kept(account)).text,
-                  units_duration((double)profile->duration_ns).text,
-                  units_count((double)account->lost).text,
-                  units_count((double)account_truncated(account)).text);
+    message_print(
+        "%s sample%s kept in %s, %s lost, %s cut short",
+        units_count((double)account_kept(account)).text, account_kept(account) == 1 ? "" : "s",
+        units_duration((double)profile->duration_ns).text, units_count((double)account->lost).text,
+        units_count((double)account_truncated(account)).text);
     vec_for_each(notice, &profile->notices)
         message_print("%s", profile_string(profile, *notice));
 }

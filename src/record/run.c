@@ -12,8 +12,7 @@
 #define EXIT_POLL_NS (10 * NS_PER_MS)
 #define GRACE_NS (3 * NS_PER_SECOND)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
-/* Descendants that outlive the command are followed while they work, but a daemon must not hold us.
- */
+/* Descendants that outlive the command are followed while they work; a daemon must not hold us. */
 #define MAX_IDLE_NS (200 * NS_PER_MS)
 #define MAX_LINGER_NS (5 * NS_PER_SECOND)
 
@@ -201,8 +200,12 @@ static bool ends_after(struct session *session, int number)
 {
     AUTO(vec_release) vec_u32 pids = { 0 };
     list_processes(session, &pids);
-    vec_for_each(pid, &pids)
+    vec_for_each(pid, &pids) {
         kill((pid_t)*pid, number);
+        /* A stopped process could not act on it. */
+        if (number == SIGTERM)
+            kill((pid_t)*pid, SIGCONT);
+    }
     session->interruption.ssi_signo = 0;
     int64_t deadline_ns = clock_monotonic_ns() + GRACE_NS;
     while (pids.len && !session->interruption.ssi_signo && clock_monotonic_ns() < deadline_ns) {

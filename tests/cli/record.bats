@@ -107,6 +107,15 @@ teardown() {
     assert_share out.folded ';main;' 0.8
 }
 
+@test "a stopped command is continued, so that it can act on SIGTERM" {
+    # shellcheck disable=SC2016 # for the inner shell
+    start_recording -o out.folded -- sh -c 'trap "exit 7" TERM; echo $$ >pid; kill -STOP $$'
+    wait_until test -s pid
+    wait_until grep -q '^State:.T' "/proc/$(<pid)/status"
+    stop_recording || status=$?
+    ((status == 7))
+}
+
 @test "SIGINT and SIGTERM reach the command, and the profile is written" {
     for signal in INT TERM; do
         rm -f pid out.folded
@@ -188,6 +197,8 @@ teardown() {
     refuses 125 'KEY=VALUE' "$HOTWALK" record --label build -- touch ran
     refuses 125 'missing/out' "$HOTWALK" record -o missing/out.folded -- touch ran
     refuses 125 'missing/stats' "$HOTWALK" record --stats missing/stats.json -- touch ran
+    refuses 125 'the same file' "$HOTWALK" record -o out.folded --stats ./out.folded -- touch ran
+    refuses 2 'no process 4194303' "$HOTWALK" record -p "$$ $$"$'\n'4194303
     refuses 2 "unexpected argument 'touch'" "$HOTWALK" record touch ran
     refuses 2 'no command follows' "$HOTWALK" record --
     refuses 2 'needs a command' "$HOTWALK" record --repeat 2 -p $$
