@@ -12,6 +12,8 @@ struct last_look {
     __u64 switch_count;
     __u64 time_ns; /* 0 if there is none to go by */
     __u64 state;
+    __u64 start_ns; /* who it was then: an exec gives it the identity of its first thread */
+    __u32 tid;      /* 0 if user space does not follow it */
 };
 
 struct {
@@ -67,17 +69,41 @@ static __always_inline void add_stacks(struct sample_record *sample, struct capt
     }
 }
 
+/* Ends the thread's account, under the identity by which user space knows it. */
+static __always_inline void send_last_totals(struct sample_record *sample,
+                                             const struct control *control,
+                                             struct task_struct *task, struct last_look *last)
+{
+    struct capture capture = capture_begin(SOURCE_THREAD);
+    sample_begin(sample, &capture, control, task);
+    read_times(task, &sample->times, THREAD_EXITED, last);
+    sample->flags = SAMPLE_WITHOUT_STACKS;
+    if (last && last->tid) {
+        sample->id.tid = last->tid;
+        sample->thread_start_ns = last->start_ns;
+        *last = (struct last_look){ 0 };
+    }
+    if (sample_send(sample))
+        count_lost_sample();
+}
+
 SEC("iter.s/task")
 int hotwalk_threads(struct bpf_iter__task *ctx)
 {
     const struct control *control = only_value(&control_map);
     struct sample_record *sample = only_value(&sample_scratch);
     struct task_struct *task = ctx->task;
-    if (!control || !sample || !task || task->exit_state || !is_target(control, task))
+    if (!control || !sample || !task || task->exit_state)
         return 0;
+    /* A thread can leave the target, as by moving to another cgroup. */
+    __u32 tid = is_target(control, task) ? visible_tid(control, task) : 0;
     struct last_look *last =
-        bpf_task_storage_get(&last_looks, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+        bpf_task_storage_get(&last_looks, task, NULL, tid ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
     if (!last)
+        return 0;
+    if (last->tid && last->tid != tid)
+        send_last_totals(sample, control, task, last);
+    if (!tid)
         return 0;
 
     struct capture capture = capture_begin(SOURCE_THREAD);
@@ -104,7 +130,8 @@ int hotwalk_threads(struct bpf_iter__task *ctx)
         count_lost_sample();
         has_stacks = false;
     }
-    *last = (struct last_look){ switch_count, has_stacks ? capture.time_ns : 0, state };
+    *last = (struct last_look){ switch_count, has_stacks ? capture.time_ns : 0, state,
+                                sample->thread_start_ns, sample->id.tid };
 
     /* Any output ends the read that drives this pass, and user space empties the ring before it
      * goes on. */
@@ -120,14 +147,10 @@ int BPF_PROG(hotwalk_exit, struct task_struct *task)
 {
     const struct control *control = only_value(&control_map);
     struct sample_record *sample = only_value(&exit_scratch);
-    if (!control || !sample || !control->recording || !is_target(control, task))
+    if (!control || !sample || !control->recording)
         return 0;
-    struct capture capture = capture_begin(SOURCE_THREAD);
-    sample_begin(sample, &capture, control, task);
-    read_times(task, &sample->times, THREAD_EXITED,
-               bpf_task_storage_get(&last_looks, task, NULL, 0));
-    sample->flags = SAMPLE_WITHOUT_STACKS;
-    if (sample_send(sample))
-        count_lost_sample();
+    struct last_look *last = bpf_task_storage_get(&last_looks, task, NULL, 0);
+    if ((last && last->tid) || is_target(control, task))
+        send_last_totals(sample, control, task, last);
     return 0;
 }

@@ -25,6 +25,7 @@ setup() {
 
 teardown() {
     stop_background
+    remove_cgroups
 }
 
 # shown [SHAPING...]: leaves out.pb.gz, so shaped, in out.folded.
@@ -97,6 +98,19 @@ END
 @test "wall: threads that live between two passes are counted" {
     "$HOTWALK" record --mode wall -F 2 --by-thread --show-ids -o out.folded -- "$BIN/waits" naps 50
     assert_that "$(cut -d ';' -f 2 out.folded | sort -u | wc -l) == 51 && $(total out.folded) >= 50 * 2000"
+}
+
+@test "wall: a thread keeps its time when it executes a program, or leaves the cgroup" {
+    "$HOTWALK" record --mode wall -o out.folded -- "$BIN/waits" exec 1
+    assert_that "$(total out.folded ';sleep_then_exec;') >= 200000"
+
+    make_cgroup
+    mkdir "$group/inside" "$group/outside"
+    start_waiters sleep 1
+    echo "$waiters" >"$group/inside/cgroup.procs"
+    "$HOTWALK" record --mode wall --cgroup "$group/inside" -o out.folded --as-root -- \
+        sh -c 'sleep 0.3; echo "$0" >"$1/outside/cgroup.procs"' "$waiters" "$group"
+    assert_that "$(total out.folded ';sleep_for_good;') >= 200000"
 }
 
 @test "wall: waiting for a CPU is told from running" {

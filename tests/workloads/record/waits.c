@@ -68,6 +68,13 @@ KEEP static void *nap(void *unused)
     return NULL;
 }
 
+KEEP static void *sleep_then_exec(void *unused)
+{
+    usleep(300000);
+    execlp("sleep", "sleep", "0.05", NULL);
+    return NULL;
+}
+
 static void run_threads(void *(*body)(void *), int count)
 {
     pthread_t *threads = calloc((size_t)count, sizeof(*threads));
@@ -95,6 +102,8 @@ int main(int argc, char **argv)
         run_threads(await_peer, count);
     else if (strcmp(argv[1], "naps") == 0)
         run_threads(nap, count);
+    else if (strcmp(argv[1], "exec") == 0)
+        run_threads(sleep_then_exec, count);
     else
         run_threads(sleep_for_good, count);
     return 0;
