@@ -92,16 +92,34 @@ static __always_inline __s32 instruction_of(const struct capture *capture,
     return (__s32)(field_of(frame, __u64, layout->frame_instruction) - start);
 }
 
+/*
+ * From 3.9, an exception that is thrown into an `await` or a `yield from` puts the delegating
+ * frames on the stack without running them. That is how asyncio delivers every error and
+ * cancellation.
+ */
+static __always_inline bool may_lack_loop(const struct python_layout *layout, const __u8 *frame)
+{
+    if (layout->minor == 9)
+        return !field_of(frame, __u8, layout->frame_activity);
+    if (layout->minor == 10)
+        return field_of(frame, __s32, layout->frame_activity) >= 0;
+    return layout->minor == 11 &&
+           field_of(frame, __u8, layout->frame_owner) == layout->generator_owner;
+}
+
 /* 3.11 has a _PyCFrame on the C stack for each eval loop. The two chains must agree. */
 static __always_inline bool leave_cframe(const struct capture *capture, struct python_walk *walk,
                                          const struct python_layout *layout)
 {
-    __u64 cframe = walk->cframe;
-    if (!walk->previous_cframe ||
-        enter_cframe(capture, walk, layout, walk->previous_cframe) != walk->frame)
-        return false;
-    add_step(walk, PYTHON_STEP_ANCHOR, cframe, 0);
-    return true;
+    __u64 cframe = walk->cframe, previous = walk->previous_cframe;
+    if (previous && enter_cframe(capture, walk, layout, previous) == walk->frame) {
+        add_step(walk, PYTHON_STEP_ANCHOR, cframe, 0);
+        return true;
+    }
+    /* A frame without a loop is still marked as the entry of its last one. */
+    walk->cframe = cframe;
+    walk->previous_cframe = previous;
+    return walk->may_lack_loop;
 }
 
 static __always_inline bool has_come_round(struct python_walk *walk)
@@ -175,9 +193,16 @@ DEFINE_PYTHON_STEP(py_walk_frame)
     walk->globals = field_of(frame, __u64, layout->frame_globals);
     walk->instruction = instruction_of(capture, layout, frame, code);
     walk->is_entry = field_of(frame, __u8, layout->frame_is_entry);
+    walk->may_lack_loop = may_lack_loop(layout, frame);
     if (!learn_code(capture, walk, layout, code))
         return end_walk(walk, PYTHON_WALK_BROKEN);
     add_step(walk, PYTHON_STEP_FRAME, walk->last_code, walk->instruction);
+    if (layout->frame_activity && walk->may_lack_loop) {
+        add_step(walk, PYTHON_STEP_NO_LOOP, 0, 0);
+        /* 3.9 does not link such a frame to its caller. */
+        if (layout->minor == 9 && !walk->frame)
+            return end_walk(walk, PYTHON_WALK_BROKEN);
+    }
     if (layout->frame_is_entry && walk->is_entry && !leave_cframe(capture, walk, layout))
         return end_walk(walk, PYTHON_WALK_BROKEN);
     return 0;

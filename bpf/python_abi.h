@@ -39,8 +39,9 @@ struct python_layout {
     __u16 thread_next, thread_interpreter, thread_id, thread_frame;
     __u16 cframe_frame, cframe_previous;
     __u16 frame_size, frame_previous, frame_code, frame_globals, frame_instruction;
-    __u16 frame_owner, frame_is_entry, frame_bytecode_index;
-    __u16 entry_owner; /* the value of frame_owner in the shim that an eval loop starts with */
+    __u16 frame_owner, frame_is_entry, frame_activity, frame_bytecode_index;
+    __u16 entry_owner;     /* the value of frame_owner in the shim that an eval loop starts with */
+    __u16 generator_owner; /* and its value in a generator's or a coroutine's frame */
     __u16 code_size, code_name, code_path, code_first_line, code_lines, code_bytecodes;
     __u16 code_version, bytecodes_items;
 };
@@ -109,7 +110,8 @@ struct python_piece {
 
 enum python_step_kind {
     PYTHON_STEP_FRAME,
-    PYTHON_STEP_ANCHOR, /* the frames since the last anchor run in the C frame at this address */
+    PYTHON_STEP_ANCHOR,  /* the frames since the last anchor run in the C frame at this address */
+    PYTHON_STEP_NO_LOOP, /* before 3.11: the last frame seems to have no eval loop of its own */
 };
 
 struct python_step {

@@ -67,7 +67,8 @@ struct python_walk {
     struct python_thread thread;
     __u64 thread_key, thread_has_changed;
     __u64 frame, globals;
-    __s32 instruction, is_entry;
+    __s32 instruction;
+    __u16 is_entry, may_lack_loop;
     __u64 cframe, previous_cframe;
     __u64 frame_count, marked_frame; /* to notice a circle, by Brent's method */
     __u64 needs_anchor;

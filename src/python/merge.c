@@ -81,13 +81,26 @@ static size_t count_eval_loops(const struct python_merge_input *input)
     return count;
 }
 
-/* Before that, each Python frame has an eval loop of its own. */
+static size_t count_steps(const struct python_merge_input *input, enum python_step_kind kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < input->step_count; i++)
+        count += input->steps[i].kind == kind;
+    return count;
+}
+
+/* Before that, each Python frame has an eval loop of its own, unless it only passes on a throw. */
 static void merge_by_count(struct merge *merge)
 {
     const struct python_merge_input *input = merge->input;
+    size_t loops = count_eval_loops(input), running = count_steps(input, PYTHON_STEP_FRAME);
+    /* A frame that calls a trace function has that mark too, so heed it only if loops are short. */
+    bool heeds_marks = loops < running;
+    if (heeds_marks)
+        running -= count_steps(input, PYTHON_STEP_NO_LOOP);
     /* The innermost loop may be about to start its frame, or be done with it. */
-    bool skips_one = input->native_end == STACK_WHOLE && input->steps_are_whole &&
-                     input->step_count && count_eval_loops(input) == input->step_count + 1 &&
+    bool skips_one = input->native_end == STACK_WHOLE && input->steps_are_whole && running &&
+                     loops == running + 1 &&
                      next_with_role(input, 0, PYTHON_NATIVE_GREENLET) == input->native_count;
     if (skips_one)
         take_natives(merge, next_with_role(input, 0, PYTHON_NATIVE_EVAL_LOOP) + 1);
@@ -95,9 +108,12 @@ static void merge_by_count(struct merge *merge)
         size_t loop = next_with_role(input, merge->native, PYTHON_NATIVE_EVAL_LOOP);
         if (loop == input->native_count)
             return;
+        size_t next = merge->step + 1;
+        bool is_marked = next < input->step_count && input->steps[next].kind == PYTHON_STEP_NO_LOOP;
         take_natives(merge, loop);
-        take_steps(merge, merge->step + 1);
-        take_native(merge);
+        take_steps(merge, next + is_marked);
+        if (!is_marked || !heeds_marks)
+            take_native(merge);
     }
 }
 

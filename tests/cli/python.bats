@@ -158,6 +158,20 @@ while time.thread_time() < end:
     assert_that "$(total all.folded '<lambda>.*<lambda>') == 0"
 }
 
+@test "3.9 loses the callers of a generator that is thrown into, so its stack is marked" {
+    use_version 3.9
+    record -- "$python" -c '
+import spin
+def inner():
+    try: yield
+    except KeyError: yield spin.spin(0.05)
+def outer(): yield from inner()
+generator = outer()
+next(generator)
+generator.throw(KeyError)'
+    assert_share all.folded '^[^;]*;\[truncated\];' 1 ';spin \('
+}
+
 @test "the layouts are those of the interpreters' headers" {
     local version pythons=()
     for version in 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t; do

@@ -1,7 +1,7 @@
 /*
  * Stacks are spelt leaf first. Native frames: E is an eval loop, i the rest of the interpreter,
- * j JIT code, g greenlet and x any other. Steps: a capital is a Python frame, and a digit an anchor
- * within the native frame of that index.
+ * j JIT code, g greenlet and x any other. Steps: a capital is a Python frame, a digit an anchor
+ * within the native frame of that index, and - marks the frame before it as without a loop.
  */
 #include "unit.h"
 
@@ -45,7 +45,9 @@ static void check(const struct example *examples, size_t count, bool has_anchors
             char letter = example->steps[i];
             steps[i] = (struct python_step){
                 .value = (uint64_t)(letter - '0') * FRAME_SIZE + 8,
-                .kind = isdigit(letter) ? PYTHON_STEP_ANCHOR : PYTHON_STEP_FRAME,
+                .kind = isdigit(letter) ? PYTHON_STEP_ANCHOR
+                        : letter == '-' ? PYTHON_STEP_NO_LOOP
+                                        : PYTHON_STEP_FRAME,
             };
         }
 
@@ -89,6 +91,10 @@ static void each_old_frame_has_its_loop(void **state)
         { "Ex", "AB", "AEBx", STACK_PYTHON },
         { "Eix", "ABC", "AEixBC", STACK_UNREADABLE, STACK_UNREADABLE },
         { "EiggiEx", "A", "AEig" },
+        { "EiEx", "AB-C-D", "AEiBCDEx" },  /* B and C pass on a throw */
+        { "EiEx", "A-B-C", "EiABCEx" },    /* and A is about to take it */
+        { "EiEiEx", "AB-C", "AEiBEiCEx" }, /* B calls a trace function */
+        { "EiEx", "AB-CD", "AEiBCEDx", STACK_PYTHON },
     };
     check(examples, ARRAY_LEN(examples), false);
 }

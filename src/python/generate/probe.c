@@ -157,6 +157,12 @@ static void print_frames(void)
     PUBLISHED(frame_owner, _PyInterpreterFrame, owner, interpreter_frame.owner);
 #elif SINCE(11)
     FIELD(frame_is_entry, _PyInterpreterFrame, is_entry);
+    FIELD(frame_owner, _PyInterpreterFrame, owner);
+    VALUE(generator_owner, FRAME_OWNED_BY_GENERATOR);
+#elif SINCE(10)
+    FIELD(frame_activity, PyFrameObject, f_stackdepth);
+#elif SINCE(9)
+    FIELD(frame_activity, PyFrameObject, f_executing);
 #endif
 #if SINCE(14)
     VALUE(entry_owner, FRAME_OWNED_BY_INTERPRETER);

@@ -84,8 +84,22 @@ async def inner_coroutine():
     witness()
 
 
+async def cancelled_coroutine():
+    asyncio.current_task().cancel()
+    try:
+        await asyncio.sleep(60)
+    except asyncio.CancelledError:
+        witness()
+
+
+async def middle_coroutine():
+    await cancelled_coroutine()
+
+
 async def outer_coroutine():
     await inner_coroutine()
+    if sys.version_info[:2] != (3, 9):  # which loses the callers of a cancelled coroutine
+        await middle_coroutine()
 
 
 def é():
