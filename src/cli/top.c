@@ -31,6 +31,8 @@ struct top {
     VEC(struct profile *) recent; /* one slice for each of the last seconds */
     struct digest all;
     bool paused, since_start;
+    struct profile *other_span; /* as it was at the pause */
+    bool ends_with_command;     /* which then only sets the time */
     char *note;
     int64_t note_until_ns;
     VEC(char *) saved; /* the names of the files */
@@ -55,18 +57,46 @@ static void forget(struct top *top)
     while (top->recent.len)
         profile_free(top->recent.items[--top->recent.len]);
     digest_free(&top->all);
+    profile_free(take_pointer(top->other_span));
     top->all = (struct digest){ .detail = DETAIL_NO_TIMES };
+}
+
+/* NULL before the first slice. */
+static struct profile *sum_span(const struct top *top, bool since_start)
+{
+    struct digest sum = { .detail = DETAIL_NO_TIMES };
+    if (since_start && top->all.profile)
+        digest_add_slice(&sum, top->all.profile, MAX_PROFILE_BYTES);
+    else
+        vec_for_each(slice, &top->recent)
+            digest_add_slice(&sum, *slice, MAX_PROFILE_BYTES);
+    return sum.profile;
 }
 
 static void update_board(struct top *top)
 {
-    struct digest shown = { .detail = DETAIL_NO_TIMES };
-    if (top->since_start && top->all.profile)
-        digest_add_slice(&shown, top->all.profile, MAX_PROFILE_BYTES);
-    else
-        vec_for_each(slice, &top->recent)
-            digest_add_slice(&shown, *slice, MAX_PROFILE_BYTES);
-    board_show(&top->board, shown.profile);
+    board_show(&top->board, sum_span(top, top->since_start));
+}
+
+static void switch_pause(struct top *top)
+{
+    top->paused = !top->paused;
+    profile_free(top->other_span);
+    top->other_span = top->paused ? sum_span(top, !top->since_start) : NULL;
+    if (!top->paused)
+        update_board(top);
+}
+
+static void switch_span(struct top *top)
+{
+    top->since_start = !top->since_start;
+    if (!top->paused) {
+        update_board(top);
+        return;
+    }
+    struct profile *shown = take_pointer(top->board.profile);
+    board_show(&top->board, top->other_span);
+    top->other_span = shown;
 }
 
 static void draw(struct top *top)
@@ -125,28 +155,26 @@ static void obey(struct top *top, enum screen_request request)
     switch (request) {
     case SCREEN_QUIT:
         event_base_loopbreak(top->base);
-        return;
+        break;
     case SCREEN_SAVE:
         free(top->note);
         top->note = save(top);
         top->note_until_ns = clock_monotonic_ns() + NOTE_SECONDS * NS_PER_SECOND;
-        return;
+        break;
     case SCREEN_PAUSE:
-        top->paused = !top->paused;
-        if (top->paused)
-            return;
+        switch_pause(top);
         break;
     case SCREEN_SWITCH_SPAN:
-        top->since_start = !top->since_start;
+        switch_span(top);
         break;
     case SCREEN_CLEAR:
         feed_cut(top->feed);
         forget(top);
+        update_board(top);
         break;
     default:
-        return;
+        break;
     }
-    update_board(top);
 }
 
 static void on_input(evutil_socket_t fd, short what, void *context)
@@ -165,10 +193,12 @@ static void on_input(evutil_socket_t fd, short what, void *context)
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
     struct top *top = context;
+    int wait_status;
     if (number == SIGWINCH) {
         screen_resize(top->screen);
         draw(top);
-    } else if (number != SIGCHLD) {
+    } else if (number != SIGCHLD ||
+               (top->ends_with_command && feed_command_has_ended(top->feed, &wait_status))) {
         event_base_loopbreak(top->base);
     }
 }
@@ -229,6 +259,7 @@ static int run(void *settings, const struct arguments *arguments, struct error *
         !(top.screen = screen_new(&top.board, err)))
         return -1;
     struct command command = { arguments->after_dashes, .quiet = true, .hides_errors = true };
+    top.ends_with_command = !options->target.commands;
     if (command.argv && feed_launch(top.feed, &command, err) < 0)
         return -1;
     watch(&top, STDIN_FILENO, EV_READ | EV_PERSIST, on_input);

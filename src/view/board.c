@@ -25,6 +25,7 @@ static bool read_profile(struct reading *reading, const struct board *board, con
 {
     struct error ignored;
     reading->shaping.show_ids = board->show_ids;
+    reading->shaping.frames = board->frames;
     if (process)
         vec_push(&reading->shaping.wheres, process);
     /* This fails only where no sample has the label, and then there is nothing to show. */
@@ -187,6 +188,15 @@ void board_free(struct board *board)
     free(board->process);
     profile_free(board->profile);
     interner_free(&board->names);
+}
+
+void board_switch_frames(struct board *board)
+{
+    board->frames = board->frames == FRAMES_ALL    ? FRAMES_USER
+                    : board->frames == FRAMES_USER ? FRAMES_PYTHON
+                                                   : FRAMES_ALL;
+    close_callers(board);
+    board_refresh(board);
 }
 
 void board_move(struct board *board, long rows)

@@ -38,6 +38,7 @@ struct board {
     enum board_pane focus;
     enum board_order order;
     bool show_ids;
+    enum frame_choice frames;
     char *process;       /* KEY=VALUE of the process whose functions are shown, or NULL for all */
     VEC(char *) callees; /* the function that was opened, then the callers opened from it */
 
@@ -50,6 +51,8 @@ void board_show(struct board *board, struct profile *profile);
 void board_refresh(struct board *board);
 void board_free(struct board *board);
 
+/* Goes from all frames to those of user space, to Python's, and round again. */
+void board_switch_frames(struct board *board);
 void board_move(struct board *board, long rows);
 /* Shows the callers of the function under the cursor, or the functions of the process. */
 void board_open(struct board *board);

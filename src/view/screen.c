@@ -40,6 +40,7 @@ static const char *const help[] = {
     "o, <, >          sort by self, total, name or module",
     "p, Space         pause the display; recording goes on",
     "a                switch between the last seconds and all time",
+    "f                show all frames, those of user space, or Python's",
     "i                tell processes apart by their ids",
     "r                forget what was recorded so far",
     "s, w             save the profile on display as pprof",
@@ -221,6 +222,8 @@ static void draw_header(const struct board *board, const struct screen_status *s
 static void draw_scope(const struct board *board, int line)
 {
     AUTO(buffer_free) struct buffer text = { 0 };
+    if (board->frames != FRAMES_ALL)
+        buffer_printf(&text, "%s frames.  ", board->frames == FRAMES_USER ? "User" : "Python");
     if (board->process)
         buffer_printf(&text, "Only %s.  ", board->process);
     for (size_t i = 0; i < board->callees.len; i++)
@@ -328,6 +331,8 @@ static void steer(struct screen *screen, int key)
     } else if (key == 'o' || key == '<' || key == '>') {
         board->order = (board->order + (key == '<' ? ORDER_COUNT - 1 : 1)) % ORDER_COUNT;
         board_refresh(board);
+    } else if (key == 'f') {
+        board_switch_frames(board);
     } else if (key == 'i') {
         board->show_ids = !board->show_ids;
         board_refresh(board);

@@ -73,7 +73,7 @@ expect() {
     local count
     count=$(sed -n '1s/.*: \([0-9,]*\) samples.*/\1/p' screen | tr -d ,)
     sleep 1.2
-    terminal send-keys s
+    terminal send-keys a a s
     expect shows 'Saved top-.*\.pb\.gz'
     "$HOTWALK" report top-*.pb.gz -o saved.folded
     ((count > 0 && $(total saved.folded) == count))
@@ -118,6 +118,12 @@ expect() {
     terminal send-keys q
     expect shows restored
     lacks noise
+}
+
+@test "beside another target, a command sets how long it runs" {
+    need_root
+    start_top -p "$TARGET" -- sleep 0.1
+    expect shows 'ended with 0'
 }
 
 @test "it ends when its terminal goes away" {

@@ -82,6 +82,20 @@ static void the_cursor_follows_its_function(void **state)
     assert_string_equal(table->rows.items[0].name, "parse");
 }
 
+static void shows_python_frames_alone(void **state)
+{
+    AUTO(board_free) struct board board = { 0 };
+    struct profile *profile = slice_new(NS_PER_SECOND, NS_PER_SECOND);
+    slice_add(profile, "process=py pid=1", "main;pack@a.py;deflate", 0, 0, 4);
+    board_show(&board, profile);
+    board_open(&board);
+    board_switch_frames(&board);
+    board_switch_frames(&board);
+    expect(&board, PANE_FUNCTIONS, "pack (a.py):4/4 ");
+    board_switch_frames(&board);
+    expect(&board, PANE_FUNCTIONS, "deflate:4/4 main:0/4 pack (a.py):0/4 ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -89,6 +103,7 @@ int main(void)
         cmocka_unit_test(follows_callers_and_comes_back),
         cmocka_unit_test(narrows_to_a_process),
         cmocka_unit_test(the_cursor_follows_its_function),
+        cmocka_unit_test(shows_python_frames_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
