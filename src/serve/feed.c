@@ -95,6 +95,10 @@ static void on_check(evutil_socket_t fd, short what, void *context)
 struct feed *feed_new(struct event_base *base, const struct recorder_options *options,
                       log_function *log, slice_consumer *consumer, void *context, struct error *err)
 {
+    /* They pause and resume `record`, and `pkill -USR1 hotwalk` reaches this process too. */
+    command_remember_inheritance();
+    signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
     struct recorder *recorder = recorder_new(options, err);
     if (!recorder)
         return NULL;

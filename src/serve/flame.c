@@ -31,7 +31,9 @@ struct flame {
 struct drawing {
     struct flame *flame;
     struct exchange *exchange;
-    char *from, *to, *filter, *exclude, *where;
+    struct interner texts; /* holds those of the request, which may end before the drawing */
+    const char *minutes, *from, *to;
+    struct shaping shaping;
     struct archive recent; /* ends with the open window */
 
     enum status status;
@@ -112,33 +114,33 @@ static struct profile *gather(struct drawing *drawing)
     return window_sum_finish(&sum, available, &drawing->err);
 }
 
-static void add_if_given(vec_text *texts, const char *text)
-{
-    if (text)
-        vec_push(texts, text);
-}
-
 static void draw(void *context)
 {
     struct drawing *drawing = context;
-    AUTO(shaping_free) struct shaping shaping = { 0 };
-    add_if_given(&shaping.filters, drawing->filter);
-    add_if_given(&shaping.excludes, drawing->exclude);
-    add_if_given(&shaping.wheres, drawing->where);
+    const struct shaping *shaping = &drawing->shaping;
     drawing->status = STATUS_BAD_REQUEST;
-    if (shaping_check(&shaping, &drawing->err) < 0)
+    if (shaping_check(shaping, &drawing->err) < 0)
         return;
     AUTO(profile_freep) struct profile *profile = gather(drawing);
     if (!profile)
         return;
     const struct format *html = format_named("html", &drawing->err);
-    bool drawn = html && format_render(html, profile, &shaping, &drawing->page, &drawing->err) == 0;
+    bool drawn = html && format_render(html, profile, shaping, &drawing->page, &drawing->err) == 0;
     drawing->status = drawn ? STATUS_OK : STATUS_BAD_REQUEST;
+}
+
+static void drawing_free(struct drawing *drawing)
+{
+    buffer_free(&drawing->page);
+    archive_free(&drawing->recent);
+    shaping_free(&drawing->shaping);
+    interner_free(&drawing->texts);
+    free(drawing);
 }
 
 static void finish_drawing(void *context, bool ran)
 {
-    AUTO_FREE struct drawing *drawing = context;
+    struct drawing *drawing = context;
     drawing->flame->folded += drawing->folded;
     if (!ran)
         exchange_refuse(drawing->exchange, STATUS_UNAVAILABLE,
@@ -147,57 +149,68 @@ static void finish_drawing(void *context, bool ran)
         exchange_answer(drawing->exchange, "text/html; charset=utf-8", &drawing->page);
     else
         exchange_refuse(drawing->exchange, drawing->status, "%s", drawing->err.message);
-    buffer_free(&drawing->page);
-    archive_free(&drawing->recent);
-    free(drawing->from);
-    free(drawing->to);
-    free(drawing->filter);
-    free(drawing->exclude);
-    free(drawing->where);
+    drawing_free(drawing);
 }
 
-static char *copy_parameter(const struct exchange *exchange, const char *name)
+static const char *keep_text(struct drawing *drawing, const char *text)
 {
-    const char *text = exchange_parameter(exchange, name);
-    return text ? alloc_string(text) : NULL;
+    return interner_bytes(&drawing->texts, interner_add_text(&drawing->texts, text));
 }
 
-/* Gives 0 minutes where `from` or `to` set the range. */
-static int read_minutes(const struct exchange *exchange, uint64_t *minutes, struct error *err)
+static int take_parameter(void *context, const char *name, const char *value, struct error *err)
 {
-    const char *text = exchange_parameter(exchange, "minutes");
-    bool has_range = exchange_parameter(exchange, "from") || exchange_parameter(exchange, "to");
-    *minutes = has_range ? 0 : DEFAULT_MINUTES;
-    if (text && has_range)
-        return error_set(err, "minutes sets a range of its own; leave out from and to");
-    if (text && number_parse_whole(text, 1, MAX_MINUTES, minutes, err) < 0)
+    struct drawing *drawing = context;
+    value = keep_text(drawing, value);
+    if (strcmp(name, "minutes") == 0)
+        drawing->minutes = value;
+    else if (strcmp(name, "from") == 0)
+        drawing->from = value;
+    else if (strcmp(name, "to") == 0)
+        drawing->to = value;
+    else if (strcmp(name, "filter") == 0)
+        vec_push(&drawing->shaping.filters, value);
+    else if (strcmp(name, "exclude") == 0)
+        vec_push(&drawing->shaping.excludes, value);
+    else if (strcmp(name, "where") == 0)
+        vec_push(&drawing->shaping.wheres, value);
+    else
+        return error_set(err,
+                         "'%.40s' is not a parameter; use minutes, from, to, filter, exclude "
+                         "or where",
+                         name);
+    return 0;
+}
+
+static int read_request(struct drawing *drawing, struct error *err)
+{
+    if (exchange_visit_parameters(drawing->exchange, take_parameter, drawing, err) < 0)
+        return -1;
+    if (drawing->from || drawing->to)
+        return drawing->minutes
+                   ? error_set(err, "minutes sets a range of its own; leave out from and to")
+                   : 0;
+    uint64_t minutes = DEFAULT_MINUTES;
+    if (drawing->minutes && number_parse_whole(drawing->minutes, 1, MAX_MINUTES, &minutes, err) < 0)
         return error_prefix(err, "minutes");
+    AUTO_FREE char *from = alloc_printf("%dm ago", (int)minutes);
+    drawing->from = keep_text(drawing, from);
     return 0;
 }
 
 void flame_start(struct flame *flame, struct exchange *exchange, const struct profile *open_window)
 {
-    struct error err;
-    uint64_t minutes;
-    if (read_minutes(exchange, &minutes, &err) < 0) {
-        exchange_refuse(exchange, STATUS_BAD_REQUEST, "%s", err.message);
-        return;
-    }
     if (worker_backlog(flame->worker) >= MAX_WAITING) {
         exchange_refuse(exchange, STATUS_UNAVAILABLE,
                         "%d pages are being drawn already; try again later", MAX_WAITING);
         return;
     }
     struct drawing *drawing = alloc_one(struct drawing);
-    *drawing = (struct drawing){
-        .flame = flame,
-        .exchange = exchange,
-        .from = minutes ? alloc_printf("%dm ago", (int)minutes) : copy_parameter(exchange, "from"),
-        .to = copy_parameter(exchange, "to"),
-        .filter = copy_parameter(exchange, "filter"),
-        .exclude = copy_parameter(exchange, "exclude"),
-        .where = copy_parameter(exchange, "where"),
-    };
+    *drawing = (struct drawing){ .flame = flame, .exchange = exchange };
+    if (read_request(drawing, &drawing->err) < 0) {
+        exchange_refuse(exchange, STATUS_BAD_REQUEST, "%s", drawing->err.message);
+        drawing_free(drawing);
+        return;
+    }
     vec_for_each(window, &flame->archive->windows)
         archive_add(&drawing->recent, *window);
     struct packed_window *open = packed_window_new(open_window);

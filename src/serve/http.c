@@ -359,6 +359,18 @@ const char *exchange_parameter(const struct exchange *exchange, const char *name
     return evhttp_find_header(&exchange->parameters, name);
 }
 
+int exchange_visit_parameters(const struct exchange *exchange,
+                              int (*visit)(void *context, const char *name, const char *value,
+                                           struct error *err),
+                              void *context, struct error *err)
+{
+    const struct evkeyval *parameter = TAILQ_FIRST(&exchange->parameters);
+    for (; parameter; parameter = TAILQ_NEXT(parameter, next))
+        if (visit(context, parameter->key, parameter->value, err) < 0)
+            return -1;
+    return 0;
+}
+
 int exchange_read_flag(const struct exchange *exchange, const char *name, bool *flag,
                        struct error *err)
 {

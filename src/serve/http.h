@@ -57,6 +57,11 @@ const char *exchange_path(const struct exchange *exchange);
 const char *exchange_host(const struct exchange *exchange);
 const char *exchange_header(const struct exchange *exchange, const char *name);
 const char *exchange_parameter(const struct exchange *exchange, const char *name);
+/* Gives each parameter in turn, until `visit` returns an error. */
+int exchange_visit_parameters(const struct exchange *exchange,
+                              int (*visit)(void *context, const char *name, const char *value,
+                                           struct error *err),
+                              void *context, struct error *err);
 /* Reads true, 1, false or 0. Without the parameter, `flag` stays as it is. */
 int exchange_read_flag(const struct exchange *exchange, const char *name, bool *flag,
                        struct error *err);

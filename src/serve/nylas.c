@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "profile/digest.h"
 #include "profile/display.h"
+#include "profile/template.h"
 
 struct line {
     uint32_t path;
@@ -25,24 +26,19 @@ static void listing_free(struct listing *listing)
     vec_free(&listing->lines);
 }
 
-/* The module's name as an import spells it, from its path below the import root. */
-static void add_module(struct buffer *out, const char *file)
+/* As in "decode(json.decoder)". A frozen module has its name where others have a path. */
+static void add_python_frame(struct buffer *out, const struct profile *profile,
+                             const struct frame *frame)
 {
     static const char frozen[] = "<frozen ";
-    static const char *const endings[] = { "/__init__.py", ".py", ".pyc" };
-    size_t length = strlen(file);
-    if (text_starts_with(file, frozen) && text_ends_with(file, ">")) {
-        buffer_add(out, file + strlen(frozen), length - strlen(frozen) - 1);
+    const char *file = profile_string(profile, frame->file);
+    if (!text_starts_with(file, frozen)) {
+        template_fill(out, "{function}({module})", profile, frame, NULL);
         return;
     }
-    for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
-        if (text_ends_with(file, endings[i])) {
-            length -= strlen(endings[i]);
-            break;
-        }
-    }
-    for (size_t i = *file == '/'; i < length; i++)
-        buffer_add_char(out, file[i] == '/' ? '.' : file[i]);
+    const char *module = file + strlen(frozen);
+    buffer_printf(out, "%s(%.*s)", profile_string(profile, frame->function),
+                  (int)strcspn(module, ">"), module);
 }
 
 /* What Python splits at, of the characters that clean text can hold. */
@@ -56,13 +52,10 @@ static uint32_t add_word(struct listing *listing, const struct profile *profile,
                          const struct name *name)
 {
     AUTO(buffer_free) struct buffer text = { 0 };
-    if (name->role == NAME_FRAME && name->frame->kind == FRAME_PYTHON) {
-        buffer_printf(&text, "%s(", profile_string(profile, name->frame->function));
-        add_module(&text, profile_string(profile, name->frame->file));
-        buffer_add_char(&text, ')');
-    } else {
+    if (name->role == NAME_FRAME && name->frame->kind == FRAME_PYTHON)
+        add_python_frame(&text, profile, name->frame);
+    else
         buffer_add(&text, name->text, name->size);
-    }
     AUTO(buffer_free) struct buffer word = { 0 };
     for (size_t at = 0, size; at < text.len; at += size) {
         uint32_t c;

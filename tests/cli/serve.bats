@@ -155,7 +155,9 @@ teardown() {
     answers 431 'too large' / --header "X: $(printf '%020000d' 0)"
     answers 400 'start of the range' '/flame?from=%3Cb%3E%0A'
     answers 400 'minutes' '/flame?minutes=0'
-    answers 400 'filter' '/flame?filter=('
+    answers 400 'filter' '/flame?filter=main&filter=('
+    answers 400 'minute.* is not a parameter' '/flame?minute=3'
+    kill -USR1 "$SERVER" # as when it was meant for a recording
     answers 404 'nothing was recorded in that range' '/flame?to=1h+ago'
     refuses 2 'Address already in use' "$HOTWALK" serve -p "$TARGET" --listen "${URL#http://}"
     stop_server
