@@ -32,7 +32,8 @@ setup_file() {
 @test "two capabilities do in place of root, in every mode" {
     mkdir -m 777 /run/nobody
     cd /run/nobody
-    cp "$HOTWALK" "$EACH_MODE" .
+    cp "$HOTWALK" hotwalk
+    cp "$EACH_MODE" .
     setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps +bpf,+perfmon \
         --ambient-caps +bpf,+perfmon ./hotwalk record -F 199 --mode cpu,wall,memory,network \
         -o out.folded -- ./each_mode spin
