@@ -36,7 +36,7 @@ struct python_layout {
 
     __u16 runtime_interpreters;
     __u16 interpreter_next, interpreter_threads, interpreter_modules;
-    __u16 thread_next, thread_interpreter, thread_id, thread_frame;
+    __u16 thread_previous, thread_next, thread_interpreter, thread_id, thread_frame;
     __u16 cframe_frame, cframe_previous;
     __u16 frame_size, frame_previous, frame_code, frame_globals, frame_instruction;
     __u16 frame_owner, frame_is_entry, frame_activity, frame_bytecode_index;

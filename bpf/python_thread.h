@@ -71,6 +71,35 @@ DEFINE_PYTHON_STEP(py_try_thread)
 
 DEFINE_LONG_LOOP(py_try_thread)
 
+/*
+ * A pass meets a process's threads from the oldest on, and the list runs the other way. Without
+ * this, its first would search the list once for each of them.
+ */
+static __always_inline void try_next_newer_thread(struct capture *capture, struct python_walk *walk,
+                                                  const struct python_layout *layout)
+{
+#ifdef CAPTURE_OTHER_TASK
+    if (walk->last_state_pid != walk->pid || !walk->last_state)
+        return;
+    walk->cursor = read_word(capture, walk->last_state + layout->thread_previous);
+    walk->left = 1;
+    run_step(capture, py_try_thread);
+#endif
+}
+
+static __always_inline void search_threads(struct capture *capture, struct python_walk *walk,
+                                           const struct python_layout *layout)
+{
+    walk->cursor = read_word(capture, walk->interpreter + layout->interpreter_threads);
+    walk->left = PYTHON_NEWEST_THREADS;
+    if (capture->time_ns >= walk->thread.next_full_search_ns) {
+        walk->left = LONG_LOOP_ROUNDS;
+        walk->thread.next_full_search_ns = capture->time_ns + PYTHON_SEARCH_EVERY_NS;
+        walk->thread_has_changed = true;
+    }
+    repeat_long(capture, py_try_thread);
+}
+
 /* Sets `frame` to the thread's innermost in `interpreter`, or to 0. The GIL plays no part. */
 static __always_inline void find_top_frame(struct capture *capture, struct python_walk *walk,
                                            const struct python_layout *layout)
@@ -80,17 +109,12 @@ static __always_inline void find_top_frame(struct capture *capture, struct pytho
     walk->cursor = thread->state;
     walk->left = 1;
     run_step(capture, py_try_thread);
-    if (walk->frame)
-        return;
-
-    walk->cursor = read_word(capture, walk->interpreter + layout->interpreter_threads);
-    walk->left = PYTHON_NEWEST_THREADS;
-    if (capture->time_ns >= thread->next_full_search_ns) {
-        walk->left = LONG_LOOP_ROUNDS;
-        thread->next_full_search_ns = capture->time_ns + PYTHON_SEARCH_EVERY_NS;
-        walk->thread_has_changed = true;
-    }
-    repeat_long(capture, py_try_thread);
+    if (!walk->frame)
+        try_next_newer_thread(capture, walk, layout);
+    if (!walk->frame)
+        search_threads(capture, walk, layout);
+    walk->last_state = walk->found;
+    walk->last_state_pid = walk->pid;
     if (walk->found != thread->state) {
         thread->state = walk->found;
         walk->thread_has_changed = true;

@@ -66,6 +66,7 @@ struct python_walk {
     __u64 interpreter, next_interpreter;
     struct python_thread thread;
     __u64 thread_key, thread_has_changed;
+    __u64 last_state, last_state_pid; /* of the thread that was walked before this one */
     __u64 frame, globals;
     __s32 instruction;
     __u16 is_entry, may_lack_loop;

@@ -299,3 +299,23 @@ thread.join()'
     assert_that "$(total threads.folded '^[^;]*;sleeper;.*;nap \(<string>\);sleep;') >= 250000"
     assert_that "$(total threads.folded '^[^;]*;MainThread;.*;Thread.join \(threading.py\);') >= 250000"
 }
+
+@test "each of many waiting threads has its own frames, also after some have ended" {
+    background "$DEBIAN" -c '
+import threading
+ends = [threading.Event() for _ in range(60)]
+def even(end): end.wait()
+def odd(end): end.wait()
+threads = [threading.Thread(target=(even, odd)[i % 2], args=[end], name=("even", "odd")[i % 2], daemon=True)
+           for i, end in enumerate(ends)]
+for thread in threads: thread.start()
+for i in range(0, 60, 3): ends[i].set(); threads[i].join()
+open("ready", "w")
+threading.Event().wait()'
+    local pid=$!
+    wait_until test -e ready
+    record --mode wall -p "$pid" -d 0.2
+    show threads.folded --by-thread --show-ids --frames python --where state=sleeping \
+        --filter '^[^;]*;(even|odd) [^;]*;.*;\1 \(<string>\);Event.wait '
+    assert_that "$(cut -d ';' -f 2 threads.folded | sort -u | wc -l) == 40"
+}

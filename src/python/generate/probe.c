@@ -126,6 +126,7 @@ static void print_threads(void)
 #else
     FIELD(interpreter_modules, PyInterpreterState, modules);
 #endif
+    PUBLISHED(thread_previous, PyThreadState, prev, thread_state.prev);
     PUBLISHED(thread_next, PyThreadState, next, thread_state.next);
     PUBLISHED(thread_interpreter, PyThreadState, interp, thread_state.interp);
     PUBLISHED(thread_id, PyThreadState, thread_id, thread_state.thread_id);
