@@ -34,8 +34,9 @@ inside() {
     inside chown -R newcomer: /home/newcomer
 
     for command in 'sudo apt-get install -y make' 'make demo'; do
-        inside runuser -u newcomer -- sh -c "cd ~/hotwalk && $command" </dev/null
+        run -0 inside runuser -u newcomer -- sh -c "cd ~/hotwalk && $command" </dev/null
     done
+    ! grep -A 5 ': warning: ' <<<"$output" || fail "this release's compilers warn"
 
     build=$root/home/newcomer/hotwalk/build
     [[ -s $build/demo.html && $(stat -c %u "$build/demo.html") -ne 0 ]]
