@@ -213,14 +213,39 @@ static bool step_to_only_caller(struct walk *walk, const struct frame_state *cal
            caller->rule.flags & (RULE_IN_ENTRY | RULE_AFTER_CLONE);
 }
 
-/* Threaded interpreters call their first handler through a pointer, and jump from one to the next.
- */
+/* Threaded interpreters call a first handler through a pointer, and jump from one to the next. */
 static bool step_by_tail_call(struct walk *walk, const struct frame_state *callee,
                               struct frame_state *caller)
 {
-    return callee->rule.flags & RULE_TENTATIVE &&
+    return callee->rule.kind == RULE_OFFSETS && callee->rule.flags & RULE_TENTATIVE &&
            walk_try_rule(walk, &callee->rule, callee, caller) &&
            (caller->rule.flags & RULE_AFTER_INDIRECT_CALL || caller->range->is_jit);
+}
+
+/* Compilers keep the stack aligned at calls, so this cannot hold after one that never returns. */
+static bool step_without_frame(struct walk *walk, const struct frame_state *callee,
+                               struct frame_state *caller)
+{
+    return callee->rule.kind == RULE_FRAMELESS &&
+           walk_try_rule(walk, &callee->rule, callee, caller) && !caller->range->is_jit &&
+           frame_sp(caller) % CALL_ALIGNMENT == 0;
+}
+
+static bool step_by_stored_sp(struct walk *walk, const struct frame_state *callee,
+                              struct frame_state *caller)
+{
+    struct rule rule = callee->rule;
+    struct frame_state restored = *callee;
+    uint64_t base, *sp = &restored.registers.values[REGISTER_SP];
+    if (rule.kind != RULE_STORED_SP ||
+        !registers_get(&callee->registers, rule.cfa_register, &base) ||
+        !stack_read(&walk->stack, base + (uint64_t)(int64_t)rule.cfa_offset, sp) ||
+        *sp < frame_sp(callee))
+        return false;
+    rule.cfa_register = REGISTER_SP;
+    rule.cfa_offset = callee->rule.cfa_above_stored_sp;
+    rule.return_register = RETURN_ON_STACK;
+    return walk_try_rule(walk, &rule, &restored, caller);
 }
 
 static bool guess_step(struct walk *walk, const struct frame_state *callee,
@@ -232,7 +257,8 @@ static bool guess_step(struct walk *walk, const struct frame_state *callee,
         return step_by_own_frame_pointer(walk, callee, caller);
     if (rule_is_from_table(&callee->rule))
         return step_by_instructions(walk, callee, caller);
-    return step_by_tail_call(walk, callee, caller) ||
+    return step_by_tail_call(walk, callee, caller) || step_without_frame(walk, callee, caller) ||
+           step_by_stored_sp(walk, callee, caller) ||
            step_by_own_frame_pointer(walk, callee, caller) ||
            step_to_only_caller(walk, callee, caller);
 }

@@ -12,6 +12,7 @@ enum {
                              REGISTER_BIT(REGISTER_R14) | REGISTER_BIT(REGISTER_R15),
     CALLEE_SAVED_COUNT = 6,
     WORD_SIZE = 8,
+    CALL_ALIGNMENT = 16, /* of the stack pointer, before a call that a compiler makes */
 };
 
 static const uint8_t callee_saved[CALLEE_SAVED_COUNT] = {

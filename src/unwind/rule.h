@@ -10,6 +10,9 @@ enum rule_kind {
     RULE_GENERAL, /* needs expressions; cfi_step runs it */
     RULE_ROOT,    /* nothing calls this code */
     RULE_SIGNAL,  /* the kernel's signal frame lies at the stack pointer */
+    /* Habits of hand-written code. These two are always RULE_TENTATIVE. */
+    RULE_FRAMELESS, /* as RULE_OFFSETS, in a function that makes calls without a frame */
+    RULE_STORED_SP, /* an earlier stack pointer lies at the register plus cfa_offset */
     /* The functions of Go's runtime that change stacks; go_step runs these. */
     RULE_GO_SYSTEM_STACK,
     RULE_GO_CALL_C,
@@ -25,7 +28,7 @@ enum rule_flag {
     RULE_INTERRUPTS = 4, /* the caller was interrupted, and made no call */
     RULE_IN_ENTRY = 8,   /* in the code at the file's entry point */
     RULE_AFTER_CLONE = 16, /* a new thread starts here, with 0 in REGISTER_AX */
-    RULE_TENTATIVE = 32,   /* it takes an indirect jump for a tail call */
+    RULE_TENTATIVE = 32,   /* a guess, such as that an indirect jump is a tail call */
     RULE_AFTER_INDIRECT_CALL = 64,
     RULE_TRACED = 128, /* it comes from the instructions, not from a table */
 };
@@ -44,7 +47,10 @@ struct rule {
         int16_t go_words_offset;           /* of RULE_GO_CALL_C, from the stack pointer */
     };
     uint8_t cfa_register;
-    uint8_t return_register;
+    union {
+        uint8_t return_register;
+        uint8_t cfa_above_stored_sp; /* of RULE_STORED_SP */
+    };
     uint8_t kind;
     uint8_t flags;
 };

@@ -9,8 +9,10 @@
 
 enum {
     MAX_INSTRUCTIONS = 4096,
+    LONG_FUNCTION = 256,
     MAX_WAITING_PATHS = 256,
     MAX_STORES = 16,
+    STORED_SP = X86_NO_REGISTER, /* as a base: what was loaded into the stack pointer */
 };
 
 struct value {
@@ -34,6 +36,7 @@ struct path {
     size_t store_count;
     bool has_called;
     struct value sp_at_call; /* the highest, among those that count from the latest base */
+    struct value stored_sp;  /* the load that STORED_SP stands for */
     enum x86_operation previous;
 };
 
@@ -161,13 +164,10 @@ static void execute(struct path *path, const struct x86_instruction *instruction
 }
 
 /* The rule at the path's start, given that the return address now lies at `slot`. */
-static bool rule_at_start(const struct path *path, struct value slot, struct rule *rule)
+static bool rule_for_slot(const struct path *path, struct value slot, struct rule *rule)
 {
     struct value cfa = plus(slot, WORD_SIZE), return_addr = load(path, slot);
     if (cfa.kind != VALUE_SUM || (cfa.base == REGISTER_SP && cfa.offset < 0))
-        return false;
-    /* Past a call that never returns lies another function, which returns at the call's depth. */
-    if (path->has_called && is_at_or_above(path->sp_at_call, slot))
         return false;
     struct rule found = rule_with_cfa(cfa.base, cfa.offset);
     if (return_addr.kind == VALUE_SUM && !return_addr.offset)
@@ -184,6 +184,46 @@ static bool rule_at_start(const struct path *path, struct value slot, struct rul
     }
     *rule = found;
     return true;
+}
+
+/* The same, where nothing casts doubt on it. */
+static bool rule_at_start(const struct path *path, struct value slot, struct rule *rule)
+{
+    /* Past a call that never returns lies another function, which returns at the call's depth. */
+    if (path->has_called && is_at_or_above(path->sp_at_call, slot))
+        return false;
+    return slot.base != STORED_SP && rule_for_slot(path, slot, rule);
+}
+
+/* For a return at which rule_at_start has failed. */
+static void guess_at_return(const struct path *path, struct value slot, struct rule *rule)
+{
+    struct rule found;
+    if (!rule_for_slot(path, slot, &found) || found.return_register != RETURN_ON_STACK)
+        return;
+    if (slot.base == STORED_SP && found.cfa_offset == (uint8_t)found.cfa_offset) {
+        found.kind = RULE_STORED_SP;
+        found.cfa_above_stored_sp = (uint8_t)found.cfa_offset;
+        found.cfa_register = path->stored_sp.base;
+        found.cfa_offset = path->stored_sp.offset;
+    } else if (slot.base == REGISTER_SP && same(path->sp_at_call, slot)) {
+        found.kind = RULE_FRAMELESS;
+    } else {
+        return;
+    }
+    found.flags = RULE_TENTATIVE;
+    *rule = found;
+}
+
+/* Vector code aligns its stack, and keeps the earlier pointer in its frame until it returns. */
+static void note_stored_sp(struct path *path)
+{
+    struct value *sp = &path->registers[REGISTER_SP];
+    if (sp->kind == VALUE_LOADED && (sp->base == REGISTER_SP || sp->base == REGISTER_BP) &&
+        path->stored_sp.kind == VALUE_UNKNOWN) {
+        path->stored_sp = *sp;
+        *sp = initial(STORED_SP);
+    }
 }
 
 /* The rule at the path's end, given that it started where its function does. */
@@ -214,13 +254,17 @@ static bool reveals_return(struct trace *trace, const struct path *path,
     struct value sp = path->registers[REGISTER_SP];
     switch (instruction->operation) {
     case X86_RETURN:
-        return rule_at_start(path, sp, &trace->rule);
+        if (rule_at_start(path, sp, &trace->rule))
+            return true;
+        if (trace->rule.kind == RULE_NONE && trace->code->binary)
+            guess_at_return(path, sp, &trace->rule);
+        return false;
     case X86_JUMP_SLOT:
         if (code_is_lazy_binding_jump(trace->code, path->addr))
             sp = plus(sp, 2 * WORD_SIZE);
         return rule_at_start(path, sp, &trace->rule);
     case X86_JUMP_INDIRECT:
-        if (trace->rule.kind == RULE_NONE && rule_at_start(path, sp, &trace->rule))
+        if (trace->rule.kind != RULE_OFFSETS && rule_at_start(path, sp, &trace->rule))
             trace->rule.flags = RULE_TENTATIVE;
         return false;
     default:
@@ -267,6 +311,14 @@ static void postpone(vec_path *paths, const struct path *path, int64_t offset)
     paths->items[paths->len - 1].addr += (uint64_t)offset;
 }
 
+/* In a long function, such as an unrolled matrix product, leaps are the short way to the end. */
+static void branch(struct trace *trace, struct path *path, int64_t offset)
+{
+    bool leaps = !trace->has_goal && offset > 0 && trace->visited.len > LONG_FUNCTION;
+    postpone(&trace->waiting, path, leaps ? 0 : offset);
+    path->addr += leaps ? (uint64_t)offset : 0;
+}
+
 static bool follow(struct trace *trace, struct path *path)
 {
     while (trace->visited.len < MAX_INSTRUCTIONS) {
@@ -291,12 +343,14 @@ static bool follow(struct trace *trace, struct path *path)
             return false;
 
         execute(path, &instruction);
+        if (!trace->has_goal)
+            note_stored_sp(path);
         switch (instruction.operation) {
         case X86_JUMP:
             path->addr += (uint64_t)instruction.offset;
             break;
         case X86_BRANCH:
-            postpone(&trace->waiting, path, instruction.offset);
+            branch(trace, path, instruction.offset);
             break;
         case X86_JUMP_TABLE:
             /* One of the cases usually comes next. If another function does, it is as after a call.

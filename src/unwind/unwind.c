@@ -10,7 +10,6 @@ enum {
     MAX_STACK_SWITCHES = 16, /* steps that do not go up the stack; more would be a cycle */
     MAX_ENTRY_FRAME_SIZE = 256,
     MAX_FIRST_STACK_SIZE = 1 << 30,
-    CALL_ALIGNMENT = 16,
     SIGNAL_REGISTERS_OFFSET = 40, /* of uc_mcontext in the kernel's struct ucontext */
 };
 

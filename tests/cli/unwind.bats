@@ -182,3 +182,13 @@ record_bare_library() {
     record -- grep -Pc '(\w+)\s+\1x|^$' text - <<<''
     assert_share out.folded ';pcre2_match_8;pcre2_jit_match_8;[^;]*;\[jit\]' 0.97 '\[jit\]'
 }
+
+@test "vector code that aligns its stack, calls without a frame or is very long is whole" {
+    compile assembly unwind/assembly.c
+    record -- ./assembly
+    has "${START}dispatch;(stores_sp|has_no_frame);inner\$" ';inner$'
+    # Not all: a few instructions of a prologue lie between the alignment and the store.
+    for function in stores_sp has_no_frame pops_sp is_unrolled; do
+        assert_share out.folded "${START}dispatch;$function" 0.9 ";$function"
+    done
+}
