@@ -54,11 +54,6 @@ static int decode_utf16(struct buffer *out, struct cursor in, enum encoding enco
     return 0;
 }
 
-bool encoding_is_utf16(struct cursor text)
-{
-    return find_encoding(text) != UTF8;
-}
-
 int encoding_to_utf8(struct cursor *text, struct buffer *decoded, struct error *err)
 {
     enum encoding encoding = find_encoding(*text);

@@ -5,6 +5,5 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
-bool encoding_is_utf16(struct cursor text);
 /* Points `text` at plain UTF-8, which may lie in `decoded`. That starts empty. */
 int encoding_to_utf8(struct cursor *text, struct buffer *decoded, struct error *err);

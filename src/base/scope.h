@@ -20,12 +20,6 @@ static inline void scope_close(const int *fd)
     errno = saved;
 }
 
-static inline void scope_fclose(FILE **file)
-{
-    if (*file)
-        fclose(*file);
-}
-
 static inline void scope_closedir(DIR **dir)
 {
     if (*dir)
@@ -35,7 +29,6 @@ static inline void scope_closedir(DIR **dir)
 #define AUTO(release) __attribute__((cleanup(release), unused))
 #define AUTO_FREE AUTO(scope_free)
 #define AUTO_CLOSE AUTO(scope_close)
-#define AUTO_FCLOSE AUTO(scope_fclose)
 #define AUTO_CLOSEDIR AUTO(scope_closedir)
 
 /* Defines NAME_freep, for `AUTO(NAME_freep) struct NAME *p`, from NAME_free. */

@@ -14,7 +14,7 @@ enum {
 
 #define SYSCALL "\x0f\x05"
 
-struct cursor code_at(const struct code *code, uint64_t addr)
+static struct cursor code_at(const struct code *code, uint64_t addr)
 {
     return code->binary ? binary_bytes_at(code->binary, addr)
                         : cursor_at(code->copy, addr - code->copy_addr);

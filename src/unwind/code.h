@@ -10,7 +10,6 @@ struct code {
     struct cursor copy;
 };
 
-struct cursor code_at(const struct code *code, uint64_t addr);
 bool code_decode(const struct code *code, uint64_t addr, struct x86_instruction *instruction);
 bool code_call_before(const struct code *code, uint64_t return_addr, struct x86_instruction *call);
 
