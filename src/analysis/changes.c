@@ -20,6 +20,42 @@ struct rank {
 
 typedef VEC(struct rank) vec_rank;
 
+/* The parts that the gate sees as changed: those that grew if it found growth, else that shrank. */
+static void list_changed_trails(const struct diff *diff, slice *changed)
+{
+    const struct controls *controls = &diff->controls;
+    double direction = diff->regressions.len || diff->suspects.len ? 1 : -1;
+    AUTO_FREE slice *parts = alloc_zeroed(controls->parts.len, sizeof(*parts));
+    for (uint32_t id = 0; id < controls->part_of_trail.len; id++)
+        vec_push(&parts[controls->part_of_trail.items[id]], id);
+    for (slice *part = parts; part < parts + controls->parts.len; part++) {
+        struct estimate estimate = estimate_slice(controls, part);
+        if (direction * estimate.growth > estimate_margin(&estimate))
+            vec_append(changed, part->items, part->len);
+        vec_free(part);
+    }
+}
+
+/* Changed code has no say, or the drift shown would contradict the verdict. */
+static struct estimate estimate_drift(const struct diff *diff)
+{
+    if (diff->options.paired)
+        return (struct estimate){ 0 };
+    AUTO(vec_release) slice changed = { 0 };
+    list_changed_trails(diff, &changed);
+    struct yardstick yardstick;
+    if (!controls_measure(&diff->controls, &changed, &yardstick))
+        return (struct estimate){ 0 };
+    struct estimate drift = estimate_series(yardstick.series, diff->ledger.runs, false);
+    if (!drift.testable) {
+        drift.error = yardstick.drift * sqrt(2 * yardstick.variance);
+        drift.df = ASSUMED_DF;
+        drift.testable = true;
+    }
+    free(yardstick.series);
+    return drift;
+}
+
 /* Of a chain of callers with one change, the cheapest is the nearest to it. */
 static int largest_first(const void *left, const void *right)
 {
@@ -29,13 +65,12 @@ static int largest_first(const void *left, const void *right)
                                 : COMPARE(b->function, a->function);
 }
 
-static void rank_functions(const struct diff *diff, bool by_self, vec_rank *ranks)
+static void rank_functions(const struct ledger *ledger, double drift, bool by_self, vec_rank *ranks)
 {
-    const struct ledger *ledger = &diff->ledger;
     for (uint32_t id = 0; id < ledger->functions.len; id++) {
         const struct function *function = &ledger->functions.items[id];
         const double *cost = by_self ? function->self : function->total;
-        double size = fabs(cost[SIDE_NEW] / (1 + diff->drift.growth) - cost[SIDE_BASE]);
+        double size = fabs(cost[SIDE_NEW] / (1 + drift) - cost[SIDE_BASE]);
         /* Where nothing changed, the costliest functions are the ones to show. */
         size += by_self ? 1e-6 * cost[SIDE_BASE] : 0;
         if (cost[SIDE_BASE] + cost[SIDE_NEW] > 0 && (by_self || !(function->flags & FUNCTION_TASK)))
@@ -49,7 +84,7 @@ static void list_ranked(struct changes *changes, const struct diff *diff, bool b
                         uint32_t *places)
 {
     AUTO(vec_release) vec_rank ranks = { 0 };
-    rank_functions(diff, by_self, &ranks);
+    rank_functions(&diff->ledger, changes->drift.growth, by_self, &ranks);
     size_t leaders = by_self ? LEADING_BY_SELF : LEADING_BY_TOTAL;
     for (size_t i = 0; i < ranks.len && i < LISTED_EACH_WAY; i++) {
         const struct rank *rank = &ranks.items[i];
@@ -140,6 +175,7 @@ void changes_find(struct changes *changes, const struct diff *diff,
 {
     const struct ledger *ledger = &diff->ledger;
     AUTO_FREE uint32_t *places = alloc_zeroed(ledger->functions.len, sizeof(*places));
+    changes->drift = estimate_drift(diff);
     list_ranked(changes, diff, true, places);
     list_ranked(changes, diff, false, places);
     lead_with(changes, &diff->regressions, places);

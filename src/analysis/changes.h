@@ -19,7 +19,8 @@ enum usage {
 struct changes {
     VEC(struct change) functions; /* the largest change of own cost first */
     size_t left_out;              /* functions that changed less than any listed */
-    bool has_usage;               /* both sides are runs of a command */
+    struct estimate drift; /* of stored runs: a share, in `growth`; not testable if unknown */
+    bool has_usage;        /* both sides are runs of a command */
     struct estimate usage[USAGE_COUNT];
 };
 

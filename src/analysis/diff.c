@@ -251,10 +251,9 @@ static void suspect_dominant(struct diff *diff, const vec_candidate *candidates,
     }
 }
 
-static double find_detectable(const struct diff *diff, const vec_candidate *candidates,
-                              struct bar bar)
+static void find_detectable(struct diff *diff, const vec_candidate *candidates, struct bar bar)
 {
-    double detectable = bar.growth;
+    AUTO(vec_release) VEC(double) growths = { 0 };
     vec_for_each(candidate, candidates) {
         struct estimate estimate = candidate->estimate;
         if (!candidate->is_owned)
@@ -262,11 +261,13 @@ static double find_detectable(const struct diff *diff, const vec_candidate *cand
         if (!estimate.testable)
             estimate = estimate_as_measured(&diff->controls, &candidate->trails);
         double critical = estimate.testable ? student_critical(bar.p, estimate.df) : 1;
-        detectable = fmax(
-            detectable, fmax(bar.growth + bar.errors * estimate.error, critical * estimate.error) +
-                            student_critical(0.05, estimate.df) * estimate.error);
+        double least = fmax(bar.growth + bar.errors * estimate.error, critical * estimate.error);
+        vec_push(&growths, least + student_critical(0.05, estimate.df) * estimate.error);
     }
-    return detectable;
+    diff->typically_detectable = fmax(bar.growth, median_low(growths.items, growths.len));
+    diff->detectable = bar.growth;
+    vec_for_each(growth, &growths)
+        diff->detectable = fmax(diff->detectable, *growth);
 }
 
 /* True if no slice hints at growth near the threshold, or leaves room for much more. */
@@ -368,7 +369,7 @@ static void decide(struct diff *diff, const slice *whole)
                                           (double)diff->ledger.runs[SIDE_NEW]);
     bar.errors = diff->options.paired ? PAIRED_MARGIN : STORED_MARGIN;
     bar.p = level_for(&candidates, bar.growth, diff->options.alpha);
-    diff->detectable = find_detectable(diff, &candidates, bar);
+    find_detectable(diff, &candidates, bar);
 
     if (diff->ledger.total[SIDE_BASE] > 0 || diff->options.paired || !diff->ledger.follows_speed)
         collect(diff, whole, &candidates, bar, &diff->regressions);
@@ -382,20 +383,6 @@ static void decide(struct diff *diff, const slice *whole)
     diff->obstacle = find_obstacle(diff, whole, &candidates, bar);
     diff->verdict = diff->obstacle ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
     diff->is_firm = !diff->obstacle && is_clear(diff, &candidates, bar);
-}
-
-static void measure_drift(struct diff *diff)
-{
-    struct yardstick yardstick;
-    if (diff->options.paired || !controls_measure(&diff->controls, &(slice){ 0 }, &yardstick))
-        return;
-    diff->drift = estimate_series(yardstick.series, diff->ledger.runs, false);
-    if (!diff->drift.testable) {
-        diff->drift.error = yardstick.drift * sqrt(2 * yardstick.variance);
-        diff->drift.df = 30;
-        diff->drift.testable = true;
-    }
-    free(yardstick.series);
 }
 
 struct diff *diff_new(const struct ledger_input *inputs, const struct diff_options *options)
@@ -419,7 +406,6 @@ struct diff *diff_new(const struct ledger_input *inputs, const struct diff_optio
     for (uint32_t id = 0; id < ledger->trails.len; id++)
         vec_push(&whole, id);
     diff->total = estimate_as_measured(&diff->controls, &whole);
-    measure_drift(diff);
     decide(diff, &whole);
     return diff;
 }

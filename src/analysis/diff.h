@@ -53,8 +53,9 @@ struct diff {
     size_t runs_needed;      /* a side, to settle an inconclusive verdict; 0 if runs will not do */
 
     struct estimate total; /* as measured */
-    struct estimate drift; /* of stored runs: a share, in `growth`; not testable if unknown */
-    double detectable;     /* the growth that 19 comparisons in 20 would catch in any function */
+    /* The growth that 19 comparisons in 20 would catch: in the noisiest function, and the median.
+     */
+    double detectable, typically_detectable;
     double samples[SIDE_COUNT], lost_share[SIDE_COUNT];
 };
 

@@ -11,7 +11,6 @@
 #include "base/alloc.h"
 
 #define LONE_RUN_SPREAD 0.02 /* assumed of a function's cost where there is one run */
-#define ASSUMED_DF 30        /* of a variance that is assumed, not measured */
 #define LEAST_BORROWED_DF 2
 #define MOST_BORROWED_DF 6
 

@@ -3,6 +3,8 @@
 
 #include "analysis/controls.h"
 
+#define ASSUMED_DF 30 /* of a variance that is assumed, not measured */
+
 /* All costs are per run. */
 struct estimate {
     double cost[SIDE_COUNT]; /* as measured */

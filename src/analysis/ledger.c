@@ -80,9 +80,7 @@ static void place_label_sets(const struct profile *profile, const vec_u32 *numbe
     for (size_t i = 0; i < numbers->len; i++)
         map_insert(&place_of_number, numbers->items[i], NULL)->value = i + 1;
     for (uint32_t set = 0; set < interner_count(&profile->label_sets); set++) {
-        const char *run = profile_label(profile, set, LABEL_RUN);
-        const struct map_entry *entry =
-            map_find(&place_of_number, run ? strtoull(run, NULL, 10) : 1);
+        const struct map_entry *entry = map_find(&place_of_number, profile_run_of(profile, set));
         vec_push(places, entry ? (uint32_t)entry->value : numbers->len == 0);
     }
 }

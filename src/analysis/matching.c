@@ -16,6 +16,7 @@
 #define MAX_COMPARED 1000    /* the costliest functions of a side; the work is its square */
 #define RENAME_LIKENESS 0.6  /* the lesser cost of a renamed function, over the greater */
 #define ADDRESS_LIKENESS 0.4 /* the same where the order of addresses vouches for the pair */
+#define LEAST_ROLE_LIKENESS 0.5
 #define SAME_LAYOUT_SHARE 0.95
 
 /* A function that only one side has. */
@@ -125,16 +126,26 @@ static double likeness(const struct orphan *a, const struct orphan *b)
     return fmin(a->share, b->share) / fmax(a->share, b->share);
 }
 
+/* 1 if both spend the same part of their cost in their own code, down to 0. */
+static double role_likeness(const struct orphan *a, const struct orphan *b)
+{
+    return 1 - fabs(a->self_share / a->share - b->self_share / b->share);
+}
+
+static bool have_same_callee(const struct orphan *a, const struct orphan *b)
+{
+    return a->callee != NO_FUNCTION && a->callee == b->callee;
+}
+
 static double alignment_score(const struct orphan *a, const struct orphan *b)
 {
     /* A named callee says more than cost does, since the cost is what may have changed. */
-    if (a->callee != NO_FUNCTION && a->callee == b->callee && a->depth == b->depth)
+    if (have_same_callee(a, b) && a->depth == b->depth)
         return sqrt(fmin(a->share, b->share)) * (1 + square(likeness(a, b))) / 2;
     if (likeness(a, b) < ADDRESS_LIKENESS)
         return 0;
-    double same_role = 1 - fabs(a->self_share / a->share - b->self_share / b->share);
-    return sqrt(fmin(a->share, b->share)) * square(square(likeness(a, b))) * square(same_role) *
-           (a->depth == b->depth ? 1 : 0.25);
+    return sqrt(fmin(a->share, b->share)) * square(square(likeness(a, b))) *
+           square(role_likeness(a, b)) * (a->depth == b->depth ? 1 : 0.25);
 }
 
 static int by_address(const void *left, const void *right)
@@ -242,10 +253,41 @@ static bool may_be_renamed(const struct matcher *matcher, const struct orphan *b
     uint32_t caller =
         before->caller == NO_FUNCTION ? NO_FUNCTION : matcher->successors[before->caller];
     unsigned kind = FUNCTION_TASK | FUNCTION_PYTHON;
-    return !before->paired && caller == after->caller &&
+    return !before->paired && !after->paired && caller == after->caller &&
            (before->flags & kind) == (after->flags & kind) &&
            !((before->flags | after->flags) & FUNCTION_LIBRARY) &&
-           (likeness(before, after) >= RENAME_LIKENESS || after->flags & FUNCTION_TASK);
+           (after->flags & FUNCTION_TASK || (likeness(before, after) >= RENAME_LIKENESS &&
+                                             role_likeness(before, after) >= LEAST_ROLE_LIKENESS));
+}
+
+struct guess {
+    struct orphan *before, *after;
+    double score;
+};
+
+static int best_first(const void *left, const void *right)
+{
+    const struct guess *a = left, *b = right;
+    return a->score != b->score   ? COMPARE(b->score, a->score)
+           : a->after != b->after ? COMPARE(a->after, b->after)
+                                  : COMPARE(a->before, b->before);
+}
+
+/* Siblings of like cost are told apart by what they call, and the surest pairs are made first. */
+static void pair_siblings(struct matcher *matcher, struct orphan *first, const struct orphan *end)
+{
+    AUTO(vec_release) VEC(struct guess) guesses = { 0 };
+    for (struct orphan *after = first; after < end; after++) {
+        vec_for_each(before, &matcher->orphans[SIDE_BASE]) {
+            double score = likeness(before, after) * role_likeness(before, after);
+            if (may_be_renamed(matcher, before, after))
+                vec_push(&guesses, { before, after, score + have_same_callee(before, after) });
+        }
+    }
+    vec_sort(&guesses, best_first);
+    vec_for_each(guess, &guesses)
+        if (!guess->before->paired && !guess->after->paired)
+            pair(matcher, guess->before, guess->after);
 }
 
 /* Callers go first, since their callees are recognised by them. */
@@ -256,14 +298,11 @@ static void pair_renamed(struct matcher *matcher)
         orphans->len = orphans->len < MAX_COMPARED ? orphans->len : MAX_COMPARED;
         vec_sort(orphans, by_depth);
     }
-    vec_for_each(after, &matcher->orphans[SIDE_NEW]) {
-        struct orphan *best = NULL;
-        vec_for_each(before, &matcher->orphans[SIDE_BASE])
-            if (!after->paired && may_be_renamed(matcher, before, after) &&
-                (!best || likeness(before, after) > likeness(best, after)))
-                best = before;
-        if (best)
-            pair(matcher, best, after);
+    const vec_orphan *news = &matcher->orphans[SIDE_NEW];
+    for (size_t first = 0, end = 0; first < news->len; first = end) {
+        while (end < news->len && news->items[end].depth == news->items[first].depth)
+            end++;
+        pair_siblings(matcher, news->items + first, news->items + end);
     }
 }
 

@@ -81,20 +81,6 @@ static const char *choose_metric(struct profile *const profiles[SIDE_COUNT])
     return measure_of(profiles[SIDE_BASE], profiles[SIDE_BASE]->default_metric).name;
 }
 
-/* The runs that --where leaves out did not cost nothing: they are not counted at all. */
-static void choose_runs(const struct shaping *shaping, const struct profile *profile, vec_u32 *runs)
-{
-    const char prefix[] = LABEL_RUN "=";
-    for (uint32_t run = 1; run <= profile->runs.len; run++) {
-        bool is_chosen = false;
-        vec_for_each(where, &shaping->wheres)
-            is_chosen |= text_starts_with(*where, prefix) &&
-                         strtoul(*where + strlen(prefix), NULL, 10) == run;
-        if (is_chosen)
-            vec_push(runs, run);
-    }
-}
-
 int trial_judge(struct trial *trial, const struct gate_settings *settings,
                 struct profile *const profiles[SIDE_COUNT], bool paired, double alpha,
                 struct error *err)
@@ -107,7 +93,6 @@ int trial_judge(struct trial *trial, const struct gate_settings *settings,
         if (!trial->shaped[side])
             return error_prefix(err, "%.300s", trial->titles[side]);
         trial->inputs[side].display = display_new(trial->shaped[side], &trial->shaping);
-        choose_runs(&trial->shaping, trial->shaped[side], &trial->inputs[side].runs);
     }
     if (trial->inputs[SIDE_BASE].display->measure.quantity !=
         trial->inputs[SIDE_NEW].display->measure.quantity)
@@ -130,7 +115,6 @@ void trial_free(struct trial *trial)
     diff_free(trial->diff);
     for_each_side(side) {
         display_free(trial->inputs[side].display);
-        vec_free(&trial->inputs[side].runs);
         profile_free(trial->shaped[side]);
     }
 }

@@ -321,7 +321,18 @@ static void print_hottest(const struct profile *profile, const struct shaping *s
     top_add_table(display, SUMMARY_ROWS, terminal_columns(STDERR_FILENO), &table);
     message_clear_progress();
     fputs(buffer_text(&table), stderr);
-    if (profile_sample_count(profile) && !profile_sample_count(shaped))
+}
+
+void outputs_warn_if_emptied(const struct outputs *outputs, const struct profile *profile)
+{
+    const struct shaping *shaping = outputs->shaping;
+    bool drops_samples = shaping->filters.len || shaping->excludes.len || shaping->wheres.len ||
+                         shaping->from || shaping->to;
+    if (!drops_samples || !profile_sample_count(profile))
+        return;
+    struct error ignored;
+    AUTO(profile_freep) struct profile *shaped = profile_shape(profile, shaping, &ignored);
+    if (shaped && !profile_sample_count(shaped))
         message_print("no sample passed the filters; widen them");
 }
 
@@ -329,6 +340,7 @@ void outputs_print_summary(const struct outputs *outputs, const struct profile *
 {
     if (!outputs_use_stdout(outputs))
         print_hottest(profile, outputs->shaping);
+    outputs_warn_if_emptied(outputs, profile);
     vec_for_each(output, &outputs->all)
         if (output->is_written && !outfile_is_stdout(output->file))
             message_print("wrote %s (%s)", output->path,

@@ -36,6 +36,8 @@ bool outputs_need_timeline(const struct outputs *outputs);
 /* Shapes the profile and writes it. An output that fails does not keep the others from being
  * written. */
 int outputs_write(struct outputs *outputs, const struct profile *profile, struct error *err);
+/* Says so on standard error if the shaping drops every sample. */
+void outputs_warn_if_emptied(const struct outputs *outputs, const struct profile *profile);
 /* For the end of a recording: prints the hottest few functions and the files written on standard
  * error. */
 void outputs_print_summary(const struct outputs *outputs, const struct profile *profile);

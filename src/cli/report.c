@@ -58,6 +58,7 @@ static int run(void *opaque, const struct arguments *arguments, struct error *er
     AUTO(profile_freep) struct profile *profile = read_inputs(&paths, settings, err);
     if (!profile || outputs_write(outputs, profile, err) < 0)
         return -1;
+    outputs_warn_if_emptied(outputs, profile);
     return EXIT_OK;
 }
 

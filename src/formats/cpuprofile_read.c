@@ -71,8 +71,8 @@ static int add_node(struct cpuprofile *file, const json_t *json, uint32_t parent
         return refuse(file, "nodes", index, "another node has the same id");
     const char *name = member_text(call ? call : json, "functionName");
     /* In hotwalk's own files, any other node of that name is a function. */
-    bool is_idle = file->own ? id == json_integer_value(json_object_get(file->own, "idle"))
-                             : strcmp(name, "(idle)") == 0;
+    bool is_idle =
+        file->own ? id == member_whole_or_zero(file->own, "idle") : strcmp(name, "(idle)") == 0;
     vec_push(&file->nodes, { json, parent, add_frame(file, call ? call : json, call != NULL),
                              .is_root = strcmp(name, "(root)") == 0, .is_idle = is_idle });
     return 0;
@@ -246,8 +246,8 @@ static int add_own_hits(struct cpuprofile *file)
 {
     struct profile *profile = file->reading->profile;
     const json_t *values = json_object_get(file->own, "values");
-    json_int_t decimals = json_integer_value(json_object_get(file->own, "decimals"));
-    json_int_t period_ns = json_integer_value(json_object_get(file->own, "periodNs"));
+    int64_t decimals = member_whole_or_zero(file->own, "decimals");
+    int64_t period_ns = member_whole_or_zero(file->own, "periodNs");
     profile_add_metric(profile, member_text(file->own, "metric"), member_text(file->own, "unit"));
     if (decimals > 0 && decimals <= PROFILE_MAX_DECIMALS)
         profile->metrics.items[0].decimals = (uint32_t)decimals;

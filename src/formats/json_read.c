@@ -25,6 +25,12 @@ bool member_whole(const json_t *number, int64_t *value)
            (json_is_real(number) && (double)*value == json_real_value(number));
 }
 
+int64_t member_whole_or_zero(const json_t *object, const char *key)
+{
+    int64_t value;
+    return member_whole(json_object_get(object, key), &value) ? value : 0;
+}
+
 struct frame member_frame(struct profile *profile, const json_t *name, const char *path,
                           double line)
 {

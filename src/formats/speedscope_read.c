@@ -222,7 +222,7 @@ int speedscope_read(struct reading *reading, const json_t *root)
         if (read_profile(&file, json_array_get(profiles, i), i) < 0)
             return -1;
 
-    json_int_t period_ns = json_integer_value(json_object_get(file.own, "periodNs"));
+    int64_t period_ns = member_whole_or_zero(file.own, "periodNs");
     int samples = profile_find_metric(reading->profile, "samples");
     reading->profile->period_ns = period_ns > 0 ? period_ns : 0;
     reading->profile->default_metric = samples > 0 ? (uint32_t)samples : 0;

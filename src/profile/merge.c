@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/alloc.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "profile/copier.h"
 #include "profile/measure.h"
@@ -115,31 +114,6 @@ static void plan_time(struct plan *plan, const struct profile *sum, const struct
     plan->duration_ns = our_end_ns > their_end_ns ? our_end_ns : their_end_ns;
 }
 
-static uint32_t renumber_run(struct profile *profile, uint32_t label_set, size_t earlier_runs,
-                             bool is_lone_run)
-{
-    struct label_set set = profile_label_set(profile, label_set);
-    AUTO(vec_release) VEC(struct label) labels = { 0 };
-    vec_append(&labels, set.labels, set.len);
-    /* A recording of one run has no need of the label until it joins others. */
-    if (is_lone_run && !profile_label(profile, label_set, LABEL_RUN)) {
-        struct label first = { .key = profile_add_string(profile, LABEL_RUN) };
-        first.value = profile_add_string(profile, "1");
-        vec_push(&labels, first);
-    }
-    vec_for_each(label, &labels) {
-        struct error ignored;
-        uint64_t run;
-        if (strcmp(profile_string(profile, label->key), LABEL_RUN) != 0 ||
-            number_parse_whole(profile_string(profile, label->value), 1, UINT32_MAX, &run,
-                               &ignored) < 0)
-            continue;
-        AUTO_FREE char *text = alloc_printf("%zu", (size_t)run + earlier_runs);
-        label->value = profile_add_string(profile, text);
-    }
-    return profile_add_label_set(profile, labels.items, labels.len);
-}
-
 static void pour(struct copier *copier, const struct conversion *conversion)
 {
     struct profile *to = copier->to;
@@ -156,9 +130,12 @@ static void pour(struct copier *copier, const struct conversion *conversion)
             carried[i] = fmodl(exact - values[i], 1);
         }
         struct sample sample = copier_sample(copier, id);
-        if (conversion->earlier_runs)
-            sample.labels = renumber_run(to, sample.labels, conversion->earlier_runs,
-                                         copier->from->runs.len == 1);
+        size_t run = conversion->earlier_runs
+                         ? profile_run_of(copier->from, profile_sample(copier->from, id)->labels)
+                         : 0;
+        if (run)
+            sample.labels =
+                profile_add_run_label(to, sample.labels, conversion->earlier_runs + run);
         sample.time_ns = to->has_timeline && sample.time_ns >= 0
                              ? value_add(sample.time_ns, conversion->shift_ns)
                              : SAMPLE_NO_TIME;

@@ -2,6 +2,7 @@
 #include "profile/profile.h"
 
 #include "base/alloc.h"
+#include "base/number.h"
 #include "base/text.h"
 
 _Static_assert(sizeof(struct frame) == 40, "an interned struct has no padding");
@@ -85,6 +86,20 @@ uint32_t profile_add_label_set(struct profile *profile, struct label *labels, si
     return interner_add(&profile->label_sets, labels, len * sizeof(*labels));
 }
 
+uint32_t profile_add_run_label(struct profile *profile, uint32_t label_set, size_t run)
+{
+    AUTO_FREE char *number = alloc_printf("%zu", run);
+    struct label added = { .key = profile_add_string(profile, LABEL_RUN) };
+    added.value = profile_add_string(profile, number);
+    struct label_set set = profile_label_set(profile, label_set);
+    AUTO(vec_release) VEC(struct label) labels = { 0 };
+    for (size_t i = 0; i < set.len; i++)
+        if (set.labels[i].key != added.key)
+            vec_push(&labels, set.labels[i]);
+    vec_push(&labels, added);
+    return profile_add_label_set(profile, labels.items, labels.len);
+}
+
 uint32_t profile_add_metric(struct profile *profile, const char *name, const char *unit)
 {
     struct metric metric = { .name = profile_add_string(profile, name) };
@@ -157,4 +172,14 @@ const char *profile_fact(const struct profile *profile, const char *key)
 const char *profile_label(const struct profile *profile, uint32_t label_set, const char *key)
 {
     return find_value(profile, profile_label_set(profile, label_set), key);
+}
+
+size_t profile_run_of(const struct profile *profile, uint32_t label_set)
+{
+    const char *label = profile_label(profile, label_set, LABEL_RUN);
+    struct error ignored;
+    uint64_t run = 1;
+    if (label && number_parse_whole(label, 1, UINT32_MAX, &run, &ignored) < 0)
+        return 0;
+    return run <= profile->runs.len ? run : 0;
 }

@@ -129,6 +129,8 @@ uint32_t profile_add_truncated_frame(struct profile *profile);
 uint32_t profile_add_stack(struct profile *profile, const uint32_t *frames, size_t len);
 /* Sorts `labels` in place. */
 uint32_t profile_add_label_set(struct profile *profile, struct label *labels, size_t len);
+/* The label set with its run's number replaced or added. */
+uint32_t profile_add_run_label(struct profile *profile, uint32_t label_set, size_t run);
 uint32_t profile_add_metric(struct profile *profile, const char *name, const char *unit);
 /* Adds one value for each metric to the sample. Sums stop at the limits of their type. */
 void profile_add_sample(struct profile *profile, struct sample sample, const int64_t *values);
@@ -143,6 +145,8 @@ int profile_find_metric(const struct profile *profile, const char *name);
 /* These give NULL where there is no such key. */
 const char *profile_fact(const struct profile *profile, const char *key);
 const char *profile_label(const struct profile *profile, uint32_t label_set, const char *key);
+/* The number of the run that the labels belong to, or 0. A first run need not be labelled. */
+size_t profile_run_of(const struct profile *profile, uint32_t label_set);
 
 /* A sum that stops at the limits of its type, as all sums of values do. */
 static inline int64_t value_add(int64_t a, int64_t b)

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/spelling.h"
+#include "base/text.h"
 #include "profile/measure.h"
 #include "profile/moment.h"
 
@@ -105,6 +106,8 @@ static int choose_labels(struct selection *selection, const vec_text *conditions
         if (check_key(profile, key, err) < 0)
             return -1;
         const char *fact = profile_fact(profile, key);
+        if (strcmp(key, LABEL_RUN) == 0 && profile->runs.len)
+            fact = "1";
         bool by_fact = fact && is_fact_wanted(conditions, key, fact);
         for (uint32_t set = 0; set < selection->admits_labels.len; set++)
             selection->admits_labels.items[set] &=
@@ -113,6 +116,19 @@ static int choose_labels(struct selection *selection, const vec_text *conditions
                     : by_fact;
     }
     return 0;
+}
+
+/* The runs that are left out did not cost nothing: they are not counted at all. */
+static void choose_runs(struct selection *selection, const vec_text *conditions)
+{
+    bool names_runs = false;
+    vec_for_each(condition, conditions)
+        names_runs |= text_starts_with(*condition, LABEL_RUN "=");
+    uint32_t chosen = 0;
+    for (size_t run = 1; names_runs && run <= selection->profile->runs.len; run++) {
+        AUTO_FREE char *number = alloc_printf("%zu", run);
+        vec_push(&selection->run_numbers, is_wanted(conditions, LABEL_RUN, number) ? ++chosen : 0);
+    }
 }
 
 static int find_offset(const struct profile *profile, const char *option, const char *text,
@@ -184,12 +200,14 @@ int selection_init(struct selection *selection, const struct profile *profile,
                               "profile lacks; record with --timeline");
     if (choose_labels(selection, &shaping->wheres, err) < 0)
         return -1;
+    choose_runs(selection, &shaping->wheres);
     return choose_stretch(selection, shaping, err);
 }
 
 void selection_free(struct selection *selection)
 {
     vec_free(&selection->admits_labels);
+    vec_free(&selection->run_numbers);
 }
 
 bool selection_take(const struct selection *selection, struct sample *sample, int64_t *values)
@@ -216,8 +234,19 @@ bool selection_take(const struct selection *selection, struct sample *sample, in
     return true;
 }
 
+uint32_t selection_run_number(const struct selection *selection, uint32_t label_set)
+{
+    size_t run = selection->run_numbers.len ? profile_run_of(selection->profile, label_set) : 0;
+    return run ? selection->run_numbers.items[run - 1] : 0;
+}
+
 void selection_cut_description(const struct selection *selection, struct profile *copy)
 {
+    if (selection->run_numbers.len)
+        copy->runs.len = 0;
+    for (size_t i = 0; i < selection->run_numbers.len; i++)
+        if (selection->run_numbers.items[i])
+            vec_push(&copy->runs, selection->profile->runs.items[i]);
     if (!selection->cuts_time)
         return;
     if (copy->start_unix_ns)

@@ -199,7 +199,10 @@ static struct profile *rewrite(const struct selection *selection, const struct s
         if (rewriter.spells_threads)
             rewriter.thread = profile_label(from, sample.labels, LABEL_THREAD);
         sample.stack = rewrite_stack(&rewriter, sample.stack);
+        uint32_t run = selection_run_number(selection, sample.labels);
         sample.labels = copier_label_set(&rewriter.copier, sample.labels);
+        if (run)
+            sample.labels = profile_add_run_label(to, sample.labels, run);
         profile_add_sample(to, sample, values);
     }
     return to;

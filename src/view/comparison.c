@@ -102,7 +102,7 @@ static void add_graph(const struct comparison *comparison,
     for (uint32_t id = 0; id < interner_count(&notes); id++)
         vec_push(&notices, interner_bytes(&notes, id));
 
-    double drift = 1 + diff->drift.growth;
+    double drift = 1 + comparison->changes->drift.growth;
     if (diff->obstacle == OBSTACLE_DOMINANT) {
         drift = 1;
         vec_push(&notices, "The graph shows the costs as measured, with any drift left in.");

@@ -107,6 +107,8 @@ static void add_verdict_members(struct json *json, const struct comparison *comp
     json_add_double(json_key(json, "threshold_percent"), 100 * diff->options.threshold);
     json_add_double(json_key(json, "detectable_percent"),
                     100 * diff->detectable / diff->ledger.total[SIDE_BASE]);
+    json_add_double(json_key(json, "typically_detectable_percent"),
+                    100 * diff->typically_detectable / diff->ledger.total[SIDE_BASE]);
 }
 
 static void add_input_members(struct json *json, const struct comparison *comparison)
@@ -138,9 +140,9 @@ static void add_total_members(struct json *json, const struct comparison *compar
     const struct diff *diff = comparison->diff;
     add_estimate(json_key(json, "total"), &diff->total, diff->total.cost[SIDE_BASE]);
     json_key(json, "drift");
-    if (diff->drift.testable) {
+    if (comparison->changes->drift.testable) {
         json_open_object(json);
-        add_percent_members(json, &diff->drift, 1);
+        add_percent_members(json, &comparison->changes->drift, 1);
         json_close_object(json);
     } else {
         json_add_null(json);

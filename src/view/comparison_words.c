@@ -116,6 +116,28 @@ static void add_obstacle(const struct prose *prose)
     }
 }
 
+static void add_pass(const struct prose *prose)
+{
+    const struct diff *diff = prose->comparison->diff;
+    const struct estimate *drift = &prose->comparison->changes->drift;
+    double whole = diff->ledger.total[SIDE_BASE];
+    struct buffer *out = prose->out;
+    buffer_printf(out, "Pass: no evidence of a regression above %g%%.",
+                  100 * diff->options.threshold);
+    if (whole == 0)
+        return;
+    struct amount typical = units_share(diff->typically_detectable, whole);
+    struct amount worst = units_share(diff->detectable, whole);
+    buffer_printf(out, " The smallest that would have been seen is %s", typical.text);
+    if (strcmp(typical.text, worst.text) != 0)
+        buffer_printf(out, " in a typical function, and %s in the noisiest", worst.text);
+    buffer_add_char(out, '.');
+    /* A log may hold only this line, and must not hide that everything costs more. */
+    if (drift->testable && drift->growth > fmax(diff->options.threshold, estimate_margin(drift)))
+        buffer_printf(out, " An even growth of %s is taken for the machine's drift.",
+                      units_share(drift->growth, 1).text);
+}
+
 void prose_add_verdict(const struct prose *prose)
 {
     const struct diff *diff = prose->comparison->diff;
@@ -129,17 +151,14 @@ void prose_add_verdict(const struct prose *prose)
         buffer_add_text(out, "Inconclusive: ");
         add_obstacle(prose);
     } else {
-        buffer_printf(out, "Pass: no evidence of a regression above %g%%.", percent);
-        if (diff->ledger.total[SIDE_BASE] > 0)
-            buffer_printf(out, " The smallest that would have been seen in any function is %s.",
-                          units_share(diff->detectable, diff->ledger.total[SIDE_BASE]).text);
+        add_pass(prose);
     }
 }
 
 void prose_add_remedy(const struct prose *prose)
 {
     const struct diff *diff = prose->comparison->diff;
-    const char *option = diff->options.paired ? "--max-runs" : "record --repeat";
+    const char *option = diff->options.paired ? "compare --repeat" : "record --repeat";
     struct buffer *out = prose->out;
     if (diff->obstacle == OBSTACLE_NONE)
         return;
@@ -257,14 +276,14 @@ static void note_unseen_growth(const struct comparison *comparison, struct inter
 
 void comparison_list_notes(const struct comparison *comparison, struct interner *notes)
 {
-    const struct diff *diff = comparison->diff;
+    const struct estimate *drift = &comparison->changes->drift;
     AUTO(buffer_free) struct buffer note = { 0 };
-    if (diff->drift.testable && fabs(diff->drift.growth) >= 0.005) {
+    if (drift->testable && fabs(drift->growth) >= 0.005) {
         buffer_printf(&note,
                       "A drift of %s, common to most functions, is taken out of their changes. "
                       "Stored profiles cannot tell the machine's speed from an even change in the "
                       "program; hotwalk compare can.",
-                      spell_change(&diff->drift, 1).text);
+                      spell_change(drift, 1).text);
         add_note(notes, &note);
     }
     note_unknowns(comparison, notes);

@@ -108,6 +108,11 @@ holds() {
     holds '.new.runs == 3 and .regressions[0].function == "parse"'
     run "$HOTWALK" diff old.pb.gz slow.pb.gz --where run=2 -o result.json
     holds '.new.runs == 1 and (.total.new | . > 100e6 and . < 200e6)'
+
+    # A stored choice of runs holds only those runs.
+    "$HOTWALK" report slow.pb.gz --where run=1 --where run=3 -o chosen.pb.gz
+    run "$HOTWALK" diff old.pb.gz chosen.pb.gz -o result.json
+    holds '.new.runs == 2 and (.total.new | . > 100e6 and . < 200e6)'
 }
 
 @test "the gate works on memory and on wall time" {

@@ -61,6 +61,7 @@ blames() {
 @test "growth below the threshold passes, and a pass says what it would have seen" {
     beside_others 'app;main;parse 39000 39000' 'app;main;tiny 1000 2500'
     gate 0
+    is '.typically_detectable_percent > 2 and .typically_detectable_percent < .detectable_percent' true
     is '.detectable_percent > 2 and .detectable_percent < 10' true
     [[ $output == *'smallest that would have been seen'* ]]
     gate 1 --fail-above 1
@@ -81,10 +82,20 @@ blames() {
     profiles 'app;main;'{a,b,c,d}' 25000 32500'
     gate 0
     is '.drift.percent | round' 30
+    [[ $output == *"An even growth of 30.0% is taken for the machine's drift"* ]]
     profiles 'app;main;'{a,b,c}' 25000 32500' 'app;main;d 25000 42000'
     blames d:self
     profiles 'app;main;'{a,b,c}' 25000 20000' 'app;main;d 25000 26000'
     blames d:self
+}
+
+@test "the drift that is shown agrees with the verdict" {
+    profiles 'app;main;a 40000 40000' 'app;main;'{b,c}' 30000 45000'
+    gate 1
+    is '[(.regressions | length), .drift.percent] | map(round | fabs) | join(" ")' '2 0'
+    profiles 'app;main;a 40000 40000' 'app;main;'{b,c}' 30000 15000'
+    gate 0
+    is '.drift.percent | round | fabs' 0
 }
 
 @test "another rate is no change" {
@@ -167,6 +178,13 @@ blames() {
     gate 0
     beside_others 'app;main;f 40000 10000' 'app;main;f;'{one,two}' 0 15000'
     gate 0
+}
+
+@test "renamed siblings of like cost are told apart by what they do" {
+    beside_others 'app;main;smooth 25000 0' 'app;main;format;printf 26000 0' 'app;main;order;qsort 24000 0' \
+        'app;main;ns::smooth 0 26000' 'app;main;ns::format;printf 0 24000' 'app;main;ns::order;qsort 0 25000'
+    gate 0
+    is '[.functions[] | select(.former_name) | .function == "ns::" + .former_name] | join(" ")' 'true true true'
 }
 
 @test "a function that is renamed and slower is still caught" {

@@ -47,6 +47,19 @@ END
     [[ $output =~ 75.0%\ +1.5\ +b && $output =~ 25.0%\ +0.5\ +a ]]
 }
 
+@test "filters that leave nothing say so" {
+    run -0 --separate-stderr "$HOTWALK" report - -f folded --filter lex <<<'main;parse 3'
+    [[ -z $output && $stderr == *'no sample passed the filters'* ]]
+    run -0 --separate-stderr "$HOTWALK" report - -f folded --filter parse <<<'main;parse 3'
+    [[ -z $stderr ]]
+}
+
+@test "a .cpuprofile whose whole numbers gained a point reads the same" {
+    "$HOTWALK" report - -F 100 -f cpuprofile <<<'main;parse 1.5' | sed -E 's/:([0-9]+)/:\1.0/g' >pointed
+    run -0 "$HOTWALK" report pointed -f folded
+    [[ $output == 'main;parse 1.5' ]]
+}
+
 @test "a terminal gets one screen" {
     seq -f 'app;function_with_a_name_that_goes_on_and_on_and_on_and_on_and_on_and_on_%g 1' 40 >many.folded
     run -0 script -qec "stty cols 80; '$HOTWALK' report many.folded" /dev/null
