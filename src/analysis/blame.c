@@ -213,19 +213,24 @@ static bool is_steady_elsewhere(const struct inquiry *inquiry, const slice *trai
 /* The function above the culprit in which its growth is most concentrated. */
 static uint32_t find_demanding_caller(const struct inquiry *inquiry, const struct culprit *culprit)
 {
-    AUTO_FREE bool *is_above = alloc_zeroed(inquiry->ledger->functions.len, sizeof(*is_above));
+    /* Under mutual recursion a function can also lie below the culprit, which does not count. */
+    AUTO_FREE struct tally *above = alloc_zeroed(inquiry->ledger->functions.len, sizeof(*above));
     vec_for_each(id, &culprit->trails) {
         const struct trail *trail = &inquiry->ledger->trails.items[*id];
         for (size_t depth = trail->start;
-             depth < trail->len && trail->functions[depth] != culprit->function; depth++)
-            is_above[trail->functions[depth]] = true;
+             depth < trail->len && trail->functions[depth] != culprit->function; depth++) {
+            struct tally *tally = &above[trail->functions[depth]];
+            if (tally->counted_in != trail)
+                add_trail(inquiry, &tally->within, trail);
+            tally->counted_in = trail;
+        }
     }
     uint32_t best = NO_FUNCTION;
     double most = 0;
     for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++) {
         const struct tally *tally = &inquiry->tallies[id];
-        if (!is_above[id] || !is_own_code(inquiry, id) ||
-            growth_of(tally->within) <= fmax(0, 0.3 * growth_of(inquiry->all)))
+        if (!is_own_code(inquiry, id) ||
+            growth_of(above[id].within) <= fmax(0, 0.3 * growth_of(inquiry->all)))
             continue;
         double score = growth_of(tally->within) * rate_of(tally->within);
         /* A stray sample must not make a function's caller win over the function. */

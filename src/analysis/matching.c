@@ -17,6 +17,7 @@
 #define RENAME_LIKENESS 0.6  /* the lesser cost of a renamed function, over the greater */
 #define ADDRESS_LIKENESS 0.4 /* the same where the order of addresses vouches for the pair */
 #define LEAST_ROLE_LIKENESS 0.5
+#define RIVAL_MARGIN 0.1 /* by which another function may fit better than the one that is taken */
 #define SAME_LAYOUT_SHARE 0.95
 
 /* A function that only one side has. */
@@ -31,6 +32,7 @@ struct orphan {
     double trail_cost;
     uint32_t module; /* for an address: its file, or 0 if the other side has no such file */
     uint64_t address;
+    double best_score; /* as a renamed form of any orphan of the other side */
     bool paired;
 };
 
@@ -260,6 +262,29 @@ static bool may_be_renamed(const struct matcher *matcher, const struct orphan *b
                                              role_likeness(before, after) >= LEAST_ROLE_LIKENESS));
 }
 
+static double rename_score(const struct orphan *before, const struct orphan *after)
+{
+    return likeness(before, after) * role_likeness(before, after) + have_same_callee(before, after);
+}
+
+static void find_best_scores(struct matcher *matcher)
+{
+    vec_for_each(before, &matcher->orphans[SIDE_BASE]) {
+        vec_for_each(after, &matcher->orphans[SIDE_NEW]) {
+            double score = before->paired || after->paired ? 0 : rename_score(before, after);
+            before->best_score = fmax(before->best_score, score);
+            after->best_score = fmax(after->best_score, score);
+        }
+    }
+}
+
+/* A better fit under another caller means that more than a name changed. */
+static bool has_rival(const struct orphan *before, const struct orphan *after)
+{
+    return !(after->flags & FUNCTION_TASK) &&
+           rename_score(before, after) + RIVAL_MARGIN < fmax(before->best_score, after->best_score);
+}
+
 struct guess {
     struct orphan *before, *after;
     double score;
@@ -278,11 +303,9 @@ static void pair_siblings(struct matcher *matcher, struct orphan *first, const s
 {
     AUTO(vec_release) VEC(struct guess) guesses = { 0 };
     for (struct orphan *after = first; after < end; after++) {
-        vec_for_each(before, &matcher->orphans[SIDE_BASE]) {
-            double score = likeness(before, after) * role_likeness(before, after);
-            if (may_be_renamed(matcher, before, after))
-                vec_push(&guesses, { before, after, score + have_same_callee(before, after) });
-        }
+        vec_for_each(before, &matcher->orphans[SIDE_BASE])
+            if (may_be_renamed(matcher, before, after) && !has_rival(before, after))
+                vec_push(&guesses, { before, after, rename_score(before, after) });
     }
     vec_sort(&guesses, best_first);
     vec_for_each(guess, &guesses)
@@ -298,6 +321,7 @@ static void pair_renamed(struct matcher *matcher)
         orphans->len = orphans->len < MAX_COMPARED ? orphans->len : MAX_COMPARED;
         vec_sort(orphans, by_depth);
     }
+    find_best_scores(matcher);
     const vec_orphan *news = &matcher->orphans[SIDE_NEW];
     for (size_t first = 0, end = 0; first < news->len; first = end) {
         while (end < news->len && news->items[end].depth == news->items[first].depth)

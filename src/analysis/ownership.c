@@ -2,6 +2,7 @@
  * A trail's owner is its innermost function that could be the cause of a change. That passes over
  * libraries and the kernel, which are the same code on both sides, and over calls that only one
  * side makes: an inlined or split-off function then stays part of its caller on both.
+ * Such calls are taken out first, so that what lies below them has the same callers on both sides.
  * A function that only moved to another caller is cut loose from its callers.
  */
 #include "analysis/ownership.h"
@@ -15,6 +16,7 @@
 #define INLINED_REMAINDER 0.1 /* of a call's cost, which colder call sites may keep */
 #define MOVED_SHARE 0.005     /* of the total: anything smaller comes and goes by chance */
 #define NOTABLE_SHARE 0.01
+#define MAX_BYPASS_ROUNDS 3
 
 enum call_fate {
     CALL_STAYED,
@@ -23,16 +25,19 @@ enum call_fate {
 };
 
 struct call {
-    uint32_t callee;
+    uint32_t caller, callee;
     double cost[SIDE_COUNT]; /* the new one at the base's speed */
     const struct trail *counted_in;
     enum call_fate fate;
+    double onward, bypassed; /* what its callee passes on; how much of that now goes around it */
 };
 
 /* What happened to the calls of one function. */
 struct traffic {
-    double only[SIDE_COUNT];   /* on calls that only this side makes */
-    double excess[SIDE_COUNT]; /* by which calls cost markedly more on this side */
+    double only[SIDE_COUNT];    /* on calls that only this side makes */
+    double inlined[SIDE_COUNT]; /* how much of that their callers spend themselves on the other */
+    double excess[SIDE_COUNT];  /* by which calls cost more on this side */
+    double marked_excess[SIDE_COUNT]; /* the same of calls that cost a good part more */
 };
 
 struct calls {
@@ -56,24 +61,52 @@ static double rough_drift(const struct ledger *ledger)
     return median_low(ratios.items, ratios.len);
 }
 
-static struct call *call_at(struct calls *calls, const struct trail *trail, size_t depth)
+static void calls_free(struct calls *calls)
+{
+    vec_free(&calls->list);
+    map_free(&calls->index);
+}
+
+static uint64_t pair_key(uint32_t first, uint32_t second)
+{
+    return (uint64_t)first << 32 | second;
+}
+
+/* Until the owners are known, `common` holds the depths of the frames that are left. */
+static uint32_t function_at(const struct trail *trail, size_t step)
+{
+    return trail->functions[trail->common.items[step]];
+}
+
+static struct call *call_at(struct calls *calls, const struct trail *trail, size_t step)
 {
     bool added;
-    uint32_t callee = trail->functions[depth];
-    struct map_entry *entry =
-        map_insert(&calls->index, (uint64_t)trail->functions[depth - 1] << 32 | callee, &added);
+    uint32_t caller = function_at(trail, step - 1), callee = function_at(trail, step);
+    struct map_entry *entry = map_insert(&calls->index, pair_key(caller, callee), &added);
     if (added) {
         entry->value = calls->list.len;
-        vec_push(&calls->list, (struct call){ .callee = callee });
+        vec_push(&calls->list, (struct call){ caller, callee });
     }
     return &calls->list.items[entry->value];
 }
 
-static void sum_calls(struct calls *calls, const struct ledger *ledger, double drift)
+static void drop_one_sided_functions(struct ledger *ledger)
 {
     vec_for_each(trail, &ledger->trails) {
-        for (size_t depth = 1; depth < trail->len; depth++) {
-            struct call *call = call_at(calls, trail, depth);
+        for (uint32_t depth = 0; depth < trail->len; depth++) {
+            const double *total = ledger->functions.items[trail->functions[depth]].total;
+            if (!depth || (total[SIDE_BASE] > 0 && total[SIDE_NEW] > 0))
+                vec_push(&trail->common, depth);
+        }
+    }
+}
+
+static void sum_calls(struct calls *calls, const struct ledger *ledger, double drift)
+{
+    calls_free(calls);
+    vec_for_each(trail, &ledger->trails) {
+        for (size_t step = 1; step < trail->common.len; step++) {
+            struct call *call = call_at(calls, trail, step);
             if (call->counted_in == trail)
                 continue;
             call->counted_in = trail;
@@ -88,33 +121,100 @@ static bool is_only_on(const struct call *call, enum side side)
     return call->cost[!side] <= (side == SIDE_BASE ? INLINED_REMAINDER * call->cost[side] : 0);
 }
 
-static double marked_excess(const struct call *call, enum side side)
+static double excess_of(const double cost[SIDE_COUNT], enum side side)
 {
-    double excess = call->cost[side] - call->cost[!side];
-    return excess > call->cost[side] / 4 ? excess : 0;
+    return fmax(0, cost[side] - cost[!side]);
+}
+
+/* Finds how much of what one side calls through a function, the other side calls directly. */
+static void sum_bypasses(struct calls *calls, const struct ledger *ledger)
+{
+    AUTO(map_free) struct map flow_of_route = { 0 };
+    AUTO(vec_release) VEC(double) flows = { 0 };
+    vec_for_each(trail, &ledger->trails) {
+        for (size_t step = 1; step + 1 < trail->common.len; step++) {
+            struct call *call = call_at(calls, trail, step);
+            enum side side = is_only_on(call, SIDE_BASE) ? SIDE_BASE : SIDE_NEW;
+            if (!is_only_on(call, side))
+                continue;
+            call->onward += trail->cost[side];
+            uint32_t next = function_at(trail, step + 1);
+            const struct map_entry *found = map_find(&calls->index, pair_key(call->caller, next));
+            if (!found)
+                continue;
+            const double *direct = calls->list.items[found->value].cost;
+            bool added;
+            struct map_entry *route = map_insert(
+                &flow_of_route, pair_key((uint32_t)(call - calls->list.items), next), &added);
+            if (added) {
+                route->value = flows.len;
+                vec_push(&flows, excess_of(direct, !side));
+            }
+            double taken = fmin(trail->cost[side], flows.items[route->value]);
+            flows.items[route->value] -= taken;
+            call->bypassed += taken;
+        }
+    }
+}
+
+/* Takes out the calls that were inlined at one site. False if there are none. */
+static bool drop_bypassed_calls(struct calls *calls, struct ledger *ledger)
+{
+    sum_bypasses(calls, ledger);
+    bool dropped = false;
+    AUTO(vec_release) vec_u32 kept = { 0 };
+    vec_for_each(trail, &ledger->trails) {
+        kept.len = 0;
+        for (size_t step = 0; step < trail->common.len; step++) {
+            const struct call *call = step ? call_at(calls, trail, step) : NULL;
+            if (!call || call->bypassed <= call->onward / 2)
+                vec_push(&kept, trail->common.items[step]);
+        }
+        dropped |= kept.len < trail->common.len;
+        trail->common.len = 0;
+        vec_append(&trail->common, kept.items, kept.len);
+    }
+    return dropped;
+}
+
+static void add_traffic(struct traffic *traffic, const struct call *call,
+                        const struct function *caller, double drift)
+{
+    double own[] = { caller->self[SIDE_BASE], caller->self[SIDE_NEW] / drift };
+    for_each_side(side) {
+        double only = is_only_on(call, side) ? call->cost[side] : 0;
+        double excess = excess_of(call->cost, side);
+        traffic->only[side] += only;
+        traffic->inlined[side] += fmin(only, excess_of(own, !side));
+        traffic->excess[side] += excess;
+        traffic->marked_excess[side] += excess > call->cost[side] / 4 ? excess : 0;
+    }
+}
+
+/* A slight excess may be noise, so it must match more closely, with no sign of inlining. */
+static bool has_moved(const struct traffic *traffic, enum side side)
+{
+    double only = traffic->only[side];
+    return traffic->marked_excess[!side] >= only / 2 ||
+           (traffic->excess[!side] >= 0.7 * only && traffic->inlined[side] < only / 4);
 }
 
 static enum call_fate find_fate(const struct call *call, const struct traffic *traffic,
                                 double least_move)
 {
     for_each_side(side) {
-        double moved = traffic->only[side];
-        if (moved >= least_move && traffic->excess[!side] >= moved / 2 &&
-            (is_only_on(call, side) || marked_excess(call, !side) >= moved / 8))
+        if (traffic->only[side] >= least_move && has_moved(traffic, side) &&
+            (is_only_on(call, side) || excess_of(call->cost, !side) >= least_move))
             return CALL_MOVED;
     }
     return is_only_on(call, SIDE_BASE) || is_only_on(call, SIDE_NEW) ? CALL_ABSORBED : CALL_STAYED;
 }
 
-static void decide_fates(struct calls *calls, const struct ledger *ledger)
+static void decide_fates(struct calls *calls, const struct ledger *ledger, double drift)
 {
     AUTO_FREE struct traffic *traffic = alloc_zeroed(ledger->functions.len, sizeof(*traffic));
-    vec_for_each(call, &calls->list) {
-        for_each_side(side) {
-            traffic[call->callee].only[side] += is_only_on(call, side) ? call->cost[side] : 0;
-            traffic[call->callee].excess[side] += marked_excess(call, side);
-        }
-    }
+    vec_for_each(call, &calls->list)
+        add_traffic(&traffic[call->callee], call, &ledger->functions.items[call->caller], drift);
     double least_move = MOVED_SHARE * ledger->total[SIDE_BASE];
     vec_for_each(call, &calls->list)
         call->fate = find_fate(call, &traffic[call->callee], least_move);
@@ -124,7 +224,7 @@ static uint32_t place_below(struct map *children, place_parents *parents, uint32
                             uint32_t function)
 {
     bool added;
-    struct map_entry *entry = map_insert(children, (uint64_t)parent << 32 | function, &added);
+    struct map_entry *entry = map_insert(children, pair_key(parent, function), &added);
     if (added) {
         entry->value = parents->len;
         vec_push(parents, parent);
@@ -132,34 +232,44 @@ static uint32_t place_below(struct map *children, place_parents *parents, uint32
     return (uint32_t)entry->value;
 }
 
+static void assign_trail(struct trail *trail, const struct ledger *ledger, struct calls *calls,
+                         struct map *children, place_parents *parents)
+{
+    vec_u32 common = { 0 };
+    uint32_t owner = NO_FUNCTION;
+    for (size_t step = 0; step < trail->common.len; step++) {
+        uint32_t id = function_at(trail, step);
+        enum call_fate fate = step ? call_at(calls, trail, step)->fate : CALL_STAYED;
+        if (fate == CALL_ABSORBED)
+            continue;
+        if (fate == CALL_MOVED) {
+            trail->start = trail->common.items[step];
+            trail->place = 0;
+            common.len = 0;
+            owner = NO_FUNCTION;
+        }
+        trail->place = place_below(children, parents, trail->place, id);
+        vec_push(&common, id);
+        if (!(ledger->functions.items[id].flags & (FUNCTION_TASK | FUNCTION_LIBRARY)))
+            owner = id;
+    }
+    trail->owner = owner != NO_FUNCTION ? owner : common.items[common.len - 1];
+    vec_free(&trail->common);
+    trail->common = common;
+}
+
 void ownership_assign(struct ledger *ledger, place_parents *parents)
 {
-    struct calls calls = { 0 };
+    AUTO(calls_free) struct calls calls = { 0 };
+    double drift = rough_drift(ledger);
+    drop_one_sided_functions(ledger);
+    sum_calls(&calls, ledger, drift);
+    for (int round = 0; round < MAX_BYPASS_ROUNDS && drop_bypassed_calls(&calls, ledger); round++)
+        sum_calls(&calls, ledger, drift);
+    decide_fates(&calls, ledger, drift);
+
     AUTO(map_free) struct map children = { 0 };
-    sum_calls(&calls, ledger, rough_drift(ledger));
-    decide_fates(&calls, ledger);
     vec_push(parents, 0);
-    vec_for_each(trail, &ledger->trails) {
-        uint32_t owner = NO_FUNCTION;
-        for (size_t depth = 0; depth < trail->len; depth++) {
-            uint32_t id = trail->functions[depth];
-            unsigned flags = ledger->functions.items[id].flags;
-            enum call_fate fate = depth ? call_at(&calls, trail, depth)->fate : CALL_STAYED;
-            if (fate == CALL_ABSORBED)
-                continue;
-            if (fate == CALL_MOVED) {
-                trail->start = depth;
-                trail->place = 0;
-                trail->common.len = 0;
-                owner = NO_FUNCTION;
-            }
-            trail->place = place_below(&children, parents, trail->place, id);
-            vec_push(&trail->common, id);
-            if (!(flags & (FUNCTION_TASK | FUNCTION_LIBRARY)))
-                owner = id;
-        }
-        trail->owner = owner != NO_FUNCTION ? owner : trail->common.items[trail->common.len - 1];
-    }
-    vec_free(&calls.list);
-    map_free(&calls.index);
+    vec_for_each(trail, &ledger->trails)
+        assign_trail(trail, ledger, &calls, &children, parents);
 }

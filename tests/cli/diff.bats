@@ -180,6 +180,25 @@ blames() {
     gate 0
 }
 
+@test "inlining passes also where the inlined function has callees that others share" {
+    beside_others 'app;main;f;helper;leaf 9000 0' 'app;main;f;leaf 40000 49000' \
+        'app;main;g;helper;leaf 30000 0' 'app;main;g;leaf 10000 40000'
+    gate 0
+    beside_others 'app;main;f;helper;leaf 9000 0' 'app;main;f;leaf 0 9000' 'app;main;g;helper;leaf 50000 50000'
+    gate 0
+}
+
+@test "a call that joins a far costlier one has only moved" {
+    beside_others 'app;main;check 50000 60000' 'app;main;read;check 10000 0'
+    gate 0
+}
+
+@test "under mutual recursion, the callee of a new call is not taken for its caller" {
+    beside_others 'app;main;read;term 30000 30000' 'app;main;read;term;expression 0 7000' \
+        'app;main;expression 300 300' 'app;main;expression;term 6000 6000'
+    blames read:calls
+}
+
 @test "renamed siblings of like cost are told apart by what they do" {
     beside_others 'app;main;smooth 25000 0' 'app;main;format;printf 26000 0' 'app;main;order;qsort 24000 0' \
         'app;main;ns::smooth 0 26000' 'app;main;ns::format;printf 0 24000' 'app;main;ns::order;qsort 0 25000'
