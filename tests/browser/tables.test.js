@@ -179,6 +179,9 @@ test('the header says what was recorded, lost and cut, all as text', async (t) =
     'db-1 2.50 s 980 samples kept 20 lost (2.0%) 4 cut short (0.41%)',
   );
   assert.equal(await text(page, '.warning'), '20 lost (2.0%)');
+  assert.equal(await text(page, '#notice-preview'), hostile);
+  assert.ok(await page.isHidden('#notice-list'));
+  await page.click('#notices summary');
   assert.equal(await text(page, '#notice-list'), hostile);
   await page.selectOption('#filters select', hostile);
   assert.equal(await text(page, '#summary'), '490 samples');

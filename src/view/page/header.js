@@ -124,6 +124,18 @@ function showFindings({ verdict, summary, blamed }, update) {
 }
 
 /**
+ * They start as one line, since most recordings have some and the graph needs the room.
+ * @param {string[]} notices
+ */
+function showNotices(notices) {
+  byId('notice-count').textContent = notices.length === 1 ? 'Note' : `${notices.length} notes`;
+  byId('notice-preview').textContent = notices.join(' · ');
+  byId('notice-list').append(...notices.map((notice) => element('li', {}, notice)));
+  byId('notices').hidden = !notices.length;
+  byId('dismiss').addEventListener('click', () => (byId('notices').hidden = true));
+}
+
+/**
  * @param {Profile} profile
  * @param {Update} update
  */
@@ -136,8 +148,6 @@ export function showHeader(profile, update) {
     byId('sources').prepend(headline(source, role));
     byId('fact-sheets').prepend(...factSheet(source, role));
   });
-  byId('notice-list').append(...profile.notices.map((notice) => element('li', {}, notice)));
-  byId('notices').hidden = !profile.notices.length;
-  byId('dismiss').addEventListener('click', () => (byId('notices').hidden = true));
+  showNotices(profile.notices);
   if (profile.findings) showFindings(profile.findings, update);
 }
