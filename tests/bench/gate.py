@@ -10,13 +10,14 @@ the gate's own code; see gate_replay.c. Recording into a pool again adds to it.
 """
 import argparse
 import contextlib
-import json
+import os
 import re
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
@@ -26,7 +27,28 @@ REPLAY = "build/tests/bench/gate_replay"
 PYTHON = "/usr/bin/python3"
 CHANGE = 0.06  # of the whole
 BLOCK_ROUNDS = 5  # the workloads take turns in blocks, so that each meets the machine's moods
-LEAST_ROUNDS = 10
+OUTCOMES = ["passed", "caught", "alarmed", "open", "runs"]  # as gate_replay.c prints them
+
+# The columns of the two tables: a method, and the outcomes that count.
+UNCHANGED = {
+    "`compare` alarms": ("compare", "caught", "alarmed"),
+    "`compare` passes": ("compare", "passed"),
+    "`compare` runs": ("compare", "runs"),
+    "`diff` alarms": ("diff", "caught", "alarmed"),
+    "`diff` passes": ("diff", "passed"),
+    "Wall time alarms, 5 runs": ("wall5", "caught"),
+    "Wall time alarms, as many runs": ("wall", "caught"),
+}
+SLOWER = {
+    "`compare` catches": ("compare", "caught"),
+    "`compare` passes": ("compare", "passed"),
+    "`compare` runs": ("compare", "runs"),
+    "`diff` catches": ("diff", "caught"),
+    "`diff` inconclusive": ("diff", "open"),
+    "`diff` passes": ("diff", "passed"),
+    "Wall time catches, 5 runs": ("wall5", "caught"),
+    "Wall time catches, as many runs": ("wall", "caught"),
+}
 
 # Thrashes the caches for a few seconds, rests for a few, and so on.
 NEIGHBOUR = """
@@ -146,53 +168,59 @@ def record_pool(pool: Path, seconds: float, noisy: bool, names: list[str]) -> No
             round_seconds = (time.monotonic() - start) / rounds / len(workloads)
 
 
-def count_rounds(blocks: list[Path]) -> int:
-    reports = (subprocess.run([HOTWALK, "diff", block, block, "-f", "json"], check=True,
-                              capture_output=True).stdout for block in blocks)
-    return sum(json.loads(report)["base"]["runs"] for report in reports) // 4
+class Result(NamedTuple):
+    """Of one workload in one pool."""
+
+    names: list[str]
+    rounds: str
+    seconds: float
+    growth: float
+    counts: dict[tuple[str, str], dict[str, float]]  # by change and method, then by outcome
 
 
-def describe(lines: list[str], trials: int) -> list[str]:
-    """The cells of one workload's row."""
-    results = {(change, method): [float(word) for word in rest]
-               for change, method, *rest in map(str.split, lines)}
-    passed, caught, alarmed, left_open, runs = range(5)
+def replay(pool: Path, workload: Workload, trials: int) -> Result:
+    blocks = sorted((pool / workload.name).glob("*.pb.gz"))
+    done = subprocess.run([REPO / REPLAY, workload.slower, str(trials), *blocks],
+                          capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{pool / workload.name}: {done.stderr}")
+    (rounds, seconds, growth), *lines = map(str.split, done.stdout.splitlines())
+    counts = {(change, method): dict(zip(OUTCOMES, map(float, rest)))
+              for change, method, *rest in lines}
+    return Result([pool.name, workload.title], rounds, float(seconds), float(growth), counts)
 
-    def unchanged(method: str, *outcomes: int) -> str:
-        count = sum(results[change, method][outcome]
-                    for change in ("same", "faster") for outcome in outcomes)
-        return f"{count / (2 * trials):.1%}"
 
-    def slower(method: str, outcome: int) -> str:
-        return f"{results['slower', method][outcome] / trials:.1%}"
+def rates(results: list[Result], trials: int, changes: list[str],
+          columns: dict[str, tuple[str, ...]]) -> list[str]:
+    def mean(method: str, *outcomes: str) -> str:
+        found = sum(result.counts[change, method][outcome]
+                    for result in results for change in changes for outcome in outcomes)
+        found /= len(results) * len(changes)
+        return f"{found:.0f}" if outcomes == ("runs",) else f"{found / trials:.1%}"
 
-    mean_runs = sum(results[change, "compare"][runs] for change in ("same", "faster", "slower")) / 3
-    return [unchanged("compare", caught, alarmed), unchanged("compare", passed),
-            slower("compare", caught), f"{mean_runs:.0f}",
-            unchanged("diff", caught, alarmed), unchanged("diff", passed), slower("diff", caught),
-            slower("diff", left_open), unchanged("wall", caught), slower("wall", caught)]
+    return [str(len(results) * len(changes) * trials), *(mean(*each) for each in columns.values())]
 
 
 def evaluate(pools: list[Path], trials: int) -> None:
     subprocess.run(["make", "-s", "-C", REPO, REPLAY], check=True, stdout=subprocess.DEVNULL)
-    titles = ["Rounds", "`compare` false alarms", "passed", "caught", "runs",
-              "`diff` false alarms", "passed", "caught", "left open",
-              "Wall time false alarms", "caught"]
-    print(f"{trials} trials each of the same source, a faster function and a slower one.\n")
-    rows = []
-    for pool in pools:
-        for workload in WORKLOADS:
-            blocks = sorted((pool / workload.name).glob("*.pb.gz"))
-            if not blocks:
-                continue
-            rounds = count_rounds(blocks)
-            if rounds < LEAST_ROUNDS:
-                sys.exit(f"{pool} has {rounds} rounds of {workload.name}; record more into it")
-            replay = subprocess.run([REPO / REPLAY, workload.slower, str(trials), *blocks],
-                                    check=True, stdout=subprocess.PIPE, text=True)
-            rows.append([pool.name, workload.title, rounds,
-                         *describe(replay.stdout.splitlines(), trials)])
-    print_table(["Pool", "Workload", *titles], rows)
+    jobs = [(pool, workload, trials) for pool in pools for workload in WORKLOADS
+            if (pool / workload.name).is_dir()]
+    if not jobs:
+        sys.exit("there is no recording to evaluate; run 'gate.py record DIR' first")
+    with ThreadPoolExecutor(os.cpu_count()) as executor:
+        results = list(executor.map(lambda job: replay(*job), jobs))
+
+    print("A second build of the same source, or one function made faster:\n")
+    changes = ["same", "faster"]
+    print_table(["Machine", "Workload", "Rounds", "Trials", *UNCHANGED], [
+        *([*each.names, each.rounds, *rates([each], trials, changes, UNCHANGED)]
+          for each in results),
+        ["all", "", "", *rates(results, trials, changes, UNCHANGED)]])
+    print("One function made slower:\n")
+    print_table(["Machine", "Workload", "Slowdown", "Trials", *SLOWER], [
+        *([*each.names, f"{each.growth:.1%} of {each.seconds:.2f} s",
+           *rates([each], trials, ["slower"], SLOWER)] for each in results),
+        ["all", "", "", *rates(results, trials, ["slower"], SLOWER)]])
 
 
 def main() -> None:
@@ -200,7 +228,7 @@ def main() -> None:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("action", nargs="?", choices=["record", "evaluate"])
     parser.add_argument("pools", nargs="*", type=lambda text: Path(text).resolve())
-    parser.add_argument("--seconds", type=float, default=300, help="to record each pool for")
+    parser.add_argument("--seconds", type=float, default=480, help="to record each pool for")
     parser.add_argument("--neighbour", action="store_true", help="record beside a noisy process")
     parser.add_argument("--workload", action="append", default=[],
                         choices=[each.name for each in WORKLOADS], help="record only these")

@@ -2,11 +2,13 @@
  * Draws trials from recorded runs, and has the gate's own code decide each.
  * Usage: gate_replay CULPRIT TRIALS FILE...
  * The runs come in rounds of four: a build, a slower one, a second build of the first, a faster
- * one. A line of output has the change, the method, and how many trials passed, raised an alarm
+ * one. The first line of output has the rounds, the seconds of a run, and the culprit's growth as a
+ * share of that. Each other has the change, the method, and how many trials passed, raised an alarm
  * with the culprit first, raised another alarm and stayed open; then the mean number of runs a
  * side.
  */
 #include "analysis/schedule.h"
+#include "base/clock.h"
 #include "formats/read.h"
 #include "profile/merge.h"
 
@@ -39,6 +41,7 @@ struct pool {
 
 struct draw {
     struct ledger_input inputs[SIDE_COUNT];
+    bool base_leads; /* in the last pair */
 };
 
 static uint32_t below(struct pool *pool, uint32_t limit)
@@ -74,15 +77,29 @@ static void add_pair(struct pool *pool, struct draw *draw, enum variant change, 
     add_run(pool, draw, SIDE_NEW, round, change);
 }
 
+/* Consecutive rounds from `start`, in blocks of ABBA or BAAB, until there are `goal` pairs. */
+static void add_pairs(struct pool *pool, struct draw *draw, enum variant change, uint32_t start,
+                      size_t goal)
+{
+    for (size_t pair = draw->inputs[SIDE_BASE].runs.len; pair < goal; pair++) {
+        draw->base_leads = pair % 2 ? !draw->base_leads : below(pool, 2);
+        add_pair(pool, draw, change, start + (uint32_t)pair, draw->base_leads);
+    }
+}
+
+static bool is_culprit(const struct pool *pool, const struct function *function)
+{
+    const char *name = function_name(function);
+    size_t size = strcspn(name, " ");
+    return size == strlen(pool->culprit) && memcmp(name, pool->culprit, size) == 0;
+}
+
 static enum outcome outcome_of(const struct pool *pool, const struct diff *diff)
 {
     if (diff->verdict != VERDICT_REGRESSION)
         return diff->verdict == VERDICT_PASS ? PASSED : OPEN;
-    const char *name =
-        function_name(&diff->ledger.functions.items[diff->regressions.items[0].function]);
-    size_t size = strcspn(name, " ");
-    return size == strlen(pool->culprit) && memcmp(name, pool->culprit, size) == 0 ? CAUGHT
-                                                                                   : ALARMED;
+    uint32_t first = diff->regressions.items[0].function;
+    return is_culprit(pool, &diff->ledger.functions.items[first]) ? CAUGHT : ALARMED;
 }
 
 static enum outcome try_compare(struct pool *pool, enum variant change, size_t *runs)
@@ -90,11 +107,10 @@ static enum outcome try_compare(struct pool *pool, enum variant change, size_t *
     struct schedule schedule = { pool->rounds < SCHEDULE_DEFAULT_LIMIT ? pool->rounds
                                                                        : SCHEDULE_DEFAULT_LIMIT };
     AUTO(draw_free) struct draw draw = { 0 };
-    uint32_t start = below(pool, pool->rounds), phase = below(pool, 2);
+    uint32_t start = below(pool, pool->rounds);
     for (*runs = 0;;) {
-        for (size_t goal = schedule_next_look(&schedule, *runs); *runs < goal; ++*runs)
-            add_pair(pool, &draw, change, start + (uint32_t)*runs,
-                     schedule_side(*runs + phase, 0) == SIDE_BASE);
+        *runs = schedule_next_look(&schedule, *runs);
+        add_pairs(pool, &draw, change, start, *runs);
         bool is_last = *runs == schedule.limit;
         struct diff_options options = { DIFF_DEFAULT_THRESHOLD, schedule_alpha(&schedule, is_last),
                                         .paired = true };
@@ -126,19 +142,38 @@ static enum outcome try_diff(struct pool *pool, enum variant change, size_t *run
     return outcome_of(pool, diff);
 }
 
-/* The peer: the mean wall time of five interleaved runs, against the same threshold. */
+/* The peer: the mean wall time of as many interleaved runs as compare just took. */
 static enum outcome try_wall_time(struct pool *pool, enum variant change, size_t *runs)
 {
     AUTO(draw_free) struct draw draw = { 0 };
-    uint32_t start = below(pool, pool->rounds), phase = below(pool, 2);
-    for (*runs = 0; *runs < STORED_RUNS; ++*runs)
-        add_pair(pool, &draw, change, start + (uint32_t)*runs, (*runs + phase) % 2);
+    add_pairs(pool, &draw, change, below(pool, pool->rounds), *runs);
     double sums[SIDE_COUNT] = { 0 };
     for_each_side(side) {
         vec_for_each(run, &draw.inputs[side].runs)
             sums[side] += (double)pool->display->profile->runs.items[*run - 1].wall_ns;
     }
     return sums[SIDE_NEW] > (1 + DIFF_DEFAULT_THRESHOLD) * sums[SIDE_BASE] ? CAUGHT : PASSED;
+}
+
+static enum outcome try_five_wall_times(struct pool *pool, enum variant change, size_t *runs)
+{
+    *runs = STORED_RUNS;
+    return try_wall_time(pool, change, runs);
+}
+
+/* The slowdown was sized by a short probe, so this says what it came to. */
+static void describe_pool(struct pool *pool)
+{
+    AUTO(draw_free) struct draw draw = { 0 };
+    add_pairs(pool, &draw, SLOWER, 0, pool->rounds);
+    AUTO(ledger_free) struct ledger ledger = { 0 };
+    ledger_build(&ledger, draw.inputs);
+    double growth = 0;
+    vec_for_each(function, &ledger.functions)
+        if (is_culprit(pool, function))
+            growth += function->total[SIDE_NEW] - function->total[SIDE_BASE];
+    printf("%u %.3f %.4f\n", pool->rounds, ledger.total[SIDE_BASE] / NS_PER_SECOND,
+           growth / ledger.total[SIDE_BASE]);
 }
 
 static void run_trials(struct pool *pool, unsigned long trials)
@@ -149,17 +184,25 @@ static void run_trials(struct pool *pool, unsigned long trials)
     static const struct {
         const char *name;
         enum outcome (*try)(struct pool *, enum variant, size_t *);
-    } methods[] = { { "compare", try_compare }, { "diff", try_diff }, { "wall", try_wall_time } };
-
+    } methods[] = {
+        { "compare", try_compare },
+        { "wall", try_wall_time },
+        { "wall5", try_five_wall_times },
+        { "diff", try_diff },
+    };
     for (enum variant change = SLOWER; change <= FASTER; change++) {
-        for (size_t method = 0; method < ARRAY_LEN(methods); method++) {
-            size_t counts[OUTCOME_COUNT] = { 0 }, all_runs = 0, runs;
-            for (unsigned long trial = 0; trial < trials; trial++, all_runs += runs)
-                counts[methods[method].try(pool, change, &runs)]++;
-            printf("%s %s %zu %zu %zu %zu %.1f\n", changes[change], methods[method].name,
-                   counts[PASSED], counts[CAUGHT], counts[ALARMED], counts[OPEN],
-                   (double)all_runs / (double)trials);
+        size_t counts[ARRAY_LEN(methods)][OUTCOME_COUNT] = { 0 };
+        size_t all_runs[ARRAY_LEN(methods)] = { 0 }, runs = 0;
+        for (unsigned long trial = 0; trial < trials; trial++) {
+            for (size_t i = 0; i < ARRAY_LEN(methods); i++) {
+                counts[i][methods[i].try(pool, change, &runs)]++;
+                all_runs[i] += runs;
+            }
         }
+        for (size_t i = 0; i < ARRAY_LEN(methods); i++)
+            printf("%s %s %zu %zu %zu %zu %.1f\n", changes[change], methods[i].name,
+                   counts[i][PASSED], counts[i][CAUGHT], counts[i][ALARMED], counts[i][OPEN],
+                   (double)all_runs[i] / (double)trials);
     }
 }
 
@@ -174,13 +217,15 @@ static int replay(char **argv, struct error *err)
             return -1;
     }
     if (sum->runs.len % ROUND_SIZE || sum->runs.len / ROUND_SIZE < 2 * (size_t)STORED_RUNS)
-        return error_set(err, "%zu runs are not ten or more whole rounds", sum->runs.len);
+        return error_set(err, "%zu runs are not ten or more whole rounds; record more",
+                         sum->runs.len);
     struct shaping shaping = { 0 };
     AUTO(profile_freep) struct profile *shaped = profile_shape(sum, &shaping, err);
     if (!shaped)
         return -1;
     AUTO(display_freep) struct display *display = display_new(shaped, &shaping);
     struct pool pool = { display, argv[0], (uint32_t)sum->runs.len / ROUND_SIZE, { 1, 2, 3 } };
+    describe_pool(&pool);
     run_trials(&pool, strtoul(argv[1], NULL, 10));
     return 0;
 }
