@@ -37,7 +37,7 @@ struct control {
     __u32 ring_count, cpus_per_ring;
     __u32 recording;
     __u32 report_all_threads; /* in this pass over the threads, also those that have not run */
-    __u32 unused;
+    __u32 has_python;         /* user space has named an interpreter */
 };
 
 /* One bit for each PID or TID, as our namespace numbers them. */

@@ -6,12 +6,20 @@
 #include "base/scope.h"
 #include "python/interpreter.h"
 
+static void add_entry(const struct python_maps *maps, int fd, const void *key, const void *value)
+{
+    bpf_map_update_elem(fd, key, value, BPF_ANY);
+    /* Every CPU reads it, so it is written only once. */
+    if (!maps->control->has_python)
+        maps->control->has_python = true;
+}
+
 static void add_program(const struct python_maps *maps, struct binary *binary, bool has_loaded_one)
 {
     uint64_t key;
     struct python_file file;
     if (interpreter_describe_program(binary, &key, &file) && (file.flags || has_loaded_one))
-        bpf_map_update_elem(maps->files_fd, &key, &file, BPF_ANY);
+        add_entry(maps, maps->files_fd, &key, &file);
 }
 
 void python_maps_inspect(const struct python_maps *maps, const char *path)
@@ -36,7 +44,7 @@ static void add_library(const struct python_maps *maps, const struct process *pr
     struct python_file file;
     if (!interpreter_describe_library(binary, &key, &file))
         return;
-    bpf_map_update_elem(maps->files_fd, &key, &file, BPF_ANY);
+    add_entry(maps, maps->files_fd, &key, &file);
     vec_for_each(other, &process->space.mappings)
         if (other->origin->binary)
             add_program(maps, other->origin->binary, true);
@@ -56,5 +64,5 @@ void python_maps_note_mapping(void *context, struct process *process, const stru
     if (interpreter->objection || !binary_vaddr_of_offset(binary, mapping->file_offset, &vaddr))
         return;
     struct python_process entry = { mapping->start_addr - vaddr, interpreter->for_bpf };
-    bpf_map_update_elem(maps->pids_fd, &process->pid, &entry, BPF_ANY);
+    add_entry(maps, maps->pids_fd, &process->pid, &entry);
 }

@@ -1,9 +1,11 @@
 /* Tells the BPF programs which files hold a Python interpreter, and where a process has its own. */
 #pragma once
 
+#include "abi.h"
 #include "process/processes.h"
 
 struct python_maps {
+    struct control *control;
     int files_fd, pids_fd; /* the programs' own */
 };
 

@@ -106,6 +106,7 @@ static int open_kernel_side(struct recorder *recorder, struct error *err)
         if (rings_add(&recorder->rings, *fd, recorder->programs.ring_bytes, err) < 0 ||
             watch(recorder, *fd, err) < 0)
             return -1;
+    recorder->python_maps.control = recorder->programs.control;
     recorder->python_maps.files_fd = programs_map_fd(&recorder->programs, "python_files");
     recorder->python_maps.pids_fd = programs_map_fd(&recorder->programs, "python_pids");
     recorder->pipeline.processes.on_mapped = python_maps_note_mapping;
