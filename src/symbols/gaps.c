@@ -77,7 +77,8 @@ static const char *jit_remedy(const char *process_name)
     if (text_starts_with(process_name, "java"))
         return "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run "
                "'jcmd PID Compiler.perfmap' before the recording ends";
-    return "have its runtime write a perf map, if it can";
+    return "have its runtime write a perf map (node: --perf-basic-prof; Java: "
+           "jcmd PID Compiler.perfmap)";
 }
 
 static void word(struct buffer *out, const struct gap *gap, bool used_debuginfod)
