@@ -57,6 +57,7 @@ void launch_stop(struct launch *launch, struct recorder *recorder)
         return;
     int64_t deadline_ns = clock_monotonic_ns() + GRACE_NS;
     send_to_all(launch, recorder, SIGTERM);
+    send_to_all(launch, recorder, SIGCONT); /* a stopped process could not act on it */
     while (send_to_all(launch, recorder, clock_monotonic_ns() < deadline_ns ? 0 : SIGKILL) &&
            clock_monotonic_ns() < deadline_ns + GRACE_NS)
         nanosleep(&(struct timespec){ .tv_nsec = 10 * NS_PER_MS }, NULL);

@@ -242,9 +242,11 @@ teardown() {
     [[ $(ls windows) == hotwalk-*.pb.gz ]]
     refuses 2 'cannot run ./missing' "$HOTWALK" serve --listen 127.0.0.1:0 -- ./missing
 
-    launch_server "$HOTWALK" serve --listen 127.0.0.1:0 -- "$STEADY"
+    # shellcheck disable=SC2016 # for the inner shell
+    launch_server "$HOTWALK" serve --listen 127.0.0.1:0 -- sh -c 'trap ": >told; exit" TERM; kill -STOP $$'
     local command
     command=$(pgrep --parent "$SERVER")
+    wait_until grep -q '^State:.T' "/proc/$command/status"
     stop_server
-    [[ ! -e /proc/$command ]]
+    [[ -e told && ! -e /proc/$command ]]
 }
