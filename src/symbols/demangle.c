@@ -63,6 +63,8 @@ static bool set_timer(int64_t cpu_ns)
 
 static void add_piece(const char *piece, size_t size, void *context)
 {
+    if (!size)
+        return; /* an empty Rust identifier comes as NULL */
     struct output *output = context;
     size_t room = DEMANGLE_MAX_NAME_BYTES - output->len;
     memcpy(output->text + output->len, piece, size < room ? size : room);
@@ -113,7 +115,7 @@ static bool demangle_guarded(const char *symbol, struct output *output, struct b
     may_escape = false;
     set_timer(0);
     output->text[output->len] = '\0';
-    return done;
+    return done && output->len;
 }
 
 /* Compilers name the parts and specialised copies of a function so. */

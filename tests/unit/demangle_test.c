@@ -36,6 +36,8 @@ static void names_are_as_their_programmer_wrote_them(void **state)
         { "__GI__IO_flush", "_IO_flush" },
         { "_Znonsense", "_Znonsense" },
         { "_Run", "_Run" },
+        { "_RNvC03bar", "::bar" },
+        { "_RC0", "_RC0" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *name = demangled(cases[i][0]);
