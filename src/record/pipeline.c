@@ -82,8 +82,10 @@ static const char *kernel_name(const struct pipeline *pipeline, uint32_t site)
 /* The frames between a tracepoint and our program are the measuring, not the measured. */
 static bool is_tracing_frame(const char *name)
 {
-    static const char *const prefixes[] = { "bpf_prog_",     "bpf_trace_run", "bpf_trampoline_",
-                                            "bpf_get_stack", "__bpf_",        "__traceiter_" };
+    static const char *const prefixes[] = { "bpf_prog_",        "bpf_trace_run",
+                                            "bpf_trampoline_",  "bpf_get_stack",
+                                            "__bpf_",           "__traceiter_",
+                                            "call_trace_sock_", "mm_trace_rss_stat" };
     for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
         if (text_starts_with(name, prefixes[i]))
             return true;
