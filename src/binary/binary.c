@@ -19,7 +19,6 @@ enum {
 };
 
 struct binary {
-    unsigned refs;
     uint32_t id;
     char *path;
     struct root *root;
@@ -156,11 +155,10 @@ static uint64_t fingerprint(const struct binary *binary)
 static struct binary *finish_opening(struct binary *binary, const char *path, struct error *err)
 {
     static uint32_t last_id;
-    binary->refs = 1;
     binary->elf = begin_elf(&binary->image);
     if (!gelf_getehdr(binary->elf, &binary->header) || binary->header.e_phnum > MAX_SEGMENTS) {
         error_format(err, "%s is not a valid ELF file", path);
-        binary_unref(binary);
+        binary_free(binary);
         return NULL;
     }
     binary->id = ++last_id;
@@ -203,16 +201,9 @@ struct binary *binary_open_vdso(void)
     return binary;
 }
 
-struct binary *binary_ref(struct binary *binary)
+void binary_free(struct binary *binary)
 {
-    if (binary)
-        binary->refs++;
-    return binary;
-}
-
-void binary_unref(struct binary *binary)
-{
-    if (!binary || --binary->refs)
+    if (!binary)
         return;
     for (int slot = BINARY_SLOT_COUNT - 1; slot >= 0; slot--)
         binary_attach(binary, slot, NULL, NULL);

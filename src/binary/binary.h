@@ -21,12 +21,11 @@ struct binary *binary_open(int fd, const char *path, struct root *root, struct e
 struct binary *binary_open_vdso(void);
 /* Takes over `bytes`, which come from malloc. */
 struct binary *binary_open_memory(void *bytes, size_t size, const char *path, struct error *err);
-struct binary *binary_ref(struct binary *binary);
-void binary_unref(struct binary *binary); /* accepts NULL */
+void binary_free(struct binary *binary); /* accepts NULL */
 
-static inline void binary_unrefp(struct binary **binary)
+static inline void binary_freep(struct binary **binary)
 {
-    binary_unref(*binary);
+    binary_free(*binary);
 }
 
 /* Counts from 1, and is never given to another binary. */

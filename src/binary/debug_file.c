@@ -124,12 +124,12 @@ static bool is_over(const struct hunt *hunt)
 static void consider(struct hunt *hunt, int fd, const char *path, struct root *root)
 {
     struct error ignored;
-    AUTO(binary_unrefp) struct binary *file = binary_open(fd, path, root, &ignored);
+    AUTO(binary_freep) struct binary *file = binary_open(fd, path, root, &ignored);
     if (!file ||
         !(has_dwarf(file) || (!hunt->found && binary_find_section_of_type(file, SHT_SYMTAB))))
         return;
     if (is_wanted_build(hunt, file)) {
-        binary_unref(hunt->found);
+        binary_free(hunt->found);
         hunt->found = take_pointer(file);
     } else if (!hunt->search->refused_path) {
         hunt->search->refused_path = alloc_string(path);

@@ -94,7 +94,7 @@ static void close_unit(struct dwarf_split *split)
 {
     dwarf_file_close(&split->view);
     dwarf_file_close(&split->object_file);
-    binary_unref(take_pointer(split->object));
+    binary_free(take_pointer(split->object));
 }
 
 static void open_package(struct dwarf_split *split)
@@ -141,6 +141,6 @@ void dwarf_split_close(struct dwarf_split *split)
 {
     close_unit(split);
     dwarf_file_close(&split->package_file);
-    binary_unref(split->package);
+    binary_free(split->package);
     free(split->missing_path);
 }

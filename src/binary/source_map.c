@@ -292,7 +292,7 @@ void source_map_read(struct source_map *map, const struct source_request *reques
     interner_add_text(&map->strings, "");
     vec_resize(&map->calls, 1);
 
-    AUTO(binary_unrefp)
+    AUTO(binary_freep)
     struct binary *supplement =
         debug_file_find_supplement(request->search, request->file, binary_root(request->code));
     /* Some time is left over, so that symbols can be demangled whatever happens here. */

@@ -28,7 +28,7 @@ static struct origin *origin_new(struct origins *origins, const char *path)
 
 static void origin_free(struct origin *origin)
 {
-    binary_unref(origin->binary);
+    binary_free(origin->binary);
     root_unref(origin->root);
     free(origin->failure);
     free(origin->path);

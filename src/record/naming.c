@@ -108,37 +108,16 @@ static void answer_queries(const struct job *job, const struct origin *origin,
     }
 }
 
-static uint32_t with_flags(struct profile *profile, uint32_t stack_id, uint32_t flags)
-{
-    if (!flags)
-        return stack_id;
-    struct stack stack = profile_stack(profile, stack_id);
-    AUTO(vec_release) vec_u32 frames = { 0 };
-    for (size_t i = 0; i < stack.len; i++) {
-        struct frame frame = *profile_frame(profile, stack.frames[i]);
-        frame.flags |= flags;
-        vec_push(&frames, profile_add_frame(profile, &frame));
-    }
-    return profile_add_stack(profile, frames.items, frames.len);
-}
-
-/* `sites` are of one origin, sorted by address. Two can differ in their flags alone. */
+/* `sites` are of one origin, sorted by address. */
 static void name_origin(const struct job *job, const struct code_site *sites, size_t count,
                         const uint64_t *hits)
 {
     AUTO_FREE struct symbol_query *queries = alloc_zeroed(count, sizeof(*queries));
-    size_t distinct = 0;
-    for (size_t i = 0; i < count; i++) {
-        distinct += !i || sites[i].addr != sites[i - 1].addr;
-        queries[distinct - 1].addr = sites[i].addr;
-        queries[distinct - 1].hits += hits[sites[i].id];
-    }
-    answer_queries(job, map_pointer(&job->tally->origins, sites[0].origin), queries, distinct);
-    for (size_t i = 0, answer = 0; i < count; i++) {
-        answer += queries[answer].addr != sites[i].addr;
-        job->site_frames[sites[i].id] = with_flags(
-            job->profile, queries[answer].stack, tally_site(job->tally, sites[i].id)->frame_flags);
-    }
+    for (size_t i = 0; i < count; i++)
+        queries[i] = (struct symbol_query){ .addr = sites[i].addr, .hits = hits[sites[i].id] };
+    answer_queries(job, map_pointer(&job->tally->origins, sites[0].origin), queries, count);
+    for (size_t i = 0; i < count; i++)
+        job->site_frames[sites[i].id] = queries[i].stack;
 }
 
 static int compare_code_sites(const void *left, const void *right)
@@ -153,8 +132,27 @@ static struct stack sites_of(const struct tally *tally, uint32_t stack)
                            interner_size(&tally->stacks, stack) / sizeof(uint32_t) };
 }
 
-/* How many samples have each site on their stack. Returns their number in all. */
-static uint64_t count_hits(const struct tally *tally, uint64_t *hits)
+/* A missing name matters where the time is spent, and in the file that called there. */
+static void add_hits(const struct tally *tally, struct stack stack, uint64_t samples,
+                     uint64_t *hits)
+{
+    const size_t start_up_frames = 3; /* such as _start and the two that lead to main */
+    uint32_t leaf_origin = 0;
+    for (size_t depth = 0; depth < stack.len; depth++) {
+        const struct site *site = tally_site(tally, stack.frames[depth]);
+        if (site->kind == SITE_PYTHON || (leaf_origin && depth + start_up_frames >= stack.len))
+            return;
+        if (site->kind != SITE_CODE || site->origin == leaf_origin)
+            continue;
+        hits[stack.frames[depth]] += samples;
+        if (leaf_origin)
+            return;
+        leaf_origin = site->origin;
+    }
+}
+
+/* Returns the number of samples. */
+static uint64_t count_hits(const struct tally *tally, bool *is_used, uint64_t *hits)
 {
     uint64_t total = 0;
     for (uint32_t i = 0; i < tally->values.len; i++) {
@@ -162,7 +160,8 @@ static uint64_t count_hits(const struct tally *tally, uint64_t *hits)
         uint64_t samples = ticks ? (uint64_t)ticks : 1;
         struct stack stack = sites_of(tally, tally_entry(tally, i)->stack);
         for (size_t depth = 0; depth < stack.len; depth++)
-            hits[stack.frames[depth]] += samples;
+            is_used[stack.frames[depth]] = true;
+        add_hits(tally, stack, samples, hits);
         total += samples;
     }
     return total;
@@ -172,13 +171,14 @@ static void name_sites(const struct job *job)
 {
     uint32_t count = interner_count(&job->tally->sites);
     AUTO_FREE uint64_t *hits = alloc_zeroed(count, sizeof(*hits));
-    uint64_t sample_count = count_hits(job->tally, hits);
+    AUTO_FREE bool *is_used = alloc_zeroed(count, sizeof(*is_used));
+    uint64_t sample_count = count_hits(job->tally, is_used, hits);
     AUTO(vec_release) VEC(struct code_site) code = { 0 };
     for (uint32_t id = 0; id < count; id++) {
         const struct site *site = tally_site(job->tally, id);
-        if (hits[id] && site->kind == SITE_CODE)
+        if (is_used[id] && site->kind == SITE_CODE)
             vec_push(&code, { site->addr, site->origin, id });
-        else if (hits[id])
+        else if (is_used[id])
             job->site_frames[id] = name_plain_site(job, site);
     }
     vec_sort(&code, compare_code_sites);

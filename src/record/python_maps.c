@@ -31,7 +31,7 @@ void python_maps_inspect(const struct python_maps *maps, const char *path)
     if (fd < 0)
         return;
     struct error err;
-    AUTO(binary_unrefp) struct binary *binary = binary_open(fd, real_path, NULL, &err);
+    AUTO(binary_freep) struct binary *binary = binary_open(fd, real_path, NULL, &err);
     if (binary)
         add_program(maps, binary, false);
 }

@@ -4,13 +4,12 @@
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "process/procfs.h"
+#include "record/launch.h"
 
 #define EXIT_POLL_NS (10 * NS_PER_MS)
-#define GRACE_NS (3 * NS_PER_SECOND)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 /* Descendants that outlive the command are followed while they work; a daemon must not hold us. */
 #define MAX_IDLE_NS (200 * NS_PER_MS)
@@ -21,8 +20,7 @@ struct session {
     const struct run_options *options;
     struct run_result *result;
     int signal_fd;
-    bool follows_command; /* else the command only sets how long to record */
-    pid_t pid;            /* of the command, until it is reaped */
+    struct launch launch;
     int64_t start_ns, progress_ns;
     int64_t resume_ns; /* when the delay is over; 0 once it is */
     bool is_paused, is_over;
@@ -64,30 +62,12 @@ static void set_paused(struct session *session, bool is_paused)
         recorder_resume(session->recorder);
 }
 
-static int64_t nanoseconds(struct timeval time)
-{
-    return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
-}
-
-static void reap(struct session *session, int flags)
-{
-    struct rusage usage;
-    if (!session->pid || wait4(session->pid, &session->result->wait_status, flags, &usage) <= 0)
-        return;
-    session->pid = 0;
-    session->result->usage = (struct run){
-        .cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
-        .wall_ns = clock_monotonic_ns() - session->start_ns,
-        .peak_bytes = usage.ru_maxrss * 1024,
-    };
-}
-
 static void read_signals(struct session *session)
 {
     struct signalfd_siginfo info;
     while (read(session->signal_fd, &info, sizeof(info)) == sizeof(info)) {
         if (info.ssi_signo == SIGCHLD)
-            reap(session, WNOHANG);
+            launch_has_ended(&session->launch);
         else if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2)
             set_paused(session, info.ssi_signo == SIGUSR2);
         else
@@ -123,24 +103,11 @@ static void step(struct session *session, int64_t deadline_ns)
     }
 }
 
-/* The command and, where it is the target, its descendants. */
-static void list_processes(const struct session *session, vec_u32 *pids)
-{
-    AUTO(vec_release) vec_u32 targets = { 0 };
-    if (session->follows_command)
-        recorder_list_processes(session->recorder, &targets);
-    if (session->pid)
-        vec_push(pids, (uint32_t)session->pid);
-    vec_for_each(pid, &targets)
-        if ((pid_t)*pid != session->pid)
-            vec_push(pids, *pid);
-}
-
 /* A number that changes whenever one of the processes uses the CPU; 0 if none is left. */
 static uint64_t activity(const struct session *session, bool *is_ready_to_run)
 {
     AUTO(vec_release) vec_u32 pids = { 0 };
-    list_processes(session, &pids);
+    launch_list_processes(&session->launch, &pids);
     uint64_t sum = 0;
     struct proc_stat stat;
     vec_for_each(pid, &pids) {
@@ -183,7 +150,7 @@ static enum run_end record_until_end(struct session *session, bool has_command)
     for (;; step(session, deadline_ns)) {
         if (session->interruption.ssi_signo)
             return RUN_INTERRUPTED;
-        if (has_command && !session->pid) {
+        if (session->launch.has_ended) {
             follow_descendants(session, deadline_ns);
             return session->interruption.ssi_signo ? RUN_INTERRUPTED : RUN_TARGET_ENDED;
         }
@@ -198,25 +165,17 @@ static enum run_end record_until_end(struct session *session, bool has_command)
 /* Sends the signal, or none for 0, and waits out the grace period or the next interruption. */
 static bool ends_after(struct session *session, int number)
 {
-    AUTO(vec_release) vec_u32 pids = { 0 };
-    list_processes(session, &pids);
-    vec_for_each(pid, &pids) {
-        kill((pid_t)*pid, number);
-        /* A stopped process could not act on it. */
-        if (number == SIGTERM)
-            kill((pid_t)*pid, SIGCONT);
-    }
+    bool is_left = launch_signal(&session->launch, number);
     session->interruption.ssi_signo = 0;
-    int64_t deadline_ns = clock_monotonic_ns() + GRACE_NS;
-    while (pids.len && !session->interruption.ssi_signo && clock_monotonic_ns() < deadline_ns) {
+    int64_t deadline_ns = clock_monotonic_ns() + LAUNCH_GRACE_NS;
+    while (is_left && !session->interruption.ssi_signo && clock_monotonic_ns() < deadline_ns) {
         step(session, MIN(deadline_ns, clock_monotonic_ns() + EXIT_POLL_NS));
-        pids.len = 0;
-        list_processes(session, &pids);
+        is_left = launch_signal(&session->launch, 0);
         /* A shell's background jobs ignore Ctrl-C, so there is no point in waiting for them. */
-        if (number != SIGTERM && number != SIGKILL && !session->pid)
+        if (number != SIGTERM && number != SIGKILL && session->launch.has_ended)
             break;
     }
-    return !pids.len;
+    return !is_left;
 }
 
 static void end_command(struct session *session)
@@ -229,25 +188,8 @@ static void end_command(struct session *session)
     if (!ends_after(session, SIGTERM))
         ends_after(session, SIGKILL);
     /* One that is stuck in the kernel is left there, rather than the profile. */
-    if (session->pid)
-        session->result->wait_status = SIGKILL;
-}
-
-static int start_command(struct session *session, const struct command *command, struct error *err)
-{
-    AUTO(child_free) struct child child = { .channel = -1 };
-    if (child_start(&child, command, err) < 0)
-        return -1;
-    if (child.notice)
-        recorder_add_notice(session->recorder, child.notice);
-    if (session->follows_command)
-        recorder_expect_command(session->recorder, (uint32_t)child.pid, child.executable);
-    session->pid = child.pid;
-    session->start_ns = clock_monotonic_ns();
-    session->result->exec_errno = child_release(&child);
-    if (session->result->exec_errno)
-        reap(session, 0);
-    return 0;
+    if (!session->launch.has_ended)
+        session->launch.wait_status = SIGKILL;
 }
 
 int run_record(struct recorder *recorder, const struct command *command,
@@ -266,7 +208,6 @@ int run_record(struct recorder *recorder, const struct command *command,
         .options = options,
         .result = result,
         .signal_fd = signal_fd,
-        .follows_command = command && recorder_options(recorder)->target.commands,
     };
     set_paused(&session, options->paused || options->delay_ns);
     session.start_ns = clock_monotonic_ns();
@@ -276,17 +217,22 @@ int run_record(struct recorder *recorder, const struct command *command,
     /* A Ctrl-C that came before the command is not to start it. */
     read_signals(&session);
     bool starts_command = command && !session.interruption.ssi_signo;
-    int status = starts_command ? start_command(&session, command, err) : 0;
+    struct launch *launch = &session.launch;
+    int status = starts_command ? launch_start(launch, recorder, command, err) : 0;
+    if (launch->start_ns)
+        session.start_ns = launch->start_ns;
     if (status == 0)
         result->end = record_until_end(&session, starts_command);
     if (command && !starts_command)
-        result->wait_status = (int)session.interruption.ssi_signo;
+        launch->wait_status = (int)session.interruption.ssi_signo;
     session.is_over = true;
     set_paused(&session, true);
-    if (starts_command && result->end != RUN_TARGET_ENDED)
+    if (launch->start_ns && result->end != RUN_TARGET_ENDED)
         end_command(&session);
-    if (session.follows_command)
-        recorder_end_command(
-            recorder, starts_command && status == 0 && !result->exec_errno ? &result->usage : NULL);
+    result->wait_status = launch->wait_status;
+    result->exec_errno = launch->exec_errno;
+    if (command && recorder_options(recorder)->target.commands)
+        recorder_end_command(recorder,
+                             launch->start_ns && !launch->exec_errno ? &launch->usage : NULL);
     return status;
 }

@@ -24,7 +24,6 @@ struct run_result {
     int wait_status;     /* of the command, as waitpid gives it */
     int exec_errno;      /* why the command could not be run, or 0 */
     bool left_processes; /* the command's descendants were still at work when the recording ended */
-    struct run usage;
 };
 
 /* Holds back the signals that run_record answers. Call it early, so that none of them is fatal

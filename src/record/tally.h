@@ -20,8 +20,7 @@ enum site_kind {
 struct site {
     uint64_t addr;
     uint32_t origin;
-    uint16_t kind;
-    uint16_t frame_flags; /* added to each of its frames */
+    uint32_t kind;
 };
 
 enum {

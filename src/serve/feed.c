@@ -1,6 +1,8 @@
 /* Watches over the recorder and its target. */
 #include "serve/feed.h"
 
+#include <signal.h>
+
 #include "base/alloc.h"
 #include "base/clock.h"
 
@@ -110,19 +112,37 @@ struct feed *feed_new(struct event_base *base, const struct recorder_options *op
     return feed;
 }
 
+static void stop_command(struct launch *launch)
+{
+    if (launch_has_ended(launch) || !launch_signal(launch, SIGTERM))
+        return;
+    int64_t deadline_ns = clock_monotonic_ns() + LAUNCH_GRACE_NS;
+    do {
+        nanosleep(&(struct timespec){ .tv_nsec = 10 * NS_PER_MS }, NULL);
+        launch_has_ended(launch);
+    } while (launch_signal(launch, clock_monotonic_ns() < deadline_ns ? 0 : SIGKILL) &&
+             clock_monotonic_ns() < deadline_ns + LAUNCH_GRACE_NS);
+}
+
 void feed_free(struct feed *feed)
 {
     if (!feed)
         return;
     event_free(feed->check);
-    launch_stop(&feed->launch, feed->recorder);
+    stop_command(&feed->launch);
     detach(feed);
     free(feed);
 }
 
 int feed_launch(struct feed *feed, const struct command *command, struct error *err)
 {
-    return launch_start(&feed->launch, feed->recorder, command, err);
+    if (launch_start(&feed->launch, feed->recorder, command, err) < 0)
+        return -1;
+    if (!feed->launch.exec_errno)
+        return 0;
+    errno = feed->launch.exec_errno;
+    error_format_errno(err, "cannot run %s", command->argv[0]);
+    return error_remedy(err, "check its spelling, its permissions and PATH");
 }
 
 bool feed_command_has_ended(struct feed *feed, int *wait_status)

@@ -1,7 +1,7 @@
 /* Keeps a recorder drained from the event loop, and cuts what it records into slices. */
 #pragma once
 
-#include "serve/launch.h"
+#include "record/launch.h"
 #include "serve/loop.h"
 
 /* Each sample is in exactly one slice. */

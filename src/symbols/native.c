@@ -297,8 +297,8 @@ static struct gap_cause find_cause(struct naming *naming)
 static void naming_free(struct naming *naming)
 {
     symbol_search_free(naming->symbols);
-    binary_unref(naming->debug_file);
-    binary_unref(naming->mini_file);
+    binary_free(naming->debug_file);
+    binary_free(naming->mini_file);
     source_map_free(&naming->source);
     free(naming->module_name);
     free(naming->debug_search.refused_path);

@@ -33,7 +33,7 @@ static void release_cfi(void *data)
 {
     struct cfi *cfi = data;
     forget_rows(cfi);
-    binary_unref(cfi->debug_file);
+    binary_free(cfi->debug_file);
     free(cfi);
 }
 
@@ -53,7 +53,7 @@ bool cfi_add_debug_file(struct binary *binary)
     const struct debug_places places = { .own_root = root_of_self() };
     struct budget budget = budget_of(MAX_SEARCH_NS);
     struct debug_search search = { &places, &budget };
-    AUTO(binary_unrefp) struct binary *file = debug_file_find(&search, binary);
+    AUTO(binary_freep) struct binary *file = debug_file_find(&search, binary);
     root_unref(places.own_root);
     free(search.refused_path);
     if (file && debug_section_exists(file, ".debug_frame"))

@@ -109,6 +109,13 @@ whole() {
     run -1 grep 'lacks symbols' messages
 }
 
+@test "a nameless start-up frame is worth no notice" {
+    objcopy --strip-debug --strip-symbol _start old
+    record -- ./old
+    assert_share out.folded '^old;\[old\+0x.*;main;.*spin' 0.5 '^old'
+    run -1 grep 'lacks symbols' messages
+}
+
 @test "the notice names the package to install, by the target's own database" {
     mkdir -p root/{etc,usr/bin,var/lib/dpkg/info}
     compile root/usr/bin/worker named.c -static -s

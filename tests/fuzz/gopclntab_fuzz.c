@@ -24,6 +24,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             strcmp(locations[count - 1].function, function.name) != 0)
             abort();
     }
-    binary_unref(binary);
+    binary_free(binary);
     return 0;
 }

@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct error err;
-    AUTO(binary_unrefp)
+    AUTO(binary_freep)
     struct binary *binary = binary_open_memory(alloc_copy(data, size), size, "/fuzz", &err);
     if (!binary)
         return 0;

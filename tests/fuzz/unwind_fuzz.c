@@ -79,6 +79,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             walk(binary, &snapshot, in);
         }
     }
-    binary_unref(binary);
+    binary_free(binary);
     return 0;
 }

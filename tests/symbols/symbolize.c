@@ -53,7 +53,7 @@ static int run(const struct symbol_options *options, const char *file, struct er
     AUTO_FREE char *path = realpath(file, NULL);
     AUTO_CLOSE int fd = path ? open(path, O_RDONLY) : -1;
     struct root *root = root_of_self();
-    AUTO(binary_unrefp) struct binary *binary = binary_open(fd, path ?: file, root, err);
+    AUTO(binary_freep) struct binary *binary = binary_open(fd, path ?: file, root, err);
     root_unref(root);
     struct symbolizer *symbolizer = binary ? symbolizer_new(options, err) : NULL;
     if (!symbolizer)

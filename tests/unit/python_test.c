@@ -80,7 +80,7 @@ static void check_recognition(const char *python)
     assert_int_equal(pclose(in), 0);
     name[strcspn(name, "\n")] = '\0';
 
-    AUTO(binary_unrefp) struct binary *binary = open_binary(python);
+    AUTO(binary_freep) struct binary *binary = open_binary(python);
     const struct interpreter *interpreter = interpreter_of(binary);
     if (!interpreter) {
         assert_true(python_needs_library(binary, "libpython"));
@@ -107,7 +107,7 @@ static void check_recognition(const char *python)
 static void interpreters_are_recognised_from_their_files(void **state)
 {
     for_each_python(check_recognition);
-    AUTO(binary_unrefp) struct binary *shell = open_binary("/bin/sh");
+    AUTO(binary_freep) struct binary *shell = open_binary("/bin/sh");
     assert_null(interpreter_of(shell));
 }
 

@@ -76,7 +76,7 @@ static bool is_named(struct binary *binary, uint64_t vaddr, const char *prefix)
 static void a_truncated_file_reads_as_zeros_and_gives_no_names(void **state)
 {
     AUTO_CLOSE int fd = copy_own_file();
-    AUTO(binary_unrefp) struct binary *binary = open_binary(fd);
+    AUTO(binary_freep) struct binary *binary = open_binary(fd);
     assert_true(is_named(binary, landmark_vaddr(), "landmark"));
     assert_int_equal(ftruncate(fd, 0), 0);
     struct cursor code = binary_bytes_at(binary, landmark_vaddr());
@@ -87,7 +87,7 @@ static void a_truncated_file_reads_as_zeros_and_gives_no_names(void **state)
 static void a_later_profile_reuses_earlier_answers(void **state)
 {
     AUTO_CLOSE int fd = copy_own_file();
-    AUTO(binary_unrefp) struct binary *binary = open_binary(fd);
+    AUTO(binary_freep) struct binary *binary = open_binary(fd);
     struct error err;
     struct symbolizer *symbolizer = symbolizer_new(&options, &err);
     assert_true(is_named_by(symbolizer, binary, landmark_vaddr(), "landmark"));
@@ -101,7 +101,7 @@ static void a_later_profile_reuses_earlier_answers(void **state)
 static void damaged_dwarf_costs_no_symbol(void **state)
 {
     AUTO_CLOSE int fd = copy_own_file();
-    AUTO(binary_unrefp) struct binary *binary = open_binary(fd);
+    AUTO(binary_freep) struct binary *binary = open_binary(fd);
     uint64_t noise = 1;
     const GElf_Shdr *section;
     for (int round = 0; round < 20; round++) {
@@ -119,7 +119,7 @@ static void damaged_dwarf_costs_no_symbol(void **state)
 /* Makes one exported function a jump into another, whose own symbol is then taken away. */
 static void an_inner_function_of_the_vdso_goes_by_its_entry(void **state)
 {
-    AUTO(binary_unrefp) struct binary *vdso = binary_open_vdso();
+    AUTO(binary_freep) struct binary *vdso = binary_open_vdso();
     assert_non_null(vdso);
     struct cursor table = binary_section(vdso, ".dynsym", NULL);
     Elf64_Sym *symbols = (Elf64_Sym *)table.next;

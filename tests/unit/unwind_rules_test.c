@@ -43,7 +43,7 @@ static int open_libc(void **state)
 static int close_libc(void **state)
 {
     struct library *library = *state;
-    binary_unref(library->binary);
+    binary_free(library->binary);
     vec_free(&library->functions);
     return 0;
 }

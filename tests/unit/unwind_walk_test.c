@@ -93,7 +93,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     unwinder_free(world.unwinder);
-    binary_unref(world.ranges[0].binary);
+    binary_free(world.ranges[0].binary);
     vec_free(&world.frames);
     return 0;
 }

@@ -1,0 +1,79 @@
+/* Starts, reaps and signals the command. */
+#include "record/launch.h"
+
+#include <sys/wait.h>
+
+#include "base/clock.h"
+
+static int64_t nanoseconds(struct timeval time)
+{
+    return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
+}
+
+static void reap(struct launch *launch, int flags)
+{
+    struct rusage usage;
+    if (!launch->pid || wait4(launch->pid, &launch->wait_status, flags, &usage) <= 0)
+        return;
+    launch->pid = 0;
+    launch->has_ended = true;
+    launch->usage = (struct run){
+        .cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
+        .wall_ns = clock_monotonic_ns() - launch->start_ns,
+        .peak_bytes = usage.ru_maxrss * 1024,
+    };
+}
+
+static bool is_target(const struct launch *launch)
+{
+    return launch->recorder && recorder_options(launch->recorder)->target.commands;
+}
+
+int launch_start(struct launch *launch, struct recorder *recorder, const struct command *command,
+                 struct error *err)
+{
+    AUTO(child_free) struct child child = { .channel = -1 };
+    if (child_start(&child, command, err) < 0)
+        return -1;
+    *launch = (struct launch){ .recorder = recorder, .pid = child.pid };
+    if (child.notice)
+        recorder_add_notice(recorder, child.notice);
+    if (is_target(launch))
+        recorder_expect_command(recorder, (uint32_t)child.pid, child.executable);
+    launch->start_ns = clock_monotonic_ns();
+    launch->exec_errno = child_release(&child);
+    if (launch->exec_errno)
+        reap(launch, 0);
+    return 0;
+}
+
+bool launch_has_ended(struct launch *launch)
+{
+    reap(launch, WNOHANG);
+    return launch->has_ended;
+}
+
+void launch_list_processes(const struct launch *launch, vec_u32 *pids)
+{
+    AUTO(vec_release) vec_u32 targets = { 0 };
+    if (is_target(launch))
+        recorder_list_processes(launch->recorder, &targets);
+    if (launch->pid)
+        vec_push(pids, (uint32_t)launch->pid);
+    vec_for_each(pid, &targets)
+        if ((pid_t)*pid != launch->pid)
+            vec_push(pids, *pid);
+}
+
+bool launch_signal(const struct launch *launch, int number)
+{
+    AUTO(vec_release) vec_u32 pids = { 0 };
+    launch_list_processes(launch, &pids);
+    vec_for_each(pid, &pids) {
+        kill((pid_t)*pid, number);
+        /* A stopped process could not act on it. */
+        if (number == SIGTERM)
+            kill((pid_t)*pid, SIGCONT);
+    }
+    return pids.len;
+}
