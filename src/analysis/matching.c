@@ -18,6 +18,7 @@
 #define ADDRESS_LIKENESS 0.4 /* the same where the order of addresses vouches for the pair */
 #define LEAST_ROLE_LIKENESS 0.5
 #define RIVAL_MARGIN 0.1 /* by which another function may fit better than the one that is taken */
+#define RENAME_SAMPLES 5 /* with fewer, a function is missing from a side by chance */
 #define SAME_LAYOUT_SHARE 0.95
 
 /* A function that only one side has. */
@@ -314,11 +315,14 @@ static void pair_siblings(struct matcher *matcher, struct orphan *first, const s
 }
 
 /* Callers go first, since their callees are recognised by them. */
-static void pair_renamed(struct matcher *matcher)
+static void pair_renamed(struct matcher *matcher, const struct ledger *ledger)
 {
     for_each_side(side) {
         vec_orphan *orphans = &matcher->orphans[side];
         orphans->len = orphans->len < MAX_COMPARED ? orphans->len : MAX_COMPARED;
+        double samples = ledger->total[side] * (double)ledger->runs[side] / ledger->quantum[side];
+        while (orphans->len && orphans->items[orphans->len - 1].share * samples < RENAME_SAMPLES)
+            orphans->len--;
         vec_sort(orphans, by_depth);
     }
     find_best_scores(matcher);
@@ -340,7 +344,7 @@ uint32_t *matching_find_successors(const struct ledger *ledger)
         find_orphans(ledger, side, &matcher.orphans[side]);
     pair_moved(&matcher);
     pair_addresses(&matcher);
-    pair_renamed(&matcher);
+    pair_renamed(&matcher, ledger);
     for_each_side(side)
         vec_free(&matcher.orphans[side]);
     return matcher.successors;

@@ -78,11 +78,6 @@ int measure_find(const struct profile *profile, const char *name, struct measure
     return 0;
 }
 
-int64_t measure_total(const struct measure *measure, const struct profile *profile)
-{
-    return sum_metric(profile, measure->metric);
-}
-
 int64_t measure_duration_ns(const struct measure *measure, int64_t value)
 {
     return value_round((long double)value * measure->ns_per_value);

@@ -32,7 +32,6 @@ void measure_list(const struct profile *profile, struct buffer *out);
 /* The stated time between samples, else their mean CPU time, else 0. */
 double measure_period_ns(const struct profile *profile);
 
-int64_t measure_total(const struct measure *measure, const struct profile *profile);
 /* How long the value lasts where an output needs time. */
 int64_t measure_duration_ns(const struct measure *measure, int64_t value);
 /* For people: "1,204", "1.21 s", "3.50 MiB". */

@@ -206,6 +206,12 @@ blames() {
     is '[.functions[] | select(.former_name) | .function == "ns::" + .former_name] | join(" ")' 'true true true'
 }
 
+@test "rare functions that each side missed are not taken for a rename" {
+    beside_others 'app;main;stat 1 0' 'app;main;log 0 1'
+    gate 0
+    is '[.functions[] | select(.former_name)] | length' 0
+}
+
 @test "a function that is renamed and slower is still caught" {
     beside_others 'app;main;parse 30000 0' 'app;main;decode 0 38000'
     blames decode:self
