@@ -90,12 +90,16 @@ static struct call *call_at(struct calls *calls, const struct trail *trail, size
     return &calls->list.items[entry->value];
 }
 
+static bool is_on_both_sides(const struct function *function)
+{
+    return function->total[SIDE_BASE] > 0 && function->total[SIDE_NEW] > 0;
+}
+
 static void drop_one_sided_functions(struct ledger *ledger)
 {
     vec_for_each(trail, &ledger->trails) {
         for (uint32_t depth = 0; depth < trail->len; depth++) {
-            const double *total = ledger->functions.items[trail->functions[depth]].total;
-            if (!depth || (total[SIDE_BASE] > 0 && total[SIDE_NEW] > 0))
+            if (!depth || is_on_both_sides(&ledger->functions.items[trail->functions[depth]]))
                 vec_push(&trail->common, depth);
         }
     }
@@ -131,6 +135,7 @@ static void sum_bypasses(struct calls *calls, const struct ledger *ledger)
 {
     AUTO(map_free) struct map flow_of_route = { 0 };
     AUTO(vec_release) VEC(double) flows = { 0 };
+    vec_push(&flows, 0); /* a route's value is 0 until it has a flow */
     vec_for_each(trail, &ledger->trails) {
         for (size_t step = 1; step + 1 < trail->common.len; step++) {
             struct call *call = call_at(calls, trail, step);
@@ -143,15 +148,15 @@ static void sum_bypasses(struct calls *calls, const struct ledger *ledger)
             if (!found)
                 continue;
             const double *direct = calls->list.items[found->value].cost;
-            bool added;
-            struct map_entry *route = map_insert(
-                &flow_of_route, pair_key((uint32_t)(call - calls->list.items), next), &added);
-            if (added) {
+            uint64_t key = pair_key((uint32_t)(call - calls->list.items), next);
+            struct map_entry *route = map_insert(&flow_of_route, key, NULL);
+            if (!route->value) {
                 route->value = flows.len;
                 vec_push(&flows, excess_of(direct, !side));
             }
-            double taken = fmin(trail->cost[side], flows.items[route->value]);
-            flows.items[route->value] -= taken;
+            double *unclaimed = &flows.items[route->value];
+            double taken = fmin(trail->cost[side], *unclaimed);
+            *unclaimed -= taken;
             call->bypassed += taken;
         }
     }
@@ -236,7 +241,7 @@ static void assign_trail(struct trail *trail, const struct ledger *ledger, struc
                          struct map *children, place_parents *parents)
 {
     vec_u32 common = { 0 };
-    uint32_t owner = NO_FUNCTION;
+    uint32_t owner = NO_FUNCTION, innermost = NO_FUNCTION;
     for (size_t step = 0; step < trail->common.len; step++) {
         uint32_t id = function_at(trail, step);
         enum call_fate fate = step ? call_at(calls, trail, step)->fate : CALL_STAYED;
@@ -250,10 +255,11 @@ static void assign_trail(struct trail *trail, const struct ledger *ledger, struc
         }
         trail->place = place_below(children, parents, trail->place, id);
         vec_push(&common, id);
+        innermost = id;
         if (!(ledger->functions.items[id].flags & (FUNCTION_TASK | FUNCTION_LIBRARY)))
             owner = id;
     }
-    trail->owner = owner != NO_FUNCTION ? owner : common.items[common.len - 1];
+    trail->owner = owner != NO_FUNCTION ? owner : innermost;
     vec_free(&trail->common);
     trail->common = common;
 }

@@ -228,7 +228,7 @@ def main() -> None:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("action", nargs="?", choices=["record", "evaluate"])
     parser.add_argument("pools", nargs="*", type=lambda text: Path(text).resolve())
-    parser.add_argument("--seconds", type=float, default=480, help="to record each pool for")
+    parser.add_argument("--seconds", type=float, default=540, help="to record each pool for")
     parser.add_argument("--neighbour", action="store_true", help="record beside a noisy process")
     parser.add_argument("--workload", action="append", default=[],
                         choices=[each.name for each in WORKLOADS], help="record only these")

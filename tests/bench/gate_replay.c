@@ -168,12 +168,15 @@ static void describe_pool(struct pool *pool)
     add_pairs(pool, &draw, SLOWER, 0, pool->rounds);
     AUTO(ledger_free) struct ledger ledger = { 0 };
     ledger_build(&ledger, draw.inputs);
-    double growth = 0;
-    vec_for_each(function, &ledger.functions)
-        if (is_culprit(pool, function))
-            growth += function->total[SIDE_NEW] - function->total[SIDE_BASE];
-    printf("%u %.3f %.4f\n", pool->rounds, ledger.total[SIDE_BASE] / NS_PER_SECOND,
-           growth / ledger.total[SIDE_BASE]);
+    double shares[SIDE_COUNT] = { 0 };
+    vec_for_each(function, &ledger.functions) {
+        for_each_side(side)
+            if (is_culprit(pool, function))
+                shares[side] += function->total[side] / ledger.total[side];
+    }
+    /* The rest did not change, so shares give the growth whatever the machine's speed. */
+    double growth = (1 - shares[SIDE_BASE]) / (1 - shares[SIDE_NEW]) - 1;
+    printf("%u %.3f %.4f\n", pool->rounds, ledger.total[SIDE_BASE] / NS_PER_SECOND, growth);
 }
 
 static void run_trials(struct pool *pool, unsigned long trials)
