@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "base/scope.h"
+#include "process/procfs.h"
 
 enum {
     MAX_CPUS = 8192,
@@ -93,6 +94,10 @@ static int explain_failure(uint32_t number, size_t cpu_count, struct error *err)
     error_format_errno(err, "cannot open the perf events of CPU %u", number);
     if (err->errno_value == EMFILE || err->errno_value == ENFILE)
         return error_remedy(err, "raise the limit with 'ulimit -n %zu'", 2 * cpu_count + 256);
+    /* Levels above 2 are Debian's and Ubuntu's own, and shut out CAP_PERFMON. */
+    if (err->errno_value == EACCES && procfs_number("/proc/sys/kernel/perf_event_paranoid", 2) > 2)
+        return error_remedy(err, "run hotwalk with sudo, grant it CAP_SYS_ADMIN, or set the sysctl "
+                                 "kernel.perf_event_paranoid to 2");
     if (err->errno_value == EACCES || err->errno_value == EPERM)
         return error_remedy(err, "run hotwalk with sudo; with capabilities alone, it may also need "
                                  "CAP_SYS_ADMIN or CAP_IPC_LOCK");

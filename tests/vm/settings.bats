@@ -29,13 +29,15 @@ setup_file() {
     assert_that "$(total out.folded '^late;') > 0 && $(total out.folded '^outsider;') == 0"
 }
 
-@test "two capabilities do in place of root, in every mode" {
+@test "two capabilities do in place of root, in every mode, once perf_event_paranoid allows it" {
     mkdir -m 777 /run/nobody
     cd /run/nobody
     cp "$HOTWALK" hotwalk
     cp "$EACH_MODE" .
-    setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps +bpf,+perfmon \
-        --ambient-caps +bpf,+perfmon ./hotwalk record -F 199 --mode cpu,wall,memory,network \
-        -o out.folded -- ./each_mode spin
+    record_as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps '+bpf,+perfmon'
+        --ambient-caps '+bpf,+perfmon' ./hotwalk record -F 199 -o out.folded)
+    refuses 125 'kernel.perf_event_paranoid to 2' "${record_as_nobody[@]}" -- ./each_mode spin
+    echo 2 >/proc/sys/kernel/perf_event_paranoid
+    "${record_as_nobody[@]}" --mode cpu,wall,memory,network -- ./each_mode spin
     assert_spin_is_whole out.folded each_mode
 }
