@@ -15,6 +15,7 @@
 
 #define INLINED_REMAINDER 0.1 /* of a call's cost, which colder call sites may keep */
 #define MOVED_SHARE 0.005     /* of the total: anything smaller comes and goes by chance */
+#define MAX_GROWTH_PER_MOVE 4
 #define NOTABLE_SHARE 0.01
 #define MAX_BYPASS_ROUNDS 3
 
@@ -204,12 +205,19 @@ static bool has_moved(const struct traffic *traffic, enum side side)
            (traffic->excess[!side] >= 0.7 * only && traffic->inlined[side] < only / 4);
 }
 
+/* A call that grew by far more than was moved has a cause of its own, among its callers. */
+static bool took_over(const struct call *call, enum side side, double moved, double least_move)
+{
+    double excess = excess_of(call->cost, side);
+    return excess >= least_move && excess <= MAX_GROWTH_PER_MOVE * moved;
+}
+
 static enum call_fate find_fate(const struct call *call, const struct traffic *traffic,
                                 double least_move)
 {
     for_each_side(side) {
         if (traffic->only[side] >= least_move && has_moved(traffic, side) &&
-            (is_only_on(call, side) || excess_of(call->cost, !side) >= least_move))
+            (is_only_on(call, side) || took_over(call, !side, traffic->only[side], least_move)))
             return CALL_MOVED;
     }
     return is_only_on(call, SIDE_BASE) || is_only_on(call, SIDE_NEW) ? CALL_ABSORBED : CALL_STAYED;

@@ -261,3 +261,32 @@ struct profile *profile_shape(const struct profile *profile, const struct shapin
         return filter(shaped, shaping, err);
     return take_pointer(shaped);
 }
+
+static bool changes_nothing(const struct profile *profile, const struct shaping *shaping)
+{
+    struct measure measure;
+    struct error ignored;
+    if (shaping->filters.len || shaping->excludes.len || shaping->wheres.len || shaping->from ||
+        shaping->to || shaping->threshold_ns || shaping->selects.len ||
+        shaping->collapse_recursion || shaping->frame_format ||
+        (shaping->drop_times && profile->has_timeline) ||
+        measure_find(profile, shaping->metric, &measure, &ignored) < 0 ||
+        measure.metric != profile->default_metric)
+        return false;
+    for (uint32_t id = 0; id < interner_count(&profile->frames); id++) {
+        const struct frame *frame = profile_frame(profile, id);
+        if (!is_chosen(shaping, frame) ||
+            (!shaping->keep_hidden && (frame->flags & FRAME_INTERPRETER)))
+            return false;
+    }
+    return true;
+}
+
+const struct profile *profile_shape_if_needed(const struct profile *profile,
+                                              const struct shaping *shaping, struct profile **copy,
+                                              struct error *err)
+{
+    if (changes_nothing(profile, shaping))
+        return profile;
+    return *copy = profile_shape(profile, shaping, err);
+}

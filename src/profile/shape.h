@@ -42,3 +42,10 @@ int shaping_check(const struct shaping *shaping, struct error *err);
  */
 struct profile *profile_shape(const struct profile *profile, const struct shaping *shaping,
                               struct error *err);
+/*
+ * The same, or `profile` itself where that would be a mere copy. Its tables may then hold entries
+ * that no sample uses. The caller frees `*copy`.
+ */
+const struct profile *profile_shape_if_needed(const struct profile *profile,
+                                              const struct shaping *shaping, struct profile **copy,
+                                              struct error *err);

@@ -86,7 +86,10 @@ int format_render(const struct format *format, const struct profile *profile,
     struct shaping for_format = *shaping;
     for_format.keep_hidden = format->stores;
     for_format.drop_times = format->only_sums;
-    AUTO(profile_freep) struct profile *shaped = profile_shape(profile, &for_format, err);
+    AUTO(profile_freep) struct profile *copy = NULL;
+    const struct profile *shaped = format->stores
+                                       ? profile_shape_if_needed(profile, &for_format, &copy, err)
+                                       : (copy = profile_shape(profile, &for_format, err));
     if (!shaped)
         return -1;
     AUTO(display_freep) struct display *display = display_new(shaped, &for_format);

@@ -193,6 +193,11 @@ blames() {
     gate 0
 }
 
+@test "a small move does not take the blame off a caller whose call grew by far more" {
+    beside_others 'app;main;fill;fault_[k] 10000 30000' 'app;main;read;fault_[k] 1000 0'
+    blames fill:calls
+}
+
 @test "under mutual recursion, the callee of a new call is not taken for its caller" {
     beside_others 'app;main;read;term 30000 30000' 'app;main;read;term;expression 0 7000' \
         'app;main;expression 300 300' 'app;main;expression;term 6000 6000'

@@ -127,12 +127,14 @@ END
 }
 
 @test "memory: growth and peak go to the functions that caused them, and the peak agrees with time" {
-    "$HOTWALK" record --mode memory -o out.pb.gz -- /usr/bin/time -f %M -o peak "$BIN/grow"
+    "$HOTWALK" record --mode memory -o out.pb.gz -- /usr/bin/time -f %M -o peak "$BIN/grow" 2>summary
+    grep -q 'MiB  ' summary
+    run ! grep -qF '_[k]' summary
     shown --where process=grow
     assert_near "$(total out.folded ';main;keep;')" $((60 * MIB)) 0.05 $((2 * MIB))
     assert_near "$(total out.folded ';main;churn;')" $((100 * MIB)) 0.05 $((4 * MIB))
     assert_near "$(total out.folded ';main;keep_huge;')" $((40 * MIB)) 0.05 $((4 * MIB))
-    run ! grep -q bpf_ out.folded
+    run ! grep -qE 'bpf_|trace_rss_stat' out.folded
     shown --where process=grow --metric peak
     assert_near "$(total out.folded)" "$(<peak) * 1024" 0.05
     assert_near "$(total out.folded ';main;churn;')" $((20 * MIB)) 0.05 $((3 * MIB))
