@@ -100,11 +100,17 @@ static bool only_root_controls(const struct stat *dir, const struct stat *entry)
            (!is_shared || ((dir->st_mode & S_ISVTX) && entry && entry->st_uid == 0));
 }
 
-/* The rule of the kernel's fs.protected_symlinks. */
-static bool is_planted(const struct stat *dir, const struct stat *link)
+/* The rule of the kernel's fs.protected_symlinks and fs.protected_fifos. */
+static bool is_planted(const struct stat *dir, const struct stat *entry)
 {
-    return (dir->st_mode & S_ISVTX) && (dir->st_mode & S_IWOTH) && link->st_uid != dir->st_uid &&
-           link->st_uid != acting_uid();
+    return (dir->st_mode & S_ISVTX) && (dir->st_mode & S_IWOTH) && entry->st_uid != dir->st_uid &&
+           entry->st_uid != acting_uid();
+}
+
+static bool is_planted_here(const struct outfile *file, const struct stat *entry)
+{
+    struct stat dir;
+    return fstat(file->dir_fd, &dir) == 0 && is_planted(&dir, entry);
 }
 
 /* A link such as /proc/PID/root leads to a place that its text does not name. */
@@ -237,6 +243,18 @@ static int check_replaceable(const struct outfile *file, const struct stat *old)
     return uid != 0 && (is_guarded || !(old->st_mode & S_IWUSR)) ? fail_with(EACCES) : 0;
 }
 
+/* By its whole path, since only the kernel can follow a link to a pipe, such as /proc/1/fd/1. */
+static int open_pipe(struct outfile *file, const struct stat *pipe)
+{
+    if (is_planted_here(file, pipe))
+        return fail_with(EACCES);
+    AUTO_CLOSE int fd = open(file->path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0 || !is_same_file(fd, pipe))
+        return fd < 0 ? -1 : fail_with(EACCES);
+    file->stream_fd = take_fd(&fd);
+    return 0;
+}
+
 static int open_destination(struct outfile *file, bool borrows_root)
 {
     AUTO(identity_leave) struct identity_scope scope = { 0 };
@@ -246,19 +264,17 @@ static int open_destination(struct outfile *file, bool borrows_root)
     bool exists = stat(file->path, &old) == 0;
     if (exists && is_same_file(STDOUT_FILENO, &old) && !is_null_device(&old))
         return use_descriptor(file, STDOUT_FILENO);
-    /* Only the kernel can follow a link to a pipe, such as /proc/1/fd/1. */
-    if (exists && S_ISFIFO(old.st_mode) && !borrows_root) {
-        file->stream_fd = open(file->path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
-        return file->stream_fd < 0 ? -1 : 0;
-    }
-    if (resolve(file, borrows_root) < 0)
+    bool is_pipe = exists && S_ISFIFO(old.st_mode) && !borrows_root;
+    if (resolve(file, borrows_root) < 0 && (!is_pipe || errno == EACCES))
         return -1;
+    if (is_pipe)
+        return open_pipe(file, &old);
     if (fstatat(file->dir_fd, file->name, &old, AT_SYMLINK_NOFOLLOW) < 0)
         return open_draft(file);
     if (S_ISREG(old.st_mode))
         return check_replaceable(file, &old) < 0 ? -1 : open_draft(file);
     /* A disk is never the place for a profile. */
-    if (S_ISBLK(old.st_mode))
+    if (S_ISBLK(old.st_mode) || is_planted_here(file, &old))
         return fail_with(EACCES);
     file->stream_fd =
         openat(file->dir_fd, file->name, O_WRONLY | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC);
@@ -425,7 +441,7 @@ static int replace_file(struct outfile *file, const void *bytes, size_t size)
         fstatat(file->dir_fd, file->name, &old, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(old.st_mode);
     if (file->draft_fd < 0 && create_named_draft(file) < 0)
         return -1;
-    set_owner_and_mode(file, exists ? &old : NULL);
+    set_owner_and_mode(file, exists && !is_planted_here(file, &old) ? &old : NULL);
     if (write_all(file->draft_fd, bytes, size) < 0)
         return -1;
     /* Waiting for the disk is worth it only where a late error could cost the old file. */

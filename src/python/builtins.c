@@ -1,3 +1,4 @@
+/* Scans the interpreter's data for rows that are shaped like a PyMethodDef. */
 #include "python/builtins.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* Joins the pieces of each text, and forgets them by epoch. */
 #include "python/codes.h"
 
 #include "base/alloc.h"

@@ -1,3 +1,4 @@
+/* Searches the symbol tables, by their hash where there is one. */
 #include "python/exports.h"
 
 #include <limits.h>

@@ -1,3 +1,4 @@
+/* Cuts a path by its package, or at a known root. */
 #include "python/import_path.h"
 
 #include <ctype.h>

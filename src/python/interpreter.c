@@ -1,3 +1,4 @@
+/* Finds the version, the runtime and the eval loop by their symbols. */
 #include "python/interpreter.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Takes the offsets from the generated table, and from _Py_DebugOffsets. */
 #include "python/layout.h"
 
 #include "base/vec.h"

@@ -1,3 +1,4 @@
+/* Turns each kind of line table into ranges of instructions. */
 #include "python/lines.h"
 
 /* The kinds of entry in the location table of 3.11 and later. Those below 10 keep the line. */

@@ -1,3 +1,4 @@
+/* Finds the data that a function refers to, and the eval loop's cold part. */
 #include "python/machine_code.h"
 
 #include "base/scope.h"

@@ -1,3 +1,4 @@
+/* Pairs Python frames with eval loops, by their anchors or by counting. */
 #include "python/merge.h"
 
 /* How far the merge has come through both stacks. */

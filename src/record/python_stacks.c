@@ -1,3 +1,4 @@
+/* Gathers a sample's Python parts, and has them merged with its native frames. */
 #include "record/python_stacks.h"
 
 #include "base/alloc.h"

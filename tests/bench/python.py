@@ -1,27 +1,27 @@
 #!/usr/bin/python3
 """How much hotwalk and py-spy slow a Python program, beside an empty BPF program on the same timer.
 
-One program runs throughout, on a CPU of its own, and counts its work in shared memory. Each
-profiler attaches in turn, and is compared with the stretches just before and after it.
+One program runs throughout, on a CPU of its own, and counts its work in shared memory. hotwalk and
+the empty program take short turns, as in slowdown.py. py-spy cannot pause, so it attaches anew
+each round, and is compared with the stretches just before and after it.
 """
 
 import contextlib
 import mmap
 import os
 import signal
-import statistics
 import struct
 import subprocess
 import sys
 import tempfile
 import time
 
-from harness import HOTWALK, REPO, print_table, spread
+import slowdown
+from harness import REPO, print_table, spread
 
 FREQUENCY = 999
-ROUNDS = int(os.environ.get("ROUNDS", 15))
+ROUNDS = int(os.environ.get("ROUNDS", 7))
 WINDOW, SETTLING = 0.4, 0.5
-FLOOR = REPO / "build" / "tests" / "bench" / "floor"
 PY_SPY = REPO / "build" / "bench" / "py-spy" / "bin" / "py-spy"
 NEWEST = REPO / "build" / "pythons" / "3.14" / "bin" / "python3"
 
@@ -56,20 +56,19 @@ def running(command, cpus, **options):
         process.wait()
 
 
-def profilers(pid, output):
+def spies(pid, output):
     spy = [PY_SPY, "record", "--pid", pid, "--rate", FREQUENCY, "--format", "raw", "-o", output]
-    commands = {
-        "empty BPF program": [FLOOR, FREQUENCY, "sleep", 60],
-        "hotwalk": [HOTWALK, "record", "-p", pid, "-F", FREQUENCY, "-o", output],
-    }
-    if PY_SPY.exists():
-        commands.update({"py-spy": spy, "py-spy --nonblocking": [*spy, "--nonblocking"]})
-    return commands
+    return {"py-spy": spy, "py-spy --nonblocking": [*spy, "--nonblocking"]} \
+        if PY_SPY.exists() else {}
+
+
+def work_done(counter):
+    return struct.unpack_from("Q", counter)[0]
 
 
 def rate(counter):
     def reading():
-        return struct.unpack_from("Q", counter)[0], time.monotonic()
+        return work_done(counter), time.monotonic()
 
     first, start = reading()
     time.sleep(WINDOW)
@@ -78,7 +77,7 @@ def rate(counter):
 
 
 def slowdowns(python, depth):
-    """For each profiler, the extra time that the same work took in each round, as a share."""
+    """The cells of one row, by their titles."""
     *others, own = sorted(os.sched_getaffinity(0))
     results = {}
     with tempfile.TemporaryFile() as file, tempfile.TemporaryDirectory() as folder:
@@ -86,15 +85,17 @@ def slowdowns(python, depth):
         counter = mmap.mmap(file.fileno(), 8)
         command = [python, "-c", PROGRAM, file.fileno(), depth]
         with running(command, {own}, pass_fds=[file.fileno()]) as program:
+            cells = dict(zip(["Empty BPF program", "hotwalk", "hotwalk over empty"],
+                             slowdown.slowdowns(program.pid, lambda: work_done(counter))))
             before = rate(counter)
             for _ in range(ROUNDS):
-                for name, profiler in profilers(program.pid, f"{folder}/out.folded").items():
+                for name, profiler in spies(program.pid, f"{folder}/out.folded").items():
                     with running(profiler, others or {own}):
                         during = rate(counter)
                     after = rate(counter)
                     results.setdefault(name, []).append((before + after) / 2 / during - 1)
                     before = after
-    return results
+    return cells | {name: spread(values, 0, 100) for name, values in results.items()}
 
 
 def main():
@@ -106,12 +107,10 @@ def main():
     for python, depth in cases:
         results = slowdowns(python, depth)
         version = subprocess.check_output([python, "--version"], text=True).strip()
-        extra = [ours - least for ours, least in zip(results["hotwalk"],
-                                                     results["empty BPF program"])]
-        rows.append([version, depth, *(spread(values, 1, 100) for values in results.values()),
-                     f"{statistics.median(extra) * 100:.1f}"])
-    print(f"Slowdown in % at {FREQUENCY} Hz: the median of {ROUNDS} rounds, and the range.\n")
-    print_table(["Interpreter", "Frames", *results, "hotwalk over empty, in points"], rows)
+        rows.append([version, depth, *results.values()])
+    print(f"Slowdown in % at {FREQUENCY} Hz: the mean and its 95% interval, or for py-spy the "
+          f"median of {ROUNDS} rounds and the range.\n")
+    print_table(["Interpreter", "Frames", *results], rows)
 
 
 if __name__ == "__main__":

@@ -19,8 +19,8 @@ import workloads
 from harness import HOTWALK, REPO, print_table
 
 HZ = "999"
-ROUNDS = int(os.environ.get("ROUNDS", 150))
-STRETCH, AFTERMATH = 0.1, 0.003  # in the second, hotwalk reads its last samples
+ROUNDS = int(os.environ.get("TURNS", 700))
+STRETCH, AFTERMATH = 0.025, 0.001  # in the second, hotwalk reads its last samples
 
 
 @contextlib.contextmanager
@@ -49,18 +49,18 @@ def endless(work):
                 yield job.server_pid
 
 
-def progress(pids):
+def io_count(pids):
     lines = [line.split() for pid in pids for line in Path(f"/proc/{pid}/io").open()]
     return sum(int(count) for key, count in lines if key in ("syscr:", "syscw:"))
 
 
-def rate(pids, profiler):
-    first, start = progress(pids), time.monotonic()
+def rate(progress, profiler):
+    first, start = progress(), time.monotonic()
     for number, seconds in ((signal.SIGUSR1, STRETCH), (signal.SIGUSR2, AFTERMATH)):
         if profiler:
             profiler.send_signal(number)
         time.sleep(seconds)
-    return (progress(pids) - first) / (time.monotonic() - start)
+    return (progress() - first) / (time.monotonic() - start)
 
 
 def excess(ours, others, base):
@@ -70,20 +70,25 @@ def excess(ours, others, base):
     return f"{statistics.mean(points):.1f} ± {error:.1f}"
 
 
-def row(work):
-    with (endless(work) as pid,
-          running([REPO / "build/tests/bench/floor", HZ, "sleep", "1d"]) as floor,
+def slowdowns(pid, progress):
+    """Of the floor, of hotwalk, and of hotwalk over the floor."""
+    with (running([REPO / "build/tests/bench/floor", HZ, "sleep", "1d"]) as floor,
           running([HOTWALK, "record", "-F", HZ, "--paused", "--no-inline", "-p", str(pid),
                    "-f", "folded"]) as hotwalk):
         floor.send_signal(signal.SIGUSR2)
-        pids = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
         rates = {None: [], floor: [], hotwalk: []}
         for _ in range(ROUNDS):
             for profiler in random.sample(list(rates), len(rates)):
-                rates[profiler].append(rate(pids, profiler))
+                rates[profiler].append(rate(progress, profiler))
     base = rates[None]
-    return [work, excess(rates[floor], base, base), excess(rates[hotwalk], base, base),
+    return [excess(rates[floor], base, base), excess(rates[hotwalk], base, base),
             excess(rates[hotwalk], rates[floor], base)]
+
+
+def row(work):
+    with endless(work) as pid:
+        pids = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        return [work, *slowdowns(pid, lambda: io_count(pids))]
 
 
 if __name__ == "__main__":

@@ -156,6 +156,19 @@ many_stacks() {
     [[ $(ls -A private) == a.folded && $(<private/a.folded) == secret ]]
 }
 
+@test "what another user has put into a shared folder does not get the profile" {
+    need_root
+    chmod 755 . && chmod 1777 out
+    mkfifo -m 666 out/fifo.folded
+    install -m 666 /dev/null out/file.folded
+    chown 1234 out/fifo.folded out/file.folded
+    exec 5<>out/fifo.folded
+    refuses 2 'Permission denied' report -o out/fifo.folded
+    refuses 2 'Permission denied' report_under_sudo -o out/fifo.folded
+    report -o out/file.folded
+    [[ $(stat -c %u:%a out/file.folded) == 0:644 ]]
+}
+
 @test "a recording that reaches none of its outputs is kept aside" {
     need_root
     TMPDIR=$PWD/out run -125 "$HOTWALK" record -o /dev/full -- timeout 0.2 sh -c 'while :; do :; done'
