@@ -27,12 +27,12 @@ NEWEST = REPO / "build" / "pythons" / "3.14" / "bin" / "python3"
 
 # Each frame is of another function, as in an application: recursion is far cheaper to sample.
 PROGRAM = """
-import mmap, struct, sys, threading
-counter = mmap.mmap(int(sys.argv[1]), 8)
+import mmap, sys, threading
+counter = memoryview(mmap.mmap(int(sys.argv[1]), 8)).cast("Q")
 def call_0():
     for count in range(1 << 62):
         sum(len(str(number)) for number in range(500))
-        struct.pack_into("Q", counter, 0, count)
+        counter[0] = count
 depth = int(sys.argv[2]) - 2
 source = "".join(f"def call_{n}(): call_{n - 1}()\\n" for n in range(1, depth))
 exec(compile(source, "/application/calls.py", "exec"))

@@ -41,7 +41,8 @@ def running(command, **options):
 def endless(work):
     """Gives the PID of a program that works until the block ends."""
     if work == "xz":
-        with open("/dev/urandom", "rb") as noise, running(["xz", "-T1"], stdin=noise) as xz:
+        # On zeros it reads often enough to be measured in such short turns.
+        with open("/dev/zero", "rb") as zeros, running(["xz", "-0", "-T1"], stdin=zeros) as xz:
             yield xz.pid
     else:
         with workloads.prepare(work, 100000 if work == "postgresql" else 5000) as job:
