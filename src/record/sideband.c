@@ -48,26 +48,32 @@ void sideband_add_gap(struct sideband *sideband, int64_t from_ns)
     buffer_add(&sideband->records, &gap, sizeof(gap));
 }
 
-/* Returns the time of the last record. */
+/* Returns the time of the last record before a loss, or of the last of all. */
 static int64_t queue_records(struct sideband *sideband, size_t offset)
 {
-    int64_t time_ns = 0;
+    int64_t complete_until_ns = 0;
+    bool has_hole = false;
     while (offset < sideband->records.len) {
         struct perf_event_header header;
         struct cursor body = record_at(sideband, offset, &header);
-        struct cursor end = cursor_at(body, body.left - sizeof(time_ns));
+        struct cursor end = cursor_at(body, body.left - sizeof(int64_t));
         if (end.failed)
             break;
-        time_ns = (int64_t)cursor_u64(&end);
+        int64_t time_ns = (int64_t)cursor_u64(&end);
         if (header.type == PERF_RECORD_LOST) {
             cursor_u64(&body);
             sideband->lost_records += cursor_u64(&body);
+            /* A short record can still fit after long ones did not. A loss before the first record
+             * lies in the previous gap. */
+            has_hole |= complete_until_ns != 0;
         } else {
             vec_push(&sideband->queue, { time_ns, offset });
+            if (!has_hole)
+                complete_until_ns = time_ns;
         }
         offset += header.size;
     }
-    return time_ns;
+    return complete_until_ns;
 }
 
 void sideband_collect(struct sideband *sideband, struct perf_event_mmap_page *ring)
@@ -88,9 +94,9 @@ void sideband_collect(struct sideband *sideband, struct perf_event_mmap_page *ri
      * taken meanwhile. A ring without room for the longest record may have lost any since its last.
      */
     uint64_t fullest = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) - tail;
-    int64_t last_ns = queue_records(sideband, first_offset);
+    int64_t complete_until_ns = queue_records(sideband, first_offset);
     if (fullest + MAX_RECORD_SIZE >= ring->data_size)
-        sideband_add_gap(sideband, last_ns);
+        sideband_add_gap(sideband, complete_until_ns);
 }
 
 static int compare_events(const void *left, const void *right)

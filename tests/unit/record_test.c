@@ -176,6 +176,34 @@ static void a_life_is_shared_out_once(void **state)
     tally_clear(&scene.tally, NULL);
 }
 
+static void a_gap_starts_at_the_first_loss_though_a_short_record_fits_later(void **state)
+{
+    struct short_record {
+        struct perf_event_header header;
+        uint64_t id, count;
+        int64_t time_ns;
+    };
+    const uint16_t size = sizeof(struct short_record);
+    struct {
+        struct perf_event_mmap_page page;
+        struct short_record records[4];
+    } ring = { .records = { { { PERF_RECORD_LOST, 0, size }, 0, 1, 10 },
+                            { { PERF_RECORD_EXIT, 0, size }, 0, 0, 10 },
+                            { { PERF_RECORD_LOST, 0, size }, 0, 500, 90 },
+                            { { PERF_RECORD_EXIT, 0, size }, 0, 0, 90 } } };
+    ring.page.data_offset = sizeof(ring.page);
+    ring.page.data_head = ring.page.data_size = sizeof(ring.records);
+    AUTO(sideband_free) struct sideband sideband = { 0 };
+    AUTO(processes_free) struct processes processes = { 0 };
+    sideband_collect(&sideband, &ring.page);
+    sideband_sort(&sideband);
+    sideband_apply_until(&sideband, 9, &processes);
+    assert_int_equal(processes.gap_until_ns, 0);
+    sideband_apply_until(&sideband, 11, &processes);
+    assert_true(processes.gap_until_ns > 90);
+    assert_int_equal(sideband.lost_records, 501);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +212,7 @@ int main(void)
         cmocka_unit_test(a_mapping_splits_what_it_covers),
         cmocka_unit_test(parts_find_their_sample_across_streams_and_rounds),
         cmocka_unit_test(a_life_is_shared_out_once),
+        cmocka_unit_test(a_gap_starts_at_the_first_loss_though_a_short_record_fits_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
