@@ -104,7 +104,7 @@ whole() {
     record -- sh -c './new 0.05; ./old 0.2'
     [[ $(grep -c 'lacks symbols' messages) == 1 ]]
     says "$PWD/old lacks symbols"
-    record -F 19 -- ./old 0.15
+    record -F 99 -- ./old 0.08
     assert_share out.folded '\[old\+0x' 0.3
     run -1 grep 'lacks symbols' messages
 }
