@@ -117,7 +117,7 @@ static int run(void *settings, const struct arguments *arguments, struct error *
 
 const struct subcommand doctor_subcommand = {
     .name = "doctor",
-    .summary = "Say what this kernel and these privileges allow, and how to mend the rest",
+    .summary = "Say what this kernel and these privileges allow, and what to mend",
     .usage = "",
     .examples = "  sudo hotwalk doctor\n",
     .groups = (const struct option_group[]){ { 0 } },

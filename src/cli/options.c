@@ -7,6 +7,11 @@
 #include "base/scope.h"
 #include "base/spelling.h"
 
+enum {
+    HELP_COLUMN = 30,
+    HELP_WIDTH = 80,
+};
+
 int option_flag(void *field, const char *value, struct error *err)
 {
     *(bool *)field = true;
@@ -154,9 +159,25 @@ int options_parse(const struct option_group *groups, void *settings, char **argv
     return 0;
 }
 
+/* Goes on from HELP_COLUMN, and breaks the lines between words. */
+static void print_wrapped(const char *text, FILE *out)
+{
+    int column = HELP_COLUMN;
+    for (const char *word = text; *word; word += strspn(word, " ")) {
+        int len = (int)strcspn(word, " "), gap = word != text;
+        if (gap && column + gap + len > HELP_WIDTH) {
+            fputc('\n', out);
+            column = 0;
+            gap = HELP_COLUMN;
+        }
+        column += fprintf(out, "%*s%.*s", gap, "", len, word);
+        word += len;
+    }
+    fputc('\n', out);
+}
+
 void options_print_help(const struct option_group *groups, FILE *out)
 {
-    const int help_column = 30;
     for (const struct option_group *group = groups; group->title; group++) {
         if (*group->title)
             fprintf(out, "\n%s:\n", group->title);
@@ -165,11 +186,12 @@ void options_print_help(const struct option_group *groups, FILE *out)
                 option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
             width +=
                 fprintf(out, "--%s %s", option->name, option->value_name ? option->value_name : "");
-            if (width >= help_column) {
+            if (width >= HELP_COLUMN) {
                 fputc('\n', out);
                 width = 0;
             }
-            fprintf(out, "%*s%s\n", help_column - width, "", option->help);
+            fprintf(out, "%*s", HELP_COLUMN - width, "");
+            print_wrapped(option->help, out);
         }
     }
 }

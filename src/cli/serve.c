@@ -140,12 +140,10 @@ const struct subcommand serve_subcommand = {
     .name = "serve",
     .summary = "Record all the time, and serve, store or push the profiles",
     .usage = "[TARGET] [OPTIONS] [-- COMMAND...]",
-    .examples =
-        "  sudo hotwalk serve                      then open http://127.0.0.1:16384/flame\n"
-        "  sudo hotwalk serve --dir profiles       then: hotwalk report profiles --from "
-        "'10m ago'\n"
-        "  sudo hotwalk serve --unit nginx --listen :16384 --token-file /etc/hotwalk/token\n"
-        "  sudo hotwalk serve --push http://pyroscope.example:4040\n",
+    .examples = "  sudo hotwalk serve                  # open http://127.0.0.1:16384/flame\n"
+                "  sudo hotwalk serve --dir profiles   # read with: hotwalk report profiles\n"
+                "  sudo hotwalk serve --unit nginx --listen :16384 --token-file token.txt\n"
+                "  sudo hotwalk serve --push http://pyroscope.example:4040\n",
     .groups = groups,
     .settings_size = sizeof(struct server_options),
     .run = run,

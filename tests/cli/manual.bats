@@ -49,6 +49,14 @@ complete_words() {
     done
 }
 
+@test "the help fits 80 columns, and the manual has a wrapped line whole" {
+    for command in '' $COMMANDS; do
+        "$HOTWALK" ${command:+"$command"} --help | awk 'length > 80' >wide
+        [[ ! -s wide ]] || fail "$(cat wide)"
+    done
+    grep -q 'folded, pprof, top, .* blackfire or vprof$' "$SHARE/man/man1/hotwalk.1"
+}
+
 @test "the examples in the help and in the guides use options that exist" {
     for command in $COMMANDS; do
         "$HOTWALK" "$command" --help | grep -q "^  .*hotwalk $command"
