@@ -55,6 +55,7 @@ assert_quarter_runs() {
 }
 
 @test "wall: a quarter of work and three of sleep come out so, and add up to the elapsed time" {
+    measures_against_clock
     "$HOTWALK" record --mode wall -o out.pb.gz --stats stats.json -- "$BIN/waits" duty 40 >measured
     read -r elapsed _ <measured
     assert_quarter_runs ';main;.*rest;.*nanosleep_\[k\]'
@@ -63,6 +64,7 @@ assert_quarter_runs() {
 }
 
 @test "wall: the same in Python" {
+    measures_against_clock
     cat >duty.py <<'END'
 import time
 def work():
@@ -114,9 +116,14 @@ END
 }
 
 @test "wall: waiting for a CPU is told from running" {
+    measures_against_clock
+    local stolen
+    stolen=$(stolen_from 0)
     "$HOTWALK" record --mode wall -o out.pb.gz -- taskset -c 0 sh -c '"$0/first" 0.3 & "$0/second" 0.3; wait' "$BIN"
+    stolen=$(($(stolen_from 0) - stolen))
     shown --where state=running --where process=first
-    assert_near "$(total out.folded)" 300000 0.15
+    # A thread still has its CPU while the hypervisor runs something else on it.
+    assert_that "$(total out.folded) >= 0.85 * 300000 && $(total out.folded) <= 1.15 * 300000 + $stolen"
     shown --where state=runnable
     assert_that "$(total out.folded 'in_(first|second)') > 300000"
 }

@@ -28,6 +28,7 @@ teardown() {
 }
 
 @test "hundreds of 3 ms processes are counted, named and whole" {
+    measures_against_clock
     "$HOTWALK" record -o out.folded --stats stats.json -- sh -c 'for i in $(seq 400); do "$0" 0.003; done' "$BIN/first"
     assert_near "$(total out.folded) / 999" "$(stat_of '.runs[0].cpu_seconds')" 0.05 0.05
     assert_share out.folded '^first;_start;.*;main;enter;in_first;spin' 0.99 ';spin(;|$)'
@@ -35,6 +36,7 @@ teardown() {
 }
 
 @test "processes that live under one period are counted too" {
+    measures_against_clock
     "$HOTWALK" record -F 199 -o out.folded --stats stats.json -- sh -c 'for i in $(seq 600); do "$0" 0.001; done' "$BIN/first"
     local expected
     expected=$(stat_of '.runs[0].cpu_seconds * 199')
@@ -98,6 +100,7 @@ END
 }
 
 @test "with a ring too small, what is kept and what is lost add up to the CPU time" {
+    measures_against_clock
     "$HOTWALK" record --ring-size 4K -o out.folded --stats stats.json -- \
         sh -c 'pkill -STOP -F recorder; "$0" 1.5; pkill -CONT -F recorder; "$0" 0.3' "$BIN/split" 2>errors 3>&- &
     echo $! >recorder

@@ -24,6 +24,7 @@ teardown() {
 }
 
 @test "samples match CPU time, a 3:1 split comes out, and a busy stranger adds nothing" {
+    measures_against_clock
     cp "$BIN/split" stranger
     background ./stranger 60
     "$HOTWALK" record -o out.folded --stats stats.json -- "$BIN/split" 2

@@ -27,6 +27,11 @@ record() {
         fail "$(<log)"
 }
 
+# The default ring holds only a few of the largest stacks, and a busy machine can delay its reader.
+record_large() {
+    record --ring-size 64M "$@"
+}
+
 # has PATTERN [WITHIN]: every stack that reaches spin, or WITHIN, matches the pattern.
 has() {
     assert_share out.folded "$1" 1 "${2:-;$SPIN}"
@@ -58,18 +63,18 @@ depths() {
 }
 
 @test "recursion 1,000 and 5,000 deep is whole, in a thread and in its forked child too" {
-    record -F 299 -- "$STACKS" deep 1000
+    record_large -F 299 -- "$STACKS" deep 1000
     has "${START}deep;recurse;"
     [[ $(depths) == 1000 ]]
     for shape in deep forked; do
-        record -F 199 -- "$STACKS" $shape 5000 thread
+        record_large -F 199 -- "$STACKS" $shape 5000 thread
         has "$THREAD(forked;)?deep;recurse;"
         [[ $(depths) == 5000 ]]
     done
 }
 
 @test "past the limit, the leaf end stands under [truncated]" {
-    record -F 99 -- "$STACKS" deep 30000
+    record_large -F 99 -- "$STACKS" deep 30000
     has '^stacks;\[truncated\];recurse;'
     (($(grep -m 1 ';spin[; ]' out.folded | grep -o 'recurse;' | wc -l) > 10000))
     (($(jq .truncated_by_reason.too_deep stats.json) >= $(total out.folded ";$SPIN")))
@@ -77,7 +82,7 @@ depths() {
 
 @test "a large local array, even one above the limit, hides no caller" {
     for kilobytes in 600 4000; do
-        record -F 299 -- "$STACKS" large_frame $kilobytes
+        record_large -F 299 -- "$STACKS" large_frame $kilobytes
         has "${START}large_frame;$SPIN"
     done
 }
@@ -85,7 +90,7 @@ depths() {
 @test "a coroutine is whole from its own first function" {
     record -- "$STACKS" coroutine 3
     has "^stacks;[^;]*(libc|start_context)[^;]*;deep;recurse;recurse;recurse;$SPIN"
-    record -F 299 -- "$STACKS" coroutine 2000 thread
+    record_large -F 299 -- "$STACKS" coroutine 2000 thread
     has '^stacks;[^;]*(libc|start_context)[^;]*;deep;recurse;'
     [[ $(depths) == 2000 ]]
 }

@@ -17,10 +17,15 @@ static inline double thread_cpu_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* A long round counts as a short one: a virtual CPU that was paused took no samples. */
 KEEP static void spin(double cpu_seconds)
 {
-    double end = thread_cpu_seconds() + cpu_seconds;
-    while (thread_cpu_seconds() < end)
+    const double longest_round = 0.005;
+    for (double last = thread_cpu_seconds(); cpu_seconds > 0;) {
         for (int i = 0; i < 200000; i++)
             __asm__ volatile("");
+        double now = thread_cpu_seconds();
+        cpu_seconds -= now - last < longest_round ? now - last : longest_round;
+        last = now;
+    }
 }
