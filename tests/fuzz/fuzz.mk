@@ -20,6 +20,7 @@ fuzz-programs: $(SKELETONS)
 	$(Q)$(MAKE) --no-print-directory OUT=build/fuzz CC=$(CLANG) HARDENING= CFLAGS='$(FUZZ_CFLAGS)' \
 		$(FUZZ_PROGRAMS)
 
+build/fuzz/debug_files_fuzz: FUZZ_LDFLAGS := -Wl,--wrap=root_open,--wrap=binary_open
 build/fuzz/package_fuzz: FUZZ_LDFLAGS := -Wl,--wrap=root_open
 build/fuzz/procfs_fuzz: FUZZ_LDFLAGS := -Wl,--wrap=buffer_add_file
 build/fuzz/%_fuzz: build/fuzz/tests/fuzz/%_fuzz.o build/fuzz/libhotwalk.a
