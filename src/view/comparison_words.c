@@ -254,6 +254,17 @@ static void note_unknowns(const struct comparison *comparison, struct interner *
                                  "and another rate or length of recording shows as drift.");
 }
 
+static void note_uneven_machine(const struct comparison *comparison, struct interner *notes)
+{
+    const double telling_drift = 0.03;
+    const struct estimate *drift = &comparison->changes->drift;
+    if (comparison->diff->verdict == VERDICT_REGRESSION && drift->testable &&
+        fabs(drift->growth) >= telling_drift)
+        interner_add_text(notes, "The machine's speed differed between the recordings, and a busy "
+                                 "neighbour slows some code far more than the rest. hotwalk "
+                                 "compare can confirm this regression.");
+}
+
 /* Growth of the whole run that the gate's metric cannot see. */
 static void note_unseen_growth(const struct comparison *comparison, struct interner *notes)
 {
@@ -286,6 +297,7 @@ void comparison_list_notes(const struct comparison *comparison, struct interner 
                       spell_change(drift, 1).text);
         add_note(notes, &note);
     }
+    note_uneven_machine(comparison, notes);
     note_unknowns(comparison, notes);
     note_unseen_growth(comparison, notes);
     for_each_side(side) {

@@ -89,6 +89,19 @@ blames() {
     blames d:self
 }
 
+@test "a regression comes with a warning only if the machine's speed differed" {
+    local warns='any(.notes[]; contains("busy neighbour"))'
+    beside_others 'app;main;parse 40000 50000'
+    gate 1
+    is "$warns" false
+    profiles 'app;main;'{read,sort,emit}' 20000 22000' 'app;main;parse 40000 55000'
+    gate 1
+    is "$warns" true
+    profiles 'app;main;'{read,sort,emit,parse}' 20000 22000'
+    gate 0
+    is "$warns" false
+}
+
 @test "the drift that is shown agrees with the verdict" {
     profiles 'app;main;a 40000 40000' 'app;main;'{b,c}' 30000 45000'
     gate 1
