@@ -23,6 +23,13 @@ need_root() {
     ((EUID == 0)) || skip_outside_ci "needs root"
 }
 
+# A hypervisor can pause a CPU while the clocks go on, and the timer then misses its ticks. That
+# spoils a measurement against a clock, so in a virtual machine such a test may measure anew.
+# shellcheck disable=SC2034 # bats reads it
+measures_against_clock() {
+    ! grep -qw hypervisor /proc/cpuinfo || BATS_TEST_RETRIES=4
+}
+
 # compile OUTPUT SOURCE [FLAG...]: builds a workload as distributions do, without frame pointers.
 compile() {
     "${WORKLOAD_CC:-gcc}" -O2 -fomit-frame-pointer -D_GNU_SOURCE -o "$1" "$WORKLOADS/$2" "${@:3}"

@@ -27,6 +27,7 @@ holds() {
 
 @test "compare names the slower function, and writes every format" {
     need_root
+    measures_against_clock
     run -1 "$HOTWALK" compare --fail-above 40% ./old ./slow -o result.json -o result.md -o result.html \
         -o result.svg --stats stats.json
     holds '.verdict == "regression" and .regressions[0].function == "parse" and .interleaved'
@@ -117,6 +118,7 @@ holds() {
 
 @test "the gate works on memory and on wall time" {
     need_root
+    measures_against_clock
     run -1 "$HOTWALK" compare --mode memory --metric peak --fail-above 40 -o result.json ./old ./hungry
     holds '.unit == "bytes" and .regressions[0].function == "fill"'
     holds '.regressions[0].change / 1048576 | . > 25 and . < 31'

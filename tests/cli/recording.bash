@@ -61,13 +61,6 @@ assert_near() {
     assert_that "($1 - $2) ^ 2 <= ($3 * $2 + ${4:-0}) ^ 2" "($1 is not near $2)"
 }
 
-# A hypervisor can pause a CPU while the clocks go on, and the timer then misses its ticks. That
-# spoils a measurement against a clock, so in a virtual machine such a test may measure anew.
-# shellcheck disable=SC2034 # bats reads it
-measures_against_clock() {
-    ! grep -qw hypervisor /proc/cpuinfo || BATS_TEST_RETRIES=4
-}
-
 # The microseconds that the hypervisor admits to have taken from that CPU.
 stolen_from() {
     awk -v cpu="cpu$1" '$1 == cpu { printf "%.0f\n", $9 * 10000 }' /proc/stat
