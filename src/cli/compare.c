@@ -1,74 +1,25 @@
 /* hotwalk compare: runs two commands in turn until it is clear whether the second is slower. */
-#include <sys/wait.h>
-
-#include "analysis/schedule.h"
-#include "base/clock.h"
-#include "base/number.h"
+#include "cli/contest.h"
 #include "cli/gate.h"
 #include "cli/message.h"
 #include "cli/recording.h"
 #include "cli/stats.h"
 #include "cli/subcommand.h"
 #include "profile/merge.h"
-#include "record/run.h"
 
 enum {
-    COMMAND_HZ = 999,
-    MAX_RUNS = 10000,
-    DEFAULT_WARMUPS = 1,
-    DEFAULT_MAX_SECONDS = 600,
-};
-
-struct count {
-    bool is_given;
-    size_t value;
+    COMMAND_HZ = 999
 };
 
 struct compare_settings {
     struct gate_settings gate;
     struct recorder_options recorder;
-    struct run_options run;
-    struct count repeat, max_runs, warmups;
-    int64_t max_time_ns;
-    bool as_root;
+    struct contest_settings contest;
     const char *stats_path;
 };
 
-static int parse_count(struct count *count, uint64_t least, const char *value, struct error *err)
-{
-    uint64_t number;
-    if (number_parse_whole(value, least, MAX_RUNS, &number, err) < 0)
-        return -1;
-    *count = (struct count){ true, number };
-    return 0;
-}
-
-static int parse_runs(void *field, const char *value, struct error *err)
-{
-    return parse_count(field, 1, value, err);
-}
-
-static int parse_warmups(void *field, const char *value, struct error *err)
-{
-    return parse_count(field, 0, value, err);
-}
-
 #define SETTING(field) offsetof(struct compare_settings, field)
-static const struct option run_options[] = {
-    { "max-runs", 0, "N", "stop adding runs at N of each command; 60 by default", parse_runs,
-      SETTING(max_runs) },
-    { "max-time", 0, "DURATION", "stop adding runs after this long; 10m by default",
-      option_duration, SETTING(max_time_ns) },
-    { "repeat", 0, "N", "run each command exactly N times", parse_runs, SETTING(repeat) },
-    { "warmup", 0, "N", "runs of each command that do not count; 1 by default", parse_warmups,
-      SETTING(warmups) },
-    { "delay", 0, "DURATION", "skip the start of each run", option_duration,
-      SETTING(run.delay_ns) },
-    { "duration", 'd', "DURATION", "end each run after this long", option_duration,
-      SETTING(run.duration_ns) },
-    { "paused", 0, NULL, "start each run paused; SIGUSR1 resumes and SIGUSR2 pauses", option_flag,
-      SETTING(run.paused) },
-    { "as-root", 0, NULL, "under sudo, run the commands as root", option_flag, SETTING(as_root) },
+static const struct option stats_options[] = {
     { "stats", 0, "FILE", "write the counts of kept, lost and cut samples as JSON", option_text,
       SETTING(stats_path) },
     { 0 },
@@ -76,7 +27,8 @@ static const struct option run_options[] = {
 
 static const struct option_group groups[] = {
     { "Gate", gate_options, SETTING(gate) },
-    { "Runs", run_options, 0 },
+    { "Runs", contest_options, SETTING(contest) },
+    { "", stats_options, 0 },
     { "Recording", sampling_options, SETTING(recorder) },
     { "", mode_options, SETTING(recorder) },
     { "Output", gate_output_options, SETTING(gate) },
@@ -84,118 +36,8 @@ static const struct option_group groups[] = {
     { 0 },
 };
 
-struct contest {
-    const struct compare_settings *settings;
-    const char *commands[SIDE_COUNT];
-    struct schedule schedule;
-    struct recorder *recorder;
-    struct profile *sums[SIDE_COUNT];
-    size_t pairs;
-    int64_t deadline_ns;
-    bool is_interrupted;
-};
-
-static void contest_free(struct contest *contest)
-{
-    recorder_free(contest->recorder);
-    for_each_side(side)
-        profile_free(contest->sums[side]);
-}
-
-static const char *side_name(enum side side)
-{
-    return side == SIDE_BASE ? "base" : "new";
-}
-
-/* A run that fails has usually done less, and must not count as a faster one. */
-static int check_run(const struct contest *contest, enum side side, const struct run_result *result,
-                     struct error *err)
-{
-    const char *command = contest->commands[side];
-    int status = result->wait_status;
-    if (result->exec_errno) {
-        errno = result->exec_errno;
-        return error_from_errno(err, "cannot start sh for the %s command", side_name(side));
-    }
-    if (result->end == RUN_TIME_UP || (WIFEXITED(status) && WEXITSTATUS(status) == 0))
-        return 0;
-    if (WIFSIGNALED(status))
-        return error_set(err,
-                         "the %s command '%.300s' was ended by a signal (%s); mend it, since "
-                         "only whole runs can be compared",
-                         side_name(side), command, strsignal(WTERMSIG(status)));
-    bool never_ran =
-        WEXITSTATUS(status) == EXIT_NOT_FOUND || WEXITSTATUS(status) == EXIT_CANNOT_RUN;
-    return error_set(err, "the %s command '%.300s' failed with status %d; %s", side_name(side),
-                     command, WEXITSTATUS(status),
-                     never_ran ? "check that its program exists and can be run"
-                               : "mend it, or end it in '|| true' if that status is expected");
-}
-
-/* Leaves `*profile` NULL if a signal came. */
-static int run_once(struct contest *contest, enum side side, struct profile **profile,
-                    struct error *err)
-{
-    char *argv[] = { "/bin/sh", "-c", (char *)contest->commands[side], NULL };
-    struct command command = { argv, .as_root = contest->settings->as_root, .quiet = true };
-    struct run_result result = { 0 };
-    if (run_record(contest->recorder, &command, &contest->settings->run, &result, err) < 0)
-        return -1;
-    contest->is_interrupted = result.end == RUN_INTERRUPTED;
-    if (contest->is_interrupted)
-        return 0;
-    if (check_run(contest, side, &result, err) < 0)
-        return -1;
-    if (result.left_processes)
-        recorder_add_notice(contest->recorder, "a command left processes at work, whose cost is "
-                                               "not all counted; wait for them in the command");
-    *profile = recorder_take(contest->recorder);
-    return 0;
-}
-
-static int run_pair(struct contest *contest, bool counts, struct error *err)
-{
-    struct profile *profiles[SIDE_COUNT] = { 0 };
-    int result = 0;
-    for (size_t turn = 0; turn < SIDE_COUNT && result == 0 && !contest->is_interrupted; turn++) {
-        enum side side = schedule_side(contest->pairs, turn);
-        if (counts)
-            message_progress("hotwalk: run %zu of at most %zu: %s", contest->pairs + 1,
-                             contest->schedule.limit, side_name(side));
-        else
-            message_progress("hotwalk: warming up: %s", side_name(side));
-        result = run_once(contest, side, &profiles[side], err);
-    }
-    counts &= profiles[SIDE_BASE] && profiles[SIDE_NEW];
-    for_each_side(side) {
-        if (counts && result == 0)
-            result = profile_merge(contest->sums[side], profiles[side], err);
-        profile_free(profiles[side]);
-    }
-    contest->pairs += counts;
-    return result;
-}
-
-static bool is_out_of_time(const struct contest *contest)
-{
-    return !contest->schedule.is_fixed && contest->pairs >= SCHEDULE_FIRST_LOOK &&
-           contest->pairs % 2 == 0 && clock_monotonic_ns() >= contest->deadline_ns;
-}
-
-/* Runs up to the next look. Returns 1 if that is the last one. */
-static int run_to_next_look(struct contest *contest, struct error *err)
-{
-    size_t goal = schedule_next_look(&contest->schedule, contest->pairs);
-    do {
-        if (run_pair(contest, true, err) < 0)
-            return -1;
-        if (contest->is_interrupted || is_out_of_time(contest))
-            return 1;
-    } while (contest->pairs < goal);
-    return contest->pairs >= contest->schedule.limit;
-}
-
-static int report_interruption(const struct contest *contest, struct trial *trial,
+static int report_interruption(const struct compare_settings *settings,
+                               const struct contest *contest, struct trial *trial,
                                struct outputs *outputs, struct error *err)
 {
     if (!trial->diff)
@@ -204,7 +46,7 @@ static int report_interruption(const struct contest *contest, struct trial *tria
         trial->diff->verdict = VERDICT_INCONCLUSIVE;
         trial->diff->obstacle = OBSTACLE_INTERRUPTED;
     }
-    if (trial_report(trial, &contest->settings->gate, outputs, err) < 0)
+    if (trial_report(trial, &settings->gate, outputs, err) < 0)
         return -1;
     return error_set(err,
                      "interrupted after %zu of at most %zu runs of each command; the report "
@@ -212,22 +54,20 @@ static int report_interruption(const struct contest *contest, struct trial *tria
                      contest->pairs, contest->schedule.limit);
 }
 
-static int hold_contest(struct contest *contest, struct outputs *outputs, struct error *err)
+static int hold_contest(const struct compare_settings *settings, struct contest *contest,
+                        struct outputs *outputs, struct error *err)
 {
-    const struct compare_settings *settings = contest->settings;
-    size_t warmups = settings->warmups.is_given ? settings->warmups.value : DEFAULT_WARMUPS;
-    for (size_t i = 0; i < warmups; i++)
-        if (run_pair(contest, false, err) < 0)
-            return -1;
+    if (contest_warm_up(contest, err) < 0)
+        return -1;
     for (;;) {
-        int is_last = run_to_next_look(contest, err);
+        int is_last = contest_run_to_next_look(contest, err);
         AUTO(trial_free) struct trial trial = { { contest->commands[0], contest->commands[1] } };
         if (is_last < 0 ||
             (contest->pairs && trial_judge(&trial, &settings->gate, contest->sums, true,
                                            schedule_alpha(&contest->schedule, is_last), err) < 0))
             return -1;
         if (contest->is_interrupted)
-            return report_interruption(contest, &trial, outputs, err);
+            return report_interruption(settings, contest, &trial, outputs, err);
         if (is_last || schedule_stops(trial.diff))
             return trial_report(&trial, &settings->gate, outputs, err);
         if (!isatty(STDERR_FILENO))
@@ -236,52 +76,11 @@ static int hold_contest(struct contest *contest, struct outputs *outputs, struct
     }
 }
 
-static int take_commands(struct contest *contest, const struct arguments *arguments,
-                         struct error *err)
-{
-    AUTO(vec_release) vec_text words = { 0 };
-    vec_append(&words, arguments->operands.items, arguments->operands.len);
-    for (char **word = arguments->after_dashes; word && *word; word++)
-        vec_push(&words, *word);
-    if (words.len != SIDE_COUNT)
-        return error_set(err,
-                         "compare needs two commands, not %zu; put each in quotes, as in "
-                         "hotwalk compare './old input' './new input'",
-                         words.len);
-    for_each_side(side) {
-        contest->commands[side] = words.items[side];
-        if (!words.items[side][strspn(words.items[side], " \t\n")])
-            return error_set(err, "the %s command is empty; check the variable that it came from",
-                             side_name(side));
-    }
-    return 0;
-}
-
-static int plan_runs(struct contest *contest, struct error *err)
-{
-    const struct compare_settings *settings = contest->settings;
-    if (settings->repeat.is_given && (settings->max_runs.is_given || settings->max_time_ns))
-        return error_set(err,
-                         "--repeat fixes the number of runs; leave out --max-runs and --max-time");
-    contest->schedule = (struct schedule){
-        .limit = settings->repeat.is_given     ? settings->repeat.value
-                 : settings->max_runs.is_given ? settings->max_runs.value
-                                               : SCHEDULE_DEFAULT_LIMIT,
-        .is_fixed = settings->repeat.is_given,
-    };
-    contest->deadline_ns = value_add(clock_monotonic_ns(),
-                                     settings->max_time_ns ? settings->max_time_ns
-                                                           : DEFAULT_MAX_SECONDS * NS_PER_SECOND);
-    return 0;
-}
-
 static int plan_recording(struct compare_settings *settings, struct error *err)
 {
     const struct shaping *shaping = &settings->gate.shaping;
     if (shaping->from || shaping->to)
         return error_set(err, "--from and --to cannot cut each of many runs; use --delay and -d");
-    if (settings->run.paused && settings->run.delay_ns)
-        return error_set(err, "--delay and --paused both say when to start; use one of them");
     struct recorder_options *options = &settings->recorder;
     options->target.commands = true;
     options->symbols.inlines = !shaping->no_inline;
@@ -301,9 +100,8 @@ static int write_stats(const struct contest *contest, struct outfile *file, stru
 static int run_compare(void *opaque, const struct arguments *arguments, struct error *err)
 {
     struct compare_settings *settings = opaque;
-    AUTO(contest_free)
-    struct contest contest = { settings, .sums = { profile_new(), profile_new() } };
-    if (take_commands(&contest, arguments, err) < 0 || plan_runs(&contest, err) < 0 ||
+    AUTO(contest_free) struct contest contest = { 0 };
+    if (contest_plan(&contest, &settings->contest, arguments, err) < 0 ||
         plan_recording(settings, err) < 0)
         return -1;
     AUTO(outputs_freep) struct outputs *outputs = gate_open_outputs(&settings->gate, err);
@@ -317,9 +115,9 @@ static int run_compare(void *opaque, const struct arguments *arguments, struct e
             err,
             "the report and --stats would both go to standard output; give one of them a file");
 
-    run_hold_signals();
-    contest.recorder = recorder_new(&settings->recorder, err);
-    int status = contest.recorder ? hold_contest(&contest, outputs, err) : -1;
+    if (contest_start(&contest, &settings->recorder, err) < 0)
+        return -1;
+    int status = hold_contest(settings, &contest, outputs, err);
     return status >= 0 && stats && write_stats(&contest, stats, err) < 0 ? -1 : status;
 }
 

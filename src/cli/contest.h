@@ -1,0 +1,44 @@
+/* Runs the two commands of `compare` in pairs, and sums up each side's profiles. */
+#pragma once
+
+#include "analysis/schedule.h"
+#include "cli/options.h"
+#include "record/run.h"
+
+struct count {
+    bool is_given;
+    size_t value;
+};
+
+struct contest_settings {
+    struct run_options run;
+    struct count repeat, max_runs, warmups;
+    int64_t max_time_ns;
+    bool as_root;
+};
+
+/* These go into a struct contest_settings. */
+extern const struct option contest_options[];
+
+struct contest {
+    const struct contest_settings *settings;
+    const char *commands[SIDE_COUNT];
+    struct schedule schedule;
+    struct recorder *recorder;
+    struct profile *sums[SIDE_COUNT];
+    size_t pairs;
+    int64_t deadline_ns;
+    bool is_interrupted;
+};
+
+/* Checks the settings and the two commands. `contest` starts zeroed, and keeps both. */
+int contest_plan(struct contest *contest, const struct contest_settings *settings,
+                 const struct arguments *arguments, struct error *err);
+/* Loads the recorder, and keeps `options`. */
+int contest_start(struct contest *contest, const struct recorder_options *options,
+                  struct error *err);
+void contest_free(struct contest *contest);
+
+int contest_warm_up(struct contest *contest, struct error *err);
+/* Adds runs up to the next look. Returns 1 if that is the last one. */
+int contest_run_to_next_look(struct contest *contest, struct error *err);
