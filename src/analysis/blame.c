@@ -18,18 +18,18 @@ struct sum {
     double base, new;
 };
 
-struct tally {
+struct function_sums {
     struct sum owned, within, leaf;
     double depth; /* of its innermost call, summed by cost */
-    const struct trail *counted_in;
+    const struct call_path *counted_in;
 };
 
 struct inquiry {
     const struct controls *controls;
-    const struct ledger *ledger;
+    const struct cost_table *table;
     const slice *open;
     double drift;
-    struct tally *tallies; /* of the slice last counted, by function */
+    struct function_sums *sums_of; /* of the slice last counted, by function */
     struct sum all;
 };
 
@@ -38,47 +38,47 @@ static double growth_of(struct sum sum)
     return sum.new - sum.base;
 }
 
-static void add_trail(const struct inquiry *inquiry, struct sum *sum, const struct trail *trail)
+static void add_path(const struct inquiry *inquiry, struct sum *sum, const struct call_path *path)
 {
-    sum->base += trail->cost[SIDE_BASE];
-    sum->new += trail->cost[SIDE_NEW] / inquiry->drift;
+    sum->base += path->cost[SIDE_BASE];
+    sum->new += path->cost[SIDE_NEW] / inquiry->drift;
 }
 
-static void count(struct inquiry *inquiry, const slice *trails)
+static void count(struct inquiry *inquiry, const slice *paths)
 {
-    memset(inquiry->tallies, 0, inquiry->ledger->functions.len * sizeof(*inquiry->tallies));
+    memset(inquiry->sums_of, 0, inquiry->table->functions.len * sizeof(*inquiry->sums_of));
     inquiry->all = (struct sum){ 0 };
-    vec_for_each(id, trails) {
-        const struct trail *trail = &inquiry->ledger->trails.items[*id];
-        add_trail(inquiry, &inquiry->all, trail);
-        add_trail(inquiry, &inquiry->tallies[trail->owner].owned, trail);
-        add_trail(inquiry, &inquiry->tallies[trail->functions[trail->len - 1]].leaf, trail);
-        for (size_t depth = trail->len; depth-- > trail->start;) {
-            struct tally *tally = &inquiry->tallies[trail->functions[depth]];
-            if (tally->counted_in == trail)
+    vec_for_each(id, paths) {
+        const struct call_path *path = &inquiry->table->paths.items[*id];
+        add_path(inquiry, &inquiry->all, path);
+        add_path(inquiry, &inquiry->sums_of[path->owner].owned, path);
+        add_path(inquiry, &inquiry->sums_of[path->functions[path->len - 1]].leaf, path);
+        for (size_t depth = path->len; depth-- > path->start;) {
+            struct function_sums *sums = &inquiry->sums_of[path->functions[depth]];
+            if (sums->counted_in == path)
                 continue;
-            tally->counted_in = trail;
-            add_trail(inquiry, &tally->within, trail);
-            tally->depth +=
-                (double)depth * (trail->cost[SIDE_BASE] + trail->cost[SIDE_NEW] / inquiry->drift);
+            sums->counted_in = path;
+            add_path(inquiry, &sums->within, path);
+            sums->depth +=
+                (double)depth * (path->cost[SIDE_BASE] + path->cost[SIDE_NEW] / inquiry->drift);
         }
     }
 }
 
-static double mean_depth(const struct tally *tally)
+static double mean_depth(const struct function_sums *sums)
 {
-    return tally->depth / (tally->within.base + tally->within.new);
+    return sums->depth / (sums->within.base + sums->within.new);
 }
 
 static bool is_own_code(const struct inquiry *inquiry, uint32_t function)
 {
-    return !(inquiry->ledger->functions.items[function].flags & (FUNCTION_TASK | FUNCTION_LIBRARY));
+    return !(inquiry->table->functions.items[function].flags & (FUNCTION_TASK | FUNCTION_LIBRARY));
 }
 
-static bool passes_through(const struct trail *trail, uint32_t function)
+static bool passes_through(const struct call_path *path, uint32_t function)
 {
-    for (size_t depth = trail->start; depth < trail->len; depth++)
-        if (trail->functions[depth] == function)
+    for (size_t depth = path->start; depth < path->len; depth++)
+        if (path->functions[depth] == function)
             return true;
     return false;
 }
@@ -88,13 +88,13 @@ enum reach {
     REACH_WITHIN,
 };
 
-static slice select_trails(const struct inquiry *inquiry, const slice *from, uint32_t function,
-                           enum reach reach)
+static slice select_paths(const struct inquiry *inquiry, const slice *from, uint32_t function,
+                          enum reach reach)
 {
     slice selected = { 0 };
     vec_for_each(id, from) {
-        const struct trail *trail = &inquiry->ledger->trails.items[*id];
-        if (reach == REACH_OWNED ? trail->owner == function : passes_through(trail, function))
+        const struct call_path *path = &inquiry->table->paths.items[*id];
+        if (reach == REACH_OWNED ? path->owner == function : passes_through(path, function))
             vec_push(&selected, *id);
     }
     return selected;
@@ -102,15 +102,15 @@ static slice select_trails(const struct inquiry *inquiry, const slice *from, uin
 
 static struct estimate estimate_owned(const struct inquiry *inquiry, uint32_t function)
 {
-    AUTO(vec_release) slice owned = select_trails(inquiry, inquiry->open, function, REACH_OWNED);
+    AUTO(vec_release) slice owned = select_paths(inquiry, inquiry->open, function, REACH_OWNED);
     return estimate_slice(inquiry->controls, &owned);
 }
 
 static uint32_t top_owner(const struct inquiry *inquiry)
 {
     uint32_t top = 0;
-    for (uint32_t id = 1; id < inquiry->ledger->functions.len; id++)
-        if (growth_of(inquiry->tallies[id].owned) > growth_of(inquiry->tallies[top].owned))
+    for (uint32_t id = 1; id < inquiry->table->functions.len; id++)
+        if (growth_of(inquiry->sums_of[id].owned) > growth_of(inquiry->sums_of[top].owned))
             top = id;
     return top;
 }
@@ -120,11 +120,11 @@ static uint32_t innermost_holder(const struct inquiry *inquiry, double share,
                                  bool (*accepts)(const struct inquiry *, uint32_t))
 {
     uint32_t best = NO_FUNCTION;
-    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++) {
-        const struct tally *tally = &inquiry->tallies[id];
-        if (tally->counted_in && growth_of(tally->within) >= share * growth_of(inquiry->all) &&
+    for (uint32_t id = 0; id < inquiry->table->functions.len; id++) {
+        const struct function_sums *sums = &inquiry->sums_of[id];
+        if (sums->counted_in && growth_of(sums->within) >= share * growth_of(inquiry->all) &&
             (!accepts || accepts(inquiry, id)) &&
-            (best == NO_FUNCTION || mean_depth(tally) > mean_depth(&inquiry->tallies[best])))
+            (best == NO_FUNCTION || mean_depth(sums) > mean_depth(&inquiry->sums_of[best])))
             best = id;
     }
     return best;
@@ -141,8 +141,8 @@ static bool grew_evenly(const struct inquiry *inquiry, uint32_t caller)
 {
     size_t growers = 0;
     double grown = 0, rate = rate_of(inquiry->all);
-    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++) {
-        struct sum owned = inquiry->tallies[id].owned;
+    for (uint32_t id = 0; id < inquiry->table->functions.len; id++) {
+        struct sum owned = inquiry->sums_of[id].owned;
         if (rate_of(owned) >= rate / 2) {
             growers += owned.base >= 0.02 * inquiry->all.base;
             grown += owned.base;
@@ -161,50 +161,50 @@ static struct culprit descend(struct inquiry *inquiry, const slice *grown, struc
     if (holder == NO_FUNCTION)
         holder = innermost_holder(inquiry, NEARLY_ALL, NULL);
     bool blames_top = holder == NO_FUNCTION ||
-                      growth_of(inquiry->tallies[top].owned) >= MOST * growth_of(inquiry->all);
+                      growth_of(inquiry->sums_of[top].owned) >= MOST * growth_of(inquiry->all);
     if (!blames_top && !grew_evenly(inquiry, holder)) {
         struct estimate alone = estimate_owned(inquiry, top);
         blames_top = bar_is_cleared(bar, &alone);
     }
     if (blames_top)
         return (struct culprit){ top, CAUSE_SELF, NO_FUNCTION,
-                                 select_trails(inquiry, inquiry->open, top, REACH_OWNED) };
+                                 select_paths(inquiry, inquiry->open, top, REACH_OWNED) };
     return (struct culprit){ holder, CAUSE_SPREAD, NO_FUNCTION,
-                             select_trails(inquiry, inquiry->open, holder, REACH_WITHIN) };
+                             select_paths(inquiry, inquiry->open, holder, REACH_WITHIN) };
 }
 
 static bool is_new_code(const struct inquiry *inquiry, uint32_t function)
 {
     return is_own_code(inquiry, function) &&
-           inquiry->ledger->functions.items[function].total[SIDE_BASE] == 0;
+           inquiry->table->functions.items[function].total[SIDE_BASE] == 0;
 }
 
 /* True if the piece clearly did not grow at that rate. */
 static bool stood_still(const struct inquiry *inquiry, struct sum piece, double rate)
 {
-    const struct ledger *ledger = inquiry->ledger;
+    const struct cost_table *table = inquiry->table;
     double expected = rate * (piece.base + piece.new) / 2, variance = 0;
     for_each_side(side)
-        variance += ledger_sampling_variance(ledger, side, (piece.base + piece.new) / 2) /
-                    (double)ledger->runs[side];
+        variance += cost_table_sampling_variance(table, side, (piece.base + piece.new) / 2) /
+                    (double)table->runs[side];
     double error = sqrt(fmax(0.25, inquiry->controls->dispersion) * variance);
     return growth_of(piece) < expected / 3 && expected - growth_of(piece) > 2.5 * error;
 }
 
 /* True if the culprit's code costs the same as before for a good part of its other callers. */
-static bool is_steady_elsewhere(const struct inquiry *inquiry, const slice *trails, uint32_t caller)
+static bool is_steady_elsewhere(const struct inquiry *inquiry, const slice *paths, uint32_t caller)
 {
     const struct controls *controls = inquiry->controls;
     AUTO_FREE struct sum *parts = alloc_zeroed(controls->parts.len, sizeof(*parts));
     struct sum outside = { 0 };
-    vec_for_each(id, trails) {
-        const struct trail *trail = &inquiry->ledger->trails.items[*id];
-        if (!passes_through(trail, caller)) {
-            add_trail(inquiry, &outside, trail);
-            add_trail(inquiry, &parts[controls->part_of_trail.items[*id]], trail);
+    vec_for_each(id, paths) {
+        const struct call_path *path = &inquiry->table->paths.items[*id];
+        if (!passes_through(path, caller)) {
+            add_path(inquiry, &outside, path);
+            add_path(inquiry, &parts[controls->part_of_path.items[*id]], path);
         }
     }
-    double rate = rate_of(inquiry->tallies[caller].within), steady = 0;
+    double rate = rate_of(inquiry->sums_of[caller].within), steady = 0;
     for (size_t part = 0; part < controls->parts.len; part++)
         steady += stood_still(inquiry, parts[part], rate) ? parts[part].base : 0;
     return outside.base > 0 && (stood_still(inquiry, outside, rate) || steady >= outside.base / 3);
@@ -214,28 +214,29 @@ static bool is_steady_elsewhere(const struct inquiry *inquiry, const slice *trai
 static uint32_t find_demanding_caller(const struct inquiry *inquiry, const struct culprit *culprit)
 {
     /* Under mutual recursion a function can also lie below the culprit, which does not count. */
-    AUTO_FREE struct tally *above = alloc_zeroed(inquiry->ledger->functions.len, sizeof(*above));
-    vec_for_each(id, &culprit->trails) {
-        const struct trail *trail = &inquiry->ledger->trails.items[*id];
-        for (size_t depth = trail->start;
-             depth < trail->len && trail->functions[depth] != culprit->function; depth++) {
-            struct tally *tally = &above[trail->functions[depth]];
-            if (tally->counted_in != trail)
-                add_trail(inquiry, &tally->within, trail);
-            tally->counted_in = trail;
+    AUTO_FREE struct function_sums *above =
+        alloc_zeroed(inquiry->table->functions.len, sizeof(*above));
+    vec_for_each(id, &culprit->paths) {
+        const struct call_path *path = &inquiry->table->paths.items[*id];
+        for (size_t depth = path->start;
+             depth < path->len && path->functions[depth] != culprit->function; depth++) {
+            struct function_sums *sums = &above[path->functions[depth]];
+            if (sums->counted_in != path)
+                add_path(inquiry, &sums->within, path);
+            sums->counted_in = path;
         }
     }
     uint32_t best = NO_FUNCTION;
     double most = 0;
-    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++) {
-        const struct tally *tally = &inquiry->tallies[id];
+    for (uint32_t id = 0; id < inquiry->table->functions.len; id++) {
+        const struct function_sums *sums = &inquiry->sums_of[id];
         if (!is_own_code(inquiry, id) ||
             growth_of(above[id].within) <= fmax(0, 0.3 * growth_of(inquiry->all)))
             continue;
-        double score = growth_of(tally->within) * rate_of(tally->within);
+        double score = growth_of(sums->within) * rate_of(sums->within);
         /* A stray sample must not make a function's caller win over the function. */
         bool is_deeper =
-            best != NO_FUNCTION && mean_depth(tally) > mean_depth(&inquiry->tallies[best]);
+            best != NO_FUNCTION && mean_depth(sums) > mean_depth(&inquiry->sums_of[best]);
         if (best == NO_FUNCTION || score > most * (is_deeper ? 0.9 : 1.1)) {
             best = id;
             most = score;
@@ -247,26 +248,25 @@ static uint32_t find_demanding_caller(const struct inquiry *inquiry, const struc
 static void pass_blame(const struct inquiry *inquiry, struct culprit *culprit, const slice *from,
                        uint32_t caller)
 {
-    slice trails = select_trails(inquiry, from, caller, REACH_WITHIN);
-    vec_free(&culprit->trails);
-    *culprit = (struct culprit){ caller, CAUSE_CALLS, culprit->function, trails };
+    slice paths = select_paths(inquiry, from, caller, REACH_WITHIN);
+    vec_free(&culprit->paths);
+    *culprit = (struct culprit){ caller, CAUSE_CALLS, culprit->function, paths };
 }
 
 /* The caller through which most of the culprit's growth comes, or NO_FUNCTION. */
 static uint32_t find_main_caller(const struct inquiry *inquiry, const struct culprit *culprit)
 {
-    AUTO_FREE struct sum *sums = alloc_zeroed(inquiry->ledger->functions.len, sizeof(*sums));
-    vec_for_each(id, &culprit->trails) {
-        const struct trail *trail = &inquiry->ledger->trails.items[*id];
+    AUTO_FREE struct sum *sums = alloc_zeroed(inquiry->table->functions.len, sizeof(*sums));
+    vec_for_each(id, &culprit->paths) {
+        const struct call_path *path = &inquiry->table->paths.items[*id];
         uint32_t caller = NO_FUNCTION;
-        for (size_t depth = trail->start;
-             depth < trail->len && trail->functions[depth] != culprit->function; depth++)
-            caller =
-                is_own_code(inquiry, trail->functions[depth]) ? trail->functions[depth] : caller;
+        for (size_t depth = path->start;
+             depth < path->len && path->functions[depth] != culprit->function; depth++)
+            caller = is_own_code(inquiry, path->functions[depth]) ? path->functions[depth] : caller;
         if (caller != NO_FUNCTION)
-            add_trail(inquiry, &sums[caller], trail);
+            add_path(inquiry, &sums[caller], path);
     }
-    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++)
+    for (uint32_t id = 0; id < inquiry->table->functions.len; id++)
         if (growth_of(sums[id]) > fmax(0, NEARLY_ALL * growth_of(inquiry->all)))
             return id;
     return NO_FUNCTION;
@@ -284,8 +284,8 @@ static bool grew_in_step(const struct inquiry *inquiry, uint32_t caller)
 static void ascend(struct inquiry *inquiry, struct culprit *culprit)
 {
     uint32_t caller = find_demanding_caller(inquiry, culprit);
-    if (caller != NO_FUNCTION && is_steady_elsewhere(inquiry, &culprit->trails, caller)) {
-        pass_blame(inquiry, culprit, &culprit->trails, caller);
+    if (caller != NO_FUNCTION && is_steady_elsewhere(inquiry, &culprit->paths, caller)) {
+        pass_blame(inquiry, culprit, &culprit->paths, caller);
         return;
     }
     caller = find_main_caller(inquiry, culprit);
@@ -298,16 +298,16 @@ static void ascend(struct inquiry *inquiry, struct culprit *culprit)
 /* An owner also answers for libraries and for calls that it did not make before. */
 static void name_callee(const struct inquiry *inquiry, struct culprit *culprit)
 {
-    const struct tally *own = &inquiry->tallies[culprit->function];
+    const struct function_sums *own = &inquiry->sums_of[culprit->function];
     if (growth_of(own->leaf) > (1 - MOST) * growth_of(inquiry->all))
         return;
     culprit->cause = CAUSE_CALLS;
-    for (uint32_t id = 0; id < inquiry->ledger->functions.len; id++) {
-        const struct tally *tally = &inquiry->tallies[id];
-        if (tally->counted_in && growth_of(tally->within) >= MOST * growth_of(inquiry->all) &&
-            mean_depth(tally) > mean_depth(own) + 0.5 &&
+    for (uint32_t id = 0; id < inquiry->table->functions.len; id++) {
+        const struct function_sums *sums = &inquiry->sums_of[id];
+        if (sums->counted_in && growth_of(sums->within) >= MOST * growth_of(inquiry->all) &&
+            mean_depth(sums) > mean_depth(own) + 0.5 &&
             (culprit->callee == NO_FUNCTION ||
-             mean_depth(tally) < mean_depth(&inquiry->tallies[culprit->callee])))
+             mean_depth(sums) < mean_depth(&inquiry->sums_of[culprit->callee])))
             culprit->callee = id;
     }
 }
@@ -315,13 +315,13 @@ static void name_callee(const struct inquiry *inquiry, struct culprit *culprit)
 struct culprit blame_find(const struct controls *controls, const slice *open, const slice *grown,
                           const struct estimate *estimate, struct bar bar)
 {
-    const struct ledger *ledger = controls->ledger;
-    AUTO_FREE struct tally *tallies = alloc_zeroed(ledger->functions.len, sizeof(*tallies));
+    const struct cost_table *table = controls->table;
+    AUTO_FREE struct function_sums *sums_of = alloc_zeroed(table->functions.len, sizeof(*sums_of));
     double drift = estimate->cost[SIDE_NEW] / (estimate->cost[SIDE_BASE] + estimate->growth);
-    struct inquiry inquiry = { controls, ledger, open, drift, tallies };
+    struct inquiry inquiry = { controls, table, open, drift, sums_of };
 
     struct culprit culprit = descend(&inquiry, grown, bar);
-    count(&inquiry, &culprit.trails);
+    count(&inquiry, &culprit.paths);
     uint32_t newcomer = innermost_holder(&inquiry, MOST, is_new_code);
     if (newcomer != NO_FUNCTION && growth_of(inquiry.all) > 0) {
         culprit.function = newcomer;

@@ -26,9 +26,9 @@ struct culprit {
     uint32_t function;
     enum cause cause;
     uint32_t callee; /* where the growth lies, if that is one other function; else NO_FUNCTION */
-    slice trails;    /* what it answers for */
+    slice paths;     /* what it answers for */
 };
 
-/* `open` holds the trails that no other culprit answers for. The caller frees `trails`. */
+/* `open` holds the call paths that no other culprit answers for. The caller frees `paths`. */
 struct culprit blame_find(const struct controls *controls, const slice *open, const slice *grown,
                           const struct estimate *estimate, struct bar bar);

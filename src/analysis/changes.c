@@ -21,13 +21,13 @@ struct rank {
 typedef VEC(struct rank) vec_rank;
 
 /* The parts that the gate sees as changed: those that grew if it found growth, else that shrank. */
-static void list_changed_trails(const struct diff *diff, slice *changed)
+static void list_changed_paths(const struct diff *diff, slice *changed)
 {
     const struct controls *controls = &diff->controls;
     double direction = diff->regressions.len || diff->suspects.len ? 1 : -1;
     AUTO_FREE slice *parts = alloc_zeroed(controls->parts.len, sizeof(*parts));
-    for (uint32_t id = 0; id < controls->part_of_trail.len; id++)
-        vec_push(&parts[controls->part_of_trail.items[id]], id);
+    for (uint32_t id = 0; id < controls->part_of_path.len; id++)
+        vec_push(&parts[controls->part_of_path.items[id]], id);
     for (slice *part = parts; part < parts + controls->parts.len; part++) {
         struct estimate estimate = estimate_slice(controls, part);
         if (direction * estimate.growth > estimate_margin(&estimate))
@@ -42,17 +42,17 @@ static struct estimate estimate_drift(const struct diff *diff)
     if (diff->options.paired)
         return (struct estimate){ 0 };
     AUTO(vec_release) slice changed = { 0 };
-    list_changed_trails(diff, &changed);
-    struct yardstick yardstick;
-    if (!controls_measure(&diff->controls, &changed, &yardstick))
+    list_changed_paths(diff, &changed);
+    struct speed_estimate speed;
+    if (!controls_measure(&diff->controls, &changed, &speed))
         return (struct estimate){ 0 };
-    struct estimate drift = estimate_series(yardstick.series, diff->ledger.runs, false);
+    struct estimate drift = estimate_series(speed.series, diff->table.runs, false);
     if (!drift.testable) {
-        drift.error = yardstick.drift * sqrt(2 * yardstick.variance);
+        drift.error = speed.drift * sqrt(2 * speed.variance);
         drift.df = ASSUMED_DF;
         drift.testable = true;
     }
-    free(yardstick.series);
+    free(speed.series);
     return drift;
 }
 
@@ -65,10 +65,11 @@ static int largest_first(const void *left, const void *right)
                                 : COMPARE(b->function, a->function);
 }
 
-static void rank_functions(const struct ledger *ledger, double drift, bool by_self, vec_rank *ranks)
+static void rank_functions(const struct cost_table *table, double drift, bool by_self,
+                           vec_rank *ranks)
 {
-    for (uint32_t id = 0; id < ledger->functions.len; id++) {
-        const struct function *function = &ledger->functions.items[id];
+    for (uint32_t id = 0; id < table->functions.len; id++) {
+        const struct function *function = &table->functions.items[id];
         const double *cost = by_self ? function->self : function->total;
         double size = fabs(cost[SIDE_NEW] / (1 + drift) - cost[SIDE_BASE]);
         /* Where nothing changed, the costliest functions are the ones to show. */
@@ -84,7 +85,7 @@ static void list_ranked(struct changes *changes, const struct diff *diff, bool b
                         uint32_t *places)
 {
     AUTO(vec_release) vec_rank ranks = { 0 };
-    rank_functions(&diff->ledger, changes->drift.growth, by_self, &ranks);
+    rank_functions(&diff->table, changes->drift.growth, by_self, &ranks);
     size_t leaders = by_self ? LEADING_BY_SELF : LEADING_BY_TOTAL;
     for (size_t i = 0; i < ranks.len && i < LISTED_EACH_WAY; i++) {
         const struct rank *rank = &ranks.items[i];
@@ -93,9 +94,9 @@ static void list_ranked(struct changes *changes, const struct diff *diff, bool b
             places[rank->function] = (uint32_t)changes->functions.len;
         }
         struct change *change = &changes->functions.items[places[rank->function] - 1];
-        bool is_library = diff->ledger.functions.items[rank->function].flags & FUNCTION_LIBRARY;
+        bool is_library = diff->table.functions.items[rank->function].flags & FUNCTION_LIBRARY;
         if (leaders && !change->is_leading && (by_self || !is_library) &&
-            rank->cost >= 2 * LEADING_SHARE * diff->ledger.total[SIDE_BASE]) {
+            rank->cost >= 2 * LEADING_SHARE * diff->table.total[SIDE_BASE]) {
             change->is_leading = true;
             leaders--;
         }
@@ -121,14 +122,14 @@ static void estimate_listed(struct changes *changes, const struct diff *diff,
     size_t count = changes->functions.len;
     AUTO_FREE slice *selves = alloc_zeroed(count + 1, sizeof(*selves));
     AUTO_FREE slice *totals = alloc_zeroed(count + 1, sizeof(*totals));
-    for (uint32_t id = 0; id < diff->ledger.trails.len; id++) {
-        const struct trail *trail = &diff->ledger.trails.items[id];
-        for (size_t depth = 0; depth < trail->len; depth++) {
-            uint32_t place = places[trail->functions[depth]];
+    for (uint32_t id = 0; id < diff->table.paths.len; id++) {
+        const struct call_path *path = &diff->table.paths.items[id];
+        for (size_t depth = 0; depth < path->len; depth++) {
+            uint32_t place = places[path->functions[depth]];
             slice *total = &totals[place];
             if (place && (!total->len || total->items[total->len - 1] != id))
                 vec_push(total, id);
-            if (place && depth + 1 == trail->len)
+            if (place && depth + 1 == path->len)
                 vec_push(&selves[place], id);
         }
     }
@@ -149,14 +150,14 @@ static int by_falling_change(const void *left, const void *right)
 }
 
 static void estimate_usage(struct changes *changes, const struct diff *diff,
-                           const struct ledger_input inputs[SIDE_COUNT])
+                           const struct cost_input inputs[SIDE_COUNT])
 {
-    size_t runs = ledger_run_count(&diff->ledger), next = 0;
+    size_t runs = cost_table_run_count(&diff->table), next = 0;
     AUTO_FREE double *series = alloc_zeroed(USAGE_COUNT * runs, sizeof(*series));
     for_each_side(side) {
         const struct profile *profile = inputs[side].display->profile;
         AUTO(vec_release) vec_u32 numbers = { 0 };
-        ledger_list_runs(&inputs[side], &numbers);
+        cost_table_list_runs(&inputs[side], &numbers);
         vec_for_each(number, &numbers) {
             const struct run *run = &profile->runs.items[*number - 1];
             series[USAGE_CPU * runs + next] = (double)run->cpu_ns;
@@ -167,22 +168,22 @@ static void estimate_usage(struct changes *changes, const struct diff *diff,
     changes->has_usage = next == runs;
     for (size_t i = 0; changes->has_usage && i < USAGE_COUNT; i++)
         changes->usage[i] =
-            estimate_series(series + i * runs, diff->ledger.runs, diff->options.paired);
+            estimate_series(series + i * runs, diff->table.runs, diff->options.paired);
 }
 
 void changes_find(struct changes *changes, const struct diff *diff,
-                  const struct ledger_input inputs[SIDE_COUNT])
+                  const struct cost_input inputs[SIDE_COUNT])
 {
-    const struct ledger *ledger = &diff->ledger;
-    AUTO_FREE uint32_t *places = alloc_zeroed(ledger->functions.len, sizeof(*places));
+    const struct cost_table *table = &diff->table;
+    AUTO_FREE uint32_t *places = alloc_zeroed(table->functions.len, sizeof(*places));
     changes->drift = estimate_drift(diff);
     list_ranked(changes, diff, true, places);
     list_ranked(changes, diff, false, places);
     lead_with(changes, &diff->regressions, places);
     lead_with(changes, &diff->suspects, places);
     estimate_listed(changes, diff, places);
-    for (uint32_t id = 0; id < ledger->functions.len; id++) {
-        const struct function *function = &ledger->functions.items[id];
+    for (uint32_t id = 0; id < table->functions.len; id++) {
+        const struct function *function = &table->functions.items[id];
         changes->left_out += !places[id] && !(function->flags & FUNCTION_TASK) &&
                              function->total[SIDE_BASE] + function->total[SIDE_NEW] > 0;
     }

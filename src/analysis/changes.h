@@ -26,5 +26,5 @@ struct changes {
 
 /* `changes` starts zeroed. The inputs are those of the diff. */
 void changes_find(struct changes *changes, const struct diff *diff,
-                  const struct ledger_input inputs[SIDE_COUNT]);
+                  const struct cost_input inputs[SIDE_COUNT]);
 void changes_free(struct changes *changes);

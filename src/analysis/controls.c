@@ -31,33 +31,33 @@ double controls_change_density(double log_ratio)
 
 struct drift_prior controls_drift_prior(const struct controls *controls)
 {
-    double runs = (double)controls->ledger->runs[SIDE_BASE];
+    double runs = (double)controls->table->runs[SIDE_BASE];
     if (!controls->paired || runs < 2)
         return (struct drift_prior){ fmax(STORED_DRIFT_SCALE, controls->speed_spread / 2), 1 };
     return (struct drift_prior){ fmax(STEADIEST, controls->speed_spread * sqrt(2 / runs)),
                                  runs - 1 };
 }
 
-static double side_mean(const struct ledger *ledger, const double *series, enum side side)
+static double side_mean(const struct cost_table *table, const double *series, enum side side)
 {
-    return summary_plain(series + ledger_first_run(ledger, side), ledger->runs[side]).centre;
+    return summary_plain(series + cost_table_first_run(table, side), table->runs[side]).centre;
 }
 
-static double share_of(const struct ledger *ledger, const double cost[SIDE_COUNT])
+static double share_of(const struct cost_table *table, const double cost[SIDE_COUNT])
 {
     double share = 0;
     for_each_side(side)
-        share += cost[side] > 0 ? cost[side] / ledger->total[side] / SIDE_COUNT : 0;
+        share += cost[side] > 0 ? cost[side] / table->total[side] / SIDE_COUNT : 0;
     return share;
 }
 
 static void cut_tree(struct controls *controls, const place_parents *parents)
 {
-    const struct ledger *ledger = controls->ledger;
+    const struct cost_table *table = controls->table;
     AUTO_FREE double *shares = alloc_zeroed(parents->len, sizeof(*shares));
     AUTO_FREE uint32_t *part_of_place = alloc_zeroed(parents->len, sizeof(*part_of_place));
-    vec_for_each(trail, &ledger->trails)
-        shares[trail->place] += share_of(ledger, trail->cost);
+    vec_for_each(path, &table->paths)
+        shares[path->place] += share_of(table, path->cost);
     /* A place comes after its parent. */
     for (size_t place = parents->len - 1; place > 0; place--)
         if (shares[place] < PART_SHARE)
@@ -68,17 +68,17 @@ static void cut_tree(struct controls *controls, const place_parents *parents)
             continue;
         }
         part_of_place[place] = (uint32_t)controls->parts.len;
-        double *series = alloc_zeroed(ledger_run_count(ledger), sizeof(*series));
+        double *series = alloc_zeroed(cost_table_run_count(table), sizeof(*series));
         vec_push(&controls->parts, (struct part){ place, NO_FUNCTION, series });
     }
     AUTO_FREE double *costliest = alloc_zeroed(controls->parts.len, sizeof(*costliest));
-    vec_for_each(trail, &ledger->trails) {
-        uint32_t id = part_of_place[trail->place];
-        vec_push(&controls->part_of_trail, id);
-        trail_add_to(trail, controls->parts.items[id].series);
-        if (share_of(ledger, trail->cost) > costliest[id]) {
-            costliest[id] = share_of(ledger, trail->cost);
-            controls->parts.items[id].owner = trail->owner;
+    vec_for_each(path, &table->paths) {
+        uint32_t id = part_of_place[path->place];
+        vec_push(&controls->part_of_path, id);
+        call_path_add_to(path, controls->parts.items[id].series);
+        if (share_of(table, path->cost) > costliest[id]) {
+            costliest[id] = share_of(table, path->cost);
+            controls->parts.items[id].owner = path->owner;
         }
     }
 }
@@ -102,16 +102,18 @@ struct gauge {
     double variance;
 };
 
-static struct gauge gauge_of(const struct ledger *ledger, const struct part *part)
+static struct gauge gauge_of(const struct cost_table *table, const struct part *part)
 {
-    struct gauge gauge = { alloc_zeroed(ledger_run_count(ledger), sizeof(double)) };
+    struct gauge gauge = { alloc_zeroed(cost_table_run_count(table), sizeof(double)) };
     for_each_side(side) {
-        double mean = side_mean(ledger, part->series, side);
+        double mean = side_mean(table, part->series, side);
         if (mean == 0)
             return (struct gauge){ gauge.offsets };
-        for (size_t i = 0, run = ledger_first_run(ledger, side); i < ledger->runs[side]; i++, run++)
+        for (size_t i = 0, run = cost_table_first_run(table, side); i < table->runs[side];
+             i++, run++)
             gauge.offsets[run] = part->series[run] / mean - 1;
-        gauge.sampling += ledger_sampling_variance(ledger, side, mean) / square(mean) / SIDE_COUNT;
+        gauge.sampling +=
+            cost_table_sampling_variance(table, side, mean) / square(mean) / SIDE_COUNT;
     }
     gauge.variance = gauge.sampling;
     return gauge;
@@ -165,35 +167,35 @@ static double refine(struct gauge *gauges, size_t count, size_t runs)
 
 static void learn_noise(struct controls *controls)
 {
-    const struct ledger *ledger = controls->ledger;
-    size_t count = controls->parts.len, runs = ledger_run_count(ledger);
+    const struct cost_table *table = controls->table;
+    size_t count = controls->parts.len, runs = cost_table_run_count(table);
     AUTO_FREE struct gauge *gauges = alloc_zeroed(count, sizeof(*gauges));
     for (size_t i = 0; i < count; i++)
-        gauges[i] = gauge_of(ledger, &controls->parts.items[i]);
+        gauges[i] = gauge_of(table, &controls->parts.items[i]);
     controls->dispersion = 1;
     for (int round = 0; round < 3 && runs >= 2 * (size_t)SIDE_COUNT; round++)
         controls->dispersion = refine(gauges, count, runs);
-    if (ledger->total[SIDE_BASE] < SPARSE_RUN * ledger->quantum[SIDE_BASE])
+    if (table->total[SIDE_BASE] < SPARSE_RUN * table->sample_cost[SIDE_BASE])
         controls->dispersion = fmax(1, controls->dispersion);
 
     AUTO_FREE double *speeds = alloc_zeroed(runs, sizeof(*speeds));
     blend(gauges, count, NULL, runs, speeds);
-    size_t pairs = controls->paired ? ledger->runs[SIDE_BASE] : 0;
+    size_t pairs = controls->paired ? table->runs[SIDE_BASE] : 0;
     for (size_t i = 0; i < pairs; i++)
         speeds[i] = (speeds[pairs + i] - speeds[i]) / M_SQRT2;
     controls->speed_spread = sqrt(summary_plain(speeds, pairs ? pairs : runs).variance);
     for (size_t i = 0; i < count; i++) {
         controls->parts.items[i].variance = gauges[i].variance;
-        controls->parts.items[i].unrest =
+        controls->parts.items[i].excess_variance =
             fmax(0, gauges[i].variance - controls->dispersion * gauges[i].sampling);
         free(gauges[i].offsets);
     }
 }
 
-void controls_build(struct controls *controls, const struct ledger *ledger,
+void controls_build(struct controls *controls, const struct cost_table *table,
                     const place_parents *parents, bool paired)
 {
-    controls->ledger = ledger;
+    controls->table = table;
     controls->paired = paired;
     cut_tree(controls, parents);
     vec_for_each(a, &controls->parts) {
@@ -208,7 +210,7 @@ void controls_free(struct controls *controls)
     vec_for_each(part, &controls->parts)
         free(part->series);
     vec_free(&controls->parts);
-    vec_free(&controls->part_of_trail);
+    vec_free(&controls->part_of_path);
     vec_free(&controls->shared_depth);
 }
 
@@ -235,15 +237,14 @@ static void panel_free(struct panel *panel)
     free(panel->outside);
 }
 
-static void call_witnesses(struct panel *panel, const struct controls *controls,
-                           const slice *trails)
+static void call_witnesses(struct panel *panel, const struct controls *controls, const slice *paths)
 {
-    const struct ledger *ledger = controls->ledger;
-    size_t runs = ledger_run_count(ledger);
+    const struct cost_table *table = controls->table;
+    size_t runs = cost_table_run_count(table);
     panel->outside = alloc_zeroed(controls->parts.len * runs, sizeof(double));
-    vec_for_each(id, trails)
-        trail_add_to(&ledger->trails.items[*id],
-                     panel->outside + controls->part_of_trail.items[*id] * runs);
+    vec_for_each(id, paths)
+        call_path_add_to(&table->paths.items[*id],
+                         panel->outside + controls->part_of_path.items[*id] * runs);
     double most_inside = 0;
     for (size_t id = 0; id < controls->parts.len; id++) {
         const struct part *part = &controls->parts.items[id];
@@ -257,16 +258,15 @@ static void call_witnesses(struct panel *panel, const struct controls *controls,
             most_inside = inside;
             panel->home_part = id;
         }
-        double cost[] = { side_mean(ledger, series, SIDE_BASE),
-                          side_mean(ledger, series, SIDE_NEW) };
+        double cost[] = { side_mean(table, series, SIDE_BASE), side_mean(table, series, SIDE_NEW) };
         if (inside > 0.75 * whole || cost[SIDE_BASE] == 0 || cost[SIDE_NEW] == 0)
             continue;
         struct witness witness = { id, series, (cost[SIDE_BASE] + cost[SIDE_NEW]) / 2,
-                                   share_of(ledger, cost), log(cost[SIDE_NEW] / cost[SIDE_BASE]) };
+                                   share_of(table, cost), log(cost[SIDE_NEW] / cost[SIDE_BASE]) };
         witness.variance = part->variance * whole / (whole - inside);
-        double lasting = controls->paired ? 0 : square(SITTING_PER_UNREST) * part->unrest;
-        witness.error = sqrt(lasting + witness.variance / (double)ledger->runs[SIDE_BASE] +
-                             witness.variance / (double)ledger->runs[SIDE_NEW] + square(STEADIEST));
+        double lasting = controls->paired ? 0 : square(SITTING_PER_EXCESS) * part->excess_variance;
+        witness.error = sqrt(lasting + witness.variance / (double)table->runs[SIDE_BASE] +
+                             witness.variance / (double)table->runs[SIDE_NEW] + square(STEADIEST));
         panel->share += witness.share;
         vec_push(&panel->witnesses, witness);
     }
@@ -346,19 +346,19 @@ static size_t count_causes(const struct controls *controls, const struct panel *
     return causes;
 }
 
-bool controls_measure(const struct controls *controls, const slice *trails,
-                      struct yardstick *yardstick)
+bool controls_measure(const struct controls *controls, const slice *paths,
+                      struct speed_estimate *speed)
 {
-    const struct ledger *ledger = controls->ledger;
-    if (!ledger->follows_speed)
+    const struct cost_table *table = controls->table;
+    if (!table->follows_speed)
         return false;
     AUTO(panel_free) struct panel panel = { 0 };
-    call_witnesses(&panel, controls, trails);
+    call_witnesses(&panel, controls, paths);
     if (panel.share < LEAST_OUTSIDE)
         return false;
     double centre = find_agreement(&panel, controls_drift_prior(controls));
 
-    size_t runs = ledger_run_count(ledger);
+    size_t runs = cost_table_run_count(table);
     AUTO_FREE double *series = alloc_zeroed(runs, sizeof(*series));
     double weights = 0, variance = 0;
     vec_for_each(witness, &panel.witnesses) {
@@ -371,15 +371,15 @@ bool controls_measure(const struct controls *controls, const slice *trails,
     }
     if (weights == 0)
         return false;
-    double base = side_mean(ledger, series, SIDE_BASE);
+    double base = side_mean(table, series, SIDE_BASE);
     for (size_t run = 0; run < runs; run++)
         series[run] /= base;
-    *yardstick = (struct yardstick){
-        .drift = side_mean(ledger, series, SIDE_NEW),
+    *speed = (struct speed_estimate){
+        .drift = side_mean(table, series, SIDE_NEW),
         .variance = variance / square(weights),
         .scatter = find_scatter(&panel, centre),
         .causes = count_causes(controls, &panel),
     };
-    yardstick->series = take_pointer(series);
+    speed->series = take_pointer(series);
     return true;
 }

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "analysis/function_identity.h"
+#include "analysis/matching.h"
 #include "analysis/statistics.h"
 #include "base/alloc.h"
 
@@ -27,7 +29,7 @@
 
 /* A slice that is tested: what a function owns, all that runs within one, or the whole. */
 struct candidate {
-    slice trails;
+    slice paths;
     bool is_owned;
     struct estimate estimate;
 };
@@ -42,47 +44,47 @@ const char *verdict_name(enum verdict verdict)
 
 static double least_size(const struct diff *diff)
 {
-    return fmax(diff->options.threshold, FINEST_THRESHOLD) * diff->ledger.total[SIDE_BASE];
+    return fmax(diff->options.threshold, FINEST_THRESHOLD) * diff->table.total[SIDE_BASE];
 }
 
 static void candidates_free(vec_candidate *candidates)
 {
     vec_for_each(candidate, candidates)
-        vec_free(&candidate->trails);
+        vec_free(&candidate->paths);
     vec_free(candidates);
 }
 
-/* Takes `trails`. A chain of callers with the same trails is one test, not many. */
-static void consider(const struct diff *diff, struct interner *seen, slice trails, bool is_owned,
+/* Takes `paths`. A chain of callers with the same call paths is one test, not many. */
+static void consider(const struct diff *diff, struct interner *seen, slice paths, bool is_owned,
                      vec_candidate *candidates)
 {
-    const struct ledger *ledger = &diff->ledger;
+    const struct cost_table *table = &diff->table;
     double new_cost = 0;
-    vec_for_each(id, &trails)
-        new_cost += ledger->trails.items[*id].cost[SIDE_NEW];
-    double least = least_size(diff) * fmin(1, ledger->total[SIDE_NEW] / ledger->total[SIDE_BASE]);
+    vec_for_each(id, &paths)
+        new_cost += table->paths.items[*id].cost[SIDE_NEW];
+    double least = least_size(diff) * fmin(1, table->total[SIDE_NEW] / table->total[SIDE_BASE]);
     uint32_t known = interner_count(seen);
     if (new_cost > 0 && new_cost >= least &&
-        interner_add(seen, trails.items, trails.len * sizeof(uint32_t)) == known)
+        interner_add(seen, paths.items, paths.len * sizeof(uint32_t)) == known)
         vec_push(candidates,
-                 (struct candidate){ trails, is_owned, estimate_slice(&diff->controls, &trails) });
+                 (struct candidate){ paths, is_owned, estimate_slice(&diff->controls, &paths) });
     else
-        vec_free(&trails);
+        vec_free(&paths);
 }
 
 static void list_candidates(const struct diff *diff, const slice *open, vec_candidate *candidates)
 {
-    const struct ledger *ledger = &diff->ledger;
-    size_t count = ledger->functions.len;
+    const struct cost_table *table = &diff->table;
+    size_t count = table->functions.len;
     AUTO_FREE slice *owned = alloc_zeroed(count, sizeof(*owned));
     AUTO_FREE slice *within = alloc_zeroed(count, sizeof(*within));
     vec_for_each(id, open) {
-        const struct trail *trail = &ledger->trails.items[*id];
-        vec_push(&owned[trail->owner], *id);
-        vec_for_each(function, &trail->common) {
-            slice *trails = &within[*function];
-            if (!trails->len || trails->items[trails->len - 1] != *id)
-                vec_push(trails, *id);
+        const struct call_path *path = &table->paths.items[*id];
+        vec_push(&owned[path->owner], *id);
+        vec_for_each(function, &path->common) {
+            slice *paths = &within[*function];
+            if (!paths->len || paths->items[paths->len - 1] != *id)
+                vec_push(paths, *id);
         }
     }
     AUTO(interner_free) struct interner seen = { 0 };
@@ -92,7 +94,7 @@ static void list_candidates(const struct diff *diff, const slice *open, vec_cand
     vec_append(&whole, open->items, open->len);
     consider(diff, &seen, whole, false, candidates);
     for (size_t id = 0; id < count; id++) {
-        if (ledger->functions.items[id].flags & FUNCTION_LIBRARY)
+        if (table->functions.items[id].flags & FUNCTION_LIBRARY)
             vec_free(&within[id]);
         else
             consider(diff, &seen, within[id], false, candidates);
@@ -138,24 +140,25 @@ static const struct candidate *find_sharpest(const vec_candidate *candidates, st
     return best;
 }
 
-static void find_callers(const struct ledger *ledger, const slice *trails, struct finding *finding)
+static void find_callers(const struct cost_table *table, const slice *paths,
+                         struct finding *finding)
 {
     double most = -INFINITY;
-    vec_for_each(id, trails) {
-        const struct trail *trail = &ledger->trails.items[*id];
+    vec_for_each(id, paths) {
+        const struct call_path *path = &table->paths.items[*id];
         size_t depth = 0;
-        while (depth < trail->len && trail->functions[depth] != finding->function)
+        while (depth < path->len && path->functions[depth] != finding->function)
             depth++;
-        if (depth < trail->len && trail->cost[SIDE_NEW] - trail->cost[SIDE_BASE] > most) {
-            most = trail->cost[SIDE_NEW] - trail->cost[SIDE_BASE];
+        if (depth < path->len && path->cost[SIDE_NEW] - path->cost[SIDE_BASE] > most) {
+            most = path->cost[SIDE_NEW] - path->cost[SIDE_BASE];
             finding->callers.len = 0;
-            vec_append(&finding->callers, trail->functions, depth);
+            vec_append(&finding->callers, path->functions, depth);
         }
     }
 }
 
 /* Both are in rising order. */
-static void remove_trails(slice *open, const slice *gone)
+static void remove_paths(slice *open, const slice *gone)
 {
     size_t kept = 0, next = 0;
     vec_for_each(id, open) {
@@ -172,16 +175,16 @@ static struct finding explain(const struct diff *diff, slice *open, const struct
                               struct bar bar)
 {
     struct culprit culprit =
-        blame_find(&diff->controls, open, &grown->trails, &grown->estimate, bar);
+        blame_find(&diff->controls, open, &grown->paths, &grown->estimate, bar);
     struct finding finding = { culprit.function, culprit.cause, culprit.callee };
-    finding.estimate = estimate_slice(&diff->controls, &culprit.trails);
-    find_callers(&diff->ledger, &culprit.trails, &finding);
+    finding.estimate = estimate_slice(&diff->controls, &culprit.paths);
+    find_callers(&diff->table, &culprit.paths, &finding);
     if (!bar_is_cleared(bar, &finding.estimate)) {
         finding.estimate = grown->estimate;
-        remove_trails(open, &grown->trails);
+        remove_paths(open, &grown->paths);
     }
-    remove_trails(open, &culprit.trails);
-    vec_free(&culprit.trails);
+    remove_paths(open, &culprit.paths);
+    vec_free(&culprit.paths);
     return finding;
 }
 
@@ -199,7 +202,7 @@ static bool is_listed(const vec_finding *findings, uint32_t function)
     return false;
 }
 
-/* Each finding's trails are set aside before the next, so its callers are not blamed for it. */
+/* Each finding's call paths are set aside before the next, so its callers are not blamed for it. */
 static void collect(const struct diff *diff, const slice *whole, const vec_candidate *candidates,
                     struct bar bar, vec_finding *findings)
 {
@@ -228,16 +231,16 @@ static bool hints_at_growth(const struct estimate *estimate, struct bar bar)
 /* Stored runs cannot clear a function that is most of the profile and costs more than it did. */
 static void suspect_dominant(struct diff *diff, const vec_candidate *candidates, struct bar bar)
 {
-    const struct ledger *ledger = &diff->ledger;
+    const struct cost_table *table = &diff->table;
     vec_for_each(candidate, candidates) {
         const double *cost = candidate->estimate.cost;
-        if (!candidate->is_owned || cost[SIDE_BASE] <= ledger->total[SIDE_BASE] / 2 ||
-            cost[SIDE_NEW] <= ledger->total[SIDE_NEW] / 2)
+        if (!candidate->is_owned || cost[SIDE_BASE] <= table->total[SIDE_BASE] / 2 ||
+            cost[SIDE_NEW] <= table->total[SIDE_NEW] / 2)
             continue;
         struct finding finding = {
-            .function = ledger->trails.items[candidate->trails.items[0]].owner,
+            .function = table->paths.items[candidate->paths.items[0]].owner,
             .callee = NO_FUNCTION,
-            .estimate = estimate_as_measured(&diff->controls, &candidate->trails),
+            .estimate = estimate_as_measured(&diff->controls, &candidate->paths),
         };
         /* A somewhat faster machine can hide its growth, which then shows only against the rest. */
         bool stood_still = fabs(finding.estimate.growth) < STILL_SHARE * cost[SIDE_BASE];
@@ -245,7 +248,7 @@ static void suspect_dominant(struct diff *diff, const vec_candidate *candidates,
             candidate->estimate.growth < HIDING_SPEEDUP * cost[SIDE_BASE])
             finding.estimate = candidate->estimate;
         if (hints_at_growth(&finding.estimate, bar)) {
-            find_callers(ledger, &candidate->trails, &finding);
+            find_callers(table, &candidate->paths, &finding);
             vec_push(&diff->suspects, finding);
         }
     }
@@ -259,7 +262,7 @@ static void find_detectable(struct diff *diff, const vec_candidate *candidates, 
         if (!candidate->is_owned)
             continue;
         if (!estimate.testable)
-            estimate = estimate_as_measured(&diff->controls, &candidate->trails);
+            estimate = estimate_as_measured(&diff->controls, &candidate->paths);
         double critical = estimate.testable ? student_critical(bar.p, estimate.df) : 1;
         double least = fmax(bar.growth + bar.errors * estimate.error, critical * estimate.error);
         vec_push(&growths, least + student_critical(0.05, estimate.df) * estimate.error);
@@ -287,7 +290,7 @@ static bool is_clear(const struct diff *diff, const vec_candidate *candidates, s
 static size_t runs_for_error(const struct diff *diff, const struct estimate *estimate,
                              double wanted)
 {
-    const size_t *runs = diff->ledger.runs;
+    const size_t *runs = diff->table.runs;
     double now = fmin((double)runs[SIDE_BASE], (double)runs[SIDE_NEW]);
     double lasting = square(estimate->lasting_error);
     if (square(wanted) <= lasting)
@@ -306,12 +309,12 @@ static double samples_needed(const struct diff *diff)
 
 static bool has_few_samples(const struct diff *diff)
 {
-    if (!diff->ledger.follows_speed)
-        return diff->ledger.total[SIDE_BASE] == 0 && diff->ledger.total[SIDE_NEW] > 0;
+    if (!diff->table.follows_speed)
+        return diff->table.total[SIDE_BASE] == 0 && diff->table.total[SIDE_NEW] > 0;
     /* The new side is judged by what it would hold at the base's cost: it may just be faster. */
-    const struct ledger *ledger = &diff->ledger;
+    const struct cost_table *table = &diff->table;
     for_each_side(side)
-        if (ledger->total[SIDE_BASE] * (double)ledger->runs[side] / ledger->quantum[side] <
+        if (table->total[SIDE_BASE] * (double)table->runs[side] / table->sample_cost[side] <
             samples_needed(diff))
             return true;
     return diff->samples[SIDE_NEW] < (diff->options.paired ? 0 : LEAST_SAMPLES);
@@ -320,18 +323,18 @@ static bool has_few_samples(const struct diff *diff)
 static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
                                    const vec_candidate *candidates, struct bar bar)
 {
-    const struct ledger *ledger = &diff->ledger;
+    const struct cost_table *table = &diff->table;
     bool paired = diff->options.paired;
     if (has_few_samples(diff)) {
-        double per_run = fmin(diff->samples[SIDE_BASE] / (double)ledger->runs[SIDE_BASE],
-                              diff->samples[SIDE_NEW] / (double)ledger->runs[SIDE_NEW]);
+        double per_run = fmin(diff->samples[SIDE_BASE] / (double)table->runs[SIDE_BASE],
+                              diff->samples[SIDE_NEW] / (double)table->runs[SIDE_NEW]);
         diff->runs_needed = per_run >= 1 ? (size_t)ceil(samples_needed(diff) / per_run) : 0;
         return OBSTACLE_FEW_SAMPLES;
     }
     if (fmax(diff->lost_share[SIDE_BASE], diff->lost_share[SIDE_NEW]) >
         fmax(diff->options.threshold, FINEST_THRESHOLD))
         return OBSTACLE_LOST_SAMPLES;
-    if (!paired && ledger->follows_speed)
+    if (!paired && table->follows_speed)
         suspect_dominant(diff, candidates, bar);
     if (diff->suspects.len)
         return OBSTACLE_DOMINANT;
@@ -347,7 +350,7 @@ static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
         diff->runs_needed = runs_for_error(diff, estimate, wanted);
         return OBSTACLE_WEAK_EVIDENCE;
     }
-    double blind = fmax(BLIND_SHARE * ledger->total[SIDE_BASE], 10 * bar.growth);
+    double blind = fmax(BLIND_SHARE * table->total[SIDE_BASE], 10 * bar.growth);
     if (paired && diff->detectable > blind) {
         diff->runs_needed =
             runs_for_error(diff, &diff->total, diff->total.error * blind / diff->detectable);
@@ -362,16 +365,16 @@ static void decide(struct diff *diff, const slice *whole)
     list_candidates(diff, whole, &candidates);
     /* Samples that the base lost could all be those of the function that seems to have grown. */
     double lost = diff->lost_share[SIDE_BASE] / (1 - fmin(0.999, diff->lost_share[SIDE_BASE]));
-    struct bar bar = { (diff->options.threshold + lost) * diff->ledger.total[SIDE_BASE] };
+    struct bar bar = { (diff->options.threshold + lost) * diff->table.total[SIDE_BASE] };
     /* A handful of samples proves nothing, however small the base. */
-    if (diff->ledger.follows_speed)
-        bar.growth = fmax(bar.growth, SAMPLES_PER_THRESHOLD * diff->ledger.quantum[SIDE_NEW] /
-                                          (double)diff->ledger.runs[SIDE_NEW]);
+    if (diff->table.follows_speed)
+        bar.growth = fmax(bar.growth, SAMPLES_PER_THRESHOLD * diff->table.sample_cost[SIDE_NEW] /
+                                          (double)diff->table.runs[SIDE_NEW]);
     bar.errors = diff->options.paired ? PAIRED_MARGIN : STORED_MARGIN;
     bar.p = level_for(&candidates, bar.growth, diff->options.alpha);
     find_detectable(diff, &candidates, bar);
 
-    if (diff->ledger.total[SIDE_BASE] > 0 || diff->options.paired || !diff->ledger.follows_speed)
+    if (diff->table.total[SIDE_BASE] > 0 || diff->options.paired || !diff->table.follows_speed)
         collect(diff, whole, &candidates, bar, &diff->regressions);
     if (diff->regressions.len) {
         const struct estimate *worst = &diff->regressions.items[0].estimate;
@@ -385,25 +388,34 @@ static void decide(struct diff *diff, const slice *whole)
     diff->is_firm = !diff->obstacle && is_clear(diff, &candidates, bar);
 }
 
-struct diff *diff_new(const struct ledger_input *inputs, const struct diff_options *options)
+static void build_table(struct cost_table *table, const struct cost_input *inputs)
+{
+    function_identity_assign(table, inputs);
+    cost_table_fill(table, inputs);
+    function_identity_mark_runtimes(table);
+    AUTO_FREE uint32_t *successors = matching_find_successors(table);
+    cost_table_join_functions(table, successors);
+}
+
+struct diff *diff_new(const struct cost_input *inputs, const struct diff_options *options)
 {
     struct diff *diff = alloc_one(struct diff);
-    struct ledger *ledger = &diff->ledger;
+    struct cost_table *table = &diff->table;
     diff->options = *options;
-    ledger_build(ledger, inputs);
+    build_table(table, inputs);
     AUTO(vec_release) place_parents parents = { 0 };
-    ownership_assign(ledger, &parents);
-    controls_build(&diff->controls, ledger, &parents, options->paired);
+    ownership_assign(table, &parents);
+    controls_build(&diff->controls, table, &parents, options->paired);
 
     for_each_side(side) {
         const struct account *account = &inputs[side].display->profile->account;
         diff->samples[side] =
-            ledger->total[side] * (double)ledger->runs[side] / ledger->quantum[side];
+            table->total[side] * (double)table->runs[side] / table->sample_cost[side];
         if (account->lost)
             diff->lost_share[side] = (double)account->lost / (double)account_taken(account);
     }
     AUTO(vec_release) slice whole = { 0 };
-    for (uint32_t id = 0; id < ledger->trails.len; id++)
+    for (uint32_t id = 0; id < table->paths.len; id++)
         vec_push(&whole, id);
     diff->total = estimate_as_measured(&diff->controls, &whole);
     decide(diff, &whole);
@@ -424,6 +436,6 @@ void diff_free(struct diff *diff)
     findings_free(&diff->regressions);
     findings_free(&diff->suspects);
     controls_free(&diff->controls);
-    ledger_free(&diff->ledger);
+    cost_table_free(&diff->table);
     free(diff);
 }

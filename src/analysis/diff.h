@@ -41,7 +41,7 @@ struct finding {
 typedef VEC(struct finding) vec_finding;
 
 struct diff {
-    struct ledger ledger;
+    struct cost_table table;
     struct controls controls;
     struct diff_options options;
 
@@ -59,7 +59,7 @@ struct diff {
     double samples[SIDE_COUNT], lost_share[SIDE_COUNT];
 };
 
-struct diff *diff_new(const struct ledger_input *inputs, const struct diff_options *options);
+struct diff *diff_new(const struct cost_input *inputs, const struct diff_options *options);
 void diff_free(struct diff *diff);
 DEFINE_FREEP(diff)
 

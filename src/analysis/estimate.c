@@ -125,24 +125,24 @@ static double fit_response(const double *own, const double *machine, size_t pair
 }
 
 static struct estimate estimate_pairs(const struct controls *controls, const double *series,
-                                      const struct yardstick *yardstick)
+                                      const struct speed_estimate *speed)
 {
-    const struct ledger *ledger = controls->ledger;
-    size_t pairs = ledger->runs[SIDE_BASE];
-    struct estimate estimate = costs_of(series, ledger->runs);
-    double expected = 0, slope_error = 0, fitted_df = 0, unexplained = ledger->follows_speed;
+    const struct cost_table *table = controls->table;
+    size_t pairs = table->runs[SIDE_BASE];
+    struct estimate estimate = costs_of(series, table->runs);
+    double expected = 0, slope_error = 0, fitted_df = 0, unexplained = table->follows_speed;
     for_each_side(side)
         expected +=
-            controls->dispersion * ledger_sampling_variance(ledger, side, estimate.cost[side]);
+            controls->dispersion * cost_table_sampling_variance(table, side, estimate.cost[side]);
 
     AUTO_FREE double *differences = differences_of(series, pairs, 1);
-    if (yardstick) {
+    if (speed) {
         double level = (estimate.cost[SIDE_BASE] + estimate.cost[SIDE_NEW]) / 2, variance;
-        AUTO_FREE double *machine = differences_of(yardstick->series, pairs, level);
+        AUTO_FREE double *machine = differences_of(speed->series, pairs, level);
         double response = fit_response(differences, machine, pairs, expected, &variance);
         for (size_t i = 0; i < pairs; i++)
             differences[i] -= response * machine[i];
-        slope_error = variance * square(level * (yardstick->drift - 1));
+        slope_error = variance * square(level * (speed->drift - 1));
         unexplained = fmax(0, 1 - response);
         fitted_df = 1 - variance / square(RESPONSE_SPREAD);
     }
@@ -159,25 +159,24 @@ static struct estimate estimate_pairs(const struct controls *controls, const dou
     return estimate;
 }
 
-/* One side's runs at the base's speed. `*unrest` is their variance beyond that of a typical part.
- */
+/* One side's runs at the base's speed, and their variance beyond that of a typical part. */
 static struct summary summarise_side(const struct controls *controls, const double *series,
-                                     const struct yardstick *yardstick, enum side side,
-                                     double *unrest)
+                                     const struct speed_estimate *speed, enum side side,
+                                     double *excess_variance)
 {
-    const struct ledger *ledger = controls->ledger;
-    size_t first = ledger_first_run(ledger, side), runs = ledger->runs[side];
+    const struct cost_table *table = controls->table;
+    size_t first = cost_table_first_run(table, side), runs = table->runs[side];
     double cost = summary_plain(series + first, runs).centre;
-    double speed = yardstick && side == SIDE_NEW ? yardstick->drift : 1;
+    double drift = speed && side == SIDE_NEW ? speed->drift : 1;
     AUTO_FREE double *steady = alloc_copy(series + first, runs * sizeof(*series));
-    for (size_t i = 0; yardstick && i < runs; i++)
-        steady[i] = (steady[i] - cost * (yardstick->series[first + i] / speed - 1)) / speed;
+    for (size_t i = 0; speed && i < runs; i++)
+        steady[i] = (steady[i] - cost * (speed->series[first + i] / drift - 1)) / drift;
 
     struct summary summary = summary_trimmed(steady, runs);
-    double sampling = ledger_sampling_variance(ledger, side, cost) / square(speed);
-    double of_controls = yardstick ? yardstick->variance * square(summary.centre) : 0;
+    double sampling = cost_table_sampling_variance(table, side, cost) / square(drift);
+    double of_controls = speed ? speed->variance * square(summary.centre) : 0;
     double expected = controls->dispersion * sampling + of_controls;
-    *unrest = fmax(0, summary.variance - expected);
+    *excess_variance = fmax(0, summary.variance - expected);
     if (runs > 1)
         return moderate(controls, summary, expected);
     summary.variance = fmax(1, controls->dispersion) * sampling + of_controls +
@@ -187,22 +186,24 @@ static struct summary summarise_side(const struct controls *controls, const doub
 }
 
 static struct estimate estimate_sittings(const struct controls *controls, const double *series,
-                                         const struct yardstick *yardstick)
+                                         const struct speed_estimate *speed)
 {
-    const struct ledger *ledger = controls->ledger;
-    struct estimate estimate = costs_of(series, ledger->runs);
-    double unrest[SIDE_COUNT];
+    const struct cost_table *table = controls->table;
+    struct estimate estimate = costs_of(series, table->runs);
+    double excess_variance[SIDE_COUNT];
     for_each_side(side) {
-        struct summary summary = summarise_side(controls, series, yardstick, side, &unrest[side]);
+        struct summary summary =
+            summarise_side(controls, series, speed, side, &excess_variance[side]);
         estimate.growth += side == SIDE_NEW ? summary.centre : -summary.centre;
-        add_error(&estimate, summary.variance / (double)ledger->runs[side], summary.df);
+        add_error(&estimate, summary.variance / (double)table->runs[side], summary.df);
     }
-    if (yardstick) {
-        double by_drift = SITTING_PER_DRIFT * fmin(0.5, fabs(log(yardstick->drift)));
+    if (speed) {
+        double by_drift = SITTING_PER_DRIFT * fmin(0.5, fabs(log(speed->drift)));
         double lasting =
             square(estimate.cost[SIDE_BASE]) * (square(SITTING_SPREAD) + square(by_drift) +
-                                                square(SITTING_PER_SCATTER * yardstick->scatter)) +
-            square(SITTING_PER_UNREST) * (unrest[SIDE_BASE] + unrest[SIDE_NEW]) / 2;
+                                                square(SITTING_PER_SCATTER * speed->scatter)) +
+            square(SITTING_PER_EXCESS) * (excess_variance[SIDE_BASE] + excess_variance[SIDE_NEW]) /
+                2;
         estimate.lasting_error = sqrt(lasting);
         add_error(&estimate, lasting, ASSUMED_DF);
     }
@@ -212,46 +213,46 @@ static struct estimate estimate_sittings(const struct controls *controls, const 
 
 static bool has_pairs(const struct controls *controls)
 {
-    return controls->paired && controls->ledger->runs[SIDE_BASE] > 1;
+    return controls->paired && controls->table->runs[SIDE_BASE] > 1;
 }
 
 static struct estimate estimate_with(const struct controls *controls, const double *series,
-                                     const struct yardstick *yardstick)
+                                     const struct speed_estimate *speed)
 {
-    return has_pairs(controls) ? estimate_pairs(controls, series, yardstick)
-                               : estimate_sittings(controls, series, yardstick);
+    return has_pairs(controls) ? estimate_pairs(controls, series, speed)
+                               : estimate_sittings(controls, series, speed);
 }
 
-static double *series_of(const struct ledger *ledger, const slice *trails)
+static double *series_of(const struct cost_table *table, const slice *paths)
 {
-    double *series = alloc_zeroed(ledger_run_count(ledger), sizeof(*series));
-    vec_for_each(id, trails)
-        trail_add_to(&ledger->trails.items[*id], series);
+    double *series = alloc_zeroed(cost_table_run_count(table), sizeof(*series));
+    vec_for_each(id, paths)
+        call_path_add_to(&table->paths.items[*id], series);
     return series;
 }
 
-struct estimate estimate_as_measured(const struct controls *controls, const slice *trails)
+struct estimate estimate_as_measured(const struct controls *controls, const slice *paths)
 {
-    AUTO_FREE double *series = series_of(controls->ledger, trails);
+    AUTO_FREE double *series = series_of(controls->table, paths);
     return estimate_with(controls, series, NULL);
 }
 
 /* The chance that it is the controls that changed, and not the machine. */
-static double doubt_in(const struct controls *controls, const struct yardstick *yardstick,
+static double doubt_in(const struct controls *controls, const struct speed_estimate *speed,
                        const struct estimate *measured)
 {
     /* A slice that stands still while all else falls far is no slice that grew to just that end. */
-    if (!has_pairs(controls) && yardstick->drift < IMPLAUSIBLE_SPEEDUP &&
+    if (!has_pairs(controls) && speed->drift < IMPLAUSIBLE_SPEEDUP &&
         fabs(measured->growth) < fmin(2 * measured->error, 0.1 * measured->cost[SIDE_BASE]))
         return 1;
     struct drift_prior prior = controls_drift_prior(controls);
-    double log_drift = log(yardstick->drift);
+    double log_drift = log(speed->drift);
     double machine = student_density(log_drift / prior.scale, prior.df) / prior.scale;
     double code = controls_change_density(log_drift);
-    if (yardstick->causes > 1)
-        code *= yardstick->causes == 2 ? TWO_ALIKE_CHANCE : MANY_ALIKE_CHANCE;
+    if (speed->causes > 1)
+        code *= speed->causes == 2 ? TWO_ALIKE_CHANCE : MANY_ALIKE_CHANCE;
     /* A small speed-up of a lone control cannot be seen, so the pairs themselves must agree. */
-    double least = has_pairs(controls) && yardstick->causes <= 1 ? LONE_CONTROL_DOUBT : 0;
+    double least = has_pairs(controls) && speed->causes <= 1 ? LONE_CONTROL_DOUBT : 0;
     return fmax(least, code / (code + machine));
 }
 
@@ -269,9 +270,9 @@ static double chance_of_drift(const struct controls *controls, const struct esti
 static struct estimate estimate_without_controls(const struct controls *controls,
                                                  const double *series, struct estimate measured)
 {
-    if (has_pairs(controls) || !controls->ledger->follows_speed)
+    if (has_pairs(controls) || !controls->table->follows_speed)
         return measured;
-    struct yardstick whole;
+    struct speed_estimate whole;
     if (controls_measure(controls, &(slice){ 0 }, &whole)) {
         measured = estimate_with(controls, series, &whole);
         free(whole.series);
@@ -281,20 +282,20 @@ static struct estimate estimate_without_controls(const struct controls *controls
     return measured;
 }
 
-struct estimate estimate_slice(const struct controls *controls, const slice *trails)
+struct estimate estimate_slice(const struct controls *controls, const slice *paths)
 {
-    AUTO_FREE double *series = series_of(controls->ledger, trails);
+    AUTO_FREE double *series = series_of(controls->table, paths);
     struct estimate measured = estimate_with(controls, series, NULL);
-    struct yardstick yardstick;
-    if (!controls_measure(controls, trails, &yardstick))
+    struct speed_estimate speed;
+    if (!controls_measure(controls, paths, &speed))
         return estimate_without_controls(controls, series, measured);
-    struct estimate adjusted = estimate_with(controls, series, &yardstick);
-    free(yardstick.series);
+    struct estimate adjusted = estimate_with(controls, series, &speed);
+    free(speed.series);
 
-    double doubt = doubt_in(controls, &yardstick, &measured);
+    double doubt = doubt_in(controls, &speed, &measured);
     double p = (1 - doubt) * adjusted.p + doubt * chance_of_drift(controls, &measured);
     /* Where the controls have likely got faster, what stood still is not shown as having grown. */
-    bool stood_still = yardstick.drift < 1 && fabs(measured.growth) < measured.error;
+    bool stood_still = speed.drift < 1 && fabs(measured.growth) < measured.error;
     bool distrusts = has_pairs(controls) ? doubt > 0.5 : doubt > 0.1 && stood_still;
     struct estimate estimate = distrusts ? measured : adjusted;
     estimate.p = p;

@@ -15,9 +15,9 @@ struct estimate {
     bool testable;           /* false where stored profiles cannot tell growth from drift */
 };
 
-struct estimate estimate_slice(const struct controls *controls, const slice *trails);
+struct estimate estimate_slice(const struct controls *controls, const slice *paths);
 /* The same with no allowance for the machine's speed. */
-struct estimate estimate_as_measured(const struct controls *controls, const slice *trails);
+struct estimate estimate_as_measured(const struct controls *controls, const slice *paths);
 /* For exact figures such as run times: `series` has the base's runs, then the new ones. */
 struct estimate estimate_series(const double *series, const size_t runs[SIDE_COUNT], bool paired);
 

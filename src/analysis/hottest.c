@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 
-struct tally {
+struct name_cost {
     int64_t self, total;
     uint32_t last_sample; /* + 1, so that recursion counts once */
 };
@@ -23,7 +23,7 @@ static int compare_self(const void *left, const void *right, void *display)
 
 void hottest_find(struct hottest *hottest, struct display *display)
 {
-    AUTO_FREE struct tally *tallies = alloc_zeroed(display->names.len, sizeof(*tallies));
+    AUTO_FREE struct name_cost *costs = alloc_zeroed(display->names.len, sizeof(*costs));
     for (uint32_t sample = 0; sample < profile_sample_count(display->profile); sample++) {
         int64_t value = display_value(display, sample);
         if (!value)
@@ -31,21 +31,21 @@ void hottest_find(struct hottest *hottest, struct display *display)
         hottest->total = value_add(hottest->total, value);
         struct path path = display_path(display, sample);
         for (size_t i = 0; i < path.len; i++) {
-            struct tally *tally = &tallies[path.names[i]];
-            if (tally->last_sample != sample + 1)
-                tally->total = value_add(tally->total, value);
-            tally->last_sample = sample + 1;
+            struct name_cost *cost = &costs[path.names[i]];
+            if (cost->last_sample != sample + 1)
+                cost->total = value_add(cost->total, value);
+            cost->last_sample = sample + 1;
         }
-        struct tally *leaf = &tallies[path.names[path.len - 1]];
+        struct name_cost *leaf = &costs[path.names[path.len - 1]];
         leaf->self = value_add(leaf->self, value);
     }
 
     for (uint32_t name = 0; name < display->names.len; name++) {
-        struct hot_entry entry = { name, tallies[name].self, tallies[name].total };
+        struct hot_entry entry = { name, costs[name].self, costs[name].total };
         bool is_task = display_name(display, name)->role != NAME_FRAME;
-        if (is_task ? entry.self != 0 : tallies[name].last_sample != 0)
+        if (is_task ? entry.self != 0 : costs[name].last_sample != 0)
             vec_push(&hottest->functions, entry);
-        if (is_task && tallies[name].last_sample)
+        if (is_task && costs[name].last_sample)
             vec_push(&hottest->tasks, entry);
     }
     if (hottest->functions.len)

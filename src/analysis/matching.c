@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#include "analysis/naming.h"
+#include "analysis/function_identity.h"
 #include "analysis/statistics.h"
 #include "base/alloc.h"
 #include "base/map.h"
@@ -27,10 +27,10 @@ struct orphan {
     const char *name;
     unsigned flags;
     double share, self_share; /* of its side's total */
-    uint32_t caller;          /* on its costliest trail, as its depth is */
+    uint32_t caller;          /* on its costliest call path, as its depth is */
     size_t depth;
     uint32_t callee; /* the next function there, if both sides have it */
-    double trail_cost;
+    double path_cost;
     uint32_t module; /* for an address: its file, or 0 if the other side has no such file */
     uint64_t address;
     double best_score; /* as a renamed form of any orphan of the other side */
@@ -57,28 +57,28 @@ static int by_falling_share(const void *left, const void *right)
     return a->share != b->share ? COMPARE(b->share, a->share) : COMPARE(a->id, b->id);
 }
 
-static void find_orphans(const struct ledger *ledger, enum side side, vec_orphan *orphans)
+static void find_orphans(const struct cost_table *table, enum side side, vec_orphan *orphans)
 {
-    AUTO_FREE uint32_t *places = alloc_zeroed(ledger->functions.len, sizeof(*places));
-    for (uint32_t id = 0; id < ledger->functions.len; id++) {
-        const struct function *function = &ledger->functions.items[id];
+    AUTO_FREE uint32_t *places = alloc_zeroed(table->functions.len, sizeof(*places));
+    for (uint32_t id = 0; id < table->functions.len; id++) {
+        const struct function *function = &table->functions.items[id];
         if (function->total[side] == 0 || function->total[!side] > 0)
             continue;
         vec_push(orphans, (struct orphan){ id, function->names[side], function->flags,
-                                           function->total[side] / ledger->total[side],
-                                           function->self[side] / ledger->total[side] });
+                                           function->total[side] / table->total[side],
+                                           function->self[side] / table->total[side] });
         places[id] = (uint32_t)orphans->len;
     }
-    vec_for_each(trail, &ledger->trails) {
-        for (size_t i = 0; orphans->len && i < trail->len; i++) {
-            uint32_t place = places[trail->functions[i]];
+    vec_for_each(path, &table->paths) {
+        for (size_t i = 0; orphans->len && i < path->len; i++) {
+            uint32_t place = places[path->functions[i]];
             struct orphan *orphan = place ? &orphans->items[place - 1] : NULL;
-            if (orphan && trail->cost[side] > orphan->trail_cost) {
-                orphan->trail_cost = trail->cost[side];
-                orphan->caller = i ? trail->functions[i - 1] : NO_FUNCTION;
+            if (orphan && path->cost[side] > orphan->path_cost) {
+                orphan->path_cost = path->cost[side];
+                orphan->caller = i ? path->functions[i - 1] : NO_FUNCTION;
                 orphan->depth = i;
-                bool has_callee = i + 1 < trail->len && !places[trail->functions[i + 1]];
-                orphan->callee = has_callee ? trail->functions[i + 1] : NO_FUNCTION;
+                bool has_callee = i + 1 < path->len && !places[path->functions[i + 1]];
+                orphan->callee = has_callee ? path->functions[i + 1] : NO_FUNCTION;
             }
         }
     }
@@ -210,7 +210,7 @@ static uint32_t number_modules(struct matcher *matcher)
             vec_for_each(orphan, &matcher->orphans[side]) {
                 size_t size;
                 uint32_t id;
-                if (!naming_parse_address(orphan->name, &size, &orphan->address))
+                if (!function_parse_address(orphan->name, &size, &orphan->address))
                     continue;
                 if (pass == 0)
                     interner_add(&seen[side], orphan->name + 1, size);
@@ -255,7 +255,7 @@ static bool may_be_renamed(const struct matcher *matcher, const struct orphan *b
 {
     uint32_t caller =
         before->caller == NO_FUNCTION ? NO_FUNCTION : matcher->successors[before->caller];
-    unsigned kind = FUNCTION_TASK | FUNCTION_PYTHON;
+    unsigned kind = FUNCTION_TASK | FUNCTION_INTERPRETED;
     return !before->paired && !after->paired && caller == after->caller &&
            (before->flags & kind) == (after->flags & kind) &&
            !((before->flags | after->flags) & FUNCTION_LIBRARY) &&
@@ -315,12 +315,12 @@ static void pair_siblings(struct matcher *matcher, struct orphan *first, const s
 }
 
 /* Callers go first, since their callees are recognised by them. */
-static void pair_renamed(struct matcher *matcher, const struct ledger *ledger)
+static void pair_renamed(struct matcher *matcher, const struct cost_table *table)
 {
     for_each_side(side) {
         vec_orphan *orphans = &matcher->orphans[side];
         orphans->len = orphans->len < MAX_COMPARED ? orphans->len : MAX_COMPARED;
-        double samples = ledger->total[side] * (double)ledger->runs[side] / ledger->quantum[side];
+        double samples = table->total[side] * (double)table->runs[side] / table->sample_cost[side];
         while (orphans->len && orphans->items[orphans->len - 1].share * samples < RENAME_SAMPLES)
             orphans->len--;
         vec_sort(orphans, by_depth);
@@ -334,17 +334,16 @@ static void pair_renamed(struct matcher *matcher, const struct ledger *ledger)
     }
 }
 
-uint32_t *matching_find_successors(const struct ledger *ledger)
+uint32_t *matching_find_successors(const struct cost_table *table)
 {
-    struct matcher matcher = { .successors =
-                                   alloc_zeroed(ledger->functions.len, sizeof(uint32_t)) };
-    for (uint32_t id = 0; id < ledger->functions.len; id++)
+    struct matcher matcher = { .successors = alloc_zeroed(table->functions.len, sizeof(uint32_t)) };
+    for (uint32_t id = 0; id < table->functions.len; id++)
         matcher.successors[id] = id;
     for_each_side(side)
-        find_orphans(ledger, side, &matcher.orphans[side]);
+        find_orphans(table, side, &matcher.orphans[side]);
     pair_moved(&matcher);
     pair_addresses(&matcher);
-    pair_renamed(&matcher, ledger);
+    pair_renamed(&matcher, table);
     for_each_side(side)
         vec_free(&matcher.orphans[side]);
     return matcher.successors;

@@ -1,7 +1,7 @@
 /* Recognises the functions that go by another name in the new profile. */
 #pragma once
 
-#include "analysis/ledger.h"
+#include "analysis/cost_table.h"
 
 /* For each function, the one that took its place, or itself. The caller frees the array. */
-uint32_t *matching_find_successors(const struct ledger *ledger);
+uint32_t *matching_find_successors(const struct cost_table *table);

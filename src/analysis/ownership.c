@@ -1,9 +1,9 @@
 /*
- * A trail's owner is its innermost function that could be the cause of a change. That passes over
- * libraries and the kernel, which are the same code on both sides, and over calls that only one
- * side makes: an inlined or split-off function then stays part of its caller on both.
- * Such calls are taken out first, so that what lies below them has the same callers on both sides.
- * A function that only moved to another caller is cut loose from its callers.
+ * A call path's owner is its innermost function that could be the cause of a change. That passes
+ * over libraries and the kernel, which are the same code on both sides, and over calls that only
+ * one side makes: an inlined or split-off function then stays part of its caller on both. Such
+ * calls are taken out first, so that what lies below them has the same callers on both sides. A
+ * function that only moved to another caller is cut loose from its callers.
  */
 #include "analysis/ownership.h"
 
@@ -28,7 +28,7 @@ enum call_fate {
 struct call {
     uint32_t caller, callee;
     double cost[SIDE_COUNT]; /* the new one at the base's speed */
-    const struct trail *counted_in;
+    const struct call_path *counted_in;
     enum call_fate fate;
     double onward, bypassed; /* what its callee passes on; how much of that now goes around it */
 };
@@ -47,16 +47,16 @@ struct calls {
 };
 
 /* Enough to tell a vanished call from a faster machine. The tests use a better one. */
-static double rough_drift(const struct ledger *ledger)
+static double rough_drift(const struct cost_table *table)
 {
     AUTO(vec_release) VEC(double) ratios = { 0 };
-    vec_for_each(function, &ledger->functions) {
+    vec_for_each(function, &table->functions) {
         double before = function->self[SIDE_BASE], after = function->self[SIDE_NEW];
-        if (before > NOTABLE_SHARE * ledger->total[SIDE_BASE] &&
-            after > NOTABLE_SHARE * ledger->total[SIDE_NEW])
+        if (before > NOTABLE_SHARE * table->total[SIDE_BASE] &&
+            after > NOTABLE_SHARE * table->total[SIDE_NEW])
             vec_push(&ratios, after / before);
     }
-    if (!ledger->follows_speed || ratios.len < 2)
+    if (!table->follows_speed || ratios.len < 2)
         return 1;
     vec_push(&ratios, 1);
     return median_low(ratios.items, ratios.len);
@@ -74,15 +74,15 @@ static uint64_t pair_key(uint32_t first, uint32_t second)
 }
 
 /* Until the owners are known, `common` holds the depths of the frames that are left. */
-static uint32_t function_at(const struct trail *trail, size_t step)
+static uint32_t function_at(const struct call_path *path, size_t step)
 {
-    return trail->functions[trail->common.items[step]];
+    return path->functions[path->common.items[step]];
 }
 
-static struct call *call_at(struct calls *calls, const struct trail *trail, size_t step)
+static struct call *call_at(struct calls *calls, const struct call_path *path, size_t step)
 {
     bool added;
-    uint32_t caller = function_at(trail, step - 1), callee = function_at(trail, step);
+    uint32_t caller = function_at(path, step - 1), callee = function_at(path, step);
     struct map_entry *entry = map_insert(&calls->index, pair_key(caller, callee), &added);
     if (added) {
         entry->value = calls->list.len;
@@ -96,27 +96,27 @@ static bool is_on_both_sides(const struct function *function)
     return function->total[SIDE_BASE] > 0 && function->total[SIDE_NEW] > 0;
 }
 
-static void drop_one_sided_functions(struct ledger *ledger)
+static void drop_one_sided_functions(struct cost_table *table)
 {
-    vec_for_each(trail, &ledger->trails) {
-        for (uint32_t depth = 0; depth < trail->len; depth++) {
-            if (!depth || is_on_both_sides(&ledger->functions.items[trail->functions[depth]]))
-                vec_push(&trail->common, depth);
+    vec_for_each(path, &table->paths) {
+        for (uint32_t depth = 0; depth < path->len; depth++) {
+            if (!depth || is_on_both_sides(&table->functions.items[path->functions[depth]]))
+                vec_push(&path->common, depth);
         }
     }
 }
 
-static void sum_calls(struct calls *calls, const struct ledger *ledger, double drift)
+static void sum_calls(struct calls *calls, const struct cost_table *table, double drift)
 {
     calls_free(calls);
-    vec_for_each(trail, &ledger->trails) {
-        for (size_t step = 1; step < trail->common.len; step++) {
-            struct call *call = call_at(calls, trail, step);
-            if (call->counted_in == trail)
+    vec_for_each(path, &table->paths) {
+        for (size_t step = 1; step < path->common.len; step++) {
+            struct call *call = call_at(calls, path, step);
+            if (call->counted_in == path)
                 continue;
-            call->counted_in = trail;
-            call->cost[SIDE_BASE] += trail->cost[SIDE_BASE];
-            call->cost[SIDE_NEW] += trail->cost[SIDE_NEW] / drift;
+            call->counted_in = path;
+            call->cost[SIDE_BASE] += path->cost[SIDE_BASE];
+            call->cost[SIDE_NEW] += path->cost[SIDE_NEW] / drift;
         }
     }
 }
@@ -132,19 +132,19 @@ static double excess_of(const double cost[SIDE_COUNT], enum side side)
 }
 
 /* Finds how much of what one side calls through a function, the other side calls directly. */
-static void sum_bypasses(struct calls *calls, const struct ledger *ledger)
+static void sum_bypasses(struct calls *calls, const struct cost_table *table)
 {
     AUTO(map_free) struct map flow_of_route = { 0 };
     AUTO(vec_release) VEC(double) flows = { 0 };
     vec_push(&flows, 0); /* a route's value is 0 until it has a flow */
-    vec_for_each(trail, &ledger->trails) {
-        for (size_t step = 1; step + 1 < trail->common.len; step++) {
-            struct call *call = call_at(calls, trail, step);
+    vec_for_each(path, &table->paths) {
+        for (size_t step = 1; step + 1 < path->common.len; step++) {
+            struct call *call = call_at(calls, path, step);
             enum side side = is_only_on(call, SIDE_BASE) ? SIDE_BASE : SIDE_NEW;
             if (!is_only_on(call, side))
                 continue;
-            call->onward += trail->cost[side];
-            uint32_t next = function_at(trail, step + 1);
+            call->onward += path->cost[side];
+            uint32_t next = function_at(path, step + 1);
             const struct map_entry *found = map_find(&calls->index, pair_key(call->caller, next));
             if (!found)
                 continue;
@@ -156,7 +156,7 @@ static void sum_bypasses(struct calls *calls, const struct ledger *ledger)
                 vec_push(&flows, excess_of(direct, !side));
             }
             double *unclaimed = &flows.items[route->value];
-            double taken = fmin(trail->cost[side], *unclaimed);
+            double taken = fmin(path->cost[side], *unclaimed);
             *unclaimed -= taken;
             call->bypassed += taken;
         }
@@ -164,21 +164,21 @@ static void sum_bypasses(struct calls *calls, const struct ledger *ledger)
 }
 
 /* Takes out the calls that were inlined at one site. False if there are none. */
-static bool drop_bypassed_calls(struct calls *calls, struct ledger *ledger)
+static bool drop_bypassed_calls(struct calls *calls, struct cost_table *table)
 {
-    sum_bypasses(calls, ledger);
+    sum_bypasses(calls, table);
     bool dropped = false;
     AUTO(vec_release) vec_u32 kept = { 0 };
-    vec_for_each(trail, &ledger->trails) {
+    vec_for_each(path, &table->paths) {
         kept.len = 0;
-        for (size_t step = 0; step < trail->common.len; step++) {
-            const struct call *call = step ? call_at(calls, trail, step) : NULL;
+        for (size_t step = 0; step < path->common.len; step++) {
+            const struct call *call = step ? call_at(calls, path, step) : NULL;
             if (!call || call->bypassed <= call->onward / 2)
-                vec_push(&kept, trail->common.items[step]);
+                vec_push(&kept, path->common.items[step]);
         }
-        dropped |= kept.len < trail->common.len;
-        trail->common.len = 0;
-        vec_append(&trail->common, kept.items, kept.len);
+        dropped |= kept.len < path->common.len;
+        path->common.len = 0;
+        vec_append(&path->common, kept.items, kept.len);
     }
     return dropped;
 }
@@ -223,12 +223,12 @@ static enum call_fate find_fate(const struct call *call, const struct traffic *t
     return is_only_on(call, SIDE_BASE) || is_only_on(call, SIDE_NEW) ? CALL_ABSORBED : CALL_STAYED;
 }
 
-static void decide_fates(struct calls *calls, const struct ledger *ledger, double drift)
+static void decide_fates(struct calls *calls, const struct cost_table *table, double drift)
 {
-    AUTO_FREE struct traffic *traffic = alloc_zeroed(ledger->functions.len, sizeof(*traffic));
+    AUTO_FREE struct traffic *traffic = alloc_zeroed(table->functions.len, sizeof(*traffic));
     vec_for_each(call, &calls->list)
-        add_traffic(&traffic[call->callee], call, &ledger->functions.items[call->caller], drift);
-    double least_move = MOVED_SHARE * ledger->total[SIDE_BASE];
+        add_traffic(&traffic[call->callee], call, &table->functions.items[call->caller], drift);
+    double least_move = MOVED_SHARE * table->total[SIDE_BASE];
     vec_for_each(call, &calls->list)
         call->fate = find_fate(call, &traffic[call->callee], least_move);
 }
@@ -245,45 +245,45 @@ static uint32_t place_below(struct map *children, place_parents *parents, uint32
     return (uint32_t)entry->value;
 }
 
-static void assign_trail(struct trail *trail, const struct ledger *ledger, struct calls *calls,
-                         struct map *children, place_parents *parents)
+static void assign_path(struct call_path *path, const struct cost_table *table, struct calls *calls,
+                        struct map *children, place_parents *parents)
 {
     vec_u32 common = { 0 };
     uint32_t owner = NO_FUNCTION, innermost = NO_FUNCTION;
-    for (size_t step = 0; step < trail->common.len; step++) {
-        uint32_t id = function_at(trail, step);
-        enum call_fate fate = step ? call_at(calls, trail, step)->fate : CALL_STAYED;
+    for (size_t step = 0; step < path->common.len; step++) {
+        uint32_t id = function_at(path, step);
+        enum call_fate fate = step ? call_at(calls, path, step)->fate : CALL_STAYED;
         if (fate == CALL_ABSORBED)
             continue;
         if (fate == CALL_MOVED) {
-            trail->start = trail->common.items[step];
-            trail->place = 0;
+            path->start = path->common.items[step];
+            path->place = 0;
             common.len = 0;
             owner = NO_FUNCTION;
         }
-        trail->place = place_below(children, parents, trail->place, id);
+        path->place = place_below(children, parents, path->place, id);
         vec_push(&common, id);
         innermost = id;
-        if (!(ledger->functions.items[id].flags & (FUNCTION_TASK | FUNCTION_LIBRARY)))
+        if (!(table->functions.items[id].flags & (FUNCTION_TASK | FUNCTION_LIBRARY)))
             owner = id;
     }
-    trail->owner = owner != NO_FUNCTION ? owner : innermost;
-    vec_free(&trail->common);
-    trail->common = common;
+    path->owner = owner != NO_FUNCTION ? owner : innermost;
+    vec_free(&path->common);
+    path->common = common;
 }
 
-void ownership_assign(struct ledger *ledger, place_parents *parents)
+void ownership_assign(struct cost_table *table, place_parents *parents)
 {
     AUTO(calls_free) struct calls calls = { 0 };
-    double drift = rough_drift(ledger);
-    drop_one_sided_functions(ledger);
-    sum_calls(&calls, ledger, drift);
-    for (int round = 0; round < MAX_BYPASS_ROUNDS && drop_bypassed_calls(&calls, ledger); round++)
-        sum_calls(&calls, ledger, drift);
-    decide_fates(&calls, ledger, drift);
+    double drift = rough_drift(table);
+    drop_one_sided_functions(table);
+    sum_calls(&calls, table, drift);
+    for (int round = 0; round < MAX_BYPASS_ROUNDS && drop_bypassed_calls(&calls, table); round++)
+        sum_calls(&calls, table, drift);
+    decide_fates(&calls, table, drift);
 
     AUTO(map_free) struct map children = { 0 };
     vec_push(parents, 0);
-    vec_for_each(trail, &ledger->trails)
-        assign_trail(trail, ledger, &calls, &children, parents);
+    vec_for_each(path, &table->paths)
+        assign_path(path, table, &calls, &children, parents);
 }

@@ -35,7 +35,7 @@ struct trial {
     const char *titles[SIDE_COUNT]; /* the caller's to set */
     struct shaping shaping;
     struct profile *shaped[SIDE_COUNT];
-    struct ledger_input inputs[SIDE_COUNT];
+    struct cost_input inputs[SIDE_COUNT];
     struct diff *diff;
 };
 

@@ -32,23 +32,23 @@ static int compare_lines(const void *left, const void *right)
 }
 
 /* "STACK BASE NEW" with the costs per run as measured, which flamegraph.pl also draws. */
-static void add_folded(const struct ledger *ledger, struct buffer *out)
+static void add_folded(const struct cost_table *table, struct buffer *out)
 {
     AUTO(interner_free) struct interner texts = { 0 };
     AUTO(vec_release) vec_text lines = { 0 };
     AUTO(buffer_free) struct buffer line = { 0 };
-    double unit = ledger->quantity == QUANTITY_TIME ? NS_PER_US : 1;
-    vec_for_each(trail, &ledger->trails) {
+    double unit = table->quantity == QUANTITY_TIME ? NS_PER_US : 1;
+    vec_for_each(path, &table->paths) {
         line.len = 0;
-        for (size_t depth = 0; depth < trail->len; depth++) {
-            const struct function *function = &ledger->functions.items[trail->functions[depth]];
+        for (size_t depth = 0; depth < path->len; depth++) {
+            const struct function *function = &table->functions.items[path->functions[depth]];
             for (const char *next = function_name(function); *next; next++)
                 buffer_add_char(&line, *next == ';' ? ':' : *next);
-            buffer_add_text(&line, depth + 1 < trail->len ? ";" : "");
+            buffer_add_text(&line, depth + 1 < path->len ? ";" : "");
         }
         for_each_side(side) {
             buffer_add_char(&line, ' ');
-            units_add_fixed(&line, value_round(trail->cost[side] / unit * 1000), 3);
+            units_add_fixed(&line, value_round(path->cost[side] / unit * 1000), 3);
         }
         vec_push(&lines, interner_bytes(&texts, interner_add(&texts, line.items, line.len)));
     }
@@ -57,21 +57,20 @@ static void add_folded(const struct ledger *ledger, struct buffer *out)
         buffer_printf(out, "%s\n", *text);
 }
 
-/* A side's display with the ledger's names and unit, so that the graph pairs what the gate pairs.
- */
+/* A side's display with the cost table's names and unit: the graph pairs what the gate pairs. */
 static struct display *align_display(const struct comparison *comparison, enum side side)
 {
-    const struct ledger *ledger = &comparison->diff->ledger;
+    const struct cost_table *table = &comparison->diff->table;
     const struct display *given = comparison->inputs[side].display;
     struct display *display = display_new(given->profile, given->shaping);
-    display->measure.quantity = ledger->quantity;
-    display->measure.scale = ledger->scale[side];
+    display->measure.quantity = table->quantity;
+    display->measure.scale = table->scale[side];
     for (size_t id = 0; id < display->names.len; id++) {
         struct name *name = &display->names.items[id];
         if (given->shaping->lines && name->frame->line)
             continue;
         name->text =
-            function_name(&ledger->functions.items[ledger->function_of_name[side].items[id]]);
+            function_name(&table->functions.items[table->function_of_name[side].items[id]]);
         name->size = strlen(name->text);
     }
     return display;
@@ -81,7 +80,7 @@ static void add_graph(const struct comparison *comparison,
                       void (*draw)(const struct flame_diff *, struct buffer *), struct buffer *out)
 {
     const struct diff *diff = comparison->diff;
-    const struct ledger *ledger = &diff->ledger;
+    const struct cost_table *table = &diff->table;
     AUTO(display_freep) struct display *base = align_display(comparison, SIDE_BASE);
     AUTO(display_freep) struct display *new = align_display(comparison, SIDE_NEW);
     AUTO(buffer_free) struct buffer summary = { 0 };
@@ -91,8 +90,8 @@ static void add_graph(const struct comparison *comparison,
     AUTO_FREE struct amount *changes = alloc_zeroed(findings->len + 1, sizeof(*changes));
     AUTO_FREE struct flame_blame *blamed = alloc_zeroed(findings->len + 1, sizeof(*blamed));
     for (size_t i = 0; i < findings->len; i++) {
-        changes[i] = spell_change(&findings->items[i].estimate, ledger->total[SIDE_BASE]);
-        blamed[i].function = function_name(&ledger->functions.items[findings->items[i].function]);
+        changes[i] = spell_change(&findings->items[i].estimate, table->total[SIDE_BASE]);
+        blamed[i].function = function_name(&table->functions.items[findings->items[i].function]);
         blamed[i].note = changes[i].text;
     }
 
@@ -109,9 +108,8 @@ static void add_graph(const struct comparison *comparison,
     }
     draw(
         &(struct flame_diff){
-            .base = { base, comparison->titles[SIDE_BASE], 1 / (double)ledger->runs[SIDE_BASE] },
-            .new = { new, comparison->titles[SIDE_NEW],
-                     1 / (double)ledger->runs[SIDE_NEW] / drift },
+            .base = { base, comparison->titles[SIDE_BASE], 1 / (double)table->runs[SIDE_BASE] },
+            .new = { new, comparison->titles[SIDE_NEW], 1 / (double)table->runs[SIDE_NEW] / drift },
             .verdict = verdict_name(diff->verdict),
             .summary = buffer_text(&summary),
             .blamed = blamed,
@@ -142,7 +140,7 @@ void comparison_render(const struct format *format, const struct comparison *com
         add_graph(comparison, svg_write_diff, out);
         break;
     case COMPARISON_FOLDED:
-        add_folded(&comparison->diff->ledger, out);
+        add_folded(&comparison->diff->table, out);
         break;
     }
 }

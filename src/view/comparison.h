@@ -7,10 +7,10 @@
 struct comparison {
     const struct diff *diff;
     const struct changes *changes;
-    const struct ledger_input *inputs; /* one for each side */
-    const char *titles[SIDE_COUNT];    /* the files or the commands, as clean text */
-    bool is_gate;                      /* the verdict sets the exit status */
-    size_t columns;                    /* of the terminal, or 0 */
+    const struct cost_input *inputs; /* one for each side */
+    const char *titles[SIDE_COUNT];  /* the files or the commands, as clean text */
+    bool is_gate;                    /* the verdict sets the exit status */
+    size_t columns;                  /* of the terminal, or 0 */
 };
 
 /* Their `write` is not set: comparison_render writes them. The first is the table. */

@@ -49,7 +49,7 @@ static void add_name_members(struct json *json, const struct function *function)
     add_text_or_null(json_key(json, "former_name"), former_name(function));
 }
 
-static void add_findings(struct json *json, const struct ledger *ledger,
+static void add_findings(struct json *json, const struct cost_table *table,
                          const vec_finding *findings)
 {
     static const char *const causes[] = {
@@ -58,7 +58,7 @@ static void add_findings(struct json *json, const struct ledger *ledger,
         [CAUSE_CALLS] = "calls",
         [CAUSE_SPREAD] = "spread",
     };
-    const struct function *functions = ledger->functions.items;
+    const struct function *functions = table->functions.items;
     json_open_array(json);
     vec_for_each(finding, findings) {
         json_open_object(json);
@@ -67,7 +67,7 @@ static void add_findings(struct json *json, const struct ledger *ledger,
         add_text_or_null(
             json_key(json, "callee"),
             finding->callee == NO_FUNCTION ? NULL : function_name(&functions[finding->callee]));
-        add_estimate_members(json, &finding->estimate, ledger->total[SIDE_BASE]);
+        add_estimate_members(json, &finding->estimate, table->total[SIDE_BASE]);
         json_add_double(json_key(json, "p"), finding->estimate.p);
         json_open_array(json_key(json, "callers"));
         vec_for_each(caller, &finding->callers)
@@ -98,17 +98,17 @@ static void add_verdict_members(struct json *json, const struct comparison *comp
     };
     const struct diff *diff = comparison->diff;
     json_add_text(json_key(json, "verdict"), verdict_name(diff->verdict));
-    add_findings(json_key(json, "regressions"), &diff->ledger, &diff->regressions);
-    add_findings(json_key(json, "suspects"), &diff->ledger, &diff->suspects);
+    add_findings(json_key(json, "regressions"), &diff->table, &diff->regressions);
+    add_findings(json_key(json, "suspects"), &diff->table, &diff->suspects);
     add_sentence(json_key(json, "summary"), comparison, prose_add_verdict);
     add_text_or_null(json_key(json, "reason"), reasons[diff->obstacle]);
     add_sentence(json_key(json, "remedy"), comparison, prose_add_remedy);
     json_add_bool(json_key(json, "gate"), comparison->is_gate);
     json_add_double(json_key(json, "threshold_percent"), 100 * diff->options.threshold);
     json_add_double(json_key(json, "detectable_percent"),
-                    100 * diff->detectable / diff->ledger.total[SIDE_BASE]);
+                    100 * diff->detectable / diff->table.total[SIDE_BASE]);
     json_add_double(json_key(json, "typically_detectable_percent"),
-                    100 * diff->typically_detectable / diff->ledger.total[SIDE_BASE]);
+                    100 * diff->typically_detectable / diff->table.total[SIDE_BASE]);
 }
 
 static void add_input_members(struct json *json, const struct comparison *comparison)
@@ -121,14 +121,14 @@ static void add_input_members(struct json *json, const struct comparison *compar
     const struct diff *diff = comparison->diff;
     json_add_bool(json_key(json, "interleaved"), diff->options.paired);
     json_add_text(json_key(json, "metric"), comparison->inputs[SIDE_BASE].display->measure.name);
-    json_add_text(json_key(json, "unit"), units[diff->ledger.quantity]);
+    json_add_text(json_key(json, "unit"), units[diff->table.quantity]);
     for_each_side(side) {
         const struct account *account = &comparison->inputs[side].display->profile->account;
         json_open_object(json_key(json, side == SIDE_BASE ? "base" : "new"));
         json_add_text(json_key(json, "name"), comparison->titles[side]);
-        json_add_int(json_key(json, "runs"), (int64_t)diff->ledger.runs[side]);
+        json_add_int(json_key(json, "runs"), (int64_t)diff->table.runs[side]);
         json_add_double(json_key(json, "samples"),
-                        diff->ledger.follows_speed ? round(diff->samples[side]) : NAN);
+                        diff->table.follows_speed ? round(diff->samples[side]) : NAN);
         json_add_int(json_key(json, "lost"), (int64_t)account->lost);
         json_close_object(json);
     }
@@ -158,7 +158,7 @@ static void add_total_members(struct json *json, const struct comparison *compar
 
 void comparison_add_json(const struct comparison *comparison, struct buffer *out)
 {
-    const struct ledger *ledger = &comparison->diff->ledger;
+    const struct cost_table *table = &comparison->diff->table;
     struct json json = json_onto(out);
     json_open_object(&json);
     add_verdict_members(&json, comparison);
@@ -168,9 +168,9 @@ void comparison_add_json(const struct comparison *comparison, struct buffer *out
     json_open_array(json_key(&json, "functions"));
     vec_for_each(change, &comparison->changes->functions) {
         json_open_object(&json);
-        add_name_members(&json, &ledger->functions.items[change->function]);
-        add_estimate(json_key(&json, "self"), &change->self, ledger->total[SIDE_BASE]);
-        add_estimate(json_key(&json, "total"), &change->total, ledger->total[SIDE_BASE]);
+        add_name_members(&json, &table->functions.items[change->function]);
+        add_estimate(json_key(&json, "self"), &change->self, table->total[SIDE_BASE]);
+        add_estimate(json_key(&json, "total"), &change->total, table->total[SIDE_BASE]);
         json_close_object(&json);
     }
     json_close_array(&json);

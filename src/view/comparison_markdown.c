@@ -33,7 +33,7 @@ static void add_code(struct buffer *out, const char *name)
 
 static void add_findings(const struct prose *prose, const char *title, const vec_finding *findings)
 {
-    const struct ledger *ledger = &prose->comparison->diff->ledger;
+    const struct cost_table *table = &prose->comparison->diff->table;
     struct buffer *out = prose->out;
     if (findings->len)
         buffer_printf(out, "\n| %s | Change | Cause | Called from |\n|---|--:|---|---|\n", title);
@@ -41,7 +41,7 @@ static void add_findings(const struct prose *prose, const char *title, const vec
         buffer_add_text(out, "| ");
         prose_add_function(prose, finding->function);
         buffer_printf(out, " | %s | ",
-                      spell_change(&finding->estimate, ledger->total[SIDE_BASE]).text);
+                      spell_change(&finding->estimate, table->total[SIDE_BASE]).text);
         prose_add_cause(prose, finding);
         buffer_add_text(out, " | ");
         prose_add_callers(prose, finding);
@@ -80,7 +80,7 @@ static void add_totals(const struct prose *prose)
 
 static void add_functions(const struct prose *prose)
 {
-    const struct ledger *ledger = &prose->comparison->diff->ledger;
+    const struct cost_table *table = &prose->comparison->diff->table;
     const struct changes *changes = prose->comparison->changes;
     struct buffer *out = prose->out;
     if (!changes->functions.len)
@@ -92,9 +92,8 @@ static void add_functions(const struct prose *prose)
             continue;
         buffer_add_text(out, "| ");
         prose_add_function(prose, change->function);
-        add_costs(out, ledger->quantity, &change->self, ledger->total[SIDE_BASE]);
-        buffer_printf(out, " | %s |\n",
-                      spell_change(&change->total, ledger->total[SIDE_BASE]).text);
+        add_costs(out, table->quantity, &change->self, table->total[SIDE_BASE]);
+        buffer_printf(out, " | %s |\n", spell_change(&change->total, table->total[SIDE_BASE]).text);
     }
     buffer_add_text(out,
                     "\nA function's change is a share of the base's total, ± its 95% interval.\n");

@@ -8,13 +8,13 @@ enum {
 
 static void add_findings(const struct prose *prose, const char *title, const vec_finding *findings)
 {
-    const struct ledger *ledger = &prose->comparison->diff->ledger;
+    const struct cost_table *table = &prose->comparison->diff->table;
     struct buffer *out = prose->out;
     if (findings->len)
         buffer_printf(out, "\n%s\n", title);
     vec_for_each(finding, findings) {
         buffer_printf(out, "%*s  ", CHANGE_WIDTH,
-                      spell_change(&finding->estimate, ledger->total[SIDE_BASE]).text);
+                      spell_change(&finding->estimate, table->total[SIDE_BASE]).text);
         prose_add_function(prose, finding->function);
         buffer_add_text(out, ": ");
         prose_add_cause(prose, finding);
@@ -69,7 +69,7 @@ static void end_line(struct buffer *out, size_t start, size_t name_start, size_t
 static void add_functions(const struct prose *prose)
 {
     const struct comparison *comparison = prose->comparison;
-    const struct ledger *ledger = &comparison->diff->ledger;
+    const struct cost_table *table = &comparison->diff->table;
     struct buffer *out = prose->out;
     if (!comparison->changes->functions.len)
         return;
@@ -79,9 +79,9 @@ static void add_functions(const struct prose *prose)
         if (!change->is_leading)
             continue;
         size_t start = out->len;
-        add_costs(out, ledger->quantity, &change->self, ledger->total[SIDE_BASE]);
+        add_costs(out, table->quantity, &change->self, table->total[SIDE_BASE]);
         buffer_printf(out, " %*s  ", CHANGE_WIDTH,
-                      spell_change(&change->total, ledger->total[SIDE_BASE]).text);
+                      spell_change(&change->total, table->total[SIDE_BASE]).text);
         size_t name_start = out->len;
         prose_add_function(prose, change->function);
         end_line(out, start, name_start, comparison->columns);

@@ -39,7 +39,7 @@ const char *former_name(const struct function *function)
 
 static const struct function *function_of(const struct prose *prose, uint32_t id)
 {
-    return &prose->comparison->diff->ledger.functions.items[id];
+    return &prose->comparison->diff->table.functions.items[id];
 }
 
 static void add_name_of(const struct prose *prose, uint32_t id)
@@ -49,8 +49,8 @@ static void add_name_of(const struct prose *prose, uint32_t id)
 
 static bool is_only_on(const struct prose *prose, const struct function *function, enum side side)
 {
-    const struct ledger *ledger = &prose->comparison->diff->ledger;
-    double samples = function->total[side] * (double)ledger->runs[side] / ledger->quantum[side];
+    const struct cost_table *table = &prose->comparison->diff->table;
+    double samples = function->total[side] * (double)table->runs[side] / table->sample_cost[side];
     return function->total[!side] == 0 && samples >= TELLING_SAMPLES;
 }
 
@@ -71,13 +71,13 @@ void prose_add_function(const struct prose *prose, uint32_t id)
 
 static void add_growth(const struct prose *prose, const struct finding *finding, const char *verb)
 {
-    const struct ledger *ledger = &prose->comparison->diff->ledger;
+    const struct cost_table *table = &prose->comparison->diff->table;
     add_name_of(prose, finding->function);
     buffer_printf(prose->out, " %s %s a run", verb,
-                  spell_cost(ledger->quantity, finding->estimate.growth).text);
-    if (ledger->total[SIDE_BASE] > 0)
+                  spell_cost(table->quantity, finding->estimate.growth).text);
+    if (table->total[SIDE_BASE] > 0)
         buffer_printf(prose->out, ", %s of the base's total",
-                      spell_change(&finding->estimate, ledger->total[SIDE_BASE]).text);
+                      spell_change(&finding->estimate, table->total[SIDE_BASE]).text);
 }
 
 static void add_obstacle(const struct prose *prose)
@@ -106,7 +106,7 @@ static void add_obstacle(const struct prose *prose)
         break;
     case OBSTACLE_NOISE:
         buffer_printf(out, "the runs vary so much that a regression of %s could go unseen.",
-                      units_share(diff->detectable, diff->ledger.total[SIDE_BASE]).text);
+                      units_share(diff->detectable, diff->table.total[SIDE_BASE]).text);
         break;
     case OBSTACLE_INTERRUPTED:
         buffer_add_text(out, "the comparison was interrupted.");
@@ -120,7 +120,7 @@ static void add_pass(const struct prose *prose)
 {
     const struct diff *diff = prose->comparison->diff;
     const struct estimate *drift = &prose->comparison->changes->drift;
-    double whole = diff->ledger.total[SIDE_BASE];
+    double whole = diff->table.total[SIDE_BASE];
     struct buffer *out = prose->out;
     buffer_printf(out, "Pass: no evidence of a regression above %g%%.",
                   100 * diff->options.threshold);
@@ -219,9 +219,9 @@ void prose_add_callers(const struct prose *prose, const struct finding *finding)
 void prose_add_extent(const struct prose *prose, enum side side)
 {
     const struct diff *diff = prose->comparison->diff;
-    size_t runs = diff->ledger.runs[side];
+    size_t runs = diff->table.runs[side];
     buffer_printf(prose->out, "%zu run%s", runs, runs == 1 ? "" : "s");
-    if (diff->ledger.follows_speed)
+    if (diff->table.follows_speed)
         buffer_printf(prose->out, ", %s samples", units_count(round(diff->samples[side])).text);
 }
 
@@ -230,7 +230,7 @@ size_t comparison_list_totals(const struct comparison *comparison,
 {
     const struct estimate *usage = comparison->changes->usage;
     const struct diff *diff = comparison->diff;
-    rows[0] = (struct total_row){ "Profiled", diff->ledger.quantity, &diff->total };
+    rows[0] = (struct total_row){ "Profiled", diff->table.quantity, &diff->total };
     rows[1] = (struct total_row){ "CPU time", QUANTITY_TIME, &usage[USAGE_CPU] };
     rows[2] = (struct total_row){ "Wall time", QUANTITY_TIME, &usage[USAGE_WALL] };
     rows[3] = (struct total_row){ "Peak memory", QUANTITY_BYTES, &usage[USAGE_PEAK] };
@@ -245,11 +245,11 @@ static void add_note(struct interner *notes, struct buffer *note)
 
 static void note_unknowns(const struct comparison *comparison, struct interner *notes)
 {
-    const struct ledger *ledger = &comparison->diff->ledger;
-    if (ledger->runs[SIDE_BASE] == 1 || ledger->runs[SIDE_NEW] == 1)
+    const struct cost_table *table = &comparison->diff->table;
+    if (table->runs[SIDE_BASE] == 1 || table->runs[SIDE_NEW] == 1)
         interner_add_text(notes, "A profile of one run cannot show how runs vary, so the intervals "
                                  "assume 2% beyond sampling error. record --repeat 5 measures it.");
-    if (ledger->follows_speed && ledger->quantity == QUANTITY_COUNT)
+    if (table->follows_speed && table->quantity == QUANTITY_COUNT)
         interner_add_text(notes, "The sampling rate is unknown, so counts are taken for samples, "
                                  "and another rate or length of recording shows as drift.");
 }
@@ -281,7 +281,7 @@ static void note_unseen_growth(const struct comparison *comparison, struct inter
     if (grew[USAGE_WALL] && !grew[USAGE_CPU] && strcmp(metric, "wall") != 0)
         interner_add_text(notes, "Wall time grew while CPU time did not. To gate on waiting, "
                                  "record with --mode wall.");
-    if (grew[USAGE_PEAK] && diff->ledger.quantity != QUANTITY_BYTES)
+    if (grew[USAGE_PEAK] && diff->table.quantity != QUANTITY_BYTES)
         interner_add_text(notes, "Peak memory grew. To gate on it, record with --mode memory.");
 }
 

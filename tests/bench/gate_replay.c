@@ -40,7 +40,7 @@ struct pool {
 };
 
 struct draw {
-    struct ledger_input inputs[SIDE_COUNT];
+    struct cost_input inputs[SIDE_COUNT];
     bool base_leads; /* in the last pair */
 };
 
@@ -99,7 +99,7 @@ static enum outcome outcome_of(const struct pool *pool, const struct diff *diff)
     if (diff->verdict != VERDICT_REGRESSION)
         return diff->verdict == VERDICT_PASS ? PASSED : OPEN;
     uint32_t first = diff->regressions.items[0].function;
-    return is_culprit(pool, &diff->ledger.functions.items[first]) ? CAUGHT : ALARMED;
+    return is_culprit(pool, &diff->table.functions.items[first]) ? CAUGHT : ALARMED;
 }
 
 static enum outcome try_compare(struct pool *pool, enum variant change, size_t *runs)
@@ -166,17 +166,17 @@ static void describe_pool(struct pool *pool)
 {
     AUTO(draw_free) struct draw draw = { 0 };
     add_pairs(pool, &draw, SLOWER, 0, pool->rounds);
-    AUTO(ledger_free) struct ledger ledger = { 0 };
-    ledger_build(&ledger, draw.inputs);
+    AUTO(cost_table_free) struct cost_table table = { 0 };
+    cost_table_build(&table, draw.inputs);
     double shares[SIDE_COUNT] = { 0 };
-    vec_for_each(function, &ledger.functions) {
+    vec_for_each(function, &table.functions) {
         for_each_side(side)
             if (is_culprit(pool, function))
-                shares[side] += function->total[side] / ledger.total[side];
+                shares[side] += function->total[side] / table.total[side];
     }
     /* The rest did not change, so shares give the growth whatever the machine's speed. */
     double growth = (1 - shares[SIDE_BASE]) / (1 - shares[SIDE_NEW]) - 1;
-    printf("%u %.3f %.4f\n", pool->rounds, ledger.total[SIDE_BASE] / NS_PER_SECOND, growth);
+    printf("%u %.3f %.4f\n", pool->rounds, table.total[SIDE_BASE] / NS_PER_SECOND, growth);
 }
 
 static void run_trials(struct pool *pool, unsigned long trials)

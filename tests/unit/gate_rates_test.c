@@ -14,8 +14,8 @@ enum {
 struct stage {
     char path[40]; /* below main, with ";" between the frames */
     double ms;
-    double response; /* to the machine's speed: 1, or more for memory-bound code */
-    double unrest;   /* its own variation between runs */
+    double response;        /* to the machine's speed: 1, or more for memory-bound code */
+    double excess_variance; /* its own variation between runs */
 };
 
 struct program {
@@ -49,10 +49,12 @@ static double heavy_tailed(void)
     return normal() / sqrt(-log(first * second));
 }
 
-static void add_stage(struct program *program, const char *path, double ms, double unrest)
+static void add_stage(struct program *program, const char *path, double ms, double excess_variance)
 {
     struct stage *stage = &program->stages[program->len++];
-    *stage = (struct stage){ .ms = ms, .response = 1 + 8 * unrest, .unrest = unrest };
+    *stage = (struct stage){ .ms = ms,
+                             .response = 1 + 8 * excess_variance,
+                             .excess_variance = excess_variance };
     snprintf(stage->path, sizeof(stage->path), "%s", path);
 }
 
@@ -142,7 +144,8 @@ static void add_run(struct profile *profile, const struct program *program, stru
     double slowness = machine->wave + machine->jitter * heavy_tailed();
     for (const struct stage *stage = program->stages; stage < program->stages + program->len;
          stage++) {
-        double ms = stage->ms * exp(stage->response * slowness + stage->unrest * heavy_tailed());
+        double ms =
+            stage->ms * exp(stage->response * slowness + stage->excess_variance * heavy_tailed());
         if (erand48(seed) < machine->bursts)
             ms *= 1 + 0.1 * erand48(seed);
         int64_t samples =
@@ -158,7 +161,7 @@ static struct diff *judge(struct profile *profiles[SIDE_COUNT], struct diff_opti
     AUTO(display_freep) struct display *base = display_new(profiles[SIDE_BASE], &shaping);
     AUTO(display_freep) struct display *new = display_new(profiles[SIDE_NEW], &shaping);
     options.threshold = 0.02;
-    return diff_new((struct ledger_input[]){ { base }, { new } }, &options);
+    return diff_new((struct cost_input[]){ { base }, { new } }, &options);
 }
 
 typedef struct diff *method(const struct program programs[SIDE_COUNT], struct machine machine,
@@ -217,10 +220,10 @@ static struct rates simulate(method *decide, struct program base, struct program
         rates.alarm += diff->verdict == VERDICT_REGRESSION;
         const struct finding *worst = diff->regressions.items;
         if (!worst ||
-            strcmp(function_name(&diff->ledger.functions.items[worst->function]), culprit) != 0)
+            strcmp(function_name(&diff->table.functions.items[worst->function]), culprit) != 0)
             continue;
         rates.caught++;
-        rates.covered += fabs(worst->estimate.growth - 0.06 * diff->ledger.total[SIDE_BASE]) <=
+        rates.covered += fabs(worst->estimate.growth - 0.06 * diff->table.total[SIDE_BASE]) <=
                          estimate_margin(&worst->estimate);
     }
     rates = (struct rates){ rates.pass / trials, rates.alarm / trials, rates.caught / trials,

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "analysis/naming.h"
+#include "analysis/function_identity.h"
 #include "analysis/schedule.h"
 #include "unit.h"
 
@@ -82,7 +82,7 @@ static void only_what_builds_add_is_taken_off_a_name(void **state)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(buffer_free) struct buffer plain = { 0 };
-        naming_add_plain(&plain, cases[i][0]);
+        function_add_plain_name(&plain, cases[i][0]);
         assert_string_equal(buffer_text(&plain), cases[i][1]);
     }
 }

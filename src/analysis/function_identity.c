@@ -1,5 +1,5 @@
 /* Strips what varies between builds from names, and tells a program's own code from libraries. */
-#include "analysis/naming.h"
+#include "analysis/function_identity.h"
 
 #include <ctype.h>
 
@@ -44,7 +44,7 @@ static size_t scan_suffix(const char *text)
     return *text == '.' ? scan_clone_suffix(text) : 0;
 }
 
-void naming_add_plain(struct buffer *out, const char *name)
+void function_add_plain_name(struct buffer *out, const char *name)
 {
     for (const char *next = name; *next;) {
         const char *end = next;
@@ -60,7 +60,7 @@ void naming_add_plain(struct buffer *out, const char *name)
     }
 }
 
-bool naming_parse_address(const char *name, size_t *module_size, uint64_t *address)
+bool function_parse_address(const char *name, size_t *module_size, uint64_t *address)
 {
     const char *plus = *name == '[' ? strrchr(name, '+') : NULL;
     const char *number = plus ? plus + 1 : name;
@@ -73,12 +73,12 @@ bool naming_parse_address(const char *name, size_t *module_size, uint64_t *addre
 }
 
 struct namer {
-    struct ledger *ledger;
+    struct cost_table *table;
     const struct profile *profiles[SIDE_COUNT];
     struct interner build_ids[SIDE_COUNT], file_names[SIDE_COUNT];
     bool program_rebuilt; /* some file of the program's own differs */
     bool kernel_differs;
-    struct interner keys; /* numbered as the ledger's functions are */
+    struct interner keys; /* numbered as the cost table's functions are */
 };
 
 static bool holds(const struct interner *set, const char *text)
@@ -161,7 +161,7 @@ static unsigned classify(const struct namer *namer, enum side side, const struct
     if (frame->kind == FRAME_KERNEL)
         return namer->kernel_differs ? FUNCTION_REBUILT : FUNCTION_LIBRARY;
     if (frame->kind == FRAME_PYTHON)
-        return FUNCTION_PYTHON |
+        return FUNCTION_INTERPRETED |
                (is_standard_python(profile_string(profile, frame->path)) ? FUNCTION_LIBRARY : 0);
     if (is_standard_source(profile_string(profile, frame->path)))
         return FUNCTION_LIBRARY;
@@ -188,45 +188,58 @@ static void drop_line(struct buffer *name)
 
 static uint32_t add_function(struct namer *namer, enum side side, const struct name *name)
 {
-    struct ledger *ledger = namer->ledger;
+    struct cost_table *table = namer->table;
     unsigned flags = classify(namer, side, name);
     size_t module_size;
     uint64_t address;
-    if (naming_parse_address(name->text, &module_size, &address) &&
+    if (function_parse_address(name->text, &module_size, &address) &&
         compare_build(namer, side, name->frame->module) != BUILD_SAME)
         flags |= FUNCTION_ADRIFT;
 
     /* The first byte keeps apart what is spelled alike and may be something else. */
     AUTO(buffer_free) struct buffer key = { 0 };
     buffer_add_char(&key, flags & FUNCTION_ADRIFT ? "bn"[side] : flags & FUNCTION_TASK ? 't' : 'f');
-    if (flags & (FUNCTION_TASK | FUNCTION_PYTHON))
+    if (flags & (FUNCTION_TASK | FUNCTION_INTERPRETED))
         buffer_add_text(&key, name->text);
     else
-        naming_add_plain(&key, name->text);
+        function_add_plain_name(&key, name->text);
     drop_line(&key);
 
     uint32_t id = interner_add(&namer->keys, key.items, key.len);
-    if (id == ledger->functions.len)
-        vec_push(&ledger->functions, (struct function){ .flags = flags });
-    struct function *function = &ledger->functions.items[id];
-    uint32_t text = interner_add(&ledger->texts, key.items + 1, key.len - 1);
-    function->names[side] = interner_bytes(&ledger->texts, text);
+    if (id == table->functions.len)
+        vec_push(&table->functions, (struct function){ .flags = flags });
+    struct function *function = &table->functions.items[id];
+    uint32_t text = interner_add(&table->texts, key.items + 1, key.len - 1);
+    function->names[side] = interner_bytes(&table->texts, text);
     return id;
 }
 
-void naming_list_functions(struct ledger *ledger, const struct ledger_input inputs[SIDE_COUNT])
+void function_identity_assign(struct cost_table *table, const struct cost_input inputs[SIDE_COUNT])
 {
-    struct namer namer = { .ledger = ledger };
+    struct namer namer = { .table = table };
     for_each_side(side)
         namer.profiles[side] = inputs[side].display->profile;
     survey_files(&namer);
     for_each_side(side) {
         vec_for_each(name, &inputs[side].display->names)
-            vec_push(&ledger->function_of_name[side], add_function(&namer, side, name));
+            vec_push(&table->function_of_name[side], add_function(&namer, side, name));
     }
     for_each_side(side) {
         interner_free(&namer.build_ids[side]);
         interner_free(&namer.file_names[side]);
     }
     interner_free(&namer.keys);
+}
+
+void function_identity_mark_runtimes(struct cost_table *table)
+{
+    vec_for_each(path, &table->paths) {
+        bool is_below_interpreted = false;
+        for (size_t i = 0; i < path->len; i++) {
+            unsigned *flags = &table->functions.items[path->functions[i]].flags;
+            if (is_below_interpreted && !(*flags & (FUNCTION_INTERPRETED | FUNCTION_REBUILT)))
+                *flags |= FUNCTION_LIBRARY;
+            is_below_interpreted |= *flags & FUNCTION_INTERPRETED;
+        }
+    }
 }

@@ -15,7 +15,7 @@ enum side {
 
 enum function_flag {
     FUNCTION_TASK = 1, /* a process, a thread or "[truncated]": no code, and never a cause */
-    FUNCTION_PYTHON = 2,
+    FUNCTION_INTERPRETED = 2,
     FUNCTION_LIBRARY = 4, /* known to be the same code on both sides, and not the program's own */
     FUNCTION_REBUILT = 8, /* in a file that is known to differ between the sides */
     FUNCTION_ADRIFT = 16, /* known only by an address, which another build may have shifted */
@@ -33,7 +33,7 @@ struct charge {
     double cost;
 };
 
-struct trail {
+struct call_path {
     const uint32_t *functions; /* the root first */
     size_t len;
     VEC(struct charge) charges;
@@ -45,48 +45,50 @@ struct trail {
     uint32_t place; /* in the call tree that both sides share */
 };
 
-struct ledger_input {
+struct cost_input {
     struct display *display;
     vec_u32 runs; /* the numbers of the runs to use, in order; empty for all */
 };
 
-struct ledger {
+struct cost_table {
     VEC(struct function) functions;
-    VEC(struct trail) trails;
+    VEC(struct call_path) paths;
     size_t runs[SIDE_COUNT]; /* at least 1 */
     double total[SIDE_COUNT];
 
-    enum quantity quantity;     /* costs are counts, nanoseconds or bytes */
-    bool follows_speed;         /* a slower machine raises them */
-    double scale[SIDE_COUNT];   /* the cost of a value of 1 in the profile */
-    double quantum[SIDE_COUNT]; /* the cost that one sample stands for */
+    enum quantity quantity;         /* costs are counts, nanoseconds or bytes */
+    bool follows_speed;             /* a slower machine raises them */
+    double scale[SIDE_COUNT];       /* the cost of a value of 1 in the profile */
+    double sample_cost[SIDE_COUNT]; /* the cost that one sample stands for */
 
     vec_u32 function_of_name[SIDE_COUNT]; /* by the names of that side's display */
-    struct interner texts, paths;
+    struct interner texts, path_keys;
 };
 
-/* `ledger` starts zeroed. It holds nothing of the inputs. */
-void ledger_build(struct ledger *ledger, const struct ledger_input inputs[SIDE_COUNT]);
-void ledger_free(struct ledger *ledger);
+/* Adds the costs to a table that has only its functions. It holds nothing of the inputs. */
+void cost_table_fill(struct cost_table *table, const struct cost_input inputs[SIDE_COUNT]);
+/* Makes each function of the base one with its successor. */
+void cost_table_join_functions(struct cost_table *table, const uint32_t *successors);
+void cost_table_free(struct cost_table *table);
 
 /* The numbers of the runs that an input stands for. Empty for a profile without runs. */
-void ledger_list_runs(const struct ledger_input *input, vec_u32 *numbers);
+void cost_table_list_runs(const struct cost_input *input, vec_u32 *numbers);
 
-static inline size_t ledger_run_count(const struct ledger *ledger)
+static inline size_t cost_table_run_count(const struct cost_table *table)
 {
-    return ledger->runs[SIDE_BASE] + ledger->runs[SIDE_NEW];
+    return table->runs[SIDE_BASE] + table->runs[SIDE_NEW];
 }
 
-static inline size_t ledger_first_run(const struct ledger *ledger, enum side side)
+static inline size_t cost_table_first_run(const struct cost_table *table, enum side side)
 {
-    return side == SIDE_NEW ? ledger->runs[SIDE_BASE] : 0;
+    return side == SIDE_NEW ? table->runs[SIDE_BASE] : 0;
 }
 
 /* The variance that counting independent samples gives to one run's `cost`. */
-static inline double ledger_sampling_variance(const struct ledger *ledger, enum side side,
-                                              double cost)
+static inline double cost_table_sampling_variance(const struct cost_table *table, enum side side,
+                                                  double cost)
 {
-    return ledger->quantum[side] * (cost + ledger->quantum[side] / (double)ledger->runs[side]);
+    return table->sample_cost[side] * (cost + table->sample_cost[side] / (double)table->runs[side]);
 }
 
 static inline const char *function_name(const struct function *function)
@@ -94,9 +96,9 @@ static inline const char *function_name(const struct function *function)
     return function->names[function->names[SIDE_NEW] ? SIDE_NEW : SIDE_BASE];
 }
 
-/* Adds the trail's cost in each run to `series`. */
-static inline void trail_add_to(const struct trail *trail, double *series)
+/* Adds the call path's cost in each run to `series`. */
+static inline void call_path_add_to(const struct call_path *path, double *series)
 {
-    vec_for_each(charge, &trail->charges)
+    vec_for_each(charge, &path->charges)
         series[charge->run] += charge->cost;
 }
