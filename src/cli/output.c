@@ -7,91 +7,11 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/number.h"
 #include "base/outfile.h"
 #include "base/text.h"
 #include "cli/message.h"
-#include "view/catalog.h"
+#include "view/output_formats.h"
 #include "view/tables.h"
-
-enum {
-    SUMMARY_ROWS = 10
-};
-
-static int parse_frames(void *field, const char *value, struct error *err)
-{
-    static const char *const names[] = { [FRAMES_ALL] = "all",
-                                         [FRAMES_USER] = "user",
-                                         [FRAMES_KERNEL] = "kernel",
-                                         [FRAMES_PYTHON] = "python",
-                                         [FRAMES_NATIVE] = "native" };
-    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        if (strcmp(value, names[i]) == 0) {
-            *(enum frame_choice *)field = (enum frame_choice)i;
-            return 0;
-        }
-    }
-    return error_set(err, "'%s' is no kind of frame; choose all, user, kernel, python or native",
-                     value);
-}
-
-static int parse_threshold(void *field, const char *value, struct error *err)
-{
-    if (number_parse_duration(value, field, err) < 0)
-        return -1;
-    /* Every span lasts this long, and it still tells that a timeline was asked for. */
-    if (*(int64_t *)field == 0)
-        *(int64_t *)field = 1;
-    return 0;
-}
-
-#define OUTPUT(field) offsetof(struct output_settings, field)
-const struct option output_options[] = {
-    { "output", 'o', "FILE", "write this file, in the format of its name; - is standard output",
-      option_texts, OUTPUT(paths) },
-    { "format", 'f', "FORMAT",
-      "folded, pprof, top, tree, html, svg, cpuprofile, speedscope, trace, callgrind, blackfire or "
-      "vprof",
-      option_text, OUTPUT(format) },
-    { 0 },
-};
-
-#define SHAPING(field) offsetof(struct shaping, field)
-const struct option shaping_options[] = {
-    { "filter", 0, "RE", "keep the stacks whose folded line matches", option_texts,
-      SHAPING(filters) },
-    { "exclude", 0, "RE", "drop the stacks whose folded line matches", option_texts,
-      SHAPING(excludes) },
-    { "where", 0, "KEY=VALUE", "keep the samples with that label, such as pid=12", option_texts,
-      SHAPING(wheres) },
-    { "from", 0, "TIME", "start at 2.5s, '10m ago', 14:05 or an RFC 3339 time", option_text,
-      SHAPING(from) },
-    { "to", 0, "TIME", "end at such a time", option_text, SHAPING(to) },
-    { "threshold", 0, "DURATION", "in a timeline, keep the spans that last this long",
-      parse_threshold, SHAPING(threshold_ns) },
-    { "select", 0, "RE", "in a timeline, always keep the functions that match", option_texts,
-      SHAPING(selects) },
-    { "by-thread", 0, NULL, "add the thread's name below the process", option_flag,
-      SHAPING(by_thread) },
-    { "show-ids", 0, NULL, "add ids to processes and threads", option_flag, SHAPING(show_ids) },
-    { "lines", 0, NULL, "add file:line to frames", option_flag, SHAPING(lines) },
-    { "no-inline", 0, NULL, "leave inlined frames out", option_flag, SHAPING(no_inline) },
-    { "frames", 0, "KIND", "show all, user, kernel, python or native frames", parse_frames,
-      SHAPING(frames) },
-    { "collapse-recursion", 0, NULL, "one frame for a run of the same function", option_flag,
-      SHAPING(collapse_recursion) },
-    { "frame-format", 0, "TEMPLATE",
-      "spell frames by {function} {module} {file} {path} {line} {thread}", option_text,
-      SHAPING(frame_format) },
-    { "metric", 0, "NAME", "the value to show, such as cpu, wall, peak or sent", option_text,
-      SHAPING(metric) },
-    { 0 },
-};
-
-void output_settings_free(struct output_settings *settings)
-{
-    vec_free(&settings->paths);
-}
 
 struct output {
     const char *path;
@@ -310,51 +230,8 @@ int outputs_write(struct outputs *outputs, const struct profile *profile, struct
     return result;
 }
 
-static bool shows_cpu_time(const struct profile *profile, const struct shaping *shaping)
+void outputs_print_written(const struct outputs *outputs)
 {
-    const char *metric = shaping->metric;
-    if (!metric && profile->metrics.len)
-        metric = profile_string(profile, profile->metrics.items[profile->default_metric].name);
-    return !metric || strcmp(metric, "samples") == 0 || strcmp(metric, "cpu") == 0;
-}
-
-static void print_hottest(const struct profile *profile, const struct shaping *asked)
-{
-    /* Every wait, page fault and socket call ends in the same few functions of the kernel. */
-    struct shaping shaping = *asked;
-    if (shaping.frames == FRAMES_ALL && !shaping.filters.len && !shaping.excludes.len &&
-        !shows_cpu_time(profile, asked))
-        shaping.frames = FRAMES_USER;
-    struct error ignored;
-    AUTO(profile_freep) struct profile *copy = NULL;
-    const struct profile *shaped = profile_shape_if_needed(profile, &shaping, &copy, &ignored);
-    if (!shaped)
-        return;
-    AUTO(display_freep) struct display *display = display_new(shaped, &shaping);
-    AUTO(buffer_free) struct buffer table = { 0 };
-    top_add_table(display, SUMMARY_ROWS, terminal_columns(STDERR_FILENO), &table);
-    message_clear_progress();
-    fputs(buffer_text(&table), stderr);
-}
-
-void outputs_warn_if_emptied(const struct outputs *outputs, const struct profile *profile)
-{
-    const struct shaping *shaping = outputs->shaping;
-    bool drops_samples = shaping->filters.len || shaping->excludes.len || shaping->wheres.len ||
-                         shaping->from || shaping->to;
-    if (!drops_samples || !profile_sample_count(profile))
-        return;
-    struct error ignored;
-    AUTO(profile_freep) struct profile *shaped = profile_shape(profile, shaping, &ignored);
-    if (shaped && !profile_sample_count(shaped))
-        message_print("no sample passed the filters; widen them");
-}
-
-void outputs_print_summary(const struct outputs *outputs, const struct profile *profile)
-{
-    if (!outputs_use_stdout(outputs))
-        print_hottest(profile, outputs->shaping);
-    outputs_warn_if_emptied(outputs, profile);
     vec_for_each(output, &outputs->all)
         if (output->is_written && !outfile_is_stdout(output->file))
             message_print("wrote %s (%s)", output->path,

@@ -1,20 +1,10 @@
-/* The OUTPUT and SHAPING options, and the writing of a profile to all that they ask for. */
+/* Writes a profile to every file that the OUTPUT options ask for. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/output_options.h"
 #include "profile/profile.h"
 #include "profile/shape.h"
-#include "view/catalog.h"
-
-struct output_settings {
-    vec_text paths;
-    const char *format;
-};
-
-extern const struct option output_options[];  /* into struct output_settings */
-extern const struct option shaping_options[]; /* into struct shaping */
-
-void output_settings_free(struct output_settings *settings);
+#include "view/output_formats.h"
 
 /* What happens with neither -o nor -f. */
 enum output_default {
@@ -36,11 +26,8 @@ bool outputs_need_timeline(const struct outputs *outputs);
 /* Shapes the profile and writes it. An output that fails does not keep the others from being
  * written. */
 int outputs_write(struct outputs *outputs, const struct profile *profile, struct error *err);
-/* Says so on standard error if the shaping drops every sample. */
-void outputs_warn_if_emptied(const struct outputs *outputs, const struct profile *profile);
-/* For the end of a recording: prints the hottest few functions and the files written on standard
- * error. */
-void outputs_print_summary(const struct outputs *outputs, const struct profile *profile);
+/* Names each file that was written, with its size, on standard error. */
+void outputs_print_written(const struct outputs *outputs);
 
 /* The same for something other than one profile, which has formats of its own. */
 struct outputs *outputs_open_among(const struct output_settings *settings,

@@ -10,6 +10,7 @@
 #include "cli/recording.h"
 #include "cli/stats.h"
 #include "cli/subcommand.h"
+#include "cli/summary.h"
 #include "record/naming.h"
 #include "record/run.h"
 
@@ -176,7 +177,8 @@ static void describe(struct profile *profile, const struct settings *settings, c
 }
 
 static int write_results(struct outputs *outputs, struct outfile *stats,
-                         const struct profile *profile, struct error *err)
+                         const struct profile *profile, const struct shaping *shaping,
+                         struct error *err)
 {
     int status = outputs_write(outputs, profile, err);
     struct error later;
@@ -184,7 +186,7 @@ static int write_results(struct outputs *outputs, struct outfile *stats,
         return -1;
     if (status < 0)
         return -1;
-    outputs_print_summary(outputs, profile);
+    summary_print(profile, shaping, outputs);
     stats_print_summary(profile);
     return 0;
 }
@@ -245,7 +247,7 @@ static int run(void *context, const struct arguments *arguments, struct error *e
         AUTO_FREE char *status = alloc_printf("%d", status_of(&result));
         profile_set_fact(profile, FACT_FAILED_STATUS, status);
     }
-    if (write_results(outputs, stats, profile, err) < 0)
+    if (write_results(outputs, stats, profile, &settings->shaping, err) < 0)
         return -1;
     return cannot_run ? refuse_command(command.argv[0], result.exec_errno) : status_of(&result);
 }

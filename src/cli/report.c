@@ -2,6 +2,7 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/subcommand.h"
+#include "cli/summary.h"
 #include "profile/merge.h"
 #include "profile/selection.h"
 
@@ -58,7 +59,7 @@ static int run(void *opaque, const struct arguments *arguments, struct error *er
     AUTO(profile_freep) struct profile *profile = read_inputs(&paths, settings, err);
     if (!profile || outputs_write(outputs, profile, err) < 0)
         return -1;
-    outputs_warn_if_emptied(outputs, profile);
+    summary_warn_if_emptied(profile, &settings->shaping);
     return EXIT_OK;
 }
 

@@ -9,7 +9,7 @@
 #include "cli/recording.h"
 #include "cli/subcommand.h"
 #include "formats/format.h"
-#include "profile/digest.h"
+#include "profile/bounded_sum.h"
 #include "serve/feed.h"
 #include "view/screen.h"
 
@@ -26,10 +26,10 @@ struct top {
     struct event *tick;
     struct feed *feed;
     struct screen *screen;
-    struct board board;
+    struct top_model model;
 
     VEC(struct profile *) recent; /* one slice for each of the last seconds */
-    struct digest all;
+    struct bounded_sum all;
     bool paused, since_start;
     struct profile *other_span; /* as it was at the pause */
     bool ends_with_command;     /* which then only sets the time */
@@ -44,7 +44,7 @@ static void on_slice(void *context, const struct profile *slice)
     /* The last seconds of a target that has ended stay on display. */
     if (feed_target_has_ended(top->feed) && !profile_sample_count(slice) && top->recent.len)
         return;
-    digest_add_slice(&top->all, slice, MAX_PROFILE_BYTES);
+    bounded_sum_add_slice(&top->all, slice, MAX_PROFILE_BYTES);
     vec_push(&top->recent, profile_coarsen(slice, DETAIL_NO_TIMES));
     if (top->recent.len > RECENT_SLICES) {
         profile_free(top->recent.items[0]);
@@ -56,26 +56,26 @@ static void forget(struct top *top)
 {
     while (top->recent.len)
         profile_free(top->recent.items[--top->recent.len]);
-    digest_free(&top->all);
+    bounded_sum_free(&top->all);
     profile_free(take_pointer(top->other_span));
-    top->all = (struct digest){ .detail = DETAIL_NO_TIMES };
+    top->all = (struct bounded_sum){ .detail = DETAIL_NO_TIMES };
 }
 
 /* NULL before the first slice. */
 static struct profile *sum_span(const struct top *top, bool since_start)
 {
-    struct digest sum = { .detail = DETAIL_NO_TIMES };
+    struct bounded_sum sum = { .detail = DETAIL_NO_TIMES };
     if (since_start && top->all.profile)
-        digest_add_slice(&sum, top->all.profile, MAX_PROFILE_BYTES);
+        bounded_sum_add_slice(&sum, top->all.profile, MAX_PROFILE_BYTES);
     else
         vec_for_each(slice, &top->recent)
-            digest_add_slice(&sum, *slice, MAX_PROFILE_BYTES);
+            bounded_sum_add_slice(&sum, *slice, MAX_PROFILE_BYTES);
     return sum.profile;
 }
 
 static void update_board(struct top *top)
 {
-    board_show(&top->board, sum_span(top, top->since_start));
+    top_model_show(&top->model, sum_span(top, top->since_start));
 }
 
 static void switch_pause(struct top *top)
@@ -94,8 +94,8 @@ static void switch_span(struct top *top)
         update_board(top);
         return;
     }
-    struct profile *shown = take_pointer(top->board.profile);
-    board_show(&top->board, top->other_span);
+    struct profile *shown = take_pointer(top->model.profile);
+    top_model_show(&top->model, top->other_span);
     top->other_span = shown;
 }
 
@@ -136,11 +136,11 @@ static char *choose_file_name(void)
 /* Returns the line to show. */
 static char *save(struct top *top)
 {
-    if (!top->board.profile)
+    if (!top->model.profile)
         return alloc_string("There is nothing to save yet.");
     struct error err;
     AUTO(buffer_free) struct buffer bytes = { 0 };
-    pprof_encode(top->board.profile, &bytes);
+    pprof_encode(top->model.profile, &bytes);
     AUTO_FREE char *name = choose_file_name();
     AUTO(outfile_freep) struct outfile *file = outfile_open(name, &err);
     if (!file || outfile_commit(file, bytes.items, bytes.len, &err) < 0)
@@ -227,7 +227,7 @@ static void top_free(struct top *top)
         event_base_free(top->base);
     forget(top);
     vec_free(&top->recent);
-    board_free(&top->board);
+    top_model_free(&top->model);
     free(top->note);
 }
 
@@ -256,7 +256,7 @@ static int run(void *settings, const struct arguments *arguments, struct error *
     for (size_t i = 0; i < ARRAY_LEN(signals); i++)
         watch(&top, signals[i], EV_SIGNAL | EV_PERSIST, on_signal);
     if (!(top.feed = feed_new(top.base, options, stay_silent, on_slice, &top, err)) ||
-        !(top.screen = screen_new(&top.board, err)))
+        !(top.screen = screen_new(&top.model, err)))
         return -1;
     struct command command = { arguments->after_dashes, .quiet = true, .hides_errors = true };
     top.ends_with_command = !options->target.commands;

@@ -19,7 +19,7 @@ struct hit {
 };
 
 struct cpuprofile {
-    struct reading *reading;
+    struct profile_builder *builder;
     const json_t *root;
     const json_t *own; /* what hotwalk adds, or NULL */
     VEC(struct node) nodes;
@@ -38,12 +38,12 @@ static void cpuprofile_free(struct cpuprofile *file)
 
 static int refuse(const struct cpuprofile *file, const char *list, size_t index, const char *fault)
 {
-    return error_set(file->reading->err, "%s[%zu]: %s; get a sound copy", list, index, fault);
+    return error_set(file->builder->err, "%s[%zu]: %s; get a sound copy", list, index, fault);
 }
 
 static uint32_t add_frame(struct cpuprofile *file, const json_t *call, bool lines_start_at_zero)
 {
-    struct profile *profile = file->reading->profile;
+    struct profile *profile = file->builder->profile;
     const json_t *line = json_object_get(call, "lineNumber");
     struct frame frame =
         member_frame(profile, json_object_get(call, "functionName"), member_text(call, "url"),
@@ -150,9 +150,9 @@ static int find_stack(struct cpuprofile *file, uint32_t index, uint32_t *stack)
         for (uint32_t at = index; depth; at = nodes[at].parent)
             file->stack.items[--depth] = nodes[at].frame;
         if (file->own && file->stack.len)
-            *file->stack.items = reading_head_frame(file->reading, *file->stack.items);
-        if (reading_add_stack(file->reading, &file->stack, stack) < 0)
-            return error_prefix(file->reading->err, "nodes[%u]", index);
+            *file->stack.items = builder_head_frame(file->builder, *file->stack.items);
+        if (builder_add_stack(file->builder, &file->stack, stack) < 0)
+            return error_prefix(file->builder->err, "nodes[%u]", index);
         nodes[index].stack = *stack + 1;
     }
     *stack = nodes[index].stack - 1;
@@ -163,17 +163,17 @@ static int add_sample(struct cpuprofile *file, uint32_t node, int64_t time_ns,
                       const int64_t *values)
 {
     struct sample sample = { .time_ns =
-                                 file->reading->profile->has_timeline ? time_ns : SAMPLE_NO_TIME };
+                                 file->builder->profile->has_timeline ? time_ns : SAMPLE_NO_TIME };
     if (!values[0] || file->nodes.items[node].is_idle)
         return 0;
     return find_stack(file, node, &sample.stack) < 0
                ? -1
-               : reading_add_sample(file->reading, sample, values);
+               : builder_add_sample(file->builder, sample, values);
 }
 
 static int read_hit_counts(struct cpuprofile *file)
 {
-    profile_add_metric(file->reading->profile, "samples", "count");
+    profile_add_metric(file->builder->profile, "samples", "count");
     for (uint32_t node = 0; node < file->nodes.len; node++) {
         const json_t *hits = json_object_get(file->nodes.items[node].json, "hitCount");
         int64_t count = 0;
@@ -199,7 +199,7 @@ static int read_hits(struct cpuprofile *file, const json_t *samples, bool *has_t
     long double start_us =
         json_number_value(json_object_get(file->root, "startTime")) * bounds_unit_us;
     long double end_us = json_number_value(json_object_get(file->root, "endTime")) * bounds_unit_us;
-    file->reading->profile->duration_ns = ns_from_us(end_us - start_us);
+    file->builder->profile->duration_ns = ns_from_us(end_us - start_us);
     *has_times = json_array_size(times) > 0;
 
     for (size_t i = 0; i < json_array_size(samples); i++) {
@@ -225,7 +225,7 @@ static int compare_hits(const void *left, const void *right)
 /* A sample lasts until the next, and the last one until the end. V8 writes some out of order. */
 static int add_timed_hits(struct cpuprofile *file, bool has_times)
 {
-    struct profile *profile = file->reading->profile;
+    struct profile *profile = file->builder->profile;
     profile_add_metric(profile, "samples", "count");
     if (has_times)
         profile_add_metric(profile, "cpu", "nanoseconds");
@@ -244,7 +244,7 @@ static int add_timed_hits(struct cpuprofile *file, bool has_times)
 /* hotwalk's own files say what they measure, and list the values unless every sample counts 1. */
 static int add_own_hits(struct cpuprofile *file)
 {
-    struct profile *profile = file->reading->profile;
+    struct profile *profile = file->builder->profile;
     const json_t *values = json_object_get(file->own, "values");
     int64_t decimals = member_whole_or_zero(file->own, "decimals");
     int64_t period_ns = member_whole_or_zero(file->own, "periodNs");
@@ -263,10 +263,10 @@ static int add_own_hits(struct cpuprofile *file)
     return 0;
 }
 
-int cpuprofile_read(struct reading *reading, const json_t *root)
+int cpuprofile_read(struct profile_builder *builder, const json_t *root)
 {
     AUTO(cpuprofile_free)
-    struct cpuprofile file = { reading, root, json_object_get(root, "hotwalk") };
+    struct cpuprofile file = { builder, root, json_object_get(root, "hotwalk") };
     const json_t *samples = json_object_get(root, "samples");
     bool has_times;
     if (read_nodes(&file) < 0)

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "formats/reading.h"
+#include "formats/builder.h"
 #include "profile/copier.h"
 #include "profile/display.h"
 
@@ -12,7 +12,7 @@ enum {
 };
 
 struct folded {
-    struct reading *reading;
+    struct profile_builder *builder;
     struct interner spellings;
     vec_u32 frame_of_spelling[2]; /* the id + 1: within a line, and at its head */
     vec_u32 stack;
@@ -53,7 +53,7 @@ static bool parse_count(const char *text, size_t size, long double *count)
 /* Adds decimal places to all values while the count needs them and the total has room. */
 static int scale_count(struct folded *folded, long double count, int64_t *value)
 {
-    struct profile *profile = folded->reading->profile;
+    struct profile *profile = folded->builder->profile;
     uint32_t *decimals = &profile->metrics.items[0].decimals;
     for (uint32_t i = 0; i < *decimals; i++)
         count *= 10;
@@ -65,7 +65,7 @@ static int scale_count(struct folded *folded, long double count, int64_t *value)
         count /= 10;
     }
     if (count + folded->total > (long double)INT64_MAX)
-        return error_set(folded->reading->err,
+        return error_set(folded->builder->err,
                          "the counts add up to more than the limit of 2^63; scale them down");
     for (; *decimals < PROFILE_MAX_DECIMALS && fabsl(count - roundl(count)) > count * 1e-15L &&
            (count + folded->total) * 10 < (long double)INT64_MAX;
@@ -82,13 +82,13 @@ static int scale_count(struct folded *folded, long double count, int64_t *value)
 
 static uint32_t frame_spelled(struct folded *folded, const char *text, size_t size, bool is_head)
 {
-    struct profile *profile = folded->reading->profile;
+    struct profile *profile = folded->builder->profile;
     uint32_t *slot = copier_slot(&folded->frame_of_spelling[is_head],
                                  interner_add(&folded->spellings, text, size));
     if (!*slot) {
         struct frame frame = frame_from_spelling(profile, text, size);
         uint32_t id = profile_add_frame(profile, &frame);
-        *slot = 1 + (is_head ? reading_head_frame(folded->reading, id) : id);
+        *slot = 1 + (is_head ? builder_head_frame(folded->builder, id) : id);
     }
     return *slot - 1;
 }
@@ -102,14 +102,14 @@ static int add_stack(struct folded *folded, const char *text, const char *end, u
         vec_push(&folded->stack, frame_spelled(folded, text, size, !folded->stack.len));
         text = separator ? separator + 1 : end;
     }
-    return reading_add_stack(folded->reading, &folded->stack, stack);
+    return builder_add_stack(folded->builder, &folded->stack, stack);
 }
 
 static int refuse_count(struct folded *folded, const char *count, const char *end)
 {
     if (end - count > MAX_QUOTED_SIZE)
         count = end - MAX_QUOTED_SIZE;
-    return error_set(folded->reading->err,
+    return error_set(folded->builder->err,
                      "it ends in '%.*s', which is not a count of 0 or more after a space; folded "
                      "text has lines like 'main;parse 12'",
                      (int)(end - count), count);
@@ -143,15 +143,15 @@ static int read_line(struct folded *folded, const char *line, const char *end)
     int64_t value;
     if (scale_count(folded, count, &value) < 0 ||
         add_stack(folded, first, end, &sample.stack) < 0 ||
-        (value && reading_add_sample(folded->reading, sample, &value) < 0))
+        (value && builder_add_sample(folded->builder, sample, &value) < 0))
         return -1;
     return 1;
 }
 
-int folded_read(struct reading *reading, const char *text, size_t size)
+int folded_read(struct profile_builder *builder, const char *text, size_t size)
 {
-    AUTO(folded_free) struct folded folded = { .reading = reading };
-    profile_add_metric(reading->profile, "samples", "count");
+    AUTO(folded_free) struct folded folded = { .builder = builder };
+    profile_add_metric(builder->profile, "samples", "count");
     const char *end = text + size;
     char newline = memchr(text, '\n', size) ? '\n' : '\r';
     bool has_stack = false;
@@ -159,12 +159,12 @@ int folded_read(struct reading *reading, const char *text, size_t size)
         const char *line_end = memchr(text, newline, (size_t)(end - text));
         int result = read_line(&folded, text, line_end ? line_end : end);
         if (result < 0)
-            return error_prefix(reading->err, "line %zu", number);
+            return error_prefix(builder->err, "line %zu", number);
         has_stack |= result > 0;
         text = line_end ? line_end + 1 : end;
     }
     if (!has_stack)
-        return error_set(reading->err, "the file is empty but for blank lines and comments; check "
+        return error_set(builder->err, "the file is empty but for blank lines and comments; check "
                                        "the step that wrote it");
     return 0;
 }

@@ -1,4 +1,5 @@
-/* What an output format provides. The table of them is view/catalog.c, above all their writers. */
+/* What an output format provides. The table of them is view/output_formats.c, above all their
+ * writers. */
 #pragma once
 
 #include "profile/display.h"

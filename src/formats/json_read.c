@@ -120,16 +120,16 @@ static json_t *parse(const char *text, size_t size, struct error *err)
     return NULL;
 }
 
-int json_profile_read(struct reading *reading, const char *text, size_t size)
+int json_profile_read(struct profile_builder *builder, const char *text, size_t size)
 {
-    json_auto_t *root = parse(text, size, reading->err);
+    json_auto_t *root = parse(text, size, builder->err);
     if (!root)
         return -1;
     if (json_object_get(root, "nodes") || json_object_get(root, "head"))
-        return cpuprofile_read(reading, root);
+        return cpuprofile_read(builder, root);
     if (json_object_get(root, "profiles"))
-        return speedscope_read(reading, root);
-    return error_set(reading->err,
+        return speedscope_read(builder, root);
+    return error_set(builder->err,
                      "the JSON has neither the \"nodes\" of a .cpuprofile nor the "
                      "\"profiles\" of speedscope; give one of those, pprof or folded text");
 }

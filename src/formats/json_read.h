@@ -3,10 +3,10 @@
 
 #include <jansson.h>
 
-#include "formats/reading.h"
+#include "formats/builder.h"
 
-int cpuprofile_read(struct reading *reading, const json_t *root);
-int speedscope_read(struct reading *reading, const json_t *root);
+int cpuprofile_read(struct profile_builder *builder, const json_t *root);
+int speedscope_read(struct profile_builder *builder, const json_t *root);
 
 /* The member's text, or "" where it is missing or no string. */
 const char *member_text(const json_t *object, const char *key);

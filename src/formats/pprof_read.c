@@ -47,7 +47,7 @@ enum pprof_likeness pprof_recognise(struct cursor in)
 
 static const char *text_at(struct pprof_tables *tables, uint64_t index)
 {
-    return profile_string(tables->reading->profile, pprof_string(tables, index));
+    return profile_string(tables->builder->profile, pprof_string(tables, index));
 }
 
 static int64_t scaled(int64_t value, int64_t factor)
@@ -77,15 +77,15 @@ static struct type read_type(struct pprof_tables *tables, struct cursor *in)
         else if (field.number == PPROF_TYPE_DECIMALS && field.value <= PROFILE_MAX_DECIMALS)
             type.decimals = (uint32_t)field.value;
     }
-    type.unit = reading_convert_unit(type.unit, &type.factor);
+    type.unit = builder_convert_unit(type.unit, &type.factor);
     return type;
 }
 
 static int read_metric(struct pprof_tables *tables, struct cursor *in, struct decoder *decoder)
 {
-    struct profile *profile = tables->reading->profile;
+    struct profile *profile = tables->builder->profile;
     if (profile->metrics.len == PROFILE_MAX_METRICS)
-        return error_set(tables->reading->err,
+        return error_set(tables->builder->err,
                          "there are more sample types than the limit of %d; drop some",
                          PROFILE_MAX_METRICS);
     struct type type = read_type(tables, in);
@@ -143,7 +143,7 @@ static void read_kept(struct profile *profile, struct wire_label label)
 static void read_addition(struct pprof_tables *tables, struct wire_field *field,
                           struct decoder *decoder)
 {
-    struct profile *profile = tables->reading->profile;
+    struct profile *profile = tables->builder->profile;
     if (field->number == PPROF_DEFAULT_METRIC) {
         decoder->default_metric = field->value;
     } else if (field->number == PPROF_HAS_TIMELINE) {
@@ -176,7 +176,7 @@ static void read_comments(struct pprof_tables *tables, struct cursor *in, struct
 static int read_description(struct pprof_tables *tables, struct wire_field *field, void *context)
 {
     struct decoder *decoder = context;
-    struct profile *profile = tables->reading->profile;
+    struct profile *profile = tables->builder->profile;
     if (field->number == PPROF_SAMPLE_TYPE)
         return read_metric(tables, &field->body, decoder);
     if (field->number == PPROF_TIME) {
@@ -201,7 +201,7 @@ static int read_description(struct pprof_tables *tables, struct wire_field *fiel
 static uint32_t choose_default_metric(const struct pprof_tables *tables,
                                       const struct decoder *decoder)
 {
-    const struct profile *profile = tables->reading->profile;
+    const struct profile *profile = tables->builder->profile;
     if (tables->version && decoder->default_metric < profile->metrics.len)
         return (uint32_t)decoder->default_metric;
     int metric = profile_find_metric(profile, "samples");
@@ -223,7 +223,7 @@ static void add_label(struct pprof_tables *tables, struct cursor *in, struct dec
     if (!label.text && label.is_numeric) {
         char digits[24];
         snprintf(digits, sizeof(digits), "%" PRId64, (int64_t)label.number);
-        label.text = profile_add_string(tables->reading->profile, digits);
+        label.text = profile_add_string(tables->builder->profile, digits);
     }
     vec_push(&decoder->labels, { label.key, label.text });
 }
@@ -233,11 +233,11 @@ static int push_location(struct pprof_tables *tables, vec_u32 *stack, uint64_t i
     const struct pprof_location *location = pprof_location(tables, id);
     if (!location)
         return error_set(
-            tables->reading->err,
+            tables->builder->err,
             "a sample refers to location %" PRIu64 ", which is missing; get a whole copy", id);
     for (size_t i = 0; i < location->frame_count; i++)
         vec_push(stack, tables->frames.items[location->first_frame + i]);
-    return reading_check_depth(tables->reading, stack->len);
+    return builder_check_depth(tables->builder, stack->len);
 }
 
 static int add_stack(struct pprof_tables *tables, struct decoder *decoder, uint32_t *id)
@@ -259,28 +259,28 @@ static int add_stack(struct pprof_tables *tables, struct decoder *decoder, uint3
         stack->items[i] = stack->items[stack->len - 1 - i];
         stack->items[stack->len - 1 - i] = inner;
     }
-    return reading_add_stack(tables->reading, stack, id);
+    return builder_add_stack(tables->builder, stack, id);
 }
 
-static int add_timeline(struct reading *reading, struct cursor *in, struct sample sample)
+static int add_timeline(struct profile_builder *builder, struct cursor *in, struct sample sample)
 {
     int64_t time_ns = 0, values[PROFILE_MAX_METRICS] = { 0 };
     while (in->left) {
         time_ns = wire_apply_difference(cursor_varint(in), time_ns);
-        for (size_t i = 0; i < reading->profile->metrics.len; i++)
+        for (size_t i = 0; i < builder->profile->metrics.len; i++)
             values[i] = wire_apply_difference(cursor_varint(in), values[i]);
         sample.time_ns = time_ns < 0 ? SAMPLE_NO_TIME : time_ns;
-        if (reading_add_sample(reading, sample, values) < 0)
+        if (builder_add_sample(builder, sample, values) < 0)
             return -1;
     }
-    return in->failed ? error_set(reading->err, "a sample's times are cut short; get a sound copy")
+    return in->failed ? error_set(builder->err, "a sample's times are cut short; get a sound copy")
                       : 0;
 }
 
 static int read_sample(struct pprof_tables *tables, struct wire_field *record, void *context)
 {
     struct decoder *decoder = context;
-    struct profile *profile = tables->reading->profile;
+    struct profile *profile = tables->builder->profile;
     int64_t values[PROFILE_MAX_METRICS];
     size_t value_count = 0;
     struct cursor timeline = { 0 };
@@ -303,7 +303,7 @@ static int read_sample(struct pprof_tables *tables, struct wire_field *record, v
             cursor_fail(&record->body);
     }
     if (value_count != profile->metrics.len)
-        return error_set(tables->reading->err,
+        return error_set(tables->builder->err,
                          "a sample has %zu values for %zu sample types; get a sound copy",
                          value_count, profile->metrics.len);
 
@@ -311,19 +311,19 @@ static int read_sample(struct pprof_tables *tables, struct wire_field *record, v
     sample.labels = profile_add_label_set(profile, decoder->labels.items, decoder->labels.len);
     if (add_stack(tables, decoder, &sample.stack) < 0)
         return -1;
-    return timeline.left ? add_timeline(tables->reading, &timeline, sample)
-                         : reading_add_sample(tables->reading, sample, values);
+    return timeline.left ? add_timeline(tables->builder, &timeline, sample)
+                         : builder_add_sample(tables->builder, sample, values);
 }
 
-int pprof_read(struct reading *reading, struct cursor in)
+int pprof_read(struct profile_builder *builder, struct cursor in)
 {
-    struct profile *profile = reading->profile;
-    AUTO(pprof_tables_free) struct pprof_tables tables = { reading, in };
+    struct profile *profile = builder->profile;
+    AUTO(pprof_tables_free) struct pprof_tables tables = { builder, in };
     AUTO(decoder_free) struct decoder decoder = { 0 };
     if (pprof_tables_read(&tables) < 0 || pprof_each(&tables, 0, read_description, &decoder) < 0)
         return -1;
     if (!profile->metrics.len)
-        return error_set(reading->err,
+        return error_set(builder->err,
                          "byte %zu: the pprof data ends without a sample type; get a "
                          "whole copy",
                          in.left);

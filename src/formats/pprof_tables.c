@@ -22,7 +22,7 @@ void pprof_tables_free(struct pprof_tables *tables)
 static int read_field(struct pprof_tables *tables, struct wire_field *field,
                       pprof_field_reader *read, void *context)
 {
-    struct error *err = tables->reading->err;
+    struct error *err = tables->builder->err;
     int result = read(tables, field, context);
     if (field->body.failed)
         return error_set(err, "a pprof record is malformed; get a sound copy");
@@ -35,7 +35,7 @@ static int read_field(struct pprof_tables *tables, struct wire_field *field,
 int pprof_each(struct pprof_tables *tables, unsigned number, pprof_field_reader *read,
                void *context)
 {
-    struct error *err = tables->reading->err;
+    struct error *err = tables->builder->err;
     struct wire_field field;
     for (struct cursor in = tables->in; in.left;) {
         size_t place = tables->in.left - in.left;
@@ -70,16 +70,16 @@ static int claim_id(struct pprof_tables *tables, struct map *ids, uint64_t id, c
     size_t index = ids->len;
     map_insert(ids, id, &added)->value = index;
     if (!id)
-        return error_set(tables->reading->err, "a %s has no id; get a sound copy", what);
+        return error_set(tables->builder->err, "a %s has no id; get a sound copy", what);
     if (!added)
-        return error_set(tables->reading->err, "two %ss have the id %" PRIu64 "; get a sound copy",
+        return error_set(tables->builder->err, "two %ss have the id %" PRIu64 "; get a sound copy",
                          what, id);
     return 0;
 }
 
 static int refuse_missing(struct pprof_tables *tables, const char *what, uint64_t id)
 {
-    return error_set(tables->reading->err,
+    return error_set(tables->builder->err,
                      "a location refers to %s %" PRIu64 ", which is missing; get a whole copy",
                      what, id);
 }
@@ -87,7 +87,7 @@ static int refuse_missing(struct pprof_tables *tables, const char *what, uint64_
 static int read_string_or_version(struct pprof_tables *tables, struct wire_field *field,
                                   void *context)
 {
-    struct error *err = tables->reading->err;
+    struct error *err = tables->builder->err;
     if (field->number == PPROF_VERSION)
         tables->version = field->value;
     if (tables->version > PPROF_FORMAT_VERSION)
@@ -97,14 +97,14 @@ static int read_string_or_version(struct pprof_tables *tables, struct wire_field
         return 0;
     if (field->type != WIRE_BYTES || (!tables->strings.len && field->body.left))
         return error_set(err, "the pprof string table is malformed; get a sound copy");
-    vec_push(&tables->strings, profile_add_bytes(tables->reading->profile,
+    vec_push(&tables->strings, profile_add_bytes(tables->builder->profile,
                                                  (const char *)field->body.next, field->body.left));
     return 0;
 }
 
 static int read_mapping(struct pprof_tables *tables, struct wire_field *record, void *context)
 {
-    struct profile *profile = tables->reading->profile;
+    struct profile *profile = tables->builder->profile;
     struct pprof_mapping mapping = { 0 };
     const char *path = "", *build_id = "";
     uint64_t id = 0;
@@ -180,7 +180,7 @@ static int read_function(struct pprof_tables *tables, struct wire_field *record,
     if (lacks_path)
         function.path = 0;
     if (!tables->version)
-        infer_kind(tables->reading->profile, &function);
+        infer_kind(tables->builder->profile, &function);
     vec_push(&tables->functions, function);
     return claim_id(tables, &tables->function_of_id, id, "function");
 }
@@ -194,7 +194,7 @@ struct place {
 
 static void add_frame(struct pprof_tables *tables, const struct place *place, struct frame frame)
 {
-    struct profile *profile = tables->reading->profile;
+    struct profile *profile = tables->builder->profile;
     frame.module = place->mapping.module;
     if (place->address && place->address >= place->mapping.start)
         frame.file_offset = place->address - place->mapping.start + place->mapping.file_offset;
@@ -253,7 +253,7 @@ static struct place read_place(struct cursor in)
 static int read_location(struct pprof_tables *tables, struct wire_field *record, void *context)
 {
     struct place place = read_place(record->body);
-    if (reading_check_depth(tables->reading, place.line_count) < 0)
+    if (builder_check_depth(tables->builder, place.line_count) < 0)
         return -1;
     /* As in pprof itself, a mapping that is missing costs only the module's name. */
     const struct map_entry *mapping = map_find(&tables->mapping_of_id, place.mapping_id);
@@ -281,7 +281,7 @@ int pprof_tables_read(struct pprof_tables *tables)
     if (pprof_each(tables, 0, read_string_or_version, NULL) < 0)
         return -1;
     if (!tables->strings.len)
-        return error_set(tables->reading->err,
+        return error_set(tables->builder->err,
                          "byte %zu: the pprof data ends before its strings; get a whole copy",
                          tables->in.left);
     if (pprof_each(tables, PPROF_MAPPING, read_mapping, NULL) < 0 ||

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "formats/builder.h"
 #include "formats/protobuf.h"
-#include "formats/reading.h"
 
 struct pprof_mapping {
     uint64_t start, file_offset;
@@ -16,9 +16,9 @@ struct pprof_location {
     size_t first_frame, frame_count; /* innermost first */
 };
 
-/* Set `reading` and `in`, and leave the rest zeroed. */
+/* Set `builder` and `in`, and leave the rest zeroed. */
 struct pprof_tables {
-    struct reading *reading;
+    struct profile_builder *builder;
     struct cursor in;
     uint64_t version; /* 0 for another tool's file */
     vec_u32 strings;

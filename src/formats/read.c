@@ -6,7 +6,7 @@
 
 #include "base/encoding.h"
 #include "base/gzip.h"
-#include "formats/reading.h"
+#include "formats/builder.h"
 
 enum {
     SNIFF_BYTES = 512
@@ -54,23 +54,23 @@ static int explain_failure(struct cursor in, struct error *err)
         return -1;
     if (pprof_recognise(in) == PPROF_BEGINS_ALIKE) {
         AUTO(profile_freep) struct profile *scratch = profile_new();
-        struct reading reading = reading_start(scratch, in.left, err);
-        if (pprof_read(&reading, in) < 0)
+        struct profile_builder builder = builder_start(scratch, in.left, err);
+        if (pprof_read(&builder, in) < 0)
             return -1;
     }
     return error_set(err, "byte 0 starts no known format; give pprof, folded text, a .cpuprofile "
                           "or speedscope's JSON");
 }
 
-static int read_text(struct reading *reading, struct cursor in)
+static int read_text(struct profile_builder *builder, struct cursor in)
 {
     AUTO(buffer_free) struct buffer decoded = { 0 };
-    if (encoding_to_utf8(&in, &decoded, reading->err) < 0)
+    if (encoding_to_utf8(&in, &decoded, builder->err) < 0)
         return -1;
     if (is_json(in))
-        return json_profile_read(reading, (const char *)in.next, in.left);
-    if (folded_read(reading, (const char *)in.next, in.left) < 0)
-        return explain_failure(in, reading->err);
+        return json_profile_read(builder, (const char *)in.next, in.left);
+    if (folded_read(builder, (const char *)in.next, in.left) < 0)
+        return explain_failure(in, builder->err);
     return 0;
 }
 
@@ -95,9 +95,9 @@ static int read_any(struct profile *profile, struct cursor in, struct error *err
     }
     if (!in.left)
         return error_set(err, "the file is empty; check the step that wrote it");
-    struct reading reading = reading_start(profile, in.left, err);
-    return pprof_recognise(in) == PPROF_WELL_FORMED ? pprof_read(&reading, in)
-                                                    : read_text(&reading, in);
+    struct profile_builder builder = builder_start(profile, in.left, err);
+    return pprof_recognise(in) == PPROF_WELL_FORMED ? pprof_read(&builder, in)
+                                                    : read_text(&builder, in);
 }
 
 struct profile *profile_read_bytes(const void *bytes, size_t size, const char *name,

@@ -4,7 +4,7 @@
 #include "formats/json_read.h"
 
 struct speedscope {
-    struct reading *reading;
+    struct profile_builder *builder;
     const json_t *own; /* what hotwalk adds, or NULL */
     vec_u32 frames, stack;
     long double origin; /* the earliest start, in nanoseconds */
@@ -22,7 +22,7 @@ static void speedscope_free(struct speedscope *file)
 
 static int refuse(const struct speedscope *file, const char *list, size_t index, const char *fault)
 {
-    return error_set(file->reading->err, "%s[%zu]: %s; get a sound copy", list, index, fault);
+    return error_set(file->builder->err, "%s[%zu]: %s; get a sound copy", list, index, fault);
 }
 
 /* Whole numbers can have more digits than a double. */
@@ -39,7 +39,7 @@ static bool is_evented(const json_t *profile)
 
 static int read_frames(struct speedscope *file, const json_t *frames)
 {
-    struct profile *profile = file->reading->profile;
+    struct profile *profile = file->builder->profile;
     for (size_t i = 0; i < json_array_size(frames); i++) {
         const json_t *json = json_array_get(frames, i), *name = json_object_get(json, "name");
         if (!json_is_string(name))
@@ -70,9 +70,9 @@ static uint32_t decimals_needed(const json_t *profile, uint32_t decimals)
 /* Profiles in units that convert into each other share a metric. */
 static int choose_metric(struct speedscope *file, const json_t *json, size_t index)
 {
-    struct profile *profile = file->reading->profile;
+    struct profile *profile = file->builder->profile;
     int64_t factor;
-    const char *unit = reading_convert_unit(member_text(json, "unit"), &factor);
+    const char *unit = builder_convert_unit(member_text(json, "unit"), &factor);
     const char *name = strcmp(unit, "nanoseconds") == 0 ? "time"
                        : strcmp(unit, "bytes") == 0     ? "bytes"
                        : strcmp(unit, "count") == 0     ? "samples"
@@ -94,7 +94,7 @@ static int choose_metric(struct speedscope *file, const json_t *json, size_t ind
 /* Only events have true times: a list of samples says nothing of the gaps between them. */
 static int plan_metrics(struct speedscope *file, const json_t *profiles)
 {
-    struct profile *profile = file->reading->profile;
+    struct profile *profile = file->builder->profile;
     profile->has_timeline = true;
     for (size_t i = 0; i < json_array_size(profiles); i++) {
         const json_t *json = json_array_get(profiles, i);
@@ -114,7 +114,7 @@ static int plan_metrics(struct speedscope *file, const json_t *profiles)
 
 static int add_sample(struct speedscope *file, long double start, long double weight)
 {
-    struct profile *profile = file->reading->profile;
+    struct profile *profile = file->builder->profile;
     struct sample sample = { .labels = file->labels, .time_ns = SAMPLE_NO_TIME };
     int64_t values[PROFILE_MAX_METRICS] = { 0 };
     values[file->metric] = value_round(weight * file->factor);
@@ -125,9 +125,9 @@ static int add_sample(struct speedscope *file, long double start, long double we
         int64_t end_ns = value_add(sample.time_ns, values[file->metric]);
         profile->duration_ns = end_ns > profile->duration_ns ? end_ns : profile->duration_ns;
     }
-    if (reading_add_stack(file->reading, &file->stack, &sample.stack) < 0)
+    if (builder_add_stack(file->builder, &file->stack, &sample.stack) < 0)
         return -1;
-    return reading_add_sample(file->reading, sample, values);
+    return builder_add_sample(file->builder, sample, values);
 }
 
 static bool find_frame(const struct speedscope *file, const json_t *index, uint32_t *frame)
@@ -156,9 +156,9 @@ static int read_sampled(struct speedscope *file, const json_t *json)
             if (!find_frame(file, json_array_get(stack, depth), &file->stack.items[depth]))
                 return refuse(file, "samples", i, "one of its frames is missing");
         if (file->own && file->stack.len)
-            *file->stack.items = reading_head_frame(file->reading, *file->stack.items);
+            *file->stack.items = builder_head_frame(file->builder, *file->stack.items);
         if (add_sample(file, 0, number_of(weight)) < 0)
-            return error_prefix(file->reading->err, "samples[%zu]", i);
+            return error_prefix(file->builder->err, "samples[%zu]", i);
     }
     return 0;
 }
@@ -180,7 +180,7 @@ static int read_evented(struct speedscope *file, const json_t *json)
         if (!find_frame(file, json_object_get(event, "frame"), &frame))
             return refuse(file, "events", i, "its frame is missing");
         if (stack->len && add_sample(file, before, number_of(at) - before) < 0)
-            return error_prefix(file->reading->err, "events[%zu]", i);
+            return error_prefix(file->builder->err, "events[%zu]", i);
         before = number_of(at);
         if (strcmp(type, "O") == 0)
             vec_push(stack, frame);
@@ -195,7 +195,7 @@ static int read_evented(struct speedscope *file, const json_t *json)
 
 static int read_profile(struct speedscope *file, const json_t *json, size_t index)
 {
-    struct profile *profile = file->reading->profile;
+    struct profile *profile = file->builder->profile;
     if (choose_metric(file, json, index) < 0)
         return -1;
     if (!is_evented(json) && strcmp(member_text(json, "type"), "sampled") != 0)
@@ -205,13 +205,13 @@ static int read_profile(struct speedscope *file, const json_t *json, size_t inde
                             profile_add_string(profile, member_text(json, "name")) };
     file->labels = profile_add_label_set(profile, &thread, thread.value && !file->own);
     if ((is_evented(json) ? read_evented(file, json) : read_sampled(file, json)) < 0)
-        return error_prefix(file->reading->err, "profiles[%zu]", index);
+        return error_prefix(file->builder->err, "profiles[%zu]", index);
     return 0;
 }
 
-int speedscope_read(struct reading *reading, const json_t *root)
+int speedscope_read(struct profile_builder *builder, const json_t *root)
 {
-    AUTO(speedscope_free) struct speedscope file = { reading, json_object_get(root, "hotwalk") };
+    AUTO(speedscope_free) struct speedscope file = { builder, json_object_get(root, "hotwalk") };
     const json_t *profiles = json_object_get(root, "profiles");
     if (!json_array_size(profiles))
         return refuse(&file, "profiles", 0, "there is no profile");
@@ -223,8 +223,8 @@ int speedscope_read(struct reading *reading, const json_t *root)
             return -1;
 
     int64_t period_ns = member_whole_or_zero(file.own, "periodNs");
-    int samples = profile_find_metric(reading->profile, "samples");
-    reading->profile->period_ns = period_ns > 0 ? period_ns : 0;
-    reading->profile->default_metric = samples > 0 ? (uint32_t)samples : 0;
+    int samples = profile_find_metric(builder->profile, "samples");
+    builder->profile->period_ns = period_ns > 0 ? period_ns : 0;
+    builder->profile->default_metric = samples > 0 ? (uint32_t)samples : 0;
     return 0;
 }

@@ -136,11 +136,11 @@ static void add_window(struct window_sum *sum, const struct profile *window, con
     AUTO(profile_freep)
     struct profile *piece = is_partial && window->has_timeline ? cut(window, part) : NULL;
     struct error err;
-    if (digest_add(&sum->digest, piece ? piece : window, sum->max_bytes, &err) < 0) {
+    if (bounded_sum_add(&sum->bounded, piece ? piece : window, sum->max_bytes, &err) < 0) {
         error_format_prefix(&err, "%s", name);
         count_fault(sum, &err);
     } else if (is_partial && !piece) {
-        profile_add_notice(sum->digest.profile,
+        profile_add_notice(sum->bounded.profile,
                            "a window at the edge of the range has no times, so all of it is "
                            "counted; serve keeps them with a shorter --window");
     }
@@ -185,17 +185,17 @@ static struct window_name spell_local(int64_t unix_ns)
 struct profile *window_sum_finish(struct window_sum *sum, struct stretch available,
                                   struct error *err)
 {
-    if (!sum->digest.profile && sum->unreadable) {
+    if (!sum->bounded.profile && sum->unreadable) {
         *err = sum->first_fault;
-    } else if (!sum->digest.profile) {
+    } else if (!sum->bounded.profile) {
         error_format(err, "nothing was recorded in that range; there are windows from %s to %s",
                      spell_local(available.from_ns).text, spell_local(available.to_ns).text);
     } else if (sum->unreadable) {
         AUTO_FREE char *notice = alloc_printf("%zu of the windows could not be read, such as %s",
                                               sum->unreadable, sum->first_fault.message);
-        profile_add_notice(sum->digest.profile, notice);
+        profile_add_notice(sum->bounded.profile, notice);
     }
-    return take_pointer(sum->digest.profile);
+    return take_pointer(sum->bounded.profile);
 }
 
 static struct profile *read_folder(const char *folder, const char *from, const char *to,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/digest.h"
+#include "profile/bounded_sum.h"
 
 /* In nanoseconds since 1970. `to_ns` is the first moment after it. */
 struct stretch {
@@ -40,7 +40,7 @@ int windows_list(const char *folder, vec_stretch *windows, struct error *err);
 struct window_sum {
     struct stretch range;
     size_t max_bytes;
-    struct digest digest;
+    struct bounded_sum bounded;
     size_t unreadable;
     struct error first_fault;
 };

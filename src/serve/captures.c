@@ -20,7 +20,7 @@ struct capture {
     struct captures *captures;
     struct exchange *exchange;
     struct event *timer;
-    struct digest digest;
+    struct bounded_sum sum;
 };
 
 struct captures {
@@ -44,16 +44,16 @@ static void capture_free(struct capture *capture)
     LIST_REMOVE(capture, link);
     capture->captures->count--;
     event_free(capture->timer);
-    digest_free(&capture->digest);
+    bounded_sum_free(&capture->sum);
     free(capture);
 }
 
 static void capture_answer(struct capture *capture)
 {
-    if (capture->digest.profile) {
+    if (capture->sum.profile) {
         struct buffer body = { 0 };
-        pprof_encode(capture->digest.profile, &body);
-        capture->captures->folded += capture->digest.folded;
+        pprof_encode(capture->sum.profile, &body);
+        capture->captures->folded += capture->sum.folded;
         exchange_add_header(capture->exchange, "Content-Disposition",
                             "attachment; filename=\"profile.pb.gz\"");
         exchange_answer(capture->exchange, "application/octet-stream", &body);
@@ -137,7 +137,7 @@ void captures_start(struct captures *captures, struct exchange *exchange)
     struct capture *capture = alloc_one(struct capture);
     capture->captures = captures;
     capture->exchange = exchange;
-    capture->digest.detail = with_ids ? DETAIL_NO_TIMES : DETAIL_NO_IDS;
+    capture->sum.detail = with_ids ? DETAIL_NO_TIMES : DETAIL_NO_IDS;
     capture->timer = evtimer_new(captures->base, on_time_up, capture);
     loop_schedule(capture->timer, duration_ns);
     LIST_INSERT_HEAD(&captures->waiting, capture, link);
@@ -147,7 +147,7 @@ void captures_start(struct captures *captures, struct exchange *exchange)
 void captures_add(struct captures *captures, const struct profile *slice)
 {
     for (struct capture *each = LIST_FIRST(&captures->waiting); each; each = LIST_NEXT(each, link))
-        digest_add_slice(&each->digest, slice, SHARED_BYTES / captures->count);
+        bounded_sum_add_slice(&each->sum, slice, SHARED_BYTES / captures->count);
 }
 
 size_t captures_count(const struct captures *captures)

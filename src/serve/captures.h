@@ -1,7 +1,7 @@
 /* Answers /debug/pprof/profile: each request gets all the slices of its own stretch of time. */
 #pragma once
 
-#include "profile/digest.h"
+#include "profile/bounded_sum.h"
 #include "serve/feed.h"
 #include "serve/http.h"
 

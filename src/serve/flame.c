@@ -1,4 +1,4 @@
-/* Gathers a range of time from the folder, the archive and the open window into one page. */
+/* Gathers a range of time from the folder, the recent windows and the open one into a page. */
 #include "serve/flame.h"
 
 #include <stdatomic.h>
@@ -9,7 +9,7 @@
 #include "base/identity.h"
 #include "base/number.h"
 #include "serve/worker.h"
-#include "view/catalog.h"
+#include "view/output_formats.h"
 
 enum {
     MAX_WAITING = 8,
@@ -20,7 +20,7 @@ enum {
 };
 
 struct flame {
-    const struct archive *archive;
+    const struct recent_windows *recent;
     const char *folder;
     const struct identity *user;
     struct worker *worker;
@@ -34,7 +34,7 @@ struct drawing {
     struct interner texts; /* holds those of the request, which may end before the drawing */
     const char *minutes, *from, *to;
     struct shaping shaping;
-    struct archive recent; /* ends with the open window */
+    struct recent_windows recent; /* ends with the open window */
 
     enum status status;
     struct error err;
@@ -42,14 +42,14 @@ struct drawing {
     uint64_t folded;
 };
 
-struct flame *flame_new(struct event_base *base, const struct archive *archive, const char *folder,
-                        struct error *err)
+struct flame *flame_new(struct event_base *base, const struct recent_windows *recent,
+                        const char *folder, struct error *err)
 {
     struct worker *worker = worker_new(base, err);
     if (!worker)
         return NULL;
     struct flame *flame = alloc_one(struct flame);
-    *flame = (struct flame){ archive, folder, identity_of_invoker(), worker };
+    *flame = (struct flame){ recent, folder, identity_of_invoker(), worker };
     return flame;
 }
 
@@ -90,7 +90,7 @@ static struct profile *gather(struct drawing *drawing)
     if (flame->folder && identity_enter(flame->user, &scope) == 0)
         windows_list(flame->folder, &stored, &drawing->err);
 
-    const struct archive *recent = &drawing->recent;
+    const struct recent_windows *recent = &drawing->recent;
     struct stretch available = { recent->windows.items[0]->stretch.from_ns,
                                  recent->windows.items[recent->windows.len - 1]->stretch.to_ns };
     if (stored.len)
@@ -102,13 +102,13 @@ static struct profile *gather(struct drawing *drawing)
 
     drawing->status = STATUS_UNAVAILABLE;
     if (add_stored(drawing, &sum, &stored) < 0) {
-        digest_free(&sum.digest);
+        bounded_sum_free(&sum.bounded);
         return NULL;
     }
     vec_for_each(window, &recent->windows)
         if (stretch_overlaps((*window)->stretch, sum.range))
             window_sum_add_bytes(&sum, (*window)->pprof.items, (*window)->pprof.len, "a window");
-    drawing->folded = sum.digest.folded;
+    drawing->folded = sum.bounded.folded;
 
     drawing->status = STATUS_NOT_FOUND;
     return window_sum_finish(&sum, available, &drawing->err);
@@ -132,7 +132,7 @@ static void draw(void *context)
 static void drawing_free(struct drawing *drawing)
 {
     buffer_free(&drawing->page);
-    archive_free(&drawing->recent);
+    recent_windows_free(&drawing->recent);
     shaping_free(&drawing->shaping);
     interner_free(&drawing->texts);
     free(drawing);
@@ -211,10 +211,10 @@ void flame_start(struct flame *flame, struct exchange *exchange, const struct pr
         drawing_free(drawing);
         return;
     }
-    vec_for_each(window, &flame->archive->windows)
-        archive_add(&drawing->recent, *window);
+    vec_for_each(window, &flame->recent->windows)
+        recent_windows_add(&drawing->recent, *window);
     struct packed_window *open = packed_window_new(open_window);
-    archive_add(&drawing->recent, open);
+    recent_windows_add(&drawing->recent, open);
     packed_window_unref(open);
     worker_submit(flame->worker, (struct job){ draw, finish_drawing, drawing });
 }

@@ -1,18 +1,18 @@
 /* Answers /flame. Reading windows and drawing the page happen off the loop. */
 #pragma once
 
-#include "serve/archive.h"
 #include "serve/http.h"
 #include "serve/loop.h"
+#include "serve/recent_windows.h"
 
 struct flame;
 
-/* `folder` has the windows that `archive` no longer does, and may be NULL. Keeps both. */
-struct flame *flame_new(struct event_base *base, const struct archive *archive, const char *folder,
-                        struct error *err);
+/* `folder` has the windows that `recent` no longer does, and may be NULL. Keeps both. */
+struct flame *flame_new(struct event_base *base, const struct recent_windows *recent,
+                        const char *folder, struct error *err);
 void flame_free(struct flame *flame);
 
-/* `open_window` is the one that is not yet in the archive. */
+/* `open_window` is the one that is not yet among the recent ones. */
 void flame_start(struct flame *flame, struct exchange *exchange, const struct profile *open_window);
 /* The samples that pages have had to count as "[other]". */
 uint64_t flame_folded(const struct flame *flame);

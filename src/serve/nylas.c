@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/digest.h"
+#include "profile/bounded_sum.h"
 #include "profile/display.h"
 #include "profile/template.h"
 

@@ -11,7 +11,7 @@
 struct outbox {
     struct outbox_limits limits;
     log_function *log;
-    struct poster *poster;
+    struct http_client *client;
     struct worker *worker;
     struct event *retry;
 
@@ -41,7 +41,7 @@ static void drop(struct outbox *outbox, struct parcel *parcel, enum drop_reason 
 static void post(void *context)
 {
     struct outbox *outbox = context;
-    poster_post(outbox->poster, &outbox->current.body, &outbox->result);
+    http_client_post(outbox->client, &outbox->current.body, &outbox->result);
 }
 
 static void finish_post(void *context, bool ran);
@@ -130,17 +130,17 @@ static void finish_post(void *context, bool ran)
     send_next(outbox);
 }
 
-struct outbox *outbox_new(struct event_base *base, const struct poster_options *options,
+struct outbox *outbox_new(struct event_base *base, const struct http_client_options *options,
                           const struct outbox_limits *limits, log_function *log, struct error *err)
 {
-    AUTO(poster_freep) struct poster *poster = poster_new(options, err);
-    struct worker *worker = poster ? worker_new(base, err) : NULL;
+    AUTO(http_client_freep) struct http_client *client = http_client_new(options, err);
+    struct worker *worker = client ? worker_new(base, err) : NULL;
     if (!worker)
         return NULL;
     struct outbox *outbox = alloc_one(struct outbox);
     *outbox = (struct outbox){ .limits = *limits,
                                .log = log,
-                               .poster = take_pointer(poster),
+                               .client = take_pointer(client),
                                .worker = worker,
                                .retry = evtimer_new(base, on_retry, outbox),
                                .failing_status = -1 };
@@ -152,9 +152,9 @@ void outbox_free(struct outbox *outbox)
     if (!outbox)
         return;
     outbox->closing = true;
-    poster_abort(outbox->poster);
+    http_client_abort(outbox->client);
     worker_free(outbox->worker);
-    poster_free(outbox->poster);
+    http_client_free(outbox->client);
     event_free(outbox->retry);
     buffer_free(&outbox->current.body);
     vec_for_each(parcel, &outbox->waiting)

@@ -1,8 +1,8 @@
 /* Delivers requests in order from a bounded queue, retries with back-off, and counts its losses. */
 #pragma once
 
+#include "serve/http_client.h"
 #include "serve/loop.h"
-#include "serve/poster.h"
 
 struct parcel {
     struct buffer body;
@@ -31,7 +31,7 @@ struct outbox_counts {
 
 struct outbox;
 
-struct outbox *outbox_new(struct event_base *base, const struct poster_options *options,
+struct outbox *outbox_new(struct event_base *base, const struct http_client_options *options,
                           const struct outbox_limits *limits, log_function *log, struct error *err);
 void outbox_free(struct outbox *outbox);
 

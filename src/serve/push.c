@@ -57,22 +57,22 @@ static const char *given_or_environment(const char *given, const char *variable)
     return text && *text ? text : NULL;
 }
 
-static int check_credentials(const struct poster_options *poster, const char *tenant,
+static int check_credentials(const struct http_client_options *client, const char *tenant,
                              struct error *err)
 {
-    if (poster->user && !poster->password)
+    if (client->user && !client->password)
         return error_set(err, "the user has no password; add --push-password-file, or set "
                               "HOTWALK_PUSH_PASSWORD");
-    if (poster->password && !poster->user)
+    if (client->password && !client->user)
         return error_set(err,
                          "the password has no user; add --push-user, or set HOTWALK_PUSH_USER");
-    if (poster->user && strchr(poster->user, ':'))
+    if (client->user && strchr(client->user, ':'))
         return error_set(err, "a user's name cannot hold ':'; give the password with "
                               "--push-password-file");
     if (tenant && (!text_is_clean(tenant, strlen(tenant)) || strchr(tenant, ' ')))
         return error_set(err, "the tenant holds a space or a control character; give its bare id");
-    if (poster->ca_file && faccessat(AT_FDCWD, poster->ca_file, R_OK, AT_EACCESS) < 0) {
-        error_format_errno(err, "cannot read %s", poster->ca_file);
+    if (client->ca_file && faccessat(AT_FDCWD, client->ca_file, R_OK, AT_EACCESS) < 0) {
+        error_format_errno(err, "cannot read %s", client->ca_file);
         return error_remedy(err, "give --push-ca-file a file of PEM certificates");
     }
     return 0;
@@ -87,16 +87,16 @@ static struct outbox *open_outbox(struct event_base *base, const struct push_opt
         return NULL;
     const char *tenant = given_or_environment(options->tenant, "HOTWALK_PUSH_TENANT");
     AUTO_FREE char *header = tenant ? alloc_printf("X-Scope-OrgID: %s", tenant) : NULL;
-    struct poster_options poster = {
+    struct http_client_options client = {
         .url = url,
         .user = given_or_environment(options->user, "HOTWALK_PUSH_USER"),
         .password = given_or_environment(password, "HOTWALK_PUSH_PASSWORD"),
         .header = header,
         .ca_file = options->ca_file,
     };
-    if (check_credentials(&poster, tenant, err) < 0)
+    if (check_credentials(&client, tenant, err) < 0)
         return NULL;
-    struct outbox *outbox = outbox_new(base, &poster, &outbox_limits, log, err);
+    struct outbox *outbox = outbox_new(base, &client, &outbox_limits, log, err);
     /* A command is not to inherit it. */
     unsetenv("HOTWALK_PUSH_PASSWORD");
     return outbox;

@@ -10,8 +10,8 @@
 enum {
     MAX_WINDOW_BYTES = 8 << 20,
     MAX_TOTALS_BYTES = 4 << 20,
-    MAX_ARCHIVE_BYTES = 4 << 20,
-    MAX_ARCHIVE_SECONDS = 3600,
+    MAX_RECENT_BYTES = 4 << 20,
+    MAX_RECENT_SECONDS = 3600,
     FAREWELL_SECONDS = 5,
 };
 
@@ -26,24 +26,24 @@ static const struct http_limits http_limits = {
 static void on_slice(void *context, const struct profile *slice)
 {
     struct server *server = context;
-    digest_add_slice(&server->window, slice, MAX_WINDOW_BYTES);
-    digest_add_slice(&server->totals, slice, MAX_TOTALS_BYTES);
+    bounded_sum_add_slice(&server->window, slice, MAX_WINDOW_BYTES);
+    bounded_sum_add_slice(&server->totals, slice, MAX_TOTALS_BYTES);
     captures_add(server->captures, slice);
 }
 
 void server_reset_totals(struct server *server)
 {
     server->folded_in_totals += server->totals.folded;
-    digest_free(&server->totals);
-    server->totals = (struct digest){ .detail = DETAIL_NO_LINES };
+    bounded_sum_free(&server->totals);
+    server->totals = (struct bounded_sum){ .detail = DETAIL_NO_LINES };
 }
 
 /* Follows a cut. */
 static void close_window(struct server *server)
 {
     struct packed_window *packed = packed_window_new(server->window.profile);
-    archive_add(&server->archive, packed);
-    archive_trim(&server->archive, MAX_ARCHIVE_SECONDS * NS_PER_SECOND, MAX_ARCHIVE_BYTES);
+    recent_windows_add(&server->recent, packed);
+    recent_windows_trim(&server->recent, MAX_RECENT_SECONDS * NS_PER_SECOND, MAX_RECENT_BYTES);
     if (server->store)
         store_add(server->store, packed);
     packed_window_unref(packed);
@@ -52,8 +52,8 @@ static void close_window(struct server *server)
 
     server->window_count++;
     server->folded_in_windows += server->window.folded;
-    digest_free(&server->window);
-    server->window = (struct digest){ .detail = DETAIL_ALL };
+    bounded_sum_free(&server->window);
+    server->window = (struct bounded_sum){ .detail = DETAIL_ALL };
     malloc_trim(0);
 }
 
@@ -127,7 +127,7 @@ static int start_parts(struct server *server, struct error *err)
     if (options->store.path &&
         !(server->store = store_new(base, &options->store, server->log, err)))
         return -1;
-    if (!(server->flame = flame_new(base, &server->archive, options->store.path, err)) ||
+    if (!(server->flame = flame_new(base, &server->recent, options->store.path, err)) ||
         !(server->feed = feed_new(base, &options->recorder, server->log, on_slice, server, err)))
         return -1;
     server->captures = captures_new(base, server->feed);
@@ -162,9 +162,9 @@ void server_free(struct server *server)
     store_free(server->store);
     push_free(server->push);
     access_free(server->access);
-    digest_free(&server->window);
-    digest_free(&server->totals);
-    archive_free(&server->archive);
+    bounded_sum_free(&server->window);
+    bounded_sum_free(&server->totals);
+    recent_windows_free(&server->recent);
     if (server->base)
         event_base_free(server->base);
     free(server);

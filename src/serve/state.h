@@ -20,9 +20,9 @@ struct server {
     struct event *window_timer;
     VEC(struct event *) signals;
 
-    struct digest window; /* the open one */
-    struct digest totals; /* since the last reset */
-    struct archive archive;
+    struct bounded_sum window; /* the open one */
+    struct bounded_sum totals; /* since the last reset */
+    struct recent_windows recent;
     int64_t start_unix_ns;
     uint64_t window_count, folded_in_windows, folded_in_totals;
     int wait_status;

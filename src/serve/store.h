@@ -1,9 +1,9 @@
 /* Keeps windows in a folder, within limits of age and size, without ever blocking the loop. */
 #pragma once
 
-#include "serve/archive.h"
 #include "serve/folder.h"
 #include "serve/loop.h"
+#include "serve/recent_windows.h"
 
 struct store_options {
     const char *path;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/changes.h"
-#include "view/catalog.h"
+#include "view/output_formats.h"
 
 struct comparison {
     const struct diff *diff;

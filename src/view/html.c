@@ -8,22 +8,22 @@
 #include "base/map.h"
 #include "base/version.h"
 #include "view/assets.h"
-#include "view/scene.h"
+#include "view/flame_data.h"
 
 struct page {
-    const struct scene *scene;
+    const struct flame_data *data;
     const struct profile *profile; /* of a comparison, the new one */
     bool has_timeline;
     uint32_t metric_count;
     struct interner label_sets;    /* as JSON */
-    uint32_t *label_set_of_sample; /* by the scene's samples */
+    uint32_t *label_set_of_sample; /* by the samples of `data` */
 };
 
 /* A comparison shows one metric, which each side has at a place of its own. */
 static struct measure page_measure(const struct page *page, uint32_t metric, uint32_t source)
 {
-    const struct display *display = page->scene->sources[source].display;
-    return page->scene->diff ? display->measure : measure_of(display->profile, metric);
+    const struct display *display = page->data->sources[source].display;
+    return page->data->diff ? display->measure : measure_of(display->profile, metric);
 }
 
 static void add_pair(struct json *json, const char *first, const char *second)
@@ -104,9 +104,9 @@ static void add_metric(struct json *json, const struct page *page, uint32_t metr
     json_add_text(json_key(json, "name"), measure.name);
     json_add_text(json_key(json, "quantity"), quantities[measure.quantity]);
     json_open_array(json_key(json, "scales"));
-    for (uint32_t source = 0; source < page->scene->source_count; source++)
+    for (uint32_t source = 0; source < page->data->source_count; source++)
         json_add_double(json, page_measure(page, metric, source).scale *
-                                  page->scene->sources[source].scale);
+                                  page->data->sources[source].scale);
     json_close_array(json);
     json_close_object(json);
 }
@@ -126,7 +126,7 @@ static uint32_t add_label_set(struct page *page, const struct profile *profile, 
     json_open_object(&json);
     for (size_t i = 0; i < set.len; i++) {
         const char *key = profile_string(profile, set.labels[i].key);
-        if (!page->scene->diff || is_comparable_label(key))
+        if (!page->data->diff || is_comparable_label(key))
             json_add_text(json_key(&json, key), profile_string(profile, set.labels[i].value));
     }
     json_close_object(&json);
@@ -136,12 +136,12 @@ static uint32_t add_label_set(struct page *page, const struct profile *profile, 
 /* Only those in use, since the page offers a filter for each key in which they differ. */
 static void number_label_sets(struct page *page)
 {
-    const struct scene *scene = page->scene;
+    const struct flame_data *data = page->data;
     AUTO(map_free) struct map numbers = { 0 };
-    page->label_set_of_sample = alloc_zeroed(scene->samples.len, sizeof(uint32_t));
-    for (size_t i = 0; i < scene->samples.len; i++) {
-        const struct scene_sample *entry = &scene->samples.items[i];
-        const struct profile *profile = scene->sources[entry->source].display->profile;
+    page->label_set_of_sample = alloc_zeroed(data->samples.len, sizeof(uint32_t));
+    for (size_t i = 0; i < data->samples.len; i++) {
+        const struct flame_sample *entry = &data->samples.items[i];
+        const struct profile *profile = data->sources[entry->source].display->profile;
         uint32_t labels = profile_sample(profile, entry->id)->labels;
         bool added;
         struct map_entry *number =
@@ -163,28 +163,28 @@ static void add_label_sets(struct json *json, const struct interner *label_sets)
 
 static void add_about(const struct page *page, struct buffer *out)
 {
-    const struct scene *scene = page->scene;
+    const struct flame_data *data = page->data;
     struct json json = json_onto(out);
     json_open_object(&json);
-    json_add_text(json_key(&json, "title"), scene->title);
+    json_add_text(json_key(&json, "title"), data->title);
     json_add_text(json_key(&json, "version"), HOTWALK_VERSION);
     json_open_array(json_key(&json, "sources"));
-    for (uint32_t source = 0; source < scene->source_count; source++)
-        add_source(&json, &scene->sources[source]);
+    for (uint32_t source = 0; source < data->source_count; source++)
+        add_source(&json, &data->sources[source]);
     json_close_array(&json);
-    add_findings(json_key(&json, "findings"), scene->diff);
-    add_texts(json_key(&json, "notices"), &scene->notices);
+    add_findings(json_key(&json, "findings"), data->diff);
+    add_texts(json_key(&json, "notices"), &data->notices);
     json_open_array(json_key(&json, "metrics"));
     for (uint32_t metric = 0; metric < page->metric_count; metric++)
         add_metric(&json, page, metric);
     json_close_array(&json);
-    json_add_int(json_key(&json, "metric"), scene->diff ? 0 : page->profile->default_metric);
+    json_add_int(json_key(&json, "metric"), data->diff ? 0 : page->profile->default_metric);
     json_add_bool(json_key(&json, "timeline"), page->has_timeline);
     json_open_array(json_key(&json, "names"));
-    vec_for_each(function, &scene->functions)
+    vec_for_each(function, &data->functions)
         json_add_text(&json, function->name);
     json_close_array(&json);
-    add_texts(json_key(&json, "texts"), &scene->texts);
+    add_texts(json_key(&json, "texts"), &data->texts);
     add_label_sets(json_key(&json, "labelSets"), &page->label_sets);
     json_close_object(&json);
 }
@@ -200,11 +200,11 @@ static void pack(struct buffer *out, uint64_t number)
     buffer_add_char(out, (char)('?' + number));
 }
 
-static void pack_sites(const struct scene *scene, struct buffer *out)
+static void pack_sites(const struct flame_data *data, struct buffer *out)
 {
-    pack(out, interner_count(&scene->sites));
-    for (uint32_t id = 0; id < interner_count(&scene->sites); id++) {
-        const struct scene_site *site = scene_site(scene, id);
+    pack(out, interner_count(&data->sites));
+    for (uint32_t id = 0; id < interner_count(&data->sites); id++) {
+        const struct flame_site *site = flame_site(data, id);
         pack(out, site->function);
         pack(out, site->file);
         pack(out, site->module);
@@ -235,13 +235,13 @@ static int compare_stacks(const void *left, const void *right)
 }
 
 /* Sorts the stacks, so that each shares most of the one before. Returns each one's new place. */
-static uint32_t *pack_stacks(const struct scene *scene, struct buffer *out)
+static uint32_t *pack_stacks(const struct flame_data *data, struct buffer *out)
 {
-    uint32_t count = interner_count(&scene->stacks);
+    uint32_t count = interner_count(&data->stacks);
     AUTO_FREE struct numbered_stack *sorted = alloc_zeroed(count, sizeof(*sorted));
     size_t total_len = 0;
     for (uint32_t id = 0; id < count; id++) {
-        sorted[id] = (struct numbered_stack){ scene_stack(scene, id), id };
+        sorted[id] = (struct numbered_stack){ flame_stack(data, id), id };
         total_len += sorted[id].stack.len;
     }
     qsort(sorted, count, sizeof(*sorted), compare_stacks);
@@ -263,42 +263,42 @@ static uint32_t *pack_stacks(const struct scene *scene, struct buffer *out)
 
 static void pack_samples(const struct page *page, const uint32_t *stack_places, struct buffer *out)
 {
-    const struct scene *scene = page->scene;
-    pack(out, scene->samples.len);
-    vec_for_each(entry, &scene->samples) {
-        const struct profile *profile = scene->sources[entry->source].display->profile;
+    const struct flame_data *data = page->data;
+    pack(out, data->samples.len);
+    vec_for_each(entry, &data->samples) {
+        const struct profile *profile = data->sources[entry->source].display->profile;
         const struct sample *sample = profile_sample(profile, entry->id);
         pack(out, stack_places[entry->stack]);
-        pack(out, page->label_set_of_sample[entry - scene->samples.items]);
+        pack(out, page->label_set_of_sample[entry - data->samples.items]);
         if (page->has_timeline)
             pack(out, sample->time_ns < 0 ? 0 : (uint64_t)sample->time_ns + 1);
     }
     for (uint32_t metric = 0; metric < page->metric_count; metric++) {
-        for (uint32_t source = 0; source < scene->source_count; source++) {
+        for (uint32_t source = 0; source < data->source_count; source++) {
             uint32_t column = page_measure(page, metric, source).metric;
-            vec_for_each(entry, &scene->samples)
-                pack(out, entry->source == source ? scene_value(scene, entry, column) : 0);
+            vec_for_each(entry, &data->samples)
+                pack(out, entry->source == source ? flame_value(data, entry, column) : 0);
         }
     }
 }
 
 static void add_tables(const struct page *page, struct buffer *out)
 {
-    vec_for_each(function, &page->scene->functions)
+    vec_for_each(function, &page->data->functions)
         pack(out, function->kind);
-    pack_sites(page->scene, out);
-    AUTO_FREE uint32_t *stack_places = pack_stacks(page->scene, out);
+    pack_sites(page->data, out);
+    AUTO_FREE uint32_t *stack_places = pack_stacks(page->data, out);
     pack_samples(page, stack_places, out);
 }
 
-static void write_page(const struct scene *scene, struct buffer *out)
+static void write_page(const struct flame_data *data, struct buffer *out)
 {
-    const struct profile *profile = scene->sources[SOURCE_NEW].display->profile;
+    const struct profile *profile = data->sources[SOURCE_NEW].display->profile;
     struct page page = {
-        .scene = scene,
+        .data = data,
         .profile = profile,
-        .has_timeline = profile->has_timeline && !scene->diff,
-        .metric_count = scene->diff ? 1 : profile->metrics.len,
+        .has_timeline = profile->has_timeline && !data->diff,
+        .metric_count = data->diff ? 1 : profile->metrics.len,
     };
     number_label_sets(&page);
 
@@ -317,13 +317,13 @@ static void write_page(const struct scene *scene, struct buffer *out)
 
 int html_write(struct display *display, struct buffer *out, struct error *err)
 {
-    AUTO(scene_freep) struct scene *scene = scene_of_profile(display);
-    write_page(scene, out);
+    AUTO(flame_data_freep) struct flame_data *data = flame_data_of_profile(display);
+    write_page(data, out);
     return 0;
 }
 
 void html_write_diff(const struct flame_diff *diff, struct buffer *out)
 {
-    AUTO(scene_freep) struct scene *scene = scene_of_diff(diff);
-    write_page(scene, out);
+    AUTO(flame_data_freep) struct flame_data *data = flame_data_of_diff(diff);
+    write_page(data, out);
 }

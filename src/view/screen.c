@@ -25,7 +25,7 @@ enum {
 
 struct screen {
     SCREEN *terminal;
-    struct board *board;
+    struct top_model *model;
     size_t first_row[PANE_COUNT];
     int height[PANE_COUNT];
     bool typing, showing_help;
@@ -47,7 +47,7 @@ static const char *const help[] = {
     "q, Ctrl-C        quit",
 };
 
-struct screen *screen_new(struct board *board, struct error *err)
+struct screen *screen_new(struct top_model *model, struct error *err)
 {
     const int escape_delay_ms = 25;
     setlocale(LC_CTYPE, "");
@@ -70,7 +70,7 @@ struct screen *screen_new(struct board *board, struct error *err)
     curs_set(0);
     struct screen *screen = alloc_one(struct screen);
     screen->terminal = terminal;
-    screen->board = board;
+    screen->model = model;
     return screen;
 }
 
@@ -134,15 +134,15 @@ static void put_row(int line, attr_t look, const char *const numbers[3], const c
     put_text(line, column, COLS - column, name);
 }
 
-static void draw_headings(const struct board *board, enum board_pane pane, int line)
+static void draw_headings(const struct top_model *model, enum top_pane pane, int line)
 {
-    attr_t look = A_UNDERLINE | (pane == board->focus ? A_BOLD : A_NORMAL);
-    enum board_order order = board->order;
-    const struct buffer *filter = &board->tables[pane].filter;
+    attr_t look = A_UNDERLINE | (pane == model->focus ? A_BOLD : A_NORMAL);
+    enum top_order order = model->order;
+    const struct buffer *filter = &model->tables[pane].filter;
     AUTO(buffer_free) struct buffer name = { 0 };
     buffer_printf(&name, "%s%s",
                   pane == PANE_PROCESSES ? "PROCESS"
-                  : board->callees.len   ? "CALLER"
+                  : model->callees.len   ? "CALLER"
                                          : "FUNCTION",
                   order == ORDER_NAME ? "*" : "");
     if (filter->len)
@@ -163,48 +163,48 @@ static struct amount cpu_share(const struct profile *profile, int64_t samples)
     return units_share((double)samples * (double)profile->period_ns, (double)profile->duration_ns);
 }
 
-static void draw_row(const struct board *board, enum board_pane pane, size_t index, int line)
+static void draw_row(const struct top_model *model, enum top_pane pane, size_t index, int line)
 {
-    const struct board_table *table = &board->tables[pane];
-    const struct board_row *row = &table->rows.items[index];
+    const struct top_table *table = &model->tables[pane];
+    const struct top_row *row = &table->rows.items[index];
     bool is_process = pane == PANE_PROCESSES;
-    struct amount first = is_process ? cpu_share(board->profile, row->total)
+    struct amount first = is_process ? cpu_share(model->profile, row->total)
                                      : units_share((double)row->self, (double)table->whole);
     struct amount total = units_share((double)row->total, (double)table->whole);
-    bool counts_total = is_process || board->callees.len || board->order == ORDER_TOTAL;
+    bool counts_total = is_process || model->callees.len || model->order == ORDER_TOTAL;
     struct amount samples = units_count((double)(counts_total ? row->total : row->self));
-    put_row(line, pane == board->focus && index == table->cursor ? A_REVERSE : A_NORMAL,
+    put_row(line, pane == model->focus && index == table->cursor ? A_REVERSE : A_NORMAL,
             (const char *[]){ first.text, total.text, samples.text },
             is_process ? NULL : row->module, row->name);
 }
 
-static void draw_table(struct screen *screen, enum board_pane pane, int line, int height)
+static void draw_table(struct screen *screen, enum top_pane pane, int line, int height)
 {
     screen->height[pane] = MAX(height, 1);
     if (height < 1)
         return;
-    const struct board_table *table = &screen->board->tables[pane];
+    const struct top_table *table = &screen->model->tables[pane];
     size_t rows = (size_t)height, *first = &screen->first_row[pane];
     *first = MIN(MIN(*first, table->cursor), table->rows.len - MIN(table->rows.len, rows));
     if (table->cursor >= *first + rows)
         *first = table->cursor + 1 - rows;
 
-    draw_headings(screen->board, pane, line++);
+    draw_headings(screen->model, pane, line++);
     for (size_t i = *first; i < MIN(table->rows.len, *first + rows); i++)
-        draw_row(screen->board, pane, i, line++);
+        draw_row(screen->model, pane, i, line++);
     if (!table->rows.len)
         put_line(line, A_DIM, table->whole ? "  Nothing matches." : "  No samples.");
 }
 
-static void draw_header(const struct board *board, const struct screen_status *status)
+static void draw_header(const struct top_model *model, const struct screen_status *status)
 {
     AUTO(buffer_free) struct buffer text = { 0 };
     buffer_add_text(&text, "hotwalk top");
     if (status->state)
         buffer_printf(&text, " [%s]", status->state);
-    const struct profile *profile = board->profile;
+    const struct profile *profile = model->profile;
     if (profile && profile->duration_ns) {
-        int64_t samples = board->tables[PANE_PROCESSES].whole;
+        int64_t samples = model->tables[PANE_PROCESSES].whole;
         buffer_printf(&text, "  %s %s: %s samples, %s CPU", status->since_start ? "all" : "last",
                       units_duration((double)profile->duration_ns).text,
                       units_count((double)samples).text, cpu_share(profile, samples).text);
@@ -219,31 +219,31 @@ static void draw_header(const struct board *board, const struct screen_status *s
     put_line(0, A_BOLD, buffer_text(&text));
 }
 
-static void draw_scope(const struct board *board, int line)
+static void draw_scope(const struct top_model *model, int line)
 {
     AUTO(buffer_free) struct buffer text = { 0 };
-    if (board->frames != FRAMES_ALL)
-        buffer_printf(&text, "%s frames.  ", board->frames == FRAMES_USER ? "User" : "Python");
-    if (board->process)
-        buffer_printf(&text, "Only %s.  ", board->process);
-    for (size_t i = 0; i < board->callees.len; i++)
-        buffer_printf(&text, "%s%s", i ? " <- " : "Callers of ", board->callees.items[i]);
+    if (model->frames != FRAMES_ALL)
+        buffer_printf(&text, "%s frames.  ", model->frames == FRAMES_USER ? "User" : "Python");
+    if (model->process)
+        buffer_printf(&text, "Only %s.  ", model->process);
+    for (size_t i = 0; i < model->callees.len; i++)
+        buffer_printf(&text, "%s%s", i ? " <- " : "Callers of ", model->callees.items[i]);
     put_line(line, A_BOLD, buffer_text(&text));
 }
 
 static void draw_tables(struct screen *screen)
 {
-    const struct board *board = screen->board;
+    const struct top_model *model = screen->model;
     const int fixed_lines = 5; /* the header, two lines of headings, the scope and the keys */
     int room = LINES - fixed_lines;
     if (room < 4) {
-        draw_table(screen, board->focus, 1, LINES - 3);
+        draw_table(screen, model->focus, 1, LINES - 3);
         return;
     }
-    int most = board->focus == PANE_PROCESSES ? room / 2 : room / 4;
-    int processes = (int)MIN(MAX(board->tables[PANE_PROCESSES].rows.len, 1), (size_t)most);
+    int most = model->focus == PANE_PROCESSES ? room / 2 : room / 4;
+    int processes = (int)MIN(MAX(model->tables[PANE_PROCESSES].rows.len, 1), (size_t)most);
     draw_table(screen, PANE_PROCESSES, 1, processes);
-    draw_scope(board, processes + 2);
+    draw_scope(model, processes + 2);
     draw_table(screen, PANE_FUNCTIONS, processes + 3, room - processes);
 }
 
@@ -251,17 +251,17 @@ static const char *keys_line(const struct screen *screen)
 {
     if (screen->showing_help)
         return "Any key goes back.";
-    return screen->board->callees.len || screen->board->process
+    return screen->model->callees.len || screen->model->process
                ? "q quit  ? help  p pause  / filter  o sort  s save  Enter callers  Esc back"
                : "q quit  ? help  p pause  / filter  o sort  s save  Enter callers  Tab switch";
 }
 
 void screen_draw(struct screen *screen, const struct screen_status *status)
 {
-    struct board *board = screen->board;
+    struct top_model *model = screen->model;
     attrset(A_NORMAL);
     erase();
-    draw_header(board, status);
+    draw_header(model, status);
     if (screen->showing_help)
         for (int i = 0; i < (int)ARRAY_LEN(help); i++)
             put_line(i + 2, A_NORMAL, help[i]);
@@ -269,7 +269,7 @@ void screen_draw(struct screen *screen, const struct screen_status *status)
         draw_tables(screen);
 
     AUTO_FREE char *prompt =
-        alloc_printf("Filter: %s_", buffer_text(&board->tables[board->focus].filter));
+        alloc_printf("Filter: %s_", buffer_text(&model->tables[model->focus].filter));
     if (LINES > 1)
         put_line(LINES - 1, A_REVERSE,
                  screen->typing ? prompt
@@ -281,7 +281,7 @@ void screen_draw(struct screen *screen, const struct screen_status *status)
 /* ncurses's function keys overlap Unicode, so here they are negative. */
 static void edit_filter(struct screen *screen, int key)
 {
-    struct buffer *filter = &screen->board->tables[screen->board->focus].filter;
+    struct buffer *filter = &screen->model->tables[screen->model->focus].filter;
     screen->typing = key != '\n' && key != -KEY_ENTER && key != KEY_ESCAPE;
     if (key == KEY_ESCAPE || key == KEY_CONTROL_U) {
         filter->len = 0;
@@ -291,12 +291,12 @@ static void edit_filter(struct screen *screen, int key)
     } else if (key >= ' ' && filter->len < MAX_FILTER_BYTES) {
         text_encode(filter, (uint32_t)key);
     }
-    board_refresh(screen->board);
+    top_model_refresh(screen->model);
 }
 
 static long rows_to_move(const struct screen *screen, int key)
 {
-    long page = screen->height[screen->board->focus];
+    long page = screen->height[screen->model->focus];
     switch (key) {
     case -KEY_UP:
     case 'k':
@@ -319,23 +319,23 @@ static long rows_to_move(const struct screen *screen, int key)
 
 static void steer(struct screen *screen, int key)
 {
-    struct board *board = screen->board;
+    struct top_model *model = screen->model;
     if (rows_to_move(screen, key)) {
-        board_move(board, rows_to_move(screen, key));
+        top_model_move(model, rows_to_move(screen, key));
     } else if (key == '\t' || key == -KEY_BTAB) {
-        board->focus = (board->focus + 1) % PANE_COUNT;
+        model->focus = (model->focus + 1) % PANE_COUNT;
     } else if (key == '\n' || key == 'c' || key == -KEY_ENTER || key == -KEY_RIGHT) {
-        board_open(board);
+        top_model_open(model);
     } else if (key == KEY_ESCAPE || key == -KEY_LEFT || key == -KEY_BACKSPACE) {
-        board_back(board);
+        top_model_back(model);
     } else if (key == 'o' || key == '<' || key == '>') {
-        board->order = (board->order + (key == '<' ? ORDER_COUNT - 1 : 1)) % ORDER_COUNT;
-        board_refresh(board);
+        model->order = (model->order + (key == '<' ? ORDER_COUNT - 1 : 1)) % ORDER_COUNT;
+        top_model_refresh(model);
     } else if (key == 'f') {
-        board_switch_frames(board);
+        top_model_switch_frames(model);
     } else if (key == 'i') {
-        board->show_ids = !board->show_ids;
-        board_refresh(board);
+        model->show_ids = !model->show_ids;
+        top_model_refresh(model);
     } else if (key == KEY_CONTROL_L) {
         clearok(curscr, true);
     }

@@ -1,7 +1,7 @@
-/* Draws the board of `hotwalk top` with ncurses, and applies the user's keys to it. */
+/* Draws the model of `hotwalk top` with ncurses, and applies the user's keys to it. */
 #pragma once
 
-#include "view/board.h"
+#include "view/top_model.h"
 
 struct screen_status {
     const char *state; /* such as "paused", or NULL */
@@ -9,7 +9,7 @@ struct screen_status {
     bool since_start;
 };
 
-/* What a key asks for that is beyond the board. */
+/* What a key asks for that is beyond the model. */
 enum screen_request {
     SCREEN_NO_KEY,
     SCREEN_REDRAW,
@@ -22,8 +22,8 @@ enum screen_request {
 
 struct screen;
 
-/* Takes over the terminal on standard input and output until screen_free. Keeps `board`. */
-struct screen *screen_new(struct board *board, struct error *err);
+/* Takes over the terminal on standard input and output until screen_free. Keeps `model`. */
+struct screen *screen_new(struct top_model *model, struct error *err);
 void screen_free(struct screen *screen);
 
 void screen_draw(struct screen *screen, const struct screen_status *status);

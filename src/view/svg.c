@@ -52,7 +52,7 @@ enum {
 };
 
 struct drawing {
-    const struct scene *scene;
+    const struct flame_data *data;
     struct svg_layout layout;
     struct buffer body;
     struct buffer line; /* the text that is being put together */
@@ -121,7 +121,7 @@ static void end_line(struct drawing *drawing, const char *class)
 
 static const struct measure *shown_measure(const struct drawing *drawing)
 {
-    return &drawing->scene->sources[SOURCE_NEW].display->measure;
+    return &drawing->data->sources[SOURCE_NEW].display->measure;
 }
 
 static void add_cost(struct drawing *drawing, double cost)
@@ -143,7 +143,7 @@ static double change_of(const struct svg_box *box)
 static void add_figures(struct drawing *drawing, const struct svg_box *box)
 {
     double cost = box->costs[SOURCE_NEW], base = box->costs[SOURCE_BASE];
-    if (!drawing->scene->diff) {
+    if (!drawing->data->diff) {
         add_cost(drawing, cost);
         buffer_printf(&drawing->line, ", %.2f%%", 100 * box->width);
         return;
@@ -161,10 +161,10 @@ static void add_figures(struct drawing *drawing, const struct svg_box *box)
 
 static void draw_source(struct drawing *drawing, uint32_t source)
 {
-    const struct profile *profile = drawing->scene->sources[source].display->profile;
+    const struct profile *profile = drawing->data->sources[source].display->profile;
     const struct account *account = &profile->account;
     struct buffer *line = &drawing->line;
-    if (drawing->scene->diff)
+    if (drawing->data->diff)
         buffer_add_text(line, source == SOURCE_BASE ? "Base: " : "New:  ");
     add_cost(drawing, drawing->layout.boxes.len ? drawing->layout.boxes.items->costs[source] : 0);
     if (shown_measure(drawing)->quantity != QUANTITY_COUNT)
@@ -199,17 +199,17 @@ static void draw_findings(struct drawing *drawing, const struct flame_diff *diff
 
 static void draw_header(struct drawing *drawing)
 {
-    const struct scene *scene = drawing->scene;
+    const struct flame_data *data = drawing->data;
     drawing->y = 26;
     buffer_printf(&drawing->body, "<text class=\"title\" x=\"%d\" y=\"%zu\">", MARGIN, drawing->y);
-    add_escaped(&drawing->body, scene->title, MAX_TITLE_COLUMNS);
+    add_escaped(&drawing->body, data->title, MAX_TITLE_COLUMNS);
     buffer_add_text(&drawing->body, "</text>\n");
-    for (uint32_t source = scene->source_count; source-- > 0;)
+    for (uint32_t source = data->source_count; source-- > 0;)
         draw_source(drawing, source);
-    if (scene->diff)
-        draw_findings(drawing, scene->diff);
-    for (uint32_t id = 0; id < interner_count(&scene->notices); id++) {
-        buffer_add_text(&drawing->line, interner_bytes(&scene->notices, id));
+    if (data->diff)
+        draw_findings(drawing, data->diff);
+    for (uint32_t id = 0; id < interner_count(&data->notices); id++) {
+        buffer_add_text(&drawing->line, interner_bytes(&data->notices, id));
         end_line(drawing, "notice");
     }
     drawing->y += MARGIN;
@@ -225,16 +225,17 @@ static uint32_t blend(uint32_t from_rgb, uint32_t to_rgb, double share)
     return rgb;
 }
 
-static const struct look *look_of(const struct scene *scene, const struct svg_box *box)
+static const struct look *look_of(const struct flame_data *data, const struct svg_box *box)
 {
     if (!box->depth)
         return &looks[SCENE_PROCESS];
-    return box->inlined ? &looks[LOOK_INLINED] : &looks[scene->functions.items[box->function].kind];
+    return box->inlined ? &looks[LOOK_INLINED] : &looks[data->functions.items[box->function].kind];
 }
 
-static uint32_t colour_of(const struct scene *scene, const struct svg_box *box, const char *name)
+static uint32_t colour_of(const struct flame_data *data, const struct svg_box *box,
+                          const char *name)
 {
-    if (scene->diff) {
+    if (data->diff) {
         double change = change_of(box);
         double part = fabs(change) / fmax(box->costs[SOURCE_NEW], box->costs[SOURCE_BASE]);
         return blend(SAME_RGB, change > 0 ? MORE_RGB : LESS_RGB, pow(part, 0.6));
@@ -243,15 +244,15 @@ static uint32_t colour_of(const struct scene *scene, const struct svg_box *box, 
     uint32_t hash = 0;
     for (; *name; name++)
         hash = hash * 31 + (uint8_t)*name;
-    const struct look *look = look_of(scene, box);
+    const struct look *look = look_of(data, box);
     return blend(look->from_rgb, look->to_rgb, (hash % 7) / 6.0);
 }
 
 static void draw_box(struct drawing *drawing, const struct svg_box *box)
 {
-    const struct scene *scene = drawing->scene;
+    const struct flame_data *data = drawing->data;
     struct buffer *out = &drawing->body;
-    const char *name = box->depth ? scene->functions.items[box->function].name : "all";
+    const char *name = box->depth ? data->functions.items[box->function].name : "all";
     buffer_printf(&drawing->line, "%s (", name);
     add_figures(drawing, box);
     buffer_add_text(out, "<g><title>");
@@ -267,7 +268,7 @@ static void draw_box(struct drawing *drawing, const struct svg_box *box)
     if (box->costs[SOURCE_NEW] == 0)
         buffer_add_text(out, "fill=\"url(#gone)\"/>");
     else
-        buffer_printf(out, "fill=\"#%06x\"/>", colour_of(scene, box, name));
+        buffer_printf(out, "fill=\"#%06x\"/>", colour_of(data, box, name));
 
     double columns = (width - 2 * LABEL_MARGIN) / LETTER_WIDTH;
     if (columns >= 3) {
@@ -314,14 +315,14 @@ static int draw_key_colour(struct drawing *drawing, int x, const char *title, ui
 static void draw_key(struct drawing *drawing)
 {
     int x = MARGIN;
-    if (drawing->scene->diff) {
+    if (drawing->data->diff) {
         x = draw_key_colour(drawing, x, "More", MORE_RGB);
         x = draw_key_colour(drawing, x, "Less", LESS_RGB);
         draw_key_entry(drawing, x, "Gone", "url(#gone)");
     } else {
         bool occurs[ARRAY_LEN(looks)] = { 0 };
         vec_for_each(box, &drawing->layout.boxes)
-            occurs[look_of(drawing->scene, box) - looks] = true;
+            occurs[look_of(drawing->data, box) - looks] = true;
         for (size_t i = 0; i < ARRAY_LEN(looks); i++)
             if (occurs[i] && looks[i].title)
                 x = draw_key_colour(drawing, x, looks[i].title, looks[i].from_rgb);
@@ -329,10 +330,10 @@ static void draw_key(struct drawing *drawing)
     drawing->y += FOOTER_HEIGHT;
 }
 
-static void write_image(const struct scene *scene, struct buffer *out)
+static void write_image(const struct flame_data *data, struct buffer *out)
 {
-    struct drawing drawing = { .scene = scene };
-    svg_layout_build(&drawing.layout, scene, MIN_BOX_WIDTH / GRAPH_WIDTH);
+    struct drawing drawing = { .data = data };
+    svg_layout_build(&drawing.layout, data, MIN_BOX_WIDTH / GRAPH_WIDTH);
     draw_header(&drawing);
     draw_graph(&drawing);
     draw_key(&drawing);
@@ -342,9 +343,9 @@ static void write_image(const struct scene *scene, struct buffer *out)
                   "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
                   "viewBox=\"0 0 %d %zu\">\n<title>",
                   IMAGE_WIDTH, drawing.y, IMAGE_WIDTH, drawing.y);
-    add_escaped(out, scene->title, MAX_TITLE_COLUMNS);
+    add_escaped(out, data->title, MAX_TITLE_COLUMNS);
     buffer_printf(out, "</title>\n<style><![CDATA[\n%s]]></style>\n", svg_style);
-    if (scene->diff)
+    if (data->diff)
         buffer_printf(out,
                       "<defs><pattern id=\"gone\" width=\"6\" height=\"6\" "
                       "patternUnits=\"userSpaceOnUse\" patternTransform=\"rotate(45)\">"
@@ -362,13 +363,13 @@ static void write_image(const struct scene *scene, struct buffer *out)
 
 int svg_write(struct display *display, struct buffer *out, struct error *err)
 {
-    AUTO(scene_freep) struct scene *scene = scene_of_profile(display);
-    write_image(scene, out);
+    AUTO(flame_data_freep) struct flame_data *data = flame_data_of_profile(display);
+    write_image(data, out);
     return 0;
 }
 
 void svg_write_diff(const struct flame_diff *diff, struct buffer *out)
 {
-    AUTO(scene_freep) struct scene *scene = scene_of_diff(diff);
-    write_image(scene, out);
+    AUTO(flame_data_freep) struct flame_data *data = flame_data_of_diff(diff);
+    write_image(data, out);
 }

@@ -14,12 +14,12 @@ struct node {
 
 typedef VEC(struct node) vec_node;
 
-static uint32_t add_path(vec_node *nodes, struct map *children, const struct scene *scene,
+static uint32_t add_path(vec_node *nodes, struct map *children, const struct flame_data *data,
                          struct stack stack)
 {
     uint32_t node = 0;
     for (size_t i = 0; i < stack.len; i++) {
-        const struct scene_site *site = scene_site(scene, stack.frames[i]);
+        const struct flame_site *site = flame_site(data, stack.frames[i]);
         bool added;
         struct map_entry *child =
             map_insert(children, (uint64_t)node << 32 | site->function, &added);
@@ -35,19 +35,19 @@ static uint32_t add_path(vec_node *nodes, struct map *children, const struct sce
 }
 
 /* Leaves in each node the cost of the samples that end there. */
-static void add_samples(vec_node *nodes, const struct scene *scene)
+static void add_samples(vec_node *nodes, const struct flame_data *data)
 {
     AUTO(map_free) struct map children = { 0 };
-    AUTO_FREE uint32_t *leaves = alloc_zeroed(interner_count(&scene->stacks), sizeof(*leaves));
-    vec_for_each(sample, &scene->samples) {
-        const struct flame_side *source = &scene->sources[sample->source];
+    AUTO_FREE uint32_t *leaves = alloc_zeroed(interner_count(&data->stacks), sizeof(*leaves));
+    vec_for_each(sample, &data->samples) {
+        const struct flame_side *source = &data->sources[sample->source];
         const struct measure *measure = &source->display->measure;
-        int64_t value = scene_value(scene, sample, measure->metric);
+        int64_t value = flame_value(data, sample, measure->metric);
         if (!value)
             continue;
         uint32_t *leaf = &leaves[sample->stack];
         if (!*leaf)
-            *leaf = add_path(nodes, &children, scene, scene_stack(scene, sample->stack));
+            *leaf = add_path(nodes, &children, data, flame_stack(data, sample->stack));
         nodes->items[*leaf].box.costs[sample->source] +=
             (double)value * measure->scale * source->scale;
     }
@@ -82,11 +82,11 @@ static int compare_placings(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
-void svg_layout_build(struct svg_layout *layout, const struct scene *scene, double min_width)
+void svg_layout_build(struct svg_layout *layout, const struct flame_data *data, double min_width)
 {
     AUTO(vec_release) vec_node nodes = { 0 };
     vec_resize(&nodes, 1);
-    add_samples(&nodes, scene);
+    add_samples(&nodes, data);
     sum_upwards(&nodes);
     double whole = nodes.items[0].box.width;
     if (whole <= 0)
@@ -97,7 +97,7 @@ void svg_layout_build(struct svg_layout *layout, const struct scene *scene, doub
         node->box.width /= whole;
         if (node->box.depth && node->box.width >= min_width)
             vec_push(&placings,
-                     (struct placing){ node, scene->functions.items[node->box.function].name });
+                     (struct placing){ node, data->functions.items[node->box.function].name });
     }
     vec_sort(&placings, compare_placings);
 

@@ -1,7 +1,7 @@
-/* Sums a scene into a tree, and places the frames that are wide enough to see. */
+/* Sums a flame graph's data into a tree, and places the frames that are wide enough to see. */
 #pragma once
 
-#include "view/scene.h"
+#include "view/flame_data.h"
 
 struct svg_box {
     uint32_t function; /* meaningless for the root */
@@ -20,5 +20,5 @@ struct svg_layout {
  * `layout` starts zeroed. In a comparison each path is as wide as the larger of its two costs, so
  * that both what appeared and what vanished have room.
  */
-void svg_layout_build(struct svg_layout *layout, const struct scene *scene, double min_width);
+void svg_layout_build(struct svg_layout *layout, const struct flame_data *data, double min_width);
 void svg_layout_free(struct svg_layout *layout);

@@ -1,7 +1,7 @@
 /* The input is a profile in any format. What can be read is written, and has to read back. */
 #include "formats/read.h"
 #include "profile/merge.h"
-#include "view/catalog.h"
+#include "view/output_formats.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "formats/read.h"
 #include "unit.h"
-#include "view/catalog.h"
+#include "view/output_formats.h"
 
 static const struct shaping default_shaping;
 

@@ -173,7 +173,7 @@ static int start_outbox(void **state)
                 (struct sockaddr *)&address, &size);
     AUTO_FREE char *url = alloc_printf("http://127.0.0.1:%d/", ntohs(address.sin_port));
     struct outbox_limits limits = { 30, NS_PER_MS, 4 * NS_PER_MS, 3600 * NS_PER_SECOND, 4 };
-    outbox = outbox_new(base, &(struct poster_options){ url }, &limits, count_line, &err);
+    outbox = outbox_new(base, &(struct http_client_options){ url }, &limits, count_line, &err);
     log_lines = 0;
     return outbox ? 0 : -1;
 }

@@ -7,7 +7,7 @@
 #include "profile/merge.h"
 #include "profiles.h"
 #include "unit.h"
-#include "view/catalog.h"
+#include "view/output_formats.h"
 
 enum {
     SEEDS = 150

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "serve/archive.h"
 #include "serve/folder.h"
+#include "serve/recent_windows.h"
 #include "slices.h"
 
 #define START_NS (1738332300 * NS_PER_SECOND) /* 2025-01-31T14:05:00Z */
@@ -194,20 +194,20 @@ static void a_folder_has_one_writer_and_may_be_removed(void **state)
     assert_int_equal(count_entries(), 1);
 }
 
-static void the_archive_is_bounded(void **state)
+static void recent_windows_are_bounded(void **state)
 {
-    AUTO(archive_free) struct archive archive = { 0 };
+    AUTO(recent_windows_free) struct recent_windows recent = { 0 };
     for (int i = 0; i < 10; i++) {
         struct packed_window *window = pack(i);
-        archive_add(&archive, window);
+        recent_windows_add(&recent, window);
         packed_window_unref(window);
     }
-    archive_trim(&archive, 3 * WINDOW_NS, SIZE_MAX);
-    assert_int_equal(archive.windows.len, 4);
-    archive_trim(&archive, INT64_MAX, 1);
-    assert_int_equal(archive.windows.len, 1);
-    assert_int_equal(archive.bytes, archive.windows.items[0]->pprof.len);
-    assert_int_equal(archive.windows.items[0]->stretch.from_ns, START_NS + 9 * WINDOW_NS);
+    recent_windows_trim(&recent, 3 * WINDOW_NS, SIZE_MAX);
+    assert_int_equal(recent.windows.len, 4);
+    recent_windows_trim(&recent, INT64_MAX, 1);
+    assert_int_equal(recent.windows.len, 1);
+    assert_int_equal(recent.bytes, recent.windows.items[0]->pprof.len);
+    assert_int_equal(recent.windows.items[0]->stretch.from_ns, START_NS + 9 * WINDOW_NS);
 }
 
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_top, remove_top)
@@ -223,7 +223,7 @@ int main(void)
         IN_FOLDER(size_deletes_the_oldest_but_never_the_newest),
         IN_FOLDER(a_failed_write_leaves_nothing),
         IN_FOLDER(a_folder_has_one_writer_and_may_be_removed),
-        cmocka_unit_test(the_archive_is_bounded),
+        cmocka_unit_test(recent_windows_are_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* Renumbers the names, places and paths of each source, so that equal ones share an id. */
-#include "view/scene.h"
+#include "view/flame_data.h"
 
 #include "base/alloc.h"
 #include "base/map.h"
@@ -7,7 +7,7 @@
 
 /* What is already known of one source. */
 struct importer {
-    struct scene *scene;
+    struct flame_data *data;
     struct display *display;
     struct map site_of_frame;   /* by name and frame */
     struct map stack_of_sample; /* by stack and labels */
@@ -17,7 +17,7 @@ struct importer {
 
 #define NO_FRAME UINT32_MAX
 
-static enum scene_kind kind_of(const struct name *name)
+static enum flame_kind kind_of(const struct name *name)
 {
     if (name->role != NAME_FRAME)
         return name->role == NAME_PROCESS ? SCENE_PROCESS : SCENE_THREAD;
@@ -38,14 +38,14 @@ static enum scene_kind kind_of(const struct name *name)
 /* The role is part of the key, since a process can be called like a function. */
 static uint32_t add_function(struct importer *importer, const struct name *name)
 {
-    struct scene *scene = importer->scene;
+    struct flame_data *data = importer->data;
     importer->key.len = 0;
     buffer_add_char(&importer->key, (char)name->role);
     buffer_add(&importer->key, name->text, name->size);
-    uint32_t id = interner_add(&scene->function_keys, importer->key.items, importer->key.len);
-    if (id == scene->functions.len) {
-        const char *key = interner_bytes(&scene->function_keys, id);
-        vec_push(&scene->functions, (struct scene_function){ key + 1, kind_of(name) });
+    uint32_t id = interner_add(&data->function_keys, importer->key.items, importer->key.len);
+    if (id == data->functions.len) {
+        const char *key = interner_bytes(&data->function_keys, id);
+        vec_push(&data->functions, (struct flame_function){ key + 1, kind_of(name) });
     }
     return id;
 }
@@ -58,18 +58,18 @@ static uint32_t add_site(struct importer *importer, uint32_t name, uint32_t fram
     if (!added)
         return known->value;
 
-    struct scene *scene = importer->scene;
+    struct flame_data *data = importer->data;
     const struct profile *profile = importer->display->profile;
-    struct scene_site site = { add_function(importer, display_name(importer->display, name)) };
+    struct flame_site site = { add_function(importer, display_name(importer->display, name)) };
     if (frame_id != NO_FRAME) {
         const struct frame *frame = profile_frame(profile, frame_id);
         const char *module = profile_string(profile, profile_module(profile, frame->module)->path);
-        site.file = interner_add_text(&scene->texts, profile_string(profile, frame->file));
-        site.module = interner_add_text(&scene->texts, text_basename(module));
+        site.file = interner_add_text(&data->texts, profile_string(profile, frame->file));
+        site.module = interner_add_text(&data->texts, text_basename(module));
         site.line = frame->line;
         site.inlined = (frame->flags & FRAME_INLINED) != 0;
     }
-    known->value = interner_add(&scene->sites, &site, sizeof(site));
+    known->value = interner_add(&data->sites, &site, sizeof(site));
     return known->value;
 }
 
@@ -94,22 +94,22 @@ static uint32_t add_stack(struct importer *importer, uint32_t sample_id)
                 frame = stack.frames[next];
         vec_push(&importer->sites, add_site(importer, path.names[i], frame));
     }
-    known->value = interner_add(&importer->scene->stacks, importer->sites.items,
+    known->value = interner_add(&importer->data->stacks, importer->sites.items,
                                 importer->sites.len * sizeof(uint32_t));
     return known->value;
 }
 
-static void add_source(struct scene *scene, struct flame_side side)
+static void add_source(struct flame_data *data, struct flame_side side)
 {
-    uint32_t source = scene->source_count++;
-    scene->sources[source] = side;
+    uint32_t source = data->source_count++;
+    data->sources[source] = side;
     const struct profile *profile = side.display->profile;
     vec_for_each(notice, &profile->notices)
-        interner_add_text(&scene->notices, profile_string(profile, *notice));
+        interner_add_text(&data->notices, profile_string(profile, *notice));
 
-    struct importer importer = { .scene = scene, .display = side.display };
+    struct importer importer = { .data = data, .display = side.display };
     for (uint32_t id = 0; id < profile_sample_count(profile); id++)
-        vec_push(&scene->samples, (struct scene_sample){ source, id, add_stack(&importer, id) });
+        vec_push(&data->samples, (struct flame_sample){ source, id, add_stack(&importer, id) });
     map_free(&importer.site_of_frame);
     map_free(&importer.stack_of_sample);
     vec_free(&importer.sites);
@@ -117,59 +117,60 @@ static void add_source(struct scene *scene, struct flame_side side)
 
     for (size_t i = 0; i < profile->values.len; i++) {
         if (profile->values.items[i] < 0) {
-            interner_add_text(&scene->notices, "samples with a negative value are left out; "
-                                               "to compare two profiles, use 'hotwalk diff'");
+            interner_add_text(&data->notices, "samples with a negative value are left out; "
+                                              "to compare two profiles, use 'hotwalk diff'");
             break;
         }
     }
 }
 
-static struct scene *scene_new(void)
+static struct flame_data *flame_data_new(void)
 {
-    struct scene *scene = alloc_one(struct scene);
-    interner_add_text(&scene->texts, "");
-    return scene;
+    struct flame_data *data = alloc_one(struct flame_data);
+    interner_add_text(&data->texts, "");
+    return data;
 }
 
-struct scene *scene_of_profile(struct display *display)
+struct flame_data *flame_data_of_profile(struct display *display)
 {
-    struct scene *scene = scene_new();
-    add_source(scene, (struct flame_side){ .display = display, .name = "", .scale = 1 });
+    struct flame_data *data = flame_data_new();
+    add_source(data, (struct flame_side){ .display = display, .name = "", .scale = 1 });
     const char *target = profile_fact(display->profile, "target");
-    scene->title = alloc_string(target ? target : "Flame graph");
-    return scene;
+    data->title = alloc_string(target ? target : "Flame graph");
+    return data;
 }
 
-struct scene *scene_of_diff(const struct flame_diff *diff)
+struct flame_data *flame_data_of_diff(const struct flame_diff *diff)
 {
-    struct scene *scene = scene_new();
-    scene->diff = diff;
-    add_source(scene, diff->new);
-    add_source(scene, diff->base);
+    struct flame_data *data = flame_data_new();
+    data->diff = diff;
+    add_source(data, diff->new);
+    add_source(data, diff->base);
     for (size_t i = 0; i < diff->notice_count; i++)
-        interner_add_text(&scene->notices, diff->notices[i]);
-    scene->title = alloc_printf("%s \u2192 %s", diff->base.name, diff->new.name);
-    return scene;
+        interner_add_text(&data->notices, diff->notices[i]);
+    data->title = alloc_printf("%s \u2192 %s", diff->base.name, diff->new.name);
+    return data;
 }
 
-void scene_free(struct scene *scene)
+void flame_data_free(struct flame_data *data)
 {
-    if (!scene)
+    if (!data)
         return;
-    free(scene->title);
-    interner_free(&scene->notices);
-    vec_free(&scene->functions);
-    interner_free(&scene->function_keys);
-    interner_free(&scene->texts);
-    interner_free(&scene->sites);
-    interner_free(&scene->stacks);
-    vec_free(&scene->samples);
-    free(scene);
+    free(data->title);
+    interner_free(&data->notices);
+    vec_free(&data->functions);
+    interner_free(&data->function_keys);
+    interner_free(&data->texts);
+    interner_free(&data->sites);
+    interner_free(&data->stacks);
+    vec_free(&data->samples);
+    free(data);
 }
 
-int64_t scene_value(const struct scene *scene, const struct scene_sample *sample, uint32_t metric)
+int64_t flame_value(const struct flame_data *data, const struct flame_sample *sample,
+                    uint32_t metric)
 {
-    const struct profile *profile = scene->sources[sample->source].display->profile;
+    const struct profile *profile = data->sources[sample->source].display->profile;
     int64_t value = profile_values(profile, sample->id)[metric];
     return value > 0 ? value : 0;
 }

@@ -1,5 +1,5 @@
 /* Enforces the limits on what is read. */
-#include "formats/reading.h"
+#include "formats/builder.h"
 
 #include <strings.h>
 
@@ -10,52 +10,52 @@ enum {
     FRAMES_PER_BYTE = 16,
 };
 
-struct reading reading_start(struct profile *profile, size_t input_size, struct error *err)
+struct profile_builder builder_start(struct profile *profile, size_t input_size, struct error *err)
 {
-    return (struct reading){ profile, err, FREE_FRAMES + FRAMES_PER_BYTE * input_size };
+    return (struct profile_builder){ profile, err, FREE_FRAMES + FRAMES_PER_BYTE * input_size };
 }
 
-int reading_check_depth(struct reading *reading, size_t depth)
+int builder_check_depth(struct profile_builder *builder, size_t depth)
 {
     if (depth > READ_MAX_DEPTH)
-        return error_set(reading->err, "a stack is deeper than the limit of %s frames; shorten it",
+        return error_set(builder->err, "a stack is deeper than the limit of %s frames; shorten it",
                          units_count(READ_MAX_DEPTH).text);
     return 0;
 }
 
-int reading_add_stack(struct reading *reading, const vec_u32 *frames, uint32_t *stack)
+int builder_add_stack(struct profile_builder *builder, const vec_u32 *frames, uint32_t *stack)
 {
-    if (reading_check_depth(reading, frames->len) < 0)
+    if (builder_check_depth(builder, frames->len) < 0)
         return -1;
-    if (frames->len > reading->frames_left)
-        return error_set(reading->err,
+    if (frames->len > builder->frames_left)
+        return error_set(builder->err,
                          "the stacks expand past the limit of %d frames for each byte of input; "
                          "split the profile",
                          FRAMES_PER_BYTE);
-    reading->frames_left -= frames->len;
-    *stack = profile_add_stack(reading->profile, frames->items, frames->len);
+    builder->frames_left -= frames->len;
+    *stack = profile_add_stack(builder->profile, frames->items, frames->len);
     return 0;
 }
 
-int reading_add_sample(struct reading *reading, struct sample sample, const int64_t *values)
+int builder_add_sample(struct profile_builder *builder, struct sample sample, const int64_t *values)
 {
-    profile_add_sample(reading->profile, sample, values);
-    if (profile_sample_count(reading->profile) > READ_MAX_SAMPLES)
-        return error_set(reading->err,
+    profile_add_sample(builder->profile, sample, values);
+    if (profile_sample_count(builder->profile) > READ_MAX_SAMPLES)
+        return error_set(builder->err,
                          "there are more distinct samples than the limit of %s; split the profile",
                          units_count(READ_MAX_SAMPLES).text);
     return 0;
 }
 
-uint32_t reading_head_frame(struct reading *reading, uint32_t id)
+uint32_t builder_head_frame(struct profile_builder *builder, uint32_t id)
 {
-    struct frame frame = *profile_frame(reading->profile, id);
+    struct frame frame = *profile_frame(builder->profile, id);
     if (frame.kind == FRAME_NATIVE)
         frame.flags |= FRAME_HEAD;
-    return profile_add_frame(reading->profile, &frame);
+    return profile_add_frame(builder->profile, &frame);
 }
 
-const char *reading_convert_unit(const char *unit, int64_t *factor)
+const char *builder_convert_unit(const char *unit, int64_t *factor)
 {
     static const struct {
         const char *spellings[3], *unit;

@@ -16,13 +16,13 @@ struct packed_window *packed_window_ref(struct packed_window *window);
 void packed_window_unref(struct packed_window *window);
 
 /* A zeroed one is empty. */
-struct archive {
+struct recent_windows {
     VEC(struct packed_window *) windows; /* the oldest first */
     size_t bytes;
 };
 
 /* Takes a reference. */
-void archive_add(struct archive *archive, struct packed_window *window);
+void recent_windows_add(struct recent_windows *recent, struct packed_window *window);
 /* Lets go of the oldest windows, but never of the last. */
-void archive_trim(struct archive *archive, int64_t max_age_ns, size_t max_bytes);
-void archive_free(struct archive *archive);
+void recent_windows_trim(struct recent_windows *recent, int64_t max_age_ns, size_t max_bytes);
+void recent_windows_free(struct recent_windows *recent);

@@ -1,5 +1,5 @@
 /* Lists the output formats. A new one is a file and a row. */
-#include "view/catalog.h"
+#include "view/output_formats.h"
 
 #include <strings.h>
 

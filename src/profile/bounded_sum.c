@@ -1,5 +1,5 @@
 /* Merges, and rebuilds the sum smaller when it has outgrown its bound. */
-#include "profile/digest.h"
+#include "profile/bounded_sum.h"
 
 #include "base/alloc.h"
 #include "base/buffer.h"
@@ -113,25 +113,25 @@ static struct profile *fold(struct profile *profile, size_t max_bytes, uint64_t 
     return to;
 }
 
-static void replace(struct digest *digest, struct profile *smaller)
+static void replace(struct bounded_sum *sum, struct profile *smaller)
 {
-    profile_free(digest->profile);
-    digest->profile = smaller;
+    profile_free(sum->profile);
+    sum->profile = smaller;
 }
 
-static void shrink(struct digest *digest, size_t max_bytes)
+static void shrink(struct bounded_sum *sum, size_t max_bytes)
 {
     static const char *const notices[DETAIL_NO_LINES + 1] = {
         [DETAIL_NO_IDS] = "to bound memory, threads and ids are left out; choose a shorter time",
         [DETAIL_NO_LINES] = "to bound memory, lines are left out; choose a shorter time",
     };
-    while (profile_footprint(digest->profile) > max_bytes && digest->detail < DETAIL_NO_LINES) {
-        replace(digest, profile_coarsen(digest->profile, ++digest->detail));
-        if (notices[digest->detail])
-            profile_add_notice(digest->profile, notices[digest->detail]);
+    while (profile_footprint(sum->profile) > max_bytes && sum->detail < DETAIL_NO_LINES) {
+        replace(sum, profile_coarsen(sum->profile, ++sum->detail));
+        if (notices[sum->detail])
+            profile_add_notice(sum->profile, notices[sum->detail]);
     }
-    if (profile_footprint(digest->profile) > max_bytes)
-        replace(digest, fold(digest->profile, max_bytes, &digest->folded));
+    if (profile_footprint(sum->profile) > max_bytes)
+        replace(sum, fold(sum->profile, max_bytes, &sum->folded));
 }
 
 /*
@@ -164,35 +164,35 @@ static void condense_notices(struct profile *sum)
     sum->notices.len = kept;
 }
 
-int digest_add(struct digest *digest, const struct profile *more, size_t max_bytes,
-               struct error *err)
+int bounded_sum_add(struct bounded_sum *sum, const struct profile *more, size_t max_bytes,
+                    struct error *err)
 {
-    if (!digest->profile) {
-        digest->profile = profile_coarsen(more, digest->detail);
+    if (!sum->profile) {
+        sum->profile = profile_coarsen(more, sum->detail);
     } else {
         /* Merging leaves out times by itself. */
         AUTO(profile_freep)
         struct profile *coarse =
-            digest->detail > DETAIL_NO_TIMES ? profile_coarsen(more, digest->detail) : NULL;
-        if (profile_merge(digest->profile, coarse ? coarse : more, err) < 0)
+            sum->detail > DETAIL_NO_TIMES ? profile_coarsen(more, sum->detail) : NULL;
+        if (profile_merge(sum->profile, coarse ? coarse : more, err) < 0)
             return -1;
-        condense_notices(digest->profile);
+        condense_notices(sum->profile);
     }
-    shrink(digest, max_bytes);
+    shrink(sum, max_bytes);
     return 0;
 }
 
-void digest_add_slice(struct digest *digest, const struct profile *slice, size_t max_bytes)
+void bounded_sum_add_slice(struct bounded_sum *sum, const struct profile *slice, size_t max_bytes)
 {
     /* Whatever the wall clock has done in between, a slice follows the one before it. */
     struct profile placed = *slice;
-    if (digest->profile)
-        placed.start_unix_ns = digest->profile->start_unix_ns + digest->profile->duration_ns;
+    if (sum->profile)
+        placed.start_unix_ns = sum->profile->start_unix_ns + sum->profile->duration_ns;
     struct error impossible;
-    digest_add(digest, &placed, max_bytes, &impossible);
+    bounded_sum_add(sum, &placed, max_bytes, &impossible);
 }
 
-void digest_free(struct digest *digest)
+void bounded_sum_free(struct bounded_sum *sum)
 {
-    replace(digest, NULL);
+    replace(sum, NULL);
 }

@@ -17,18 +17,18 @@ enum detail {
 
 #define FUNCTION_OTHER "[other]"
 
-struct digest {
+struct bounded_sum {
     struct profile *profile; /* NULL while nothing was added */
     enum detail detail;
     uint64_t folded; /* how much of the first metric is in "[other]" */
 };
 
 /* Fails, and changes nothing, where profile_merge would. */
-int digest_add(struct digest *digest, const struct profile *more, size_t max_bytes,
-               struct error *err);
+int bounded_sum_add(struct bounded_sum *sum, const struct profile *more, size_t max_bytes,
+                    struct error *err);
 /* The same for the slices of one recording, in turn. Their metrics always agree. */
-void digest_add_slice(struct digest *digest, const struct profile *slice, size_t max_bytes);
-void digest_free(struct digest *digest);
+void bounded_sum_add_slice(struct bounded_sum *sum, const struct profile *slice, size_t max_bytes);
+void bounded_sum_free(struct bounded_sum *sum);
 
 size_t profile_footprint(const struct profile *profile);
 /* A copy with less detail. */

@@ -1,5 +1,5 @@
 /* Drives libcurl. Linking it would add dozens of libraries to the start of every subcommand. */
-#include "serve/poster.h"
+#include "serve/http_client.h"
 
 #define CURL_DISABLE_TYPECHECK /* its macros cannot see through a function pointer */
 #include <curl/curl.h>
@@ -25,7 +25,7 @@ struct curl {
 #undef DECLARE
 };
 
-struct poster {
+struct http_client {
     struct curl curl;
     CURL *handle;
     struct curl_slist *headers;
@@ -68,30 +68,30 @@ static size_t keep_start(char *bytes, size_t one, size_t size, void *context)
 static int should_abort(void *context, curl_off_t to_receive, curl_off_t received,
                         curl_off_t to_send, curl_off_t sent)
 {
-    return ((struct poster *)context)->aborted;
+    return ((struct http_client *)context)->aborted;
 }
 
-static void configure(struct poster *poster, const struct poster_options *options)
+static void configure(struct http_client *client, const struct http_client_options *options)
 {
     const long connect_seconds = 10, total_seconds = 30;
     const char *const headers[] = { "Content-Type: application/json", "Expect:", options->header };
     for (size_t i = 0; i < ARRAY_LEN(headers) && headers[i]; i++)
-        poster->headers = poster->curl.slist_append(poster->headers, headers[i]);
+        client->headers = client->curl.slist_append(client->headers, headers[i]);
 
-    __auto_type set = poster->curl.easy_setopt;
-    CURL *handle = poster->handle;
+    __auto_type set = client->curl.easy_setopt;
+    CURL *handle = client->handle;
     set(handle, CURLOPT_URL, options->url);
-    set(handle, CURLOPT_HTTPHEADER, poster->headers);
+    set(handle, CURLOPT_HTTPHEADER, client->headers);
     set(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     set(handle, CURLOPT_USERAGENT, "hotwalk/" HOTWALK_VERSION);
     set(handle, CURLOPT_NOSIGNAL, 1L);
     set(handle, CURLOPT_CONNECTTIMEOUT, connect_seconds);
     set(handle, CURLOPT_TIMEOUT, total_seconds);
-    set(handle, CURLOPT_ERRORBUFFER, poster->failure);
+    set(handle, CURLOPT_ERRORBUFFER, client->failure);
     set(handle, CURLOPT_WRITEFUNCTION, keep_start);
     set(handle, CURLOPT_NOPROGRESS, 0L);
     set(handle, CURLOPT_XFERINFOFUNCTION, should_abort);
-    set(handle, CURLOPT_XFERINFODATA, poster);
+    set(handle, CURLOPT_XFERINFODATA, client);
     if (options->user) {
         set(handle, CURLOPT_USERNAME, options->user);
         set(handle, CURLOPT_PASSWORD, options->password);
@@ -102,54 +102,55 @@ static void configure(struct poster *poster, const struct poster_options *option
     }
 }
 
-struct poster *poster_new(const struct poster_options *options, struct error *err)
+struct http_client *http_client_new(const struct http_client_options *options, struct error *err)
 {
-    AUTO_FREE struct poster *poster = alloc_one(struct poster);
-    if (load_curl(&poster->curl, err) < 0)
+    AUTO_FREE struct http_client *client = alloc_one(struct http_client);
+    if (load_curl(&client->curl, err) < 0)
         return NULL;
-    if (!is_url(&poster->curl, options->url)) {
+    if (!is_url(&client->curl, options->url)) {
         error_format(err, "the URL is malformed; write it like https://pyroscope.example:4040");
         return NULL;
     }
-    poster->handle = poster->curl.easy_init();
-    if (!poster->handle) {
+    client->handle = client->curl.easy_init();
+    if (!client->handle) {
         error_format(err, "libcurl does not start; check its installation");
         return NULL;
     }
-    configure(poster, options);
-    return take_pointer(poster);
+    configure(client, options);
+    return take_pointer(client);
 }
 
-void poster_free(struct poster *poster)
+void http_client_free(struct http_client *client)
 {
-    if (!poster)
+    if (!client)
         return;
-    poster->curl.easy_cleanup(poster->handle);
-    poster->curl.slist_free_all(poster->headers);
-    free(poster);
+    client->curl.easy_cleanup(client->handle);
+    client->curl.slist_free_all(client->headers);
+    free(client);
 }
 
-void poster_post(struct poster *poster, const struct buffer *body, struct post_result *result)
+void http_client_post(struct http_client *client, const struct buffer *body,
+                      struct post_result *result)
 {
-    const struct curl *curl = &poster->curl;
+    const struct curl *curl = &client->curl;
     *result = (struct post_result){ 0 };
-    curl->easy_setopt(poster->handle, CURLOPT_POSTFIELDSIZE, (long)body->len);
-    curl->easy_setopt(poster->handle, CURLOPT_POSTFIELDS, body->items);
-    curl->easy_setopt(poster->handle, CURLOPT_WRITEDATA, result);
-    CURLcode code = curl->easy_perform(poster->handle);
+    curl->easy_setopt(client->handle, CURLOPT_POSTFIELDSIZE, (long)body->len);
+    curl->easy_setopt(client->handle, CURLOPT_POSTFIELDS, body->items);
+    curl->easy_setopt(client->handle, CURLOPT_WRITEDATA, result);
+    CURLcode code = curl->easy_perform(client->handle);
     if (code != CURLE_OK) {
         snprintf(result->detail, sizeof(result->detail), "%s",
-                 *poster->failure ? poster->failure : curl->easy_strerror(code));
+                 *client->failure ? client->failure : curl->easy_strerror(code));
         return;
     }
     curl_off_t seconds = 0;
-    curl->easy_getinfo(poster->handle, CURLINFO_RESPONSE_CODE, &result->status);
-    curl->easy_getinfo(poster->handle, CURLINFO_RETRY_AFTER, &seconds);
+    curl->easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &result->status);
+    curl->easy_getinfo(client->handle, CURLINFO_RETRY_AFTER, &seconds);
     if (seconds > 0)
         result->retry_after_ns = (seconds < INT32_MAX ? seconds : INT32_MAX) * NS_PER_SECOND;
 }
 
-void poster_abort(struct poster *poster)
+void http_client_abort(struct http_client *client)
 {
-    poster->aborted = true;
+    client->aborted = true;
 }

@@ -4,7 +4,7 @@
 #include "view/flame.h"
 
 /* The page's data.js lists these in the same order. */
-enum scene_kind {
+enum flame_kind {
     SCENE_NATIVE,
     SCENE_KERNEL,
     SCENE_PYTHON,
@@ -14,20 +14,20 @@ enum scene_kind {
     SCENE_THREAD,
 };
 
-struct scene_function {
+struct flame_function {
     const char *name;
-    enum scene_kind kind;
+    enum flame_kind kind;
 };
 
 /* A place in a function. */
-struct scene_site {
+struct flame_site {
     uint32_t function;
     uint32_t file, module; /* in `texts` */
     uint32_t line;
     uint32_t inlined;
 };
 
-struct scene_sample {
+struct flame_sample {
     uint32_t source;
     uint32_t id; /* in the source's profile */
     uint32_t stack;
@@ -39,35 +39,36 @@ enum {
     MAX_SOURCES,
 };
 
-struct scene {
+struct flame_data {
     struct flame_side sources[MAX_SOURCES];
     uint32_t source_count;
     const struct flame_diff *diff; /* NULL outside a comparison */
     char *title;
     struct interner notices;
 
-    VEC(struct scene_function) functions;
+    VEC(struct flame_function) functions;
     struct interner function_keys, texts, sites;
     struct interner stacks; /* of sites: the process, the thread, and the frames from the root on */
-    VEC(struct scene_sample) samples;
+    VEC(struct flame_sample) samples;
 };
 
-/* The argument must outlive the scene. */
-struct scene *scene_of_profile(struct display *display);
-struct scene *scene_of_diff(const struct flame_diff *diff);
-void scene_free(struct scene *scene);
-DEFINE_FREEP(scene)
+/* The argument must outlive the result. */
+struct flame_data *flame_data_of_profile(struct display *display);
+struct flame_data *flame_data_of_diff(const struct flame_diff *diff);
+void flame_data_free(struct flame_data *data);
+DEFINE_FREEP(flame_data)
 
 /* As stored, but never negative, since no frame can be drawn that narrow. */
-int64_t scene_value(const struct scene *scene, const struct scene_sample *sample, uint32_t metric);
+int64_t flame_value(const struct flame_data *data, const struct flame_sample *sample,
+                    uint32_t metric);
 
-static inline const struct scene_site *scene_site(const struct scene *scene, uint32_t id)
+static inline const struct flame_site *flame_site(const struct flame_data *data, uint32_t id)
 {
-    return interner_bytes(&scene->sites, id);
+    return interner_bytes(&data->sites, id);
 }
 
-static inline struct stack scene_stack(const struct scene *scene, uint32_t id)
+static inline struct stack flame_stack(const struct flame_data *data, uint32_t id)
 {
-    return (struct stack){ interner_bytes(&scene->stacks, id),
-                           interner_size(&scene->stacks, id) / sizeof(uint32_t) };
+    return (struct stack){ interner_bytes(&data->stacks, id),
+                           interner_size(&data->stacks, id) / sizeof(uint32_t) };
 }

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/scope.h"
 
-struct poster_options {
+struct http_client_options {
     const char *url;
     const char *user, *password; /* for basic authentication, or NULL */
     const char *header;          /* one more line, or NULL */
@@ -21,14 +21,15 @@ struct post_result {
     char detail[256];       /* the answer's start, or why none came */
 };
 
-struct poster;
+struct http_client;
 
 /* Copies the options. */
-struct poster *poster_new(const struct poster_options *options, struct error *err);
-void poster_free(struct poster *poster);
-DEFINE_FREEP(poster)
+struct http_client *http_client_new(const struct http_client_options *options, struct error *err);
+void http_client_free(struct http_client *client);
+DEFINE_FREEP(http_client)
 
 /* Blocks, for at most half a minute. */
-void poster_post(struct poster *poster, const struct buffer *body, struct post_result *result);
+void http_client_post(struct http_client *client, const struct buffer *body,
+                      struct post_result *result);
 /* Ends the post under way and all later ones. May be called from another thread. */
-void poster_abort(struct poster *poster);
+void http_client_abort(struct http_client *client);

@@ -3,7 +3,7 @@
 
 #include "profile/display.h"
 
-enum board_order {
+enum top_order {
     ORDER_SELF,
     ORDER_TOTAL,
     ORDER_NAME,
@@ -11,32 +11,32 @@ enum board_order {
     ORDER_COUNT,
 };
 
-enum board_pane {
+enum top_pane {
     PANE_FUNCTIONS, /* or the callers of `callees` */
     PANE_PROCESSES,
     PANE_COUNT,
 };
 
 /* For a caller, `self` counts the samples in which the first callee itself was running. */
-struct board_row {
+struct top_row {
     const char *name, *module;
     int64_t self, total;
     bool is_root; /* a process, which has no callers */
 };
 
-struct board_table {
-    VEC(struct board_row) rows;
+struct top_table {
+    VEC(struct top_row) rows;
     int64_t whole; /* what the shares are of */
     size_t cursor;
     char *chosen; /* the name that the cursor follows as rows move; NULL stays at the top */
     struct buffer filter;
 };
 
-/* A zeroed one is empty. After changing a field, call board_refresh. */
-struct board {
-    struct board_table tables[PANE_COUNT];
-    enum board_pane focus;
-    enum board_order order;
+/* A zeroed one is empty. After changing a field, call top_model_refresh. */
+struct top_model {
+    struct top_table tables[PANE_COUNT];
+    enum top_pane focus;
+    enum top_order order;
     bool show_ids;
     enum frame_choice frames;
     char *process;       /* KEY=VALUE of the process whose functions are shown, or NULL for all */
@@ -47,14 +47,14 @@ struct board {
 };
 
 /* Takes over the profile. */
-void board_show(struct board *board, struct profile *profile);
-void board_refresh(struct board *board);
-void board_free(struct board *board);
+void top_model_show(struct top_model *model, struct profile *profile);
+void top_model_refresh(struct top_model *model);
+void top_model_free(struct top_model *model);
 
 /* Goes from all frames to those of user space, to Python's, and round again. */
-void board_switch_frames(struct board *board);
-void board_move(struct board *board, long rows);
+void top_model_switch_frames(struct top_model *model);
+void top_model_move(struct top_model *model, long rows);
 /* Shows the callers of the function under the cursor, or the functions of the process. */
-void board_open(struct board *board);
-/* Undoes the filter, or else the last board_open. */
-void board_back(struct board *board);
+void top_model_open(struct top_model *model);
+/* Undoes the filter, or else the last top_model_open. */
+void top_model_back(struct top_model *model);

@@ -11,26 +11,27 @@ enum {
     READ_MAX_SAMPLES = 1 << 24,
 };
 
-struct reading {
+struct profile_builder {
     struct profile *profile;
     struct error *err;
     size_t frames_left; /* a few bytes can refer to a deep stack, so the work has a budget */
 };
 
-struct reading reading_start(struct profile *profile, size_t input_size, struct error *err);
-int reading_check_depth(struct reading *reading, size_t depth);
-int reading_add_stack(struct reading *reading, const vec_u32 *frames, uint32_t *stack);
-int reading_add_sample(struct reading *reading, struct sample sample, const int64_t *values);
+struct profile_builder builder_start(struct profile *profile, size_t input_size, struct error *err);
+int builder_check_depth(struct profile_builder *builder, size_t depth);
+int builder_add_stack(struct profile_builder *builder, const vec_u32 *frames, uint32_t *stack);
+int builder_add_sample(struct profile_builder *builder, struct sample sample,
+                       const int64_t *values);
 /* The frame for the first place of a stack that may begin with its process. */
-uint32_t reading_head_frame(struct reading *reading, uint32_t id);
+uint32_t builder_head_frame(struct profile_builder *builder, uint32_t id);
 
 /* Gives the model's unit for another tool's, and the factor that converts values to it. */
-const char *reading_convert_unit(const char *unit, int64_t *factor);
+const char *builder_convert_unit(const char *unit, int64_t *factor);
 
 /* Errors give the place within the input, and leave its name to the caller. */
-int folded_read(struct reading *reading, const char *text, size_t size);
-int pprof_read(struct reading *reading, struct cursor in);
-int json_profile_read(struct reading *reading, const char *text, size_t size);
+int folded_read(struct profile_builder *builder, const char *text, size_t size);
+int pprof_read(struct profile_builder *builder, struct cursor in);
+int json_profile_read(struct profile_builder *builder, const char *text, size_t size);
 
 enum pprof_likeness {
     PPROF_UNLIKE,

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/alloc.h"
-#include "profile/digest.h"
+#include "profile/bounded_sum.h"
 #include "slices.h"
 
 enum {
@@ -16,40 +16,39 @@ static struct profile *second(int number)
 
 static void keeps_everything_within_the_bound(void **state)
 {
-    AUTO(digest_free) struct digest digest = { 0 };
+    AUTO(bounded_sum_free) struct bounded_sum sum = { 0 };
     for (int i = 0; i < 3; i++) {
         AUTO(profile_freep) struct profile *slice = second(i);
         slice_add(slice, "process=a pid=7", "main;work", 3, 5, 2);
-        digest_add_slice(&digest, slice, LIMIT);
+        bounded_sum_add_slice(&sum, slice, LIMIT);
     }
-    assert_int_equal(digest.profile->duration_ns, 3 * NS_PER_SECOND);
-    assert_int_equal(profile_sample_count(digest.profile), 3);
-    assert_int_equal(profile_sample(digest.profile, 2)->time_ns, 2 * NS_PER_SECOND + 5);
-    assert_int_equal(digest.profile->notices.len, 0);
+    assert_int_equal(sum.profile->duration_ns, 3 * NS_PER_SECOND);
+    assert_int_equal(profile_sample_count(sum.profile), 3);
+    assert_int_equal(profile_sample(sum.profile, 2)->time_ns, 2 * NS_PER_SECOND + 5);
+    assert_int_equal(sum.profile->notices.len, 0);
 }
 
 static void gives_up_ids_before_stacks(void **state)
 {
-    AUTO(digest_free) struct digest digest = { 0 };
+    AUTO(bounded_sum_free) struct bounded_sum sum = { 0 };
     for (int i = 0; i < 5000; i++) {
         AUTO(profile_freep) struct profile *slice = second(i);
         AUTO_FREE char *labels = alloc_printf("process=cc pid=%d tid=%d", i, i);
         slice_add(slice, labels, "main;work", 3, 0, 1);
-        digest_add_slice(&digest, slice, LIMIT);
+        bounded_sum_add_slice(&sum, slice, LIMIT);
     }
-    assert_int_equal(digest.detail, DETAIL_NO_IDS);
-    assert_int_equal(digest.folded, 0);
-    assert_int_equal(profile_sample_count(digest.profile), 1);
-    assert_int_equal(slice_count(digest.profile, "work"), 5000);
+    assert_int_equal(sum.detail, DETAIL_NO_IDS);
+    assert_int_equal(sum.folded, 0);
+    assert_int_equal(profile_sample_count(sum.profile), 1);
+    assert_int_equal(slice_count(sum.profile, "work"), 5000);
     assert_string_equal(
-        profile_label(digest.profile, profile_sample(digest.profile, 0)->labels, LABEL_PROCESS),
-        "cc");
-    assert_int_equal(digest.profile->notices.len, 1);
+        profile_label(sum.profile, profile_sample(sum.profile, 0)->labels, LABEL_PROCESS), "cc");
+    assert_int_equal(sum.profile->notices.len, 1);
 }
 
 static void folds_the_rarest_stacks_and_keeps_the_total(void **state)
 {
-    AUTO(digest_free) struct digest digest = { 0 };
+    AUTO(bounded_sum_free) struct bounded_sum sum = { 0 };
     for (int i = 0; i < 200; i++) {
         AUTO(profile_freep) struct profile *slice = second(i);
         slice_add(slice, "process=server", "main;hot", (uint32_t)i, 0, 10);
@@ -58,39 +57,39 @@ static void folds_the_rarest_stacks_and_keeps_the_total(void **state)
             AUTO_FREE char *stack = alloc_printf("main;rare%d_%d", i, j);
             slice_add(slice, labels, stack, 1, 0, 1);
         }
-        digest_add_slice(&digest, slice, LIMIT);
-        assert_in_range(profile_footprint(digest.profile), 0, LIMIT);
+        bounded_sum_add_slice(&sum, slice, LIMIT);
+        assert_in_range(profile_footprint(sum.profile), 0, LIMIT);
     }
-    assert_int_equal(slice_count(digest.profile, NULL), 200 * 60);
-    assert_int_equal(slice_count(digest.profile, "hot"), 200 * 10);
-    assert_in_range(digest.folded, 5000, 200 * 50);
-    assert_int_equal(slice_count(digest.profile, FUNCTION_OTHER), digest.folded);
-    assert_int_equal(account_kept(&digest.profile->account), 200 * 60);
+    assert_int_equal(slice_count(sum.profile, NULL), 200 * 60);
+    assert_int_equal(slice_count(sum.profile, "hot"), 200 * 10);
+    assert_in_range(sum.folded, 5000, 200 * 50);
+    assert_int_equal(slice_count(sum.profile, FUNCTION_OTHER), sum.folded);
+    assert_int_equal(account_kept(&sum.profile->account), 200 * 60);
 }
 
 static void a_step_of_the_clock_does_not_stretch_the_sum(void **state)
 {
-    AUTO(digest_free) struct digest digest = { 0 };
+    AUTO(bounded_sum_free) struct bounded_sum sum = { 0 };
     for (int i = 0; i < 3; i++) {
         AUTO(profile_freep) struct profile *slice = second(i == 1 ? 1000000 : -i);
-        digest_add_slice(&digest, slice, LIMIT);
+        bounded_sum_add_slice(&sum, slice, LIMIT);
     }
-    assert_int_equal(digest.profile->start_unix_ns, 1000 * NS_PER_SECOND);
-    assert_int_equal(digest.profile->duration_ns, 3 * NS_PER_SECOND);
+    assert_int_equal(sum.profile->start_unix_ns, 1000 * NS_PER_SECOND);
+    assert_int_equal(sum.profile->duration_ns, 3 * NS_PER_SECOND);
 }
 
 static void notices_do_not_pile_up(void **state)
 {
-    AUTO(digest_free) struct digest digest = { 0 };
+    AUTO(bounded_sum_free) struct bounded_sum sum = { 0 };
     for (int i = 1; i <= 30; i++) {
         AUTO(profile_freep) struct profile *slice = second(i);
         AUTO_FREE char *text = alloc_printf("%d.5%% were lost", i);
         profile_add_notice(slice, text);
         profile_add_notice(slice, "a CPU came online");
-        digest_add_slice(&digest, slice, LIMIT);
+        bounded_sum_add_slice(&sum, slice, LIMIT);
     }
-    assert_int_equal(digest.profile->notices.len, 2);
-    assert_string_equal(profile_string(digest.profile, digest.profile->notices.items[0]),
+    assert_int_equal(sum.profile->notices.len, 2);
+    assert_string_equal(profile_string(sum.profile, sum.profile->notices.items[0]),
                         "for a part of the time, 1.5% were lost");
 }
 

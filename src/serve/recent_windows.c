@@ -1,5 +1,5 @@
 /* Counts references to compressed windows. */
-#include "serve/archive.h"
+#include "serve/recent_windows.h"
 
 #include "base/alloc.h"
 #include "formats/format.h"
@@ -29,30 +29,30 @@ void packed_window_unref(struct packed_window *window)
     free(window);
 }
 
-void archive_add(struct archive *archive, struct packed_window *window)
+void recent_windows_add(struct recent_windows *recent, struct packed_window *window)
 {
-    vec_push(&archive->windows, packed_window_ref(window));
-    archive->bytes += window->pprof.len;
+    vec_push(&recent->windows, packed_window_ref(window));
+    recent->bytes += window->pprof.len;
 }
 
-void archive_trim(struct archive *archive, int64_t max_age_ns, size_t max_bytes)
+void recent_windows_trim(struct recent_windows *recent, int64_t max_age_ns, size_t max_bytes)
 {
-    while (archive->windows.len > 1) {
-        struct packed_window *oldest = archive->windows.items[0];
-        const struct packed_window *newest = archive->windows.items[archive->windows.len - 1];
-        if (archive->bytes <= max_bytes &&
+    while (recent->windows.len > 1) {
+        struct packed_window *oldest = recent->windows.items[0];
+        const struct packed_window *newest = recent->windows.items[recent->windows.len - 1];
+        if (recent->bytes <= max_bytes &&
             newest->stretch.to_ns - oldest->stretch.to_ns <= max_age_ns)
             return;
-        archive->bytes -= oldest->pprof.len;
+        recent->bytes -= oldest->pprof.len;
         packed_window_unref(oldest);
-        vec_drop_first(&archive->windows, 1);
+        vec_drop_first(&recent->windows, 1);
     }
 }
 
-void archive_free(struct archive *archive)
+void recent_windows_free(struct recent_windows *recent)
 {
-    vec_for_each(window, &archive->windows)
+    vec_for_each(window, &recent->windows)
         packed_window_unref(*window);
-    vec_free(&archive->windows);
-    archive->bytes = 0;
+    vec_free(&recent->windows);
+    recent->bytes = 0;
 }

@@ -1,0 +1,59 @@
+/* Shapes the profile once more, to tell the user what the files hold. */
+#include "cli/summary.h"
+
+#include <stdio.h>
+
+#include "cli/message.h"
+#include "view/tables.h"
+
+enum {
+    SUMMARY_ROWS = 10
+};
+
+static bool shows_cpu_time(const struct profile *profile, const struct shaping *shaping)
+{
+    const char *metric = shaping->metric;
+    if (!metric && profile->metrics.len)
+        metric = profile_string(profile, profile->metrics.items[profile->default_metric].name);
+    return !metric || strcmp(metric, "samples") == 0 || strcmp(metric, "cpu") == 0;
+}
+
+static void print_hottest(const struct profile *profile, const struct shaping *asked)
+{
+    /* Every wait, page fault and socket call ends in the same few functions of the kernel. */
+    struct shaping shaping = *asked;
+    if (shaping.frames == FRAMES_ALL && !shaping.filters.len && !shaping.excludes.len &&
+        !shows_cpu_time(profile, asked))
+        shaping.frames = FRAMES_USER;
+    struct error ignored;
+    AUTO(profile_freep) struct profile *copy = NULL;
+    const struct profile *shaped = profile_shape_if_needed(profile, &shaping, &copy, &ignored);
+    if (!shaped)
+        return;
+    AUTO(display_freep) struct display *display = display_new(shaped, &shaping);
+    AUTO(buffer_free) struct buffer table = { 0 };
+    top_add_table(display, SUMMARY_ROWS, terminal_columns(STDERR_FILENO), &table);
+    message_clear_progress();
+    fputs(buffer_text(&table), stderr);
+}
+
+void summary_warn_if_emptied(const struct profile *profile, const struct shaping *shaping)
+{
+    bool drops_samples = shaping->filters.len || shaping->excludes.len || shaping->wheres.len ||
+                         shaping->from || shaping->to;
+    if (!drops_samples || !profile_sample_count(profile))
+        return;
+    struct error ignored;
+    AUTO(profile_freep) struct profile *shaped = profile_shape(profile, shaping, &ignored);
+    if (shaped && !profile_sample_count(shaped))
+        message_print("no sample passed the filters; widen them");
+}
+
+void summary_print(const struct profile *profile, const struct shaping *shaping,
+                   const struct outputs *outputs)
+{
+    if (!outputs_use_stdout(outputs))
+        print_hottest(profile, shaping);
+    summary_warn_if_emptied(profile, shaping);
+    outputs_print_written(outputs);
+}

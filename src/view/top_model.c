@@ -1,0 +1,259 @@
+/* Fills the tables from a profile. */
+#include "view/top_model.h"
+
+#include <sys/param.h>
+
+#include "analysis/hottest.h"
+#include "base/alloc.h"
+#include "base/text.h"
+
+/* A profile as it is spelled. */
+struct shaped_view {
+    struct shaping shaping;
+    struct profile *shaped;
+    struct display *display;
+};
+
+static void shaped_view_free(struct shaped_view *view)
+{
+    display_free(view->display);
+    profile_free(view->shaped);
+    shaping_free(&view->shaping);
+}
+
+static bool read_profile(struct shaped_view *view, const struct top_model *model,
+                         const char *process)
+{
+    struct error ignored;
+    view->shaping.show_ids = model->show_ids;
+    view->shaping.frames = model->frames;
+    if (process)
+        vec_push(&view->shaping.wheres, process);
+    /* This fails only where no sample has the label, and then there is nothing to show. */
+    if (model->profile)
+        view->shaped = profile_shape(model->profile, &view->shaping, &ignored);
+    if (view->shaped)
+        view->display = display_new(view->shaped, &view->shaping);
+    return view->display;
+}
+
+static const char *keep_name(struct top_model *model, const char *text)
+{
+    return interner_bytes(&model->names, interner_add_text(&model->names, text));
+}
+
+static const char *module_of(const struct display *display, const struct name *name)
+{
+    if (name->role != NAME_FRAME)
+        return "";
+    if (name->frame->kind == FRAME_KERNEL)
+        return "kernel";
+    if (name->frame->kind == FRAME_PYTHON)
+        return "python";
+    const struct module *module = profile_module(display->profile, name->frame->module);
+    return text_basename(profile_string(display->profile, module->path));
+}
+
+static void add_row(struct top_model *model, struct top_table *table, const struct display *display,
+                    const struct hot_entry *entry)
+{
+    const struct name *name = display_name(display, entry->name);
+    const char *module = module_of(display, name), *filter = buffer_text(&table->filter);
+    if (entry->total > 0 && (strcasestr(name->text, filter) || strcasestr(module, filter)))
+        vec_push(&table->rows, { keep_name(model, name->text), keep_name(model, module),
+                                 entry->self, entry->total, name->role != NAME_FRAME });
+}
+
+static bool calls_in_turn(const struct top_model *model, const struct display *display,
+                          const uint32_t *names)
+{
+    for (size_t i = 0; i < model->callees.len; i++)
+        if (strcmp(display_name(display, *names--)->text, model->callees.items[i]) != 0)
+            return false;
+    return true;
+}
+
+/* In recursion a sample has several callers of one function. It counts once for each of them. */
+static void add_callers(struct top_model *model, struct top_table *table, struct display *display)
+{
+    AUTO_FREE struct hot_entry *callers = alloc_zeroed(display->names.len, sizeof(*callers));
+    AUTO_FREE uint32_t *counted_until = alloc_zeroed(display->names.len, sizeof(*counted_until));
+    for (uint32_t sample = 0; sample < profile_sample_count(display->profile); sample++) {
+        struct path path = display_path(display, sample);
+        int64_t value = display_value(display, sample);
+        bool found = false;
+        for (size_t end = model->callees.len; end < path.len; end++) {
+            if (!calls_in_turn(model, display, &path.names[end]))
+                continue;
+            uint32_t name = path.names[end - model->callees.len];
+            callers[name].name = name;
+            callers[name].self += end + 1 == path.len ? value : 0;
+            callers[name].total += counted_until[name] <= sample ? value : 0;
+            counted_until[name] = sample + 1;
+            found = true;
+        }
+        table->whole += found ? value : 0;
+    }
+    for (size_t name = 0; name < display->names.len; name++)
+        add_row(model, table, display, &callers[name]);
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct top_row *a = left, *b = right;
+    enum top_order order = *(const enum top_order *)context;
+    if (order == ORDER_MODULE && a->module != b->module)
+        return strcmp(a->module, b->module);
+    if ((order == ORDER_SELF || order == ORDER_MODULE) && a->self != b->self)
+        return COMPARE(b->self, a->self);
+    if (order != ORDER_NAME && a->total != b->total)
+        return COMPARE(b->total, a->total);
+    return strcmp(a->name, b->name);
+}
+
+static void arrange(struct top_table *table, enum top_order order)
+{
+    if (table->rows.len)
+        qsort_r(table->rows.items, table->rows.len, sizeof(*table->rows.items), compare_rows,
+                &order);
+    table->cursor = table->chosen && table->rows.len ? MIN(table->cursor, table->rows.len - 1) : 0;
+    for (size_t i = 0; table->chosen && i < table->rows.len; i++)
+        if (strcmp(table->rows.items[i].name, table->chosen) == 0)
+            table->cursor = i;
+}
+
+static void fill(struct top_model *model, enum top_pane pane, struct display *display)
+{
+    struct top_table *table = &model->tables[pane];
+    if (pane == PANE_FUNCTIONS && model->callees.len) {
+        add_callers(model, table, display);
+        return;
+    }
+    AUTO(hottest_free) struct hottest hottest = { 0 };
+    hottest_find(&hottest, display);
+    table->whole = hottest.total;
+    if (pane == PANE_FUNCTIONS)
+        vec_for_each(entry, &hottest.functions)
+            add_row(model, table, display, entry);
+    else
+        vec_for_each(entry, &hottest.tasks)
+            add_row(model, table, display, entry);
+}
+
+void top_model_refresh(struct top_model *model)
+{
+    interner_free(&model->names);
+    for (int pane = 0; pane < PANE_COUNT; pane++) {
+        model->tables[pane].rows.len = 0;
+        model->tables[pane].whole = 0;
+    }
+    AUTO(shaped_view_free) struct shaped_view all = { 0 };
+    AUTO(shaped_view_free) struct shaped_view one = { 0 };
+    if (read_profile(&all, model, NULL)) {
+        fill(model, PANE_PROCESSES, all.display);
+        if (!model->process || read_profile(&one, model, model->process))
+            fill(model, PANE_FUNCTIONS, model->process ? one.display : all.display);
+    }
+    arrange(&model->tables[PANE_FUNCTIONS], model->order);
+    arrange(&model->tables[PANE_PROCESSES], model->order == ORDER_NAME ? ORDER_NAME : ORDER_TOTAL);
+}
+
+void top_model_show(struct top_model *model, struct profile *profile)
+{
+    profile_free(model->profile);
+    model->profile = profile;
+    top_model_refresh(model);
+}
+
+static void choose(struct top_table *table, char *name)
+{
+    free(table->chosen);
+    table->chosen = name;
+}
+
+static void close_callers(struct top_model *model)
+{
+    while (model->callees.len)
+        free(model->callees.items[--model->callees.len]);
+}
+
+void top_model_free(struct top_model *model)
+{
+    for (int pane = 0; pane < PANE_COUNT; pane++) {
+        vec_free(&model->tables[pane].rows);
+        buffer_free(&model->tables[pane].filter);
+        free(model->tables[pane].chosen);
+    }
+    close_callers(model);
+    vec_free(&model->callees);
+    free(model->process);
+    profile_free(model->profile);
+    interner_free(&model->names);
+}
+
+void top_model_switch_frames(struct top_model *model)
+{
+    model->frames = model->frames == FRAMES_ALL    ? FRAMES_USER
+                    : model->frames == FRAMES_USER ? FRAMES_PYTHON
+                                                   : FRAMES_ALL;
+    close_callers(model);
+    top_model_refresh(model);
+}
+
+void top_model_move(struct top_model *model, long rows)
+{
+    struct top_table *table = &model->tables[model->focus];
+    if (!table->rows.len)
+        return;
+    table->cursor = (size_t)MIN(MAX((long)table->cursor + rows, 0), (long)table->rows.len - 1);
+    choose(table, table->cursor ? alloc_string(table->rows.items[table->cursor].name) : NULL);
+}
+
+static char *condition_for(const struct top_model *model, const char *spelled)
+{
+    AUTO(shaped_view_free) struct shaped_view all = { 0 };
+    if (!read_profile(&all, model, NULL))
+        return NULL;
+    const char *key = model->show_ids ? LABEL_PID : LABEL_PROCESS;
+    for (uint32_t sample = 0; sample < profile_sample_count(all.shaped); sample++) {
+        const struct name *head =
+            display_name(all.display, *display_path(all.display, sample).names);
+        const char *value =
+            profile_label(all.shaped, profile_sample(all.shaped, sample)->labels, key);
+        if (value && strcmp(head->text, spelled) == 0)
+            return alloc_printf("%s=%s", key, value);
+    }
+    return NULL;
+}
+
+void top_model_open(struct top_model *model)
+{
+    struct top_table *table = &model->tables[model->focus];
+    if (!table->rows.len)
+        return;
+    const struct top_row *row = &table->rows.items[table->cursor];
+    if (model->focus == PANE_PROCESSES) {
+        free(model->process);
+        model->process = condition_for(model, row->name);
+        model->focus = PANE_FUNCTIONS;
+        close_callers(model);
+    } else if (row->is_root) {
+        return;
+    } else {
+        vec_push(&model->callees, alloc_string(row->name));
+    }
+    choose(&model->tables[PANE_FUNCTIONS], NULL);
+    model->tables[PANE_FUNCTIONS].filter.len = 0;
+    top_model_refresh(model);
+}
+
+void top_model_back(struct top_model *model)
+{
+    if (model->tables[model->focus].filter.len)
+        model->tables[model->focus].filter.len = 0;
+    else if (model->callees.len)
+        choose(&model->tables[PANE_FUNCTIONS], model->callees.items[--model->callees.len]);
+    else
+        free(take_pointer(model->process));
+    top_model_refresh(model);
+}
