@@ -108,13 +108,24 @@ static enum stack_end why_bytes_are_missing(const struct user_snapshot *snapshot
     return snapshot->flags & SNAPSHOT_OVER_LIMIT ? STACK_TOO_DEEP : STACK_UNREADABLE;
 }
 
+static bool step_by_runtime(struct walk *walk, const struct frame_state *callee,
+                            struct frame_state *caller)
+{
+    const struct runtime_step *runtime = &walk->input->runtime;
+    if (!callee->range->is_jit || !runtime->step)
+        return false;
+    bool found = runtime->step(runtime->context, walk, callee, caller);
+    walk->stack.missed = false;
+    return found;
+}
+
 /* Returns STACK_WHOLE if it found the caller. */
 static enum stack_end step(struct walk *walk, const struct frame_state *callee,
                            struct frame_state *caller)
 {
     walk->stack.missed = false;
     caller->range = callee->range;
-    if (step_by_rule(walk, callee, caller))
+    if (step_by_rule(walk, callee, caller) || step_by_runtime(walk, callee, caller))
         return STACK_WHOLE;
 
     enum stack_end end = STACK_NO_UNWIND_INFO;

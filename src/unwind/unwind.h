@@ -29,11 +29,23 @@ struct stack_bytes {
     size_t size;
 };
 
+struct walk;
+struct frame_state;
+
+/* A runtime's own rule for the code that it generates. It is asked before any guess is made. */
+struct runtime_step {
+    /* Fills in and places `caller`, or returns false. May be NULL. */
+    bool (*step)(void *context, struct walk *walk, const struct frame_state *callee,
+                 struct frame_state *caller);
+    void *context;
+};
+
 struct unwind_input {
     const struct user_snapshot *snapshot;
     const struct stack_bytes *runs;
     size_t run_count;
     struct code_map code;
+    struct runtime_step runtime;
 };
 
 struct unwound_frame {
