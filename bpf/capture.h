@@ -7,10 +7,13 @@
 
 #include "ring.h"
 
-/* Fixed for one sample. State that changes belongs in a DEFINE_PER_CPU value, not on the stack. */
+/*
+ * Fixed for one sample. State that changes belongs in a DEFINE_PER_CPU value, not on the stack.
+ * Older verifiers refuse to pass stack bytes that were never written, so it has no padding.
+ */
 struct capture {
     __u64 time_ns;
-    __u32 stream;
+    __u64 stream;
 #ifdef CAPTURE_OTHER_TASK
     struct task_struct *task;
 #endif
