@@ -23,11 +23,20 @@ need_root() {
     ((EUID == 0)) || skip_outside_ci "needs root"
 }
 
-# A hypervisor can pause a CPU while the clocks go on, and the timer then misses its ticks. That
-# spoils a measurement against a clock, so in a virtual machine such a test may measure anew.
-# shellcheck disable=SC2034 # bats reads it
-measures_against_clock() {
-    ! grep -qw hypervisor /proc/cpuinfo || BATS_TEST_RETRIES=4
+# against_clock MEASURE COMPARISON: the function MEASURE records, and asserts all that must hold every
+# time. COMPARISON is one command, expanded after it, that holds the result against a clock. A
+# hypervisor can pause a CPU while the clocks go on, so in a virtual machine a failed comparison
+# gets two more measurements, which tests/run counts.
+against_clock() {
+    local retries=0
+    ! grep -qw hypervisor /proc/cpuinfo || retries=2
+    "$1"
+    for (( ; retries > 0; retries--)); do
+        eval "$2" && return
+        echo "# retried: $BATS_TEST_DESCRIPTION" >&3
+        "$1"
+    done
+    eval "$2"
 }
 
 # compile OUTPUT SOURCE [FLAG...]: builds a workload as distributions do, without frame pointers.

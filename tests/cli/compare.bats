@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # hotwalk compare, diff on real recordings, and the CI recipes.
+# shellcheck disable=SC2317 # against_clock calls the inner functions
 # The thresholds are wide, since a sound gate raises a false alarm now and then at any narrow one.
 
 load common
@@ -27,15 +28,16 @@ holds() {
 
 @test "compare names the slower function, and writes every format" {
     need_root
-    measures_against_clock
-    run -1 "$HOTWALK" compare --fail-above 40% ./old ./slow -o result.json -o result.md -o result.html \
-        -o result.svg --stats stats.json
-    holds '.verdict == "regression" and .regressions[0].function == "parse" and .interleaved'
-    holds '.regressions[0].change | . > 60e6 and . < 100e6'
-    holds '.base.runs == .new.runs and .cpu_time.change > 60e6'
-    grep -q parse result.md
-    grep -q parse result.svg
-    jq -e '.kept > 0' stats.json
+    measure() {
+        run -1 "$HOTWALK" compare --fail-above 40% ./old ./slow -o result.json -o result.md \
+            -o result.html -o result.svg --stats stats.json
+        holds '.verdict == "regression" and .regressions[0].function == "parse" and .interleaved'
+        holds '.base.runs == .new.runs and .cpu_time.change > 60e6'
+        grep -q parse result.md
+        grep -q parse result.svg
+        jq -e '.kept > 0' stats.json
+    }
+    against_clock measure "holds '.regressions[0].change | . > 60e6 and . < 100e6'"
 }
 
 @test "compare passes a second build and a faster one" {
@@ -118,7 +120,6 @@ holds() {
 
 @test "the gate works on memory and on wall time" {
     need_root
-    measures_against_clock
     run -1 "$HOTWALK" compare --mode memory --metric peak --fail-above 40 -o result.json ./old ./hungry
     holds '.unit == "bytes" and .regressions[0].function == "fill"'
     holds '.regressions[0].change / 1048576 | . > 25 and . < 31'

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Wall time, memory growth, network bytes, and recording one phase.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2154,SC2317
 
 load common
 load recording
@@ -43,28 +43,32 @@ start_waiters() {
     wait_until test -s started
 }
 
-# Time that is spent waiting for a CPU depends on the machine's load, and is left out of the split.
-assert_quarter_runs() {
+# Sets $running and $sleeping, and asserts where the sleep is. Time that is spent waiting for a CPU
+# depends on the machine's load, and is left out.
+split_by_state() {
     shown --where state=running
-    local running sleeping
     running=$(total out.folded work)
     shown --where state=sleeping
     sleeping=$(total out.folded)
-    assert_near "$running / ($running + $sleeping)" 0.25 0 0.04
     assert_share out.folded "$1" 0.9
 }
 
+a_quarter_runs() {
+    assert_near "$running / ($running + $sleeping)" 0.25 0 0.04
+}
+
 @test "wall: a quarter of work and three of sleep come out so, and add up to the elapsed time" {
-    measures_against_clock
-    "$HOTWALK" record --mode wall -o out.pb.gz --stats stats.json -- "$BIN/waits" duty 40 >measured
-    read -r elapsed _ <measured
-    assert_quarter_runs ';main;.*rest;.*nanosleep_\[k\]'
-    shown
-    assert_that "$(total out.folded) / 1e6 >= $elapsed && $(total out.folded) / 1e6 <= $(stat_of .duration_seconds)"
+    measure() {
+        "$HOTWALK" record --mode wall -o out.pb.gz --stats stats.json -- "$BIN/waits" duty 40 >measured
+        read -r elapsed _ <measured
+        split_by_state ';main;.*rest;.*nanosleep_\[k\]'
+        shown
+        assert_that "$(total out.folded) / 1e6 >= $elapsed && $(total out.folded) / 1e6 <= $(stat_of .duration_seconds)"
+    }
+    against_clock measure a_quarter_runs
 }
 
 @test "wall: the same in Python" {
-    measures_against_clock
     cat >duty.py <<'END'
 import time
 def work():
@@ -77,8 +81,11 @@ for _ in range(40):
     work()
     rest()
 END
-    "$HOTWALK" record --mode wall -o out.pb.gz -- /usr/bin/python3 duty.py
-    assert_quarter_runs '<module> \(duty.py\);rest \(duty.py\);.*nanosleep_\[k\]'
+    measure() {
+        "$HOTWALK" record --mode wall -o out.pb.gz -- /usr/bin/python3 duty.py
+        split_by_state '<module> \(duty.py\);rest \(duty.py\);.*nanosleep_\[k\]'
+    }
+    against_clock measure a_quarter_runs
 }
 
 @test "wall: a lock convoy shows the line that waits" {
@@ -116,21 +123,27 @@ END
 }
 
 @test "wall: waiting for a CPU is told from running" {
-    measures_against_clock
-    local stolen
-    stolen=$(stolen_from 0)
-    "$HOTWALK" record --mode wall -o out.pb.gz -- taskset -c 0 sh -c '"$0/first" 0.3 & "$0/second" 0.3; wait' "$BIN"
-    stolen=$(($(stolen_from 0) - stolen))
-    shown --where state=running --where process=first
+    measure() {
+        stolen=$(stolen_from 0)
+        "$HOTWALK" record --mode wall -o out.pb.gz -- taskset -c 0 sh -c '"$0/first" 0.3 & "$0/second" 0.3; wait' "$BIN"
+        stolen=$(($(stolen_from 0) - stolen))
+        shown --where state=runnable
+        assert_that "$(total out.folded 'in_(first|second)') > 300000"
+        shown --where state=running --where process=first
+        running=$(total out.folded)
+    }
     # A thread still has its CPU while the hypervisor runs something else on it.
-    assert_that "$(total out.folded) >= 0.85 * 300000 && $(total out.folded) <= 1.15 * 300000 + $stolen"
-    shown --where state=runnable
-    assert_that "$(total out.folded 'in_(first|second)') > 300000"
+    against_clock measure 'assert_that "$running >= 0.85 * 300000 && $running <= 1.15 * 300000 + $stolen"'
 }
 
 @test "wall: an uninterruptible wait is disk wait" {
-    "$HOTWALK" record --mode wall --where state=disk -o out.folded -- dd if=/dev/zero of="$BIN/file" bs=4k count=300 oflag=dsync
-    [[ $(stat -f -c %T "$BIN") == tmpfs ]] || assert_share out.folded '^dd;.*write.*sync[a-z_]*_\[k\]' 0.5
+    # /tmp may be in memory, where a write never waits.
+    local file
+    file=$(mktemp -p /var/tmp)
+    [[ $(stat -f -c %T "$file") != tmpfs ]] || { rm "$file" && skip_outside_ci "/var/tmp is on no disk"; }
+    "$HOTWALK" record --mode wall --where state=disk -o out.folded -- dd if=/dev/zero of="$file" bs=4k count=300 oflag=dsync
+    rm "$file"
+    assert_share out.folded '^dd;.*write.*sync[a-z_]*_\[k\]' 0.5
 }
 
 @test "memory: growth and peak go to the functions that caused them, and the peak agrees with time" {

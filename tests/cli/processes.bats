@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Processes that are brief, fork, exec, swap libraries or share a PID keep their own names.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2154,SC2317
 
 load common
 load recording
@@ -28,20 +28,20 @@ teardown() {
 }
 
 @test "hundreds of 3 ms processes are counted, named and whole" {
-    measures_against_clock
-    "$HOTWALK" record -o out.folded --stats stats.json -- sh -c 'for i in $(seq 400); do "$0" 0.003; done' "$BIN/first"
-    assert_near "$(total out.folded) / 999" "$(stat_of '.runs[0].cpu_seconds')" 0.05 0.05
-    assert_share out.folded '^first;_start;.*;main;enter;in_first;spin' 0.99 ';spin(;|$)'
-    assert_that "$(total out.folded spin) > 1000 && $(stat_of .whole) >= 0.99 * $(stat_of .kept)"
+    measure() {
+        "$HOTWALK" record -o out.folded --stats stats.json -- sh -c 'for i in $(seq 400); do "$0" 0.003; done' "$BIN/first"
+        assert_share out.folded '^first;_start;.*;main;enter;in_first;spin' 0.99 ';spin(;|$)'
+        assert_that "$(total out.folded spin) > 1000 && $(stat_of .whole) >= 0.99 * $(stat_of .kept)"
+    }
+    against_clock measure 'assert_near "$(total out.folded) / 999" "$(cpu_seconds)" 0.05 0.05'
 }
 
 @test "processes that live under one period are counted too" {
-    measures_against_clock
-    "$HOTWALK" record -F 199 -o out.folded --stats stats.json -- sh -c 'for i in $(seq 600); do "$0" 0.001; done' "$BIN/first"
-    local expected
-    expected=$(stat_of '.runs[0].cpu_seconds * 199')
-    assert_near "$(total out.folded)" "$expected" 0.05 "4 * sqrt($expected)"
-    assert_share out.folded ';main;enter;in_first;spin' 0.98 ';spin(;|$)'
+    measure() {
+        "$HOTWALK" record -F 199 -o out.folded --stats stats.json -- sh -c 'for i in $(seq 600); do "$0" 0.001; done' "$BIN/first"
+        assert_share out.folded ';main;enter;in_first;spin' 0.98 ';spin(;|$)'
+    }
+    against_clock measure 'assert_near "$(total out.folded)" "(199 * $(cpu_seconds))" 0.05 "4 * sqrt(199 * $(cpu_seconds))"'
 }
 
 @test "a child that outlives its parent has whole stacks and its own PID" {
@@ -100,14 +100,15 @@ END
 }
 
 @test "with a ring too small, what is kept and what is lost add up to the CPU time" {
-    measures_against_clock
-    "$HOTWALK" record --ring-size 4K -o out.folded --stats stats.json -- \
-        sh -c 'pkill -STOP -F recorder; "$0" 1.5; pkill -CONT -F recorder; "$0" 0.3' "$BIN/split" 2>errors 3>&- &
-    echo $! >recorder
-    wait $!
-    assert_that "$(stat_of .lost) > 1000 && $(stat_of .kept) == $(total out.folded)"
-    assert_near "$(stat_of '.kept + .lost') / 999" "$(stat_of '.runs[0].cpu_seconds')" 0.05
-    grep -q 'were lost.*--ring-size' errors
+    measure() {
+        "$HOTWALK" record --ring-size 4K -o out.folded --stats stats.json -- \
+            sh -c 'pkill -STOP -F recorder; "$0" 1.5; pkill -CONT -F recorder; "$0" 0.3' "$BIN/split" 2>errors 3>&- &
+        echo $! >recorder
+        wait $!
+        assert_that "$(stat_of .lost) > 1000 && $(stat_of .kept) == $(total out.folded)"
+        grep -q 'were lost.*--ring-size' errors
+    }
+    against_clock measure 'assert_near "$(stat_of .taken) / 999" "$(cpu_seconds)" 0.05'
 }
 
 @test "several rings are merged in order" {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2030,SC2031 # each test sets its own $recorder
 # Recording a command: its counts, its outputs, its status and its end.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2154,SC2317
 
 load common
 load recording
@@ -24,18 +24,19 @@ teardown() {
 }
 
 @test "samples match CPU time, a 3:1 split comes out, and a busy stranger adds nothing" {
-    measures_against_clock
     cp "$BIN/split" stranger
     background ./stranger 60
-    "$HOTWALK" record -o out.folded --stats stats.json -- "$BIN/split" 2
-    assert_near "$(total out.folded) / 999" "$(stat_of '.runs[0].cpu_seconds')" 0.05
-    assert_split "$(total out.folded ';main;heavy;spin')" "$(total out.folded ';main;light;spin')" 0.75
-    assert_share out.folded '^split;_start;' 0.99
-    assert_share out.folded '^split;' 1
-    [[ $(stat_of .kept) -eq $(total out.folded) && $(stat_of .lost) -eq 0 ]]
-    [[ $(stat_of '.whole + .truncated == .kept and .kept + .lost == .taken') == true ]]
-    [[ $(stat_of '.profiler_cpu_seconds > 0 and .profiler_peak_memory_bytes > 0') == true ]]
-    LC_ALL=C sort -c out.folded
+    measure() {
+        "$HOTWALK" record -o out.folded --stats stats.json -- "$BIN/split" 2
+        assert_split "$(total out.folded ';main;heavy;spin')" "$(total out.folded ';main;light;spin')" 0.75
+        assert_share out.folded '^split;_start;' 0.99
+        assert_share out.folded '^split;' 1
+        [[ $(stat_of .kept) -eq $(total out.folded) && $(stat_of .lost) -eq 0 ]]
+        [[ $(stat_of '.whole + .truncated == .kept and .kept + .lost == .taken') == true ]]
+        [[ $(stat_of '.profiler_cpu_seconds > 0 and .profiler_peak_memory_bytes > 0') == true ]]
+        LC_ALL=C sort -c out.folded
+    }
+    against_clock measure 'assert_near "$(total out.folded) / 999" "$(cpu_seconds)" 0.05'
 }
 
 @test "go tool pprof reads the same names and totals as the folded text of one recording" {

@@ -22,6 +22,11 @@ stat_of() {
     jq -r "$1" stats.json
 }
 
+# The kernel's figure for the first run.
+cpu_seconds() {
+    stat_of '.runs[0].cpu_seconds'
+}
+
 # True once the hotwalk with that PID waits for signals, which it does just before its first sample.
 is_recording() {
     find "/proc/$1/fd" -lname '*signalfd*' | grep -q .

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Stacks of every shape, from every linker: each must be whole, with exactly its own frames.
+# shellcheck disable=SC2317 # against_clock calls the inner functions
 
 load common
 
@@ -27,9 +28,11 @@ record() {
         fail "$(<log)"
 }
 
-# The default ring holds only a few of the largest stacks, and a busy machine can delay its reader.
+# The default ring holds only a few of the largest stacks, so its reader must not be paused.
 record_large() {
-    record --ring-size 64M "$@"
+    local arguments=("$@")
+    measure() { record "${arguments[@]}"; }
+    against_clock measure 'jq -e ".lost + .truncated_by_reason.ring_full == 0" stats.json'
 }
 
 # has PATTERN [WITHIN]: every stack that reaches spin, or WITHIN, matches the pattern.
@@ -39,7 +42,7 @@ has() {
 
 # Nearly all, since the kernel also works for a task whose user stack it is just setting up.
 is_whole() {
-    assert_that "$(total out.folded '\[truncated\]') <= 0.005 * $(total out.folded) + 1" \
+    assert_that "$(total out.folded '\[truncated\]') <= 0.005 * $(total out.folded) + 1 && $(total out.folded) >= 20" \
         "$(grep -F '[truncated]' out.folded | cut -c 1-300)"
 }
 
