@@ -21,7 +21,7 @@ say = $(if $(filter 1,$(V)),,@printf '  %-8s %s\n' '$(1)' '$(2)')
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote src -iquote bpf -isystem build/generated $(WARNINGS)
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -iquote bpf -iquote vmlinux \
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -iquote bpf -iquote bpf/vmlinux \
 	-Wall $(WERROR)
 LIBS := -lbpf -lelf -liberty -lz -llzma -lpcre2-8 -ljansson -lm
 

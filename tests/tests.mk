@@ -31,5 +31,6 @@ build/tidy/%.ok: % .clang-tidy | $(SKELETONS)
 
 format:
 	$(Q)git ls-files -co --exclude-standard '*.[ch]' '*.cc' | xargs clang-format -i
+	$(Q)tests/format-javascript --write
 
 -include $(UNIT_PROGRAMS:=.d) $(UNIT_SUPPORT:.o=.d)
