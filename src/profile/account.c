@@ -14,6 +14,8 @@ const char *stack_end_name(enum stack_end end)
         [STACK_RING_FULL] = "ring_full",
         [STACK_UNSUPPORTED] = "unsupported_architecture",
         [STACK_PYTHON] = "python_frames",
+        [STACK_SWITCHED] = "stack_switched",
+        [STACK_OVER_BUDGET] = "unwind_budget",
     };
     return names[end];
 }

@@ -15,6 +15,8 @@ enum stack_end {
     STACK_RING_FULL,       /* part of a deep stack did not fit into the ring */
     STACK_UNSUPPORTED,     /* code of another architecture */
     STACK_PYTHON,          /* the interpreter's frames could not be followed to their root */
+    STACK_SWITCHED,        /* the callers lie on another stack, which was not copied */
+    STACK_OVER_BUDGET,     /* deriving rules has had its share of time for now */
     STACK_END_COUNT,
 };
 

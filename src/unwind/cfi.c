@@ -7,7 +7,6 @@
 #include "binary/debug_file.h"
 #include "binary/debug_section.h"
 #include "unwind/cfi_row.h"
-#include "unwind/effort.h"
 #include "unwind/expression.h"
 
 enum {
@@ -154,8 +153,7 @@ static bool evaluate(const struct location *location, const struct expression_co
 bool cfi_step(const struct code_range *range, uint64_t vaddr, const struct registers *callee,
               struct stack_memory *stack, struct registers *caller)
 {
-    AUTO(effort_end) struct effort effort = effort_begin(range->binary);
-    const struct cfi_row *row = effort_is_allowed(&effort) ? kept_row(range->binary, vaddr) : NULL;
+    const struct cfi_row *row = kept_row(range->binary, vaddr);
     struct expression_context context = { callee, stack, range->bias };
     if (!row || !evaluate(&row->cfa, &context, &context.cfa))
         return false;

@@ -79,7 +79,7 @@ static void allocate(struct rule_cache *cache, size_t set_count)
 
 void rule_cache_init(struct rule_cache *cache)
 {
-    cache->added = 0;
+    cache->added = cache->refusals = 0;
     allocate(cache, FIRST_SET_COUNT);
 }
 
@@ -119,6 +119,7 @@ struct rule rule_cache_add(struct rule_cache *cache, struct binary *binary, uint
                            enum rule_query query)
 {
     AUTO(effort_end) struct effort effort = effort_begin(binary);
+    cache->refusals += !effort_is_allowed(&effort);
     if (!effort_is_allowed(&effort))
         return (struct rule){ .flags = RULE_BAD_RETURN };
     return remember(cache, binary, vaddr * QUERY_COUNT + query, rule_compile(binary, vaddr, query));
@@ -133,6 +134,7 @@ struct rule rule_cache_find_from_start(struct rule_cache *cache, struct binary *
         return *known;
     struct rule rule = { .kind = RULE_NONE };
     AUTO(effort_end) struct effort effort = effort_begin(binary);
+    cache->refusals += !effort_is_allowed(&effort);
     if (!effort_is_allowed(&effort))
         return rule;
     trace_from_start(&(struct code){ .binary = binary }, start_vaddr, vaddr, &rule);

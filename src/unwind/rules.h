@@ -28,6 +28,7 @@ struct rule_cache {
     struct rule_set *sets;
     size_t set_count; /* a power of two */
     size_t added;
+    uint64_t refusals; /* of rules that were not derived, since their file had had its time */
 };
 
 void rule_cache_init(struct rule_cache *cache);

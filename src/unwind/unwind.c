@@ -2,7 +2,9 @@
 #include "unwind/unwind.h"
 
 #include "base/alloc.h"
+#include "base/scope.h"
 #include "unwind/cfi.h"
+#include "unwind/effort.h"
 #include "unwind/fallback.h"
 #include "unwind/go.h"
 
@@ -49,6 +51,16 @@ static bool step_out_of_signal(struct walk *walk, const struct frame_state *call
     return walk_place(walk, caller);
 }
 
+static bool run_expressions(struct walk *walk, const struct frame_state *callee,
+                            struct frame_state *caller)
+{
+    AUTO(effort_end) struct effort effort = effort_begin(callee->range->binary);
+    walk->rules->refusals += !effort_is_allowed(&effort);
+    uint64_t vaddr = frame_ip(callee) - callee->range->bias - !callee->registers.interrupted;
+    return effort_is_allowed(&effort) &&
+           cfi_step(callee->range, vaddr, &callee->registers, &walk->stack, &caller->registers);
+}
+
 static bool step_by_rule(struct walk *walk, const struct frame_state *callee,
                          struct frame_state *caller)
 {
@@ -59,10 +71,7 @@ static bool step_by_rule(struct walk *walk, const struct frame_state *callee,
         return step_out_of_signal(walk, callee, caller);
     if (rule->kind >= RULE_GO_SYSTEM_STACK)
         return go_step(walk, callee, caller);
-    if (rule->kind != RULE_GENERAL)
-        return false;
-    uint64_t vaddr = frame_ip(callee) - callee->range->bias - !callee->registers.interrupted;
-    return cfi_step(callee->range, vaddr, &callee->registers, &walk->stack, &caller->registers) &&
+    return rule->kind == RULE_GENERAL && run_expressions(walk, callee, caller) &&
            walk_place(walk, caller);
 }
 
@@ -166,7 +175,11 @@ static enum stack_end walk_callers(struct walk *walk, struct frame_state from,
     for (int switches = 0; !is_root(walk, callee);) {
         if (frames->len >= UNWIND_MAX_FRAMES)
             return STACK_TOO_DEEP;
+        uint64_t refusals = walk->rules->refusals;
         enum stack_end end = step(walk, callee, caller);
+        /* Without the rule that was refused, a guess may have passed over the true caller. */
+        if (walk->rules->refusals != refusals)
+            return STACK_OVER_BUDGET;
         if (end == STACK_NO_MAPPING && !marks->sure_len && begins_coroutine(walk, callee))
             return STACK_WHOLE;
         if (end != STACK_WHOLE)
@@ -228,6 +241,8 @@ static enum stack_end walk_to_root(struct walk *walk, const struct frame_state *
         return end;
     /* The guesses led to no root, so they may all be wrong. */
     frames->len = marks.sure_len;
+    if (end == STACK_OVER_BUDGET)
+        return end;
     const struct code_range *range = frames->items[frames->len - 1].range;
     return range->binary || range->is_jit ? STACK_NO_UNWIND_INFO : STACK_FILE_UNREADABLE;
 }
@@ -249,8 +264,11 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_inpu
         add_frame(frames, &leaf);
         return STACK_UNSUPPORTED;
     }
+    uint64_t refusals = walk.rules->refusals;
     bool is_placed = walk_place(&walk, &leaf);
     add_frame(frames, &leaf);
+    if (walk.rules->refusals != refusals)
+        return STACK_OVER_BUDGET;
     if (!is_placed)
         return leaf.range ? STACK_BAD_UNWIND_INFO : STACK_NO_MAPPING;
     /* A system call may be its function's last instruction. */

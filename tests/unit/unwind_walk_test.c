@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "base/alloc.h"
+#include "unwind/effort.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -200,6 +201,17 @@ static void each_end_has_its_reason(void **state)
     assert_int_equal(walk(JIT, 61), STACK_FILE_UNREADABLE);
 }
 
+static void a_spent_budget_is_not_blamed_on_the_tables(void **state)
+{
+    assert_called_by_main(LEAF, 61);
+    *effort_begin(world.ranges[0].binary).paid_until_ns = INT64_MAX;
+    assert_int_equal(walk(LEAF + 1, 60), STACK_OVER_BUDGET);
+    assert_frames(LEAF + 1);
+    world.words[61] = IN_MAIN + 1;
+    assert_int_equal(walk(LEAF, 61), STACK_OVER_BUDGET);
+    assert_frames(LEAF);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -212,6 +224,7 @@ int main(void)
         TEST(guesses_that_lead_to_no_root_are_dropped),
         TEST(a_signal_frame_that_leads_to_itself_ends),
         TEST(each_end_has_its_reason),
+        TEST(a_spent_budget_is_not_blamed_on_the_tables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

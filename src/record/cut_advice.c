@@ -1,0 +1,173 @@
+/* Sums cut stacks by reason and file, and words each cause with its remedy. */
+#include "record/cut_advice.h"
+
+#include "base/alloc.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "base/units.h"
+
+enum {
+    MAX_CAUSES = 3,
+};
+
+struct cause {
+    uint64_t count;
+    const struct origin *origin; /* or NULL */
+    enum stack_end end;
+    bool ends_in_kernel; /* no user frame was reached */
+};
+
+#define UNFOLLOWED "it keeps no frame pointers, and its instructions could not be followed; "
+
+static const char *explain_generated_code(const char *process_name)
+{
+    static const struct {
+        const char *name_start, *text;
+    } runtimes[] = {
+        { "java", "it keeps no frame pointers; run Java with -XX:+PreserveFramePointer" },
+        { "luajit", UNFOLLOWED "run luajit with -joff" },
+        { "node", UNFOLLOWED "run node with --jitless" },
+        { "php", UNFOLLOWED "run PHP with -d opcache.jit=disable" },
+        { "postgres", UNFOLLOWED "set jit = off in PostgreSQL" },
+        { "python", UNFOLLOWED "turn off what generates it, as with PYTHON_JIT=0 for CPython's own "
+                               "JIT or NUMBA_DISABLE_JIT=1 for numba" },
+        { "ruby", UNFOLLOWED "run Ruby without YJIT" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(runtimes); i++)
+        if (text_starts_with(process_name, runtimes[i].name_start))
+            return runtimes[i].text;
+    return UNFOLLOWED "have the runtime keep them, or turn its JIT off";
+}
+
+static const char *explain_unreadable_file(const struct origin *origin)
+{
+    if (!origin)
+        return "their files could not be read; run hotwalk as root, and keep the files until the "
+               "recording ends";
+    if (origin->failure)
+        return origin->failure;
+    if (text_starts_with(origin->path, "[uprobes"))
+        return "the kernel was handling another tracer's probe there; stop that tracer";
+    if (origin->path[0] == '[')
+        return "the kernel provides that code without unwind entries, so its callers are unknown";
+    return "the mapped part lies in none of the file's segments; check it with readelf -l";
+}
+
+static const char *explanation(const struct cause *cause, const struct account *account)
+{
+    const struct origin *origin = cause->origin;
+    switch (cause->end) {
+    case STACK_NO_MAPPING:
+        if (account->lost_mapping_records)
+            return "they lead into code whose mapping records may be among those lost; record "
+                   "again";
+        return "they lead into no known code, so a return address was overwritten, or a stack was "
+               "switched without unwind entries";
+    case STACK_FILE_UNREADABLE:
+        return explain_unreadable_file(origin);
+    case STACK_NO_UNWIND_INFO:
+        if (!origin)
+            return "their code has no unwind entries; look under [truncated] to see whose it is";
+        if (origin->is_jit)
+            return explain_generated_code(origin->path);
+        return "it has no unwind entries there; install its debug package, or build it with "
+               "-fasynchronous-unwind-tables";
+    case STACK_BAD_UNWIND_INFO:
+        return "the unwind entries there lead to no caller; mend the CFI directives if it is "
+               "hand-written assembly, else look for what overwrites the stack";
+    case STACK_TOO_DEEP:
+        if (cause->ends_in_kernel)
+            return "their kernel frames reach the limit of kernel.perf_event_max_stack, or 127, so "
+                   "only their leaf ends are shown";
+        return "they are deeper than hotwalk copies, so only their leaf ends are shown; see the "
+               "limits in docs/unwinding.md";
+    case STACK_UNREADABLE:
+        if (cause->ends_in_kernel)
+            return "the kernel gave no frames for them, and their tasks had no user stack";
+        return "a page of the stack was absent, as when it is swapped out or is being copied after "
+               "a fork; check for memory pressure";
+    case STACK_RING_FULL:
+        return "deep stacks filled the ring; raise --ring-size, or lower -F";
+    case STACK_UNSUPPORTED:
+        return "only x86-64 code is unwound; build the program for it";
+    case STACK_PYTHON:
+        return "their Python frames could not be followed to the root; see the limits in "
+               "docs/python.md";
+    case STACK_SWITCHED:
+        return "the program switches stacks, and the callers lie on one that was not copied; "
+               "hotwalk learns a switch from its first samples, so record for longer, or see the "
+               "limits in docs/unwinding.md";
+    case STACK_OVER_BUDGET:
+        return "deriving unwind rules took more time than hotwalk allows for one file; lower -F";
+    case STACK_WHOLE:
+    case STACK_END_COUNT:
+        break;
+    }
+    return "";
+}
+
+static int compare_largest_first(const void *left, const void *right)
+{
+    const struct cause *a = left, *b = right;
+    return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->end, b->end);
+}
+
+static bool depends_on_file(enum stack_end end)
+{
+    return end == STACK_NO_MAPPING || end == STACK_FILE_UNREADABLE || end == STACK_NO_UNWIND_INFO ||
+           end == STACK_BAD_UNWIND_INFO || end == STACK_UNSUPPORTED || end == STACK_SWITCHED;
+}
+
+static void add_cause(const struct cause *cause, uint64_t kept, struct profile *profile)
+{
+    const struct origin *origin = cause->origin;
+    AUTO_FREE char *text =
+        alloc_printf("%s of the stacks are cut short%s%s: %s",
+                     units_share((double)cause->count, (double)kept).text,
+                     !origin          ? ""
+                     : origin->is_jit ? " in the JIT code of "
+                                      : " in ",
+                     origin ? origin->path : "", explanation(cause, &profile->account));
+    profile_add_notice(profile, text);
+}
+
+typedef VEC(struct cause) vec_cause;
+
+/* Many short processes can each have their own copy of a file, or their own JIT code. */
+static void sum_cuts_by_path(const struct tally *tally, vec_cause *sums)
+{
+    AUTO(interner_free) struct interner keys = { 0 };
+    map_for_each(cut, &tally->cuts) {
+        struct cause cause = { 0, map_pointer(&tally->origins, cut->key >> 8), cut->key & 0xff };
+        cause.ends_in_kernel =
+            !cause.origin && (cause.end == STACK_TOO_DEEP || cause.end == STACK_UNREADABLE);
+        AUTO_FREE char *key =
+            alloc_printf("%d %s", cause.end, cause.origin ? cause.origin->path : "");
+        uint32_t id = interner_add_text(&keys, key);
+        if (id >= sums->len)
+            vec_push(sums, cause);
+        sums->items[id].count += cut->value;
+    }
+}
+
+void cut_advice_add_notices(const struct tally *tally, struct profile *profile)
+{
+    uint64_t kept = account_kept(&tally->account);
+    uint64_t unexplained[STACK_END_COUNT] = { 0 };
+    AUTO(vec_release) vec_cause sums = { 0 };
+    AUTO(vec_release) vec_cause causes = { 0 };
+    sum_cuts_by_path(tally, &sums);
+    vec_for_each(sum, &sums) {
+        bool is_particular = sum->ends_in_kernel || (sum->origin && depends_on_file(sum->end));
+        if (is_particular && is_much(sum->count, kept))
+            vec_push(&causes, *sum);
+        else if (!sum->ends_in_kernel)
+            unexplained[sum->end] += sum->count;
+    }
+    for (int end = 0; end < STACK_END_COUNT; end++)
+        if (is_much(unexplained[end], kept))
+            vec_push(&causes, { unexplained[end], NULL, end });
+    vec_sort(&causes, compare_largest_first);
+    for (size_t i = 0; i < causes.len && i < MAX_CAUSES; i++)
+        add_cause(&causes.items[i], kept, profile);
+}
