@@ -15,10 +15,14 @@ static inline int64_t clock_read_ns(clockid_t clock)
     return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
-static inline int64_t clock_monotonic_ns(void)
-{
-    return clock_read_ns(CLOCK_MONOTONIC);
-}
+/*
+ * The kernel's own monotonic clock, which BPF and perf stamp their records with. In a time
+ * namespace it is not CLOCK_MONOTONIC, so give system calls a time to wait, never a time to wait
+ * until.
+ */
+int64_t clock_monotonic_ns(void);
+/* What to subtract from that process's CLOCK_MONOTONIC to get the clock above; 0 if it is gone. */
+int64_t clock_monotonic_offset_ns(uint32_t pid);
 
 static inline int64_t clock_unix_ns(void)
 {

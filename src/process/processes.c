@@ -96,8 +96,9 @@ static struct origin *jit_origin(struct processes *processes, struct process *pr
     if (process->born_ns)
         jit->start_unix_ns = clock_unix_ns() - (clock_monotonic_ns() - process->born_ns);
     else if (procfs_read_stat(process->pid, &stat))
-        jit->start_unix_ns = clock_unix_ns() - clock_read_ns(CLOCK_BOOTTIME) +
-                             (int64_t)stat.start_ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+        jit->start_unix_ns =
+            clock_unix_ns() - clock_read_ns(CLOCK_BOOTTIME) +
+            (int64_t)(stat.start_ticks * (uint64_t)(NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
     return origin_ref(jit);
 }
 

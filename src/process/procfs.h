@@ -11,7 +11,7 @@ struct proc_stat {
     char state;
     uint32_t parent_pid;
     uint32_t thread_count;
-    uint64_t start_ticks; /* since boot */
+    uint64_t start_ticks; /* on our CLOCK_BOOTTIME; a time namespace can wrap it below zero */
     uint64_t cpu_ticks;   /* its own, and that of the children that it has waited for */
     uint64_t
         first_stack_top; /* 0 for a kernel thread, a zombie, or a process that is closed to us */

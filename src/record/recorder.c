@@ -180,8 +180,9 @@ static void set_timer(const struct recorder *recorder)
     bool passes = recorder->is_recording && recorder->pipeline.has_wall_time;
     int64_t next_ns =
         passes ? MIN(recorder->next_round_ns, recorder->next_pass_ns) : recorder->next_round_ns;
-    struct itimerspec once = { .it_value = { next_ns / NS_PER_SECOND, next_ns % NS_PER_SECOND } };
-    timerfd_settime(recorder->timer_fd, TFD_TIMER_ABSTIME, &once, NULL);
+    int64_t wait_ns = MAX(1, next_ns - clock_monotonic_ns());
+    struct itimerspec once = { .it_value = { wait_ns / NS_PER_SECOND, wait_ns % NS_PER_SECOND } };
+    timerfd_settime(recorder->timer_fd, 0, &once, NULL);
 }
 
 static void check_cpus(struct recorder *recorder, int64_t now_ns)
