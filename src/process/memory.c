@@ -1,0 +1,75 @@
+/* An open /proc/PID/mem belongs to one address space, so its owner is checked only once. */
+#include "process/memory.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "process/procfs.h"
+
+enum {
+    PAGE_BYTES = 4096,
+};
+
+struct memory {
+    int fd;
+};
+
+/* A forked process has its parent's stack, so only its age tells it from a sibling with its PID. */
+static bool is_owner(const struct memory_owner *owner)
+{
+    struct proc_stat stat;
+    if (!procfs_live_thread(owner->pid, &stat) || stat.first_stack_top != owner->first_stack_top)
+        return false;
+    int64_t seen_since_boot_ns =
+        owner->seen_ns - clock_monotonic_ns() + clock_read_ns(CLOCK_BOOTTIME);
+    return (int64_t)stat.start_ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK)) <= seen_since_boot_ns;
+}
+
+struct memory *memory_open(const struct memory_owner *owner)
+{
+    struct proc_stat stat;
+    uint32_t tid = procfs_live_thread(owner->pid, &stat) ?: owner->pid;
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%u/task/%u/mem", owner->pid, tid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && errno != ENOENT)
+        return NULL;
+    /* After the opening, so that an exec in between cannot go unnoticed. */
+    if (fd < 0 || !is_owner(owner)) {
+        errno = ESRCH;
+        return NULL;
+    }
+    struct memory *memory = alloc_one(struct memory);
+    memory->fd = take_fd(&fd);
+    return memory;
+}
+
+void memory_free(struct memory *memory)
+{
+    if (!memory)
+        return;
+    close(memory->fd);
+    free(memory);
+}
+
+static bool fail_with(int reason)
+{
+    errno = reason;
+    return false;
+}
+
+bool memory_read(const struct memory *memory, uint64_t addr, void *bytes, size_t size,
+                 struct memory_budget *budget)
+{
+    if (addr > INT64_MAX || size > INT64_MAX - addr)
+        return fail_with(EFAULT);
+    uint64_t cost = (addr % PAGE_BYTES + size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    if (cost > budget->bytes || budget->elapsed_ns <= 0)
+        return fail_with(EDQUOT);
+    int64_t before_ns = clock_monotonic_ns();
+    ssize_t got = pread(memory->fd, bytes, size, (off_t)addr);
+    budget->bytes -= cost;
+    budget->elapsed_ns -= clock_monotonic_ns() - before_ns;
+    return got == (ssize_t)size || fail_with(got == 0 ? ESRCH : EFAULT);
+}
