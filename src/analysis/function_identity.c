@@ -138,32 +138,19 @@ static void survey_files(struct namer *namer)
     namer->kernel_differs = before && after && strcmp(before, after) != 0;
 }
 
-static bool is_standard_python(const char *path)
-{
-    return text_starts_with(path, "<frozen ") ||
-           (strstr(path, "/lib/python3") && !strstr(path, "-packages/"));
-}
-
-/* The standard libraries of C++, Rust and Go, which are compiled into the program. */
-static bool is_standard_source(const char *path)
-{
-    return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib/") ||
-           text_starts_with(path, "/rustc/") || text_starts_with(path, "/usr/src/rustc-") ||
-           text_starts_with(path, "/usr/local/go/src/");
-}
-
 static unsigned classify(const struct namer *namer, enum side side, const struct name *name)
 {
     const struct profile *profile = namer->profiles[side];
     const struct frame *frame = name->frame;
+    const char *source = profile_string(profile, frame->path);
     if (name->role != NAME_FRAME || frame->kind == FRAME_TRUNCATED)
         return FUNCTION_TASK;
     if (frame->kind == FRAME_KERNEL)
         return namer->kernel_differs ? FUNCTION_REBUILT : FUNCTION_LIBRARY;
-    if (frame->kind == FRAME_PYTHON)
+    if (kind_is_runtime(frame->kind))
         return FUNCTION_INTERPRETED |
-               (is_standard_python(profile_string(profile, frame->path)) ? FUNCTION_LIBRARY : 0);
-    if (is_standard_source(profile_string(profile, frame->path)))
+               (language_is_standard(language_of(frame->kind), source) ? FUNCTION_LIBRARY : 0);
+    if (language_is_standard(language_of(FRAME_NATIVE), source))
         return FUNCTION_LIBRARY;
     enum build build = compare_build(namer, side, frame->module);
     if (build != BUILD_SAME)

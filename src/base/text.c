@@ -89,3 +89,14 @@ void text_add_clean(struct buffer *out, const char *text, size_t size)
         size -= done;
     }
 }
+
+void text_add_list(struct buffer *out, const vec_text *words, const char *conjunction)
+{
+    for (size_t i = 0; i < words->len; i++) {
+        if (i && i + 1 == words->len)
+            buffer_printf(out, " %s ", conjunction);
+        else if (i)
+            buffer_add_text(out, ", ");
+        buffer_add_text(out, words->items[i]);
+    }
+}

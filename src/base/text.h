@@ -14,6 +14,9 @@ bool text_is_clean(const char *text, size_t size);
 /* Appends the text with U+FFFD for each invalid byte, and "?" for each other unclean character. */
 void text_add_clean(struct buffer *out, const char *text, size_t size);
 
+/* Appends "a, b or c", where `conjunction` is "or". */
+void text_add_list(struct buffer *out, const vec_text *words, const char *conjunction);
+
 static inline bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -23,6 +26,13 @@ static inline bool text_ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+/* Whether the text is the suffix with something before it. */
+static inline bool text_has_suffix(const char *text, size_t size, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    return size > length && memcmp(text + size - length, suffix, length) == 0;
 }
 
 static inline const char *text_basename(const char *path)

@@ -5,41 +5,42 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Three significant digits, or none after the point for a unit that does not divide. */
-static struct amount with_unit(double value, const char *unit, bool divides)
+const struct unit_ladder units_of_time = { 1000, { "ns", "us", "ms", "s" } };
+const struct unit_ladder units_of_size = { 1024,
+                                           { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" } };
+const struct unit_ladder units_of_clock = { 60, { "s", "m", "h" } };
+
+/* Three significant digits, or none after the point for the first unit, which does not divide. */
+static struct amount climb(const struct unit_ladder *ladder, double value)
 {
+    size_t rung = 0;
+    for (; ladder->names[rung + 1] && fabs(value) >= ladder->step - 0.5; rung++)
+        value /= ladder->step;
     struct amount amount;
-    double size = fabs(value);
-    int decimals = !divides || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
-    snprintf(amount.text, sizeof(amount.text), "%.*f %s", decimals, value, unit);
+    int decimals = !rung || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
+    snprintf(amount.text, sizeof(amount.text), "%.*f %s", decimals, value, ladder->names[rung]);
     return amount;
 }
 
 struct amount units_duration(double ns)
 {
-    static const char *const names[] = { "ns", "us", "ms", "s" };
-    double seconds = round(fabs(ns) / 1e9);
-    if (seconds < 120) {
-        size_t step = 0;
-        for (; step + 1 < ARRAY_LEN(names) && fabs(ns) >= 999.5; step++)
-            ns /= 1000;
-        return with_unit(ns, ns == 0 ? "s" : names[step], step > 0);
-    }
+    if (ns == 0)
+        return (struct amount){ "0 s" };
+    double seconds = round(fabs(ns) / 1e9), step = units_of_clock.step;
+    if (seconds < UNITS_CLOCK_FROM_SECONDS)
+        return climb(&units_of_time, ns);
     struct amount amount;
-    bool in_hours = seconds >= 3600;
-    double minor = in_hours ? round(seconds / 60) : seconds;
-    snprintf(amount.text, sizeof(amount.text), "%s%.0f%c %02.0f%c", ns < 0 ? "-" : "",
-             floor(minor / 60), in_hours ? 'h' : 'm', fmod(minor, 60), in_hours ? 'm' : 's');
+    size_t rung = seconds >= step * step;
+    double minor = rung ? round(seconds / step) : seconds;
+    snprintf(amount.text, sizeof(amount.text), "%s%.0f%s %02.0f%s", ns < 0 ? "-" : "",
+             floor(minor / step), units_of_clock.names[rung + 1], fmod(minor, step),
+             units_of_clock.names[rung]);
     return amount;
 }
 
 struct amount units_bytes(double bytes)
 {
-    static const char *const names[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
-    size_t step = 0;
-    for (; step + 1 < ARRAY_LEN(names) && fabs(bytes) >= 1023.5; step++)
-        bytes /= 1024;
-    return with_unit(bytes, names[step], step > 0);
+    return climb(&units_of_size, bytes);
 }
 
 struct amount units_count(double count)

@@ -8,6 +8,20 @@ struct amount {
     char text[40];
 };
 
+/* Units of which each is `step` times the one before. The page spells by these too. */
+struct unit_ladder {
+    unsigned step;
+    const char *names[8]; /* up to a NULL */
+};
+
+extern const struct unit_ladder units_of_time, units_of_size;
+/* A long time is spelled in two neighbours of these. */
+extern const struct unit_ladder units_of_clock;
+
+enum {
+    UNITS_CLOCK_FROM_SECONDS = 120
+};
+
 struct amount units_duration(double ns);              /* "850 us", "1.25 s", "3m 20s" */
 struct amount units_bytes(double bytes);              /* "512 B", "1.50 MiB" */
 struct amount units_count(double count);              /* "17,138", "0.5" */

@@ -4,9 +4,11 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "base/spelling.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "cli/message.h"
 #include "cli/subcommand.h"
+#include "profile/language.h"
 
 static const struct subcommand *const subcommands[] = {
 #define SUBCOMMAND(name) &name##_subcommand,
@@ -33,8 +35,16 @@ static void fill_standard_descriptors(void)
 
 static int print_overview(void)
 {
-    puts("hotwalk shows where programs spend their time, with whole stacks through kernel,\n"
-         "native and Python code.\n\nUsage: hotwalk COMMAND [OPTIONS]\n\nCommands:");
+    AUTO(vec_release) vec_text titles = { 0 };
+    vec_push(&titles, "native");
+    for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++)
+        if (kind_is_runtime(kind))
+            vec_push(&titles, language_of(kind)->title);
+    AUTO(buffer_free) struct buffer languages = { 0 };
+    text_add_list(&languages, &titles, "and");
+    printf("hotwalk shows where programs spend their time, with whole stacks through kernel,\n"
+           "%s code.\n\nUsage: hotwalk COMMAND [OPTIONS]\n\nCommands:\n",
+           buffer_text(&languages));
     for (const struct subcommand *const *each = subcommands; *each; each++)
         printf("  %-9s%s\n", (*each)->name, (*each)->summary);
     puts("\n'hotwalk COMMAND --help' gives a command's options and examples, and\n"

@@ -191,7 +191,10 @@ void options_print_help(const struct option_group *groups, FILE *out)
                 width = 0;
             }
             fprintf(out, "%*s", HELP_COLUMN - width, "");
-            print_wrapped(option->help, out);
+            AUTO(buffer_free) struct buffer described = { 0 };
+            if (option->describe)
+                option->describe(&described);
+            print_wrapped(option->describe ? buffer_text(&described) : option->help, out);
         }
     }
 }

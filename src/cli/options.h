@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -24,7 +25,8 @@ struct option {
     const char *value_name; /* NULL for a flag */
     const char *help;
     option_parser *parse;
-    size_t offset; /* of the field within the group's settings */
+    size_t offset;                         /* of the field within the group's settings */
+    void (*describe)(struct buffer *help); /* in place of `help`, where a table decides it */
 };
 
 /* A table, and where its settings lie within the subcommand's. */

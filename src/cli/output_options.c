@@ -6,19 +6,14 @@
 
 static int parse_frames(void *field, const char *value, struct error *err)
 {
-    static const char *const names[] = { [FRAMES_ALL] = "all",
-                                         [FRAMES_USER] = "user",
-                                         [FRAMES_KERNEL] = "kernel",
-                                         [FRAMES_PYTHON] = "python",
-                                         [FRAMES_NATIVE] = "native" };
-    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        if (strcmp(value, names[i]) == 0) {
-            *(enum frame_choice *)field = (enum frame_choice)i;
-            return 0;
-        }
-    }
-    return error_set(err, "'%s' is no kind of frame; choose all, user, kernel, python or native",
-                     value);
+    return frame_choice_parse(value, field, err);
+}
+
+static void describe_frames(struct buffer *help)
+{
+    buffer_add_text(help, "show ");
+    frame_choice_list(help);
+    buffer_add_text(help, " frames");
 }
 
 static int parse_threshold(void *field, const char *value, struct error *err)
@@ -62,8 +57,7 @@ const struct option shaping_options[] = {
     { "show-ids", 0, NULL, "add ids to processes and threads", option_flag, SHAPING(show_ids) },
     { "lines", 0, NULL, "add file:line to frames", option_flag, SHAPING(lines) },
     { "no-inline", 0, NULL, "leave inlined frames out", option_flag, SHAPING(no_inline) },
-    { "frames", 0, "KIND", "show all, user, kernel, python or native frames", parse_frames,
-      SHAPING(frames) },
+    { "frames", 0, "KIND", NULL, parse_frames, SHAPING(frames), describe_frames },
     { "collapse-recursion", 0, NULL, "one frame for a run of the same function", option_flag,
       SHAPING(collapse_recursion) },
     { "frame-format", 0, "TEMPLATE",

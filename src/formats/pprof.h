@@ -90,7 +90,7 @@ enum {
     PPROF_FUNCTION_SYSTEM_NAME = 3,
     PPROF_FUNCTION_PATH = 4,
     PPROF_FUNCTION_START_LINE = 5,
-    PPROF_FUNCTION_KIND = 1000,  /* enum frame_kind */
+    PPROF_FUNCTION_KIND = 1000,  /* an id of profile/languages.def */
     PPROF_FUNCTION_FLAGS = 1001, /* enum frame_flag, without FRAME_INLINED */
     PPROF_FUNCTION_FILE = 1002,
     PPROF_FUNCTION_LACKS_PATH = 1003, /* the path is only the short file */

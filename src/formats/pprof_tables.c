@@ -2,6 +2,7 @@
 #include "formats/pprof_tables.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -137,16 +138,13 @@ static void infer_kind(struct profile *profile, struct frame *function)
 {
     const char *name = profile_string(profile, function->function);
     const char *path = profile_string(profile, function->path);
-    function->flags = 0;
-    function->kind = strcmp(name, "[truncated]") == 0 ? FRAME_TRUNCATED
-                     : text_ends_with(path, ".py")    ? FRAME_PYTHON
-                                                      : FRAME_NATIVE;
-    function->file = function->kind == FRAME_PYTHON
-                         ? function->path
-                         : profile_add_string(profile, text_basename(path));
+    size_t path_size = strlen(path);
+    function->kind =
+        strcmp(name, "[truncated]") == 0 ? FRAME_TRUNCATED : kind_of_source(path, path_size);
+    const char *ending = language_source_ending(language_of(function->kind), path, path_size);
+    function->file = ending ? function->path : profile_add_string(profile, text_basename(path));
     /* Some tools have put the file into the name already. */
-    if (function->kind == FRAME_PYTHON && strstr(name, ".py"))
-        function->flags = FRAME_SPELLED;
+    function->flags = ending && strstr(name, ending) ? FRAME_SPELLED : 0;
 }
 
 static int read_function(struct pprof_tables *tables, struct wire_field *record, void *context)
@@ -166,8 +164,8 @@ static int read_function(struct pprof_tables *tables, struct wire_field *record,
             function.path = pprof_string(tables, field.value);
         else if (field.number == PPROF_FUNCTION_START_LINE)
             function.start_line = line_number(field.value);
-        else if (field.number == PPROF_FUNCTION_KIND && field.value <= FRAME_TRUNCATED)
-            function.kind = (uint32_t)field.value;
+        else if (field.number == PPROF_FUNCTION_KIND)
+            function.kind = (uint32_t)MIN(field.value, UINT32_MAX);
         else if (field.number == PPROF_FUNCTION_FLAGS)
             function.flags = (uint32_t)field.value;
         else if (field.number == PPROF_FUNCTION_FILE)

@@ -257,7 +257,7 @@ static void add_stack(struct encoder *encoder, uint32_t id)
     struct stack stack = profile_stack(profile, id);
     if (!stack.len)
         return;
-    bool hides = profile_stack_has_python(profile, stack);
+    bool hides = profile_stack_has_runtime(profile, stack);
     struct buffer *hidden = &encoder->scratch;
     hidden->len = 0;
     size_t opened = wire_open(encoder->out, PPROF_SAMPLE_LOCATIONS), shown_since_hidden = 0;

@@ -49,14 +49,9 @@ static void add_task_name(struct json *json, const char *kind, const char *name,
 static void add_span(struct json *json, const struct display *display, const struct span *span,
                      struct task_ids ids)
 {
-    static const char *const categories[] = { [FRAME_NATIVE] = "native",
-                                              [FRAME_KERNEL] = "kernel",
-                                              [FRAME_PYTHON] = "python",
-                                              [FRAME_JIT] = "jit",
-                                              [FRAME_TRUNCATED] = "truncated" };
     const struct name *name = display_name(display, span->name);
     open_event(json, "X", name->text, ids);
-    json_add_text(json_key(json, "cat"), categories[name->frame->kind]);
+    json_add_text(json_key(json, "cat"), language_of(name->frame->kind)->name);
     json_add_fixed(json_key(json, "ts"), span->start_ns, US_DECIMALS);
     json_add_fixed(json_key(json, "dur"), span->end_ns - span->start_ns, US_DECIMALS);
     if (display->measure.quantity != QUANTITY_TIME) {

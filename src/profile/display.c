@@ -1,89 +1,9 @@
 /* Names every frame and task once, so that a path is a row of look-ups. */
 #include "profile/display.h"
 
-#include <ctype.h>
-
 #include "base/alloc.h"
-#include "base/text.h"
 
-static const char kernel_suffix[] = "_[k]";
 static const struct frame no_frame;
-
-void frame_spell(struct buffer *out, const struct profile *profile, const struct frame *frame,
-                 bool with_line)
-{
-    buffer_add_text(out, frame->function ? profile_string(profile, frame->function) : "[unknown]");
-    if (frame->flags & FRAME_SPELLED)
-        return;
-    with_line = frame->line && (with_line || (frame->flags & FRAME_LINED));
-    if (frame->file && with_line)
-        buffer_printf(out, " (%s:%u)", profile_string(profile, frame->file), frame->line);
-    else if (frame->file && frame->kind == FRAME_PYTHON)
-        buffer_printf(out, " (%s)", profile_string(profile, frame->file));
-    if (frame->kind == FRAME_KERNEL)
-        buffer_add_text(out, kernel_suffix);
-}
-
-static bool has_suffix(const char *text, size_t size, const char *suffix)
-{
-    size_t length = strlen(suffix);
-    return size > length && memcmp(text + size - length, suffix, length) == 0;
-}
-
-/* Takes ":12" off the end, if it is a number that would be spelled the same again. */
-static uint32_t take_line(const char *text, size_t *size)
-{
-    size_t start = *size;
-    uint32_t line = 0;
-    for (uint32_t weight = 1; start && *size - start < 9 && isdigit((unsigned char)text[start - 1]);
-         weight *= 10)
-        line += weight * (uint32_t)(text[--start] - '0');
-    if (!line || !start || text[start - 1] != ':' || text[start] == '0')
-        return 0;
-    *size = start - 1;
-    return line;
-}
-
-/* Recognises "function (file.py)" and "function (<string>:3)". Returns the size of the function. */
-static size_t take_python_place(struct profile *profile, const char *text, size_t size,
-                                struct frame *frame)
-{
-    const char *opening = has_suffix(text, size, ")") ? memrchr(text, '(', size) : NULL;
-    if (!opening || opening < text + 2 || opening[-1] != ' ')
-        return size;
-    const char *file = opening + 1;
-    size_t file_size = (size_t)(text + size - 1 - file);
-    uint32_t line = take_line(file, &file_size);
-    if (!has_suffix(file, file_size, ".py") && !(*file == '<' && has_suffix(file, file_size, ">")))
-        return size;
-    frame->kind = FRAME_PYTHON;
-    frame->file = frame->path = profile_add_bytes(profile, file, file_size);
-    frame->line = line;
-    frame->flags = line ? FRAME_LINED : 0;
-    return (size_t)(opening - 1 - text);
-}
-
-struct frame frame_from_spelling(struct profile *profile, const char *text, size_t size)
-{
-    struct frame frame = { 0 };
-    if (has_suffix(text, size, kernel_suffix)) {
-        frame.kind = FRAME_KERNEL;
-        size -= strlen(kernel_suffix);
-    } else if (has_suffix(text, size, "_[j]")) {
-        frame.kind = FRAME_JIT;
-    } else if (has_suffix(text, size, "_[i]")) {
-        frame.flags = FRAME_INLINED;
-    } else {
-        size = take_python_place(profile, text, size, &frame);
-    }
-    frame.function = profile_add_bytes(profile, text, size);
-    const char *function = profile_string(profile, frame.function);
-    if (frame.kind == FRAME_NATIVE && strcmp(function, "[truncated]") == 0)
-        frame.kind = FRAME_TRUNCATED;
-    else if (*function == '[' && text_ends_with(function, "]") && strstr(function, "+0x"))
-        frame.flags |= FRAME_UNNAMED;
-    return frame;
-}
 
 /* A key is the role, as one byte, and the text. */
 static uint32_t add_name(struct display *display, const struct buffer *key,
@@ -182,7 +102,7 @@ struct path display_path(struct display *display, uint32_t sample)
     const struct sample *key = profile_sample(profile, sample);
     const struct display_head *head = &display->head_of_labels.items[key->labels];
     struct stack stack = profile_stack(profile, key->stack);
-    bool hides = display->has_hidden_frames && profile_stack_has_python(profile, stack);
+    bool hides = display->has_hidden_frames && profile_stack_has_runtime(profile, stack);
 
     vec_reserve(&display->path, ARRAY_LEN(head->names) + stack.len);
     vec_reserve(&display->path_frames, ARRAY_LEN(head->names) + stack.len);

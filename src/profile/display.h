@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "profile/frame_spelling.h"
 #include "profile/measure.h"
 #include "profile/shape.h"
 
@@ -16,7 +17,7 @@ enum name_role {
 };
 
 struct name {
-    const char *text; /* "vfs_read_[k]", "Decoder.decode (json/decoder.py)"; it can hold a ";" */
+    const char *text; /* as frame_spell gives it; it can hold a ";" */
     size_t size;
     enum name_role role;
     /* The first frame that is spelled so. All zero for a process, a thread and "[unknown]". */
@@ -76,8 +77,3 @@ static inline int64_t display_value(const struct display *display, uint32_t samp
 uint32_t display_line(const struct display *display, const struct name *name);
 /* Orders names by their text. */
 int display_compare_names(const struct display *display, uint32_t a, uint32_t b);
-
-void frame_spell(struct buffer *out, const struct profile *profile, const struct frame *frame,
-                 bool with_line);
-/* The reverse: a frame that is spelled exactly so, with the kind and the file that this tells. */
-struct frame frame_from_spelling(struct profile *profile, const char *text, size_t size);

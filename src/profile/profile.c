@@ -140,10 +140,10 @@ void profile_set_fact(struct profile *profile, const char *key, const char *valu
     vec_push(&profile->facts, fact);
 }
 
-bool profile_stack_has_python(const struct profile *profile, struct stack stack)
+bool profile_stack_has_runtime(const struct profile *profile, struct stack stack)
 {
     for (size_t i = 0; i < stack.len; i++)
-        if (profile_frame(profile, stack.frames[i])->kind == FRAME_PYTHON)
+        if (kind_is_runtime(profile_frame(profile, stack.frames[i])->kind))
             return true;
     return false;
 }

@@ -10,34 +10,28 @@
 #include "base/interner.h"
 #include "base/scope.h"
 #include "profile/account.h"
+#include "profile/language.h"
 
-/* Stored profiles hold the numbers of kinds and flags, so new ones go last. */
-enum frame_kind {
-    FRAME_NATIVE,
-    FRAME_KERNEL,
-    FRAME_PYTHON,
-    FRAME_JIT,
-    FRAME_TRUNCATED, /* the first frame of a stack that did not reach its root */
-};
-
+/* Stored profiles hold these numbers. */
 enum frame_flag {
-    FRAME_INLINED = 1,     /* its code lies within the frame before it, at the same address */
-    FRAME_INTERPRETER = 2, /* a native frame that Python frames stand for; hidden beside them */
-    FRAME_UNNAMED = 4,     /* `function` is a module and offset, not a symbol */
-    FRAME_SPELLED = 8,     /* `function` is the whole spelling: no suffix or file is added */
-    FRAME_HEAD = 16,       /* began a line of folded text, so it may name the process */
-    FRAME_LINED = 32,      /* its line is part of its name, with or without --lines */
+    FRAME_INLINED = 1, /* its code lies within the frame before it, at the same address */
+    FRAME_INTERPRETER =
+        2,             /* a native frame that a runtime's frames stand for; hidden beside them */
+    FRAME_UNNAMED = 4, /* `function` is a module and offset, not a symbol */
+    FRAME_SPELLED = 8, /* `function` is the whole spelling: no suffix or file is added */
+    FRAME_HEAD = 16,   /* began a line of folded text, so it may name the process */
+    FRAME_LINED = 32,  /* its line is part of its name, with or without --lines */
 };
 
 struct frame {
     uint64_t file_offset; /* of the instruction in its module, inside the call for a caller; or 0 */
     uint32_t function;    /* bare: "vfs_read", "Decoder.decode", "[libz.so.1+0x3a10]" */
-    uint32_t file;        /* short: relative to the import root for Python, else the base name */
+    uint32_t file;        /* short: relative to a runtime's import root, else the base name */
     uint32_t path;        /* the source file in full */
     uint32_t module;
     uint32_t line;       /* 0 if unknown */
     uint32_t start_line; /* of the function; 0 if unknown */
-    uint32_t kind;
+    uint32_t kind;       /* an enum frame_kind, or a later release's; see language_of */
     uint32_t flags;
 };
 
@@ -137,8 +131,8 @@ void profile_add_sample(struct profile *profile, struct sample sample, const int
 void profile_add_notice(struct profile *profile, const char *text);
 void profile_set_fact(struct profile *profile, const char *key, const char *value);
 
-/* Whether the stack has Python frames, which hide those with FRAME_INTERPRETER. */
-bool profile_stack_has_python(const struct profile *profile, struct stack stack);
+/* Whether the stack has a runtime's frames, which hide those with FRAME_INTERPRETER. */
+bool profile_stack_has_runtime(const struct profile *profile, struct stack stack);
 
 /* The index of the metric with that name, or -1. */
 int profile_find_metric(const struct profile *profile, const char *name);

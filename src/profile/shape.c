@@ -78,18 +78,7 @@ static bool is_chosen(const struct shaping *shaping, const struct frame *frame)
         return true;
     if (shaping->no_inline && (frame->flags & FRAME_INLINED))
         return false;
-    switch (shaping->frames) {
-    case FRAMES_USER:
-        return frame->kind != FRAME_KERNEL;
-    case FRAMES_KERNEL:
-        return frame->kind == FRAME_KERNEL;
-    case FRAMES_PYTHON:
-        return frame->kind == FRAME_PYTHON;
-    case FRAMES_NATIVE:
-        return frame->kind != FRAME_PYTHON;
-    default:
-        return true;
-    }
+    return frame_choice_keeps(shaping->frames, frame->kind);
 }
 
 static void apply_template(struct rewriter *rewriter, struct frame *frame)
@@ -120,7 +109,7 @@ static uint32_t rewrite_frame(struct rewriter *rewriter, uint32_t id)
 static bool is_same_function(const struct frame *a, const struct frame *b)
 {
     return a->function == b->function && a->kind == b->kind &&
-           (a->kind != FRAME_PYTHON || a->file == b->file);
+           (!kind_is_runtime(a->kind) || a->file == b->file);
 }
 
 /*
@@ -158,7 +147,7 @@ static uint32_t rewrite_stack(struct rewriter *rewriter, uint32_t id)
     const struct shaping *shaping = rewriter->shaping;
     const struct profile *from = rewriter->copier.from;
     struct stack stack = profile_stack(from, id);
-    bool hides = shaping->frames != FRAMES_NATIVE && profile_stack_has_python(from, stack);
+    bool hides = shaping->frames != FRAMES_NATIVE && profile_stack_has_runtime(from, stack);
 
     vec_u32 *frames = &rewriter->stack;
     frames->len = 0;

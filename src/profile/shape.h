@@ -2,15 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "profile/frame_choice.h"
 #include "profile/profile.h"
-
-enum frame_choice {
-    FRAMES_ALL,
-    FRAMES_USER,
-    FRAMES_KERNEL,
-    FRAMES_PYTHON,
-    FRAMES_NATIVE,
-};
 
 /* A zeroed one is the default shaping. */
 struct shaping {

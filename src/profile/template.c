@@ -40,26 +40,14 @@ int template_check(const char *layout, struct error *err)
     return has_field ? 0 : error_set(err, "the template has no field; use %s", choices);
 }
 
-/* "json/decoder.py" is json.decoder, and "json/__init__.py" is json. */
-static void add_python_module(struct buffer *out, const char *file)
-{
-    size_t size = strlen(file);
-    if (text_ends_with(file, "/__init__.py"))
-        size -= strlen("/__init__.py");
-    else if (text_ends_with(file, ".py"))
-        size -= strlen(".py");
-    for (size_t i = *file == '/'; i < size; i++)
-        buffer_add_char(out, file[i] == '/' ? '.' : file[i]);
-}
-
 static void add_field(struct buffer *out, enum field field, const struct profile *profile,
                       const struct frame *frame, const char *thread)
 {
     const char *module = profile_string(profile, profile_module(profile, frame->module)->path);
     if (field == FIELD_FUNCTION)
         buffer_add_text(out, profile_string(profile, frame->function));
-    else if (field == FIELD_MODULE && frame->kind == FRAME_PYTHON)
-        add_python_module(out, profile_string(profile, frame->file));
+    else if (field == FIELD_MODULE && kind_is_runtime(frame->kind))
+        language_add_module(language_of(frame->kind), profile_string(profile, frame->file), out);
     else if (field == FIELD_MODULE)
         buffer_add_text(out, text_basename(module));
     else if (field == FIELD_FILE)

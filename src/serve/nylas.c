@@ -26,22 +26,22 @@ static void listing_free(struct listing *listing)
     vec_free(&listing->lines);
 }
 
-/* As in "decode(json.decoder)". A frozen module has its name where others have a path. */
-static void add_python_frame(struct buffer *out, const struct profile *profile,
-                             const struct frame *frame)
+/* As in "decode(json.decoder)". A built-in module has its name where others have a path. */
+static void add_runtime_frame(struct buffer *out, const struct profile *profile,
+                              const struct frame *frame)
 {
-    static const char frozen[] = "<frozen ";
+    const char *built_in = language_of(frame->kind)->built_in_prefix;
     const char *file = profile_string(profile, frame->file);
-    if (!text_starts_with(file, frozen)) {
+    if (!built_in || !text_starts_with(file, built_in)) {
         template_fill(out, "{function}({module})", profile, frame, NULL);
         return;
     }
-    const char *module = file + strlen(frozen);
+    const char *module = file + strlen(built_in);
     buffer_printf(out, "%s(%.*s)", profile_string(profile, frame->function),
                   (int)strcspn(module, ">"), module);
 }
 
-/* What Python splits at, of the characters that clean text can hold. */
+/* What Nylas's collector splits at, of the characters that clean text can hold. */
 static bool is_space(uint32_t c)
 {
     return c == ' ' || c == 0xa0 || c == 0x1680 || (c >= 0x2000 && c <= 0x200a) || c == 0x202f ||
@@ -52,8 +52,8 @@ static uint32_t add_word(struct listing *listing, const struct profile *profile,
                          const struct name *name)
 {
     AUTO(buffer_free) struct buffer text = { 0 };
-    if (name->role == NAME_FRAME && name->frame->kind == FRAME_PYTHON)
-        add_python_frame(&text, profile, name->frame);
+    if (name->role == NAME_FRAME && kind_is_runtime(name->frame->kind))
+        add_runtime_frame(&text, profile, name->frame);
     else
         buffer_add(&text, name->text, name->size);
     AUTO(buffer_free) struct buffer word = { 0 };

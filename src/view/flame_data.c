@@ -17,24 +17,6 @@ struct importer {
 
 #define NO_FRAME UINT32_MAX
 
-static enum flame_kind kind_of(const struct name *name)
-{
-    if (name->role != NAME_FRAME)
-        return name->role == NAME_PROCESS ? SCENE_PROCESS : SCENE_THREAD;
-    switch (name->frame->kind) {
-    case FRAME_KERNEL:
-        return SCENE_KERNEL;
-    case FRAME_PYTHON:
-        return SCENE_PYTHON;
-    case FRAME_JIT:
-        return SCENE_JIT;
-    case FRAME_TRUNCATED:
-        return SCENE_TRUNCATED;
-    default:
-        return SCENE_NATIVE;
-    }
-}
-
 /* The role is part of the key, since a process can be called like a function. */
 static uint32_t add_function(struct importer *importer, const struct name *name)
 {
@@ -45,7 +27,7 @@ static uint32_t add_function(struct importer *importer, const struct name *name)
     uint32_t id = interner_add(&data->function_keys, importer->key.items, importer->key.len);
     if (id == data->functions.len) {
         const char *key = interner_bytes(&data->function_keys, id);
-        vec_push(&data->functions, (struct flame_function){ key + 1, kind_of(name) });
+        vec_push(&data->functions, (struct flame_function){ key + 1, look_of_name(name) });
     }
     return id;
 }

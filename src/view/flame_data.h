@@ -2,21 +2,11 @@
 #pragma once
 
 #include "view/flame.h"
-
-/* The page's data.js lists these in the same order. */
-enum flame_kind {
-    SCENE_NATIVE,
-    SCENE_KERNEL,
-    SCENE_PYTHON,
-    SCENE_JIT,
-    SCENE_TRUNCATED,
-    SCENE_PROCESS,
-    SCENE_THREAD,
-};
+#include "view/look.h"
 
 struct flame_function {
     const char *name;
-    enum flame_kind kind;
+    uint32_t look;
 };
 
 /* A place in a function. */

@@ -161,6 +161,28 @@ static void add_label_sets(struct json *json, const struct interner *label_sets)
     json_close_array(json);
 }
 
+static void add_unit_ladder(struct json *json, const struct unit_ladder *ladder)
+{
+    json_open_object(json);
+    json_add_int(json_key(json, "step"), ladder->step);
+    json_open_array(json_key(json, "names"));
+    /* Text for terminals keeps to ASCII, which a page need not. */
+    for (const char *const *name = ladder->names; *name; name++)
+        json_add_text(json, strcmp(*name, "us") == 0 ? "\u00b5s" : *name);
+    json_close_array(json);
+    json_close_object(json);
+}
+
+static void add_units(struct json *json)
+{
+    json_open_object(json);
+    add_unit_ladder(json_key(json, "time"), &units_of_time);
+    add_unit_ladder(json_key(json, "bytes"), &units_of_size);
+    add_unit_ladder(json_key(json, "clock"), &units_of_clock);
+    json_add_int(json_key(json, "clockFromSeconds"), UNITS_CLOCK_FROM_SECONDS);
+    json_close_object(json);
+}
+
 static void add_about(const struct page *page, struct buffer *out)
 {
     const struct flame_data *data = page->data;
@@ -168,6 +190,8 @@ static void add_about(const struct page *page, struct buffer *out)
     json_open_object(&json);
     json_add_text(json_key(&json, "title"), data->title);
     json_add_text(json_key(&json, "version"), HOTWALK_VERSION);
+    look_add_json(json_key(&json, "scheme"));
+    add_units(json_key(&json, "units"));
     json_open_array(json_key(&json, "sources"));
     for (uint32_t source = 0; source < data->source_count; source++)
         add_source(&json, &data->sources[source]);
@@ -284,8 +308,10 @@ static void pack_samples(const struct page *page, const uint32_t *stack_places, 
 
 static void add_tables(const struct page *page, struct buffer *out)
 {
-    vec_for_each(function, &page->data->functions)
-        pack(out, function->kind);
+    vec_for_each(function, &page->data->functions) {
+        pack(out, function->look);
+        pack(out, look_shade_of(function->name));
+    }
     pack_sites(page->data, out);
     AUTO_FREE uint32_t *stack_places = pack_stacks(page->data, out);
     pack_samples(page, stack_places, out);

@@ -40,7 +40,7 @@ static const char *const help[] = {
     "o, <, >          sort by self, total, name or module",
     "p, Space         pause the display; recording goes on",
     "a                switch between the last seconds and all time",
-    "f                show all frames, those of user space, or Python's",
+    "f                show all frames, those of user space, or one language's",
     "i                tell processes apart by their ids",
     "r                forget what was recorded so far",
     "s, w             save the profile on display as pprof",
@@ -223,7 +223,7 @@ static void draw_scope(const struct top_model *model, int line)
 {
     AUTO(buffer_free) struct buffer text = { 0 };
     if (model->frames != FRAMES_ALL)
-        buffer_printf(&text, "%s frames.  ", model->frames == FRAMES_USER ? "User" : "Python");
+        buffer_printf(&text, "%s frames.  ", frame_choice_title(model->frames));
     if (model->process)
         buffer_printf(&text, "Only %s.  ", model->process);
     for (size_t i = 0; i < model->callees.len; i++)

@@ -24,33 +24,6 @@ enum {
     MAX_BLAMED_LINES = 5,
 };
 
-struct look {
-    const char *title; /* in the key, if it has one */
-    uint32_t from_rgb, to_rgb;
-};
-
-enum {
-    LOOK_INLINED = SCENE_THREAD + 1
-};
-
-/* The page's light theme. A function's shade lies between the two colours of its kind. */
-static const struct look looks[] = {
-    [SCENE_NATIVE] = { "Native", 0xf8935c, 0xfbb866 },
-    [SCENE_KERNEL] = { "Kernel", 0xa9a2f5, 0xc8b4f8 },
-    [SCENE_PYTHON] = { "Python", 0x5fcdb0, 0x93dfb4 },
-    [SCENE_JIT] = { "JIT", 0x74bdf2, 0x9bd5f5 },
-    [SCENE_TRUNCATED] = { NULL, 0xf2a3ad, 0xf2a3ad },
-    [SCENE_PROCESS] = { NULL, 0xcfd4de, 0xd9dde5 },
-    [SCENE_THREAD] = { NULL, 0xdfe3ea, 0xe6e9ef },
-    [LOOK_INLINED] = { "Inlined", 0xf9dc8a, 0xfbe9ae },
-};
-
-enum {
-    SAME_RGB = 0xe6e7eb,
-    MORE_RGB = 0xf7655a,
-    LESS_RGB = 0x5c9df5,
-};
-
 struct drawing {
     const struct flame_data *data;
     struct svg_layout layout;
@@ -215,37 +188,20 @@ static void draw_header(struct drawing *drawing)
     drawing->y += MARGIN;
 }
 
-static uint32_t blend(uint32_t from_rgb, uint32_t to_rgb, double share)
-{
-    uint32_t rgb = 0;
-    for (unsigned shift = 0; shift < 24; shift += 8) {
-        double from = from_rgb >> shift & 0xff, to = to_rgb >> shift & 0xff;
-        rgb |= (uint32_t)lround(from + (to - from) * share) << shift;
-    }
-    return rgb;
-}
-
-static const struct look *look_of(const struct flame_data *data, const struct svg_box *box)
+static uint32_t look_of(const struct flame_data *data, const struct svg_box *box)
 {
     if (!box->depth)
-        return &looks[SCENE_PROCESS];
-    return box->inlined ? &looks[LOOK_INLINED] : &looks[data->functions.items[box->function].kind];
+        return LOOK_PROCESS;
+    return box->inlined ? LOOK_INLINED : data->functions.items[box->function].look;
 }
 
 static uint32_t colour_of(const struct flame_data *data, const struct svg_box *box,
                           const char *name)
 {
-    if (data->diff) {
-        double change = change_of(box);
-        double part = fabs(change) / fmax(box->costs[SOURCE_NEW], box->costs[SOURCE_BASE]);
-        return blend(SAME_RGB, change > 0 ? MORE_RGB : LESS_RGB, pow(part, 0.6));
-    }
-    /* Not base/hash.h, whose seed would make the same profile look different each time. */
-    uint32_t hash = 0;
-    for (; *name; name++)
-        hash = hash * 31 + (uint8_t)*name;
-    const struct look *look = look_of(data, box);
-    return blend(look->from_rgb, look->to_rgb, (hash % 7) / 6.0);
+    if (data->diff)
+        return look_change_colour(change_of(box) /
+                                  fmax(box->costs[SOURCE_NEW], box->costs[SOURCE_BASE]));
+    return look_colour(look_of(data, box), look_shade_of(name));
 }
 
 static void draw_box(struct drawing *drawing, const struct svg_box *box)
@@ -316,16 +272,16 @@ static void draw_key(struct drawing *drawing)
 {
     int x = MARGIN;
     if (drawing->data->diff) {
-        x = draw_key_colour(drawing, x, "More", MORE_RGB);
-        x = draw_key_colour(drawing, x, "Less", LESS_RGB);
+        x = draw_key_colour(drawing, x, "More", look_change_colour(1));
+        x = draw_key_colour(drawing, x, "Less", look_change_colour(-1));
         draw_key_entry(drawing, x, "Gone", "url(#gone)");
     } else {
-        bool occurs[ARRAY_LEN(looks)] = { 0 };
+        bool occurs[LOOK_COUNT] = { 0 };
         vec_for_each(box, &drawing->layout.boxes)
-            occurs[look_of(drawing->data, box) - looks] = true;
-        for (size_t i = 0; i < ARRAY_LEN(looks); i++)
-            if (occurs[i] && looks[i].title)
-                x = draw_key_colour(drawing, x, looks[i].title, looks[i].from_rgb);
+            occurs[look_of(drawing->data, box)] = true;
+        for (uint32_t look = 0; look < LOOK_COUNT; look++)
+            if (occurs[look] && look_is_in_key(look))
+                x = draw_key_colour(drawing, x, look_row(look)->title, look_colour(look, 0));
     }
     drawing->y += FOOTER_HEIGHT;
 }
@@ -351,7 +307,7 @@ static void write_image(const struct flame_data *data, struct buffer *out)
                       "patternUnits=\"userSpaceOnUse\" patternTransform=\"rotate(45)\">"
                       "<path d=\"M0 0h6v6H0z\" fill=\"#%06x\"/>"
                       "<path d=\"M0 0h2v6H0z\" fill=\"#fff\" opacity=\".45\"/></pattern></defs>\n",
-                      LESS_RGB);
+                      look_change_colour(-1));
     buffer_add_text(out, "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n");
     buffer_add(out, drawing.body.items, drawing.body.len);
     buffer_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_script);

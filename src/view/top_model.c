@@ -46,10 +46,8 @@ static const char *module_of(const struct display *display, const struct name *n
 {
     if (name->role != NAME_FRAME)
         return "";
-    if (name->frame->kind == FRAME_KERNEL)
-        return "kernel";
-    if (name->frame->kind == FRAME_PYTHON)
-        return "python";
+    if (name->frame->kind == FRAME_KERNEL || kind_is_runtime(name->frame->kind))
+        return language_of(name->frame->kind)->name;
     const struct module *module = profile_module(display->profile, name->frame->module);
     return text_basename(profile_string(display->profile, module->path));
 }
@@ -191,11 +189,19 @@ void top_model_free(struct top_model *model)
     interner_free(&model->names);
 }
 
+static enum frame_choice next_frames(enum frame_choice shown)
+{
+    if (shown == FRAMES_ALL)
+        return FRAMES_USER;
+    for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++)
+        if (kind_is_runtime(kind) && frames_of_kind(kind) > shown)
+            return frames_of_kind(kind);
+    return FRAMES_ALL;
+}
+
 void top_model_switch_frames(struct top_model *model)
 {
-    model->frames = model->frames == FRAMES_ALL    ? FRAMES_USER
-                    : model->frames == FRAMES_USER ? FRAMES_PYTHON
-                                                   : FRAMES_ALL;
+    model->frames = next_frames(model->frames);
     close_callers(model);
     top_model_refresh(model);
 }

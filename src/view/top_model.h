@@ -51,7 +51,7 @@ void top_model_show(struct top_model *model, struct profile *profile);
 void top_model_refresh(struct top_model *model);
 void top_model_free(struct top_model *model);
 
-/* Goes from all frames to those of user space, to Python's, and round again. */
+/* Goes from all frames to those of user space, to each runtime's, and round again. */
 void top_model_switch_frames(struct top_model *model);
 void top_model_move(struct top_model *model, long rows);
 /* Shows the callers of the function under the cursor, or the functions of the process. */

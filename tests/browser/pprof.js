@@ -59,7 +59,13 @@ function pprof(metrics, samples, about = {}) {
     ]),
     ...functions.map((name, i) => [
       5,
-      message([1, i + 1], [2, string(name)], [4, string('/src/app.c')], [1002, string('app.c')]),
+      message(
+        [1, i + 1],
+        [2, string(name)],
+        [4, string('/src/app.c')],
+        [1000, about.kinds?.[name] ?? 0],
+        [1002, string('app.c')],
+      ),
     ]),
     [10, about.durationNs ?? 0],
     [1000, 1],

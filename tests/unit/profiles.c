@@ -116,7 +116,7 @@ static uint32_t draw_frame(struct profile *profile, uint64_t *state)
         frame.module = profile_add_module(profile, "/lib/libc.so.6", draw(state, 2) ? "ab12" : "");
     frame.line = (uint32_t)draw(state, 300);
     frame.start_line = (uint32_t)draw(state, 3);
-    frame.kind = (uint32_t)draw(state, FRAME_TRUNCATED + 1);
+    frame.kind = (uint32_t)draw(state, FRAME_KIND_COUNT + 1); /* the last is a later release's */
     frame.flags = (uint32_t)draw(state, frame.kind == FRAME_NATIVE ? 64 : 2);
     return profile_add_frame(profile, &frame);
 }

@@ -37,9 +37,9 @@ static void frame_choices_keep_every_count(void **state)
         assert_shaped(profile, "kswapd 1\npy;[truncated];spin 2\npy;main;f (pkg/app.py);sort 5\n",
                       .frames = FRAMES_USER, .no_inline = true);
         assert_shaped(profile, "kswapd;shrink_[k] 1\npy;[truncated] 2\npy;read_[k] 5\n",
-                      .frames = FRAMES_KERNEL);
+                      .frames = frames_of_kind(FRAME_KERNEL));
         assert_shaped(profile, "kswapd 1\npy;[truncated] 2\npy;f (pkg/app.py:3) 5\n",
-                      .frames = FRAMES_PYTHON, .lines = true);
+                      .frames = frames_of_kind(FRAME_PYTHON), .lines = true);
         assert_shaped(
             profile,
             "kswapd;shrink_[k] 1\npy;[truncated];spin 2\npy;main;eval;sort;merge;read_[k] 5\n",
@@ -54,7 +54,7 @@ static void formats_without_labels_keep_their_process(void **state)
     for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
         AUTO(profile_freep) struct profile *copy = reread(profile, formats[i]);
         assert_shaped(copy, "kswapd 1\npy;[truncated] 2\npy;f (pkg/app.py) 5\n",
-                      .frames = FRAMES_PYTHON);
+                      .frames = frames_of_kind(FRAME_PYTHON));
     }
 }
 

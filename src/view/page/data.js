@@ -1,6 +1,27 @@
 // Unpacks the profile that view/html.c wrote into the page.
 
-/** @typedef {'native'|'kernel'|'python'|'jit'|'truncated'|'process'|'thread'} Kind */
+/**
+ * For each theme, the two ends of a range of shades, as #rrggbb.
+ * @typedef {{name: string, light: string[], dark: string[]}} Colours
+ */
+
+/**
+ * A kind of frame, or one of "inlined", "process" and "thread". `level` rises toward the machine.
+ * @typedef {Colours & {title: string, level: number, inKey: boolean}} Look
+ */
+
+/**
+ * How frames are coloured.
+ * @typedef {object} Scheme
+ * @property {Look[]} all
+ * @property {number} shadeCount
+ * @property {Colours[]} changes "more" and "less", each from the whole of a change to none
+ * @property {number} changeExponent
+ */
+
+/** @typedef {{step: number, names: string[]}} Ladder each unit is `step` times the one before */
+
+/** @typedef {Record<'time'|'bytes'|'clock', Ladder> & {clockFromSeconds: number}} Units */
 
 /**
  * @typedef {object} Metric
@@ -35,6 +56,8 @@
  * @typedef {object} About
  * @property {string} title
  * @property {string} version
+ * @property {Scheme} scheme
+ * @property {Units} units
  * @property {Source[]} sources one, or a comparison's new profile and then its base
  * @property {Findings | null} findings
  * @property {string[]} notices
@@ -55,8 +78,9 @@
 /**
  * @typedef {object} Tables
  * @property {boolean} compares
- * @property {Kind[]} kinds of the functions
+ * @property {string[]} kinds of the functions, as names of looks
  * @property {string[]} looks the same, but "inlined" for a function that never has a frame of its own
+ * @property {Uint32Array} shades of the functions
  * @property {Record<'fn'|'file'|'module'|'line'|'inlined', Uint32Array>} sites
  * @property {Stacks} stacks
  * @property {{stack: Uint32Array, labels: Uint32Array, timeNs: Float64Array}} samples
@@ -64,9 +88,6 @@
  */
 
 /** @typedef {About & Tables} Profile */
-
-/** @type {Kind[]} In the order of enum scene_kind. */
-const KINDS = ['native', 'kernel', 'python', 'jit', 'truncated', 'process', 'thread'];
 
 /** Reads the numbers that html.c packs into text, five bits to a character. */
 class Unpacker {
@@ -139,7 +160,9 @@ function unpackSamples(packed, timeline) {
  */
 export function unpackProfile(about, tables) {
   const packed = new Unpacker(tables);
-  const kinds = about.names.map(() => KINDS[packed.next()]);
+  const [lookIds, shades] = Array.from({ length: 2 }, () => new Uint32Array(about.names.length));
+  packed.fill(lookIds, shades);
+  const kinds = Array.from(lookIds, (id) => about.scheme.all[id].name);
   const sites = unpackSites(packed);
   const looks = kinds.map(() => 'inlined');
   sites.fn.forEach((fn, site) => {
@@ -155,6 +178,7 @@ export function unpackProfile(about, tables) {
     compares: about.sources.length > 1,
     kinds,
     looks,
+    shades,
     sites,
     stacks,
     samples,
@@ -163,8 +187,16 @@ export function unpackProfile(about, tables) {
 }
 
 /**
+ * The looks that the key to the colours explains, from the program's own code down to the kernel.
+ * @param {Profile} profile
+ */
+export function keyLooks({ scheme }) {
+  return scheme.all.filter(({ inKey }) => inKey).sort((a, b) => a.level - b.level);
+}
+
+/**
  * Processes and threads are drawn as frames, but are not functions.
- * @param {Kind} kind
+ * @param {string} kind
  */
 export function isCode(kind) {
   return kind !== 'process' && kind !== 'thread';

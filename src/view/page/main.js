@@ -6,7 +6,7 @@ import { byId } from './dom.js';
 import { FlamePane } from './flame.js';
 import { functionCosts } from './functions.js';
 import { showHeader } from './header.js';
-import { Palette } from './palette.js';
+import { installScheme, Palette } from './palette.js';
 import { matchDepths, matchedCost, matchingNodes, searchFunctions } from './search.js';
 import { hideFrames, largerCosts, select } from './selection.js';
 import { setUpShell } from './shell.js';
@@ -15,7 +15,7 @@ import { FunctionTable } from './table.js';
 import { TimelineStrip } from './timeline.js';
 import { Toolbar } from './toolbar.js';
 import { CallTree } from './tree.js';
-import { spellAmount, spellGrowth, spellShare, spellValue } from './units.js';
+import { spellAmount, spellGrowth, spellShare, spellValue, useUnits } from './units.js';
 
 /** @import { Profile } from './data.js' */
 /** @import { Search } from './search.js' */
@@ -72,6 +72,8 @@ function describeMatches(tree, zoom, search, depths) {
 class Page {
   /** @param {Profile} profile */
   constructor(profile) {
+    useUnits(profile.units);
+    installScheme(profile.scheme);
     this.profile = profile;
     this.state = stateFromHash(location.hash);
     /** @type {Map<string, {inputs: unknown[], result: unknown}>} */
@@ -82,9 +84,9 @@ class Page {
       if (how !== 'later') storeState(this.state, how);
       this.render();
     };
-    this.palette = new Palette();
+    this.palette = new Palette(profile.scheme);
     setUpShell(() => {
-      this.palette = new Palette();
+      this.palette = new Palette(profile.scheme);
       this.render();
     });
     showHeader(profile, this.update);

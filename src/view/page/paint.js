@@ -97,9 +97,10 @@ export class Painter {
     const { node } = box;
     const name = layout.tree.nameOf(node);
     const look = lookOf(layout.tree, node);
+    const shade = node.parent ? layout.tree.selection.profile.shades[node.fn] : 0;
     const faded = marks.matches ? !marks.matches[node.fn] : node.depth < layout.zoom.depth;
     context.globalAlpha = faded ? 0.3 : 1;
-    this.fill(box, y, this.compares ? palette.ofChange(node) : palette.ofFrame(look, name));
+    this.fill(box, y, this.compares ? palette.ofChange(node) : palette.ofFrame(look, shade));
     if (this.compares ? !node.value : look === 'truncated') this.fill(box, y, this.hatch);
     context.globalAlpha = 1;
     if (node.parent && node.fn === marks.chosen) {

@@ -1,10 +1,10 @@
-// Gives the canvases their colours, which the style sheet defines for each theme.
+// Gives the canvases their colours: the style sheet's, and those of frames, which come as data.
 
 import { changeOf } from './units.js';
 
+/** @import { Scheme } from './data.js' */
 /** @import { CallNode, CallTree } from './tree.js' */
 
-const SHADES = 7;
 const CHANGE_STEPS = 24;
 
 /**
@@ -17,9 +17,25 @@ export function lookOf(tree, node) {
   return node.inlined === node.count ? 'inlined' : tree.selection.profile.kinds[node.fn];
 }
 
+/**
+ * Adds the scheme to the style sheet: the properties --NAME and --NAME-2, and a swatch's class.
+ * @param {Scheme} scheme
+ */
+export function installScheme({ all, changes }) {
+  const [sheet] = document.styleSheets;
+  const add = (/** @type {string} */ rule) => sheet.insertRule(rule, sheet.cssRules.length);
+  for (const { name, light, dark } of [...all, ...changes]) {
+    add(`:root { --${name}: ${light[0]}; --${name}-2: ${light[1]} }`);
+    add(`:root[data-theme='dark'] { --${name}: ${dark[0]}; --${name}-2: ${dark[1]} }`);
+    add(`.swatch.${name} { background: var(--${name}) }`);
+  }
+}
+
 /** The colours of the theme at the time that it is made. */
 export class Palette {
-  constructor() {
+  /** @param {Scheme} scheme */
+  constructor(scheme) {
+    this.scheme = scheme;
     this.style = getComputedStyle(document.documentElement);
     /** @type {Map<string, string>} */
     this.known = new Map();
@@ -54,16 +70,11 @@ export class Palette {
   }
 
   /**
-   * The shade follows the name, so a function looks the same wherever it appears.
    * @param {string} look
-   * @param {string} name
+   * @param {number} shade
    */
-  ofFrame(look, name) {
-    let hash = 0;
-    for (let i = Math.max(0, name.length - 32); i < name.length; i++) {
-      hash = (hash * 31 + name.charCodeAt(i)) >>> 0;
-    }
-    return this.mix(look, `${look}-2`, (hash % SHADES) / (SHADES - 1));
+  ofFrame(look, shade) {
+    return this.mix(look, `${look}-2`, shade / (this.scheme.shadeCount - 1));
   }
 
   /**
@@ -72,8 +83,11 @@ export class Palette {
    */
   ofChange({ value, base }) {
     const change = changeOf(value, base);
-    const depth = change ? (Math.abs(change) / Math.max(value, base)) ** 0.6 : 0;
+    const depth = change
+      ? (Math.abs(change) / Math.max(value, base)) ** this.scheme.changeExponent
+      : 0;
     const share = Math.round(depth * CHANGE_STEPS) / CHANGE_STEPS;
-    return this.mix('same', change > 0 ? 'more' : 'less', share);
+    const name = change > 0 ? 'more' : 'less';
+    return this.mix(`${name}-2`, name, share);
   }
 }

@@ -1,5 +1,6 @@
 // The strip of activity over time. Dragging across it picks the stretch that the page shows.
 
+import { keyLooks } from './data.js';
 import { byId, byIdAs, element, hideTooltip, prepareCanvas, showTooltip, snap } from './dom.js';
 import { matchLabels, metricIndex, samplesLast } from './selection.js';
 import { spellAmount, spellDuration } from './units.js';
@@ -8,8 +9,6 @@ import { spellAmount, spellDuration } from './units.js';
 /** @import { Palette } from './palette.js' */
 /** @import { State, Update } from './state.js' */
 
-/** A bar is stacked by the kind of code that was running. The last, on top, also holds waiting. */
-const LAYERS = ['python', 'jit', 'native', 'kernel', 'process'];
 const BAR_WIDTH = 4;
 const AXIS_HEIGHT = 16;
 const TICK_SPACING = 90;
@@ -40,6 +39,8 @@ export class TimelineStrip {
     /** Picked times are round, which keeps the address short. */
     this.grainNs = Math.max(1, 10 ** Math.floor(Math.log10(this.endNs / 2000)));
     this.barNs = this.endNs;
+    /** A bar is stacked by the kind of code that was running. The last, on top, also holds waiting. */
+    this.layers = [...keyLooks(profile).map(({ name }) => name), 'process'];
     /** @type {Float64Array[]} by layer and bar */
     this.bars = [];
     this.barsKey = '';
@@ -96,13 +97,13 @@ export class TimelineStrip {
     // A whole number of periods to a bar, or steady work would look like a comb.
     const period = this.periodNs || 1;
     this.barNs = Math.ceil((this.endNs * BAR_WIDTH) / width / period) * period;
-    this.bars = LAYERS.map(() => new Float64Array(Math.ceil(this.endNs / this.barNs)));
+    this.bars = this.layers.map(() => new Float64Array(Math.ceil(this.endNs / this.barNs)));
     const wanted = matchLabels(profile, state.where);
     const metric = metricIndex(profile, state.metric);
     const [values] = profile.values[metric];
     const spreads = samplesLast(profile.metrics[metric]);
     const layerOf = (/** @type {string} */ kind) =>
-      this.bars[LAYERS.indexOf(LAYERS.includes(kind) ? kind : 'process')];
+      this.bars[this.layers.indexOf(this.layers.includes(kind) ? kind : 'process')];
     const layers = kinds.map(layerOf);
     const waits = profile.labelSets.map((labels) => labels.state && labels.state !== 'running');
     for (let i = 0; i < values.length; i++) {
@@ -148,7 +149,7 @@ export class TimelineStrip {
       let y = floor;
       this.bars.forEach((layer, index) => {
         const tall = (layer[bar] / tallest) * (floor - 3);
-        context.fillStyle = palette.get(LAYERS[index]);
+        context.fillStyle = palette.get(this.layers[index]);
         context.fillRect(xOf(from), (y -= tall), xOf(to) - xOf(from) - snap(1, ratio), tall);
       });
     }

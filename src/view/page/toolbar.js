@@ -1,14 +1,13 @@
 // The controls: the view, the metric, filters by label, hidden kinds of frame and the search box.
 
+import { keyLooks } from './data.js';
 import { button, byId, byIdAs, element, swatch } from './dom.js';
 import { metricIndex } from './selection.js';
-import { KIND_TITLES } from './tooltip.js';
 import { spellShare } from './units.js';
 
 /** @import { Profile } from './data.js' */
 /** @import { State, Update } from './state.js' */
 
-const HIDEABLE = ['python', 'native', 'inlined', 'jit', 'kernel'];
 const LEADING_LABELS = ['process', 'thread', 'state'];
 const MAX_LABEL_CHOICES = 2000;
 
@@ -65,10 +64,10 @@ export class Toolbar {
   /** The key to the colours is also what hides a kind of frame. */
   addToggles() {
     const { kinds, sites } = this.profile;
-    /** @type {Set<string>} */
     const present = new Set(kinds);
     if (sites.inlined.includes(1)) present.add('inlined');
-    const toggles = HIDEABLE.filter((kind) => present.has(kind)).map((kind) => {
+    const looks = keyLooks(this.profile).filter(({ name }) => present.has(name));
+    const toggles = looks.map(({ name: kind, title }) => {
       const toggle = () => {
         const { hide } = this.current();
         this.update({
@@ -76,7 +75,7 @@ export class Toolbar {
         });
       };
       const attributes = { 'data-kind': kind, title: 'Show or hide these frames' };
-      return button(attributes, toggle, swatch(kind), KIND_TITLES[kind]);
+      return button(attributes, toggle, swatch(kind), title);
     });
     byId('kinds').append(...toggles);
     return toggles;

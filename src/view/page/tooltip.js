@@ -16,17 +16,6 @@ import {
 /** @import { Box, Layout } from './layout.js' */
 /** @import { Selection } from './selection.js' */
 
-/** @type {Record<string, string>} */
-export const KIND_TITLES = {
-  python: 'Python',
-  native: 'Native',
-  inlined: 'Inlined',
-  jit: 'JIT',
-  kernel: 'Kernel',
-  truncated: 'The callers are unknown',
-  process: 'Process',
-  thread: 'Thread',
-};
 const MAX_NAME_LENGTH = 600;
 
 /**
@@ -88,7 +77,8 @@ export function describeBox(layout, { node, skip }) {
   if (!tree.inverted) figures.append(figureRow(selection, 'Self', tree.selfOf(node)));
   const look = lookOf(tree, node);
   const sites = new Set(tree.stacksOf(node).map((stack) => tree.siteAt(stack, node.depth - 1)));
-  const notes = [KIND_TITLES[look], ...describePlaces(selection.profile, sites)];
+  const kind = selection.profile.scheme.all.find((other) => other.name === look)?.title;
+  const notes = [kind, ...describePlaces(selection.profile, sites)];
   if (node.inlined && look !== 'inlined') notes[0] += ', partly inlined';
   const parts = [
     element('b', {}, title),

@@ -1,34 +1,29 @@
 // Spells amounts, shares and changes for people.
 
-/** @import { Metric } from './data.js' */
+/** @import { Ladder, Metric, Units } from './data.js' */
 
-/** @type {[number, string][]} */
-const TIME_STEPS = [
-  [3600e9, 'h'],
-  [60e9, 'min'],
-  [1e9, 's'],
-  [1e6, 'ms'],
-  [1e3, 'µs'],
-  [1, 'ns'],
-];
-/** @type {[number, string][]} */
-const SIZE_STEPS = [
-  [2 ** 40, 'TiB'],
-  [2 ** 30, 'GiB'],
-  [2 ** 20, 'MiB'],
-  [1024, 'KiB'],
-  [1, 'B'],
-];
 const COUNT_FORMAT = new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 });
 
+/** @type {Units} */
+let units;
+
 /**
- * @param {number} value
- * @param {[number, string][]} steps
+ * Takes the units of base/units.c, so that the page spells an amount as the tables do.
+ * @param {Units} given
  */
-function inSteps(value, steps) {
-  const [size, suffix] = steps.find(([step]) => value >= step) ?? steps[steps.length - 1];
-  const scaled = value / size;
-  return `${scaled.toFixed(size === 1 || scaled >= 100 ? 0 : scaled >= 10 ? 1 : 2)} ${suffix}`;
+export function useUnits(given) {
+  units = given;
+}
+
+/**
+ * Three significant digits, or none after the point for the first unit, which does not divide.
+ * @param {Ladder} ladder
+ * @param {number} value
+ */
+function climb({ step, names }, value) {
+  let rung = 0;
+  for (; rung + 1 < names.length && value >= step - 0.5; rung++) value /= step;
+  return `${value.toFixed(!rung || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${names[rung]}`;
 }
 
 /** @param {number} count */
@@ -38,7 +33,13 @@ export function spellCount(count) {
 
 /** @param {number} ns */
 export function spellDuration(ns) {
-  return ns ? inSteps(ns, TIME_STEPS) : '0';
+  const seconds = Math.round(ns / 1e9);
+  if (seconds < units.clockFromSeconds) return ns ? climb(units.time, ns) : '0';
+  const { step, names } = units.clock;
+  const rung = Number(seconds >= step * step);
+  const minor = rung ? Math.round(seconds / step) : seconds;
+  const rest = String(minor % step).padStart(2, '0');
+  return `${Math.floor(minor / step)}${names[rung + 1]} ${rest}${names[rung]}`;
 }
 
 /**
@@ -48,7 +49,7 @@ export function spellDuration(ns) {
  */
 export function spellValue(value, metric) {
   if (metric.quantity === 'time') return spellDuration(value);
-  return metric.quantity === 'bytes' ? inSteps(value, SIZE_STEPS) : spellCount(value);
+  return metric.quantity === 'bytes' ? climb(units.bytes, value) : spellCount(value);
 }
 
 /**
