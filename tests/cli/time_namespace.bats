@@ -36,7 +36,7 @@ assert_true_times() {
         "\(map(.ts) | min / 1e6) \(map(.ts + (.dur // 0)) | max / 1e6)"' trace.json)
     assert_that "$first >= 0.29 && $last >= $first + 0.15 && $last <= $(stat_of .duration_seconds) + 0.01"
     "$HOTWALK" report out.pb.gz --metric wall --where process=sleep -o wall.folded
-    assert_that "$(total wall.folded) >= 0.29e9 && $(total wall.folded) <= $(stat_of .duration_seconds) * 1e9"
+    assert_that "$(total wall.folded) >= 290000 && $(total wall.folded) <= $(stat_of .duration_seconds) * 1e6"
 }
 
 RECORD=(record --mode 'cpu,wall' --timeline -o out.pb.gz --stats stats.json --)
