@@ -176,6 +176,7 @@ void cost_table_fill(struct cost_table *table, const struct cost_input inputs[SI
     bool to_time = converts_to_time(inputs);
     table->quantity = to_time ? QUANTITY_TIME : measure->quantity;
     table->follows_speed = table->quantity == QUANTITY_TIME || counts_samples(measure);
+    table->ran_together = profile_fact(inputs[SIDE_BASE].display->profile, FACT_TOGETHER);
 
     for_each_side(side) {
         const struct display *display = inputs[side].display;

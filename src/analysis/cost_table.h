@@ -60,6 +60,7 @@ struct cost_table {
     bool follows_speed;             /* a slower machine raises them */
     double scale[SIDE_COUNT];       /* the cost of a value of 1 in the profile */
     double sample_cost[SIDE_COUNT]; /* the cost that one sample stands for */
+    bool ran_together; /* each pair ran at once, and its totals are the kernel's, not samples */
 
     vec_u32 function_of_name[SIDE_COUNT]; /* by the names of that side's display */
     struct interner texts, path_keys;

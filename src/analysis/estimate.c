@@ -16,6 +16,7 @@
 
 /* A machine that flips between two speeds can favour one side in a few pairs running. */
 #define PAIR_SPREAD_GUESS 0.05
+#define TOGETHER_SPREAD_GUESS 0.007
 
 /* How strongly code follows the controls' speed, before the runs say otherwise. */
 #define RESPONSE_GUESS 0.9
@@ -131,9 +132,14 @@ static struct estimate estimate_pairs(const struct controls *controls, const dou
     size_t pairs = table->runs[SIDE_BASE];
     struct estimate estimate = costs_of(series, table->runs);
     double expected = 0, slope_error = 0, fitted_df = 0, unexplained = table->follows_speed;
-    for_each_side(side)
-        expected +=
-            controls->dispersion * cost_table_sampling_variance(table, side, estimate.cost[side]);
+    for_each_side(side) {
+        /* Where the total is exact, samples only divide it, and their error is binomial. */
+        double open_share = table->ran_together && table->total[side] > 0
+                                ? fmax(0, 1 - estimate.cost[side] / table->total[side])
+                                : 1;
+        expected += controls->dispersion * open_share *
+                    cost_table_sampling_variance(table, side, estimate.cost[side]);
+    }
 
     AUTO_FREE double *differences = differences_of(series, pairs, 1);
     if (speed) {
@@ -151,7 +157,8 @@ static struct estimate estimate_pairs(const struct controls *controls, const dou
         summary.variance *= summary.df / (summary.df - fitted_df);
         summary.df -= fitted_df;
     }
-    expected += square(unexplained * PAIR_SPREAD_GUESS * estimate.cost[SIDE_BASE]);
+    double spread = table->ran_together ? TOGETHER_SPREAD_GUESS : PAIR_SPREAD_GUESS;
+    expected += square(unexplained * spread * estimate.cost[SIDE_BASE]);
     summary = moderate(controls, summary, expected);
     estimate.growth = summary.centre;
     add_error(&estimate, summary.variance / (double)pairs + slope_error, summary.df);

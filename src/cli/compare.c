@@ -7,10 +7,6 @@
 #include "cli/subcommand.h"
 #include "profile/merge.h"
 
-enum {
-    COMMAND_HZ = 999
-};
-
 struct compare_settings {
     struct gate_settings gate;
     struct recorder_options recorder;
@@ -85,7 +81,7 @@ static int plan_recording(struct compare_settings *settings, struct error *err)
     options->target.commands = true;
     options->symbols.inlines = !shaping->no_inline;
     options->symbols.lines = options->symbols.inlines || shaping->lines || shaping->frame_format;
-    return recording_finish_options(options, COMMAND_HZ, err);
+    return recording_finish_options(options, contest_default_hz(&settings->contest), err);
 }
 
 static int write_stats(const struct contest *contest, struct outfile *file, struct error *err)

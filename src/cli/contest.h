@@ -3,7 +3,7 @@
 
 #include "analysis/schedule.h"
 #include "cli/options.h"
-#include "record/run.h"
+#include "record/survey.h"
 
 struct count {
     bool is_given;
@@ -14,7 +14,7 @@ struct contest_settings {
     struct run_options run;
     struct count repeat, max_runs, warmups;
     int64_t max_time_ns;
-    bool as_root;
+    bool as_root, together;
 };
 
 /* These go into a struct contest_settings. */
@@ -26,6 +26,7 @@ struct contest {
     struct schedule schedule;
     struct recorder *recorder;
     struct profile *sums[SIDE_COUNT];
+    struct survey surveys[SIDE_COUNT]; /* for --together */
     size_t pairs;
     int64_t deadline_ns;
     bool is_interrupted;
@@ -34,6 +35,8 @@ struct contest {
 /* Checks the settings and the two commands. `contest` starts zeroed, and keeps both. */
 int contest_plan(struct contest *contest, const struct contest_settings *settings,
                  const struct arguments *arguments, struct error *err);
+/* The rate to use where -F is not given. */
+uint32_t contest_default_hz(const struct contest_settings *settings);
 /* Loads the recorder, and keeps `options`. */
 int contest_start(struct contest *contest, const struct recorder_options *options,
                   struct error *err);

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -51,6 +52,18 @@ static bool redirect(const struct command *command)
     return !command->stdout_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
 }
 
+static bool place(const struct command *command)
+{
+    if (command->has_own_group && setpgid(0, 0) < 0)
+        return false;
+    if (!command->is_bound)
+        return true;
+    size_t size = CPU_ALLOC_SIZE(command->cpu + 1);
+    AUTO_FREE cpu_set_t *cpus = alloc_zeroed(size, 1);
+    CPU_SET_S(command->cpu, size, cpus);
+    return sched_setaffinity(0, size, cpus) == 0;
+}
+
 static bool become(const struct identity *user)
 {
     /* Capabilities that were granted to hotwalk are not the command's. */
@@ -89,7 +102,7 @@ __attribute__((noreturn)) static void run_child(int channel)
     vec_push(&strings, NULL);
 
     restore_inheritance();
-    if (strings.items[0] && redirect(&order.command) &&
+    if (strings.items[0] && redirect(&order.command) && place(&order.command) &&
         become(order.command.as_root ? NULL : identity_of_invoker())) {
         environ = strings.items + order.word_count + 1;
         execvp(strings.items[0], strings.items);

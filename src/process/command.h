@@ -14,6 +14,12 @@ struct command {
     bool stdout_to_stderr; /* our standard output carries a profile */
     bool quiet;            /* no input, and its standard output is dropped */
     bool hides_errors;     /* with `quiet`, its standard error is dropped too */
+    bool has_own_group;    /* it leads a process group, which the terminal's signals do not reach */
+    bool is_bound;         /* to `cpu` alone */
+    int cpu;
+    /* For the recorder. */
+    bool is_shell; /* it is hotwalk's own shell, whose samples get LABEL_SHELL */
+    uint32_t run;  /* the run label of all its processes, where commands run at once; else 0 */
 };
 
 /* A process that waits to execute its command, and that ends instead if we do. */

@@ -183,6 +183,19 @@ void processes_expect(struct processes *processes, uint32_t pid)
     process_refresh_root(process);
 }
 
+void processes_set_run(struct processes *processes, uint32_t pid, uint32_t run)
+{
+    struct process *process = find(processes, pid);
+    if (process)
+        process->run = run;
+}
+
+uint32_t processes_run_of(const struct processes *processes, uint32_t pid)
+{
+    const struct process *process = find(processes, pid);
+    return process ? process->run : 0;
+}
+
 void processes_fork(struct processes *processes, uint32_t parent_pid, uint32_t pid, int64_t time_ns)
 {
     const struct process *known = find(processes, pid), *parent = find(processes, parent_pid);
@@ -195,6 +208,7 @@ void processes_fork(struct processes *processes, uint32_t parent_pid, uint32_t p
     }
     struct process *child = replace(processes, pid);
     child->is_target = true;
+    child->run = parent->run;
     child->born_ns = time_ns;
     child->first_stack_top = parent->first_stack_top;
     child->is_incomplete = parent->is_incomplete || time_ns < processes->gap_until_ns;

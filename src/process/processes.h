@@ -16,6 +16,7 @@ struct process {
     uint32_t pid;
     uint32_t tid; /* the thread last heard of */
     char name[TASK_NAME_SIZE];
+    uint32_t run; /* the label that it has from its command, or 0 */
     bool is_target;
     bool leader_has_exited; /* so its end is looked for in each round */
     bool may_have_ended;    /* unheard, so its end is looked for once */
@@ -54,6 +55,9 @@ void processes_free(struct processes *processes);
 void processes_seed(struct processes *processes, uint32_t pid);
 /* Makes a process a target from its next exec. */
 void processes_expect(struct processes *processes, uint32_t pid);
+/* Gives a known process a run label, which its descendants inherit. */
+void processes_set_run(struct processes *processes, uint32_t pid, uint32_t run);
+uint32_t processes_run_of(const struct processes *processes, uint32_t pid);
 
 void processes_forget(struct processes *processes, uint32_t pid);
 

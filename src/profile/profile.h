@@ -63,8 +63,11 @@ struct label_set {
 #define LABEL_CGROUP "cgroup"
 #define LABEL_RUN "run" /* 1 is the first of `runs` */
 #define LABEL_GREENLET "greenlet"
-#define LABEL_STATE "state" /* of wall time: running, runnable, sleeping or disk */
+#define LABEL_STATE "state"         /* of wall time: running, runnable, sleeping or disk */
+#define LABEL_SHELL "hotwalk_shell" /* of the shell that `compare` starts; in no output */
 
+/* A fact: the runs were made at once with those of another command, and how. */
+#define FACT_TOGETHER "together"
 /* A fact: the exit status of a recorded command that failed, or that a signal cut short. */
 #define FACT_FAILED_STATUS "failed_status"
 

@@ -35,11 +35,15 @@ int launch_start(struct launch *launch, struct recorder *recorder, const struct 
     AUTO(child_free) struct child child = { .channel = -1 };
     if (child_start(&child, command, err) < 0)
         return -1;
-    *launch = (struct launch){ .recorder = recorder, .pid = child.pid };
+    *launch = (struct launch){ .recorder = recorder,
+                               .pid = child.pid,
+                               .has_own_group = command->has_own_group };
     if (child.notice)
         recorder_add_notice(recorder, child.notice);
     if (is_target(launch))
         recorder_expect_command(recorder, (uint32_t)child.pid, child.executable);
+    if (command->is_shell || command->run)
+        recorder_label_command(recorder, (uint32_t)child.pid, command->is_shell, command->run);
     launch->start_ns = clock_monotonic_ns();
     launch->exec_errno = child_release(&child);
     if (launch->exec_errno)
@@ -72,7 +76,7 @@ bool launch_signal(const struct launch *launch, int number)
     vec_for_each(pid, &pids) {
         kill((pid_t)*pid, number);
         /* A stopped process could not act on it. */
-        if (number == SIGTERM)
+        if (number == SIGTERM || (number && launch->has_own_group))
             kill((pid_t)*pid, SIGCONT);
     }
     return pids.len;

@@ -8,7 +8,7 @@
 struct launch {
     struct recorder *recorder;
     pid_t pid; /* until it is reaped */
-    bool has_ended;
+    bool has_own_group, has_ended;
     int64_t start_ns;
     int exec_errno;  /* why it could not be run, or 0 */
     int wait_status; /* as waitpid gives it */

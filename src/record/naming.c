@@ -236,6 +236,8 @@ static uint32_t name_context(const struct job *job, uint32_t id)
     add_number_label(profile, &labels, LABEL_TID, context->tid);
     if (context->greenlet)
         add_number_label(profile, &labels, LABEL_GREENLET, context->greenlet);
+    if (context->is_shell)
+        add_label(profile, &labels, LABEL_SHELL, "yes");
     if (context->run)
         add_number_label(profile, &labels, LABEL_RUN, context->run);
     if (context->state >= 0 && (size_t)context->state < ARRAY_LEN(states))

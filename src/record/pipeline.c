@@ -205,7 +205,10 @@ static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *
         .process_name = add_task_name(pipeline, record->process_name),
         .thread_name = add_task_name(pipeline, record->thread_name),
         .cgroup = cgroup_name(pipeline, record->cgroup_id, record->id.tid),
-        .run = pipeline->run,
+        .run = pipeline->has_runs_at_once ? processes_run_of(&pipeline->processes, record->id.pid)
+                                          : pipeline->run,
+        .is_shell =
+            pipeline->starts_with_shell && record->id.exec_count <= pipeline->shell_exec_count,
         .state = NO_THREAD_STATE,
     };
     if (record->source == SOURCE_THREAD)
@@ -219,6 +222,11 @@ static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *
 static void add_sample(struct pipeline *pipeline, const struct raw_sample *sample)
 {
     const struct sample_record *record = sample->record;
+    /* After records of forks were lost, a process may be of either command. */
+    if (pipeline->has_runs_at_once && !processes_run_of(&pipeline->processes, record->id.pid)) {
+        pipeline->tally.account.lost += record->source == SOURCE_TICK;
+        return;
+    }
     struct tally_entry entry = { .time_ns = (int64_t)record->header.time_ns };
     python_stacks_begin(&pipeline->python, sample->parts, sample->part_count);
     if (!(record->flags & (SAMPLE_WITHOUT_STACKS | SAMPLE_SAME_STACKS)))
@@ -242,6 +250,8 @@ static void note_exec(struct pipeline *pipeline, const struct exec_record *recor
 {
     struct process *process =
         processes_resolve(&pipeline->processes, &record->id, NULL, (int64_t)record->header.time_ns);
+    if (!pipeline->shell_exec_count || record->id.exec_count < pipeline->shell_exec_count)
+        pipeline->shell_exec_count = record->id.exec_count;
     if (!record->is_first)
         return;
     /* A new container's root and group may not outlive its first process. */

@@ -16,7 +16,9 @@ struct pipeline {
     int64_t period_ns;
     uint32_t max_kernel_depth;
     bool has_wall_time;
-    uint32_t run; /* the label for the samples to come, or 0 */
+    uint32_t run;           /* the label for the samples to come, or 0 */
+    bool has_runs_at_once;  /* so each process has a run label of its own */
+    bool starts_with_shell; /* every command does, and that shell's samples are to be labelled */
 
     struct processes processes;
     struct sideband sideband;
@@ -25,6 +27,8 @@ struct pipeline {
     struct wall_time wall;
     struct python_stacks python;
 
+    /* The kernel's count of execs in that shell. Its subshells have the same, and programs more. */
+    uint64_t shell_exec_count;
     struct unwinder *unwinder;
     struct map kernel_sites; /* by address */
     struct map cgroup_names; /* by id */

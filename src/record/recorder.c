@@ -447,6 +447,23 @@ void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char
     __atomic_store_n(&recorder->programs.control->armed_pid, pid, __ATOMIC_SEQ_CST);
 }
 
+bool recorder_expects_command(const struct recorder *recorder)
+{
+    return __atomic_load_n(&recorder->programs.control->armed_pid, __ATOMIC_SEQ_CST);
+}
+
+void recorder_label_command(struct recorder *recorder, uint32_t pid, bool is_shell, uint32_t run)
+{
+    recorder->pipeline.starts_with_shell = is_shell;
+    recorder->pipeline.has_runs_at_once = run;
+    processes_set_run(&recorder->pipeline.processes, pid, run);
+}
+
+uint32_t recorder_run_of(const struct recorder *recorder, uint32_t pid)
+{
+    return processes_run_of(&recorder->pipeline.processes, pid);
+}
+
 void recorder_list_processes(struct recorder *recorder, vec_u32 *pids)
 {
     run_round(recorder);

@@ -47,6 +47,13 @@ bool recorder_target_ended(struct recorder *recorder);
 
 /* For record/run.h. The process becomes a target when it next executes a program. */
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable);
+/* True until that has happened. Only one process can be expected at a time. */
+bool recorder_expects_command(const struct recorder *recorder);
+/* Call after recorder_expect_command. The fields of struct command with these names say what they
+ * mean. */
+void recorder_label_command(struct recorder *recorder, uint32_t pid, bool is_shell, uint32_t run);
+/* The run label that a process has from its command, or 0. */
+uint32_t recorder_run_of(const struct recorder *recorder, uint32_t pid);
 /* Notes a finished run, unless `usage` is NULL. What the command left behind is no target from now
  * on. */
 void recorder_end_command(struct recorder *recorder, const struct run *usage);

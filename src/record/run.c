@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "process/procfs.h"
-#include "record/launch.h"
 
 #define EXIT_POLL_NS (10 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
@@ -130,6 +129,7 @@ static void follow_descendants(struct session *session, int64_t deadline_ns)
         int64_t now_ns = clock_monotonic_ns();
         if (now != before || is_ready_to_run)
             active_ns = now_ns;
+        session->result->has_survivors = now;
         if (!now || now_ns - active_ns > MAX_IDLE_NS)
             return;
         if (now_ns >= deadline_ns) {
@@ -147,10 +147,14 @@ static enum run_end record_until_end(struct session *session, bool has_command)
     int64_t deadline_ns = options->duration_ns
                               ? session->start_ns + options->delay_ns + options->duration_ns
                               : INT64_MAX;
-    for (;; step(session, deadline_ns)) {
+    for (int64_t due_ns = 0;; step(session, due_ns ? MIN(due_ns, deadline_ns) : deadline_ns)) {
         if (session->interruption.ssi_signo)
             return RUN_INTERRUPTED;
-        if (session->launch.has_ended) {
+        if (options->companion)
+            due_ns = options->companion(options->context, &session->launch);
+        if (due_ns == COMPANION_GIVES_UP)
+            return RUN_TIME_UP;
+        if (session->launch.has_ended && due_ns == COMPANION_DONE) {
             follow_descendants(session, deadline_ns);
             return session->interruption.ssi_signo ? RUN_INTERRUPTED : RUN_TARGET_ENDED;
         }
@@ -182,8 +186,9 @@ static void end_command(struct session *session)
 {
     /* The terminal has sent its Ctrl-C to the command too. Anyone else's is ours to pass on. */
     const struct signalfd_siginfo cause = session->interruption;
+    bool has_heard = cause.ssi_code == SI_KERNEL && !session->launch.has_own_group;
     if (cause.ssi_signo && cause.ssi_signo != SIGTERM &&
-        ends_after(session, cause.ssi_code == SI_KERNEL ? 0 : (int)cause.ssi_signo))
+        ends_after(session, has_heard ? 0 : (int)cause.ssi_signo))
         return;
     if (!ends_after(session, SIGTERM))
         ends_after(session, SIGKILL);

@@ -1,8 +1,13 @@
 /* Runs a command under a recorder, from its first instruction to its end. */
 #pragma once
 
-#include "process/command.h"
-#include "record/recorder.h"
+#include "record/launch.h"
+
+/* What a companion may return in place of a time. */
+enum {
+    COMPANION_GIVES_UP = -1, /* the run ends as if its time were up */
+    COMPANION_DONE = 0,
+};
 
 struct run_options {
     int64_t duration_ns; /* 0 for no limit */
@@ -10,6 +15,9 @@ struct run_options {
     bool paused;
     /* Called a few times a second. May be NULL. */
     void (*progress)(void *context, int64_t elapsed_ns, bool paused, const struct account *account);
+    /* Works beside the command, and the run lasts until it is done. Called after every event, and
+     * by the time that it returns. May be NULL. */
+    int64_t (*companion)(void *context, struct launch *launch);
     void *context;
 };
 
@@ -24,6 +32,7 @@ struct run_result {
     int wait_status;     /* of the command, as waitpid gives it */
     int exec_errno;      /* why the command could not be run, or 0 */
     bool left_processes; /* the command's descendants were still at work when the recording ended */
+    bool has_survivors;  /* some were still alive then, at work or not */
 };
 
 /* Holds back the signals that run_record answers. Call it early, so that none of them is fatal

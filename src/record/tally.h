@@ -35,7 +35,7 @@ struct context {
     uint32_t process_name, thread_name, cgroup;
     uint32_t run;  /* from 1; 0 for no label */
     int32_t state; /* an enum thread_state, or NO_THREAD_STATE */
-    uint32_t unused;
+    uint32_t is_shell;
 };
 
 enum tally_value {
