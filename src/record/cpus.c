@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 
 #include "base/scope.h"
-#include "process/procfs.h"
+#include "record/refusal.h"
 
 enum {
     MAX_CPUS = 8192,
@@ -92,19 +92,7 @@ static int open_cpu(const struct cpus *cpus, struct cpu *cpu, uint32_t number)
 static int explain_failure(uint32_t number, size_t cpu_count, struct error *err)
 {
     error_format_errno(err, "cannot open the perf events of CPU %u", number);
-    if (err->errno_value == EMFILE || err->errno_value == ENFILE)
-        return error_remedy(err, "raise the limit with 'ulimit -n %zu'", 2 * cpu_count + 256);
-    /* Levels above 2 are Debian's and Ubuntu's own, and shut out CAP_PERFMON. */
-    if (err->errno_value == EACCES && procfs_number("/proc/sys/kernel/perf_event_paranoid", 2) > 2)
-        return error_remedy(err, "run hotwalk with sudo, grant it CAP_SYS_ADMIN, or set the sysctl "
-                                 "kernel.perf_event_paranoid to 2");
-    if (err->errno_value == EACCES || err->errno_value == EPERM)
-        return error_remedy(err, "run hotwalk with sudo; with capabilities alone, it may also need "
-                                 "CAP_SYS_ADMIN or CAP_IPC_LOCK");
-    if (err->errno_value == ENOMEM)
-        return error_remedy(err, "raise the memory limit");
-    return error_remedy(err,
-                        "boot a kernel built with CONFIG_PERF_EVENTS=y and CONFIG_BPF_EVENTS=y");
+    return refusal_explain_perf_event(cpu_count, err);
 }
 
 static void list_online(vec_u32 *online)

@@ -1,5 +1,4 @@
-/* Opens the embedded objects with libbpf, joins their maps, and explains what the kernel refuses.
- */
+/* Opens the embedded objects with libbpf, and joins their maps. */
 #include "record/programs.h"
 
 #include <bpf/bpf.h>
@@ -16,7 +15,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "record/kernel_types.h"
-#include "record/support.h"
+#include "record/refusal.h"
 
 static const void *(*const object_bytes[MODE_COUNT])(size_t *size) = {
     [MODE_CPU] = core_bpf__elf_bytes,
@@ -32,22 +31,9 @@ static int print_when_debugging(enum libbpf_print_level level, const char *forma
 
 static int explain_refusal(enum mode mode, int errno_value, struct error *err)
 {
-    struct kernel_version kernel = kernel_version_of_host();
     errno = errno_value;
     error_format_errno(err, "the kernel refused the BPF programs for --mode %s", mode_name(mode));
-    if (errno_value == EMFILE || errno_value == ENFILE)
-        return error_remedy(err, "raise the limit with 'ulimit -n'");
-    if (errno_value == ENOMEM)
-        return error_remedy(err, "raise the memory limit, or lower --ring-size");
-    if (errno_value == EPERM)
-        return error_remedy(err, "run hotwalk with sudo on the host: a user namespace, a seccomp "
-                                 "filter or kernel lockdown forbids BPF");
-    if (!kernel_version_is_at_least(kernel, 5, 15, 0))
-        return error_remedy(err, "it needs Linux 5.15 or later, and this is %u.%u", kernel.major,
-                            kernel.minor);
-    if (mode == MODE_WALL && !kernel_version_is_at_least(kernel, 5, 18, 0))
-        return error_remedy(err, "this mode needs Linux 5.18 or later; the others work here");
-    return error_remedy(err, "set HOTWALK_BPF_LOG=1 to see the kernel's reasons");
+    return refusal_explain_bpf((struct kernel_version){ 5, mode == MODE_WALL ? 18 : 15 }, err);
 }
 
 static struct bpf_map *core_map(const struct programs *programs, const char *name)
