@@ -335,6 +335,11 @@ bool outfile_is_stdout(const struct outfile *file)
     return file->is_stdout;
 }
 
+bool outfile_is_stream(const struct outfile *file)
+{
+    return file->stream_fd >= 0;
+}
+
 bool outfile_is_terminal(const struct outfile *file)
 {
     return file->stream_fd >= 0 && isatty(file->stream_fd);

@@ -17,6 +17,8 @@ struct outfile;
 struct outfile *outfile_open(const char *path, struct error *err);
 /* True for "-", and for any other name of the same stream. */
 bool outfile_is_stdout(const struct outfile *file);
+/* True for all that is written in place: standard output, a device or a FIFO. */
+bool outfile_is_stream(const struct outfile *file);
 bool outfile_is_terminal(const struct outfile *file);
 /* True if what is written to one would replace, or run into, what is written to the other. */
 bool outfile_collides(const struct outfile *a, const struct outfile *b);

@@ -158,6 +158,14 @@ bool outputs_use_stdout(const struct outputs *outputs)
     return false;
 }
 
+const char *outputs_first_file(const struct outputs *outputs)
+{
+    vec_for_each(output, &outputs->all)
+        if (!outfile_is_stream(output->file))
+            return output->path;
+    return NULL;
+}
+
 bool outputs_need_timeline(const struct outputs *outputs)
 {
     const struct shaping *shaping = outputs->shaping;

@@ -21,6 +21,8 @@ void outputs_free(struct outputs *outputs);
 DEFINE_FREEP(outputs)
 
 bool outputs_use_stdout(const struct outputs *outputs);
+/* The path of the first output that is a regular file, or NULL. */
+const char *outputs_first_file(const struct outputs *outputs);
 /* True if a format or a shaping option needs each sample's time. */
 bool outputs_need_timeline(const struct outputs *outputs);
 /* Shapes the profile and writes it. An output that fails does not keep the others from being

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/units.h"
+#include "cli/checkpoints.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/recording.h"
@@ -27,11 +28,13 @@ struct settings {
     struct shaping shaping;
     uint64_t repeat;
     const char *stats_path;
+    int64_t checkpoint_ns; /* 0 for the default */
     bool as_root;
 };
 
 struct progress {
     const struct settings *settings;
+    struct checkpoints *checkpoints;
     uint64_t run;
 };
 
@@ -43,6 +46,14 @@ static int parse_repeat(void *field, const char *value, struct error *err)
 static int parse_delay(void *field, const char *value, struct error *err)
 {
     return number_parse_duration(value, field, err);
+}
+
+static int parse_checkpoint(void *field, const char *value, struct error *err)
+{
+    if (strcmp(value, "off") != 0)
+        return option_duration(field, value, err);
+    *(int64_t *)field = INT64_MAX;
+    return 0;
 }
 
 #define FIELD(member) offsetof(struct settings, member)
@@ -59,6 +70,8 @@ static const struct option own_options[] = {
       option_flag, FIELD(as_root) },
     { "stats", 0, "FILE", "write the counts of kept, lost and cut samples as JSON", option_text,
       FIELD(stats_path) },
+    { "checkpoint", 0, "DURATION", "how often to save, in case hotwalk is killed: 30s, or off",
+      parse_checkpoint, FIELD(checkpoint_ns) },
     { 0 },
 };
 
@@ -102,10 +115,11 @@ static int check_settings(struct settings *settings, const struct arguments *arg
     return recording_finish_options(options, options->target.commands ? COMMAND_HZ : OTHER_HZ, err);
 }
 
-static void show_progress(void *context, int64_t elapsed_ns, bool paused,
-                          const struct account *account)
+static void on_progress(void *context, int64_t elapsed_ns, bool paused,
+                        const struct account *account)
 {
     const struct progress *progress = context;
+    checkpoints_work(progress->checkpoints);
     char run[48] = "";
     if (progress->settings->repeat)
         snprintf(run, sizeof(run), " run %u of %u,", (unsigned)progress->run,
@@ -126,11 +140,12 @@ static int status_of(const struct run_result *result)
 }
 
 static int record_runs(struct recorder *recorder, const struct settings *settings,
-                       const struct command *command, struct run_result *result, struct error *err)
+                       struct checkpoints *checkpoints, const struct command *command,
+                       struct run_result *result, struct error *err)
 {
-    struct progress progress = { settings };
+    struct progress progress = { settings, checkpoints };
     struct run_options options = settings->run;
-    options.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    options.progress = on_progress;
     options.context = &progress;
     do {
         progress.run++;
@@ -235,8 +250,13 @@ static int run(void *context, const struct arguments *arguments, struct error *e
     struct command command = { arguments->after_dashes, settings->as_root,
                                stats_to_stdout || outputs_use_stdout(outputs) };
     struct run_result result;
-    if (!recorder ||
-        record_runs(recorder, settings, command.argv ? &command : NULL, &result, err) < 0)
+    if (!recorder)
+        return -1;
+    AUTO(checkpoints_freep)
+    struct checkpoints *checkpoints = checkpoints_new(
+        recorder, settings->checkpoint_ns ?: DEFAULT_CHECKPOINT_NS, outputs_first_file(outputs));
+    if (record_runs(recorder, settings, checkpoints, command.argv ? &command : NULL, &result, err) <
+        0)
         return -1;
     AUTO(profile_freep) struct profile *profile = recorder_take(recorder);
     bool cannot_run = command.argv && result.exec_errno;
@@ -249,6 +269,7 @@ static int run(void *context, const struct arguments *arguments, struct error *e
     }
     if (write_results(outputs, stats, profile, &settings->shaping, err) < 0)
         return -1;
+    checkpoints_discard(checkpoints);
     return cannot_run ? refuse_command(command.argv[0], result.exec_errno) : status_of(&result);
 }
 

@@ -1,5 +1,7 @@
 /* hotwalk report: reads profiles, merges them, and writes them in any format. */
+#include "cli/checkpoints.h"
 #include "cli/input.h"
+#include "cli/message.h"
 #include "cli/output.h"
 #include "cli/subcommand.h"
 #include "cli/summary.h"
@@ -19,12 +21,31 @@ static const struct option_group groups[] = {
     { 0 },
 };
 
+/* A recording that was killed has left no file, or an earlier recording's. */
+static struct profile *read_input(const char *path, const struct input_settings *settings,
+                                  struct error *err)
+{
+    AUTO_FREE char *partial = checkpoints_find(path);
+    if (partial && access(path, F_OK) < 0) {
+        error_format(err,
+                     "the recording of %s has not ended, or was killed; read its checkpoints "
+                     "with 'hotwalk report %s'",
+                     path, partial);
+        return NULL;
+    }
+    if (partial)
+        message_print("%s is from before a recording that has not ended, or was killed; read that "
+                      "one's checkpoints with 'hotwalk report %s'",
+                      path, partial);
+    return input_read(path, settings, err);
+}
+
 static struct profile *read_inputs(const vec_text *paths, const struct report_settings *settings,
                                    struct error *err)
 {
     AUTO(profile_freep) struct profile *sum = NULL;
     vec_for_each(path, paths) {
-        AUTO(profile_freep) struct profile *more = input_read(*path, &settings->input, err);
+        AUTO(profile_freep) struct profile *more = read_input(*path, &settings->input, err);
         if (!more)
             return NULL;
         /* Once merged, nothing would tell which samples a --label belonged to. */

@@ -46,8 +46,10 @@ struct recorder {
 
     /* Of the next profile. */
     int64_t start_ns, paused_ns;
+    int64_t completed_ns; /* the end of the last profile or checkpoint */
+    int64_t checkpoint_start_ns;
     struct profile *profile;
-    struct account taken; /* by the earlier ones */
+    struct account taken; /* by earlier profiles and checkpoints */
     uint64_t lost_in_kernel;
 };
 
@@ -386,10 +388,10 @@ static void add_notices(const struct recorder *recorder, struct profile *profile
                                     "needs a kernel with function tracing");
 }
 
-struct profile *recorder_take(struct recorder *recorder)
+/* Puts all that happened until now into the tally. Stacks of waiting threads must be sent anew. */
+static void complete_tally(struct recorder *recorder, int64_t now_ns)
 {
     struct pipeline *pipeline = &recorder->pipeline;
-    int64_t now_ns = clock_monotonic_ns();
     if (recorder->is_recording && pipeline->has_wall_time)
         pass_over_threads(recorder, true);
     else
@@ -397,32 +399,75 @@ struct profile *recorder_take(struct recorder *recorder)
     if (pipeline->has_wall_time)
         wall_time_finish(&pipeline->wall, &pipeline->tally, pipeline->period_ns, now_ns);
 
-    struct profile *profile = recorder->profile;
-    int64_t start_ns = recorder->start_ns ? recorder->start_ns : now_ns;
+    uint64_t lost_in_kernel = programs_lost_samples(&recorder->programs);
+    pipeline->tally.account = account_since_take(recorder, lost_in_kernel);
+    account_add(&recorder->taken, &pipeline->tally.account);
+    recorder->lost_in_kernel = lost_in_kernel;
+    pipeline->sideband.lost_records = 0;
+    recorder->completed_ns = recorder->is_recording ? now_ns : recorder->paused_ns;
+}
+
+/* Names the completed tally, which began at `start_ns`. */
+static struct profile *name_tally(struct recorder *recorder, int64_t start_ns)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    struct profile *profile = take_pointer(recorder->profile);
     profile->start_unix_ns = clock_unix_ns() - (clock_monotonic_ns() - start_ns);
-    profile->duration_ns =
-        MAX(0, (recorder->is_recording ? now_ns : recorder->paused_ns) - start_ns);
+    profile->duration_ns = MAX(0, recorder->completed_ns - start_ns);
     profile->period_ns = pipeline->period_ns;
     profile->has_timeline = recorder->options->timeline;
-    uint64_t lost_in_kernel = programs_lost_samples(&recorder->programs);
-    profile->account = account_since_take(recorder, lost_in_kernel);
+    profile->account = pipeline->tally.account;
     add_facts(recorder, profile);
     add_notices(recorder, profile);
     struct naming naming = { recorder->symbolizer,       &recorder->options->modes,
                              &recorder->options->labels, start_ns,
                              pipeline->period_ns,        pipeline->python.codes };
     naming_fill_profile(&naming, &pipeline->tally, profile);
+    recorder->profile = profile_new();
+    return profile;
+}
 
-    account_add(&recorder->taken, &profile->account);
-    recorder->lost_in_kernel = lost_in_kernel;
-    pipeline->sideband.lost_records = 0;
+struct profile *recorder_take(struct recorder *recorder)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    int64_t now_ns = clock_monotonic_ns();
+    complete_tally(recorder, now_ns);
+    tally_bring_back(&pipeline->tally);
+    struct profile *profile = name_tally(recorder, recorder->start_ns ?: now_ns);
+
     pipeline->run = recorder->options->label_runs;
     pipeline_clear(pipeline);
-    recorder->profile = profile_new();
     recorder->start_ns = recorder->is_recording ? now_ns : 0;
     if (recorder->is_recording && pipeline->has_wall_time)
         restart_wall_time(recorder);
     return profile;
+}
+
+bool recorder_has_new_samples(const struct recorder *recorder)
+{
+    return recorder->is_recording || recorder->paused_ns > recorder->completed_ns;
+}
+
+pid_t recorder_fork_checkpoint(struct recorder *recorder)
+{
+    recorder->checkpoint_start_ns = MAX(recorder->start_ns, recorder->completed_ns);
+    complete_tally(recorder, clock_monotonic_ns());
+    pid_t pid = fork();
+    if (pid == 0)
+        return 0;
+    int saved = errno;
+    tally_set_aside(&recorder->pipeline.tally);
+    if (recorder->is_recording && recorder->pipeline.has_wall_time)
+        restart_wall_time(recorder);
+    errno = saved;
+    return pid;
+}
+
+struct profile *recorder_name_checkpoint(struct recorder *recorder)
+{
+    /* Each checkpoint would repeat the runs of those before it. */
+    recorder->profile->runs.len = 0;
+    return name_tally(recorder, recorder->checkpoint_start_ns);
 }
 
 bool recorder_target_ended(struct recorder *recorder)

@@ -40,6 +40,15 @@ void recorder_work(struct recorder *recorder);
  */
 struct profile *recorder_take(struct recorder *recorder);
 
+/* Whether anything was recorded since the last take or checkpoint. */
+bool recorder_has_new_samples(const struct recorder *recorder);
+/*
+ * Returns as fork does. The child may only call recorder_name_checkpoint, which gives what was
+ * recorded since the last take or checkpoint. The parent's next take has that too.
+ */
+pid_t recorder_fork_checkpoint(struct recorder *recorder);
+struct profile *recorder_name_checkpoint(struct recorder *recorder);
+
 /* Since recorder_new, whatever was taken. */
 struct account recorder_account(const struct recorder *recorder);
 /* True once the processes or threads of the target have all ended, or its cgroup is removed. */

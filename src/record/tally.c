@@ -1,6 +1,9 @@
 /* Interns sites and entries, and holds the files that they need for their names. */
 #include "record/tally.h"
 
+#include "base/alloc.h"
+#include "base/scope.h"
+
 _Static_assert(sizeof(struct site) == 16, "an interned struct has no padding");
 _Static_assert(sizeof(struct context) == 48, "an interned struct has no padding");
 
@@ -42,18 +45,53 @@ void tally_count(struct tally *tally, enum stack_end end, uint32_t origin,
     map_insert(&tally->cuts, (uint64_t)origin << 8 | end, NULL)->value++;
 }
 
+static void free_counts(struct tally *tally)
+{
+    interner_free(&tally->entries);
+    vec_free(&tally->values);
+    map_free(&tally->cuts);
+    tally->account = (struct account){ 0 };
+}
+
+void tally_set_aside(struct tally *tally)
+{
+    if (!tally->aside)
+        tally->aside = alloc_one(struct tally);
+    struct tally *aside = tally->aside;
+    aside->keeps_times = tally->keeps_times;
+    for (uint32_t id = 0; id < tally->values.len; id++) {
+        int64_t *sums = tally_values(aside, *tally_entry(tally, id));
+        for (size_t i = 0; i < VALUE_COUNT; i++)
+            sums[i] += tally->values.items[id].of[i];
+    }
+    map_for_each(cut, &tally->cuts)
+        map_insert(&aside->cuts, cut->key, NULL)->value += cut->value;
+    account_add(&aside->account, &tally->account);
+    free_counts(tally);
+}
+
+void tally_bring_back(struct tally *tally)
+{
+    if (!tally->aside)
+        return;
+    tally_set_aside(tally);
+    AUTO_FREE struct tally *aside = take_pointer(tally->aside);
+    tally->entries = aside->entries;
+    tally->values = aside->values;
+    tally->cuts = aside->cuts;
+    tally->account = aside->account;
+}
+
 void tally_clear(struct tally *tally, struct origins *origins)
 {
+    tally_bring_back(tally);
+    free_counts(tally);
     map_for_each(held, &tally->origins)
         origins_unref(origins, held->pointer);
     map_free(&tally->origins);
-    map_free(&tally->cuts);
     interner_free(&tally->sites);
     interner_free(&tally->stacks);
     interner_free(&tally->contexts);
-    interner_free(&tally->entries);
     interner_free(&tally->texts);
     interner_free(&tally->kernel_symbols);
-    vec_free(&tally->values);
-    tally->account = (struct account){ 0 };
 }

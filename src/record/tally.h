@@ -67,6 +67,7 @@ struct tally {
     struct map origins;              /* by id; each is held until the tally is cleared */
     struct map cuts;                 /* stacks cut short, by origin id << 8 | enum stack_end */
     struct account account;
+    struct tally *aside; /* has only entries, values, cuts and an account; or NULL */
 };
 
 uint32_t tally_add_site(struct tally *tally, struct site site, const struct origins *origins);
@@ -75,6 +76,9 @@ int64_t *tally_values(struct tally *tally, struct tally_entry entry);
 /* Counts a kept sample. `origin` is where its walk ended, or 0. */
 void tally_count(struct tally *tally, enum stack_end end, uint32_t origin,
                  const struct origins *origins);
+/* Hides what was counted so far, until it is brought back. Ids of all but entries stay valid. */
+void tally_set_aside(struct tally *tally);
+void tally_bring_back(struct tally *tally);
 /* Leaves the tally empty and usable. */
 void tally_clear(struct tally *tally, struct origins *origins);
 

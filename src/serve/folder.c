@@ -168,6 +168,17 @@ int folder_add(struct folder *folder, struct stretch window, const struct buffer
     return 0;
 }
 
+void folder_delete(struct folder *folder)
+{
+    AUTO(identity_leave) struct identity_scope scope = { 0 };
+    struct error ignored;
+    if (identity_enter(folder->user, &scope) < 0 || list_files(folder, &ignored) < 0)
+        return;
+    prune(folder, INT64_MAX, 0, 0);
+    unlinkat(folder->fd, unfinished_name, 0);
+    rmdir(folder->path);
+}
+
 struct folder_usage folder_usage(const struct folder *folder)
 {
     return folder->usage;

@@ -25,4 +25,6 @@ DEFINE_FREEP(folder)
 /* Deletes the oldest windows as the limits ask, and then adds this one whole or not at all. */
 int folder_add(struct folder *folder, struct stretch window, const struct buffer *bytes,
                struct error *err);
+/* Deletes every window, and the folder if nothing else is in it. */
+void folder_delete(struct folder *folder);
 struct folder_usage folder_usage(const struct folder *folder);
