@@ -179,7 +179,9 @@ DEFINE_PYTHON_STEP(py_walk_frame)
     const __u8 *frame = read_frame(capture, walk, layout);
     if (!frame)
         return end_walk(walk, PYTHON_WALK_BROKEN);
-    walk->frame = field_of(frame, __u64, layout->frame_previous);
+    /* The sentinel has a shim's owner, but belongs to no eval loop. */
+    __u64 previous = field_of(frame, __u64, layout->frame_previous);
+    walk->frame = previous == walk->base_frame ? 0 : previous;
 
     /* From 3.12 each eval loop starts with a shim that lies on the C stack. */
     __u8 owner = field_of(frame, __u8, layout->frame_owner);

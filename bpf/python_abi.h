@@ -27,6 +27,7 @@ struct python_layout {
     __u16 object_type;
     __u16 object_managed_dict; /* counted backwards from the object */
     __u16 type_name, type_basic_size, type_flags, type_dict_offset, type_shared_keys;
+    __u16 type_members;
     __u16 module_dict;
     __u16 bytes_size, bytes_data;
     __u16 string_length, string_state, string_ascii_data, string_compact_data;
@@ -37,6 +38,7 @@ struct python_layout {
     __u16 runtime_interpreters;
     __u16 interpreter_next, interpreter_threads, interpreter_modules;
     __u16 thread_previous, thread_next, thread_interpreter, thread_id, thread_frame;
+    __u16 thread_base_frame; /* from 3.15: the sentinel that ends the thread's frames */
     __u16 cframe_frame, cframe_previous;
     __u16 frame_size, frame_previous, frame_code, frame_globals, frame_instruction;
     __u16 frame_owner, frame_is_entry, frame_activity, frame_bytecode_index;

@@ -66,6 +66,10 @@ DEFINE_PYTHON_STEP(py_try_thread)
     walk->frame = raw_field(walk, __u64, layout->thread_frame);
     if (layout->cframe_previous)
         walk->frame = enter_cframe(capture, walk, layout, walk->frame);
+    walk->base_frame =
+        layout->thread_base_frame ? raw_field(walk, __u64, layout->thread_base_frame) : 0;
+    if (walk->frame == walk->base_frame)
+        walk->frame = 0;
     return walk->frame != 0;
 }
 

@@ -67,7 +67,7 @@ struct python_walk {
     struct python_thread thread;
     __u64 thread_key, thread_has_changed;
     __u64 last_state, last_state_pid; /* of the thread that was walked before this one */
-    __u64 frame, globals;
+    __u64 frame, base_frame, globals;
     __s32 instruction;
     __u16 is_entry, may_lack_loop;
     __u64 cframe, previous_cframe;

@@ -10,6 +10,7 @@
 #include "python/exports.h"
 #include "python/layout.h"
 #include "python/machine_code.h"
+#include "python/types.h"
 
 enum {
     /* Searching the symbols of every large program for an interpreter would slow each recording. */
@@ -112,23 +113,54 @@ static struct extent extent_of(const struct binary *binary)
     return extent;
 }
 
+static char *object_to_version(const char *cause)
+{
+    return alloc_printf("%s; Python frames need CPython 3.%u to 3.%u", cause,
+                        python_layout_oldest(), python_layout_newest());
+}
+
+static char *object_to_structures(const char *evidence)
+{
+    return alloc_printf("its %s shows other structures than that version's, as in a build with "
+                        "Py_TRACE_REFS or a fork of CPython; Python frames need a standard build",
+                        evidence);
+}
+
+static char *object_to_missing_symbols(void)
+{
+    return alloc_string("it lacks the interpreter's symbols; link it with -rdynamic, or do not "
+                        "strip it");
+}
+
+static bool has_bare_trampoline(const struct binary *binary, unsigned minor)
+{
+    struct python_symbol model;
+    return minor >= 12 && !(find_symbol(binary, "_Py_trampoline_func_start", &model) &&
+                            python_sets_frame_pointer(binary, model.vaddr));
+}
+
 /* Returns the objection, if there is one. */
-static const char *learn_layout(struct interpreter *interpreter, struct binary *binary,
-                                uint32_t version)
+static char *learn_layout(struct interpreter *interpreter, struct binary *binary, uint32_t version)
 {
     struct python_symbol runtime = { 0 }, code_type, eval_loop;
     struct python_layout layout;
+    struct python_sizes sizes;
     bool has_runtime = find_symbol(binary, "_PyRuntime", &runtime);
-    if (!python_layout_find(version, binary_bytes_at(binary, runtime.vaddr), &layout))
-        return "this version is not supported";
+    enum python_layout_status status =
+        python_layout_find(version, binary_bytes_at(binary, runtime.vaddr), &layout, &sizes);
+    if (status == PYTHON_LAYOUT_UNKNOWN_VERSION)
+        return object_to_version("this version is not supported");
+    if (status == PYTHON_LAYOUT_PRE_RELEASE)
+        return alloc_string("the structures of an alpha or a beta are not final; Python frames "
+                            "need a release candidate or a release");
     if (!has_runtime || !find_symbol(binary, "PyCode_Type", &code_type) ||
         !find_symbol(binary, "_PyEval_EvalFrameDefault", &eval_loop))
-        return "it lacks the interpreter's symbols";
-
-    /* A build with Py_TRACE_REFS, or a fork of CPython, has structures of its own. */
-    struct cursor size = binary_bytes_at(binary, code_type.vaddr + layout.type_basic_size);
-    if (cursor_u64(&size) != layout.code_size)
-        return "its structures differ from that version's";
+        return object_to_missing_symbols();
+    const char *evidence = status == PYTHON_LAYOUT_DIFFERS
+                               ? "_Py_DebugOffsets"
+                               : python_types_check(binary, &layout, &sizes);
+    if (evidence)
+        return object_to_structures(evidence);
 
     interpreter->for_bpf = (struct python_interpreter){
         .runtime_vaddr = runtime.vaddr,
@@ -140,10 +172,13 @@ static const char *learn_layout(struct interpreter *interpreter, struct binary *
     interpreter->eval_loop =
         (struct fde_range){ eval_loop.vaddr, eval_loop.vaddr + eval_loop.size };
     python_find_cold_part(binary, eval_loop, &interpreter->cold_eval_loop);
+    if (layout.minor >= 15)
+        find_symbol(binary, "_PyJIT_Entry", &interpreter->jit_entry);
+    interpreter->has_bare_trampoline = has_bare_trampoline(binary, layout.minor);
     return NULL;
 }
 
-static struct interpreter *foreign_interpreter(const char *name, const char *objection)
+static struct interpreter *foreign_interpreter(const char *name, char *objection)
 {
     struct interpreter *interpreter = alloc_one(struct interpreter);
     snprintf(interpreter->name, sizeof(interpreter->name), "%s", name);
@@ -157,15 +192,15 @@ static struct interpreter *recognise(struct binary *binary)
     if (binary_header(binary)->e_ident[EI_CLASS] != ELFCLASS64)
         return NULL;
     if (python_find_export(binary, "pypy_main_startup", &symbol))
-        return foreign_interpreter("PyPy", "it is not CPython");
+        return foreign_interpreter("PyPy", object_to_version("it is not CPython"));
     if (!find_symbol(binary, "Py_GetVersion", &symbol)) {
         return binary_find_section(binary, ".PyRuntime")
-                   ? foreign_interpreter("Python", "it lacks the interpreter's symbols")
+                   ? foreign_interpreter("Python", object_to_missing_symbols())
                    : NULL;
     }
     uint32_t version = find_version(binary, symbol);
     if (!version)
-        return foreign_interpreter("Python", "its version cannot be told");
+        return foreign_interpreter("Python", object_to_version("its version cannot be told"));
 
     struct interpreter *interpreter = alloc_one(struct interpreter);
     set_name(interpreter, version);
@@ -179,6 +214,7 @@ static void release(void *data)
         return;
     struct interpreter *interpreter = data;
     python_builtins_free(interpreter->builtins);
+    free(interpreter->objection);
     free(interpreter);
 }
 

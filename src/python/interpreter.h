@@ -3,15 +3,18 @@
 
 #include "binary/binary.h"
 #include "binary/fde_index.h"
+#include "python/exports.h"
 #include "python_abi.h"
 
 struct python_builtins;
 
 struct interpreter {
-    char name[48];         /* such as "Python 3.12.1" */
-    const char *objection; /* why its frames cannot be read, or NULL */
+    char name[48];   /* such as "Python 3.12.1" */
+    char *objection; /* why its frames cannot be read and what would help, or NULL */
     struct python_interpreter for_bpf;
     struct fde_range eval_loop, cold_eval_loop;
+    struct python_symbol jit_entry;   /* from 3.15, the function that calls compiled code */
+    bool has_bare_trampoline;         /* one for -X perf that may keep no frame pointer */
     struct python_builtins *builtins; /* see builtins.h */
 };
 

@@ -1,4 +1,4 @@
-/* Takes the offsets from the generated table, and from _Py_DebugOffsets. */
+/* Takes the offsets from the generated table, and checks them against _Py_DebugOffsets. */
 #include "python/layout.h"
 
 #include "base/vec.h"
@@ -10,7 +10,9 @@ enum {
 
 static const struct row {
     struct python_layout fixed;
-    struct python_layout published; /* where _Py_DebugOffsets has the field, or 0 */
+    /* Where _Py_DebugOffsets has the field, or 0: to take it from there, or to compare it. */
+    struct python_layout published, checked;
+    struct python_sizes sizes;
 } rows[] = {
 #include "python/layouts.inc"
 };
@@ -39,15 +41,16 @@ static bool has_debug_offsets(struct cursor runtime, uint32_t version, bool *is_
 static bool apply_published(const struct row *row, struct cursor runtime,
                             struct python_layout *layout)
 {
-    uint16_t fields[FIELD_COUNT], places[FIELD_COUNT];
+    uint16_t fields[FIELD_COUNT], published[FIELD_COUNT], checked[FIELD_COUNT];
     memcpy(fields, &row->fixed, sizeof(fields));
-    memcpy(places, &row->published, sizeof(places));
+    memcpy(published, &row->published, sizeof(published));
+    memcpy(checked, &row->checked, sizeof(checked));
     for (size_t i = 0; i < FIELD_COUNT; i++) {
-        if (!places[i])
+        if (!published[i] && !checked[i])
             continue;
-        struct cursor entry = cursor_at(runtime, places[i]);
+        struct cursor entry = cursor_at(runtime, published[i] ?: checked[i]);
         uint64_t offset = cursor_u64(&entry);
-        if (entry.failed || offset > UINT16_MAX)
+        if (entry.failed || offset > UINT16_MAX || (checked[i] && offset != fields[i]))
             return false;
         fields[i] = (uint16_t)offset;
     }
@@ -67,7 +70,8 @@ static bool fits_the_walker(const struct python_layout *layout)
         { layout->code_size,
           { layout->code_name, layout->code_path, layout->code_first_line, layout->code_lines } },
         { layout->thread_id,
-          { layout->thread_next, layout->thread_interpreter, layout->thread_frame } },
+          { layout->thread_next, layout->thread_interpreter, layout->thread_frame,
+            layout->thread_base_frame } },
         { layout->string_ascii_data, { layout->string_length, layout->string_state } },
         { layout->dict_values, { layout->dict_keys } },
     };
@@ -82,17 +86,30 @@ static bool fits_the_walker(const struct python_layout *layout)
     return true;
 }
 
-bool python_layout_find(uint32_t version, struct cursor runtime, struct python_layout *layout)
+static const struct row *find_row(uint32_t version, bool is_free_threaded)
 {
-    if (version >> 24 != 3 || (version >> 4 & 0xf) < RELEASE_CANDIDATE)
-        return false;
+    for (const struct row *row = rows; row < rows + ARRAY_LEN(rows); row++) {
+        if (version >> 24 == 3 && row->fixed.minor == python_version_minor(version) &&
+            row->fixed.is_free_threaded == is_free_threaded)
+            return row;
+    }
+    return NULL;
+}
+
+enum python_layout_status python_layout_find(uint32_t version, struct cursor runtime,
+                                             struct python_layout *layout,
+                                             struct python_sizes *sizes)
+{
+    if (!find_row(version, false))
+        return PYTHON_LAYOUT_UNKNOWN_VERSION;
+    if ((version >> 4 & 0xf) < RELEASE_CANDIDATE)
+        return PYTHON_LAYOUT_PRE_RELEASE;
     bool is_free_threaded = false;
     bool is_published = has_debug_offsets(runtime, version, &is_free_threaded);
-    for (const struct row *row = rows; row < rows + ARRAY_LEN(rows); row++) {
-        if (row->fixed.minor == python_version_minor(version) &&
-            row->fixed.is_free_threaded == is_free_threaded)
-            return (is_published || !row->published.thread_id) &&
-                   apply_published(row, runtime, layout) && fits_the_walker(layout);
-    }
-    return false;
+    const struct row *row = find_row(version, is_free_threaded);
+    if (!row || (row->published.thread_id && !is_published) ||
+        !apply_published(row, runtime, layout) || !fits_the_walker(layout))
+        return PYTHON_LAYOUT_DIFFERS;
+    *sizes = row->sizes;
+    return PYTHON_LAYOUT_FOUND;
 }

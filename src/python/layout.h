@@ -14,8 +14,19 @@ static inline unsigned python_version_minor(uint32_t version)
 unsigned python_layout_oldest(void);
 unsigned python_layout_newest(void);
 
-/*
- * `runtime` is _PyRuntime as the file has it, which from 3.13 starts with _Py_DebugOffsets.
- * False for a version without a layout, and for offsets that make no sense.
- */
-bool python_layout_find(uint32_t version, struct cursor runtime, struct python_layout *layout);
+/* The tp_basicsize of the types that the walker reads, besides code. */
+struct python_sizes {
+    uint16_t frame, bytes, string, dict;
+};
+
+enum python_layout_status {
+    PYTHON_LAYOUT_FOUND,
+    PYTHON_LAYOUT_UNKNOWN_VERSION,
+    PYTHON_LAYOUT_PRE_RELEASE,
+    PYTHON_LAYOUT_DIFFERS, /* from what the interpreter publishes */
+};
+
+/* `runtime` is _PyRuntime as the file has it, which from 3.13 starts with _Py_DebugOffsets. */
+enum python_layout_status python_layout_find(uint32_t version, struct cursor runtime,
+                                             struct python_layout *layout,
+                                             struct python_sizes *sizes);

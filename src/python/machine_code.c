@@ -1,4 +1,4 @@
-/* Finds the data that a function refers to, and the eval loop's cold part. */
+/* Finds the data that a function refers to, the eval loop's cold part, and a frame's set-up. */
 #include "python/machine_code.h"
 
 #include "base/scope.h"
@@ -63,4 +63,10 @@ void python_find_cold_part(struct binary *binary, struct python_symbol function,
         inside += *target >= range.start_vaddr && *target < range.end_vaddr;
     if (inside >= MIN_COLD_JUMPS && inside > targets.len / 2)
         *cold = range;
+}
+
+bool python_sets_frame_pointer(const struct binary *binary, uint64_t vaddr)
+{
+    struct cursor code = code_of(binary, (struct python_symbol){ vaddr, 8 }, 8);
+    return code.left && memmem(code.next, code.left, "\x55\x48\x89\xe5", 4);
 }

@@ -12,3 +12,6 @@ void python_find_data_references(const struct binary *binary, struct python_symb
 /* The stretch to which the compiler has moved the function's rare paths, or an empty one. */
 void python_find_cold_part(struct binary *binary, struct python_symbol function,
                            struct fde_range *cold);
+
+/* Whether the code starts with `push %rbp; mov %rsp, %rbp`, after at most an endbr64. */
+bool python_sets_frame_pointer(const struct binary *binary, uint64_t vaddr);

@@ -35,14 +35,32 @@ struct python_plumbing {
 };
 
 static const char *const plumbing_prefixes[] = {
-    "PyCFunction_Call", "PyEval_Call",   "PyEval_Eval",
-    "PyGen_am_send",    "PyIter_Next",   "PyIter_Send",
-    "PyObject_Call",    "TAIL_CALL_",    "PyEvalFrame",
-    "PyEval_Frame",     "PyEval_Vector", "PyFrame_",
-    "PyGen_Send",       "call_function", "call_method",
-    "cfunction_",       "do_call_core",  "gen_iternext",
-    "gen_send_ex",      "object_vacall", "slot_",
-    "type_call",        "wrapperdescr_", "wrapper_call",
+    "PyCFunction_Call",
+    "PyEval_Call",
+    "PyEval_Eval",
+    "PyGen_am_send",
+    "PyIter_Next",
+    "PyIter_Send",
+    "PyObject_Call",
+    "TAIL_CALL_",
+    "PyEvalFrame",
+    "PyEval_Frame",
+    "PyEval_Vector",
+    "PyFrame_",
+    "PyGen_Send",
+    "call_function",
+    "call_method",
+    "cfunction_",
+    "do_call_core",
+    "gen_iternext",
+    "gen_send_ex",
+    "object_vacall",
+    "slot_",
+    "type_call",
+    "wrapperdescr_",
+    "wrapper_call",
+    "PyJIT_Entry",
+    "py_trampoline_evaluator",
 };
 
 static const char *const plumbing_parts[] = {
@@ -114,6 +132,8 @@ static struct verdict judge(const struct python_plumbing *plumbing, uint32_t id)
 {
     struct profile *profile = plumbing->profile;
     const struct frame *frame = profile_frame(profile, id);
+    if (frame->flags & FRAME_INTERPRETER)
+        return (struct verdict){ ROLE_PLUMBING };
     if (frame->kind != FRAME_NATIVE)
         return (struct verdict){ frame->kind == FRAME_PYTHON ? ROLE_PYTHON : ROLE_FOREIGN };
     struct binary *binary = map_pointer(&plumbing->binary_by_module, frame->module);

@@ -68,6 +68,12 @@ static uint32_t name_plain_site(const struct job *job, const struct site *site)
             python_codes_add_frame(job->naming->python_codes, (uint32_t)site->addr, job->profile);
         return profile_add_stack(job->profile, &frame, 1);
     }
+    if (site->kind == SITE_GENERATED) {
+        const char *name = interner_bytes(&job->tally->texts, (uint32_t)site->addr);
+        return stack_of_one(job->profile,
+                            (struct frame){ .function = profile_add_string(job->profile, name),
+                                            .flags = FRAME_INTERPRETER | FRAME_UNNAMED });
+    }
     if (site->kind == SITE_TRUNCATED) {
         uint32_t frame = profile_add_truncated_frame(job->profile);
         return profile_add_stack(job->profile, &frame, 1);

@@ -147,6 +147,7 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
         .runs = pipeline->runs.items,
         .run_count = pipeline->runs.len,
         .code = space_code_at(&process->space, time_ns),
+        .runtime = python_stacks_step(&pipeline->python, &pipeline->frames),
     };
     enum stack_end end = unwinder_walk(pipeline->unwinder, &input, &pipeline->frames);
     vec_for_each(frame, &pipeline->frames) {

@@ -5,7 +5,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "python/interpreter.h"
-#include "python/layout.h"
 
 void python_stacks_init(struct python_stacks *stacks)
 {
@@ -17,6 +16,7 @@ void python_stacks_free(struct python_stacks *stacks)
     python_codes_free(stacks->codes);
     map_free(&stacks->thread_names);
     vec_free(&stacks->steps);
+    vec_free(&stacks->generated.found);
     vec_free(&stacks->natives);
     vec_free(&stacks->merged);
     vec_free(&stacks->native_sites);
@@ -53,6 +53,36 @@ void python_stacks_begin(struct python_stacks *stacks, const struct ring_record 
     }
     if (stacks->last_part.end == PYTHON_WALK_CIRCULAR)
         stacks->steps.len = 0;
+}
+
+struct runtime_step python_stacks_step(struct python_stacks *stacks,
+                                       const vec_unwound_frame *frames)
+{
+    struct python_generated *generated = &stacks->generated;
+    generated->steps = stacks->steps.items;
+    generated->step_count = stacks->steps.len;
+    generated->frames = frames;
+    generated->found.len = 0;
+    if (stacks->last_part.minor < 12)
+        return (struct runtime_step){ 0 };
+    return (struct runtime_step){ python_generated_step, generated };
+}
+
+/* A perf map would name a trampoline after its Python function, which has a frame already. */
+static void name_generated_code(const struct python_stacks *stacks,
+                                const struct native_stack *native, struct tally *tally)
+{
+    uint32_t *sites = native->sites->items + native->sites->len - native->frames->len;
+    vec_for_each(found, &stacks->generated.found) {
+        const struct unwound_frame *frame =
+            found->index < native->frames->len ? &native->frames->items[found->index] : NULL;
+        if (!frame || !frame->range->is_jit)
+            continue;
+        const char *name =
+            found->kind == PYTHON_GENERATED_JIT ? "[Python JIT]" : "[Python trampoline]";
+        struct site site = { interner_add_text(&tally->texts, name), .kind = SITE_GENERATED };
+        sites[found->index] = tally_add_site(tally, site, NULL);
+    }
 }
 
 static bool is_greenlet_module(const struct binary *binary)
@@ -137,6 +167,7 @@ enum stack_end python_stacks_merge(struct python_stacks *stacks, const struct na
         return loop && native->end == STACK_WHOLE ? STACK_PYTHON : native->end;
     }
 
+    name_generated_code(stacks, native, tally);
     bool all_are_known = resolve_steps(stacks, tally);
     stacks->natives.len = 0;
     vec_for_each(frame, native->frames)
@@ -185,10 +216,9 @@ void python_stacks_add_notices(const struct tally *tally, struct profile *profil
             origin->binary ? interpreter_of(origin->binary) : NULL;
         if (!interpreter || !interpreter->objection)
             continue;
-        AUTO_FREE char *notice = alloc_printf(
-            "%s in %s has native frames only, since %s; Python frames need CPython 3.%u to 3.%u",
-            interpreter->name, origin->path, interpreter->objection, python_layout_oldest(),
-            python_layout_newest());
+        AUTO_FREE char *notice =
+            alloc_printf("%s in %s has native frames only, since %s", interpreter->name,
+                         origin->path, interpreter->objection);
         profile_add_notice(profile, notice);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "process/processes.h"
 #include "python/codes.h"
+#include "python/generated_code.h"
 #include "python/merge.h"
 #include "record/rings.h"
 #include "record/tally.h"
@@ -14,6 +15,7 @@ struct python_stacks {
     /* Of the current sample. */
     struct python_part last_part;
     VEC(struct python_step) steps;
+    struct python_generated generated;
     VEC(struct python_native) natives;
     python_merged_frames merged;
     vec_u32 native_sites;
@@ -30,6 +32,10 @@ void python_stacks_add_piece(struct python_stacks *stacks, struct ring_record re
 /* Call first for each sample, with its parts. */
 void python_stacks_begin(struct python_stacks *stacks, const struct ring_record *parts,
                          size_t part_count);
+
+/* The rule for CPython's generated code, for the walk that fills in `frames`. */
+struct runtime_step python_stacks_step(struct python_stacks *stacks,
+                                       const vec_unwound_frame *frames);
 
 /* A sample's native user stack, whose sites are the last in `sites`. */
 struct native_stack {

@@ -11,6 +11,7 @@ enum site_kind {
     SITE_CODE,        /* an origin, and the vaddr or JIT address within it */
     SITE_KERNEL,      /* the id of a symbol in kernel_symbols */
     SITE_PYTHON,      /* the number of a frame in python/codes.h */
+    SITE_GENERATED,   /* code that an interpreter made to run its frames: a name in `texts` */
     SITE_UNMAPPED,    /* a leaf in no known mapping */
     SITE_TRUNCATED,   /* stands for the missing root */
     SITE_NOT_SAMPLED, /* time that the scheduler counted, but that no sample saw */

@@ -1,43 +1,9 @@
 #!/usr/bin/env bats
 # Python frames, from real interpreters of every supported version.
+# shellcheck disable=SC2154 # use_version sets $python and $prefix
 
 load common
-
-SCRIPTS=$WORKLOADS/python
-DEBIAN=/usr/bin/python3
-
-setup() {
-    need_root
-    cd "$BATS_TEST_TMPDIR" || return
-    unset SUDO_UID # or commands would run as a user who cannot write here
-    export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$SCRIPTS EXPECTED=$PWD/expected
-}
-
-teardown() {
-    stop_background
-}
-
-# Sets $prefix and $python to one of the interpreters from tests/setup/pythons.
-use_version() {
-    prefix=$REPO/build/pythons/$1
-    python=$prefix/bin/python3
-    [[ -e $prefix/installed ]] || skip_outside_ci "Python $1 is not installed; it needs micromamba"
-}
-
-# The ring holds all of a run, so that a busy machine loses nothing.
-record() {
-    "$HOTWALK" record --ring-size 64M -o profile.pb.gz -o all.folded "$@"
-}
-
-# show FILE [SHAPING...]
-show() {
-    "$HOTWALK" report profile.pb.gz -o "$@"
-}
-
-# A sample can catch the interpreter halfway through a call, so a few may be marked as truncated.
-assert_mostly_whole() {
-    assert_share all.folded '^[^;]*;([^[]|\[[^t])' 0.97
-}
+load python
 
 # The callers of witness, with their paths and lines, are those that it noted itself.
 assert_stacks_equal_tracebacks() {
@@ -124,19 +90,15 @@ check_version() {
 @test "Python 3.13, free-threaded" { check_version 3.13t; }
 @test "Python 3.14" { check_version 3.14; }
 @test "Python 3.14, free-threaded" { check_version 3.14t; }
+@test "Python 3.15" { check_version 3.15; }
+
+@test "Python 3.15 with its JIT" { PYTHON_JIT=1 check_version 3.15; }
+@test "Python 3.12 with -X perf" { PYTHONPERFSUPPORT=1 check_version 3.12; }
 
 @test "a stripped 3.10, whose eval loop has a cold part without a name" {
     use_version 3.10
     strip -o python3 "$python"
     PYTHONHOME=$prefix LD_LIBRARY_PATH=$prefix/lib check_scenes ./python3
-}
-
-@test "code that the JIT has compiled keeps its Python callers" {
-    use_version 3.14
-    export PYTHON_JIT=1
-    "$python" -c 'import sys; assert sys._jit.is_enabled()'
-    record -- "$python" -c 'import spin; spin.spin(0.1)'
-    assert_share all.folded '^[^;]*;_start;.*;<module> \(<string>\);spin \(spin.py\)' 0.95 ';spin '
 }
 
 @test "a thread in a subinterpreter has the frames of both" {
@@ -174,21 +136,29 @@ generator.throw(KeyError)'
 
 @test "the layouts are those of the interpreters' headers" {
     local version pythons=()
-    for version in 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t; do
+    for version in 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15; do
         use_version "$version"
         pythons+=("$python")
     done
-    "$REPO/src/python/generate/layouts" "${pythons[@]}" | diff "$REPO/src/python/layouts.inc" -
+    "$REPO/src/python/generate/layouts" "${pythons[@]}" --free-threaded "$python" |
+        diff "$REPO/src/python/layouts.inc" -
 }
 
-@test "an unknown version gets native frames, and one notice" {
+@test "3.15 is found however it is started" {
     use_version 3.15
-    run -0 --separate-stderr record -- sh -c "for _ in 1 2; do $python -c 'import spin; spin.spin(0.05)'; done"
-    # shellcheck disable=SC2154 # bats's run sets it
-    [[ $(grep -c 'Python 3\.15\.[0-9]' <<<"$stderr") -eq 1 ]]
-    assert_that "$(total all.folded '\.py\)') == 0"
-    assert_share all.folded 'Py_RunMain.*_PyEval_EvalFrameDefault' 0.5
-    assert_mostly_whole
+    "$python" -m venv --without-pip --copies env
+    cp "$python" renamed
+    printf '#!%s\nimport spin\ndef by_shebang(): spin.spin(0.1)\nby_shebang()\n' "$python" >script
+    chmod +x script
+    for name in in_venv renamed; do
+        sed "s/by_shebang/$name/" script >"$name.py"
+    done
+    printf 'all:\n\t%s\n\t%s\n\t%s\n' ./script 'env/bin/python in_venv.py' \
+        "PYTHONHOME=$prefix ./renamed renamed.py" >Makefile
+    LD_LIBRARY_PATH=$prefix/lib record -- make
+    for name in by_shebang in_venv renamed; do
+        assert_that "$(total all.folded "^[^;]*;_start;.*;$name [^;]*;spin \(spin.py\)") >= 50" "($name)"
+    done
 }
 
 @test "a module of a package, from a virtual environment" {
@@ -228,7 +198,7 @@ shared_library() {
 }
 
 @test "a process that already runs, in a container of its own" {
-    use_version 3.12
+    use_version 3.15
     mkdir inside
     background unshare --pid --fork --kill-child --mount sh -c "mount --bind '$prefix' inside &&
         exec inside/bin/python3 -c 'import spin; open(\"ready\", \"w\"); spin.spin(60)'"

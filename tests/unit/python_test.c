@@ -12,6 +12,7 @@
 #include "python/interpreter.h"
 #include "python/layout.h"
 #include "python/lines.h"
+#include "python/types.h"
 
 static void for_each_python(void (*check)(const char *python))
 {
@@ -87,12 +88,11 @@ static void check_recognition(const char *python)
         return;
     }
     assert_string_equal(interpreter->name, name);
-    bool is_supported = strtoul(name + strlen("Python 3."), NULL, 10) <= python_layout_newest();
-    assert_int_equal(!interpreter->objection, is_supported);
+    assert_null(interpreter->objection);
 
     /* What is found by reading machine code must be what the symbols say, where there are any. */
     struct python_symbol cold, sorted;
-    if (is_supported && python_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold)) {
+    if (python_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold)) {
         assert_int_equal(interpreter->cold_eval_loop.start_vaddr, cold.vaddr);
         assert_int_equal(interpreter->cold_eval_loop.end_vaddr, cold.vaddr + cold.size);
     }
@@ -111,25 +111,49 @@ static void interpreters_are_recognised_from_their_files(void **state)
     assert_null(interpreter_of(shell));
 }
 
-static void versions_without_a_layout_are_refused(void **state)
+static enum python_layout_status status_of(uint32_t version, struct cursor runtime)
 {
     struct python_layout layout;
+    struct python_sizes sizes;
+    return python_layout_find(version, runtime, &layout, &sizes);
+}
+
+static void versions_without_a_layout_are_refused(void **state)
+{
     struct cursor none = cursor_over(NULL, 0);
-    assert_true(python_layout_find(0x030b02f0, none, &layout));
-    assert_true(python_layout_find(0x030c00c1, none, &layout));
-    assert_false(python_layout_find(0x030c00b4, none, &layout));
-    assert_false(python_layout_find(0x030711f0, none, &layout));
-    assert_false(python_layout_find(0x040b00f0, none, &layout));
-    assert_false(python_layout_find(0x030d00f0, none, &layout));
+    assert_int_equal(status_of(0x030b02f0, none), PYTHON_LAYOUT_FOUND);
+    assert_int_equal(status_of(0x030c00c1, none), PYTHON_LAYOUT_FOUND);
+    assert_int_equal(status_of(0x030c00b4, none), PYTHON_LAYOUT_PRE_RELEASE);
+    assert_int_equal(status_of(0x036300a1, none), PYTHON_LAYOUT_UNKNOWN_VERSION);
+    assert_int_equal(status_of(0x030711f0, none), PYTHON_LAYOUT_UNKNOWN_VERSION);
+    assert_int_equal(status_of(0x040b00f0, none), PYTHON_LAYOUT_UNKNOWN_VERSION);
+    assert_int_equal(status_of(0x030d00f0, none), PYTHON_LAYOUT_DIFFERS);
 
     uint64_t offsets[128] = { 0, 0x030d00f0 };
     memcpy(offsets, "xdebugpy", sizeof(offsets[0]));
     for (uint64_t wild = 0; wild < 1 << 20; wild = wild * 300 + 1) {
         for (size_t i = 3; i < ARRAY_LEN(offsets); i++)
             offsets[i] = wild;
-        assert_false(
-            python_layout_find(0x030d00f0, cursor_over(offsets, sizeof(offsets)), &layout));
+        assert_int_equal(status_of(0x030d00f0, cursor_over(offsets, sizeof(offsets))),
+                         PYTHON_LAYOUT_DIFFERS);
     }
+}
+
+static void check_wrong_members(const char *python)
+{
+    AUTO(binary_freep) struct binary *binary = open_binary(python);
+    const struct interpreter *interpreter = interpreter_of(binary);
+    if (!interpreter)
+        return;
+    struct python_layout layout = interpreter->for_bpf.layout;
+    layout.code_path = layout.code_name;
+    assert_string_equal(python_types_check(binary, &layout, &(struct python_sizes){ 0 }),
+                        "PyCode_Type");
+}
+
+static void a_wrong_offset_contradicts_the_types(void **state)
+{
+    for_each_python(check_wrong_members);
 }
 
 static void paths_are_relative_to_the_import_root(void **state)
@@ -254,6 +278,7 @@ int main(void)
         cmocka_unit_test(every_instruction_has_the_interpreters_line),
         cmocka_unit_test(interpreters_are_recognised_from_their_files),
         cmocka_unit_test(versions_without_a_layout_are_refused),
+        cmocka_unit_test(a_wrong_offset_contradicts_the_types),
         cmocka_unit_test(paths_are_relative_to_the_import_root),
         cmocka_unit_test(code_is_kept_for_two_epochs),
         cmocka_unit_test(a_line_table_counts_only_when_whole),

@@ -45,13 +45,22 @@ struct _dictkeysobject {
 #define VALUE(name, value) printf("    .fixed.%s = %ld,\n", #name, (long)(value))
 #define FIELD(name, type, member) VALUE(name, offsetof(type, member))
 
-/* For a field that newer versions publish: there the row says where in _Py_DebugOffsets. */
+#define SIZE(name, size) printf("    .sizes.%s = %zu,\n", #name, size)
+
+/*
+ * For a field that newer versions publish, the row says where in _Py_DebugOffsets. A PUBLISHED one
+ * may vary with the build, and is taken from there. A CHECKED one must be as the headers have it,
+ * since its neighbours are not published.
+ */
 #if SINCE(13)
-#define PUBLISHED(name, type, member, entry) \
-    printf("    .published.%s = %zu,\n", #name, offsetof(_Py_DebugOffsets, entry))
+#define PLACE(list, name, entry) \
+    printf("    .%s.%s = %zu,\n", #list, #name, offsetof(_Py_DebugOffsets, entry))
+#define PUBLISHED(name, type, member, entry) PLACE(published, name, entry)
 #else
+#define PLACE(list, name, entry) (void)0
 #define PUBLISHED(name, type, member, entry) FIELD(name, type, member)
 #endif
+#define CHECKED(name, type, member, entry) (FIELD(name, type, member), PLACE(checked, name, entry))
 
 static int string_kind_shift(void)
 {
@@ -71,7 +80,7 @@ static int string_kind_shift(void)
 
 static void print_objects(void)
 {
-    FIELD(object_type, PyObject, ob_type);
+    CHECKED(object_type, PyObject, ob_type, pyobject.ob_type);
 #if SINCE(13) || PY_MINOR_VERSION == 11
     VALUE(object_managed_dict, -MANAGED_DICT_OFFSET);
 #elif SINCE(12)
@@ -79,25 +88,33 @@ static void print_objects(void)
     PyObject *object = (PyObject *)&room[7];
     VALUE(object_managed_dict, (char *)object - (char *)_PyObject_DictOrValuesPointer(object));
 #endif
-    FIELD(type_name, PyTypeObject, tp_name);
+    CHECKED(type_name, PyTypeObject, tp_name, type_object.tp_name);
     FIELD(type_basic_size, PyTypeObject, tp_basicsize);
     FIELD(type_flags, PyTypeObject, tp_flags);
     FIELD(type_dict_offset, PyTypeObject, tp_dictoffset);
     FIELD(type_shared_keys, PyHeapTypeObject, ht_cached_keys);
+    FIELD(type_members, PyTypeObject, tp_members);
+#if SINCE(15)
+    PLACE(checked, type_basic_size, type_object.tp_basicsize);
+    PLACE(checked, type_dict_offset, type_object.tp_dictoffset);
+    PLACE(checked, type_shared_keys, heap_type_object.ht_cached_keys);
+    PLACE(checked, string_compact_data, unicode_object.compactunicodeobject_size);
+#endif
     FIELD(module_dict, PyModuleObject, md_dict);
-    PUBLISHED(bytes_size, PyVarObject, ob_size, bytes_object.ob_size);
-    PUBLISHED(bytes_data, PyBytesObject, ob_sval, bytes_object.ob_sval);
-    PUBLISHED(string_length, PyASCIIObject, length, unicode_object.length);
-    PUBLISHED(string_state, PyASCIIObject, state, unicode_object.state);
+    CHECKED(bytes_size, PyVarObject, ob_size, bytes_object.ob_size);
+    CHECKED(bytes_data, PyBytesObject, ob_sval, bytes_object.ob_sval);
+    CHECKED(string_length, PyASCIIObject, length, unicode_object.length);
+    CHECKED(string_state, PyASCIIObject, state, unicode_object.state);
     VALUE(string_ascii_data, sizeof(PyASCIIObject));
+    PLACE(checked, string_ascii_data, unicode_object.asciiobject_size);
     VALUE(string_compact_data, sizeof(PyCompactUnicodeObject));
     VALUE(string_kind_shift, string_kind_shift());
 }
 
 static void print_dicts(void)
 {
-    PUBLISHED(dict_keys, PyDictObject, ma_keys, dict_object.ma_keys);
-    PUBLISHED(dict_values, PyDictObject, ma_values, dict_object.ma_values);
+    CHECKED(dict_keys, PyDictObject, ma_keys, dict_object.ma_keys);
+    CHECKED(dict_values, PyDictObject, ma_values, dict_object.ma_values);
 #if SINCE(11)
     FIELD(values_items, PyDictValues, values);
     FIELD(keys_size, PyDictKeysObject, dk_log2_size);
@@ -137,15 +154,23 @@ static void print_threads(void)
 #else
     PUBLISHED(thread_frame, PyThreadState, frame, thread_state.current_frame);
 #endif
+#if SINCE(15)
+    PUBLISHED(thread_base_frame, PyThreadState, base_frame, thread_state.base_frame);
+#endif
 }
 
 static void print_frames(void)
 {
+#if SINCE(13)
+    CHECKED(frame_code, _PyInterpreterFrame, f_executable, interpreter_frame.executable);
+    CHECKED(frame_instruction, _PyInterpreterFrame, instr_ptr, interpreter_frame.instr_ptr);
+#elif SINCE(11)
+    FIELD(frame_code, _PyInterpreterFrame, f_code);
+    FIELD(frame_instruction, _PyInterpreterFrame, prev_instr);
+#endif
 #if SINCE(11)
-    PUBLISHED(frame_size, _PyInterpreterFrame, localsplus, interpreter_frame.localsplus);
-    PUBLISHED(frame_previous, _PyInterpreterFrame, previous, interpreter_frame.previous);
-    PUBLISHED(frame_code, _PyInterpreterFrame, f_code, interpreter_frame.executable);
-    PUBLISHED(frame_instruction, _PyInterpreterFrame, prev_instr, interpreter_frame.instr_ptr);
+    CHECKED(frame_size, _PyInterpreterFrame, localsplus, interpreter_frame.localsplus);
+    CHECKED(frame_previous, _PyInterpreterFrame, previous, interpreter_frame.previous);
     FIELD(frame_globals, _PyInterpreterFrame, f_globals);
 #else
     FIELD(frame_size, PyFrameObject, f_blockstack);
@@ -155,7 +180,7 @@ static void print_frames(void)
     FIELD(frame_globals, PyFrameObject, f_globals);
 #endif
 #if SINCE(12)
-    PUBLISHED(frame_owner, _PyInterpreterFrame, owner, interpreter_frame.owner);
+    CHECKED(frame_owner, _PyInterpreterFrame, owner, interpreter_frame.owner);
 #elif SINCE(11)
     FIELD(frame_is_entry, _PyInterpreterFrame, is_entry);
     FIELD(frame_owner, _PyInterpreterFrame, owner);
@@ -175,16 +200,16 @@ static void print_frames(void)
 static void print_code(void)
 {
 #if SINCE(11)
-    PUBLISHED(code_size, PyCodeObject, co_code_adaptive, code_object.co_code_adaptive);
-    PUBLISHED(code_name, PyCodeObject, co_qualname, code_object.qualname);
+    CHECKED(code_size, PyCodeObject, co_code_adaptive, code_object.co_code_adaptive);
+    CHECKED(code_name, PyCodeObject, co_qualname, code_object.qualname);
 #else
     VALUE(code_size, sizeof(PyCodeObject));
     FIELD(code_name, PyCodeObject, co_name);
 #endif
-    PUBLISHED(code_path, PyCodeObject, co_filename, code_object.filename);
-    PUBLISHED(code_first_line, PyCodeObject, co_firstlineno, code_object.firstlineno);
+    CHECKED(code_path, PyCodeObject, co_filename, code_object.filename);
+    CHECKED(code_first_line, PyCodeObject, co_firstlineno, code_object.firstlineno);
 #if SINCE(10)
-    PUBLISHED(code_lines, PyCodeObject, co_linetable, code_object.linetable);
+    CHECKED(code_lines, PyCodeObject, co_linetable, code_object.linetable);
 #else
     FIELD(code_lines, PyCodeObject, co_lnotab);
 #endif
@@ -192,10 +217,22 @@ static void print_code(void)
     FIELD(code_version, PyCodeObject, co_version);
 #endif
 #if SINCE(14) && defined(Py_GIL_DISABLED)
-    PUBLISHED(frame_bytecode_index, _PyInterpreterFrame, tlbc_index, interpreter_frame.tlbc_index);
-    PUBLISHED(code_bytecodes, PyCodeObject, co_tlbc, code_object.co_tlbc);
+    CHECKED(frame_bytecode_index, _PyInterpreterFrame, tlbc_index, interpreter_frame.tlbc_index);
+    CHECKED(code_bytecodes, PyCodeObject, co_tlbc, code_object.co_tlbc);
     FIELD(bytecodes_items, _PyCodeArray, entries);
 #endif
+}
+
+static void print_sizes(void)
+{
+#if SINCE(11)
+    SIZE(frame, offsetof(PyFrameObject, _f_frame_data) + offsetof(_PyInterpreterFrame, localsplus));
+#else
+    SIZE(frame, sizeof(PyFrameObject));
+#endif
+    SIZE(bytes, offsetof(PyBytesObject, ob_sval) + 1);
+    SIZE(string, sizeof(PyUnicodeObject));
+    SIZE(dict, sizeof(PyDictObject));
 }
 
 int main(void)
@@ -210,6 +247,7 @@ int main(void)
     print_threads();
     print_frames();
     print_code();
+    print_sizes();
     puts("},");
     return 0;
 }
