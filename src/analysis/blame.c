@@ -44,6 +44,16 @@ static void add_path(const struct inquiry *inquiry, struct sum *sum, const struc
     sum->new += path->cost[SIDE_NEW] / inquiry->drift;
 }
 
+static void count_call(const struct inquiry *inquiry, struct function_sums *sums,
+                       const struct call_path *path, size_t depth)
+{
+    if (sums->counted_in == path)
+        return;
+    sums->counted_in = path;
+    add_path(inquiry, &sums->within, path);
+    sums->depth += (double)depth * (path->cost[SIDE_BASE] + path->cost[SIDE_NEW] / inquiry->drift);
+}
+
 static void count(struct inquiry *inquiry, const slice *paths)
 {
     memset(inquiry->sums_of, 0, inquiry->table->functions.len * sizeof(*inquiry->sums_of));
@@ -53,15 +63,8 @@ static void count(struct inquiry *inquiry, const slice *paths)
         add_path(inquiry, &inquiry->all, path);
         add_path(inquiry, &inquiry->sums_of[path->owner].owned, path);
         add_path(inquiry, &inquiry->sums_of[path->functions[path->len - 1]].leaf, path);
-        for (size_t depth = path->len; depth-- > path->start;) {
-            struct function_sums *sums = &inquiry->sums_of[path->functions[depth]];
-            if (sums->counted_in == path)
-                continue;
-            sums->counted_in = path;
-            add_path(inquiry, &sums->within, path);
-            sums->depth +=
-                (double)depth * (path->cost[SIDE_BASE] + path->cost[SIDE_NEW] / inquiry->drift);
-        }
+        for (size_t depth = path->len; depth-- > path->start;)
+            count_call(inquiry, &inquiry->sums_of[path->functions[depth]], path, depth);
     }
 }
 
@@ -295,6 +298,31 @@ static void ascend(struct inquiry *inquiry, struct culprit *culprit)
     }
 }
 
+/* The nearest function below the culprit that has a telling name and holds most of the growth. */
+static uint32_t find_callee(const struct inquiry *inquiry, const struct culprit *culprit)
+{
+    const struct cost_table *table = inquiry->table;
+    AUTO_FREE struct function_sums *below = alloc_zeroed(table->functions.len, sizeof(*below));
+    vec_for_each(id, &culprit->paths) {
+        const struct call_path *path = &table->paths.items[*id];
+        size_t first = path->len;
+        while (first > 0 && path->functions[first - 1] != culprit->function)
+            first--;
+        for (size_t depth = first; first && depth < path->len; depth++)
+            count_call(inquiry, &below[path->functions[depth]], path, depth - first);
+    }
+    uint32_t callee = NO_FUNCTION;
+    for (uint32_t id = 0; id < table->functions.len; id++) {
+        unsigned flags = table->functions.items[id].flags;
+        bool is_mute = flags & FUNCTION_UNNAMED && flags & FUNCTION_LIBRARY;
+        if (below[id].counted_in && !is_mute &&
+            growth_of(below[id].within) >= MOST * growth_of(inquiry->all) &&
+            (callee == NO_FUNCTION || mean_depth(&below[id]) < mean_depth(&below[callee])))
+            callee = id;
+    }
+    return callee;
+}
+
 /* An owner also answers for libraries and for calls that it did not make before. */
 static void name_callee(const struct inquiry *inquiry, struct culprit *culprit)
 {
@@ -302,14 +330,7 @@ static void name_callee(const struct inquiry *inquiry, struct culprit *culprit)
     if (growth_of(own->leaf) > (1 - MOST) * growth_of(inquiry->all))
         return;
     culprit->cause = CAUSE_CALLS;
-    for (uint32_t id = 0; id < inquiry->table->functions.len; id++) {
-        const struct function_sums *sums = &inquiry->sums_of[id];
-        if (sums->counted_in && growth_of(sums->within) >= MOST * growth_of(inquiry->all) &&
-            mean_depth(sums) > mean_depth(own) + 0.5 &&
-            (culprit->callee == NO_FUNCTION ||
-             mean_depth(sums) < mean_depth(&inquiry->sums_of[culprit->callee])))
-            culprit->callee = id;
-    }
+    culprit->callee = find_callee(inquiry, culprit);
 }
 
 struct culprit blame_find(const struct controls *controls, const slice *open, const slice *grown,
@@ -325,7 +346,12 @@ struct culprit blame_find(const struct controls *controls, const slice *open, co
     uint32_t newcomer = innermost_holder(&inquiry, MOST, is_new_code);
     if (newcomer != NO_FUNCTION && growth_of(inquiry.all) > 0) {
         culprit.function = newcomer;
-        culprit.cause = CAUSE_NEW;
+        if (table->functions.items[newcomer].flags & FUNCTION_MAYBE_HIDDEN) {
+            culprit.cause = CAUSE_SELF;
+            name_callee(&inquiry, &culprit);
+        } else {
+            culprit.cause = CAUSE_NEW;
+        }
         return culprit;
     }
     ascend(&inquiry, &culprit);

@@ -8,6 +8,10 @@ enum cause {
     CAUSE_NEW,    /* the base does not have it */
     CAUSE_CALLS,  /* it spends more in a callee that costs its other callers the same */
     CAUSE_SPREAD, /* the growth is spread over what it calls */
+    /* These are of the checks in analysis/run_checks.h. */
+    CAUSE_WAITS,
+    CAUSE_MEMORY,
+    CAUSE_WHOLE_RUN,
 };
 
 /* What a slice must show to count. */

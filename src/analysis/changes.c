@@ -20,20 +20,9 @@ struct rank {
 
 typedef VEC(struct rank) vec_rank;
 
-/* The parts that the gate sees as changed: those that grew if it found growth, else that shrank. */
-static void list_changed_paths(const struct diff *diff, slice *changed)
+static bool has_grown(const struct diff *diff, const vec_finding *findings)
 {
-    const struct controls *controls = &diff->controls;
-    double direction = diff->regressions.len || diff->suspects.len ? 1 : -1;
-    AUTO_FREE slice *parts = alloc_zeroed(controls->parts.len, sizeof(*parts));
-    for (uint32_t id = 0; id < controls->part_of_path.len; id++)
-        vec_push(&parts[controls->part_of_path.items[id]], id);
-    for (slice *part = parts; part < parts + controls->parts.len; part++) {
-        struct estimate estimate = estimate_slice(controls, part);
-        if (direction * estimate.growth > estimate_margin(&estimate))
-            vec_append(changed, part->items, part->len);
-        vec_free(part);
-    }
+    return findings->len && findings->items[0].basis == &diff->basis;
 }
 
 /* Changed code has no say, or the drift shown would contradict the verdict. */
@@ -42,7 +31,9 @@ static struct estimate estimate_drift(const struct diff *diff)
     if (diff->options.paired)
         return (struct estimate){ 0 };
     AUTO(vec_release) slice changed = { 0 };
-    list_changed_paths(diff, &changed);
+    diff_list_changed_paths(
+        diff, has_grown(diff, &diff->regressions) || has_grown(diff, &diff->suspects) ? 1 : -1,
+        &changed);
     struct speed_estimate speed;
     if (!controls_measure(&diff->controls, &changed, &speed))
         return (struct estimate){ 0 };
@@ -80,6 +71,14 @@ static void rank_functions(const struct cost_table *table, double drift, bool by
     vec_sort(ranks, largest_first);
 }
 
+/* An offset in a library, or a step of starting up, tells a reviewer less than its caller does. */
+static bool may_lead(const struct function *function, bool by_self)
+{
+    if (function->flags & FUNCTION_LIBRARY)
+        return by_self && !(function->flags & FUNCTION_UNNAMED);
+    return by_self || function_is_familiar(function) || function->flags & FUNCTION_ADRIFT;
+}
+
 /* `places` holds 1 + each listed function's index. */
 static void list_ranked(struct changes *changes, const struct diff *diff, bool by_self,
                         uint32_t *places)
@@ -94,8 +93,8 @@ static void list_ranked(struct changes *changes, const struct diff *diff, bool b
             places[rank->function] = (uint32_t)changes->functions.len;
         }
         struct change *change = &changes->functions.items[places[rank->function] - 1];
-        bool is_library = diff->table.functions.items[rank->function].flags & FUNCTION_LIBRARY;
-        if (leaders && !change->is_leading && (by_self || !is_library) &&
+        if (leaders && !change->is_leading &&
+            may_lead(&diff->table.functions.items[rank->function], by_self) &&
             rank->cost >= 2 * LEADING_SHARE * diff->table.total[SIDE_BASE]) {
             change->is_leading = true;
             leaders--;
@@ -104,12 +103,16 @@ static void list_ranked(struct changes *changes, const struct diff *diff, bool b
 }
 
 /* A culprit is shown with its caller, whose inclusive growth is its context. */
-static void lead_with(struct changes *changes, const vec_finding *findings, const uint32_t *places)
+static void lead_with(struct changes *changes, const struct diff *diff, const vec_finding *findings,
+                      const uint32_t *places)
 {
     vec_for_each(finding, findings) {
-        const vec_u32 *callers = &finding->callers;
-        uint32_t shown[] = { finding->function,
-                             callers->len ? callers->items[callers->len - 1] : finding->function };
+        if (finding->basis != &diff->basis)
+            continue;
+        uint32_t shown[] = { finding->function, finding->function };
+        vec_for_each(caller, &finding->callers)
+            shown[1] =
+                function_is_familiar(&diff->table.functions.items[*caller]) ? *caller : shown[1];
         for (size_t i = 0; i < ARRAY_LEN(shown); i++)
             if (places[shown[i]])
                 changes->functions.items[places[shown[i]] - 1].is_leading = true;
@@ -149,38 +152,28 @@ static int by_falling_change(const void *left, const void *right)
     return order ? order : COMPARE(a->function, b->function);
 }
 
-static void estimate_usage(struct changes *changes, const struct diff *diff,
-                           const struct cost_input inputs[SIDE_COUNT])
+static void estimate_usage(struct changes *changes, const struct diff *diff)
 {
-    size_t runs = cost_table_run_count(&diff->table), next = 0;
-    AUTO_FREE double *series = alloc_zeroed(USAGE_COUNT * runs, sizeof(*series));
-    for_each_side(side) {
-        const struct profile *profile = inputs[side].display->profile;
-        AUTO(vec_release) vec_u32 numbers = { 0 };
-        cost_table_list_runs(&inputs[side], &numbers);
-        vec_for_each(number, &numbers) {
-            const struct run *run = &profile->runs.items[*number - 1];
-            series[USAGE_CPU * runs + next] = (double)run->cpu_ns;
-            series[USAGE_WALL * runs + next] = (double)run->wall_ns;
-            series[USAGE_PEAK * runs + next++] = (double)run->peak_bytes;
-        }
+    const struct cost_input *inputs = diff->basis.inputs;
+    for (enum usage usage = 0; usage < USAGE_COUNT; usage++) {
+        AUTO(vec_release) vec_double series = { 0 };
+        changes->has_usage = run_series_add_usage(&series, &inputs[SIDE_BASE], usage) &&
+                             run_series_add_usage(&series, &inputs[SIDE_NEW], usage);
+        if (changes->has_usage)
+            changes->usage[usage] =
+                estimate_series(series.items, diff->table.runs, diff->options.paired);
     }
-    changes->has_usage = next == runs;
-    for (size_t i = 0; changes->has_usage && i < USAGE_COUNT; i++)
-        changes->usage[i] =
-            estimate_series(series + i * runs, diff->table.runs, diff->options.paired);
 }
 
-void changes_find(struct changes *changes, const struct diff *diff,
-                  const struct cost_input inputs[SIDE_COUNT])
+void changes_find(struct changes *changes, const struct diff *diff, const struct run_checks *checks)
 {
     const struct cost_table *table = &diff->table;
     AUTO_FREE uint32_t *places = alloc_zeroed(table->functions.len, sizeof(*places));
     changes->drift = estimate_drift(diff);
     list_ranked(changes, diff, true, places);
     list_ranked(changes, diff, false, places);
-    lead_with(changes, &diff->regressions, places);
-    lead_with(changes, &diff->suspects, places);
+    lead_with(changes, diff, &diff->regressions, places);
+    lead_with(changes, diff, &diff->suspects, places);
     estimate_listed(changes, diff, places);
     for (uint32_t id = 0; id < table->functions.len; id++) {
         const struct function *function = &table->functions.items[id];
@@ -188,10 +181,15 @@ void changes_find(struct changes *changes, const struct diff *diff,
                              function->total[SIDE_BASE] + function->total[SIDE_NEW] > 0;
     }
     vec_sort(&changes->functions, by_falling_change);
-    estimate_usage(changes, diff, inputs);
+    estimate_usage(changes, diff);
+    /* The runs that were timed need not be those that were sampled. */
+    if (checks->wall.is_made)
+        changes->usage[USAGE_WALL] = checks->wall.total;
+    unjudged_find(diff, checks, changes->has_usage ? changes->usage : NULL, &changes->unjudged);
 }
 
 void changes_free(struct changes *changes)
 {
     vec_free(&changes->functions);
+    vec_free(&changes->unjudged);
 }

@@ -71,25 +71,26 @@ static void charge(struct cost_table *table, struct call_path *path, struct char
         vec_push(&path->charges, more);
 }
 
-/* For each label set, 1 + the place of its run among `numbers`, or 0 to leave its samples out. */
-static void place_label_sets(const struct profile *profile, const vec_u32 *numbers, vec_u32 *places)
+size_t cost_table_place_label_sets(const struct cost_input *input, vec_u32 *places)
 {
+    const struct profile *profile = input->display->profile;
+    AUTO(vec_release) vec_u32 numbers = { 0 };
+    cost_table_list_runs(input, &numbers);
     AUTO(map_free) struct map place_of_number = { 0 };
-    for (size_t i = 0; i < numbers->len; i++)
-        map_insert(&place_of_number, numbers->items[i], NULL)->value = i + 1;
+    for (size_t i = 0; i < numbers.len; i++)
+        map_insert(&place_of_number, numbers.items[i], NULL)->value = i + 1;
     for (uint32_t set = 0; set < interner_count(&profile->label_sets); set++) {
         const struct map_entry *entry = map_find(&place_of_number, profile_run_of(profile, set));
-        vec_push(places, entry ? (uint32_t)entry->value : numbers->len == 0);
+        vec_push(places, entry ? (uint32_t)entry->value : numbers.len == 0);
     }
+    return numbers.len ? numbers.len : 1;
 }
 
 static void add_samples(struct cost_table *table, enum side side, const struct cost_input *input)
 {
     struct display *display = input->display;
-    AUTO(vec_release) vec_u32 numbers = { 0 }, places = { 0 }, ids = { 0 };
-    cost_table_list_runs(input, &numbers);
-    table->runs[side] = numbers.len ? numbers.len : 1;
-    place_label_sets(display->profile, &numbers, &places);
+    AUTO(vec_release) vec_u32 places = { 0 }, ids = { 0 };
+    table->runs[side] = cost_table_place_label_sets(input, &places);
     for (uint32_t sample = 0; sample < profile_sample_count(display->profile); sample++) {
         uint32_t place = places.items[profile_sample(display->profile, sample)->labels];
         if (!place || display_value(display, sample) <= 0)

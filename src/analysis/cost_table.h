@@ -19,6 +19,11 @@ enum function_flag {
     FUNCTION_LIBRARY = 4, /* known to be the same code on both sides, and not the program's own */
     FUNCTION_REBUILT = 8, /* in a file that is known to differ between the sides */
     FUNCTION_ADRIFT = 16, /* known only by an address, which another build may have shifted */
+    FUNCTION_KERNEL = 32,
+    FUNCTION_UNNAMED = 64,
+    FUNCTION_SYSTEM = 128,   /* in a library of the system's, whatever is known of its build */
+    FUNCTION_PLUMBING = 256, /* starts a program or an interpreter, or is internal to a library */
+    FUNCTION_MAYBE_HIDDEN = 512, /* only one side shows it, but a tail call could explain that */
 };
 
 struct function {
@@ -74,6 +79,11 @@ void cost_table_free(struct cost_table *table);
 
 /* The numbers of the runs that an input stands for. Empty for a profile without runs. */
 void cost_table_list_runs(const struct cost_input *input, vec_u32 *numbers);
+/*
+ * Lists, for each label set, 1 + the place of its run among those, or 0 to leave its samples out.
+ * Returns how many runs there are, which is 1 for a profile without any.
+ */
+size_t cost_table_place_label_sets(const struct cost_input *input, vec_u32 *places);
 
 static inline size_t cost_table_run_count(const struct cost_table *table)
 {
@@ -95,6 +105,13 @@ static inline double cost_table_sampling_variance(const struct cost_table *table
 static inline const char *function_name(const struct function *function)
 {
     return function->names[function->names[SIDE_NEW] ? SIDE_NEW : SIDE_BASE];
+}
+
+/* Whether a reviewer of the program would know it by its name. */
+static inline bool function_is_familiar(const struct function *function)
+{
+    return !(function->flags & (FUNCTION_TASK | FUNCTION_LIBRARY | FUNCTION_KERNEL |
+                                FUNCTION_UNNAMED | FUNCTION_SYSTEM | FUNCTION_PLUMBING));
 }
 
 /* Adds the call path's cost in each run to `series`. */

@@ -6,6 +6,7 @@
 #include "analysis/function_identity.h"
 #include "analysis/matching.h"
 #include "analysis/statistics.h"
+#include "analysis/tail_calls.h"
 #include "base/alloc.h"
 
 #define MAX_FINDINGS 20
@@ -22,10 +23,8 @@
 #define PAIRED_MARGIN 1.0
 #define STORED_MARGIN 1.645
 
-#define FIRM_PASS_BOUND 2.5 /* in thresholds: a firm pass has ruled out growth of that size */
 #define STILL_SHARE 0.01
 #define HIDING_SPEEDUP 0.12
-#define BLIND_SHARE 0.25 /* interleaved runs that would miss this much say nothing */
 
 /* A slice that is tested: what a function owns, all that runs within one, or the whole. */
 struct candidate {
@@ -45,6 +44,12 @@ const char *verdict_name(enum verdict verdict)
 static double least_size(const struct diff *diff)
 {
     return fmax(diff->options.threshold, FINEST_THRESHOLD) * diff->table.total[SIDE_BASE];
+}
+
+/* The cost against which precision is asked for. */
+static double cost_at_stake(const struct diff *diff)
+{
+    return fmax(diff->table.total[SIDE_BASE], diff->options.run_time);
 }
 
 static void candidates_free(vec_candidate *candidates)
@@ -176,7 +181,8 @@ static struct finding explain(const struct diff *diff, slice *open, const struct
 {
     struct culprit culprit =
         blame_find(&diff->controls, open, &grown->paths, &grown->estimate, bar);
-    struct finding finding = { culprit.function, culprit.cause, culprit.callee };
+    struct finding finding = { culprit.function, culprit.cause, culprit.callee,
+                               .basis = &diff->basis };
     finding.estimate = estimate_slice(&diff->controls, &culprit.paths);
     find_callers(&diff->table, &culprit.paths, &finding);
     if (!bar_is_cleared(bar, &finding.estimate)) {
@@ -194,12 +200,43 @@ static int worst_first(const void *left, const void *right)
     return COMPARE(b->estimate.growth, a->estimate.growth);
 }
 
+void findings_sort(vec_finding *findings)
+{
+    vec_sort(findings, worst_first);
+}
+
 static bool is_listed(const vec_finding *findings, uint32_t function)
 {
     vec_for_each(finding, findings)
         if (finding->function == function)
             return true;
     return false;
+}
+
+/*
+ * An offset in a file that did not change says nothing to a reviewer. The nearest caller with a
+ * name answers for it, or the process where the cost lies in a named callee.
+ */
+static void prefer_named_caller(const struct cost_table *table, const vec_finding *findings,
+                                struct finding *finding)
+{
+    const struct function *functions = table->functions.items;
+    unsigned flags = functions[finding->function].flags;
+    if (!(flags & FUNCTION_UNNAMED) || flags & (FUNCTION_ADRIFT | FUNCTION_TASK))
+        return;
+    for (size_t depth = finding->callers.len; depth-- > 0;) {
+        uint32_t caller = finding->callers.items[depth];
+        bool is_process = depth == 0 && functions[caller].flags & FUNCTION_TASK;
+        if (!function_is_familiar(&functions[caller]) &&
+            !(is_process && finding->callee != NO_FUNCTION))
+            continue;
+        if (is_listed(findings, caller))
+            return;
+        finding->function = caller;
+        finding->cause = CAUSE_CALLS;
+        finding->callers.len = depth;
+        return;
+    }
 }
 
 /* Each finding's call paths are set aside before the next, so its callers are not blamed for it. */
@@ -212,6 +249,7 @@ static void collect(const struct diff *diff, const slice *whole, const vec_candi
     const struct candidate *grown = find_sharpest(candidates, bar);
     for (int round = 0; grown && round < MAX_FINDINGS; round++) {
         struct finding finding = explain(diff, &open, grown, bar);
+        prefer_named_caller(&diff->table, findings, &finding);
         if (is_listed(findings, finding.function))
             vec_free(&finding.callers);
         else
@@ -220,7 +258,7 @@ static void collect(const struct diff *diff, const slice *whole, const vec_candi
         list_candidates(diff, &open, &rest);
         grown = find_sharpest(&rest, bar);
     }
-    vec_sort(findings, worst_first);
+    findings_sort(findings);
 }
 
 static bool hints_at_growth(const struct estimate *estimate, struct bar bar)
@@ -240,6 +278,7 @@ static void suspect_dominant(struct diff *diff, const vec_candidate *candidates,
         struct finding finding = {
             .function = table->paths.items[candidate->paths.items[0]].owner,
             .callee = NO_FUNCTION,
+            .basis = &diff->basis,
             .estimate = estimate_as_measured(&diff->controls, &candidate->paths),
         };
         /* A somewhat faster machine can hide its growth, which then shows only against the rest. */
@@ -276,11 +315,12 @@ static void find_detectable(struct diff *diff, const vec_candidate *candidates, 
 /* True if no slice hints at growth near the threshold, or leaves room for much more. */
 static bool is_clear(const struct diff *diff, const vec_candidate *candidates, struct bar bar)
 {
+    double bound =
+        FIRM_PASS_BOUND * fmax(diff->options.threshold, FINEST_THRESHOLD) * cost_at_stake(diff);
     vec_for_each(candidate, candidates) {
         const struct estimate *estimate = &candidate->estimate;
         double upper = estimate->growth + student_critical(0.025, estimate->df) * estimate->error;
-        if (upper > FIRM_PASS_BOUND * least_size(diff) ||
-            (estimate->p < 0.05 && upper > bar.growth))
+        if (upper > bound || (estimate->p < 0.05 && upper > bar.growth))
             return false;
     }
     return true;
@@ -314,7 +354,7 @@ static bool has_few_samples(const struct diff *diff)
     /* The new side is judged by what it would hold at the base's cost: it may just be faster. */
     const struct cost_table *table = &diff->table;
     for_each_side(side)
-        if (table->total[SIDE_BASE] * (double)table->runs[side] / table->sample_cost[side] <
+        if (cost_at_stake(diff) * (double)table->runs[side] / table->sample_cost[side] <
             samples_needed(diff))
             return true;
     return diff->samples[SIDE_NEW] < (diff->options.paired ? 0 : LEAST_SAMPLES);
@@ -350,7 +390,7 @@ static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
         diff->runs_needed = runs_for_error(diff, estimate, wanted);
         return OBSTACLE_WEAK_EVIDENCE;
     }
-    double blind = fmax(BLIND_SHARE * table->total[SIDE_BASE], 10 * bar.growth);
+    double blind = fmax(BLIND_SHARE * cost_at_stake(diff), 10 * bar.growth);
     if (paired && diff->detectable > blind) {
         diff->runs_needed =
             runs_for_error(diff, &diff->total, diff->total.error * blind / diff->detectable);
@@ -388,13 +428,14 @@ static void decide(struct diff *diff, const slice *whole)
     diff->is_firm = !diff->obstacle && is_clear(diff, &candidates, bar);
 }
 
-static void build_table(struct cost_table *table, const struct cost_input *inputs)
+void diff_build_table(struct cost_table *table, const struct cost_input *inputs)
 {
     function_identity_assign(table, inputs);
     cost_table_fill(table, inputs);
     function_identity_mark_runtimes(table);
     AUTO_FREE uint32_t *successors = matching_find_successors(table);
     cost_table_join_functions(table, successors);
+    tail_calls_mark(table);
 }
 
 struct diff *diff_new(const struct cost_input *inputs, const struct diff_options *options)
@@ -402,7 +443,14 @@ struct diff *diff_new(const struct cost_input *inputs, const struct diff_options
     struct diff *diff = alloc_one(struct diff);
     struct cost_table *table = &diff->table;
     diff->options = *options;
-    build_table(table, inputs);
+    diff_build_table(table, inputs);
+    diff->basis = (struct basis){ inputs[SIDE_BASE].display->measure.name,
+                                  table->quantity,
+                                  table->total[SIDE_BASE],
+                                  options->threshold,
+                                  options->paired,
+                                  inputs,
+                                  table };
     AUTO(vec_release) place_parents parents = { 0 };
     ownership_assign(table, &parents);
     controls_build(&diff->controls, table, &parents, options->paired);
@@ -422,7 +470,21 @@ struct diff *diff_new(const struct cost_input *inputs, const struct diff_options
     return diff;
 }
 
-static void findings_free(vec_finding *findings)
+void diff_list_changed_paths(const struct diff *diff, double margins, slice *changed)
+{
+    const struct controls *controls = &diff->controls;
+    AUTO_FREE slice *parts = alloc_zeroed(controls->parts.len, sizeof(*parts));
+    for (uint32_t id = 0; id < controls->part_of_path.len; id++)
+        vec_push(&parts[controls->part_of_path.items[id]], id);
+    for (slice *part = parts; part < parts + controls->parts.len; part++) {
+        struct estimate estimate = estimate_slice(controls, part);
+        if (estimate.growth / margins > estimate_margin(&estimate))
+            vec_append(changed, part->items, part->len);
+        vec_free(part);
+    }
+}
+
+void findings_free(vec_finding *findings)
 {
     vec_for_each(finding, findings)
         vec_free(&finding->callers);

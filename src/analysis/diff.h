@@ -1,7 +1,10 @@
 /* Compares two profiles, and decides whether the new one is a regression. */
 #pragma once
 
+#include <math.h>
+
 #include "analysis/blame.h"
+#include "analysis/wait_kind.h"
 
 enum verdict {
     VERDICT_PASS,
@@ -23,27 +26,53 @@ enum obstacle {
 /* The chance of a false alarm that one comparison may take, over all functions and all looks. */
 #define DIFF_FALSE_ALARM_RATE 0.008
 #define DIFF_DEFAULT_THRESHOLD 0.02
+#define FIRM_PASS_BOUND 2.5 /* in thresholds: a firm pass has ruled out growth of that size */
+#define BLIND_SHARE 0.25    /* interleaved runs that would miss this much say nothing */
 
 struct diff_options {
     double threshold; /* a share of the base's total cost */
     double alpha;     /* the chance of a false alarm that this look may take */
     bool paired;      /* the sides have equally many runs, and the i-th of each ran together */
+    /* The length of a run whose waiting is judged too, or 0. CPU time that is slight beside it
+     * needs no more runs. */
+    double run_time;
+};
+
+/* What a finding is measured in, and against. */
+struct basis {
+    const char *metric;
+    enum quantity quantity;
+    double whole;     /* the base's cost per run, of which changes are shares */
+    double threshold; /* such a share */
+    bool paired;
+    const struct cost_input *inputs;
+    const struct cost_table *table; /* has the finding's functions; NULL if it names none */
 };
 
 struct finding {
-    uint32_t function;
+    uint32_t function; /* NO_FUNCTION for the run as a whole */
     enum cause cause;
     uint32_t callee;
     vec_u32 callers; /* on the path that grew most, the root first */
     struct estimate estimate;
+    const struct basis *basis;
+    /* Of waiting and memory: the place in the new build, where `line` is not 0. */
+    const char *file;
+    uint32_t line;
+    enum wait_kind wait;
 };
 
 typedef VEC(struct finding) vec_finding;
+
+/* The worst first. They all have one quantity. */
+void findings_sort(vec_finding *findings);
+void findings_free(vec_finding *findings);
 
 struct diff {
     struct cost_table table;
     struct controls controls;
     struct diff_options options;
+    struct basis basis;
 
     enum verdict verdict;
     enum obstacle obstacle;
@@ -59,9 +88,24 @@ struct diff {
     double samples[SIDE_COUNT], lost_share[SIDE_COUNT];
 };
 
+/* It keeps `inputs`. */
 struct diff *diff_new(const struct cost_input *inputs, const struct diff_options *options);
 void diff_free(struct diff *diff);
 DEFINE_FREEP(diff)
+
+/* `table` starts zeroed. Its functions are named and paired as those of a diff are. */
+void diff_build_table(struct cost_table *table, const struct cost_input *inputs);
+/* Appends the parts that grew by that many of their margins, or that shrank so if it is negative.
+ */
+void diff_list_changed_paths(const struct diff *diff, double margins, slice *changed);
+
+/* Whether the command nearly only waits, so that shares of its CPU time say nothing. */
+static inline bool diff_is_negligible(const struct diff *diff)
+{
+    return diff->options.run_time > 0 &&
+           fmax(diff->table.total[SIDE_BASE], diff->table.total[SIDE_NEW]) <
+               DIFF_DEFAULT_THRESHOLD * diff->options.run_time;
+}
 
 /* "pass", "regression" or "inconclusive". */
 const char *verdict_name(enum verdict verdict);

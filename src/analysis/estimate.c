@@ -93,6 +93,38 @@ struct estimate estimate_series(const double *series, const size_t runs[SIDE_COU
     return estimate;
 }
 
+struct estimate estimate_trimmed_series(const double *series, const size_t runs[SIDE_COUNT],
+                                        bool paired)
+{
+    if (!paired || runs[SIDE_BASE] < 2)
+        return estimate_series(series, runs, paired);
+    struct estimate estimate = costs_of(series, runs);
+    AUTO_FREE double *differences = differences_of(series, runs[SIDE_BASE], 1);
+    struct summary summary = summary_trimmed(differences, runs[SIDE_BASE]);
+    estimate.growth = summary.centre;
+    add_error(&estimate, summary.variance / (double)runs[SIDE_BASE], summary.df);
+    finish(&estimate);
+    return estimate;
+}
+
+void estimate_assume_spread(struct estimate *estimate)
+{
+    if (estimate->testable)
+        return;
+    add_error(estimate, SIDE_COUNT * square(LONE_RUN_SPREAD * estimate->cost[SIDE_BASE]),
+              ASSUMED_DF);
+    finish(estimate);
+}
+
+void estimate_add(struct estimate *estimate, const struct estimate *more, double weight)
+{
+    if (!more->testable)
+        return;
+    estimate->growth += weight * more->growth;
+    add_error(estimate, square(weight * more->error), more->df);
+    finish(estimate);
+}
+
 /*
  * A few runs can agree by luck. So a variance below what the other parts lead one to expect is
  * drawn towards that, and gains degrees of freedom from them. One above it stands as it is.

@@ -20,6 +20,13 @@ struct estimate estimate_slice(const struct controls *controls, const slice *pat
 struct estimate estimate_as_measured(const struct controls *controls, const slice *paths);
 /* For exact figures such as run times: `series` has the base's runs, then the new ones. */
 struct estimate estimate_series(const double *series, const size_t runs[SIDE_COUNT], bool paired);
+/* The same for interleaved runs, without the few pairs that differ most wildly. */
+struct estimate estimate_trimmed_series(const double *series, const size_t runs[SIDE_COUNT],
+                                        bool paired);
+/* Gives an estimate from a single run the error that is usual between runs. */
+void estimate_assume_spread(struct estimate *estimate);
+/* Adds `weight` times an independent growth. */
+void estimate_add(struct estimate *estimate, const struct estimate *more, double weight);
 
 /* Half the width of the 95% interval. Infinite if nothing is known of the error. */
 double estimate_margin(const struct estimate *estimate);

@@ -159,6 +159,22 @@ static unsigned classify(const struct namer *namer, enum side side, const struct
     return namer->program_rebuilt || is_system_file(path) ? FUNCTION_LIBRARY : 0;
 }
 
+/* These flags only choose what a report shows, and never what is tested. */
+static unsigned describe(const struct profile *profile, const struct name *name)
+{
+    const struct frame *frame = name->frame;
+    if (frame->kind == FRAME_KERNEL)
+        return FUNCTION_KERNEL;
+    if (name->role != NAME_FRAME || frame->kind != FRAME_NATIVE)
+        return 0;
+    const char *module = profile_string(profile, profile_module(profile, frame->module)->path);
+    bool is_plumbing = text_starts_with(name->text, "__") || strcmp(name->text, "_start") == 0;
+    /* Such as "[libz.so.1+0x3a10]" and "[not sampled]". */
+    bool is_unnamed = *name->text == '[' || text_starts_with(name->text, "0x");
+    return (is_unnamed ? FUNCTION_UNNAMED : 0) | (is_plumbing ? FUNCTION_PLUMBING : 0) |
+           (is_system_file(module) && strstr(module, ".so") ? FUNCTION_SYSTEM : 0);
+}
+
 /* Lines shift with every edit, so "f (a.py:12)" becomes "f (a.py)". */
 static void drop_line(struct buffer *name)
 {
@@ -176,7 +192,7 @@ static void drop_line(struct buffer *name)
 static uint32_t add_function(struct namer *namer, enum side side, const struct name *name)
 {
     struct cost_table *table = namer->table;
-    unsigned flags = classify(namer, side, name);
+    unsigned flags = classify(namer, side, name) | describe(namer->profiles[side], name);
     size_t module_size;
     uint64_t address;
     if (function_parse_address(name->text, &module_size, &address) &&
@@ -227,6 +243,12 @@ void function_identity_mark_runtimes(struct cost_table *table)
             if (is_below_interpreted && !(*flags & (FUNCTION_INTERPRETED | FUNCTION_REBUILT)))
                 *flags |= FUNCTION_LIBRARY;
             is_below_interpreted |= *flags & FUNCTION_INTERPRETED;
+        }
+        for (size_t i = 0; is_below_interpreted; i++) {
+            unsigned *flags = &table->functions.items[path->functions[i]].flags;
+            if (*flags & FUNCTION_INTERPRETED)
+                break;
+            *flags |= *flags & (FUNCTION_TASK | FUNCTION_REBUILT) ? 0 : FUNCTION_PLUMBING;
         }
     }
 }

@@ -5,7 +5,7 @@
 
 /* Fills in the cost table's `functions`, without costs, and its `function_of_name`. */
 void function_identity_assign(struct cost_table *table, const struct cost_input inputs[SIDE_COUNT]);
-/* Native code that interpreted code calls is the interpreter's or a package's, unless rebuilt. */
+/* Native code around interpreted code is the interpreter's or a package's, unless rebuilt. */
 void function_identity_mark_runtimes(struct cost_table *table);
 
 /* Appends the name without what compilers and tools add: ".isra.0", " [clone .cold]", "+0x1c". */

@@ -12,6 +12,7 @@ struct compare_settings {
     struct recorder_options recorder;
     struct contest_settings contest;
     const char *stats_path;
+    bool judges_waiting;
 };
 
 #define SETTING(field) offsetof(struct compare_settings, field)
@@ -57,7 +58,13 @@ static int hold_contest(const struct compare_settings *settings, struct contest 
         return -1;
     for (;;) {
         int is_last = contest_run_to_next_look(contest, err);
-        AUTO(trial_free) struct trial trial = { { contest->commands[0], contest->commands[1] } };
+        const struct run_options *run = &settings->contest.run;
+        AUTO(trial_free)
+        struct trial trial = {
+            .titles = { contest->commands[SIDE_BASE], contest->commands[SIDE_NEW] },
+            .timed_profiles = settings->judges_waiting ? contest->sums : NULL,
+            .runs_are_cut = run->delay_ns || run->duration_ns || run->paused,
+        };
         if (is_last < 0 ||
             (contest->pairs && trial_judge(&trial, &settings->gate, contest->sums, true,
                                            schedule_alpha(&contest->schedule, is_last), err) < 0))
@@ -82,6 +89,38 @@ static int plan_recording(struct compare_settings *settings, struct error *err)
     options->symbols.inlines = !shaping->no_inline;
     options->symbols.lines = options->symbols.inlines || shaping->lines || shaping->frame_format;
     return recording_finish_options(options, contest_default_hz(&settings->contest), err);
+}
+
+static void add_mode(struct mode_list *modes, enum mode mode)
+{
+    if (!mode_list_has(modes, mode))
+        modes->items[modes->len++] = mode;
+}
+
+/* Adds the modes that the verdict needs to those that were asked for. */
+static int start_contest(struct compare_settings *settings, struct contest *contest,
+                         struct error *err)
+{
+    struct recorder_options *options = &settings->recorder;
+    settings->judges_waiting =
+        !options->modes.len && !settings->gate.shaping.metric && !settings->contest.together;
+    contest->waiting =
+        (struct waiting_options){ .keeps_times = options->timeline,
+                                  .keeps_all_threads = gate_narrows(&settings->gate) };
+    if (!options->modes.len)
+        options->modes = (struct mode_list){ { MODE_CPU }, 1 };
+    if (settings->gate.fail_memory_above.is_given && !settings->contest.together)
+        add_mode(&options->modes, MODE_MEMORY);
+    const struct recorder_options without_waiting = *options;
+    if (settings->judges_waiting)
+        add_mode(&options->modes, MODE_WALL);
+    options->timeline |= mode_list_has(&options->modes, MODE_WALL);
+    int result = contest_start(contest, options, err);
+    if (result == 0 || !settings->judges_waiting)
+        return result;
+    /* Where the kernel refuses wall mode, the length of the runs is still judged. */
+    *options = without_waiting;
+    return contest_start(contest, options, err);
 }
 
 static int write_stats(const struct contest *contest, struct outfile *file, struct error *err)
@@ -111,7 +150,7 @@ static int run_compare(void *opaque, const struct arguments *arguments, struct e
             err,
             "the report and --stats would both go to standard output; give one of them a file");
 
-    if (contest_start(&contest, &settings->recorder, err) < 0)
+    if (start_contest(settings, &contest, err) < 0)
         return -1;
     int status = hold_contest(settings, &contest, outputs, err);
     return status >= 0 && stats && write_stats(&contest, stats, err) < 0 ? -1 : status;

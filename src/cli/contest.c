@@ -222,7 +222,10 @@ static int run_alone(struct contest *contest, enum side side, enum purpose purpo
     if (check_run(contest, side, &result, err) < 0)
         return -1;
     AUTO(profile_freep) struct profile *recording = take_recording(contest, &result);
-    *profile = command_run_alone(recording);
+    AUTO(profile_freep) struct profile *measured = NULL;
+    if (profile_find_metric(recording, METRIC_WALL) >= 0)
+        measured = waiting_measure(recording, contest->waiting);
+    *profile = command_run_alone(measured ? measured : recording);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/schedule.h"
+#include "analysis/waiting.h"
 #include "cli/options.h"
 #include "record/survey.h"
 
@@ -25,6 +26,7 @@ struct contest {
     const char *commands[SIDE_COUNT];
     struct schedule schedule;
     struct recorder *recorder;
+    struct waiting_options waiting; /* for runs that have wall time, which need a timeline */
     struct profile *sums[SIDE_COUNT];
     struct survey surveys[SIDE_COUNT]; /* for --together */
     size_t pairs;

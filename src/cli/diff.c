@@ -1,4 +1,5 @@
 /* hotwalk diff: compares two stored profiles. */
+#include "analysis/waiting.h"
 #include "cli/gate.h"
 #include "cli/input.h"
 #include "cli/subcommand.h"
@@ -23,7 +24,7 @@ static struct profile *read_side(const char *path, const struct diff_settings *s
 {
     AUTO(profile_freep) struct profile *profile = input_read(path, &settings->input, err);
     const char *status = profile ? profile_fact(profile, FACT_FAILED_STATUS) : NULL;
-    if (status && settings->gate.fail_above.is_given) {
+    if (status && gate_is_set(&settings->gate)) {
         error_format(err,
                      "%.300s holds a run that failed with status %.40s; record a command that "
                      "succeeds, or leave out --fail-above",
@@ -32,6 +33,8 @@ static struct profile *read_side(const char *path, const struct diff_settings *s
     }
     if (status)
         profile_add_notice(profile, "a recorded run failed, so it may have done less work");
+    if (profile)
+        waiting_drop_waits_for_children(profile);
     return take_pointer(profile);
 }
 

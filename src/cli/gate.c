@@ -1,6 +1,7 @@
 /* Shapes two profiles alike, has them compared, and turns the verdict into an exit status. */
 #include "cli/gate.h"
 
+#include "analysis/waiting.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/message.h"
@@ -30,6 +31,8 @@ const struct option gate_options[] = {
     { "fail-above", 0, "PERCENT",
       "exit with 1 for a regression above this share of the base's cost", parse_threshold,
       GATE(fail_above) },
+    { "fail-memory-above", 0, "PERCENT", "exit with 1 if peak memory grows by more than this",
+      parse_threshold, GATE(fail_memory_above) },
     { "inconclusive", 0, "pass|fail", "exit with 0 or 1, not 3, when the gate cannot decide",
       parse_policy, GATE(inconclusive) },
     { 0 },
@@ -49,9 +52,14 @@ void gate_settings_free(struct gate_settings *settings)
     shaping_free(&settings->shaping);
 }
 
+bool gate_is_set(const struct gate_settings *settings)
+{
+    return settings->fail_above.is_given || settings->fail_memory_above.is_given;
+}
+
 struct outputs *gate_open_outputs(const struct gate_settings *settings, struct error *err)
 {
-    if (settings->inconclusive && !settings->fail_above.is_given) {
+    if (settings->inconclusive && !gate_is_set(settings)) {
         error_format(err, "--inconclusive does nothing without a gate; add --fail-above PERCENT");
         return NULL;
     }
@@ -81,42 +89,99 @@ static const char *choose_metric(struct profile *const profiles[SIDE_COUNT])
     return measure_of(profiles[SIDE_BASE], profiles[SIDE_BASE]->default_metric).name;
 }
 
+static int exhibit_open(struct exhibit *exhibit, const struct trial *trial,
+                        const struct shaping *shaping, const char *metric,
+                        struct profile *const profiles[SIDE_COUNT], struct error *err)
+{
+    exhibit->shaping = *shaping;
+    exhibit->shaping.metric = metric;
+    for_each_side(side) {
+        exhibit->shaped[side] = profile_shape(profiles[side], &exhibit->shaping, err);
+        if (!exhibit->shaped[side])
+            return error_prefix(err, "%.300s", trial->titles[side]);
+        exhibit->inputs[side].display = display_new(exhibit->shaped[side], &exhibit->shaping);
+    }
+    if (exhibit->inputs[SIDE_BASE].display->measure.quantity !=
+        exhibit->inputs[SIDE_NEW].display->measure.quantity)
+        return error_set(err,
+                         "the two profiles measure '%.100s' in different units; choose another "
+                         "--metric, or record both alike",
+                         metric);
+    return 0;
+}
+
+static void exhibit_free(struct exhibit *exhibit)
+{
+    for_each_side(side) {
+        display_free(exhibit->inputs[side].display);
+        profile_free(exhibit->shaped[side]);
+    }
+}
+
+/* That metric if both profiles have it, and else the one that they show by default. */
+static const char *prefer_metric(struct profile *const profiles[SIDE_COUNT], const char *metric)
+{
+    bool is_shared = profile_find_metric(profiles[SIDE_BASE], metric) >= 0 &&
+                     profile_find_metric(profiles[SIDE_NEW], metric) >= 0;
+    return is_shared ? metric : choose_metric(profiles);
+}
+
+bool gate_narrows(const struct gate_settings *settings)
+{
+    const struct shaping *shaping = &settings->shaping;
+    return shaping->filters.len || shaping->excludes.len || shaping->wheres.len ||
+           shaping->selects.len || shaping->threshold_ns;
+}
+
+static int judge_memory(struct trial *trial, const struct gate_settings *settings,
+                        struct profile *const profiles[SIDE_COUNT], struct error *err)
+{
+    const char *metric = prefer_metric(profiles, METRIC_PEAK);
+    if (strcmp(metric, METRIC_PEAK) != 0 &&
+        !(profiles[SIDE_BASE]->runs.len && profiles[SIDE_NEW]->runs.len))
+        return error_set(err, "--fail-memory-above needs the peak memory of both profiles; record "
+                              "a command, or use --mode cpu,memory");
+    if (exhibit_open(&trial->memory, trial, &settings->shaping, metric, profiles, err) < 0)
+        return -1;
+    run_checks_judge_memory(&trial->checks, trial->diff, trial->memory.inputs,
+                            settings->fail_memory_above.share);
+    return 0;
+}
+
 int trial_judge(struct trial *trial, const struct gate_settings *settings,
                 struct profile *const profiles[SIDE_COUNT], bool paired, double alpha,
                 struct error *err)
 {
-    trial->shaping = settings->shaping;
-    if (!trial->shaping.metric)
-        trial->shaping.metric = choose_metric(profiles);
-    for_each_side(side) {
-        trial->shaped[side] = profile_shape(profiles[side], &trial->shaping, err);
-        if (!trial->shaped[side])
-            return error_prefix(err, "%.300s", trial->titles[side]);
-        trial->inputs[side].display = display_new(trial->shaped[side], &trial->shaping);
-    }
-    if (trial->inputs[SIDE_BASE].display->measure.quantity !=
-        trial->inputs[SIDE_NEW].display->measure.quantity)
-        return error_set(err,
-                         "the two profiles measure '%.100s' in different units; choose another "
-                         "--metric, or record both alike",
-                         trial->shaping.metric);
+    const struct shaping *shaping = &settings->shaping;
+    struct profile *const *timed = trial->timed_profiles;
+    if (exhibit_open(&trial->main, trial, shaping,
+                     shaping->metric ? shaping->metric : choose_metric(profiles), profiles,
+                     err) < 0 ||
+        (timed && exhibit_open(&trial->waiting, trial, shaping,
+                               prefer_metric(timed, METRIC_WAITING), timed, err) < 0))
+        return -1;
+    struct time_check_options time_options = { trial->waiting.inputs,
+                                               !trial->runs_are_cut && !gate_narrows(settings) };
     struct diff_options options = {
         .threshold =
             settings->fail_above.is_given ? settings->fail_above.share : DIFF_DEFAULT_THRESHOLD,
         .alpha = alpha,
         .paired = paired,
+        .run_time = timed ? run_checks_base_time(&time_options) : 0,
     };
-    trial->diff = diff_new(trial->inputs, &options);
-    return 0;
+    trial->diff = diff_new(trial->main.inputs, &options);
+    if (timed)
+        run_checks_judge_time(&trial->checks, trial->diff, &time_options);
+    return settings->fail_memory_above.is_given ? judge_memory(trial, settings, profiles, err) : 0;
 }
 
 void trial_free(struct trial *trial)
 {
     diff_free(trial->diff);
-    for_each_side(side) {
-        display_free(trial->inputs[side].display);
-        profile_free(trial->shaped[side]);
-    }
+    run_checks_free(&trial->checks);
+    exhibit_free(&trial->main);
+    exhibit_free(&trial->waiting);
+    exhibit_free(&trial->memory);
 }
 
 static int render(const struct format *format, const void *comparison,
@@ -126,9 +191,12 @@ static int render(const struct format *format, const void *comparison,
     return 0;
 }
 
-static int status_of(enum verdict verdict, const struct gate_settings *settings)
+static int status_of(const struct trial *trial, const struct gate_settings *settings)
 {
-    if (!settings->fail_above.is_given || verdict == VERDICT_PASS)
+    /* Without --fail-above, only memory can fail. A check that was not made has passed. */
+    enum verdict verdict =
+        settings->fail_above.is_given ? trial->diff->verdict : trial->checks.memory.verdict;
+    if (verdict == VERDICT_PASS)
         return EXIT_OK;
     if (verdict == VERDICT_REGRESSION || settings->inconclusive == INCONCLUSIVE_FAILS)
         return EXIT_REGRESSION;
@@ -147,9 +215,9 @@ int trial_report(const struct trial *trial, const struct gate_settings *settings
                  struct outputs *outputs, struct error *err)
 {
     AUTO(changes_free) struct changes changes = { 0 };
-    changes_find(&changes, trial->diff, trial->inputs);
-    struct comparison comparison = { trial->diff, &changes, trial->inputs,
-                                     .is_gate = settings->fail_above.is_given };
+    changes_find(&changes, trial->diff, &trial->checks);
+    struct comparison comparison = { trial->diff, &changes, &trial->checks, trial->main.inputs,
+                                     .is_gate = gate_is_set(settings) };
     if (!settings->output.paths.len)
         comparison.columns = terminal_columns(STDOUT_FILENO);
     struct buffer titles[SIDE_COUNT] = { 0 };
@@ -163,5 +231,5 @@ int trial_report(const struct trial *trial, const struct gate_settings *settings
         print_verdict(&comparison);
     for_each_side(side)
         buffer_free(&titles[side]);
-    return result < 0 ? -1 : status_of(trial->diff->verdict, settings);
+    return result < 0 ? -1 : status_of(trial, settings);
 }

@@ -1,7 +1,7 @@
 /* What diff and compare share: the GATE options, and the way from two profiles to a status. */
 #pragma once
 
-#include "analysis/diff.h"
+#include "analysis/run_checks.h"
 #include "cli/output.h"
 
 struct threshold {
@@ -16,7 +16,7 @@ enum inconclusive_policy {
 };
 
 struct gate_settings {
-    struct threshold fail_above;
+    struct threshold fail_above, fail_memory_above;
     enum inconclusive_policy inconclusive;
     struct output_settings output;
     struct shaping shaping;
@@ -27,19 +27,35 @@ extern const struct option gate_options[], gate_output_options[];
 
 void gate_settings_free(struct gate_settings *settings);
 
+/* Whether a verdict can set the exit status. */
+bool gate_is_set(const struct gate_settings *settings);
+/* Whether the shaping leaves out some of what was recorded. */
+bool gate_narrows(const struct gate_settings *settings);
+
 /* Checks the settings and every path, before any work is done. */
 struct outputs *gate_open_outputs(const struct gate_settings *settings, struct error *err);
 
-/* Two profiles, shaped and compared. */
-struct trial {
-    const char *titles[SIDE_COUNT]; /* the caller's to set */
+/* One metric of two profiles, shaped alike. */
+struct exhibit {
     struct shaping shaping;
     struct profile *shaped[SIDE_COUNT];
     struct cost_input inputs[SIDE_COUNT];
-    struct diff *diff;
 };
 
-/* `trial` starts zeroed but for its titles. It keeps `settings` and the profiles. */
+/* Two profiles, compared. */
+struct trial {
+    /* These three are the caller's to set. */
+    const char *titles[SIDE_COUNT];
+    /* The runs from which to judge waiting, or NULL. They need not be those of the CPU time. */
+    struct profile *const *timed_profiles;
+    bool runs_are_cut; /* by a delay, a pause or a limit */
+
+    struct exhibit main, waiting, memory;
+    struct diff *diff;
+    struct run_checks checks;
+};
+
+/* `trial` starts zeroed but for what the caller sets. It keeps `settings` and the profiles. */
 int trial_judge(struct trial *trial, const struct gate_settings *settings,
                 struct profile *const profiles[SIDE_COUNT], bool paired, double alpha,
                 struct error *err);

@@ -58,10 +58,10 @@ static void add_folded(const struct cost_table *table, struct buffer *out)
 }
 
 /* A side's display with the cost table's names and unit: the graph pairs what the gate pairs. */
-static struct display *align_display(const struct comparison *comparison, enum side side)
+static struct display *align_display(const struct basis *basis, enum side side)
 {
-    const struct cost_table *table = &comparison->diff->table;
-    const struct display *given = comparison->inputs[side].display;
+    const struct cost_table *table = basis->table;
+    const struct display *given = basis->inputs[side].display;
     struct display *display = display_new(given->profile, given->shaping);
     display->measure.quantity = table->quantity;
     display->measure.scale = table->scale[side];
@@ -80,18 +80,21 @@ static void add_graph(const struct comparison *comparison,
                       void (*draw)(const struct flame_diff *, struct buffer *), struct buffer *out)
 {
     const struct diff *diff = comparison->diff;
-    const struct cost_table *table = &diff->table;
-    AUTO(display_freep) struct display *base = align_display(comparison, SIDE_BASE);
-    AUTO(display_freep) struct display *new = align_display(comparison, SIDE_NEW);
+    const vec_finding *findings = diff->regressions.len ? &diff->regressions : &diff->suspects;
+    /* The graph is of the metric in which the worst finding lies. */
+    const struct basis *basis =
+        findings->len && findings->items[0].basis->table ? findings->items[0].basis : &diff->basis;
+    const struct cost_table *table = basis->table;
+    AUTO(display_freep) struct display *base = align_display(basis, SIDE_BASE);
+    AUTO(display_freep) struct display *new = align_display(basis, SIDE_NEW);
     AUTO(buffer_free) struct buffer summary = { 0 };
     prose_add_conclusion(&(struct prose){ comparison, &summary, buffer_add_text });
 
-    const vec_finding *findings = diff->regressions.len ? &diff->regressions : &diff->suspects;
     AUTO_FREE struct amount *changes = alloc_zeroed(findings->len + 1, sizeof(*changes));
     AUTO_FREE struct flame_blame *blamed = alloc_zeroed(findings->len + 1, sizeof(*blamed));
     for (size_t i = 0; i < findings->len; i++) {
-        changes[i] = spell_change(&findings->items[i].estimate, table->total[SIDE_BASE]);
-        blamed[i].function = function_name(&table->functions.items[findings->items[i].function]);
+        changes[i] = spell_change(&findings->items[i].estimate, findings->items[i].basis->whole);
+        blamed[i].function = finding_name(&findings->items[i]);
         blamed[i].note = changes[i].text;
     }
 
@@ -101,7 +104,7 @@ static void add_graph(const struct comparison *comparison,
     for (uint32_t id = 0; id < interner_count(&notes); id++)
         vec_push(&notices, interner_bytes(&notes, id));
 
-    double drift = 1 + comparison->changes->drift.growth;
+    double drift = basis == &diff->basis ? 1 + comparison->changes->drift.growth : 1;
     if (diff->obstacle == OBSTACLE_DOMINANT) {
         drift = 1;
         vec_push(&notices, "The graph shows the costs as measured, with any drift left in.");

@@ -7,6 +7,7 @@
 struct comparison {
     const struct diff *diff;
     const struct changes *changes;
+    const struct run_checks *checks;
     const struct cost_input *inputs; /* one for each side */
     const char *titles[SIDE_COUNT];  /* the files or the commands, as clean text */
     bool is_gate;                    /* the verdict sets the exit status */

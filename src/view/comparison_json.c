@@ -49,30 +49,62 @@ static void add_name_members(struct json *json, const struct function *function)
     add_text_or_null(json_key(json, "former_name"), former_name(function));
 }
 
-static void add_findings(struct json *json, const struct cost_table *table,
-                         const vec_finding *findings)
+static void add_finding(struct json *json, const struct finding *finding)
 {
     static const char *const causes[] = {
-        [CAUSE_SELF] = "self",
-        [CAUSE_NEW] = "new",
-        [CAUSE_CALLS] = "calls",
-        [CAUSE_SPREAD] = "spread",
+        [CAUSE_SELF] = "self",           [CAUSE_NEW] = "new",     [CAUSE_CALLS] = "calls",
+        [CAUSE_SPREAD] = "spread",       [CAUSE_WAITS] = "waits", [CAUSE_MEMORY] = "memory",
+        [CAUSE_WHOLE_RUN] = "whole_run",
     };
-    const struct function *functions = table->functions.items;
+    const struct basis *basis = finding->basis;
+    const struct function *functions = basis->table ? basis->table->functions.items : NULL;
+    json_open_object(json);
+    json_add_text(json_key(json, "function"), finding_name(finding));
+    add_text_or_null(json_key(json, "former_name"), functions && finding->function != NO_FUNCTION
+                                                        ? former_name(&functions[finding->function])
+                                                        : NULL);
+    json_add_text(json_key(json, "metric"), basis->metric);
+    json_add_text(json_key(json, "cause"), causes[finding->cause]);
+    add_text_or_null(json_key(json, "callee"), functions && finding->callee != NO_FUNCTION
+                                                   ? function_name(&functions[finding->callee])
+                                                   : NULL);
+    if (finding->line) {
+        json_add_text(json_key(json, "file"), finding->file);
+        json_add_int(json_key(json, "line"), finding->line);
+    }
+    add_estimate_members(json, &finding->estimate, basis->whole);
+    json_add_double(json_key(json, "p"), finding->estimate.p);
+    json_open_array(json_key(json, "callers"));
+    for (size_t i = 0; functions && i < finding->callers.len; i++)
+        json_add_text(json, function_name(&functions[finding->callers.items[i]]));
+    json_close_array(json);
+    json_close_object(json);
+}
+
+static void add_findings(struct json *json, const vec_finding *findings)
+{
     json_open_array(json);
-    vec_for_each(finding, findings) {
+    vec_for_each(finding, findings)
+        add_finding(json, finding);
+    json_close_array(json);
+}
+
+static void add_scope_members(struct json *json, const struct comparison *comparison)
+{
+    const struct run_checks *checks = comparison->checks;
+    const struct run_check *all[] = { &checks->waiting, &checks->wall, &checks->memory };
+    json_open_array(json_key(json, "judged"));
+    json_add_text(json, comparison->diff->basis.metric);
+    for (size_t i = 0; i < ARRAY_LEN(all); i++)
+        if (all[i]->is_made)
+            json_add_text(json, all[i]->basis.metric);
+    json_close_array(json);
+    json_open_array(json_key(json, "unjudged"));
+    vec_for_each(unjudged, &comparison->changes->unjudged) {
         json_open_object(json);
-        add_name_members(json, &functions[finding->function]);
-        json_add_text(json_key(json, "cause"), causes[finding->cause]);
-        add_text_or_null(
-            json_key(json, "callee"),
-            finding->callee == NO_FUNCTION ? NULL : function_name(&functions[finding->callee]));
-        add_estimate_members(json, &finding->estimate, table->total[SIDE_BASE]);
-        json_add_double(json_key(json, "p"), finding->estimate.p);
-        json_open_array(json_key(json, "callers"));
-        vec_for_each(caller, &finding->callers)
-            json_add_text(json, function_name(&functions[*caller]));
-        json_close_array(json);
+        json_add_text(json_key(json, "metric"), unjudged->metric);
+        add_estimate_members(json, &unjudged->estimate, unjudged->estimate.cost[SIDE_BASE]);
+        json_add_text(json_key(json, "remedy"), unjudged_remedy(comparison, unjudged));
         json_close_object(json);
     }
     json_close_array(json);
@@ -98,8 +130,8 @@ static void add_verdict_members(struct json *json, const struct comparison *comp
     };
     const struct diff *diff = comparison->diff;
     json_add_text(json_key(json, "verdict"), verdict_name(diff->verdict));
-    add_findings(json_key(json, "regressions"), &diff->table, &diff->regressions);
-    add_findings(json_key(json, "suspects"), &diff->table, &diff->suspects);
+    add_findings(json_key(json, "regressions"), &diff->regressions);
+    add_findings(json_key(json, "suspects"), &diff->suspects);
     add_sentence(json_key(json, "summary"), comparison, prose_add_verdict);
     add_text_or_null(json_key(json, "reason"), reasons[diff->obstacle]);
     add_sentence(json_key(json, "remedy"), comparison, prose_add_remedy);
@@ -139,6 +171,11 @@ static void add_total_members(struct json *json, const struct comparison *compar
     static const char *const keys[USAGE_COUNT] = { "cpu_time", "wall_time", "peak_memory" };
     const struct diff *diff = comparison->diff;
     add_estimate(json_key(json, "total"), &diff->total, diff->total.cost[SIDE_BASE]);
+    const struct run_check *waiting = &comparison->checks->waiting;
+    if (waiting->is_made)
+        add_estimate(json_key(json, "waiting"), &waiting->total, waiting->basis.whole);
+    else
+        json_add_null(json_key(json, "waiting"));
     json_key(json, "drift");
     if (comparison->changes->drift.testable) {
         json_open_object(json);
@@ -162,6 +199,7 @@ void comparison_add_json(const struct comparison *comparison, struct buffer *out
     struct json json = json_onto(out);
     json_open_object(&json);
     add_verdict_members(&json, comparison);
+    add_scope_members(&json, comparison);
     add_input_members(&json, comparison);
     add_total_members(&json, comparison);
 

@@ -33,15 +33,14 @@ static void add_code(struct buffer *out, const char *name)
 
 static void add_findings(const struct prose *prose, const char *title, const vec_finding *findings)
 {
-    const struct cost_table *table = &prose->comparison->diff->table;
     struct buffer *out = prose->out;
     if (findings->len)
         buffer_printf(out, "\n| %s | Change | Cause | Called from |\n|---|--:|---|---|\n", title);
     vec_for_each(finding, findings) {
         buffer_add_text(out, "| ");
-        prose_add_function(prose, finding->function);
+        prose_add_culprit(prose, finding);
         buffer_printf(out, " | %s | ",
-                      spell_change(&finding->estimate, table->total[SIDE_BASE]).text);
+                      spell_change(&finding->estimate, finding->basis->whole).text);
         prose_add_cause(prose, finding);
         buffer_add_text(out, " | ");
         prose_add_callers(prose, finding);
@@ -69,11 +68,11 @@ static void add_totals(const struct prose *prose)
         buffer_add_char(out, '\n');
     }
     buffer_add_text(out, "\n| Per run | Base | New | Change |\n|---|--:|--:|--:|\n");
-    struct total_row rows[USAGE_COUNT + 1];
+    struct total_row rows[MAX_TOTAL_ROWS];
     size_t count = comparison_list_totals(prose->comparison, rows);
     for (const struct total_row *row = rows; row < rows + count; row++) {
         buffer_printf(out, "| %s", row->title);
-        add_costs(out, row->quantity, row->estimate, row->estimate->cost[SIDE_BASE]);
+        add_costs(out, row->quantity, row->estimate, row->whole);
         buffer_add_text(out, " |\n");
     }
 }
@@ -83,7 +82,7 @@ static void add_functions(const struct prose *prose)
     const struct cost_table *table = &prose->comparison->diff->table;
     const struct changes *changes = prose->comparison->changes;
     struct buffer *out = prose->out;
-    if (!changes->functions.len)
+    if (!changes->functions.len || diff_is_negligible(prose->comparison->diff))
         return;
     buffer_add_text(out, "\n| Function | Self base | Self new | Self change | Total change |\n"
                          "|---|--:|--:|--:|--:|\n");
@@ -95,14 +94,18 @@ static void add_functions(const struct prose *prose)
         add_costs(out, table->quantity, &change->self, table->total[SIDE_BASE]);
         buffer_printf(out, " | %s |\n", spell_change(&change->total, table->total[SIDE_BASE]).text);
     }
-    buffer_add_text(out,
-                    "\nA function's change is a share of the base's total, ± its 95% interval.\n");
+    buffer_add_char(out, '\n');
+    prose_add_key(prose);
+    buffer_add_char(out, '\n');
 }
 
 void comparison_add_markdown(const struct comparison *comparison, struct buffer *out)
 {
     const struct prose prose = { comparison, out, add_code };
-    buffer_printf(out, "### hotwalk: %s\n\n", verdict_name(comparison->diff->verdict));
+    bool is_partial =
+        comparison->diff->verdict == VERDICT_PASS && comparison->changes->unjudged.len;
+    buffer_printf(out, "### hotwalk: %s%s\n\n", verdict_name(comparison->diff->verdict),
+                  is_partial ? ", but not all was judged" : "");
     prose_add_conclusion(&prose);
     buffer_add_char(out, '\n');
     add_findings(&prose, "Regression", &comparison->diff->regressions);

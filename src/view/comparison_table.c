@@ -8,14 +8,13 @@ enum {
 
 static void add_findings(const struct prose *prose, const char *title, const vec_finding *findings)
 {
-    const struct cost_table *table = &prose->comparison->diff->table;
     struct buffer *out = prose->out;
     if (findings->len)
         buffer_printf(out, "\n%s\n", title);
     vec_for_each(finding, findings) {
         buffer_printf(out, "%*s  ", CHANGE_WIDTH,
-                      spell_change(&finding->estimate, table->total[SIDE_BASE]).text);
-        prose_add_function(prose, finding->function);
+                      spell_change(&finding->estimate, finding->basis->whole).text);
+        prose_add_culprit(prose, finding);
         buffer_add_text(out, ": ");
         prose_add_cause(prose, finding);
         if (finding->callers.len) {
@@ -45,10 +44,10 @@ static void add_totals(const struct prose *prose)
         buffer_add_text(out, ")\n");
     }
     buffer_printf(out, "\n%9s %9s %*s  Per run\n", "Base", "New", CHANGE_WIDTH - 1, "Change");
-    struct total_row rows[USAGE_COUNT + 1];
+    struct total_row rows[MAX_TOTAL_ROWS];
     size_t count = comparison_list_totals(prose->comparison, rows);
     for (const struct total_row *row = rows; row < rows + count; row++) {
-        add_costs(out, row->quantity, row->estimate, row->estimate->cost[SIDE_BASE]);
+        add_costs(out, row->quantity, row->estimate, row->whole);
         buffer_printf(out, "  %s\n", row->title);
     }
 }
@@ -71,7 +70,7 @@ static void add_functions(const struct prose *prose)
     const struct comparison *comparison = prose->comparison;
     const struct cost_table *table = &comparison->diff->table;
     struct buffer *out = prose->out;
-    if (!comparison->changes->functions.len)
+    if (!comparison->changes->functions.len || diff_is_negligible(comparison->diff))
         return;
     buffer_printf(out, "\n%9s %9s %*s %*s  Function\n", "Self base", "Self new", CHANGE_WIDTH - 1,
                   "Self change", CHANGE_WIDTH - 1, "Total change");
@@ -86,8 +85,9 @@ static void add_functions(const struct prose *prose)
         prose_add_function(prose, change->function);
         end_line(out, start, name_start, comparison->columns);
     }
-    buffer_add_text(out,
-                    "\nA function's change is a share of the base's total, ± its 95% interval.\n");
+    buffer_add_char(out, '\n');
+    prose_add_key(prose);
+    buffer_add_char(out, '\n');
 }
 
 void comparison_add_table(const struct comparison *comparison, struct buffer *out)

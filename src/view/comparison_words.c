@@ -4,9 +4,10 @@
 #include <math.h>
 
 enum {
-    SHOWN_CALLERS = 3,
     TELLING_SAMPLES = 8, /* the other side may have missed a function with fewer by chance */
 };
+
+static const char *const usage_titles[USAGE_COUNT] = { "CPU time", "Wall time", "Peak memory" };
 
 struct amount spell_cost(enum quantity quantity, double cost)
 {
@@ -37,27 +38,18 @@ const char *former_name(const struct function *function)
                                                                                          : NULL;
 }
 
-static const struct function *function_of(const struct prose *prose, uint32_t id)
-{
-    return &prose->comparison->diff->table.functions.items[id];
-}
-
-static void add_name_of(const struct prose *prose, uint32_t id)
-{
-    prose->add_name(prose->out, function_name(function_of(prose, id)));
-}
-
 static bool is_only_on(const struct prose *prose, const struct function *function, enum side side)
 {
     const struct cost_table *table = &prose->comparison->diff->table;
     double samples = function->total[side] * (double)table->runs[side] / table->sample_cost[side];
-    return function->total[!side] == 0 && samples >= TELLING_SAMPLES;
+    return function->total[!side] == 0 && samples >= TELLING_SAMPLES &&
+           !(function->flags & FUNCTION_MAYBE_HIDDEN);
 }
 
 void prose_add_function(const struct prose *prose, uint32_t id)
 {
-    const struct function *function = function_of(prose, id);
-    add_name_of(prose, id);
+    const struct function *function = &prose->comparison->diff->table.functions.items[id];
+    prose->add_name(prose->out, function_name(function));
     if (former_name(function)) {
         buffer_add_text(prose->out, " (matched with ");
         prose->add_name(prose->out, former_name(function));
@@ -69,28 +61,18 @@ void prose_add_function(const struct prose *prose, uint32_t id)
     }
 }
 
-static void add_growth(const struct prose *prose, const struct finding *finding, const char *verb)
-{
-    const struct cost_table *table = &prose->comparison->diff->table;
-    add_name_of(prose, finding->function);
-    buffer_printf(prose->out, " %s %s a run", verb,
-                  spell_cost(table->quantity, finding->estimate.growth).text);
-    if (table->total[SIDE_BASE] > 0)
-        buffer_printf(prose->out, ", %s of the base's total",
-                      spell_change(&finding->estimate, table->total[SIDE_BASE]).text);
-}
-
 static void add_obstacle(const struct prose *prose)
 {
     const struct diff *diff = prose->comparison->diff;
     struct buffer *out = prose->out;
+    double unseen = prose->comparison->checks->unseen_waiting;
     switch (diff->obstacle) {
     case OBSTACLE_WEAK_EVIDENCE:
-        add_growth(prose, &diff->suspects.items[0], "may add");
+        prose_add_growth(prose, &diff->suspects.items[0], "may add");
         buffer_add_text(out, ", but the evidence is weak.");
         break;
     case OBSTACLE_DOMINANT:
-        add_growth(prose, &diff->suspects.items[0], "may add");
+        prose_add_growth(prose, &diff->suspects.items[0], "may add");
         buffer_add_text(out, ". It is most of the profile, so a slower machine looks the same.");
         break;
     case OBSTACLE_FEW_SAMPLES:
@@ -105,8 +87,10 @@ static void add_obstacle(const struct prose *prose)
                       units_share(diff->lost_share[SIDE_NEW], 1).text);
         break;
     case OBSTACLE_NOISE:
-        buffer_printf(out, "the runs vary so much that a regression of %s could go unseen.",
-                      units_share(diff->detectable, diff->table.total[SIDE_BASE]).text);
+        buffer_printf(
+            out, "the runs vary so much that a regression of %s could go unseen.",
+            (unseen ? units_share(unseen, 1) : units_share(diff->detectable, diff->basis.whole))
+                .text);
         break;
     case OBSTACLE_INTERRUPTED:
         buffer_add_text(out, "the comparison was interrupted.");
@@ -116,15 +100,64 @@ static void add_obstacle(const struct prose *prose)
     }
 }
 
+const char *unjudged_remedy(const struct comparison *comparison, const struct unjudged *unjudged)
+{
+    const struct diff *diff = comparison->diff;
+    bool paired = diff->options.paired;
+    if (unjudged->kind == UNJUDGED_PEAK)
+        return "--fail-memory-above PERCENT judges it";
+    if (unjudged->kind == UNJUDGED_METRIC)
+        return "--metric with that name judges it";
+    if (!paired)
+        return "hotwalk compare judges it";
+    if (comparison->checks->wall.is_made)
+        return "neither CPU time nor waiting is shown to be the cause, so it may be the machine, "
+               "and a larger --repeat would tell";
+    if (comparison->checks->waiting.is_made)
+        return "compare judges it without filters, --delay, --paused and -d";
+    return "compare judges it without --mode and --metric";
+}
+
+static void add_unjudged(const struct prose *prose)
+{
+    struct buffer *out = prose->out;
+    vec_for_each(unjudged, &prose->comparison->changes->unjudged) {
+        const struct estimate *estimate = &unjudged->estimate;
+        if (unjudged->kind == UNJUDGED_METRIC) {
+            buffer_add_text(out, " The metric ");
+            prose->add_name(out, unjudged->metric);
+        } else {
+            buffer_printf(out, " %s", usage_titles[unjudged->kind]);
+        }
+        buffer_printf(out, " grew by %s", spell_cost(unjudged->quantity, estimate->growth).text);
+        if (estimate->cost[SIDE_BASE] > 0)
+            buffer_printf(out, ", %s", spell_change(estimate, estimate->cost[SIDE_BASE]).text);
+        buffer_printf(out, "; %s.", unjudged_remedy(prose->comparison, unjudged));
+    }
+}
+
 static void add_pass(const struct prose *prose)
 {
     const struct diff *diff = prose->comparison->diff;
     const struct estimate *drift = &prose->comparison->changes->drift;
     double whole = diff->table.total[SIDE_BASE];
     struct buffer *out = prose->out;
-    buffer_printf(out, "Pass: no evidence of a regression above %g%%.",
+    const struct run_checks *checks = prose->comparison->checks;
+    if (prose->comparison->changes->unjudged.len) {
+        buffer_add_text(out, "Pass, but not all was judged.");
+        add_unjudged(prose);
+        buffer_add_text(out, " There is");
+    } else {
+        buffer_add_text(out, "Pass:");
+    }
+    buffer_printf(out, " no evidence of a regression above %g%% in ",
                   100 * diff->options.threshold);
-    if (whole == 0)
+    prose_add_metric(prose, diff->basis.metric);
+    buffer_add_text(out, checks->waiting.is_made ? " or waiting" : "");
+    if (checks->memory.is_made)
+        buffer_printf(out, ", or above %g%% in peak memory", 100 * checks->memory.basis.threshold);
+    buffer_add_char(out, '.');
+    if (whole == 0 || diff_is_negligible(diff))
         return;
     struct amount typical = units_share(diff->typically_detectable, whole);
     struct amount worst = units_share(diff->detectable, whole);
@@ -141,18 +174,23 @@ static void add_pass(const struct prose *prose)
 void prose_add_verdict(const struct prose *prose)
 {
     const struct diff *diff = prose->comparison->diff;
-    double percent = 100 * diff->options.threshold;
     struct buffer *out = prose->out;
     if (diff->verdict == VERDICT_REGRESSION) {
         buffer_add_text(out, "Regression: ");
-        add_growth(prose, &diff->regressions.items[0], "adds");
-        buffer_printf(out, "; the threshold is %g%%.", percent);
+        prose_add_growth(prose, &diff->regressions.items[0], "adds");
+        buffer_printf(out, "; the threshold is %g%%.",
+                      100 * diff->regressions.items[0].basis->threshold);
+        prose_add_context(prose, &diff->regressions.items[0]);
     } else if (diff->verdict == VERDICT_INCONCLUSIVE) {
         buffer_add_text(out, "Inconclusive: ");
         add_obstacle(prose);
     } else {
         add_pass(prose);
+        return;
     }
+    if (prose->comparison->changes->unjudged.len)
+        buffer_add_text(out, " Not all was judged.");
+    add_unjudged(prose);
 }
 
 void prose_add_remedy(const struct prose *prose)
@@ -188,32 +226,15 @@ void prose_add_conclusion(const struct prose *prose)
     prose_add_remedy(prose);
 }
 
-void prose_add_cause(const struct prose *prose, const struct finding *finding)
+void prose_add_key(const struct prose *prose)
 {
-    static const char *const causes[] = {
-        [CAUSE_SELF] = "its own cost grew",
-        [CAUSE_NEW] = "it is new",
-        [CAUSE_CALLS] = "it spends more in unchanged code",
-        [CAUSE_SPREAD] = "the growth is spread over what it calls",
-    };
-    buffer_add_text(prose->out, causes[finding->cause]);
-    if (finding->callee != NO_FUNCTION) {
-        buffer_add_text(prose->out, ", mostly in ");
-        add_name_of(prose, finding->callee);
-    }
-}
-
-void prose_add_callers(const struct prose *prose, const struct finding *finding)
-{
-    uint32_t nearest[SHOWN_CALLERS];
-    size_t count = 0;
-    for (size_t i = finding->callers.len; i-- > 0 && count < SHOWN_CALLERS;)
-        if (i == 0 || !(function_of(prose, finding->callers.items[i])->flags & FUNCTION_LIBRARY))
-            nearest[count++] = finding->callers.items[i];
-    while (count-- > 0) {
-        add_name_of(prose, nearest[count]);
-        buffer_add_text(prose->out, count ? " → " : "");
-    }
+    const struct diff *diff = prose->comparison->diff;
+    buffer_add_text(prose->out, "A function's change is a share of the base's total ");
+    prose_add_metric(prose, diff->basis.metric);
+    buffer_add_text(prose->out, ", ± its 95% interval.");
+    if (diff->table.follows_speed)
+        buffer_add_text(prose->out, " Changes are corrected for drift in the machine's speed; "
+                                    "costs are as measured.");
 }
 
 void prose_add_extent(const struct prose *prose, enum side side)
@@ -226,99 +247,21 @@ void prose_add_extent(const struct prose *prose, enum side side)
 }
 
 size_t comparison_list_totals(const struct comparison *comparison,
-                              struct total_row rows[USAGE_COUNT + 1])
-{
-    const struct estimate *usage = comparison->changes->usage;
-    const struct diff *diff = comparison->diff;
-    rows[0] = (struct total_row){ "Profiled", diff->table.quantity, &diff->total };
-    rows[1] = (struct total_row){ "CPU time", QUANTITY_TIME, &usage[USAGE_CPU] };
-    rows[2] = (struct total_row){ "Wall time", QUANTITY_TIME, &usage[USAGE_WALL] };
-    rows[3] = (struct total_row){ "Peak memory", QUANTITY_BYTES, &usage[USAGE_PEAK] };
-    return comparison->changes->has_usage ? USAGE_COUNT + 1 : 1;
-}
-
-static void add_note(struct interner *notes, struct buffer *note)
-{
-    interner_add(notes, note->items, note->len);
-    note->len = 0;
-}
-
-static void note_unknowns(const struct comparison *comparison, struct interner *notes)
-{
-    const struct cost_table *table = &comparison->diff->table;
-    if (table->runs[SIDE_BASE] == 1 || table->runs[SIDE_NEW] == 1)
-        interner_add_text(notes, "A profile of one run cannot show how runs vary, so the intervals "
-                                 "assume 2% beyond sampling error. record --repeat 5 measures it.");
-    if (table->follows_speed && table->quantity == QUANTITY_COUNT)
-        interner_add_text(notes, "The sampling rate is unknown, so counts are taken for samples, "
-                                 "and another rate or length of recording shows as drift.");
-}
-
-static void note_uneven_machine(const struct comparison *comparison, struct interner *notes)
-{
-    const double telling_drift = 0.03;
-    const struct estimate *drift = &comparison->changes->drift;
-    if (comparison->diff->verdict == VERDICT_REGRESSION && drift->testable &&
-        fabs(drift->growth) >= telling_drift)
-        interner_add_text(notes, "The machine's speed differed between the recordings, and a busy "
-                                 "neighbour slows some code far more than the rest. hotwalk "
-                                 "compare can confirm this regression.");
-}
-
-/* Growth of the whole run that the gate's metric cannot see. */
-static void note_unseen_growth(const struct comparison *comparison, struct interner *notes)
+                              struct total_row rows[MAX_TOTAL_ROWS])
 {
     const struct diff *diff = comparison->diff;
-    const char *metric = comparison->inputs[SIDE_BASE].display->measure.name;
-    bool grew[USAGE_COUNT];
-    if (!comparison->changes->has_usage || diff->verdict != VERDICT_PASS)
-        return;
-    for (size_t i = 0; i < USAGE_COUNT; i++) {
-        const struct estimate *usage = &comparison->changes->usage[i];
-        grew[i] = usage->growth - estimate_margin(usage) >
-                  fmax(0.05, diff->options.threshold) * usage->cost[SIDE_BASE];
+    const struct run_check *waiting = &comparison->checks->waiting;
+    size_t count = 0;
+    rows[count++] = (struct total_row){ "Profiled", diff->table.quantity, &diff->total,
+                                        diff->total.cost[SIDE_BASE] };
+    for (enum usage usage = 0; comparison->changes->has_usage && usage < USAGE_COUNT; usage++) {
+        const struct estimate *estimate = &comparison->changes->usage[usage];
+        rows[count++] = (struct total_row){ usage_titles[usage],
+                                            usage == USAGE_PEAK ? QUANTITY_BYTES : QUANTITY_TIME,
+                                            estimate, estimate->cost[SIDE_BASE] };
+        if (usage == USAGE_CPU && waiting->is_made)
+            rows[count++] = (struct total_row){ "Waiting, as a share of the run", QUANTITY_TIME,
+                                                &waiting->total, waiting->basis.whole };
     }
-    if (grew[USAGE_WALL] && !grew[USAGE_CPU] && strcmp(metric, "wall") != 0)
-        interner_add_text(notes, "Wall time grew while CPU time did not. To gate on waiting, "
-                                 "record with --mode wall.");
-    if (grew[USAGE_PEAK] && diff->table.quantity != QUANTITY_BYTES)
-        interner_add_text(notes, "Peak memory grew. To gate on it, record with --mode memory.");
-}
-
-void comparison_list_notes(const struct comparison *comparison, struct interner *notes)
-{
-    const struct estimate *drift = &comparison->changes->drift;
-    AUTO(buffer_free) struct buffer note = { 0 };
-    if (drift->testable && fabs(drift->growth) >= 0.005) {
-        buffer_printf(&note,
-                      "A drift of %s, common to most functions, is taken out of their changes. "
-                      "Stored profiles cannot tell the machine's speed from an even change in the "
-                      "program; hotwalk compare can.",
-                      spell_change(drift, 1).text);
-        add_note(notes, &note);
-    }
-    note_uneven_machine(comparison, notes);
-    note_unknowns(comparison, notes);
-    note_unseen_growth(comparison, notes);
-    for_each_side(side) {
-        const struct profile *profile = comparison->inputs[side].display->profile;
-        const char *which = side == SIDE_BASE ? "Base" : "New";
-        if (profile->account.lost) {
-            buffer_printf(&note, "%s: %s samples were lost, and are in no figure.", which,
-                          units_count((double)profile->account.lost).text);
-            add_note(notes, &note);
-        }
-    }
-}
-
-void comparison_list_notices(const struct comparison *comparison, struct interner *notes)
-{
-    AUTO(buffer_free) struct buffer note = { 0 };
-    for_each_side(side) {
-        const struct profile *profile = comparison->inputs[side].display->profile;
-        vec_for_each(notice, &profile->notices) {
-            buffer_printf(&note, "Note: %s.", profile_string(profile, *notice));
-            add_note(notes, &note);
-        }
-    }
+    return count;
 }

@@ -16,12 +16,22 @@ void prose_add_verdict(const struct prose *prose);
 void prose_add_remedy(const struct prose *prose);
 /* Both of those, on one line. */
 void prose_add_conclusion(const struct prose *prose);
+/* Such as "CPU time". */
+void prose_add_metric(const struct prose *prose, const char *metric);
+/* The finding's function, with its line if that is known. */
+void prose_add_culprit(const struct prose *prose, const struct finding *finding);
+/* Such as "parse adds 80 ms of CPU time a run, +8.0% ±0.4 of the base's total". */
+void prose_add_growth(const struct prose *prose, const struct finding *finding, const char *verb);
+/* Its cause and its callers, as sentences that follow another. */
+void prose_add_context(const struct prose *prose, const struct finding *finding);
 /* Such as "its own cost grew". */
 void prose_add_cause(const struct prose *prose, const struct finding *finding);
-/* The nearest few callers outside libraries, the outermost first; nothing if there are none. */
+/* The nearest few callers that a reviewer would know, the outermost first. */
 void prose_add_callers(const struct prose *prose, const struct finding *finding);
 /* The name, and whether the function is new, gone or was called something else. */
 void prose_add_function(const struct prose *prose, uint32_t function);
+/* How to read the changes of functions. */
+void prose_add_key(const struct prose *prose);
 /* Such as "5 runs, 4,990 samples". */
 void prose_add_extent(const struct prose *prose, enum side side);
 
@@ -35,14 +45,21 @@ struct total_row {
     const char *title;
     enum quantity quantity;
     const struct estimate *estimate;
+    double whole; /* of which its change is a share */
 };
+
+#define MAX_TOTAL_ROWS (USAGE_COUNT + 2)
 
 /* Returns how many rows there are. */
 size_t comparison_list_totals(const struct comparison *comparison,
-                              struct total_row rows[USAGE_COUNT + 1]);
+                              struct total_row rows[MAX_TOTAL_ROWS]);
 
 struct amount spell_cost(enum quantity quantity, double cost);
 /* "+6.1% ±0.9", as a share of `whole`. */
 struct amount spell_change(const struct estimate *estimate, double whole);
+/* What would judge that growth. */
+const char *unjudged_remedy(const struct comparison *comparison, const struct unjudged *unjudged);
+/* The name of the finding's function, or "[whole run]". */
+const char *finding_name(const struct finding *finding);
 /* The name in the base, or NULL if that is the present one. */
 const char *former_name(const struct function *function);

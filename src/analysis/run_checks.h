@@ -1,0 +1,49 @@
+/* Judges what a comparison of functions does not: waiting, the length of a run, and its memory. */
+#pragma once
+
+#include "analysis/diff.h"
+
+#define METRIC_PEAK "peak"
+
+/* Why waiting that clearly grew is no regression. */
+enum excuse {
+    EXCUSE_NONE,
+    EXCUSE_TRADED,     /* CPU time fell by about as much */
+    EXCUSE_OVERLAPPED, /* the run is no longer for it */
+};
+
+/* The test of one total. */
+struct run_check {
+    bool is_made;
+    struct basis basis;
+    struct cost_table table;
+    struct estimate total;
+    enum verdict verdict;
+};
+
+/* A zeroed one has checked nothing. It must outlive the findings that it adds to a diff. */
+struct run_checks {
+    struct run_check waiting, wall, memory;
+    enum excuse excuse;
+    double unseen_waiting; /* a share of the whole, if that is why the verdict is inconclusive */
+};
+
+struct time_check_options {
+    /*
+     * Interleaved runs, which need not be those of the diff. They show the metric `waiting`. If
+     * they lack it, the time that each run spent off the CPU stands in.
+     */
+    const struct cost_input *inputs;
+    bool covers_whole_runs; /* no filter, delay or limit cuts the profiles */
+};
+
+/* The base's time per run, less what it waited for a CPU as far as that is known. */
+double run_checks_base_time(const struct time_check_options *options);
+
+/* These add their findings to `diff`, and revise its verdict. They keep the inputs. */
+void run_checks_judge_time(struct run_checks *checks, struct diff *diff,
+                           const struct time_check_options *options);
+/* Both inputs have runs, or show the metric `peak`. Only that metric can name a cause. */
+void run_checks_judge_memory(struct run_checks *checks, struct diff *diff,
+                             const struct cost_input *inputs, double threshold);
+void run_checks_free(struct run_checks *checks);

@@ -1,0 +1,83 @@
+/* Looks at the totals of the runs, and at each metric that the two profiles share. */
+#include "analysis/unjudged.h"
+
+#include <math.h>
+
+#include "analysis/run_series.h"
+#include "analysis/waiting.h"
+
+#define NOTABLE_SHARE 0.05
+
+static bool is_clear(const struct diff *diff, struct estimate estimate, double explained)
+{
+    estimate_assume_spread(&estimate);
+    double growth = estimate.growth - explained;
+    return growth > estimate_margin(&estimate) &&
+           growth > fmax(NOTABLE_SHARE, diff->options.threshold) * estimate.cost[SIDE_BASE];
+}
+
+static bool is_cpu_time(const char *metric)
+{
+    return strcmp(metric, "samples") == 0 || strcmp(metric, "cpu") == 0;
+}
+
+/* The time that the findings already speak of. */
+static double reported_time(const struct diff *diff)
+{
+    double sum = 0;
+    vec_for_each(finding, diff->regressions.len ? &diff->regressions : &diff->suspects)
+        sum += finding->basis->quantity == QUANTITY_TIME ? finding->estimate.growth : 0;
+    return sum;
+}
+
+static void find_in_usage(const struct diff *diff, const struct run_checks *checks,
+                          const struct estimate *usage, vec_unjudged *found)
+{
+    const char *judged = diff->basis.metric;
+    if (!is_cpu_time(judged) && strcmp(judged, METRIC_WALL) != 0 &&
+        is_clear(diff, usage[USAGE_CPU], 0))
+        vec_push(found, { UNJUDGED_CPU, "cpu", QUANTITY_TIME, usage[USAGE_CPU] });
+    if (is_clear(diff, usage[USAGE_WALL], reported_time(diff)))
+        vec_push(found, { UNJUDGED_WALL, METRIC_WALL, QUANTITY_TIME, usage[USAGE_WALL] });
+    if (!checks->memory.is_made && strcmp(judged, METRIC_PEAK) != 0 &&
+        is_clear(diff, usage[USAGE_PEAK], 0))
+        vec_push(found, { UNJUDGED_PEAK, METRIC_PEAK, QUANTITY_BYTES, usage[USAGE_PEAK] });
+}
+
+static bool is_covered(const struct diff *diff, const struct run_checks *checks,
+                       const vec_unjudged *found, const char *metric)
+{
+    vec_for_each(other, found)
+        if (strcmp(other->metric, metric) == 0)
+            return true;
+    return strcmp(metric, diff->basis.metric) == 0 || strcmp(metric, METRIC_WAITING) == 0 ||
+           strcmp(metric, METRIC_QUEUED) == 0 ||
+           (is_cpu_time(metric) && is_cpu_time(diff->basis.metric)) ||
+           (checks->memory.is_made &&
+            (strcmp(metric, METRIC_PEAK) == 0 || strcmp(metric, "memory") == 0));
+}
+
+void unjudged_find(const struct diff *diff, const struct run_checks *checks,
+                   const struct estimate *usage, vec_unjudged *found)
+{
+    if (usage)
+        find_in_usage(diff, checks, usage, found);
+    const struct cost_input *inputs = diff->basis.inputs;
+    const struct profile *base = inputs[SIDE_BASE].display->profile;
+    for (uint32_t id = 0; id < base->metrics.len; id++) {
+        struct measure measure = measure_of(base, id);
+        /* The runs' own totals are exact, and `samples` is `cpu` at some rate. */
+        bool is_in_usage = is_cpu_time(measure.name) || strcmp(measure.name, METRIC_WALL) == 0;
+        if ((usage && is_in_usage) || is_covered(diff, checks, found, measure.name) ||
+            (strcmp(measure.name, "samples") == 0 && profile_find_metric(base, "cpu") >= 0))
+            continue;
+        AUTO(vec_release) vec_double series = { 0 };
+        if (!run_series_add_metric(&series, &inputs[SIDE_BASE], measure.name) ||
+            !run_series_add_metric(&series, &inputs[SIDE_NEW], measure.name))
+            continue;
+        struct estimate estimate =
+            estimate_series(series.items, diff->table.runs, diff->options.paired);
+        if (is_clear(diff, estimate, 0))
+            vec_push(found, { UNJUDGED_METRIC, measure.name, measure.quantity, estimate });
+    }
+}
