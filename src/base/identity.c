@@ -1,4 +1,4 @@
-/* Switches the file-system user and groups of one thread. */
+/* Finds sudo's caller, and switches the file-system user and groups of one thread. */
 #include "base/identity.h"
 
 #include <errno.h>
@@ -42,6 +42,15 @@ const struct identity *identity_of_invoker(void)
            (size_t)count > invoker.groups.len)
         vec_resize(&invoker.groups, (size_t)count);
     return &invoker;
+}
+
+/* kill() accepts a match of the saved user ID. ptrace and /proc need all three IDs to match. */
+void identity_accept_invokers_signals(void)
+{
+    const struct identity *invoker = identity_of_invoker();
+    /* It fails only where the command cannot be run as that user either, which is reported. */
+    if (invoker)
+        (void)!setresuid((uid_t)-1, (uid_t)-1, invoker->uid);
 }
 
 static bool set_groups(const struct identity *identity)

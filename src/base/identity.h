@@ -17,6 +17,9 @@ void identity_free(struct identity *identity);
 /* The user who ran sudo, or NULL when hotwalk is not root or did not come from another user. */
 const struct identity *identity_of_invoker(void);
 
+/* Lets that user's processes, such as the command, send signals to this one. */
+void identity_accept_invokers_signals(void);
+
 /* What identity_leave needs to undo identity_enter. */
 struct identity_scope {
     bool entered;

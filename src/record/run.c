@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 
 #include "base/clock.h"
+#include "base/identity.h"
 #include "process/procfs.h"
 
 #define EXIT_POLL_NS (10 * NS_PER_MS)
@@ -45,6 +46,7 @@ void run_hold_signals(void)
     command_remember_inheritance();
     sigset_t set = answered_signals();
     sigprocmask(SIG_BLOCK, &set, NULL);
+    identity_accept_invokers_signals();
     /* While this is ignored, a command's status is lost. */
     signal(SIGCHLD, SIG_DFL);
     /* A closed pipe on standard error must not cost the profile. */

@@ -9,7 +9,8 @@ setup_file() {
     build_workloads split
     mkdir "$BIN/rules" "$BIN/home" "$BIN/home/venv"
     ((EUID == 0)) || return 0
-    echo 'daemon ALL=(ALL) NOPASSWD:SETENV: ALL' >"$BIN/rules/test"
+    printf '%s\n' 'daemon ALL=(ALL) NOPASSWD:SETENV: ALL' "Defaults secure_path=\"$BIN:/usr/bin:/bin\"" \
+        >"$BIN/rules/test"
     chmod 440 "$BIN/rules/test"
     printf '#!/bin/sh\necho from the venv\n' >"$BIN/home/venv/tool"
     chmod +x "$BIN/home/venv/tool"
@@ -25,11 +26,15 @@ setup() {
     cd "$BIN/home" || return
 }
 
-# Runs sudo as the user daemon, who may use it only within this mount namespace.
-user_sudo() {
+# Runs a command as the user daemon, who may use sudo only within this mount namespace.
+as_user() {
     unshare --mount sh -c 'mount --bind "$0" /etc/sudoers.d && exec "$@"' "$BIN/rules" \
         setpriv --reuid daemon --regid daemon --init-groups \
-        env -i HOME="$BIN/home" PATH="$BIN/home/venv:/usr/bin:/bin" COLOUR='sky blue' sudo "$@"
+        env -i HOME="$BIN/home" PATH="$BIN/home/venv:/usr/bin:/bin" COLOUR='sky blue' "$@"
+}
+
+user_sudo() {
+    as_user sudo "$@"
 }
 
 @test "the command runs as the user, in the user's environment, and the user owns the files" {
@@ -62,4 +67,20 @@ from the venv" ]]
     run --separate-stderr unshare --pid --fork --mount-proc \
         env SUDO_UID=1 SUDO_GID=1 SUDO_USER=daemon PATH=/usr/bin "$BIN/hotwalk" record -o out.folded -- id -un
     [[ $output == daemon && $stderr == *'/usr/bin/id runs'*'sudo -E'* ]]
+}
+
+@test "the examples in docs/modes.md work, and the last one's command resumes the recording" {
+    printf '%s\n' 'import time' 'def work():' '    while time.process_time() < 0.2: pass' 'work()' \
+        'time.sleep(0.9)' >app.py
+    as_user env PATH="$BIN:/usr/bin:/bin" sh -ec "$(sed -n '/^```sh$/,/^```$/ { /^```/!p }' "$REPO/docs/modes.md")"
+    [[ -s peak.html && -s profile.html && -s app.trace.json ]]
+    "$HOTWALK" report profile.pb.gz -o out.folded
+    assert_share out.folded ';work \(app.py\)' 0.5
+    assert_that "$(total out.folded '^sleep;') == 0"
+}
+
+@test "the command cannot look into hotwalk" {
+    run --separate-stderr user_sudo "$BIN/hotwalk" record -o out.folded -- sh -c 'kill -0 $PPID && echo signals
+        for file in mem maps environ fd/0; do if head -c 0 <"/proc/$PPID/$file"; then echo "$file"; fi; done'
+    [[ $output == signals ]]
 }
