@@ -66,15 +66,12 @@ static int parse_once(void *field, const char *value, struct error *err)
 
 static int parse_label(void *field, const char *value, struct error *err)
 {
-    static const char *const reserved[] = { LABEL_PROCESS, LABEL_PID, LABEL_THREAD,   LABEL_TID,
-                                            LABEL_CGROUP,  LABEL_RUN, LABEL_GREENLET, LABEL_STATE };
     size_t length = strcspn(value, "=");
     if (!length || !value[length] || !value[length + 1])
         return error_set(err, "'%s' is not a label; write KEY=VALUE", value);
-    for (size_t i = 0; i < ARRAY_LEN(reserved); i++)
-        if (strlen(reserved[i]) == length && strncmp(value, reserved[i], length) == 0)
-            return error_set(err, "hotwalk sets the label '%s' itself; choose another key",
-                             reserved[i]);
+    AUTO_FREE char *key = alloc_printf("%.*s", (int)length, value);
+    if (label_key_of(key)->is_reserved)
+        return error_set(err, "hotwalk sets the label '%s' itself; choose another key", key);
     vec_text *labels = field;
     vec_for_each(label, labels) {
         if (strncmp(*label, value, length + 1) == 0) {

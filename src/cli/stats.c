@@ -64,7 +64,7 @@ int stats_write(struct outfile *file, const struct profile *profile, struct erro
     add_runs(&json, profile);
     json_open_array(json_key(&json, "notices"));
     vec_for_each(notice, &profile->notices)
-        json_add_text(&json, profile_string(profile, *notice));
+        json_add_text(&json, profile_string(profile, notice->text));
     json_close_array(&json);
     json_close_object(&json);
     buffer_add_char(&out, '\n');
@@ -80,5 +80,5 @@ void stats_print_summary(const struct profile *profile)
         units_duration((double)profile->duration_ns).text, units_count((double)account->lost).text,
         units_count((double)account_truncated(account)).text);
     vec_for_each(notice, &profile->notices)
-        message_print("%s", profile_string(profile, *notice));
+        message_print("%s", profile_string(profile, notice->text));
 }

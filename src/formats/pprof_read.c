@@ -3,6 +3,8 @@
 
 #include "formats/pprof.h"
 #include "formats/pprof_tables.h"
+#include "profile/facts.h"
+#include "profile/notices.h"
 
 enum {
     MAX_FACTS = 1000, /* and as many notices; the rest are skipped */
@@ -150,9 +152,9 @@ static void read_addition(struct pprof_tables *tables, struct wire_field *field,
         profile->has_timeline = field->value;
     } else if (field->number == PPROF_FACT && profile->facts.len < MAX_FACTS) {
         struct wire_label fact = read_label(tables, &field->body);
-        vec_push(&profile->facts, { fact.key, fact.text });
+        facts_add_stored(profile, fact.key, fact.text);
     } else if (field->number == PPROF_NOTICE && profile->notices.len < MAX_FACTS) {
-        vec_push(&profile->notices, pprof_string(tables, field->value));
+        notices_add_stored(profile, pprof_string(tables, field->value));
     } else if (field->number == PPROF_RUN) {
         vec_push(&profile->runs, read_run(&field->body));
     } else if (field->number == PPROF_LOST) {
@@ -220,12 +222,16 @@ static void read_numbers(struct cursor *in, vec_u64 *numbers)
 static void add_label(struct pprof_tables *tables, struct cursor *in, struct decoder *decoder)
 {
     struct wire_label label = read_label(tables, in);
+    struct label added = { label.key, label.text };
     if (!label.text && label.is_numeric) {
-        char digits[24];
-        snprintf(digits, sizeof(digits), "%" PRId64, (int64_t)label.number);
-        label.text = profile_add_string(tables->builder->profile, digits);
+        struct profile *profile = tables->builder->profile;
+        added = profile_number_label(profile, profile_string(profile, label.key),
+                                     (int64_t)label.number);
+        /* Another tool's number may be in a unit, which is not kept. */
+        if (!tables->version)
+            added = (struct label){ added.key, added.value };
     }
-    vec_push(&decoder->labels, { label.key, label.text });
+    vec_push(&decoder->labels, added);
 }
 
 static int push_location(struct pprof_tables *tables, vec_u32 *stack, uint64_t id)

@@ -1,7 +1,6 @@
 /* Writes pprof, with what only hotwalk knows in fields that other readers skip. */
 #include "base/alloc.h"
 #include "base/gzip.h"
-#include "base/number.h"
 #include "formats/format.h"
 #include "formats/pprof.h"
 #include "formats/protobuf.h"
@@ -137,8 +136,8 @@ static void add_description(struct encoder *encoder)
                     profile_string(profile, fact->value));
     }
     vec_for_each(notice, &profile->notices) {
-        wire_add_number(out, PPROF_NOTICE, string_index(encoder, *notice));
-        add_comment(encoder, "note", profile_string(profile, *notice));
+        wire_add_number(out, PPROF_NOTICE, string_index(encoder, notice->text));
+        add_comment(encoder, "note", profile_string(profile, notice->text));
     }
     vec_for_each(run, &profile->runs) {
         size_t opened = wire_open(out, PPROF_RUN);
@@ -150,13 +149,15 @@ static void add_description(struct encoder *encoder)
     add_account(encoder);
 }
 
-/* pprof's -tagfocus=pid=12 matches only a numeric label. */
-static bool is_numeric(const char *key, const char *value, uint64_t *number)
+static void add_number_label(struct buffer *out, uint32_t key, int64_t number)
 {
-    struct error ignored;
-    return (strcmp(key, LABEL_PID) == 0 || strcmp(key, LABEL_TID) == 0 ||
-            strcmp(key, LABEL_RUN) == 0 || strcmp(key, "bytes") == 0) &&
-           *value != '0' && number_parse_whole(value, 1, INT64_MAX, number, &ignored) == 0;
+    size_t opened = wire_open(out, PPROF_SAMPLE_LABEL);
+    wire_add_number(out, PPROF_LABEL_KEY, key);
+    wire_add_number(out, PPROF_LABEL_NUMBER, (uint64_t)number);
+    /* A zero is left off the wire, so only a unit marks it. pprof takes the key as one anyway. */
+    if (!number)
+        wire_add_number(out, PPROF_LABEL_UNIT, key);
+    wire_close(out, opened);
 }
 
 static void add_labels(struct encoder *encoder, uint32_t id)
@@ -169,10 +170,8 @@ static void add_labels(struct encoder *encoder, uint32_t id)
         encoded->len = 0;
         for (const struct label *label = set.labels; label < set.labels + set.len; label++) {
             uint32_t key = string_index(encoder, label->key);
-            uint64_t number;
-            if (is_numeric(profile_string(profile, label->key),
-                           profile_string(profile, label->value), &number))
-                add_label(encoded, PPROF_SAMPLE_LABEL, key, PPROF_LABEL_NUMBER, number);
+            if (label->is_number)
+                add_number_label(encoded, key, label->number);
             else
                 add_label(encoded, PPROF_SAMPLE_LABEL, key, PPROF_LABEL_TEXT,
                           string_index(encoder, label->value));

@@ -1,11 +1,11 @@
 /* Merges, and rebuilds the sum smaller when it has outgrown its bound. */
 #include "profile/bounded_sum.h"
 
-#include "base/alloc.h"
-#include "base/buffer.h"
-#include "base/text.h"
+#include <math.h>
+
 #include "profile/copier.h"
 #include "profile/merge.h"
+#include "profile/notices.h"
 
 size_t profile_footprint(const struct profile *profile)
 {
@@ -23,12 +23,6 @@ static struct copier start_copy(const struct profile *profile)
     return copier;
 }
 
-static bool is_id(const char *key)
-{
-    return strcmp(key, LABEL_PID) == 0 || strcmp(key, LABEL_TID) == 0 ||
-           strcmp(key, LABEL_THREAD) == 0 || strcmp(key, LABEL_GREENLET) == 0;
-}
-
 /* These two tell the copier beforehand what each entry becomes. */
 static void leave_out_ids(struct copier *copier)
 {
@@ -37,9 +31,8 @@ static void leave_out_ids(struct copier *copier)
         struct label_set set = profile_label_set(copier->from, id);
         kept.len = 0;
         for (const struct label *label = set.labels; label < set.labels + set.len; label++)
-            if (!is_id(profile_string(copier->from, label->key)))
-                vec_push(&kept, { copier_string(copier, label->key),
-                                  copier_string(copier, label->value) });
+            if (!label_key_of(profile_string(copier->from, label->key))->is_dispensable)
+                vec_push(&kept, copier_label(copier, *label));
         *copier_slot(&copier->label_sets, id) =
             1 + profile_add_label_set(copier->to, kept.items, kept.len);
     }
@@ -73,22 +66,41 @@ struct profile *profile_coarsen(const struct profile *profile, enum detail detai
     return copier.to;
 }
 
-static int compare_by_falling_value(const void *left, const void *right, void *profile)
+struct ranked_sample {
+    uint32_t id;
+    double share; /* the largest that it has of any metric */
+};
+
+typedef VEC(struct ranked_sample) vec_ranked_sample;
+
+static int compare_by_falling_share(const void *left, const void *right)
 {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int64_t ours = *profile_values(profile, a), theirs = *profile_values(profile, b);
-    return ours != theirs ? COMPARE(theirs, ours) : COMPARE(a, b);
+    const struct ranked_sample *a = left, *b = right;
+    return a->share != b->share ? COMPARE(b->share, a->share) : COMPARE(a->id, b->id);
 }
 
-/* Stacks get half of the room, and the processes of the others some more. The rest is for growth.
- */
-static struct profile *fold(struct profile *profile, size_t max_bytes, uint64_t *folded)
+static void rank_samples(const struct profile *profile, vec_ranked_sample *ranked)
 {
-    AUTO(vec_release) vec_u32 order = { 0 };
+    double totals[PROFILE_MAX_METRICS] = { 0 };
     for (uint32_t id = 0; id < profile_sample_count(profile); id++)
-        vec_push(&order, id);
-    if (order.len)
-        qsort_r(order.items, order.len, sizeof(*order.items), compare_by_falling_value, profile);
+        for (size_t i = 0; i < profile->metrics.len; i++)
+            totals[i] += fabs((double)profile_values(profile, id)[i]);
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        double share = 0;
+        for (size_t i = 0; i < profile->metrics.len; i++)
+            if (totals[i] > 0)
+                share = fmax(share, fabs((double)profile_values(profile, id)[i]) / totals[i]);
+        vec_push(ranked, { id, share });
+    }
+    vec_sort(ranked, compare_by_falling_share);
+}
+
+/* Stacks get half of the room, and the other stacks' processes some more. The rest is for growth.
+ */
+static struct profile *fold(const struct profile *profile, size_t max_bytes, uint64_t *folded)
+{
+    AUTO(vec_release) vec_ranked_sample ranked = { 0 };
+    rank_samples(profile, &ranked);
 
     AUTO(copier_free) struct copier copier = start_copy(profile);
     struct profile *to = copier.to;
@@ -96,17 +108,17 @@ static struct profile *fold(struct profile *profile, size_t max_bytes, uint64_t 
         to, &(struct frame){ .function = profile_add_string(to, FUNCTION_OTHER) });
     uint32_t other = profile_add_stack(to, &frame, 1);
     *folded = 0;
-    vec_for_each(id, &order) {
+    vec_for_each(each, &ranked) {
         size_t used = profile_footprint(to);
         struct sample sample = { .stack = other, .time_ns = SAMPLE_NO_TIME };
-        uint32_t labels = profile_sample(profile, *id)->labels;
+        uint32_t labels = profile_sample(profile, each->id)->labels;
         if (used < max_bytes / 2)
-            sample = copier_sample(&copier, *id);
+            sample = copier_sample(&copier, each->id);
         else if (used < max_bytes / 4 * 3 || *copier_slot(&copier.label_sets, labels))
             sample.labels = copier_label_set(&copier, labels);
-        profile_add_sample(to, sample, profile_values(profile, *id));
+        profile_add_sample(to, sample, profile_values(profile, each->id));
         if (sample.stack == other)
-            *folded += (uint64_t)*profile_values(profile, *id);
+            *folded += (uint64_t)profile_ticks(profile, each->id);
     }
     profile_add_notice(to, "to bound memory, the rarest stacks are counted as " FUNCTION_OTHER
                            "; choose a shorter time or a narrower target");
@@ -134,36 +146,6 @@ static void shrink(struct bounded_sum *sum, size_t max_bytes)
         replace(sum, fold(sum->profile, max_bytes, &sum->folded));
 }
 
-/*
- * A recorder's notice starts with an amount, which is true only of its own slice. Of those that
- * differ in their numbers alone, the first is kept, and is said to be of a part of the time.
- */
-static void condense_notices(struct profile *sum)
-{
-    static const char prefix[] = "for a part of the time, ", numerals[] = "0123456789.,<";
-    const size_t max_kinds = 10;
-    AUTO(interner_free) struct interner kinds = { 0 };
-    size_t kept = 0;
-    vec_for_each(notice, &sum->notices) {
-        const char *text = profile_string(sum, *notice);
-        text += text_starts_with(text, prefix) ? strlen(prefix) : 0;
-        if (!strspn(text, numerals)) {
-            sum->notices.items[kept++] = *notice;
-            continue;
-        }
-        AUTO(buffer_free) struct buffer kind = { 0 };
-        for (const char *c = text; *c; c++)
-            if (!strchr(numerals, *c))
-                buffer_add_char(&kind, *c);
-        uint32_t known = interner_count(&kinds);
-        if (known < max_kinds && interner_add_text(&kinds, buffer_text(&kind)) == known) {
-            AUTO_FREE char *qualified = alloc_printf("%s%s", prefix, text);
-            sum->notices.items[kept++] = profile_add_string(sum, qualified);
-        }
-    }
-    sum->notices.len = kept;
-}
-
 int bounded_sum_add(struct bounded_sum *sum, const struct profile *more, size_t max_bytes,
                     struct error *err)
 {
@@ -176,7 +158,7 @@ int bounded_sum_add(struct bounded_sum *sum, const struct profile *more, size_t 
             sum->detail > DETAIL_NO_TIMES ? profile_coarsen(more, sum->detail) : NULL;
         if (profile_merge(sum->profile, coarse ? coarse : more, err) < 0)
             return -1;
-        condense_notices(sum->profile);
+        notices_condense(sum->profile);
     }
     shrink(sum, max_bytes);
     return 0;

@@ -1,6 +1,6 @@
 /*
  * Sums profiles within a bound on memory. Past the bound it gives up detail step by step, and at
- * last counts the rarest stacks together as "[other]". Totals stay exact.
+ * last counts the stacks that matter least to any metric as "[other]". Totals stay exact.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 enum detail {
     DETAIL_ALL,
     DETAIL_NO_TIMES,
-    DETAIL_NO_IDS,   /* nor threads and greenlets */
+    DETAIL_NO_IDS,   /* nor the labels that label_keys.def calls dispensable */
     DETAIL_NO_LINES, /* nor addresses */
 };
 
@@ -20,7 +20,7 @@ enum detail {
 struct bounded_sum {
     struct profile *profile; /* NULL while nothing was added */
     enum detail detail;
-    uint64_t folded; /* how much of the first metric is in "[other]" */
+    uint64_t folded; /* how many ticks of the timer are in "[other]" */
 };
 
 /* Fails, and changes nothing, where profile_merge would. */

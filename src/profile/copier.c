@@ -55,7 +55,7 @@ uint32_t copier_stack(struct copier *copier, uint32_t id)
     return *slot - 1;
 }
 
-static struct label copy_label(struct copier *copier, struct label label)
+struct label copier_label(struct copier *copier, struct label label)
 {
     label.key = copier_string(copier, label.key);
     label.value = copier_string(copier, label.value);
@@ -69,7 +69,7 @@ uint32_t copier_label_set(struct copier *copier, uint32_t id)
         struct label_set set = profile_label_set(copier->from, id);
         AUTO(vec_release) VEC(struct label) labels = { 0 };
         for (size_t i = 0; i < set.len; i++)
-            vec_push(&labels, copy_label(copier, set.labels[i]));
+            vec_push(&labels, copier_label(copier, set.labels[i]));
         *slot = 1 + profile_add_label_set(copier->to, labels.items, labels.len);
     }
     return *slot - 1;
@@ -83,6 +83,22 @@ struct sample copier_sample(struct copier *copier, uint32_t id)
     return sample;
 }
 
+static struct fact copy_fact(struct copier *copier, const struct fact *fact)
+{
+    struct fact copy = { .key = copier_string(copier, fact->key), .has_more = fact->has_more };
+    copy.value = copier_string(copier, fact->value);
+    vec_for_each(part, &fact->parts)
+        vec_push(&copy.parts, copier_string(copier, *part));
+    return copy;
+}
+
+static struct notice copy_notice(struct copier *copier, struct notice notice)
+{
+    notice.text = copier_string(copier, notice.text);
+    notice.topic = copier_string(copier, notice.topic);
+    return notice;
+}
+
 void copier_description(struct copier *copier)
 {
     const struct profile *from = copier->from;
@@ -93,19 +109,22 @@ void copier_description(struct copier *copier)
     to->has_timeline = from->has_timeline;
     to->account = from->account;
     vec_for_each(fact, &from->facts)
-        vec_push(&to->facts, copy_label(copier, *fact));
+        vec_push(&to->facts, copy_fact(copier, fact));
     vec_for_each(notice, &from->notices)
-        vec_push(&to->notices, copier_string(copier, *notice));
+        vec_push(&to->notices, copy_notice(copier, *notice));
     vec_append(&to->runs, from->runs.items, from->runs.len);
+}
+
+void copier_metric(struct copier *copier, struct metric metric)
+{
+    metric.name = copier_string(copier, metric.name);
+    metric.unit = copier_string(copier, metric.unit);
+    vec_push(&copier->to->metrics, metric);
 }
 
 void copier_metrics(struct copier *copier)
 {
-    vec_for_each(metric, &copier->from->metrics) {
-        struct metric copy = *metric;
-        copy.name = copier_string(copier, metric->name);
-        copy.unit = copier_string(copier, metric->unit);
-        vec_push(&copier->to->metrics, copy);
-    }
+    vec_for_each(metric, &copier->from->metrics)
+        copier_metric(copier, *metric);
     copier->to->default_metric = copier->from->default_metric;
 }

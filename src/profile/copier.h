@@ -17,11 +17,13 @@ uint32_t copier_string(struct copier *copier, uint32_t id);
 /* The frame with the ids of `to`, not yet added to it. */
 struct frame copier_translate_frame(struct copier *copier, uint32_t id);
 uint32_t copier_stack(struct copier *copier, uint32_t id);
+struct label copier_label(struct copier *copier, struct label label);
 uint32_t copier_label_set(struct copier *copier, uint32_t id);
 struct sample copier_sample(struct copier *copier, uint32_t id);
 
 /* Everything but metrics and samples, into a profile that has none of it yet. */
 void copier_description(struct copier *copier);
+void copier_metric(struct copier *copier, struct metric metric);
 void copier_metrics(struct copier *copier);
 
 /* The place for an id in a table that grows as it is used. */

@@ -2,16 +2,13 @@
 #include "profile/merge.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "profile/copier.h"
+#include "profile/facts.h"
 #include "profile/measure.h"
-
-enum {
-    MAX_FACT_LIST_SIZE = 400,
-    MAX_NOTICES = 100,
-};
+#include "profile/notices.h"
 
 /* How one profile's samples become the sum's. */
 struct conversion {
@@ -19,6 +16,7 @@ struct conversion {
     long double factor[PROFILE_MAX_METRICS];
     int64_t shift_ns;
     size_t earlier_runs;
+    bool is_outdated; /* the other profile's levels replace this one's */
 };
 
 struct plan {
@@ -114,6 +112,26 @@ static void plan_time(struct plan *plan, const struct profile *sum, const struct
     plan->duration_ns = our_end_ns > their_end_ns ? our_end_ns : their_end_ns;
 }
 
+/*
+ * Of a level, the later profile's stands. Two that end together are of different targets, and add
+ * up. So do runs, whose sum is divided by their number.
+ */
+static void plan_levels(struct plan *plan, const struct profile *sum, const struct profile *more)
+{
+    int64_t lead_ns = value_add(value_add(plan->more.shift_ns, more->duration_ns),
+                                -value_add(plan->sum.shift_ns, sum->duration_ns));
+    bool end_together = llabs(lead_ns) < MIN(sum->duration_ns, more->duration_ns) / 2;
+    if (end_together || (sum->runs.len && more->runs.len))
+        return;
+    struct conversion *earlier = lead_ns >= 0 ? &plan->sum : &plan->more;
+    for (size_t i = 0; i < plan->metric_count; i++) {
+        if (plan->metrics[i].traits.over_time == OVER_TIME_LAST_STANDS) {
+            earlier->factor[i] = 0;
+            earlier->is_outdated = true;
+        }
+    }
+}
+
 static void pour(struct copier *copier, const struct conversion *conversion)
 {
     struct profile *to = copier->to;
@@ -129,6 +147,8 @@ static void pour(struct copier *copier, const struct conversion *conversion)
             values[i] = value_round(exact);
             carried[i] = fmodl(exact - values[i], 1);
         }
+        if (conversion->is_outdated && values_are_zero(values, to->metrics.len))
+            continue;
         struct sample sample = copier_sample(copier, id);
         size_t run = conversion->earlier_runs
                          ? profile_run_of(copier->from, profile_sample(copier->from, id)->labels)
@@ -159,9 +179,7 @@ static void convert_sum(struct profile *sum, const struct plan *plan)
     copier_description(&copier);
     converted->has_timeline = plan->has_timeline;
     for (uint32_t i = 0; i < plan->metric_count; i++) {
-        profile_add_metric(converted, profile_string(sum, plan->metrics[i].name),
-                           profile_string(sum, plan->metrics[i].unit));
-        converted->metrics.items[i].decimals = plan->metrics[i].decimals;
+        copier_metric(&copier, plan->metrics[i]);
         if (plan->sum.source[i] == sum->default_metric)
             converted->default_metric = i;
     }
@@ -184,22 +202,6 @@ static void note_dropped_metrics(struct profile *sum, const struct profile *of,
     }
 }
 
-static void merge_fact(struct profile *sum, const char *key, const char *value)
-{
-    const char *known = profile_fact(sum, key);
-    if (!known) {
-        profile_set_fact(sum, key, value);
-        return;
-    }
-    AUTO_FREE char *list = alloc_printf(", %s, ", known);
-    AUTO_FREE char *item = alloc_printf(", %s, ", value);
-    if (strstr(list, item) || text_ends_with(known, ", ..."))
-        return;
-    AUTO_FREE char *longer =
-        alloc_printf("%s, %s", known, strlen(known) < MAX_FACT_LIST_SIZE ? value : "...");
-    profile_set_fact(sum, key, longer);
-}
-
 static void merge_description(struct profile *sum, const struct profile *more,
                               const struct plan *plan)
 {
@@ -208,11 +210,8 @@ static void merge_description(struct profile *sum, const struct profile *more,
     sum->period_ns = plan->period_ns;
     account_add(&sum->account, &more->account);
     vec_append(&sum->runs, more->runs.items, more->runs.len);
-    vec_for_each(fact, &more->facts)
-        merge_fact(sum, profile_string(more, fact->key), profile_string(more, fact->value));
-    vec_for_each(notice, &more->notices)
-        if (sum->notices.len < MAX_NOTICES)
-            profile_add_notice(sum, profile_string(more, *notice));
+    facts_merge(sum, more);
+    notices_merge(sum, more);
     if (plan->converts_rate)
         profile_add_notice(sum, "the inputs were sampled at different rates, so their samples are "
                                 "counted as if all had the highest; --metric cpu gives time");
@@ -233,6 +232,7 @@ int profile_merge(struct profile *sum, const struct profile *more, struct error 
         return -1;
     plan_rate(&plan, sum, more);
     plan_time(&plan, sum, more);
+    plan_levels(&plan, sum, more);
 
     note_dropped_metrics(sum, sum, more);
     note_dropped_metrics(sum, more, sum);

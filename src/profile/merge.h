@@ -9,6 +9,7 @@
  *
  * - The sum has the metrics that both have, and a notice names the others.
  * - Counts of samples taken at different rates are converted to the higher one.
+ * - Of a metric that is a level, the values of the profile that ends later stand.
  * - A fact on which they differ lists its values.
  * - The runs of `more` are numbered after those of `sum`.
  * - The sum spans both in time, and keeps a timeline only if both have one.

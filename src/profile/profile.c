@@ -1,11 +1,14 @@
 /* Builds profiles. */
 #include "profile/profile.h"
 
+#include <inttypes.h>
+
 #include "base/alloc.h"
 #include "base/number.h"
 #include "base/text.h"
 
 _Static_assert(sizeof(struct frame) == 40, "an interned struct has no padding");
+_Static_assert(sizeof(struct label) == 16, "an interned struct has no padding");
 _Static_assert(sizeof(struct sample) == 16, "an interned struct has no padding");
 
 struct profile *profile_new(void)
@@ -29,6 +32,8 @@ void profile_free(struct profile *profile)
     interner_free(&profile->samples);
     vec_free(&profile->metrics);
     vec_free(&profile->values);
+    vec_for_each(fact, &profile->facts)
+        vec_free(&fact->parts);
     vec_free(&profile->facts);
     vec_free(&profile->runs);
     vec_free(&profile->notices);
@@ -79,8 +84,40 @@ static int compare_labels(const void *left, const void *right)
     return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->value, b->value);
 }
 
+struct label profile_text_label(struct profile *profile, const char *key, const char *text)
+{
+    struct label label = { .key = profile_add_string(profile, key) };
+    label.value = profile_add_string(profile, text);
+    return label;
+}
+
+struct label profile_number_label(struct profile *profile, const char *key, int64_t number)
+{
+    AUTO_FREE char *digits = alloc_printf("%" PRId64, number);
+    struct label label = profile_text_label(profile, key, digits);
+    label.is_number = true;
+    label.number = number;
+    return label;
+}
+
+/* So that pid=12 is one label, whether it came as text or as a number. */
+static void recognise_number(const struct profile *profile, struct label *label)
+{
+    const char *text = profile_string(profile, label->value);
+    struct error ignored;
+    uint64_t number;
+    if (!label->is_number && *text >= '1' && *text <= '9' &&
+        label_key_of(profile_string(profile, label->key))->is_numeric &&
+        number_parse_whole(text, 1, INT64_MAX, &number, &ignored) == 0) {
+        label->is_number = true;
+        label->number = (int64_t)number;
+    }
+}
+
 uint32_t profile_add_label_set(struct profile *profile, struct label *labels, size_t len)
 {
+    for (size_t i = 0; i < len; i++)
+        recognise_number(profile, &labels[i]);
     if (len > 1)
         qsort(labels, len, sizeof(*labels), compare_labels);
     return interner_add(&profile->label_sets, labels, len * sizeof(*labels));
@@ -88,9 +125,7 @@ uint32_t profile_add_label_set(struct profile *profile, struct label *labels, si
 
 uint32_t profile_add_run_label(struct profile *profile, uint32_t label_set, size_t run)
 {
-    AUTO_FREE char *number = alloc_printf("%zu", run);
-    struct label added = { .key = profile_add_string(profile, LABEL_RUN) };
-    added.value = profile_add_string(profile, number);
+    struct label added = profile_number_label(profile, LABEL_RUN, (int64_t)run);
     struct label_set set = profile_label_set(profile, label_set);
     AUTO(vec_release) VEC(struct label) labels = { 0 };
     for (size_t i = 0; i < set.len; i++)
@@ -104,6 +139,7 @@ uint32_t profile_add_metric(struct profile *profile, const char *name, const cha
 {
     struct metric metric = { .name = profile_add_string(profile, name) };
     metric.unit = profile_add_string(profile, unit);
+    metric.traits = metric_traits_of(name, unit);
     vec_push(&profile->metrics, metric);
     return (uint32_t)profile->metrics.len - 1;
 }
@@ -116,28 +152,6 @@ void profile_add_sample(struct profile *profile, struct sample sample, const int
         vec_resize(&profile->values, row + width);
     for (size_t i = 0; i < width; i++)
         profile->values.items[row + i] = value_add(profile->values.items[row + i], values[i]);
-}
-
-void profile_add_notice(struct profile *profile, const char *text)
-{
-    uint32_t id = profile_add_string(profile, text);
-    vec_for_each(notice, &profile->notices)
-        if (*notice == id)
-            return;
-    vec_push(&profile->notices, id);
-}
-
-void profile_set_fact(struct profile *profile, const char *key, const char *value)
-{
-    struct label fact = { .key = profile_add_string(profile, key) };
-    fact.value = profile_add_string(profile, value);
-    vec_for_each(known, &profile->facts) {
-        if (known->key == fact.key) {
-            *known = fact;
-            return;
-        }
-    }
-    vec_push(&profile->facts, fact);
 }
 
 bool profile_stack_has_runtime(const struct profile *profile, struct stack stack)
@@ -156,30 +170,31 @@ int profile_find_metric(const struct profile *profile, const char *name)
     return -1;
 }
 
-static const char *find_value(const struct profile *profile, struct label_set set, const char *key)
+const struct label *profile_find_label(const struct profile *profile, uint32_t label_set,
+                                       const char *key)
 {
+    struct label_set set = profile_label_set(profile, label_set);
     for (size_t i = 0; i < set.len; i++)
         if (strcmp(profile_string(profile, set.labels[i].key), key) == 0)
-            return profile_string(profile, set.labels[i].value);
+            return &set.labels[i];
     return NULL;
-}
-
-const char *profile_fact(const struct profile *profile, const char *key)
-{
-    return find_value(profile, (struct label_set){ profile->facts.items, profile->facts.len }, key);
 }
 
 const char *profile_label(const struct profile *profile, uint32_t label_set, const char *key)
 {
-    return find_value(profile, profile_label_set(profile, label_set), key);
+    const struct label *label = profile_find_label(profile, label_set, key);
+    return label ? profile_string(profile, label->value) : NULL;
 }
 
 size_t profile_run_of(const struct profile *profile, uint32_t label_set)
 {
-    const char *label = profile_label(profile, label_set, LABEL_RUN);
-    struct error ignored;
-    uint64_t run = 1;
-    if (label && number_parse_whole(label, 1, UINT32_MAX, &run, &ignored) < 0)
-        return 0;
+    const struct label *label = profile_find_label(profile, label_set, LABEL_RUN);
+    uint64_t run = label ? (uint64_t)label->number : 1;
     return run <= profile->runs.len ? run : 0;
+}
+
+int64_t profile_ticks(const struct profile *profile, uint32_t sample)
+{
+    int metric = profile_find_metric(profile, "samples");
+    return metric < 0 ? 0 : profile_values(profile, sample)[metric];
 }

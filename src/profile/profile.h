@@ -10,7 +10,9 @@
 #include "base/interner.h"
 #include "base/scope.h"
 #include "profile/account.h"
+#include "profile/label_key.h"
 #include "profile/language.h"
+#include "profile/metric_traits.h"
 
 /* Stored profiles hold these numbers. */
 enum frame_flag {
@@ -47,7 +49,10 @@ struct stack {
 };
 
 struct label {
-    uint32_t key, value;
+    uint32_t key;
+    uint32_t value : 31; /* a string; for a number, its decimal spelling */
+    uint32_t is_number : 1;
+    int64_t number;
 };
 
 struct label_set {
@@ -55,16 +60,21 @@ struct label_set {
     size_t len;
 };
 
-/* The labels that a recording sets. Numbers are decimal strings. */
-#define LABEL_PROCESS "process"
-#define LABEL_PID "pid"
-#define LABEL_THREAD "thread"
-#define LABEL_TID "tid"
-#define LABEL_CGROUP "cgroup"
-#define LABEL_RUN "run" /* 1 is the first of `runs` */
-#define LABEL_GREENLET "greenlet"
-#define LABEL_STATE "state"         /* of wall time: running, runnable, sleeping or disk */
-#define LABEL_SHELL "hotwalk_shell" /* of the shell that `compare` starts; in no output */
+/* Something that holds for the whole recording, such as its host. */
+struct fact {
+    uint32_t key;
+    uint32_t value; /* `parts`, as a list to show */
+    vec_u32 parts;  /* strings: the values that the profiles of a sum had */
+    bool has_more;  /* than `parts` has room for */
+};
+
+/* What the reader should know, with its remedy. */
+struct notice {
+    uint32_t text;
+    /* A string that those share which state an amount and differ only in it. 0 for any other. */
+    uint32_t topic;
+    bool is_partial; /* `text` says that the amount holds for a part of the time */
+};
 
 /* A fact: the runs were made at once with those of another command, and how. */
 #define FACT_TOGETHER "together"
@@ -79,13 +89,10 @@ struct sample {
     int64_t time_ns; /* when the stretch that it stands for began, after the profile's start */
 };
 
-/*
- * A recording has, by mode: samples/count and cpu/nanoseconds; wall/nanoseconds;
- * memory/bytes and peak/bytes; sent/bytes and received/bytes.
- */
 struct metric {
     uint32_t name, unit; /* readers turn all times into nanoseconds, and all sizes into bytes */
     uint32_t decimals;   /* above 0 for counts with fractions: the value 15 with 1 stands for 1.5 */
+    struct metric_traits traits;
 };
 
 enum {
@@ -107,9 +114,9 @@ struct profile {
     int64_t start_unix_ns, duration_ns; /* 0 if unknown */
     int64_t period_ns;                  /* between CPU samples; 0 if unknown */
     bool has_timeline;                  /* samples have times */
-    VEC(struct label) facts; /* what was recorded: target, host, kernel, version, --label */
+    VEC(struct fact) facts;             /* target, host, kernel, version, --label */
     VEC(struct run) runs;
-    vec_u32 notices; /* strings: what the reader should know, each with its remedy */
+    VEC(struct notice) notices;
     struct account account;
 };
 
@@ -124,10 +131,14 @@ uint32_t profile_add_module(struct profile *profile, const char *path, const cha
 uint32_t profile_add_frame(struct profile *profile, const struct frame *frame);
 uint32_t profile_add_truncated_frame(struct profile *profile);
 uint32_t profile_add_stack(struct profile *profile, const uint32_t *frames, size_t len);
-/* Sorts `labels` in place. */
+/* A label to put into a set. */
+struct label profile_text_label(struct profile *profile, const char *key, const char *text);
+struct label profile_number_label(struct profile *profile, const char *key, int64_t number);
+/* Sorts `labels` in place, and makes numbers of the texts of numeric keys. */
 uint32_t profile_add_label_set(struct profile *profile, struct label *labels, size_t len);
 /* The label set with its run's number replaced or added. */
 uint32_t profile_add_run_label(struct profile *profile, uint32_t label_set, size_t run);
+/* The metric gets the traits that its name and unit have in metric_traits.c. */
 uint32_t profile_add_metric(struct profile *profile, const char *name, const char *unit);
 /* Adds one value for each metric to the sample. Sums stop at the limits of their type. */
 void profile_add_sample(struct profile *profile, struct sample sample, const int64_t *values);
@@ -140,16 +151,29 @@ bool profile_stack_has_runtime(const struct profile *profile, struct stack stack
 /* The index of the metric with that name, or -1. */
 int profile_find_metric(const struct profile *profile, const char *name);
 /* These give NULL where there is no such key. */
+const struct label *profile_find_label(const struct profile *profile, uint32_t label_set,
+                                       const char *key);
 const char *profile_fact(const struct profile *profile, const char *key);
 const char *profile_label(const struct profile *profile, uint32_t label_set, const char *key);
 /* The number of the run that the labels belong to, or 0. A first run need not be labelled. */
 size_t profile_run_of(const struct profile *profile, uint32_t label_set);
+
+/* How many ticks of the timer the sample stands for. 0 where the profile counts none. */
+int64_t profile_ticks(const struct profile *profile, uint32_t sample);
 
 /* A sum that stops at the limits of its type, as all sums of values do. */
 static inline int64_t value_add(int64_t a, int64_t b)
 {
     int64_t sum;
     return !__builtin_add_overflow(a, b, &sum) ? sum : b > 0 ? INT64_MAX : INT64_MIN;
+}
+
+static inline bool values_are_zero(const int64_t *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (values[i])
+            return false;
+    return true;
 }
 
 static inline const char *profile_string(const struct profile *profile, uint32_t id)

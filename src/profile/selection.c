@@ -4,14 +4,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/spelling.h"
-#include "base/text.h"
+#include "profile/facts.h"
 #include "profile/measure.h"
 #include "profile/moment.h"
-
-static const char *const recorded_labels[] = {
-    LABEL_PROCESS, LABEL_PID, LABEL_THREAD,   LABEL_TID,
-    LABEL_CGROUP,  LABEL_RUN, LABEL_GREENLET, LABEL_STATE
-};
 
 static char *key_of(const char *condition)
 {
@@ -29,18 +24,17 @@ static bool is_wanted(const vec_text *conditions, const char *key, const char *v
     return false;
 }
 
-/* A merged profile lists the values of a fact. */
-static bool is_fact_wanted(const vec_text *conditions, const char *key, const char *fact)
+/* A sum is wanted if all its parts are. */
+static bool is_fact_wanted(const vec_text *conditions, const struct profile *profile,
+                           const struct fact *fact)
 {
-    if (is_wanted(conditions, key, fact))
+    const char *key = profile_string(profile, fact->key);
+    if (is_wanted(conditions, key, profile_string(profile, fact->value)))
         return true;
-    AUTO_FREE char *list = alloc_string(fact);
-    for (char *rest = list; rest;) {
-        const char *value = strsep(&rest, ",");
-        if (!is_wanted(conditions, key, value + (*value == ' ')))
+    vec_for_each(part, &fact->parts)
+        if (!is_wanted(conditions, key, profile_string(profile, *part)))
             return false;
-    }
-    return true;
+    return !fact->has_more;
 }
 
 static bool has_label(const struct profile *profile, const char *key, struct spelling *spelling)
@@ -61,8 +55,9 @@ bool selection_admits_facts(const struct profile *profile, const struct shaping 
 {
     vec_for_each(condition, &shaping->wheres) {
         AUTO_FREE char *key = key_of(*condition);
-        const char *fact = profile_fact(profile, key);
-        if (fact && !is_fact_wanted(&shaping->wheres, key, fact) && !has_label(profile, key, NULL))
+        const struct fact *fact = facts_find(profile, key);
+        if (fact && !is_fact_wanted(&shaping->wheres, profile, fact) &&
+            !has_label(profile, key, NULL))
             return false;
     }
     return true;
@@ -75,11 +70,11 @@ static int check_key(const struct profile *profile, const char *key, struct erro
     if (profile_fact(profile, key) || has_label(profile, key, &spelling))
         return 0;
     bool is_recording = account_taken(&profile->account) || !profile_sample_count(profile);
-    for (size_t i = 0; is_recording && i < ARRAY_LEN(recorded_labels); i++)
-        if (strcmp(key, recorded_labels[i]) == 0)
-            return 0;
-    for (size_t i = 0; is_recording && i < ARRAY_LEN(recorded_labels); i++)
-        spelling_consider(&spelling, recorded_labels[i]);
+    if (is_recording && label_key_of(key)->is_recorded)
+        return 0;
+    for (const struct label_key *known = label_keys; is_recording && known->name; known++)
+        if (known->is_recorded)
+            spelling_consider(&spelling, known->name);
     if (spelling.nearest)
         return error_set(err, "--where: no sample has the label '%s'; did you mean %s?", key,
                          spelling.nearest);
@@ -105,10 +100,11 @@ static int choose_labels(struct selection *selection, const vec_text *conditions
         AUTO_FREE char *key = key_of(*condition);
         if (check_key(profile, key, err) < 0)
             return -1;
-        const char *fact = profile_fact(profile, key);
+        const struct fact *fact = facts_find(profile, key);
+        bool by_fact = fact && is_fact_wanted(conditions, profile, fact);
+        /* A first run need not be labelled. */
         if (strcmp(key, LABEL_RUN) == 0 && profile->runs.len)
-            fact = "1";
-        bool by_fact = fact && is_fact_wanted(conditions, key, fact);
+            by_fact = is_wanted(conditions, key, "1");
         for (uint32_t set = 0; set < selection->admits_labels.len; set++)
             selection->admits_labels.items[set] &=
                 profile_label(profile, set, key)
@@ -122,8 +118,10 @@ static int choose_labels(struct selection *selection, const vec_text *conditions
 static void choose_runs(struct selection *selection, const vec_text *conditions)
 {
     bool names_runs = false;
-    vec_for_each(condition, conditions)
-        names_runs |= text_starts_with(*condition, LABEL_RUN "=");
+    vec_for_each(condition, conditions) {
+        AUTO_FREE char *key = key_of(*condition);
+        names_runs |= strcmp(key, LABEL_RUN) == 0;
+    }
     uint32_t chosen = 0;
     for (size_t run = 1; names_runs && run <= selection->profile->runs.len; run++) {
         AUTO_FREE char *number = alloc_printf("%zu", run);
@@ -153,6 +151,14 @@ static int refuse_order(struct error *err)
     return error_set(err, "--from is not before --to; swap them");
 }
 
+static int find_lasting_metric(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->metrics.len; i++)
+        if (profile->metrics.items[i].traits.lasts)
+            return (int)i;
+    return -1;
+}
+
 static int choose_stretch(struct selection *selection, const struct shaping *shaping,
                           struct error *err)
 {
@@ -172,7 +178,7 @@ static int choose_stretch(struct selection *selection, const struct shaping *sha
     selection->cuts_time = true;
     selection->from_ns = from_ns > 0 ? from_ns : 0;
     selection->to_ns = to_ns > 0 ? to_ns : 0;
-    selection->wall_metric = profile_find_metric(profile, "wall");
+    selection->lasting_metric = find_lasting_metric(profile);
     return 0;
 }
 
@@ -220,7 +226,7 @@ bool selection_take(const struct selection *selection, struct sample *sample, in
         return false;
 
     /* One sample of wall time can stand for a long sleep, of which only a part lies within. */
-    int wall = selection->wall_metric;
+    int wall = selection->lasting_metric;
     int64_t end_ns = value_add(sample->time_ns, wall >= 0 && values[wall] > 0 ? values[wall] : 0);
     if (sample->time_ns < selection->from_ns) {
         if (end_ns <= selection->from_ns)

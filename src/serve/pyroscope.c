@@ -1,7 +1,7 @@
 /*
- * Splits a window into series by service and container, and those into requests. Pyroscope makes a
- * series of each distinct set of sample labels, so none is sent: the process becomes the root
- * frame.
+ * Splits a window into series by family of metrics, service and container, and those into requests.
+ * Pyroscope makes a series of each distinct set of sample labels, so none is sent: the process
+ * becomes the root frame.
  */
 #include "serve/pyroscope.h"
 
@@ -30,7 +30,7 @@ enum {
 };
 
 struct packer {
-    const struct profile *window;
+    const struct profile *window; /* with the metrics of one family */
     const char *host;
     struct interner series; /* each is a JSON array of labels */
     vec_u32 series_of_labels;
@@ -85,22 +85,12 @@ static void add_label(struct json *json, const char *name, const char *value)
     json_close_object(json);
 }
 
-static bool is_too_fine(const char *key)
-{
-    static const char *const keys[] = { LABEL_PROCESS, LABEL_PID, LABEL_THREAD,  LABEL_TID,
-                                        LABEL_CGROUP,  LABEL_RUN, LABEL_GREENLET };
-    for (size_t i = 0; i < ARRAY_LEN(keys); i++)
-        if (strcmp(key, keys[i]) == 0)
-            return true;
-    return false;
-}
-
 static uint32_t find_series(struct packer *packer, uint32_t label_set)
 {
     const struct profile *window = packer->window;
     struct workload workload = workload_of(profile_label(window, label_set, LABEL_CGROUP),
                                            profile_label(window, label_set, LABEL_PROCESS));
-    const char *const defaults[][2] = { { "__name__", "process_cpu" },
+    const char *const defaults[][2] = { { "__name__", window->metrics.items[0].traits.family },
                                         { "service_name", workload.service },
                                         { "container", workload.container },
                                         { "host", packer->host } };
@@ -112,7 +102,7 @@ static uint32_t find_series(struct packer *packer, uint32_t label_set)
             add_label(&json, defaults[i][0], defaults[i][1]);
     struct label_set set = profile_label_set(window, label_set);
     for (const struct label *label = set.labels; label < set.labels + set.len; label++)
-        if (!is_too_fine(profile_string(window, label->key)))
+        if (!label_key_of(profile_string(window, label->key))->has_many_values)
             add_label(&json, profile_string(window, label->key),
                       profile_string(window, label->value));
     json_close_array(&json);
@@ -143,7 +133,7 @@ static uint32_t copy_stack(struct copier *copier, const struct sample *sample)
     return profile_add_stack(to, frames.items, frames.len);
 }
 
-/* Returns the count of the samples. */
+/* Returns how many ticks of the timer they stand for. */
 static uint64_t encode(const struct packer *packer, const uint32_t *samples, size_t count,
                        struct buffer *out)
 {
@@ -159,7 +149,7 @@ static uint64_t encode(const struct packer *packer, const uint32_t *samples, siz
         struct sample sample = { .stack = copy_stack(&copier, profile_sample(window, samples[i])),
                                  .time_ns = SAMPLE_NO_TIME };
         profile_add_sample(part, sample, profile_values(window, samples[i]));
-        total += (uint64_t)*profile_values(window, samples[i]);
+        total += (uint64_t)profile_ticks(window, samples[i]);
     }
     pprof_encode_raw(part, out);
     return total;
@@ -246,6 +236,56 @@ static int compare_by_series(const void *left, const void *right, void *packer)
     return ours != theirs ? COMPARE(ours, theirs) : COMPARE(a, b);
 }
 
+static void add_family(struct packer *packer, const struct profile *window)
+{
+    packer->window = window;
+    packer->series_of_labels.len = 0;
+    for (uint32_t id = 0; id < interner_count(&window->label_sets); id++)
+        vec_push(&packer->series_of_labels, find_series(packer, id));
+
+    AUTO(vec_release) vec_u32 order = { 0 };
+    for (uint32_t id = 0; id < profile_sample_count(window); id++)
+        vec_push(&order, id);
+    if (order.len)
+        qsort_r(order.items, order.len, sizeof(*order.items), compare_by_series, packer);
+    for (size_t start = 0, end = 0; start < order.len; start = end) {
+        uint32_t series = series_of(packer, order.items[start]);
+        while (end < order.len && series_of(packer, order.items[end]) == series)
+            end++;
+        packer->next_start_ns = window->start_unix_ns;
+        add_samples(packer, order.items + start, end - start);
+    }
+}
+
+/* Finds the metrics of the same family as that one, in order. Returns their count. */
+static size_t find_relatives(const struct profile *window, size_t metric, size_t *relatives)
+{
+    const struct metric *metrics = window->metrics.items;
+    size_t count = 0;
+    for (size_t i = 0; i < window->metrics.len; i++)
+        if (strcmp(metrics[i].traits.family, metrics[metric].traits.family) == 0)
+            relatives[count++] = i;
+    return count;
+}
+
+/* A copy with only those metrics, and the samples that have any of them. */
+static struct profile *keep_metrics(const struct profile *window, const size_t *metrics,
+                                    size_t count)
+{
+    AUTO(copier_free) struct copier copier = { window, profile_new() };
+    copier_description(&copier);
+    for (size_t i = 0; i < count; i++)
+        copier_metric(&copier, window->metrics.items[metrics[i]]);
+    for (uint32_t id = 0; id < profile_sample_count(window); id++) {
+        int64_t values[PROFILE_MAX_METRICS];
+        for (size_t i = 0; i < count; i++)
+            values[i] = profile_values(window, id)[metrics[i]];
+        if (!values_are_zero(values, count))
+            profile_add_sample(copier.to, copier_sample(&copier, id), values);
+    }
+    return copier.to;
+}
+
 int pyroscope_pack(const struct profile *window, const char *host, vec_parcel *parcels,
                    struct error *err)
 {
@@ -253,21 +293,16 @@ int pyroscope_pack(const struct profile *window, const char *host, vec_parcel *p
     AUTO(profile_freep) struct profile *shaped = profile_shape(window, &(struct shaping){ 0 }, err);
     if (!shaped)
         return -1;
-    AUTO(packer_free) struct packer packer = { .window = shaped, .host = host, .parcels = parcels };
-    for (uint32_t id = 0; id < interner_count(&shaped->label_sets); id++)
-        vec_push(&packer.series_of_labels, find_series(&packer, id));
-
-    AUTO(vec_release) vec_u32 order = { 0 };
-    for (uint32_t id = 0; id < profile_sample_count(shaped); id++)
-        vec_push(&order, id);
-    if (order.len)
-        qsort_r(order.items, order.len, sizeof(*order.items), compare_by_series, &packer);
-    for (size_t start = 0, end = 0; start < order.len; start = end) {
-        uint32_t series = series_of(&packer, order.items[start]);
-        while (end < order.len && series_of(&packer, order.items[end]) == series)
-            end++;
-        packer.next_start_ns = shaped->start_unix_ns;
-        add_samples(&packer, order.items + start, end - start);
+    AUTO(packer_free) struct packer packer = { .host = host, .parcels = parcels };
+    for (size_t metric = 0; metric < shaped->metrics.len; metric++) {
+        size_t relatives[PROFILE_MAX_METRICS] = { 0 };
+        size_t count = find_relatives(shaped, metric, relatives);
+        if (relatives[0] != metric)
+            continue;
+        AUTO(profile_freep)
+        struct profile *part =
+            count < shaped->metrics.len ? keep_metrics(shaped, relatives, count) : NULL;
+        add_family(&packer, part ? part : shaped);
     }
     close_parcel(&packer);
     return 0;

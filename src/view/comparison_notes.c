@@ -81,7 +81,7 @@ void comparison_list_notices(const struct comparison *comparison, struct interne
     for_each_side(side) {
         const struct profile *profile = comparison->inputs[side].display->profile;
         vec_for_each(notice, &profile->notices) {
-            buffer_printf(&note, "Note: %s.", profile_string(profile, *notice));
+            buffer_printf(&note, "Note: %s.", profile_string(profile, notice->text));
             add_note(notes, &note);
         }
     }

@@ -87,7 +87,7 @@ static void add_source(struct flame_data *data, struct flame_side side)
     data->sources[source] = side;
     const struct profile *profile = side.display->profile;
     vec_for_each(notice, &profile->notices)
-        interner_add_text(&data->notices, profile_string(profile, *notice));
+        interner_add_text(&data->notices, profile_string(profile, notice->text));
 
     struct importer importer = { .data = data, .display = side.display };
     for (uint32_t id = 0; id < profile_sample_count(profile); id++)

@@ -103,6 +103,8 @@ static void add_metric(struct json *json, const struct page *page, uint32_t metr
     json_open_object(json);
     json_add_text(json_key(json, "name"), measure.name);
     json_add_text(json_key(json, "quantity"), quantities[measure.quantity]);
+    json_add_bool(json_key(json, "lasts"),
+                  page->profile->metrics.items[measure.metric].traits.lasts);
     json_open_array(json_key(json, "scales"));
     for (uint32_t source = 0; source < page->data->source_count; source++)
         json_add_double(json, page_measure(page, metric, source).scale *
@@ -111,11 +113,17 @@ static void add_metric(struct json *json, const struct page *page, uint32_t metr
     json_close_object(json);
 }
 
-/* These differ between any two recordings, so a filter by one would empty the other side. */
-static bool is_comparable_label(const char *key)
+static void add_label_keys(struct json *json)
 {
-    return strcmp(key, LABEL_PID) != 0 && strcmp(key, LABEL_TID) != 0 &&
-           strcmp(key, LABEL_RUN) != 0;
+    json_open_array(json);
+    for (const struct label_key *key = label_keys; key->name; key++) {
+        json_open_object(json);
+        json_add_text(json_key(json, "name"), key->name);
+        json_add_bool(json_key(json, "leads"), key->leads);
+        json_add_text(json_key(json, "busyValue"), key->busy_value ? key->busy_value : "");
+        json_close_object(json);
+    }
+    json_close_array(json);
 }
 
 static uint32_t add_label_set(struct page *page, const struct profile *profile, uint32_t id)
@@ -126,7 +134,7 @@ static uint32_t add_label_set(struct page *page, const struct profile *profile, 
     json_open_object(&json);
     for (size_t i = 0; i < set.len; i++) {
         const char *key = profile_string(profile, set.labels[i].key);
-        if (!page->data->diff || is_comparable_label(key))
+        if (!page->data->diff || !label_key_of(key)->differs_each_time)
             json_add_text(json_key(&json, key), profile_string(profile, set.labels[i].value));
     }
     json_close_object(&json);
@@ -209,6 +217,7 @@ static void add_about(const struct page *page, struct buffer *out)
         json_add_text(&json, function->name);
     json_close_array(&json);
     add_texts(json_key(&json, "texts"), &data->texts);
+    add_label_keys(json_key(&json, "labelKeys"));
     add_label_sets(json_key(&json, "labelSets"), &page->label_sets);
     json_close_object(&json);
 }

@@ -124,7 +124,7 @@ static void add_heading(const struct display *display, int64_t total, struct buf
                       units_count((double)account->lost).text,
                       units_count((double)account_truncated(account)).text);
     vec_for_each(notice, &profile->notices)
-        buffer_printf(out, "Note: %s\n", profile_string(profile, *notice));
+        buffer_printf(out, "Note: %s\n", profile_string(profile, notice->text));
     buffer_add_char(out, '\n');
 }
 

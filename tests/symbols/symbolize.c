@@ -45,7 +45,7 @@ static void name_input(struct symbolizer *symbolizer, struct binary *binary, boo
     vec_for_each(query, &queries)
         print_stack(profile, query->stack, with_lines);
     vec_for_each(notice, &profile->notices)
-        fprintf(stderr, "%s\n", profile_string(profile, *notice));
+        fprintf(stderr, "%s\n", profile_string(profile, notice->text));
 }
 
 static int run(const struct symbol_options *options, const char *file, struct error *err)

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "profile/bounded_sum.h"
+#include "profiles.h"
 #include "slices.h"
 
 enum {
@@ -89,8 +90,24 @@ static void notices_do_not_pile_up(void **state)
         bounded_sum_add_slice(&sum, slice, LIMIT);
     }
     assert_int_equal(sum.profile->notices.len, 2);
-    assert_string_equal(profile_string(sum.profile, sum.profile->notices.items[0]),
+    assert_string_equal(profile_string(sum.profile, sum.profile->notices.items[0].text),
                         "for a part of the time, 1.5% were lost");
+}
+
+static void a_stack_stays_if_any_metric_needs_it(void **state)
+{
+    AUTO(profile_freep) struct profile *slice = cpu_profile_new();
+    profile_add_metric(slice, "sent", "bytes");
+    for (int i = 0; i < 5000; i++) {
+        AUTO_FREE char *stack = alloc_printf("main;busy%d", i);
+        add_sample_at(slice, "", stack, SAMPLE_NO_TIME, (int64_t[]){ 2, 2 * NS_PER_MS, 0 });
+    }
+    add_sample_at(slice, "", "main;upload", SAMPLE_NO_TIME, (int64_t[]){ 0, 0, 9 });
+    AUTO(bounded_sum_free) struct bounded_sum sum = { 0 };
+    bounded_sum_add_slice(&sum, slice, LIMIT);
+    assert_true(sum.folded > 0);
+    assert_rendered(sum.profile, "folded", &(struct shaping){ .metric = "sent" },
+                    "main;upload 9\n");
 }
 
 int main(void)
@@ -101,6 +118,7 @@ int main(void)
         cmocka_unit_test(folds_the_rarest_stacks_and_keeps_the_total),
         cmocka_unit_test(a_step_of_the_clock_does_not_stretch_the_sum),
         cmocka_unit_test(notices_do_not_pile_up),
+        cmocka_unit_test(a_stack_stays_if_any_metric_needs_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -67,7 +67,7 @@ static char *notice_for(const struct situation *situation)
     tally_clear(&tally, &origins);
     origins_free(&origins);
     assert_int_equal(profile->notices.len, 1);
-    return strdup(profile_string(profile, profile->notices.items[0]));
+    return strdup(profile_string(profile, profile->notices.items[0].text));
 }
 
 static void each_situation_gets_its_own_advice_alone(void **state)

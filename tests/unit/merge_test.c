@@ -93,6 +93,68 @@ static void runs_times_and_facts_are_joined(void **state)
     assert_int_equal(profile_sample(sum, 0)->time_ns, SAMPLE_NO_TIME);
 }
 
+static struct profile *on_host(const char *host)
+{
+    AUTO(profile_freep) struct profile *profile = cpu_profile_new();
+    profile_set_fact(profile, "host", host);
+    add_cpu_samples(profile, "", "a", 1);
+    return reread(profile, "pprof");
+}
+
+static void a_stored_sum_still_knows_its_facts(void **state)
+{
+    AUTO(profile_freep) struct profile *sum = on_host("x, y");
+    const char *const hosts[] = { "y", "f(1, 2)", "f(1, 3)", "f(1, 2)" };
+    for (size_t i = 0; i < ARRAY_LEN(hosts); i++) {
+        AUTO(profile_freep) struct profile *more = on_host(hosts[i]);
+        merge(sum, more);
+    }
+    assert_string_equal(profile_fact(sum, "host"), "x, y, f(1, 2), f(1, 3)");
+
+    AUTO(profile_freep) struct profile *both = on_host("x, y");
+    AUTO(profile_freep) struct profile *many = on_host("x, y, ...");
+    struct shaping either = { .wheres = TEXTS("host=x", "host=y") };
+    assert_rendered(both, "folded", &either, "a 1\n");
+    assert_rendered(both, "folded", &(struct shaping){ .wheres = TEXTS("host=x") }, "");
+    assert_rendered(many, "folded", &either, "");
+    merge(many, sum);
+    assert_string_equal(profile_fact(many, "host"), "x, y, ...");
+}
+
+/* Ten seconds in which `stack` allocated 5 bytes, and after which it held 3. */
+static struct profile *heap_at(int64_t start_ms, const char *stack)
+{
+    struct profile *profile = profile_new();
+    profile_add_metric(profile, "allocated", "bytes");
+    profile->default_metric = profile_add_metric(profile, "held", "bytes");
+    profile->metrics.items[1].traits.over_time = OVER_TIME_LAST_STANDS;
+    profile->start_unix_ns = start_ms * NS_PER_MS;
+    profile->duration_ns = 10 * NS_PER_SECOND;
+    add_sample_at(profile, "", stack, 0, (int64_t[]){ 5, 3 });
+    return profile;
+}
+
+static void the_last_level_stands(void **state)
+{
+    static const struct {
+        int64_t start_ms;
+        const char *stack, *held;
+    } steps[] = {
+        { 110000, "next", "next 3\n" },
+        { 90000, "earlier", "next 3\n" },
+        { 110200, "beside", "beside 3\nnext 3\n" },
+        { 120100, "overlapping", "overlapping 3\n" },
+    };
+    AUTO(profile_freep) struct profile *sum = heap_at(100000, "first");
+    for (size_t i = 0; i < ARRAY_LEN(steps); i++) {
+        AUTO(profile_freep) struct profile *more = heap_at(steps[i].start_ms, steps[i].stack);
+        merge(sum, more);
+        assert_rendered(sum, "folded", &(struct shaping){ 0 }, steps[i].held);
+    }
+    assert_rendered(sum, "folded", &(struct shaping){ .metric = "allocated" },
+                    "beside 5\nearlier 5\nfirst 5\nnext 5\noverlapping 5\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -100,6 +162,8 @@ int main(void)
         cmocka_unit_test(folded_text_joins_a_recording),
         cmocka_unit_test(different_things_are_refused),
         cmocka_unit_test(runs_times_and_facts_are_joined),
+        cmocka_unit_test(a_stored_sum_still_knows_its_facts),
+        cmocka_unit_test(the_last_level_stands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -274,8 +274,10 @@ char *dumped(const struct profile *profile)
         buffer_printf(&out, "%" PRId64 " %" PRId64 " %" PRId64 "\n", run->cpu_ns, run->wall_ns,
                       run->peak_bytes);
     vec_for_each(notice, &profile->notices)
-        buffer_printf(&out, "%s\n", profile_string(profile, *notice));
-    dump_labels(&out, profile, (struct label_set){ profile->facts.items, profile->facts.len });
+        buffer_printf(&out, "%s\n", profile_string(profile, notice->text));
+    vec_for_each(fact, &profile->facts)
+        buffer_printf(&out, "%s=%s,", profile_string(profile, fact->key),
+                      profile_string(profile, fact->value));
     vec_line lines = { 0 };
     for (uint32_t id = 0; id < profile_sample_count(profile); id++)
         vec_push(&lines, dumped_sample(profile, id));

@@ -9,6 +9,7 @@
 #include "base/base64.h"
 #include "base/gzip.h"
 #include "formats/read.h"
+#include "profiles.h"
 #include "serve/pyroscope.h"
 #include "serve/workload.h"
 #include "slices.h"
@@ -237,6 +238,40 @@ static void a_full_queue_drops_the_oldest_that_waits(void **state)
 
 #define WITH_OUTBOX(test) cmocka_unit_test_setup_teardown(test, start_outbox, stop_outbox)
 
+static void each_family_of_metrics_is_a_series(void **state)
+{
+    AUTO(profile_freep) struct profile *window = profile_new();
+    profile_add_metric(window, "sent", "bytes");
+    profile_add_metric(window, "samples", "count");
+    profile_add_metric(window, "received", "bytes");
+    add_sample_at(window, "process=a", "work", SAMPLE_NO_TIME, (int64_t[]){ 0, 2, 0 });
+    add_sample_at(window, "process=a", "talk", SAMPLE_NO_TIME, (int64_t[]){ 500, 0, 70 });
+    AUTO(vec_release) vec_parcel parcels = { 0 };
+    assert_int_equal(pyroscope_pack(window, "node1", &parcels, &err), 0);
+    assert_int_equal(parcels.len, 1);
+    assert_int_equal(parcels.items[0].samples, 2);
+    AUTO(buffer_free) struct buffer body = parcels.items[0].body;
+    json_auto_t *request = json_loadb(body.items, body.len, 0, NULL);
+    const char *const expected[][3] = { { "network", "received", "a;talk 70\n" },
+                                        { "process_cpu", "samples", "a;work 2\n" } };
+    assert_int_equal(json_array_size(json_object_get(request, "series")), ARRAY_LEN(expected));
+    for (size_t i = 0; i < ARRAY_LEN(expected); i++) {
+        const char *name = "", *encoded = "";
+        assert_int_equal(json_unpack(json_array_get(json_object_get(request, "series"), i),
+                                     "{s:[{s:s}], s:[{s:s}]}", "labels", "value", &name, "samples",
+                                     "rawProfile", &encoded),
+                         0);
+        assert_string_equal(name, expected[i][0]);
+        AUTO(buffer_free) struct buffer pprof = { 0 };
+        assert_true(base64_decode(&pprof, encoded));
+        AUTO(profile_freep)
+        struct profile *part = profile_read_bytes(pprof.items, pprof.len, "part", &err);
+        assert_int_equal(profile_sample_count(part), 1);
+        assert_rendered(part, "folded", &(struct shaping){ .metric = expected[i][1] },
+                        expected[i][2]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -246,6 +281,7 @@ int main(void)
         WITH_OUTBOX(passing_failures_are_retried_and_others_are_not),
         WITH_OUTBOX(retries_end_and_are_logged_once),
         WITH_OUTBOX(a_full_queue_drops_the_oldest_that_waits),
+        cmocka_unit_test(each_family_of_metrics_is_a_series),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -135,7 +135,7 @@ static void the_stored_format_stays_readable(void **state)
         (&(struct shaping){ .frames = FRAMES_NATIVE, .no_inline = true, .metric = "cpu" }),
         "app;main;eval;read_[k] 3000\n");
     assert_string_equal(profile_fact(profile, "host"), "web1");
-    assert_string_equal(profile_string(profile, profile->notices.items[0]), "look");
+    assert_string_equal(profile_string(profile, profile->notices.items[0].text), "look");
     assert_int_equal(profile->runs.items[0].peak_bytes, 3);
     assert_int_equal(profile->account.lost, 4);
     assert_int_equal(profile->account.kept_by_end[STACK_TOO_DEEP], 5);

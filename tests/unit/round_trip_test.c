@@ -104,6 +104,26 @@ static void a_cut_file_is_refused_wherever_it_ends(void **state)
     }
 }
 
+static void a_label_stays_a_number_or_a_text(void **state)
+{
+    AUTO(profile_freep) struct profile *profile = cpu_profile_new();
+    struct label labels[] = {
+        profile_number_label(profile, "zero", 0),      profile_number_label(profile, "debt", -7),
+        profile_text_label(profile, "version", "7"),   profile_text_label(profile, LABEL_PID, "12"),
+        profile_text_label(profile, LABEL_TID, "012"),
+    };
+    struct sample sample = { .labels = profile_add_label_set(profile, labels, ARRAY_LEN(labels)) };
+    profile_add_sample(profile, sample, (int64_t[]){ 1, 1 });
+    AUTO(profile_freep) struct profile *stored = reread(profile, "pprof");
+    uint32_t set = profile_sample(stored, 0)->labels;
+    assert_true(profile_find_label(stored, set, "zero")->is_number);
+    assert_int_equal(profile_find_label(stored, set, "debt")->number, -7);
+    assert_string_equal(profile_label(stored, set, "debt"), "-7");
+    assert_int_equal(profile_find_label(stored, set, LABEL_PID)->number, 12);
+    assert_false(profile_find_label(stored, set, "version")->is_number);
+    assert_string_equal(profile_label(stored, set, LABEL_TID), "012");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +132,7 @@ int main(void)
         cmocka_unit_test(every_text_format_is_valid),
         cmocka_unit_test(merging_into_nothing_copies),
         cmocka_unit_test(a_cut_file_is_refused_wherever_it_ends),
+        cmocka_unit_test(a_label_stays_a_number_or_a_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

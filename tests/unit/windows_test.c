@@ -129,7 +129,7 @@ static void a_broken_window_is_reported_and_hides_no_other(void **state)
     assert_int_equal(slice_count(sum, NULL), 20);
     assert_true(sum->has_timeline);
     assert_int_equal(sum->notices.len, 1);
-    assert_non_null(strstr(profile_string(sum, sum->notices.items[0]), "1 of the windows"));
+    assert_non_null(strstr(profile_string(sum, sum->notices.items[0].text), "1 of the windows"));
     assert_int_equal(count_in("25s", NULL, NULL), -1);
     assert_non_null(strstr(err.message, "140520"));
 }

@@ -27,6 +27,7 @@
  * @typedef {object} Metric
  * @property {string} name
  * @property {'count'|'time'|'bytes'} quantity times are in nanoseconds
+ * @property {boolean} lasts a value is how long its sample lasts; otherwise a sample is a moment
  * @property {number[]} scales what a stored value is multiplied by; a comparison's base is second
  */
 
@@ -66,6 +67,7 @@
  * @property {boolean} timeline
  * @property {string[]} names of the functions
  * @property {string[]} texts files and modules
+ * @property {{name: string, leads: boolean, busyValue: string}[]} labelKeys those that hotwalk knows
  * @property {Record<string, string>[]} labelSets
  */
 

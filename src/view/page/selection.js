@@ -59,14 +59,6 @@ export function matchLabels(profile, where) {
 }
 
 /**
- * One sample of wall time can stand for a long sleep. Any other sample is a moment.
- * @param {Metric} metric
- */
-export function samplesLast(metric) {
-  return metric.name === 'wall' && metric.quantity === 'time';
-}
-
-/**
  * The part of a sample that --from and --to would keep.
  * @param {Metric} metric
  * @param {number} value
@@ -75,7 +67,7 @@ export function samplesLast(metric) {
  */
 function costWithin(metric, value, timeNs, [from, to]) {
   if (timeNs < 0 || timeNs >= to) return 0;
-  if (!samplesLast(metric)) return timeNs >= from ? value : 0;
+  if (!metric.lasts) return timeNs >= from ? value : 0;
   return Math.max(0, Math.min(timeNs + value, to) - Math.max(timeNs, from));
 }
 

@@ -2,7 +2,7 @@
 
 import { keyLooks } from './data.js';
 import { byId, byIdAs, element, hideTooltip, prepareCanvas, showTooltip, snap } from './dom.js';
-import { matchLabels, metricIndex, samplesLast } from './selection.js';
+import { matchLabels, metricIndex } from './selection.js';
 import { spellAmount, spellDuration } from './units.js';
 
 /** @import { Profile } from './data.js' */
@@ -101,11 +101,15 @@ export class TimelineStrip {
     const wanted = matchLabels(profile, state.where);
     const metric = metricIndex(profile, state.metric);
     const [values] = profile.values[metric];
-    const spreads = samplesLast(profile.metrics[metric]);
+    const spreads = profile.metrics[metric].lasts;
     const layerOf = (/** @type {string} */ kind) =>
       this.bars[this.layers.indexOf(this.layers.includes(kind) ? kind : 'process')];
     const layers = kinds.map(layerOf);
-    const waits = profile.labelSets.map((labels) => labels.state && labels.state !== 'running');
+    const waits = profile.labelSets.map((labels) =>
+      profile.labelKeys.some(
+        ({ name, busyValue }) => busyValue && labels[name] && labels[name] !== busyValue,
+      ),
+    );
     for (let i = 0; i < values.length; i++) {
       if (!wanted[samples.labels[i]] || samples.timeNs[i] < 0) continue;
       const leaf = stacks.sites[stacks.starts[samples.stack[i] + 1] - 1];

@@ -8,16 +8,16 @@ import { spellShare } from './units.js';
 /** @import { Profile } from './data.js' */
 /** @import { State, Update } from './state.js' */
 
-const LEADING_LABELS = ['process', 'thread', 'state'];
 const MAX_LABEL_CHOICES = 2000;
 
 /**
  * The keys by which samples differ; a filter on any other would change nothing.
  * @param {Profile} profile
  */
-function filterKeys({ labelSets }) {
+function filterKeys({ labelKeys, labelSets }) {
+  const leading = labelKeys.filter(({ leads }) => leads).map(({ name }) => name);
   const keys = [...new Set(labelSets.flatMap(Object.keys))].sort();
-  return [...new Set([...LEADING_LABELS, ...keys])].filter((key) =>
+  return [...new Set([...leading, ...keys])].filter((key) =>
     labelSets.some((labels) => labels[key] !== labelSets[0][key]),
   );
 }

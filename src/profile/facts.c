@@ -1,0 +1,105 @@
+/* Keeps each fact's values, and the text that lists them, in step. */
+#include "profile/facts.h"
+
+enum {
+    MAX_LIST_SIZE = 400
+};
+
+static const char separator[] = ", ", ellipsis[] = "...";
+
+static struct fact *find(const struct profile *profile, const char *key)
+{
+    vec_for_each(fact, &profile->facts)
+        if (strcmp(profile_string(profile, fact->key), key) == 0)
+            return fact;
+    return NULL;
+}
+
+static struct fact *find_or_add(struct profile *profile, const char *key)
+{
+    uint32_t id = profile_add_string(profile, key);
+    struct fact *known = find(profile, profile_string(profile, id));
+    if (known)
+        return known;
+    vec_push(&profile->facts, { .key = id });
+    return &profile->facts.items[profile->facts.len - 1];
+}
+
+const struct fact *facts_find(const struct profile *profile, const char *key)
+{
+    return find(profile, key);
+}
+
+const char *profile_fact(const struct profile *profile, const char *key)
+{
+    const struct fact *fact = find(profile, key);
+    return fact ? profile_string(profile, fact->value) : NULL;
+}
+
+void profile_set_fact(struct profile *profile, const char *key, const char *value)
+{
+    struct fact *fact = find_or_add(profile, key);
+    fact->value = profile_add_string(profile, value);
+    fact->has_more = false;
+    fact->parts.len = 0;
+    vec_push(&fact->parts, fact->value);
+}
+
+static void spell(struct profile *profile, struct fact *fact)
+{
+    AUTO(buffer_free) struct buffer text = { 0 };
+    for (size_t i = 0; i < fact->parts.len; i++)
+        buffer_printf(&text, "%s%s", i ? separator : "",
+                      profile_string(profile, fact->parts.items[i]));
+    if (fact->has_more)
+        buffer_printf(&text, "%s%s", separator, ellipsis);
+    fact->value = profile_add_string(profile, buffer_text(&text));
+}
+
+/* In a row, since a stored value with a comma, such as a command, comes as several parts. */
+static bool has_parts(const struct fact *fact, const vec_u32 *parts)
+{
+    size_t size = sizeof(*parts->items);
+    for (size_t at = 0; at + parts->len <= fact->parts.len; at++)
+        if (!parts->len || memcmp(fact->parts.items + at, parts->items, parts->len * size) == 0)
+            return true;
+    return false;
+}
+
+static void merge(struct profile *sum, const struct profile *more, const struct fact *theirs)
+{
+    struct fact *ours = find_or_add(sum, profile_string(more, theirs->key));
+    if (ours->has_more)
+        return;
+    AUTO(vec_release) vec_u32 parts = { 0 };
+    vec_for_each(part, &theirs->parts)
+        vec_push(&parts, profile_add_string(sum, profile_string(more, *part)));
+    if (has_parts(ours, &parts) && !theirs->has_more)
+        return;
+    bool is_full = strlen(profile_string(sum, ours->value)) >= MAX_LIST_SIZE;
+    if (!is_full)
+        vec_append(&ours->parts, parts.items, parts.len);
+    ours->has_more = is_full || theirs->has_more;
+    spell(sum, ours);
+}
+
+void facts_merge(struct profile *sum, const struct profile *more)
+{
+    vec_for_each(fact, &more->facts)
+        merge(sum, more, fact);
+}
+
+void facts_add_stored(struct profile *profile, uint32_t key, uint32_t value)
+{
+    struct fact fact = { key, value };
+    const char *text = profile_string(profile, value), *rest = text, *end;
+    /* No sum lists more, and a file must not choose how much memory one fact takes. */
+    while (fact.parts.len < MAX_LIST_SIZE && (end = strstr(rest, separator))) {
+        vec_push(&fact.parts, profile_add_bytes(profile, rest, (size_t)(end - rest)));
+        rest = end + strlen(separator);
+    }
+    fact.has_more = rest != text && strcmp(rest, ellipsis) == 0;
+    if (!fact.has_more)
+        vec_push(&fact.parts, profile_add_string(profile, rest));
+    vec_push(&profile->facts, fact);
+}
