@@ -54,5 +54,5 @@ struct user_snapshot {
                              */
     __u64 flags;
     struct go_snapshot go;
-    __u8 code[SNAPSHOT_CODE_SIZE]; /* from REGISTER_IP on, if that may be JIT code; or zeros */
+    __u8 code[SNAPSHOT_CODE_SIZE]; /* from REGISTER_IP on; zeros if they could not be read */
 };

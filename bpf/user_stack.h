@@ -290,11 +290,7 @@ static __always_inline bool send_user_stack(struct capture *capture, struct task
     begin_stack_search(search, task, user);
     copy->code_start = BPF_CORE_READ(task, mm, start_code);
     copy->code_end = BPF_CORE_READ(task, mm, end_code);
-    __u64 ip = user->registers[REGISTER_IP];
-    if (ip >= copy->code_start && ip < copy->code_end)
-        __builtin_memset(user->code, 0, sizeof(user->code));
-    else
-        read_user(capture, user->code, sizeof(user->code), ip);
+    read_user(capture, user->code, sizeof(user->code), user->registers[REGISTER_IP]);
     copy->parts_sent = copy->ring_full = 0;
     find_go_in_thread_storage(capture, search);
     repeat(capture, copy_next_span, MAX_STACKS);

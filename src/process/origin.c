@@ -96,6 +96,10 @@ static void open_origin(struct origins *origins, struct origin *origin,
     if (fd >= 0) {
         origin->binary = binary_open(fd, origin->path, *access->root, &err);
         origin->is_not_elf = !origin->binary && !mapped_file_is_elf(fd);
+        /* A file in memory or on hugetlbfs has no name. Section headers lie at a file's end. */
+        origin->is_fragment = origin->binary && !origin->opened.st_nlink &&
+                              binary_header(origin->binary)->e_shnum &&
+                              !binary_find_section_of_type(origin->binary, SHT_STRTAB);
     }
     free(origin->failure);
     origin->failure = origin->binary ? NULL : alloc_string(err.message);
@@ -200,4 +204,10 @@ void origins_evict(struct origins *origins)
             origins_unref(origins, origin);
         }
     }
+    origins->kept_files = origins->by_identity.len;
+}
+
+bool origins_are_many(const struct origins *origins)
+{
+    return origins->by_identity.len > 2 * origins->kept_files + MAX_IDLE_FILES;
 }

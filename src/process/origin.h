@@ -20,6 +20,7 @@ struct origin {
     dev_t device;
     struct stat opened; /* of the file behind `binary` */
     bool is_not_elf;
+    bool is_fragment; /* an ELF header with only part of its file behind it */
     int64_t checked_ns, used_ns;
 
     /* JIT code. */
@@ -42,7 +43,8 @@ struct origins {
     uint32_t last_id;
     struct origin *vdso;
     struct root *own_root;
-    int64_t round_ns; /* a file is checked for change once in each round */
+    size_t kept_files; /* by the last eviction */
+    int64_t round_ns;  /* a file is checked for change once in each round */
 };
 
 void origins_free(struct origins *origins);
@@ -58,6 +60,14 @@ struct origin *origins_find(const struct origins *origins, uint32_t id);
 void origins_unref(struct origins *origins, struct origin *origin); /* accepts NULL */
 /* Lets go of the files that nothing has used for a while, so that deleted ones leave the disk. */
 void origins_evict(struct origins *origins);
+/* Whether so many have come since then that they should not wait. */
+bool origins_are_many(const struct origins *origins);
+
+/* Whether it could be memory that a file's code was copied to. Any other origin has a binary. */
+static inline bool origin_may_be_copy(const struct origin *origin)
+{
+    return !origin->binary || origin->is_fragment;
+}
 
 static inline struct origin *origin_ref(struct origin *origin)
 {

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "process/moved_text.h"
 
 /* A dead process's last samples may still be on their way. */
 #define DEAD_PROCESS_LIFETIME_NS (20 * NS_PER_MS)
@@ -26,6 +27,8 @@ static void drop_deferred(struct process *process)
 static void forget_program(struct processes *processes, struct process *process)
 {
     space_free(&process->space, &processes->origins);
+    sweep_free(&process->sweep);
+    process->may_have_copies = false;
     drop_deferred(process);
     origins_unref(&processes->origins, take_pointer(process->jit));
     process->is_identified = process->is_incomplete = process->leader_has_exited = false;
@@ -129,12 +132,14 @@ static void add_mapping(struct processes *processes, struct process *process,
     if (report->start_addr >= report->end_addr)
         return;
     struct mapping mapping = { report->start_addr, report->end_addr, report->file_offset,
-                               origin_of(processes, process, report, time_ns) };
+                               origin_of(processes, process, report, time_ns),
+                               time_ns ?: process->seeded_ns };
     struct mapping *placed = space_add(&process->space, &processes->origins, mapping);
     if (placed->is_contested && !time_ns)
-        placed->trusted_from_ns = process->seeded_ns;
+        space_trust_from(&process->space, placed, process->seeded_ns);
     else if (placed->is_contested && time_ns < processes->gap_until_ns)
-        placed->trusted_from_ns = INT64_MAX;
+        space_trust_from(&process->space, placed, INT64_MAX);
+    process->may_have_copies |= placed->covered != NULL;
     if (processes->on_mapped && placed->origin->binary)
         processes->on_mapped(processes->context, process, placed);
 }
@@ -142,12 +147,16 @@ static void add_mapping(struct processes *processes, struct process *process,
 struct seeding {
     struct processes *processes;
     struct process *process;
+    bool may_have_copies;
 };
 
 static void add_seeded_mapping(void *context, const struct mapping_report *report)
 {
-    const struct seeding *seeding = context;
+    struct seeding *seeding = context;
     add_mapping(seeding->processes, seeding->process, report, 0);
+    const struct mapping *added = space_find(&seeding->process->space, report->start_addr);
+    seeding->may_have_copies |=
+        added && origin_may_be_copy(added->origin) && added->origin->path[0] != '[';
 }
 
 static void read_from_procfs(struct processes *processes, struct process *process)
@@ -165,7 +174,10 @@ static void read_from_procfs(struct processes *processes, struct process *proces
     process->seeded_ns = clock_monotonic_ns();
     snprintf(process->name, sizeof(process->name), "%.*s", TASK_NAME_SIZE - 1, stat.name);
     process_refresh_root(process);
-    procfs_visit_code_mappings(tid, add_seeded_mapping, &(struct seeding){ processes, process });
+    struct seeding seeding = { processes, process };
+    procfs_visit_code_mappings(tid, add_seeded_mapping, &seeding);
+    if (seeding.may_have_copies)
+        moved_text_recover(processes, process);
 }
 
 void processes_seed(struct processes *processes, uint32_t pid)
@@ -196,6 +208,19 @@ uint32_t processes_run_of(const struct processes *processes, uint32_t pid)
     return process ? process->run : 0;
 }
 
+static void inherit_mappings(struct processes *processes, struct process *child,
+                             const struct process *parent)
+{
+    AUTO(vec_release) vec_mapping mappings = { 0 };
+    space_list(&parent->space, &mappings);
+    for (size_t i = 0; i < mappings.len; i++) {
+        struct mapping mapping = *mappings.items[i];
+        origin_ref(mapping.origin);
+        space_add(&child->space, &processes->origins, mapping);
+    }
+    child->may_have_copies = parent->may_have_copies;
+}
+
 void processes_fork(struct processes *processes, uint32_t parent_pid, uint32_t pid, int64_t time_ns)
 {
     const struct process *known = find(processes, pid), *parent = find(processes, parent_pid);
@@ -214,7 +239,7 @@ void processes_fork(struct processes *processes, uint32_t parent_pid, uint32_t p
     child->is_incomplete = parent->is_incomplete || time_ns < processes->gap_until_ns;
     child->root = parent->root ? root_ref(parent->root) : NULL;
     memcpy(child->name, parent->name, sizeof(child->name));
-    space_copy(&child->space, &parent->space);
+    inherit_mappings(processes, child, parent);
 }
 
 void processes_exec(struct processes *processes, uint32_t pid, const char *name)
@@ -320,6 +345,8 @@ void processes_end_round(struct processes *processes)
     AUTO(vec_release) vec_u32 gone = { 0 };
     map_for_each(entry, &processes->by_pid) {
         struct process *process = entry->pointer;
+        sweep_advance(&process->sweep, &process->space, &processes->origins, process->pid,
+                      process->first_stack_top);
         if (process->dead_since_ns) {
             if (now_ns - process->dead_since_ns > DEAD_PROCESS_LIFETIME_NS)
                 vec_push(&gone, process->pid);
@@ -331,7 +358,8 @@ void processes_end_round(struct processes *processes)
     }
     vec_for_each(pid, &gone)
         processes_forget(processes, *pid);
-    if (now_ns - processes->evicted_ns > EVICTION_INTERVAL_NS) {
+    if (now_ns - processes->evicted_ns > EVICTION_INTERVAL_NS ||
+        origins_are_many(&processes->origins)) {
         processes->evicted_ns = now_ns;
         origins_evict(&processes->origins);
     }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "abi.h"
-#include "process/space.h"
+#include "process/sweep.h"
 
 /* A mapping of a process that is not known to be a target, whose file is therefore left closed. */
 struct deferred_mapping {
@@ -31,6 +31,9 @@ struct process {
     struct space space;
     bool is_incomplete; /* /proc has mappings that we have not heard of */
     int64_t seeded_ns;
+    struct sweep sweep;
+    bool may_have_copies; /* of a file's code; see process/moved_text.h */
+    int64_t next_look_ns; /* at /proc for those */
     VEC(struct deferred_mapping) deferred;
     struct root *root;
     struct origin *jit;

@@ -56,13 +56,15 @@ bool procfs_read_stat(uint32_t id, struct proc_stat *stat)
 }
 
 /* "START-END PERMS OFFSET MAJOR:MINOR INODE   PATH" */
-static bool parse_code_mapping(char *line, struct mapping_report *mapping)
+static bool parse_mapping(char *line, struct mapping_report *mapping)
 {
     char *permissions = strchr(line, ' ');
-    if (!permissions || strlen(permissions) < 6 || permissions[3] != 'x')
+    if (!permissions || strlen(permissions) < 6)
         return false;
     char *next;
     *mapping = (struct mapping_report){ .start_addr = strtoull(line, &next, 16) };
+    mapping->is_code = permissions[3] == 'x';
+    mapping->is_shared = permissions[4] == 's';
     mapping->end_addr = strtoull(next + 1, NULL, 16);
     mapping->file_offset = strtoull(permissions + 5, &next, 16);
     unsigned major = (unsigned)strtoul(next, &next, 16);
@@ -75,16 +77,32 @@ static bool parse_code_mapping(char *line, struct mapping_report *mapping)
     return true;
 }
 
-bool procfs_visit_code_mappings(uint32_t id, mapping_visitor *visit, void *context)
+void proc_maps_free(struct proc_maps *maps)
 {
-    AUTO(buffer_free) struct buffer contents = { 0 };
-    if (!procfs_read(id, "maps", &contents) || !contents.len)
+    vec_free(&maps->list);
+    buffer_free(&maps->text);
+}
+
+bool procfs_read_maps(uint32_t id, struct proc_maps *maps)
+{
+    if (!procfs_read(id, "maps", &maps->text) || !maps->text.len)
         return false;
-    char *rest = buffer_text(&contents);
+    char *rest = buffer_text(&maps->text);
     struct mapping_report mapping;
     for (char *line; (line = strsep(&rest, "\n"));)
-        if (parse_code_mapping(line, &mapping))
-            visit(context, &mapping);
+        if (parse_mapping(line, &mapping))
+            vec_push(&maps->list, mapping);
+    return true;
+}
+
+bool procfs_visit_code_mappings(uint32_t id, mapping_visitor *visit, void *context)
+{
+    AUTO(proc_maps_free) struct proc_maps maps = { 0 };
+    if (!procfs_read_maps(id, &maps))
+        return false;
+    vec_for_each(mapping, &maps.list)
+        if (mapping->is_code)
+            visit(context, mapping);
     return true;
 }
 

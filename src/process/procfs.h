@@ -17,20 +17,30 @@ struct proc_stat {
         first_stack_top; /* 0 for a kernel thread, a zombie, or a process that is closed to us */
 };
 
-/* An executable mapping, from /proc or from the kernel's side-band. */
+/* A mapping, from /proc or from the kernel's side-band. */
 struct mapping_report {
     uint64_t start_addr, end_addr, file_offset;
     uint64_t inode;      /* 0 where no file is behind it */
     uint64_t generation; /* of the inode; 0 if unknown */
     dev_t device;
     const char *path;
+    bool is_code, is_shared;
 };
+
+/* All of a process's mappings, in the order of their addresses. */
+struct proc_maps {
+    VEC(struct mapping_report) list;
+    struct buffer text; /* holds the paths */
+};
+
+void proc_maps_free(struct proc_maps *maps);
 
 typedef void mapping_visitor(void *context, const struct mapping_report *mapping);
 
 /* These take a PID or a TID, and return false if it is gone or closed to us. */
 bool procfs_read(uint32_t id, const char *file, struct buffer *contents);
 bool procfs_read_stat(uint32_t id, struct proc_stat *stat);
+bool procfs_read_maps(uint32_t id, struct proc_maps *maps);
 bool procfs_visit_code_mappings(uint32_t id, mapping_visitor *visit, void *context);
 /* The last number on a line of the status file, such as "Tgid" or "NSpid"; 0 if there is none. */
 uint32_t procfs_status_number(uint32_t id, const char *key);

@@ -4,9 +4,11 @@
 
 #include "base/scope.h"
 #include "base/text.h"
+#include "process/moved_text.h"
 
 enum {
     CACHE_LINE_SIZE = 64,
+    MAX_CORRECTIONS = 4, /* of the mappings, for one sample */
     PREFETCHED_PARTS = 2,
     PREFETCHED_BYTES = 4096,
 };
@@ -150,6 +152,13 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
         .runtime = python_stacks_step(&pipeline->python, &pipeline->frames),
     };
     enum stack_end end = unwinder_walk(pipeline->unwinder, &input, &pipeline->frames);
+    for (int i = 0;
+         i < MAX_CORRECTIONS && moved_text_correct(&pipeline->processes, process, &record->user,
+                                                   &pipeline->frames, time_ns);
+         i++) {
+        input.code = space_code_at(&process->space, time_ns);
+        end = unwinder_walk(pipeline->unwinder, &input, &pipeline->frames);
+    }
     vec_for_each(frame, &pipeline->frames) {
         struct site site = site_of_frame(frame);
         vec_push(&pipeline->sites, add_site(pipeline, site));

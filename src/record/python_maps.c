@@ -45,9 +45,8 @@ static void add_library(const struct python_maps *maps, const struct process *pr
     if (!interpreter_describe_library(binary, &key, &file))
         return;
     add_entry(maps, maps->files_fd, &key, &file);
-    vec_for_each(other, &process->space.mappings)
-        if (other->origin->binary)
-            add_program(maps, other->origin->binary, true);
+    vec_for_each(other, &process->space.file_ranges)
+        add_program(maps, other->binary, true);
 }
 
 void python_maps_note_mapping(void *context, struct process *process, const struct mapping *mapping)

@@ -120,9 +120,9 @@ static enum python_native_role role_of(const struct unwound_frame *frame)
 static void remind_of_interpreter(struct processes *processes, struct process *process,
                                   uint64_t addr)
 {
-    vec_for_each(mapping, &process->space.mappings)
-        if (processes->on_mapped && addr >= mapping->start_addr && addr < mapping->end_addr)
-            processes->on_mapped(processes->context, process, mapping);
+    const struct mapping *mapping = space_find(&process->space, addr);
+    if (processes->on_mapped && mapping)
+        processes->on_mapped(processes->context, process, mapping);
 }
 
 /* Turns each frame's value into its site, and drops all from the first whose code is unknown. */

@@ -2,6 +2,7 @@
 #include "record/sideband.h"
 
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
@@ -122,7 +123,8 @@ static void apply_mapping(struct cursor in, uint32_t pid, int64_t time_ns,
     report.device = makedev(major, cursor_u32(&in));
     report.inode = cursor_u64(&in);
     report.generation = cursor_u64(&in);
-    cursor_skip(&in, 2 * sizeof(uint32_t)); /* protection and flags */
+    report.is_code = cursor_u32(&in) & PROT_EXEC;
+    report.is_shared = cursor_u32(&in) & MAP_SHARED;
     report.path = cursor_string(&in);
     if (!in.failed)
         processes_map(processes, pid, tid, &report, time_ns);

@@ -15,10 +15,13 @@ struct code_range {
     uint32_t tag;          /* the caller's own name for it */
 };
 
-/* A process's executable mappings, sorted and disjoint. */
+/* A process's executable mappings. */
 struct code_map {
-    const struct code_range *ranges;
+    const struct code_range *ranges; /* sorted and disjoint; at least its first files */
     size_t len;
+    /* Gives the range of any other address, or NULL. May itself be NULL. */
+    const struct code_range *(*find)(const void *context, uint64_t addr);
+    const void *context;
 };
 
 /* Stack bytes that BPF copied. A sample has one run for each stack, or more where pages were

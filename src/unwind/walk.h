@@ -35,11 +35,14 @@ static inline const struct code_range *walk_find_range(struct walk *walk, uint64
     const struct code_range *range = walk->recent_range;
     if (range && addr >= range->start_addr && addr < range->end_addr)
         return range;
-    range = walk->input->code.ranges;
-    size_t len = walk->input->code.len;
+    const struct code_map *code = &walk->input->code;
+    range = code->ranges;
+    size_t len = code->len;
     for (; len > 1; len -= len / 2)
         range += range[len / 2].start_addr <= addr ? len / 2 : 0;
     if (!len || addr < range->start_addr || addr >= range->end_addr)
+        range = code->find ? code->find(code->context, addr) : NULL;
+    if (!range)
         return NULL;
     walk->recent_range = range;
     walk->recent_binary_id = range->binary ? binary_id(range->binary) : 0;

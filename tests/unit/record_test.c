@@ -1,4 +1,4 @@
-/* The parts of recording that need no root: versions, CPU lists, address spaces, rings and wall
+/* The parts of recording that need no root: versions, CPU lists, rings and wall
  * time. */
 #include "unit.h"
 
@@ -40,28 +40,6 @@ static void cpu_lists_may_have_gaps(void **state)
     assert_memory_equal(cpus.items, ((uint32_t[]){ 0, 2, 3 }), 3 * sizeof(uint32_t));
     assert_false(cpu_list_parse("3-2", &cpus) || cpu_list_parse("", &cpus) ||
                  cpu_list_parse("0-99999999", &cpus));
-}
-
-static void a_mapping_splits_what_it_covers(void **state)
-{
-    AUTO(origins_free) struct origins origins = { 0 };
-    struct origin *wide =
-        origins_of_special(&origins, &(struct mapping_report){ .path = "[wide]" });
-    struct origin *narrow =
-        origins_of_special(&origins, &(struct mapping_report){ .path = "[narrow]" });
-    struct space space = { 0 };
-    space_add(&space, &origins, (struct mapping){ 0x1000, 0x9000, 0x100000, wide });
-    assert_true(
-        space_add(&space, &origins, (struct mapping){ 0x3000, 0x4000, 0, narrow })->is_contested);
-
-    struct code_map code = space_code_at(&space, 1);
-    assert_int_equal(code.len, 3);
-    assert_true(code.ranges[0].end_addr == 0x3000 && code.ranges[1].tag == narrow->id);
-    assert_true(code.ranges[2].start_addr == 0x4000 && code.ranges[2].bias == code.ranges[0].bias);
-    space_distrust_contested(&space);
-    assert_int_equal(space_code_at(&space, 1).len, 2);
-    space_free(&space, &origins);
-    assert_int_equal(origins.by_id.len, 0);
 }
 
 /* A file laid out as a BPF ring, written as the kernel would. */
@@ -209,7 +187,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_that_can_freeze_are_known),
         cmocka_unit_test(cpu_lists_may_have_gaps),
-        cmocka_unit_test(a_mapping_splits_what_it_covers),
         cmocka_unit_test(parts_find_their_sample_across_streams_and_rounds),
         cmocka_unit_test(a_life_is_shared_out_once),
         cmocka_unit_test(a_gap_starts_at_the_first_loss_though_a_short_record_fits_later),

@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# Programs that move their code, or map a great deal of it.
+
+load common
+load names
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    compile own moved_text.c
+    compile joined moved_text.c -Wl,-z,noseparate-code
+    compile libwork.so moved_text.c -DLIBRARY -shared -fPIC
+    compile user moved_text.c -DUSES_LIBRARY -L. -lwork "-Wl,-rpath,$PWD"
+    compile remapping remapping.c
+}
+
+setup() {
+    need_root
+    cd "$BATS_TEST_TMPDIR" || return
+    cp "$BATS_FILE_TMPDIR"/* .
+}
+
+teardown() {
+    stop_background
+}
+
+MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memfd')
+
+@test "a command's code keeps its names and callers when it is copied to other memory" {
+    local move
+    for move in "${MOVES[@]}"; do
+        # shellcheck disable=SC2086 # two words
+        record -- ./$move 0.1
+        assert_share out.folded '^[a-z]*;_start;.*;main;work;churn' 0.7
+        lacks 'jit|memfd:'
+    done
+}
+
+@test "so does that of a process that copied it before the recording" {
+    local move
+    for move in "${MOVES[@]}"; do
+        rm -f ready
+        # shellcheck disable=SC2086 # two words
+        background ./$move 60
+        local pid=$!
+        wait_until test -e ready
+        record -p "$pid" -d 0.2
+        stop_background
+        assert_share out.folded '^[a-z]*;_start;.*;main;work;churn' 0.9
+    done
+}
+
+@test "copied code that is only ever a caller is recognised too" {
+    record --mode wall -- ./user over 0.5 sleep
+    assert_share out.folded '^user;_start;.*;main;work;usleep' 1 nanosleep
+}
+
+@test "node's code is named on large pages" {
+    record -- node --use-largepages=on -e 'while (process.cpuUsage().user < 3e5) JSON.stringify(process.versions)'
+    assert_share out.folded '^node;_start;.*node::Start.*JsonStringif' 0.9 JsonStringif
+}
+
+@test "generated code never gets the names of the unloaded library whose place it takes" {
+    local how
+    for how in mmap mremap; do
+        record -- ./remapping replace ./libwork.so "$how"
+        assert_share out.folded ';main;use_library;work;churn' 1 'churn'
+        assert_split "$(total out.folded churn)" "$(total out.folded '^remapping;_start;.*;main;\[jit\]')" 0.5
+    done
+}
+
+@test "generated code that mremap has moved keeps its callers" {
+    record -- ./remapping move
+    assert_share out.folded '^remapping;_start;.*;main;\[jit\]' 0.8
+}
+
+@test "stacks are whole after 70,000 mappings, of memory or of a file" {
+    local file
+    for file in '' libwork.so; do
+        record -- ./remapping churn 70000 $file
+        assert_share out.folded '^remapping;_start;.*;main;afterwards' 1 afterwards
+        assert_that "$(total out.folded afterwards) > 100"
+    done
+}
