@@ -3,18 +3,10 @@
 #pragma once
 
 #include "capture.h"
-
-/* The start of the runtime's struct g, which its assembly and its compiler rely on. */
-struct go_g {
-    __u64 stack_start, stack_end;
-    __u64 guards[2], panic, defer;
-    __u64 m;
-    __u64 saved_sp, saved_ip;
-};
+#include "go_layout.h"
 
 enum {
-    GO_M_CURRENT_G = 184, /* from Go 1.25 on; the word after it before */
-    GO_M_SIZE = 2048,     /* no less than that of struct m */
+    GO_M_SIZE = 2048, /* no less than that of struct m */
     /* A thread that runs a goroutine has left less than this on its system stack, unless C has
      * called back. */
     GO_IDLE_SYSTEM_STACK_SIZE = 160,

@@ -13,7 +13,7 @@ MAY_USE = {
     "view": ["formats", "analysis"],
     "binary": ["base"],
     "unwind": ["binary", "profile"],
-    "symbols": ["binary", "profile"],
+    "symbols": ["unwind"],
     "process": ["unwind"],
     "python": ["process"],
     "record": ["python", "symbols"],

@@ -121,18 +121,35 @@ static bool is_over(const struct hunt *hunt)
     return hunt->found && has_dwarf(hunt->found);
 }
 
+void debug_search_refuse(struct debug_search *search, const char *path, bool is_damaged)
+{
+    if (search->refused_path)
+        return;
+    search->refused_path = alloc_string(path);
+    search->refused_is_damaged = is_damaged;
+}
+
+/* The section headers come last, so a file that was cut short has lost them. */
+static bool is_damaged(const struct binary *file, const char *path)
+{
+    return file ? binary_header(file)->e_shoff && !binary_section_at(file, 1)
+                : text_ends_with(path, ".debug");
+}
+
 static void consider(struct hunt *hunt, int fd, const char *path, struct root *root)
 {
     struct error ignored;
     AUTO(binary_freep) struct binary *file = binary_open(fd, path, root, &ignored);
+    if (is_damaged(file, path))
+        debug_search_refuse(hunt->search, path, true);
     if (!file ||
         !(has_dwarf(file) || (!hunt->found && binary_find_section_of_type(file, SHT_SYMTAB))))
         return;
     if (is_wanted_build(hunt, file)) {
         binary_free(hunt->found);
         hunt->found = take_pointer(file);
-    } else if (!hunt->search->refused_path) {
-        hunt->search->refused_path = alloc_string(path);
+    } else {
+        debug_search_refuse(hunt->search, path, false);
     }
 }
 

@@ -16,8 +16,12 @@ struct debug_places {
 struct debug_search {
     const struct debug_places *places;
     struct budget *budget;
-    char *refused_path; /* set to a file of another build that was found; the caller frees it */
+    char *refused_path; /* set to the first file that was found and is of no use; the caller frees
+                           it */
+    bool refused_is_damaged; /* or else it is from another build */
 };
+
+void debug_search_refuse(struct debug_search *search, const char *path, bool is_damaged);
 
 /* These return a new reference, or NULL. */
 

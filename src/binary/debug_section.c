@@ -17,6 +17,8 @@ enum {
     MAX_STRING_BYTES = 64 << 10,
     /* Real sections expand 3 to 10 times, and the abbreviations of many like units far more. */
     MAX_EXPANSION = 32,
+    ZLIB_POSSIBLE_EXPANSION = 1032, /* by their formats */
+    ZSTD_POSSIBLE_EXPANSION = 1 << 15,
     ALWAYS_BELIEVED_BYTES = 8 << 20,
     MAX_KEPT_BYTES = 512 << 20, /* by all open sections together */
     PIECE_BYTES = 128 << 10,
@@ -67,17 +69,26 @@ static void rewind_inflater(struct inflater *inflater)
     inflateValidate(&inflater->zlib, 0); /* the checksum is at an end that we seldom reach */
 }
 
-static bool is_believable(uint64_t size, uint64_t stored_size)
+static bool fits(const struct debug_section *section, uint64_t bytes, uint64_t limit_bytes)
 {
-    return size <= ALWAYS_BELIEVED_BYTES + stored_size * MAX_EXPANSION;
+    return section->budget ? budget_requires(section->budget, bytes, limit_bytes)
+                           : bytes <= limit_bytes;
+}
+
+static bool is_believable(const struct debug_section *section, uint64_t size, uint64_t stored_size)
+{
+    return fits(section, size, ALWAYS_BELIEVED_BYTES + stored_size * MAX_EXPANSION);
 }
 
 static bool start_inflater(struct debug_section *section, uint32_t method, struct cursor stored,
                            uint64_t size)
 {
-    section->is_over_limits = size > UINT32_MAX || !is_believable(size, stored.left);
-    if (stored.failed || !size || section->is_over_limits ||
-        (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_BY_ZSTD))
+    uint64_t possible =
+        method == ELFCOMPRESS_ZLIB ? ZLIB_POSSIBLE_EXPANSION : ZSTD_POSSIBLE_EXPANSION;
+    section->is_damaged = stored.failed || size / possible > stored.left ||
+                          (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_BY_ZSTD);
+    if (section->is_damaged || !size || !fits(section, size, UINT32_MAX) ||
+        !is_believable(section, size, stored.left))
         return false;
     void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -85,7 +96,9 @@ static bool start_inflater(struct debug_section *section, uint32_t method, struc
         return false;
 
     struct inflater *inflater = alloc_one(struct inflater);
-    *section = (struct debug_section){ .bytes = bytes, .size = size, .inflater = inflater };
+    section->bytes = bytes;
+    section->size = size;
+    section->inflater = inflater;
     inflater->stored = stored;
     if (method == ELFCOMPRESS_ZLIB ? inflateInit(&inflater->zlib) != Z_OK
                                    : !(inflater->zstd = ZSTD_createDStream()))
@@ -97,13 +110,14 @@ static bool start_inflater(struct debug_section *section, uint32_t method, struc
 }
 
 bool debug_section_open(struct debug_section *section, const struct binary *binary,
-                        const char *name)
+                        const char *name, struct budget *budget)
 {
-    *section = (struct debug_section){ 0 };
+    *section = (struct debug_section){ .budget = budget };
     bool is_zdebug;
     const GElf_Shdr *header = find_header(binary, name, &is_zdebug);
     struct cursor stored = binary_section_bytes(binary, header);
-    if (stored.failed)
+    section->is_damaged = header && stored.failed;
+    if (!header || stored.failed)
         return false;
     if (header->sh_flags & SHF_COMPRESSED) {
         bool is_wide = binary_header(binary)->e_ident[EI_CLASS] == ELFCLASS64;
@@ -167,13 +181,12 @@ static size_t inflate_piece(struct inflater *inflater, uint8_t *out, size_t size
 }
 
 /* The stated sizes prove nothing, since a sparse file is as large as it likes. */
-static bool may_go_on(struct debug_section *section)
+static bool may_go_on(const struct debug_section *section)
 {
     const struct inflater *inflater = section->inflater;
-    section->is_over_limits |=
-        all_kept_bytes > MAX_KEPT_BYTES ||
-        !is_believable(section->ready_size, inflater->stored.left - inflater->unread.left);
-    return !section->is_over_limits && !inflater->unread.failed;
+    return !section->is_damaged && fits(section, all_kept_bytes, MAX_KEPT_BYTES) &&
+           is_believable(section, section->ready_size,
+                         inflater->stored.left - inflater->unread.left);
 }
 
 static void inflate_until(struct debug_section *section, uint64_t end, bool keeps)
@@ -185,6 +198,7 @@ static void inflate_until(struct debug_section *section, uint64_t end, bool keep
         uint64_t left = end - section->ready_size;
         uint8_t *out = keeps ? (uint8_t *)section->bytes + section->ready_size : scratch;
         size_t size = inflate_piece(inflater, out, left < PIECE_BYTES ? left : PIECE_BYTES);
+        section->is_damaged |= inflater->unread.failed;
         section->ready_size += size;
         inflater->kept_bytes += keeps ? size : 0;
         all_kept_bytes += keeps ? size : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "binary/budget.h"
 
 struct inflater;
 
@@ -12,16 +13,17 @@ struct debug_section {
     uint64_t ready_size;
     /* A hint that saves memory: what lies between two reads is kept only if a third goes back. */
     bool is_read_in_order;
-    bool is_over_limits;       /* some of it was refused for its size */
+    bool is_damaged;
+    struct budget *budget;     /* may be NULL, for the limits as they are */
     struct inflater *inflater; /* NULL for a section stored as it is */
 };
 
 /*
  * `name` is such as ".debug_info". False if it is missing, or claims to expand beyond belief.
- * The binary must outlive the section.
+ * The binary and the budget must outlive the section. To pass a limit of size spends the budget.
  */
 bool debug_section_open(struct debug_section *section, const struct binary *binary,
-                        const char *name);
+                        const char *name, struct budget *budget);
 void debug_section_close(struct debug_section *section);
 
 /* A failed cursor unless all of these bytes are there. */

@@ -74,12 +74,14 @@ static bool read_header(struct line_table *table, uint64_t offset)
     return !header.failed && table->line_range && format->version >= 2 && format->version <= 5;
 }
 
-void line_table_open(struct line_table *table, const struct dwarf_unit *unit)
+bool line_table_open(struct line_table *table, const struct dwarf_unit *unit)
 {
     *table = (struct line_table){ .unit = unit, .format = unit->format };
     struct dwarf_value offset = unit->root.of[FIELD_STMT_LIST];
-    if (offset.form && !read_header(table, offset.number))
-        line_table_close(table);
+    if (!offset.form || read_header(table, offset.number))
+        return true;
+    line_table_close(table);
+    return false;
 }
 
 void line_table_close(struct line_table *table)

@@ -28,7 +28,8 @@ struct line_position {
 };
 
 /* A unit without a valid table gets an empty one. */
-void line_table_open(struct line_table *table, const struct dwarf_unit *unit);
+/* False if the unit has a table that cannot be read. It is then empty. */
+bool line_table_open(struct line_table *table, const struct dwarf_unit *unit);
 void line_table_close(struct line_table *table);
 
 /* Runs the table's program once. `positions` has one item for each address, zeroed. */

@@ -1,8 +1,10 @@
 /*
- * Follows an entry to its declaration. GCC gives no mangled name to a C++ function that is local to
- * its file, so that name is rebuilt from the entries around the declaration.
+ * Follows an entry to its declaration. GCC gives no mangled name to a function of C++ or Fortran
+ * that is local to its file, so that name is rebuilt from the entries around the declaration.
  */
 #include "binary/dwarf_names.h"
+
+#include <ctype.h>
 
 #include "base/text.h"
 
@@ -19,6 +21,26 @@ struct declaration {
     bool is_external;
 };
 
+static bool is_fortran(const struct dwarf_unit *unit)
+{
+    enum {
+        LANG_FORTRAN_18 = 0x2d,
+    };
+    uint64_t language = unit ? unit->root.of[FIELD_LANGUAGE].number : 0;
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08 || language == LANG_FORTRAN_18;
+}
+
+/* In C, a linkage name is an assembler label, such as glibc's hidden aliases. */
+static bool is_better_than_name(const struct dwarf_unit *unit, const char *linkage)
+{
+    if (is_fortran(unit))
+        return text_ends_with(linkage, "_"); /* outside any module */
+    return text_starts_with(linkage, "_Z") || text_starts_with(linkage, "_R") ||
+           (text_starts_with(linkage, "_D") && isdigit((unsigned char)linkage[2]));
+}
+
 static struct declaration find_declaration(struct dwarf_ref entry)
 {
     struct declaration found = { 0 };
@@ -32,10 +54,8 @@ static struct declaration find_declaration(struct dwarf_ref entry)
             found.line = (uint32_t)fields.of[FIELD_DECL_LINE].number;
         if (!found.name)
             found.name = dwarf_string(entry.unit, fields.of[FIELD_NAME]);
-        /* In C it is an assembler label, such as glibc's hidden aliases. */
         const char *linkage = dwarf_string(entry.unit, fields.of[FIELD_LINKAGE_NAME]);
-        if (!found.mangled_name && linkage &&
-            (text_starts_with(linkage, "_Z") || text_starts_with(linkage, "_R")))
+        if (!found.mangled_name && linkage && is_better_than_name(entry.unit, linkage))
             found.mangled_name = linkage;
         entry = dwarf_follow(entry.unit, fields.of[FIELD_ORIGIN]);
     }
@@ -45,7 +65,7 @@ static struct declaration find_declaration(struct dwarf_ref entry)
 static bool is_scope(uint32_t tag)
 {
     return tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
-           tag == DW_TAG_union_type || tag == DW_TAG_subprogram;
+           tag == DW_TAG_union_type || tag == DW_TAG_subprogram || tag == DW_TAG_module;
 }
 
 /* An entry does not point at its parent, so the whole unit is walked, once. */
@@ -131,7 +151,7 @@ uint32_t dwarf_add_function_name(struct dwarf_ref function, bool is_cxx, struct 
     if (declaration.mangled_name) {
         add_part(out, declaration.mangled_name);
     } else if (declaration.name) {
-        if (is_cxx)
+        if (is_cxx || is_fortran(function.unit) || is_fortran(declaration.entry.unit))
             add_qualifiers(&declaration, 0, out);
         add_part(out, declaration.name);
     }

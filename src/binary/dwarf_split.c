@@ -116,6 +116,7 @@ struct dwarf_unit *dwarf_split_open(struct dwarf_split *split, const struct dwar
                                ? alloc_printf("%.*s", PATH_MAX, name)
                                : alloc_printf("%.*s/%.*s", PATH_MAX, dir, PATH_MAX, name);
     close_unit(split);
+    split->view.has_broken_unit = false;
     split->view.budget = skeleton->file->budget;
     if (!budget_allows(split->view.budget, BUDGET_STEPS_PER_CHECK))
         return NULL;
@@ -132,8 +133,12 @@ struct dwarf_unit *dwarf_split_open(struct dwarf_split *split, const struct dwar
             return unit;
         }
     }
-    if (!split->missing_path)
-        split->missing_path = take_pointer(path);
+    if (split->missing_path)
+        return NULL;
+    if (split->object)
+        debug_search_refuse(split->search, binary_path(split->object),
+                            !binary_section_at(split->object, 1) || split->view.has_broken_unit);
+    split->missing_path = take_pointer(path);
     return NULL;
 }
 

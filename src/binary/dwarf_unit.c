@@ -25,7 +25,7 @@ void dwarf_file_open(struct dwarf_file *file, const struct binary *binary, const
     *file = (struct dwarf_file){ .budget = budget };
     for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
         AUTO_FREE char *name = alloc_printf("%s%s", names[i], suffix);
-        debug_section_open(&file->sections[i], binary, name);
+        debug_section_open(&file->sections[i], binary, name, budget);
     }
 }
 
@@ -51,6 +51,14 @@ void dwarf_file_close(struct dwarf_file *file)
         debug_section_close(&file->sections[i]);
 }
 
+bool dwarf_file_has_damaged_section(const struct dwarf_file *file)
+{
+    for (int i = 0; i < DEBUG_SECTION_COUNT; i++)
+        if (file->sections[i].is_damaged)
+            return true;
+    return file->supplement && dwarf_file_has_damaged_section(file->supplement);
+}
+
 void dwarf_file_trim(struct dwarf_file *file)
 {
     if (file->unit_bytes > TRIM_ABOVE_BYTES)
@@ -62,9 +70,8 @@ void dwarf_file_trim(struct dwarf_file *file)
 bool dwarf_unit_charge(struct dwarf_unit *unit, size_t bytes)
 {
     unit->file->unit_bytes += bytes;
-    if (unit->file->unit_bytes > MAX_UNIT_BYTES)
-        unit->file->budget->is_spent = true;
-    return budget_allows(unit->file->budget, 4);
+    return budget_requires(unit->file->budget, unit->file->unit_bytes, MAX_UNIT_BYTES) &&
+           budget_allows(unit->file->budget, 4);
 }
 
 uint64_t dwarf_read_number(struct cursor *in, unsigned size)
@@ -338,6 +345,7 @@ static bool find_next_unit(struct dwarf_file *file)
     uint64_t offset = offsets->items[offsets->len - 1];
     uint8_t offset_size;
     uint64_t length = read_length(&file->sections[DEBUG_INFO], &offset, &offset_size);
+    file->has_broken_unit |= !length && offset < file->sections[DEBUG_INFO].size;
     if (!length || offsets->len > DWARF_MAX_UNITS || !budget_allows(file->budget, 1 + length / 64))
         return false;
     vec_push(offsets, offset + length);
@@ -365,6 +373,7 @@ static bool read_unit_header(struct dwarf_unit *unit)
         uint8_t type = cursor_u8(&in);
         format->address_size = cursor_u8(&in);
         abbrev_offset = dwarf_read_number(&in, format->offset_size);
+        unit->holds_only_types = type == DW_UT_type || type == DW_UT_split_type;
         if (type == DW_UT_skeleton || type == DW_UT_split_compile)
             dwo_id = cursor_u64(&in);
         else if (type != DW_UT_compile && type != DW_UT_partial)
@@ -396,8 +405,10 @@ struct dwarf_unit *dwarf_unit_open(struct dwarf_file *file, uint64_t offset)
         unit->file = file;
         unit->offset = offset;
         map_insert(&file->units, offset, NULL)->pointer = unit;
-        if (!dwarf_unit_charge(unit, sizeof(*unit)) || !read_unit_header(unit))
+        if (!dwarf_unit_charge(unit, sizeof(*unit)) || !read_unit_header(unit)) {
             cursor_fail(&unit->entries);
+            file->has_broken_unit |= !unit->holds_only_types;
+        }
     }
     return unit && !unit->entries.failed ? unit : NULL;
 }

@@ -34,6 +34,7 @@ struct dwarf_file {
     vec_u64 unit_offsets; /* of those found so far, and then of the end of the last */
     struct map units;     /* those that are open, by offset */
     size_t unit_bytes;    /* the memory that they hold */
+    bool has_broken_unit;
 };
 
 /* What the size of a value depends on. */
@@ -103,6 +104,7 @@ struct dwarf_unit {
     struct cursor entries; /* from the root */
     struct dwarf_format format;
     struct dwarf_fields root;
+    bool holds_only_types;
 
     struct cursor unread_abbrevs;
     VEC(struct dwarf_abbrev) abbrevs;
@@ -123,6 +125,8 @@ struct dwarf_ref {
 void dwarf_file_open(struct dwarf_file *file, const struct binary *binary, const char *suffix,
                      struct budget *budget);
 void dwarf_file_close(struct dwarf_file *file);
+/* Whether a section lies outside the file, or could not be decompressed. */
+bool dwarf_file_has_damaged_section(const struct dwarf_file *file);
 /* Closes every unit if they hold much memory. No pointer to a unit may be in use. */
 void dwarf_file_trim(struct dwarf_file *file);
 

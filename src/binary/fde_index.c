@@ -228,7 +228,7 @@ static struct fde_index *build_index(struct binary *binary, bool with_eh_frame)
         index->eh_frame.bytes = binary_section(binary, ".eh_frame", &index->eh_frame.vaddr);
         scan(index, &index->eh_frame);
     }
-    if (debug_section_open(&index->debug_frame_bytes, binary, ".debug_frame") &&
+    if (debug_section_open(&index->debug_frame_bytes, binary, ".debug_frame", NULL) &&
         index->debug_frame_bytes.size <= MAX_DEBUG_FRAME_BYTES) {
         index->debug_frame = (struct frame_section){
             .bytes = debug_section_from(&index->debug_frame_bytes, 0),

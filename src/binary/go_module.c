@@ -2,14 +2,18 @@
 #include "binary/go_module.h"
 
 #include "base/vec.h"
+#include "binary/go_version.h"
 
 enum {
     MAX_SEARCHED_BYTES = 512 << 20,
     MAX_CANDIDATES = 64,
     /* Words of moduledata. It begins with pointers to the header and to the names. */
+    MODULE_MIN_PC = 20,
+    MODULE_MAX_PC = 21,
     MODULE_TEXT = 22,
     MODULE_FUNCDATA_1_18 = 38,
     MODULE_FUNCDATA_1_20 = 40,
+    MODULE_FUNCDATA_1_27 = 43,
 };
 
 struct header {
@@ -61,13 +65,6 @@ static bool search(const struct binary *binary, struct cursor *haystack, const v
     return binary_vaddr_of_offset(binary, (size_t)(found - binary_bytes(binary).next), vaddr);
 }
 
-static bool has_go_note(const struct binary *binary)
-{
-    static const char note[] = "\4\0\0\0Go\0"; /* the build id's type and owner */
-    struct cursor start = binary_bytes(binary);
-    return memmem(start.next, start.left < 8192 ? start.left : 8192, note, sizeof(note));
-}
-
 static bool find_header(const struct binary *binary, struct header *header,
                         struct go_module *module)
 {
@@ -75,7 +72,7 @@ static bool find_header(const struct binary *binary, struct header *header,
     if (!binary_section(binary, ".gopclntab", &vaddr).failed ||
         !binary_section(binary, ".data.rel.ro.gopclntab", &vaddr).failed)
         return read_header(binary, vaddr, header, module);
-    if (!binary_find_section(binary, ".go.buildinfo") && !has_go_note(binary))
+    if (!go_built(binary))
         return false;
 
     /* An external linker merges the tables into another section. */
@@ -136,6 +133,17 @@ static bool find_moduledata(const struct binary *binary, const struct header *he
     return false;
 }
 
+/* The runtime makes the same check when it starts. */
+static bool spans_functions(const struct binary *binary, uint64_t vaddr,
+                            const struct go_module *module)
+{
+    struct cursor first = module->functions;
+    struct cursor end = cursor_at(first, (uint64_t)module->function_count * 8);
+    return read_pointer(binary, vaddr + MODULE_MIN_PC * 8) ==
+               module->text_vaddr + cursor_u32(&first) &&
+           read_pointer(binary, vaddr + MODULE_MAX_PC * 8) == module->text_vaddr + cursor_u32(&end);
+}
+
 bool go_module_find(const struct binary *binary, struct go_module *module)
 {
     struct header header;
@@ -144,10 +152,14 @@ bool go_module_find(const struct binary *binary, struct go_module *module)
     if (module->layout == GO_1_16)
         return true;
     uint64_t vaddr;
-    if (find_moduledata(binary, &header, &vaddr)) {
-        int funcdata = module->layout == GO_1_18 ? MODULE_FUNCDATA_1_18 : MODULE_FUNCDATA_1_20;
-        module->text_vaddr = read_pointer(binary, vaddr + MODULE_TEXT * 8);
-        module->funcdata_vaddr = read_pointer(binary, vaddr + funcdata * 8);
+    if (!find_moduledata(binary, &header, &vaddr))
+        return module->text_vaddr != 0;
+    module->text_vaddr = read_pointer(binary, vaddr + MODULE_TEXT * 8);
+    if (module->layout == GO_1_18) {
+        module->funcdata_guesses[0] = read_pointer(binary, vaddr + MODULE_FUNCDATA_1_18 * 8);
+    } else {
+        module->funcdata_guesses[0] = read_pointer(binary, vaddr + MODULE_FUNCDATA_1_20 * 8);
+        module->funcdata_guesses[1] = read_pointer(binary, vaddr + MODULE_FUNCDATA_1_27 * 8);
     }
-    return module->text_vaddr != 0;
+    return module->text_vaddr && spans_functions(binary, vaddr, module);
 }

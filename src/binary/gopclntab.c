@@ -10,39 +10,34 @@ enum {
     FUNCDATA_INLINED_CALLS = 3,
     MAX_VALUE_STEPS = 1 << 18,
     MAX_TEXT_BYTES = 1 << 16,
+    MAX_INLINE_DEPTH = 1024,
+    MAX_SEARCHED_FUNCTIONS = 1 << 14, /* the runtime is linked first */
+    CHECKED_FUNCTIONS = 128,
+    CHECKED_PLACES_PER_FUNCTION = 8,
 };
 
 struct gopclntab {
     const struct binary *binary;
     struct go_module module;
+    uint64_t funcdata_vaddr; /* the module's guess that passed the checks, or 0 */
     bool exists;
 };
 
 /* A function's record. The tables are offsets into the module's values. */
 struct record {
+    uint64_t start_vaddr;
+    size_t size;
     uint32_t name;
     uint32_t frame_size_table, path_table, line_table, inlined_call_table;
     uint32_t unit, start_line;
     uint8_t flags;
-    uint64_t inlined_calls_vaddr; /* 0 for none */
+    uint64_t inlined_calls; /* a vaddr in GO_1_16, and an offset from the funcdata later */
 };
 
 struct inlined_call {
     uint32_t name, start_line;
     uint32_t caller_offset; /* of an instruction whose location is the call's */
 };
-
-const struct gopclntab *gopclntab_of(struct binary *binary)
-{
-    struct gopclntab *table = binary_attachment(binary, BINARY_SLOT_GO);
-    if (!table) {
-        table = alloc_one(struct gopclntab);
-        table->binary = binary;
-        table->exists = go_module_find(binary, &table->module);
-        binary_attach(binary, BINARY_SLOT_GO, table, free);
-    }
-    return table->exists ? table : NULL;
-}
 
 static uint32_t u32_at(struct cursor array, uint64_t index)
 {
@@ -59,21 +54,19 @@ static const char *text_at(struct cursor texts, uint32_t offset)
     return cursor_string(&texts);
 }
 
-static uint64_t funcdata_vaddr(const struct go_module *module, struct cursor in, unsigned index)
+/* A name begins where another has ended. */
+static bool is_name(const struct go_module *module, uint32_t offset)
 {
-    if (module->layout == GO_1_16) {
-        size_t misalignment = (module->functions.left - in.left) % 8;
-        in = cursor_at(in, misalignment + index * 8);
-        return cursor_u64(&in);
-    }
-    uint32_t offset = u32_at(in, index);
-    return offset == UINT32_MAX || !module->funcdata_vaddr ? 0 : module->funcdata_vaddr + offset;
+    struct cursor before = cursor_at(module->names, offset - 1);
+    return module->names.left - module->units.left > offset && (!offset || !cursor_u8(&before));
 }
 
 static struct record read_record(const struct go_module *module, struct cursor in)
 {
+    const bool is_wide = module->layout == GO_1_16;
+    const size_t left_before = in.left;
     struct record record = { 0 };
-    cursor_skip(&in, module->layout == GO_1_16 ? 8 : 4); /* its address */
+    record.start_vaddr = is_wide ? cursor_u64(&in) : module->text_vaddr + cursor_u32(&in);
     record.name = cursor_u32(&in);
     cursor_skip(&in, 8); /* the size of its arguments, and where it runs deferred calls */
     record.frame_size_table = cursor_u32(&in);
@@ -89,10 +82,15 @@ static struct record read_record(const struct go_module *module, struct cursor i
     uint8_t funcdata_count = cursor_u8(&in);
 
     struct cursor tables = cursor_take(&in, (uint64_t)table_count * 4);
-    if (table_count > PCDATA_INLINED_CALL && funcdata_count > FUNCDATA_INLINED_CALLS) {
+    if (is_wide && funcdata_count)
+        cursor_skip(&in, (module->functions.left - in.left) % 8);
+    size_t width = is_wide ? 8 : 4;
+    struct cursor funcdata = cursor_take(&in, funcdata_count * width);
+    record.size = left_before - in.left;
+    if (table_count > PCDATA_INLINED_CALL)
         record.inlined_call_table = u32_at(tables, PCDATA_INLINED_CALL);
-        record.inlined_calls_vaddr = funcdata_vaddr(module, in, FUNCDATA_INLINED_CALLS);
-    }
+    funcdata = cursor_at(funcdata, FUNCDATA_INLINED_CALLS * width);
+    record.inlined_calls = is_wide ? cursor_u64(&funcdata) : u32_at(funcdata, 0);
     return record;
 }
 
@@ -107,6 +105,19 @@ static uint64_t index_row(const struct go_module *module, uint32_t row, uint64_t
     return vaddr;
 }
 
+static bool read_function(const struct go_module *module, uint32_t row,
+                          struct go_function *function)
+{
+    uint64_t record_offset;
+    function->start_vaddr = index_row(module, row, &record_offset);
+    function->end_vaddr = index_row(module, row + 1, NULL);
+    function->record = cursor_at(module->functions, record_offset);
+    struct record record = read_record(module, function->record);
+    function->name = text_at(module->names, record.name);
+    function->flags = record.flags;
+    return record.start_vaddr == function->start_vaddr && is_name(module, record.name);
+}
+
 bool gopclntab_find(const struct gopclntab *table, uint64_t vaddr, struct go_function *function)
 {
     const struct go_module *module = &table->module;
@@ -118,16 +129,19 @@ bool gopclntab_find(const struct gopclntab *table, uint64_t vaddr, struct go_fun
         else
             high = middle;
     }
-    uint64_t record_offset;
-    function->start_vaddr = index_row(module, low, &record_offset);
-    function->end_vaddr = index_row(module, low + 1, NULL);
-    function->record = cursor_at(module->functions, record_offset);
-    if (vaddr < function->start_vaddr || vaddr >= function->end_vaddr || function->record.failed)
-        return false;
-    struct record record = read_record(module, function->record);
-    function->name = text_at(module->names, record.name);
-    function->flags = record.flags;
-    return function->name[0] != '\0';
+    return read_function(module, low, function) && function->name[0] &&
+           vaddr >= function->start_vaddr && vaddr < function->end_vaddr;
+}
+
+bool gopclntab_find_by_name(const struct gopclntab *table, const char *name,
+                            struct go_function *function)
+{
+    for (uint32_t row = 0; row < table->module.function_count && row < MAX_SEARCHED_FUNCTIONS;
+         row++)
+        if (read_function(&table->module, row, function) && strcmp(function->name, name) == 0 &&
+            !gopclntab_is_adapter(table, function))
+            return true;
+    return false;
 }
 
 /* A table is a list of steps: a change of the value, and for how many bytes it then holds. */
@@ -158,21 +172,33 @@ bool gopclntab_frame_size(const struct gopclntab *table, const struct go_functio
     return value_at(&table->module, record.frame_size_table, vaddr - function->start_vaddr, size);
 }
 
-static bool find_inlined_call(const struct gopclntab *table, const struct record *record,
-                              uint64_t code_offset, struct inlined_call *call)
+/* Its index in the function's tree, or -1 where the instruction is the function's own. */
+static int32_t inlined_call_at(const struct go_module *module, const struct record *record,
+                               uint64_t code_offset)
 {
-    int32_t index;
-    if (!record->inlined_calls_vaddr ||
-        !value_at(&table->module, record->inlined_call_table, code_offset, &index) || index < 0)
+    int32_t index = -1;
+    value_at(module, record->inlined_call_table, code_offset, &index);
+    return index;
+}
+
+static bool read_inlined_call(const struct gopclntab *table, const struct record *record,
+                              int32_t index, struct inlined_call *call)
+{
+    const struct go_module *module = &table->module;
+    if (module->layout >= GO_1_18 && !table->funcdata_vaddr)
         return false;
-    bool is_short = table->module.layout >= GO_1_20;
-    struct cursor in = cursor_at(binary_bytes_at(table->binary, record->inlined_calls_vaddr),
-                                 (uint64_t)index * (is_short ? 16 : 20));
-    cursor_skip(&in, is_short ? 4 : 12);
+    bool is_short = module->layout >= GO_1_20;
+    struct cursor tree =
+        binary_bytes_at(table->binary, table->funcdata_vaddr + record->inlined_calls);
+    struct cursor in = cursor_at(tree, (uint64_t)index * (is_short ? 16 : 20));
+    /* The first word holds the callee's role, and then padding. */
+    uint32_t padding = cursor_u32(&in) >> (is_short ? 8 : 24);
+    cursor_skip(&in, is_short ? 0 : 8);
     call->name = cursor_u32(&in);
     call->caller_offset = cursor_u32(&in);
     call->start_line = is_short ? cursor_u32(&in) : 0;
-    return !in.failed && text_at(table->module.names, call->name)[0];
+    return !in.failed && !padding && is_name(module, call->name) &&
+           text_at(module->names, call->name)[0];
 }
 
 static struct go_location locate(const struct go_module *module, const struct record *record,
@@ -191,20 +217,100 @@ static struct go_location locate(const struct go_module *module, const struct re
 size_t gopclntab_locate(const struct gopclntab *table, const struct go_function *function,
                         uint64_t vaddr, struct go_location *locations, size_t capacity)
 {
-    enum {
-        MAX_DEPTH = 64
-    };
     const struct go_module *module = &table->module;
     struct record record = read_record(module, function->record);
     uint64_t code_offset = vaddr - function->start_vaddr;
     size_t count = 0;
-    struct inlined_call call;
-    for (int depth = 0; depth < MAX_DEPTH && find_inlined_call(table, &record, code_offset, &call);
+    for (int32_t depth = 0, index = inlined_call_at(module, &record, code_offset); index >= 0;
          depth++) {
+        struct inlined_call call;
+        if (depth == MAX_INLINE_DEPTH || !read_inlined_call(table, &record, index, &call))
+            return 0;
         if (count + 1 < capacity)
             locations[count++] = locate(module, &record, code_offset, call.name, call.start_line);
         code_offset = call.caller_offset;
+        /* The call lies within the function, and the tree lists a caller before its callees. */
+        int32_t caller = inlined_call_at(module, &record, code_offset);
+        if (code_offset >= function->end_vaddr - function->start_vaddr || caller >= index)
+            return 0;
+        index = caller;
     }
     locations[count++] = locate(module, &record, code_offset, record.name, record.start_line);
     return count;
+}
+
+bool gopclntab_is_adapter(const struct gopclntab *table, const struct go_function *function)
+{
+    struct go_location location;
+    return gopclntab_locate(table, function, function->start_vaddr, &location, 1) &&
+           strcmp(location.path, "<autogenerated>") == 0;
+}
+
+static uint32_t check_stride(const struct go_module *module)
+{
+    return module->function_count / CHECKED_FUNCTIONS + 1;
+}
+
+/* Records follow one another, so any field that came or went shows in their sizes. */
+static bool records_fit(const struct go_module *module)
+{
+    for (uint32_t row = 0; row + 1 < module->function_count; row += check_stride(module)) {
+        struct go_function function, next;
+        if (!read_function(module, row, &function) || !read_function(module, row + 1, &next))
+            return false;
+        size_t distance = function.record.left - next.record.left;
+        if (distance - read_record(module, function.record).size >= 8)
+            return false;
+    }
+    return true;
+}
+
+/* The unwinder relies on the flags, and one function is known to have this one. */
+static bool flags_fit(const struct gopclntab *table)
+{
+    struct go_function function;
+    return table->module.layout == GO_1_16 ||
+           !gopclntab_find_by_name(table, "runtime.goexit", &function) ||
+           function.flags & GO_FUNCTION_TOP_FRAME;
+}
+
+static bool inlined_calls_fit(const struct gopclntab *table)
+{
+    const struct go_module *module = &table->module;
+    for (uint32_t row = 0; row < module->function_count; row += check_stride(module)) {
+        struct go_function function;
+        struct go_location location;
+        if (!read_function(module, row, &function))
+            return false;
+        uint64_t step = (function.end_vaddr - function.start_vaddr) / CHECKED_PLACES_PER_FUNCTION;
+        for (uint64_t i = 0; i < CHECKED_PLACES_PER_FUNCTION; i++)
+            if (!gopclntab_locate(table, &function, function.start_vaddr + i * step, &location, 1))
+                return false;
+    }
+    return true;
+}
+
+static void find_funcdata(struct gopclntab *table)
+{
+    for (size_t i = 0; i < GO_FUNCDATA_GUESSES; i++) {
+        table->funcdata_vaddr = table->module.funcdata_guesses[i];
+        if (table->funcdata_vaddr && inlined_calls_fit(table))
+            return;
+    }
+    table->funcdata_vaddr = 0;
+}
+
+const struct gopclntab *gopclntab_of(struct binary *binary)
+{
+    struct gopclntab *table = binary_attachment(binary, BINARY_SLOT_GO);
+    if (!table) {
+        table = alloc_one(struct gopclntab);
+        table->binary = binary;
+        table->exists = go_module_find(binary, &table->module) && records_fit(&table->module) &&
+                        flags_fit(table);
+        if (table->exists)
+            find_funcdata(table);
+        binary_attach(binary, BINARY_SLOT_GO, table, free);
+    }
+    return table->exists ? table : NULL;
 }

@@ -24,10 +24,17 @@ struct go_location {
     uint32_t line, start_line; /* 0 if unknown */
 };
 
-/* The file's tables, or NULL if it has none. They and their strings last as long as the binary. */
+/*
+ * The file's tables, or NULL if it has none, or they fail a check of their layout. They and their
+ * strings last as long as the binary.
+ */
 const struct gopclntab *gopclntab_of(struct binary *binary);
 
 bool gopclntab_find(const struct gopclntab *table, uint64_t vaddr, struct go_function *function);
+/* Slow. It passes over the compiler's adapters, which bear the names of what they call. */
+bool gopclntab_find_by_name(const struct gopclntab *table, const char *name,
+                            struct go_function *function);
+bool gopclntab_is_adapter(const struct gopclntab *table, const struct go_function *function);
 
 /* How far the stack pointer at `vaddr` lies below the function's return address. */
 bool gopclntab_frame_size(const struct gopclntab *table, const struct go_function *function,
@@ -35,7 +42,8 @@ bool gopclntab_frame_size(const struct gopclntab *table, const struct go_functio
 
 /*
  * The source locations of an instruction: the innermost inlined function first, `function` itself
- * last. Returns how many it wrote, which is at least 1. `capacity` must not be 0.
+ * last. Returns how many it wrote, or 0 if the instruction was inlined and the tree of inlined
+ * calls fails a check. `capacity` must not be 0.
  */
 size_t gopclntab_locate(const struct gopclntab *table, const struct go_function *function,
                         uint64_t vaddr, struct go_location *locations, size_t capacity);

@@ -13,6 +13,7 @@
 enum {
     START_CODE_BYTES = 40,
     MAX_ARANGES_BYTES = 32 << 20, /* of one unit */
+    MAX_UNIT_PADDING_BYTES = 16,
     MAX_INLINE_DEPTH = 256,
     MAX_STRING_BYTES = 64 << 20,
     DROP_PAGES_EVERY_BYTES = 4 << 20,
@@ -135,8 +136,7 @@ static uint32_t take_text(struct reader *reader)
     uint32_t id = interner_add(strings, buffer_text(&reader->text), reader->text.len);
     if (id == count)
         reader->string_bytes += reader->text.len;
-    if (reader->string_bytes > MAX_STRING_BYTES)
-        reader->file.budget->is_spent = true;
+    budget_requires(reader->file.budget, reader->string_bytes, MAX_STRING_BYTES);
     budget_allows(reader->file.budget, reader->text.len);
     reader->text.len = 0;
     return id;
@@ -193,20 +193,24 @@ static uint32_t visit_call(struct walk *walk, uint64_t offset, const struct dwar
     return id;
 }
 
-/* No subtree is skipped: the code of a lambda or a nested function can lie anywhere in the tree. */
-static void walk_entries(struct walk *walk)
+/*
+ * No subtree is skipped: the code of a lambda or a nested function can lie anywhere in the tree.
+ * False if the walk did not reach the unit's end.
+ */
+static bool walk_entries(struct walk *walk)
 {
     struct level {
         uint32_t call;
         uint32_t inline_depth;
     } levels[DWARF_MAX_DEPTH] = { 0 };
     size_t depth = 0;
-    for (struct cursor in = walk->unit->entries; in.left && depth + 1 < DWARF_MAX_DEPTH;) {
+    struct cursor in = walk->unit->entries;
+    while (in.left && depth + 1 < DWARF_MAX_DEPTH) {
         uint64_t offset = dwarf_offset_of(walk->unit, &in);
         struct dwarf_abbrev abbrev;
         if (!dwarf_read_abbrev(walk->unit, &in, &abbrev)) {
             if (depth-- <= 1)
-                return;
+                break;
             continue;
         }
         struct level level = abbrev.tag == DW_TAG_subprogram ? (struct level){ 0 } : levels[depth];
@@ -222,6 +226,7 @@ static void walk_entries(struct walk *walk)
         if (abbrev.has_children)
             levels[++depth] = level;
     }
+    return !in.failed && in.left <= MAX_UNIT_PADDING_BYTES;
 }
 
 static void read_unit(struct reader *reader, const struct owner *owners, size_t count)
@@ -235,18 +240,18 @@ static void read_unit(struct reader *reader, const struct owner *owners, size_t 
     for (size_t i = 0; i < count; i++)
         vaddrs[i] = reader->request->vaddrs.items[owners[i].index];
 
-    struct walk walk = {
-        reader, dwarf_split_open(&reader->split, unit) ?: unit, { vaddrs, count }, calls
-    };
+    struct dwarf_unit *split_unit = dwarf_split_open(&reader->split, unit);
+    bool lacks_part = !split_unit && unit->root.of[FIELD_DWO_NAME].form;
+    struct walk walk = { reader, split_unit ?: unit, { vaddrs, count }, calls };
     if (reader->request->with_lines) {
-        line_table_open(&walk.lines, unit);
+        lacks_part |= !line_table_open(&walk.lines, unit);
         line_table_find(&walk.lines, walk.vaddrs, positions);
     }
-    walk_entries(&walk);
+    bool is_whole = walk_entries(&walk) && !dwarf_file_has_damaged_section(&reader->file);
     /* After half a walk, a line could be put down to the caller of the function that it is in. */
-    for (size_t i = 0; i < count && !reader->file.budget->is_spent; i++) {
+    for (size_t i = 0; is_whole && i < count && !reader->file.budget->is_spent; i++) {
         struct source_place *place = &reader->map->places[owners[i].index];
-        place->call = calls[i];
+        *place = (struct source_place){ .call = calls[i], .is_lost = lacks_part };
         if (positions[i].is_known)
             place->position = position_of(&walk, positions[i].file, positions[i].line);
     }
@@ -274,6 +279,11 @@ static void read_units(struct reader *reader)
     AUTO(map_free) struct map listed_units = { 0 };
     claim_by_aranges(reader, &listed_units);
     claim_by_roots(reader, &listed_units);
+    /* An address that no unit claims has lost nothing, if every unit was asked. */
+    bool asked_all = !reader->file.budget->is_spent && !reader->file.has_broken_unit &&
+                     !dwarf_file_has_damaged_section(&reader->file);
+    for (size_t i = 0; i < count; i++)
+        reader->map->places[i].is_lost = !asked_all || owners[i].unit_offset != NO_UNIT;
     reader->file.sections[DEBUG_INFO].is_read_in_order = true;
     reader->file.sections[DEBUG_LINE].is_read_in_order = true;
 
@@ -292,6 +302,7 @@ void source_map_read(struct source_map *map, const struct source_request *reques
     interner_add_text(&map->strings, "");
     vec_resize(&map->calls, 1);
 
+    free(take_pointer(request->search->refused_path));
     AUTO(binary_freep)
     struct binary *supplement =
         debug_file_find_supplement(request->search, request->file, binary_root(request->code));
@@ -307,12 +318,11 @@ void source_map_read(struct source_map *map, const struct source_request *reques
     }
     read_units(&reader);
 
-    map->is_over_limits = budget.is_spent;
-    for (int i = 0; i < DEBUG_SECTION_COUNT; i++)
-        map->is_over_limits |= reader.file.sections[i].is_over_limits;
-    if (!supplement)
-        map->missing_path = debug_file_supplement_path(request->file);
-    else if (!binary_is_intact(supplement))
+    map->budget = budget;
+    if (!supplement && (map->missing_path = debug_file_supplement_path(request->file)))
+        for (size_t i = 0; i < request->vaddrs.len; i++)
+            map->places[i].is_lost = true;
+    if (supplement && !binary_is_intact(supplement))
         memset(map->places, 0, request->vaddrs.len * sizeof(*map->places));
     if (!map->missing_path)
         map->missing_path = take_pointer(reader.split.missing_path);

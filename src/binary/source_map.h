@@ -21,6 +21,7 @@ struct source_call {
 struct source_place {
     uint32_t call; /* the innermost, or 0 */
     struct source_position position;
+    bool is_lost; /* the DWARF that would tell more is damaged, missing or beyond the budget */
 };
 
 struct source_map {
@@ -28,7 +29,7 @@ struct source_map {
     VEC(struct source_call) calls; /* call 0 stands for none */
     struct source_place *places;   /* one for each address */
     char *missing_path;            /* of a dwz or .dwo file that was not found, or NULL */
-    bool is_over_limits;
+    struct budget budget;          /* its share of the search's, as it was left */
 };
 
 struct source_request {
@@ -39,7 +40,6 @@ struct source_request {
     bool with_lines;
 };
 
-/* Whatever is broken, or beyond the search's budget, is left unknown. The map needs no file
- * afterwards. */
+/* The map needs no file afterwards. The search's refused path is then about `missing_path`. */
 void source_map_read(struct source_map *map, const struct source_request *request);
 void source_map_free(struct source_map *map);

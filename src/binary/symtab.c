@@ -96,8 +96,6 @@ static struct table open_table(const struct binary *binary, uint32_t type)
         table.strings = dynamic_bytes(binary, DT_STRTAB);
         table.versions = dynamic_bytes(binary, DT_VERSYM);
     }
-    if (table.symbols.left > MAX_TABLE_BYTES)
-        cursor_fail(&table.symbols);
     return table;
 }
 
@@ -256,22 +254,65 @@ static void settle(struct symbol_search *search)
     }
 }
 
-void symbol_search_add(struct symbol_search *search, const struct binary *file)
+typedef void entry_visitor(void *context, const struct binary *file, const struct table *table,
+                           const Elf64_Sym *entry, size_t index);
+
+/* Inlined, since it runs for millions of symbols. */
+static inline __attribute__((always_inline)) void
+visit_entries(const struct binary *file, struct budget *budget, entry_visitor *visit, void *context)
 {
     /* A .symtab can have lost its global symbols, and MiniDebugInfo never has them. */
     static const uint32_t types[] = { SHT_SYMTAB, SHT_DYNSYM };
     for (size_t i = 0; i < ARRAY_LEN(types); i++) {
         struct table table = open_table(file, types[i]);
         struct cursor in = table.symbols;
-        for (size_t index = 0; in.left && budget_allows(search->budget, 4); index++) {
+        if (!budget_holds(budget, in.left, MAX_TABLE_BYTES))
+            continue;
+        for (size_t index = 0; in.left && budget_allows(budget, 4); index++) {
             Elf64_Sym entry = read_entry(&table, &in);
             if (index % SYMBOLS_PER_DROP == SYMBOLS_PER_DROP - 1)
                 binary_drop_pages(file);
-            if (names_code(file, &entry))
-                offer(search, file, &table, &entry, index);
+            visit(context, file, &table, &entry, index);
         }
     }
+}
+
+static void offer_if_code(void *search, const struct binary *file, const struct table *table,
+                          const Elf64_Sym *entry, size_t index)
+{
+    if (names_code(file, entry))
+        offer(search, file, table, entry, index);
+}
+
+void symbol_search_add(struct symbol_search *search, const struct binary *file)
+{
+    visit_entries(file, search->budget, offer_if_code, search);
     settle(search);
+}
+
+struct name_visit {
+    symbol_visitor *visit;
+    void *context;
+    struct budget *budget;
+    char name[SYMBOL_MAX_NAME_BYTES + 1];
+};
+
+static void visit_name(void *context, const struct binary *file, const struct table *table,
+                       const Elf64_Sym *entry, size_t index)
+{
+    struct name_visit *visit = context;
+    struct symbol symbol = describe(table, entry, index);
+    if (!symbol.name_size || !budget_allows(visit->budget, symbol.name_size))
+        return;
+    memcpy(visit->name, symbol.name, symbol.name_size);
+    visit->name[symbol.name_size] = '\0';
+    visit->visit(visit->context, visit->name, symbol.name_size, ELF64_ST_TYPE(entry->st_info));
+}
+
+void symtab_visit_names(const struct binary *file, struct budget *budget, symbol_visitor *visit,
+                        void *context)
+{
+    visit_entries(file, budget, visit_name, &(struct name_visit){ visit, context, budget });
 }
 
 struct symbol_search *symbol_search_new(struct binary *code, struct vaddr_list vaddrs,

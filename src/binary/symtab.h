@@ -32,6 +32,12 @@ void symbol_search_add(struct symbol_search *search, const struct binary *file);
 /* The most public name of the function that holds an address, by the tables so far; or NULL. */
 const struct symbol *symbol_search_result(const struct symbol_search *search, size_t index);
 
+/* `name` is not empty, and lasts for the call. `type` is such as STT_FUNC. */
+typedef void symbol_visitor(void *context, const char *name, size_t size, int type);
+/* Visits every symbol of the file, also those that it only refers to. */
+void symtab_visit_names(const struct binary *file, struct budget *budget, symbol_visitor *visit,
+                        void *context);
+
 /* The name of a dynamic symbol, as a relocation gives it. */
 struct symbol symtab_dynamic_name(const struct binary *binary, size_t index);
 /* The name that programs link a library by, such as "libz.so.1"; or "". */

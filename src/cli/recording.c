@@ -42,6 +42,11 @@ static int parse_frequency(void *field, const char *value, struct error *err)
     return parse_count(field, value, MAX_FREQUENCY_HZ, err);
 }
 
+static int parse_symbol_budget(void *field, const char *value, struct error *err)
+{
+    return parse_count(field, value, SYMBOL_MAX_BUDGET_FACTOR, err);
+}
+
 static int parse_ring_count(void *field, const char *value, struct error *err)
 {
     return parse_count(field, value, MAX_RINGS, err);
@@ -134,6 +139,8 @@ const struct option sampling_options[] = {
       option_flag, FIELD(symbols.debuginfod) },
     { "debuginfod-timeout", 0, "DURATION", "the time allowed for those downloads", option_duration,
       FIELD(symbols.debuginfod_timeout_ns) },
+    { "symbol-budget", 0, "N", "allow N times the usual time and memory for reading debug info",
+      parse_symbol_budget, FIELD(symbols.budget_factor) },
     { "ring-size", 0, "SIZE", "of each ring that carries samples out of the kernel",
       parse_ring_size, FIELD(ring_bytes) },
     { "rings", 0, "N", "how many rings the CPUs share; one for every 8 by default",

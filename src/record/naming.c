@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "python/plumbing.h"
+#include "record/gap_hits.h"
 
 struct column {
     const char *name, *unit;
@@ -116,14 +117,19 @@ static void answer_queries(const struct job *job, const struct origin *origin,
 
 /* `sites` are of one origin, sorted by address. */
 static void name_origin(const struct job *job, const struct code_site *sites, size_t count,
-                        const uint64_t *hits)
+                        struct gap_hits *hits)
 {
     AUTO_FREE struct symbol_query *queries = alloc_zeroed(count, sizeof(*queries));
     for (size_t i = 0; i < count; i++)
-        queries[i] = (struct symbol_query){ .addr = sites[i].addr, .hits = hits[sites[i].id] };
+        queries[i] =
+            (struct symbol_query){ .addr = sites[i].addr, .hits = hits->leaf_hits[sites[i].id] };
     answer_queries(job, map_pointer(&job->tally->origins, sites[0].origin), queries, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         job->site_frames[sites[i].id] = queries[i].stack;
+        uint32_t frame = profile_stack(job->profile, queries[i].stack).frames[0];
+        hits->is_lacking[sites[i].id] =
+            queries[i].is_lacking || profile_frame(job->profile, frame)->flags & FRAME_UNNAMED;
+    }
 }
 
 static int compare_code_sites(const void *left, const void *right)
@@ -138,47 +144,22 @@ static struct stack sites_of(const struct tally *tally, uint32_t stack)
                            interner_size(&tally->stacks, stack) / sizeof(uint32_t) };
 }
 
-/* A missing name matters where the time is spent, and in the file that called there. */
-static void add_hits(const struct tally *tally, struct stack stack, uint64_t samples,
-                     uint64_t *hits)
+static void mark_used_sites(const struct tally *tally, bool *is_used)
 {
-    const size_t start_up_frames = 3; /* such as _start and the two that lead to main */
-    uint32_t leaf_origin = 0;
-    for (size_t depth = 0; depth < stack.len; depth++) {
-        const struct site *site = tally_site(tally, stack.frames[depth]);
-        if (site->kind == SITE_PYTHON || (leaf_origin && depth + start_up_frames >= stack.len))
-            return;
-        if (site->kind != SITE_CODE || site->origin == leaf_origin)
-            continue;
-        hits[stack.frames[depth]] += samples;
-        if (leaf_origin)
-            return;
-        leaf_origin = site->origin;
-    }
-}
-
-/* Returns the number of samples. */
-static uint64_t count_hits(const struct tally *tally, bool *is_used, uint64_t *hits)
-{
-    uint64_t total = 0;
     for (uint32_t i = 0; i < tally->values.len; i++) {
-        int64_t ticks = tally->values.items[i].of[VALUE_TICKS];
-        uint64_t samples = ticks ? (uint64_t)ticks : 1;
         struct stack stack = sites_of(tally, tally_entry(tally, i)->stack);
         for (size_t depth = 0; depth < stack.len; depth++)
             is_used[stack.frames[depth]] = true;
-        add_hits(tally, stack, samples, hits);
-        total += samples;
     }
-    return total;
 }
 
-static void name_sites(const struct job *job)
+static void name_sites(const struct job *job, enum tally_value metric)
 {
     uint32_t count = interner_count(&job->tally->sites);
-    AUTO_FREE uint64_t *hits = alloc_zeroed(count, sizeof(*hits));
+    AUTO(gap_hits_free) struct gap_hits hits;
+    gap_hits_init(&hits, job->tally, metric);
     AUTO_FREE bool *is_used = alloc_zeroed(count, sizeof(*is_used));
-    uint64_t sample_count = count_hits(job->tally, is_used, hits);
+    mark_used_sites(job->tally, is_used);
     AUTO(vec_release) VEC(struct code_site) code = { 0 };
     for (uint32_t id = 0; id < count; id++) {
         const struct site *site = tally_site(job->tally, id);
@@ -191,9 +172,10 @@ static void name_sites(const struct job *job)
     for (size_t first = 0, end = 0; first < code.len; first = end) {
         while (end < code.len && code.items[end].origin == code.items[first].origin)
             end++;
-        name_origin(job, code.items + first, end - first, hits);
+        name_origin(job, code.items + first, end - first, &hits);
     }
-    symbolizer_finish(job->naming->symbolizer, sample_count, job->profile);
+    gap_hits_add_callers(&hits, job->naming->symbolizer);
+    symbolizer_finish(job->naming->symbolizer, hits.sample_count, hits.all_hits, job->profile);
 }
 
 static uint32_t name_stack(const struct job *job, uint32_t id, vec_u32 *frames)
@@ -289,7 +271,7 @@ void naming_fill_profile(const struct naming *naming, const struct tally *tally,
     AUTO(vec_release) vec_u32 frames = { 0 };
     AUTO(python_plumbing_freep) struct python_plumbing *plumbing = python_plumbing_new(profile);
     const struct job job = { naming, tally, profile, site_frames, plumbing };
-    name_sites(&job);
+    name_sites(&job, column_count ? columns[0]->value : VALUE_TICKS);
 
     for (uint32_t i = 0; i < tally->values.len; i++) {
         int64_t values[ARRAY_LEN(all_columns)], any = 0;

@@ -4,20 +4,24 @@
  */
 #include "symbols/demangle.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <signal.h>
 
+#include "base/alloc.h"
 #include "base/scope.h"
 #include "base/text.h"
 
 enum {
     MAX_MANGLED_BYTES = 8192,
     MAX_TEMPLATE_COPIES = 1 << 15,
+    MAX_D_NESTING = 1 << 17,
     STEPS_PER_NAME = 1024,
 };
 
 #define MAX_NAME_CPU_NS (50 * NS_PER_MS)
+#define MAX_D_NAME_CPU_NS (10 * NS_PER_MS) /* its output grows all that time */
 
 enum escape {
     ESCAPE_NONE,
@@ -33,9 +37,12 @@ struct output {
 
 static __thread sigjmp_buf escape_point;
 static __thread volatile sig_atomic_t may_escape;
+static __thread char *volatile symbol_to_wipe;
 
 static void on_timer(int number)
 {
+    for (char *at = symbol_to_wipe; at && *at; at++)
+        *at = '\0';
     if (may_escape)
         siglongjmp(escape_point,
                    ESCAPE_TOO_SLOW); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
@@ -118,8 +125,43 @@ static bool demangle_guarded(const char *symbol, struct output *output, struct b
     return done && output->len;
 }
 
+static bool is_d(const char *symbol)
+{
+    return text_starts_with(symbol, "_D") &&
+           (isdigit((unsigned char)symbol[2]) || strcmp(symbol, "_Dmain") == 0);
+}
+
+/* The parser recurses for each letter, and each back reference can lead it over them again. */
+static bool d_fits_on_stack(const char *symbol)
+{
+    size_t references = 1, size = 0;
+    for (; symbol[size]; size++)
+        references += symbol[size] == 'Q';
+    return size <= MAX_MANGLED_BYTES && size * references <= MAX_D_NESTING;
+}
+
+/*
+ * D's demangler allocates, so nothing may jump out of it. The timer wipes its input instead, which
+ * it then refuses. The caller frees the result, which is NULL on failure.
+ */
+static char *demangle_d(const char *symbol, struct budget *budget)
+{
+    AUTO_FREE char *input = alloc_string(symbol);
+    symbol_to_wipe = input;
+    char *name = d_fits_on_stack(symbol) && set_timer(MAX_D_NAME_CPU_NS)
+                     ? dlang_demangle(input, DMGL_NO_OPTS)
+                     : NULL;
+    symbol_to_wipe = NULL;
+    set_timer(0);
+    if (input[0])
+        return name;
+    free(name);
+    budget_allows(budget, BUDGET_STEPS_PER_CHECK);
+    return NULL;
+}
+
 /* Compilers name the parts and specialised copies of a function so. */
-static void cut_clone_suffix(char *symbol)
+char *demangle_clone_suffix(char *symbol)
 {
     static const char *const suffixes[] = {
         ".cold", ".part",   ".isra",        ".constprop", ".lto_priv", ".localalias",
@@ -130,26 +172,26 @@ static void cut_clone_suffix(char *symbol)
             if (!text_starts_with(dot, suffixes[i]))
                 continue;
             char after = dot[strlen(suffixes[i])];
-            if (!after || after == '.') {
-                *dot = '\0';
-                return;
-            }
+            if (!after || after == '.')
+                return dot;
         }
     }
+    return symbol + strlen(symbol);
 }
 
-/* A thunk's name keeps the parameters of the function that it leads to. */
-static void cut_parameters(char *name)
+/* They stay in D's names, and in a thunk's. False if the name ends in none. */
+static bool cut_parameters(char *name)
 {
     char *close = strrchr(name, ')');
     int depth = 0;
-    for (char *at = close; at && at > name; at--) {
+    for (char *at = close; at && at > name && !strchr(close, '.'); at--) {
         depth += (*at == ')') - (*at == '(');
         if (!depth) {
             *at = '\0';
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 static void add_without_abi_tags(struct buffer *out, const char *name)
@@ -161,9 +203,17 @@ static void add_without_abi_tags(struct buffer *out, const char *name)
     buffer_add_text(out, name);
 }
 
+static void add_within_limit(struct buffer *out, const char *name)
+{
+    if (strlen(name) > DEMANGLE_MAX_NAME_BYTES)
+        buffer_printf(out, "%.*s...", DEMANGLE_MAX_NAME_BYTES - 3, name);
+    else
+        buffer_add_text(out, name);
+}
+
 bool demangle_is_mangled(const char *symbol)
 {
-    return text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R");
+    return text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R") || is_d(symbol);
 }
 
 void demangle_function(struct buffer *out, const char *symbol, size_t size, struct budget *budget)
@@ -171,19 +221,21 @@ void demangle_function(struct buffer *out, const char *symbol, size_t size, stru
     AUTO(buffer_free) struct buffer copy = { 0 };
     buffer_add(&copy, symbol, size);
     char *name = buffer_text(&copy);
-    cut_clone_suffix(name);
+    *demangle_clone_suffix(name) = '\0';
 
     struct output output;
     output.len = 0;
-    if (demangle_is_mangled(name) && budget_allows(budget, STEPS_PER_NAME) &&
-        demangle_guarded(name, &output, budget)) {
+    bool is_mangled = demangle_is_mangled(name) && budget_allows(budget, STEPS_PER_NAME);
+    AUTO_FREE char *d_name = is_mangled && is_d(name) ? demangle_d(name, budget) : NULL;
+    /* A C function such as _D3Draw reads as a variable of D's, which has no parameters. */
+    if (d_name && (cut_parameters(d_name) || strcmp(name, "_Dmain") == 0)) {
+        add_within_limit(out, d_name);
+    } else if (is_mangled && !is_d(name) && demangle_guarded(name, &output, budget)) {
         if (strstr(output.text, "thunk to "))
             cut_parameters(output.text);
         add_without_abi_tags(out, output.text);
-    } else if (strlen(name) > DEMANGLE_MAX_NAME_BYTES) {
-        buffer_printf(out, "%.*s...", DEMANGLE_MAX_NAME_BYTES - 3, name);
     } else {
         /* glibc calls its own functions by these hidden aliases. */
-        buffer_add_text(out, text_starts_with(name, "__GI_") && name[5] ? name + 5 : name);
+        add_within_limit(out, text_starts_with(name, "__GI_") && name[5] ? name + 5 : name);
     }
 }

@@ -15,4 +15,7 @@ enum {
  */
 void demangle_function(struct buffer *out, const char *symbol, size_t size, struct budget *budget);
 
+/* For the schemes that need no other evidence: those of C++, Rust and D. */
 bool demangle_is_mangled(const char *symbol);
+/* Where a suffix such as ".cold" begins, or else the symbol's end. */
+char *demangle_clone_suffix(char *symbol);

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "symbols/package.h"
+#include "symbols/symbolizer.h"
 
 enum {
     MAX_NOTICES = 3,
@@ -15,31 +16,36 @@ enum {
 struct gap {
     const char *subject; /* a file's path, or a process's name */
     struct gap_cause cause;
-    uint64_t hits;
+    uint64_t hits, caller_hits;
+    bool matters_as_leaf;
     struct root *root;
     bool has_build_id;
 };
 
-bool gap_costs_inlines(enum gap_kind kind)
-{
-    return kind == GAP_NO_SUPPLEMENT || kind == GAP_OVER_LIMITS;
-}
-
-/* NULL if the subject was listed already, or the gap is not worth telling. */
+/* NULL if the gap is not worth telling, or a subject of that name has a worse one. */
 static struct gap *add_gap(struct gap_list *list, const char *subject,
                            const struct gap_cause *cause, uint64_t hits)
 {
-    if (!hits || cause->kind == GAP_NO_REMEDY)
+    if (cause->kind == GAP_NO_REMEDY)
         return NULL;
     uint32_t id = interner_add_text(&list->subjects, subject);
-    if (id < list->gaps.len) {
-        list->gaps.items[id].hits += hits;
+    if (id == list->gaps.len)
+        vec_push(&list->gaps, { .subject = interner_bytes(&list->subjects, id) });
+    struct gap *gap = &list->gaps.items[id];
+    bool is_worst = !gap->cause.detail || hits > gap->hits;
+    gap->hits += hits;
+    if (!is_worst)
         return NULL;
-    }
-    vec_push(&list->gaps, { .subject = interner_bytes(&list->subjects, id),
-                            .cause = { cause->kind, alloc_string(cause->detail ?: "") },
-                            .hits = hits });
-    return &list->gaps.items[id];
+    free(gap->cause.detail);
+    gap->cause = (struct gap_cause){ cause->kind, alloc_string(cause->detail ?: "") };
+    return gap;
+}
+
+void gap_list_add_caller_hits(struct gap_list *list, const char *subject, uint64_t hits)
+{
+    uint32_t id;
+    if (interner_find(&list->subjects, subject, strlen(subject), &id))
+        list->gaps.items[id].caller_hits += hits;
 }
 
 void gap_list_add_file(struct gap_list *list, const struct binary *binary,
@@ -47,6 +53,7 @@ void gap_list_add_file(struct gap_list *list, const struct binary *binary,
 {
     struct gap *gap = add_gap(list, binary_path(binary), cause, hits);
     if (gap) {
+        root_unref(gap->root);
         gap->root = root_ref(binary_root(binary));
         gap->has_build_id = binary_build_id(binary)[0];
     }
@@ -81,13 +88,22 @@ static const char *jit_remedy(const char *process_name)
            "jcmd PID Compiler.perfmap)";
 }
 
-static void word(struct buffer *out, const struct gap *gap, bool used_debuginfod)
+static void add_budget_remedy(struct buffer *out, uint32_t factor)
+{
+    if (factor < SYMBOL_MAX_BUDGET_FACTOR)
+        buffer_printf(out, "raise that with --symbol-budget %u, or ",
+                      factor * 4 < SYMBOL_MAX_BUDGET_FACTOR ? factor * 4
+                                                            : SYMBOL_MAX_BUDGET_FACTOR);
+    buffer_add_text(out, "leave debug info unread with --no-inline");
+}
+
+static void word(struct buffer *out, const struct gap *gap, const struct gap_report *report)
 {
     const char *subject = gap->subject, *detail = gap->cause.detail;
     switch (gap->cause.kind) {
     case GAP_NO_REMEDY:
     case GAP_STRIPPED:
-        word_stripped(out, gap, used_debuginfod);
+        word_stripped(out, gap, report->used_debuginfod);
         break;
     case GAP_OTHER_BUILD:
         buffer_printf(out,
@@ -101,17 +117,48 @@ static void word(struct buffer *out, const struct gap *gap, bool used_debuginfod
                       "not found; install that file, or give it with --debug-dir",
                       subject, detail);
         break;
-    case GAP_OVERWRITTEN:
-        buffer_printf(out,
-                      "%s was overwritten during the recording, so its functions show as offsets; "
-                      "replace a program with mv or install, not with cp",
-                      subject);
+    case GAP_STALE_DWARF:
+        buffer_printf(
+            out,
+            "%s lacks inlined frames, since %s is from another build; install the file of "
+            "the build that runs, or give it with --debug-dir",
+            subject, detail);
         break;
-    case GAP_OVER_LIMITS:
+    case GAP_DAMAGED:
+        buffer_printf(
+            out,
+            "%s lacks some names, inlined frames or lines, since the debug info in %s is "
+            "damaged, or of an unknown kind; check it with 'readelf -wi', and get a whole "
+            "copy or build it again",
+            subject, detail);
+        break;
+    case GAP_OVERWRITTEN:
+        if (*detail)
+            buffer_printf(
+                out,
+                "%s shows as offsets, since %s was overwritten while it was read; record again",
+                subject, detail);
+        else
+            buffer_printf(
+                out,
+                "%s was overwritten during the recording, so its functions show as offsets; "
+                "replace a program with mv or install, not with cp",
+                subject);
+        break;
+    case GAP_OUT_OF_TIME:
+        buffer_printf(out, "%s lacks some names, inlined frames or lines, since %s; ", subject,
+                      detail);
+        add_budget_remedy(out, report->budget_factor);
+        break;
+    case GAP_OUT_OF_MEMORY:
         buffer_printf(out,
-                      "%s lacks some names or lines, since its tables took too much time or "
-                      "memory; try --no-inline, and check the file with eu-elflint",
-                      subject);
+                      "%s lacks some names, inlined frames or lines, since its tables need more "
+                      "memory than the %s allowed; ",
+                      subject, detail);
+        add_budget_remedy(out, report->budget_factor);
+        break;
+    case GAP_UNKNOWN_LAYOUT:
+        buffer_printf(out, "%s %s", subject, detail);
         break;
     case GAP_NO_PERF_MAP:
         buffer_printf(out, "%s runs generated code, and no %s names it; %s", subject, detail,
@@ -130,28 +177,45 @@ static void word(struct buffer *out, const struct gap *gap, bool used_debuginfod
     }
 }
 
-static int compare_by_hits(const void *a, const void *b)
+static uint64_t cost_of(const struct gap *gap)
+{
+    return gap->hits + (gap->matters_as_leaf ? 0 : gap->caller_hits);
+}
+
+/* Code that ran comes before code that only called. */
+static int compare_by_cost(const void *a, const void *b)
 {
     const struct gap *left = a, *right = b;
-    int order = COMPARE(right->hits, left->hits);
+    int order = COMPARE(right->matters_as_leaf, left->matters_as_leaf);
+    if (!order)
+        order = COMPARE(cost_of(right), cost_of(left));
     return order ? order : strcmp(left->subject, right->subject);
 }
 
-void gap_list_report(struct gap_list *list, uint64_t sample_count, bool used_debuginfod,
+static bool is_worth_telling(const struct gap *gap, const struct gap_report *report)
+{
+    if (gap->cause.kind == GAP_UNKNOWN_LAYOUT)
+        return true;
+    return report->sample_count >= MIN_SAMPLES && cost_of(gap) &&
+           cost_of(gap) >= report->all_hits / SAMPLES_PER_NOTICED_HIT;
+}
+
+void gap_list_report(struct gap_list *list, const struct gap_report *report,
                      struct profile *profile)
 {
-    vec_sort(&list->gaps, compare_by_hits);
+    vec_for_each(gap, &list->gaps)
+        gap->matters_as_leaf = gap->hits >= report->all_hits / SAMPLES_PER_NOTICED_HIT;
+    vec_sort(&list->gaps, compare_by_cost);
     uint32_t told_kinds = 0;
     vec_for_each(gap, &list->gaps) {
-        if (sample_count < MIN_SAMPLES || gap->hits < sample_count / SAMPLES_PER_NOTICED_HIT ||
-            __builtin_popcount(told_kinds) == MAX_NOTICES)
-            break;
+        if (!is_worth_telling(gap, report) || __builtin_popcount(told_kinds) == MAX_NOTICES)
+            continue;
         /* Nearly every file of a distribution is stripped, so only the worst of a kind is news. */
         if (told_kinds & 1U << gap->cause.kind)
             continue;
         told_kinds |= 1U << gap->cause.kind;
         AUTO(buffer_free) struct buffer text = { 0 };
-        word(&text, gap, used_debuginfod);
+        word(&text, gap, report);
         profile_add_notice(profile, buffer_text(&text));
     }
     gap_list_free(list);

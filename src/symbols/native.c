@@ -12,9 +12,11 @@
 #include "binary/source_map.h"
 #include "binary/stubs.h"
 #include "symbols/demangle.h"
+#include "symbols/go_notice.h"
+#include "symbols/languages.h"
 
 enum {
-    MAX_GO_INLINE_DEPTH = 64,
+    MAX_GO_INLINE_DEPTH = 256,
     MAX_NAME_BYTES_PER_FILE = 64 << 20,
 };
 
@@ -29,8 +31,9 @@ struct wanted {
 struct naming {
     const struct native_request *request;
     struct name_table *table;
-    size_t max_table_bytes;
-    uint32_t *chains;
+    size_t table_bytes_before;
+    struct native_answer *answers;
+    bool has_bad_go_inlines, has_lost_dwarf;
     char *module_name;
     struct debug_search debug_search;
 
@@ -40,6 +43,7 @@ struct naming {
     struct binary *debug_file, *mini_file;
     struct source_map source; /* without places if no DWARF was read */
 
+    struct languages languages;
     struct map functions; /* from where a symbol's text lies to its demangled name */
     vec_name_frame frames;
     struct buffer text;
@@ -54,15 +58,23 @@ static uint32_t take_text(struct naming *naming)
 
 static void take_frames(struct naming *naming, size_t index)
 {
-    naming->chains[index] =
-        name_table_add_chain(naming->table, naming->frames.items, naming->frames.len);
+    struct native_answer *answer = &naming->answers[index];
+    answer->chain = name_table_add_chain(naming->table, naming->frames.items, naming->frames.len);
+    answer->is_lacking = name_table_is_unnamed(naming->table, answer->chain);
     naming->frames.len = 0;
+}
+
+static bool has_room(const struct naming *naming)
+{
+    return budget_holds(naming->request->budget,
+                        naming->table->size_bytes - naming->table_bytes_before,
+                        MAX_NAME_BYTES_PER_FILE);
 }
 
 /* 0 once a file has had its fill of memory. */
 static uint32_t add_text(struct naming *naming, const char *text)
 {
-    if (!text || naming->table->size_bytes > naming->max_table_bytes)
+    if (!text || !has_room(naming))
         return 0;
     buffer_add(&naming->text, text, strnlen(text, DEMANGLE_MAX_NAME_BYTES));
     return take_text(naming);
@@ -72,8 +84,8 @@ static uint32_t add_function(struct naming *naming, const char *symbol, size_t s
 {
     bool is_new;
     struct map_entry *known = map_insert(&naming->functions, (uintptr_t)symbol, &is_new);
-    if (is_new && size && naming->table->size_bytes <= naming->max_table_bytes) {
-        demangle_function(&naming->text, symbol, size, naming->request->budget);
+    if (is_new && size && has_room(naming)) {
+        languages_add_function(&naming->languages, &naming->text, symbol, size);
         known->value = take_text(naming);
     }
     return (uint32_t)known->value;
@@ -103,10 +115,14 @@ static bool name_go(struct naming *naming, const struct gopclntab *go, size_t in
     struct go_function function;
     if (!budget_allows(request->budget, 1024) || !gopclntab_find(go, vaddr, &function))
         return false;
-    struct go_location locations[MAX_GO_INLINE_DEPTH] = { { .function = function.name } };
-    size_t count = 1;
-    if (request->inlines || request->lines)
+    struct go_location locations[MAX_GO_INLINE_DEPTH];
+    size_t count = 0;
+    if (request->inlines || request->lines) {
         count = gopclntab_locate(go, &function, vaddr, locations, ARRAY_LEN(locations));
+        naming->has_bad_go_inlines |= !count;
+    }
+    if (!count)
+        locations[count++] = (struct go_location){ .function = function.name };
     for (size_t i = count; i-- > (request->inlines ? 0 : count - 1);) {
         struct name_frame frame = { .function = add_text(naming, locations[i].function),
                                     .flags = i == count - 1 ? 0 : FRAME_INLINED };
@@ -260,7 +276,7 @@ static struct name_frame stub_frame(struct naming *naming, const struct plt_stub
     if (!target)
         return unnamed_frame(naming, stub->start_vaddr);
     if (target->name_size)
-        demangle_function(&naming->text, target->name, target->name_size, naming->request->budget);
+        languages_add_function(&naming->languages, &naming->text, target->name, target->name_size);
     buffer_add_text(&naming->text, target->name_size ? "@plt" : ".plt");
     return (struct name_frame){ .function = take_text(naming) };
 }
@@ -276,22 +292,71 @@ static void name_wanted(struct naming *naming)
         else
             vec_push(&naming->frames, unnamed_frame(naming, 0));
         take_frames(naming, wanted->index);
+        if (naming->source.places && wanted->lookup_vaddr && !wanted->in_plt &&
+            naming->source.places[lookup].is_lost)
+            naming->answers[wanted->index].is_lacking = naming->has_lost_dwarf = true;
     }
+}
+
+static bool is_exceeded(const struct budget *budget)
+{
+    return budget->is_spent || budget->passed_limit_bytes;
+}
+
+static struct gap_cause cause_in_budget(const struct budget *budget)
+{
+    if (!budget->passed_limit_bytes)
+        return (struct gap_cause){ GAP_OUT_OF_TIME };
+    return (struct gap_cause){ GAP_OUT_OF_MEMORY,
+                               alloc_printf("%" PRIu64 " MiB", budget->passed_limit_bytes >> 20) };
+}
+
+static struct gap_cause cause_in_refused_file(struct naming *naming, enum gap_kind if_sound)
+{
+    struct debug_search *search = &naming->debug_search;
+    return (struct gap_cause){ search->refused_is_damaged ? GAP_DAMAGED : if_sound,
+                               take_pointer(search->refused_path) };
+}
+
+static struct gap_cause cause_in_dwarf(struct naming *naming)
+{
+    if (is_exceeded(&naming->source.budget))
+        return cause_in_budget(&naming->source.budget);
+    if (naming->source.missing_path && naming->debug_search.refused_path)
+        return cause_in_refused_file(naming, GAP_STALE_DWARF);
+    if (naming->source.missing_path)
+        return (struct gap_cause){ GAP_NO_SUPPLEMENT, take_pointer(naming->source.missing_path) };
+    const struct binary *code = naming->request->binary;
+    const struct binary *file =
+        debug_section_exists(code, ".debug_info") ? code : naming->debug_file;
+    return (struct gap_cause){ GAP_DAMAGED, alloc_string(binary_path(file)) };
+}
+
+/* For a cause that can have cost any address something. */
+static struct gap_cause blame_all(struct naming *naming, struct gap_cause cause)
+{
+    for (size_t i = 0; i < naming->request->vaddrs.len; i++)
+        naming->answers[i].is_lacking = true;
+    return cause;
 }
 
 static struct gap_cause find_cause(struct naming *naming)
 {
-    if (naming->request->budget->is_spent || naming->source.is_over_limits ||
-        naming->table->size_bytes > naming->max_table_bytes)
-        return (struct gap_cause){ GAP_OVER_LIMITS };
-    if (naming->source.missing_path)
-        return (struct gap_cause){ GAP_NO_SUPPLEMENT, take_pointer(naming->source.missing_path) };
-    if (naming->debug_file || binary_is_vdso(naming->request->binary))
+    const struct native_request *request = naming->request;
+    char *notice = go_notice(request->binary, naming->has_bad_go_inlines);
+    if (notice)
+        return blame_all(naming, (struct gap_cause){ GAP_UNKNOWN_LAYOUT, notice });
+    if (is_exceeded(request->budget) && !is_exceeded(&naming->source.budget))
+        return blame_all(naming, cause_in_budget(request->budget));
+    if (naming->has_lost_dwarf || is_exceeded(&naming->source.budget))
+        return cause_in_dwarf(naming);
+    if (naming->debug_file || binary_is_vdso(request->binary))
         return (struct gap_cause){ GAP_NO_REMEDY };
-    if (naming->debug_search.refused_path)
-        return (struct gap_cause){ GAP_OTHER_BUILD,
-                                   take_pointer(naming->debug_search.refused_path) };
-    return (struct gap_cause){ GAP_STRIPPED };
+    if (!naming->debug_search.refused_path)
+        return (struct gap_cause){ GAP_STRIPPED };
+    if (lacks_symbols(naming))
+        return cause_in_refused_file(naming, GAP_OTHER_BUILD);
+    return blame_all(naming, cause_in_refused_file(naming, GAP_STALE_DWARF));
 }
 
 static void naming_free(struct naming *naming)
@@ -299,6 +364,7 @@ static void naming_free(struct naming *naming)
     symbol_search_free(naming->symbols);
     binary_free(naming->debug_file);
     binary_free(naming->mini_file);
+    languages_free(&naming->languages);
     source_map_free(&naming->source);
     free(naming->module_name);
     free(naming->debug_search.refused_path);
@@ -309,22 +375,25 @@ static void naming_free(struct naming *naming)
     buffer_free(&naming->text);
 }
 
-void native_name(const struct native_request *request, struct name_table *table, uint32_t *chains,
-                 struct gap_cause *cause)
+void native_name(const struct native_request *request, struct name_table *table,
+                 struct native_answer *answers, struct gap_cause *cause)
 {
     AUTO(naming_free)
     struct naming naming = {
         .request = request,
         .table = table,
-        .max_table_bytes = table->size_bytes + MAX_NAME_BYTES_PER_FILE,
+        .table_bytes_before = table->size_bytes,
         .module_name = module_name_of(request->binary),
         .debug_search = { .places = request->places, .budget = request->budget },
     };
-    naming.chains = chains;
+    naming.answers = answers;
     bool was_intact = binary_is_intact(request->binary);
     if (was_intact) {
         sort_out(&naming);
         read_tables(&naming);
+        naming.languages =
+            (struct languages){ { request->binary, naming.debug_file, naming.mini_file },
+                                request->budget };
         name_wanted(&naming);
     }
     /* Asked again, since a file can be overwritten while it is read. */
@@ -333,6 +402,8 @@ void native_name(const struct native_request *request, struct name_table *table,
         *cause = find_cause(&naming);
     } else {
         *cause = (struct gap_cause){ GAP_OVERWRITTEN };
+        if (naming.debug_file && binary_is_intact(request->binary))
+            cause->detail = alloc_string(binary_path(naming.debug_file));
         for (size_t i = 0; i < request->vaddrs.len; i++) {
             vec_push(&naming.frames, unnamed_frame(&naming, request->vaddrs.items[i]));
             take_frames(&naming, i);

@@ -14,9 +14,14 @@ struct native_request {
     struct budget *budget;
 };
 
+struct native_answer {
+    uint32_t chain;  /* of the name table */
+    bool is_lacking; /* it has no name, or has lost inlined frames or lines */
+};
+
 /*
- * Leaves a chain of `table` in `chains` for each address, and in `cause` what stood in the way of
- * any that lack names. Every debug file is closed again.
+ * Leaves an answer for each address, and in `cause` what stood in the way of any that are lacking.
+ * A GAP_OUT_OF_TIME has no detail yet. Every debug file is closed again.
  */
-void native_name(const struct native_request *request, struct name_table *table, uint32_t *chains,
-                 struct gap_cause *cause);
+void native_name(const struct native_request *request, struct name_table *table,
+                 struct native_answer *answers, struct gap_cause *cause);

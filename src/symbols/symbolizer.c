@@ -1,6 +1,7 @@
 /* Answers queries from what earlier profiles have learnt, and looks up only the rest. */
 #include "symbols/symbolizer.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -16,6 +17,7 @@
 #define LATE_FILE_BUDGET_NS (50 * NS_PER_MS)
 /* Answers are forgotten after this long, so that a debug file installed meanwhile is found. */
 #define MEMORY_NS (600 * NS_PER_SECOND)
+#define IS_LACKING (UINT64_C(1) << 32)
 
 enum {
     MAX_REMEMBERED_BYTES = 6 << 20,
@@ -23,7 +25,7 @@ enum {
 };
 
 struct file_answers {
-    struct map chains; /* by vaddr */
+    struct map chains; /* by vaddr, with IS_LACKING */
     struct gap_cause cause;
 };
 
@@ -112,9 +114,28 @@ void symbolizer_free(struct symbolizer *symbolizer)
     free(symbolizer);
 }
 
+static uint32_t budget_factor(const struct symbolizer *symbolizer)
+{
+    return symbolizer->options->budget_factor ?: 1;
+}
+
+static bool is_late(const struct symbolizer *symbolizer)
+{
+    return symbolizer->spent_ns >= PROFILE_BUDGET_NS * budget_factor(symbolizer);
+}
+
 static int64_t allowance_ns(const struct symbolizer *symbolizer)
 {
-    return symbolizer->spent_ns < PROFILE_BUDGET_NS ? FILE_BUDGET_NS : LATE_FILE_BUDGET_NS;
+    return (is_late(symbolizer) ? LATE_FILE_BUDGET_NS : FILE_BUDGET_NS) * budget_factor(symbolizer);
+}
+
+static char *describe_spent_time(const struct symbolizer *symbolizer)
+{
+    int64_t limit_ns = is_late(symbolizer) ? PROFILE_BUDGET_NS : FILE_BUDGET_NS;
+    return alloc_printf("%s the %" PRId64 " s of CPU time allowed",
+                        is_late(symbolizer) ? "other files had used up"
+                                            : "its tables need more than",
+                        (int64_t)(limit_ns * budget_factor(symbolizer) / NS_PER_SECOND));
 }
 
 static void settle_budget(struct symbolizer *symbolizer, const struct budget *budget)
@@ -127,6 +148,7 @@ static void learn(struct symbolizer *symbolizer, struct binary *binary, struct v
                   struct file_answers *answers)
 {
     struct budget budget = budget_of(allowance_ns(symbolizer));
+    budget.memory_factor = budget_factor(symbolizer);
     struct native_request request = {
         .binary = binary,
         .vaddrs = vaddrs,
@@ -135,11 +157,24 @@ static void learn(struct symbolizer *symbolizer, struct binary *binary, struct v
         .places = &symbolizer->places,
         .budget = &budget,
     };
-    AUTO_FREE uint32_t *chains = alloc_zeroed(vaddrs.len, sizeof(*chains));
-    free(answers->cause.detail);
-    native_name(&request, &symbolizer->names, chains, &answers->cause);
-    for (size_t i = 0; i < vaddrs.len; i++)
-        map_insert(&answers->chains, vaddrs.items[i], NULL)->value = chains[i];
+    AUTO_FREE struct native_answer *found = alloc_zeroed(vaddrs.len, sizeof(*found));
+    struct gap_cause cause;
+    native_name(&request, &symbolizer->names, found, &cause);
+    if (cause.kind == GAP_OUT_OF_TIME)
+        cause.detail = describe_spent_time(symbolizer);
+    bool is_lacking = false;
+    for (size_t i = 0; i < vaddrs.len; i++) {
+        map_insert(&answers->chains, vaddrs.items[i], NULL)->value =
+            found[i].chain | (found[i].is_lacking ? IS_LACKING : 0);
+        is_lacking |= found[i].is_lacking;
+    }
+    /* Otherwise the earlier cause still explains the earlier answers. */
+    if (is_lacking) {
+        free(answers->cause.detail);
+        answers->cause = cause;
+    } else {
+        free(cause.detail);
+    }
     symbolizer->answer_count += vaddrs.len;
     settle_budget(symbolizer, &budget);
 }
@@ -171,12 +206,11 @@ void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary
     };
     uint64_t lacking_hits = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t chain = (uint32_t)map_find(&answers->chains, queries[i].addr)->value;
+        uint64_t answer = map_find(&answers->chains, queries[i].addr)->value;
         model.file_offset = file_offset_of(binary, queries[i].addr);
-        queries[i].stack = name_table_export(&symbolizer->names, chain, model, profile);
-        if (gap_costs_inlines(answers->cause.kind) ||
-            name_table_is_unnamed(&symbolizer->names, chain))
-            lacking_hits += queries[i].hits;
+        queries[i].stack = name_table_export(&symbolizer->names, (uint32_t)answer, model, profile);
+        queries[i].is_lacking = answer & IS_LACKING;
+        lacking_hits += queries[i].is_lacking ? queries[i].hits : 0;
     }
     gap_list_add_file(&symbolizer->gaps, binary, &answers->cause, lacking_hits);
 }
@@ -220,12 +254,19 @@ void symbolizer_name_jit(struct symbolizer *symbolizer, const struct jit_process
     settle_budget(symbolizer, &budget);
 }
 
-void symbolizer_finish(struct symbolizer *symbolizer, uint64_t sample_count,
+void symbolizer_add_caller_hits(struct symbolizer *symbolizer, const char *subject, uint64_t hits)
+{
+    gap_list_add_caller_hits(&symbolizer->gaps, subject, hits);
+}
+
+void symbolizer_finish(struct symbolizer *symbolizer, uint64_t sample_count, uint64_t all_hits,
                        struct profile *profile)
 {
     bool should_ask_again =
         symbolizer->debuginfod && debuginfod_session_finish(symbolizer->debuginfod, profile);
-    gap_list_report(&symbolizer->gaps, sample_count, symbolizer->debuginfod, profile);
+    struct gap_report report = { sample_count, all_hits, symbolizer->debuginfod,
+                                 budget_factor(symbolizer) };
+    gap_list_report(&symbolizer->gaps, &report, profile);
     symbolizer->spent_ns = 0;
 
     size_t bytes = symbolizer->names.size_bytes + symbolizer->answer_count * BYTES_PER_ANSWER;

@@ -4,12 +4,17 @@
 #include "binary/binary.h"
 #include "profile/profile.h"
 
+enum {
+    SYMBOL_MAX_BUDGET_FACTOR = 1024,
+};
+
 struct symbol_options {
     bool inlines; /* find inlined frames; with `lines` off too, no DWARF is read */
     bool lines;
     vec_text debug_dirs;
     bool debuginfod;
     int64_t debuginfod_timeout_ns; /* 0 for the default */
+    uint32_t budget_factor;        /* multiplies the limits of time and memory; 0 for 1 */
     /* Told of slow work, such as a download. May be NULL. */
     void (*progress)(const char *text);
 };
@@ -17,9 +22,10 @@ struct symbol_options {
 /* An address to name: the instruction itself for a leaf, one inside the call for a caller. */
 struct symbol_query {
     uint64_t addr;
-    uint64_t hits;  /* samples whose stack holds it, to rank the notices about missing names */
-    uint32_t stack; /* the answer: a stack of the profile, with the function, then those inlined
-                       into it */
+    uint64_t hits;   /* the weight of the samples that ended here, to rank the notices */
+    uint32_t stack;  /* the answer: a stack of the profile, with the function, then those inlined
+                        into it */
+    bool is_lacking; /* in a file: it has no name, or has lost inlined frames or lines */
 };
 
 struct symbolizer;
@@ -45,7 +51,12 @@ struct jit_process {
 void symbolizer_name_jit(struct symbolizer *symbolizer, const struct jit_process *process,
                          struct symbol_query *queries, size_t count, struct profile *profile);
 
-/* Ends a profile's naming: adds notices on the files that cost it most names, and what to install.
+/* Weighs samples in which a file, by its path, or a process, by its name, lacks only a caller. */
+void symbolizer_add_caller_hits(struct symbolizer *symbolizer, const char *subject, uint64_t hits);
+
+/*
+ * Ends a profile's naming: adds notices on the files that cost it most names, and what to install.
+ * `all_hits` is the weight of all its samples.
  */
-void symbolizer_finish(struct symbolizer *symbolizer, uint64_t sample_count,
+void symbolizer_finish(struct symbolizer *symbolizer, uint64_t sample_count, uint64_t all_hits,
                        struct profile *profile);

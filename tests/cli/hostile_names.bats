@@ -97,7 +97,7 @@ map_is_refused() {
     objcopy --update-section .debug_info=zeros full large
     objcopy --compress-debug-sections=zstd large prog
     names_as work "$call" -i prog
-    [[ $stderr == *"too much time or memory"* ]]
+    [[ $stderr == *"need more memory than"* ]]
     xz -0 zeros
     objcopy --strip-all --add-section .gnu_debugdata=zeros.xz full prog
     names_as '\[prog.*' "$call" -i prog

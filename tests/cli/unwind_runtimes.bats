@@ -2,6 +2,7 @@
 # Programs that we did not write, and runtimes with stacks of their own kind.
 
 load common
+load go
 
 setup() {
     need_root
@@ -103,17 +104,15 @@ check_go() {
 }
 
 @test "the oldest and the newest Go" {
-    for prefix in "$REPO"/build/go/*; do
-        [[ -e $prefix/installed ]] || skip_outside_ci "needs tests/setup/go"
-        GOROOT=$prefix/go GOCACHE=$prefix/cache CGO_ENABLED=0 \
-            "$prefix/go/bin/go" build -ldflags='-s -w' "$WORKLOADS/unwind/busy.go"
+    for version in "$OLDEST_GO" "$NEWEST_GO"; do
+        go_release "$version" build -ldflags='-s -w' "$WORKLOADS/unwind/busy.go"
         check_go
     done
 }
 
 @test "Go that calls C that calls Go" {
     (cd "$WORKLOADS/unwind/cgo" &&
-        GOCACHE=$BATS_TEST_TMPDIR/cache go build -buildvcs=false -o "$BATS_TEST_TMPDIR/calls")
+        CGO_ENABLED=1 go_release "$NEWEST_GO" build -buildvcs=false -buildmode=pie -o "$BATS_TEST_TMPDIR/calls")
     record -- ./calls
     is_whole out.folded 0.99
     local into_c='^calls;runtime.goexit;.*main.main[^;]*;.*;runtime.asmcgocall;(.*;)?outer_c;'

@@ -1,5 +1,6 @@
 /* Demangles any symbol. */
 #include "symbols/demangle.h"
+#include "symbols/languages.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -7,7 +8,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct buffer name = { 0 };
     struct budget budget = budget_of(NS_PER_SECOND);
-    demangle_function(&name, (const char *)data, size, &budget);
+    /* Its file has the evidence for every language. */
+    struct languages languages = {
+        .budget = &budget, .has_gnat = true, .has_gfortran = true, .has_gccgo = true
+    };
+    interner_add_text(&languages.ada_units, "a");
+    interner_add_text(&languages.ocaml_units, "camlA");
+    languages_add_function(&languages, &name, (const char *)data, size);
+    languages_free(&languages);
     if (name.len > DEMANGLE_MAX_NAME_BYTES)
         abort();
     buffer_free(&name);

@@ -1,7 +1,9 @@
 /* Reads the input as a Go program, and asks its tables about addresses all over it. */
 #include "base/alloc.h"
 #include "base/vec.h"
+#include "binary/go_version.h"
 #include "binary/gopclntab.h"
+#include "unwind/go_threads.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -20,9 +22,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         gopclntab_frame_size(table, &function, vaddr, &frame_size);
         size_t count = gopclntab_locate(table, &function, vaddr, locations, ARRAY_LEN(locations));
-        if (!count || count > ARRAY_LEN(locations) ||
-            strcmp(locations[count - 1].function, function.name) != 0)
+        if (count > ARRAY_LEN(locations) ||
+            (count && strcmp(locations[count - 1].function, function.name) != 0))
             abort();
+    }
+    if (binary) {
+        go_release(binary);
+        go_threads_are_readable(binary);
     }
     binary_free(binary);
     return 0;

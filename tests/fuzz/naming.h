@@ -13,7 +13,7 @@ static inline void name_addresses(const uint8_t *file, size_t size,
     if (!binary)
         return;
     uint64_t vaddrs[256];
-    uint32_t chains[ARRAY_LEN(vaddrs)];
+    struct native_answer answers[ARRAY_LEN(vaddrs)];
     uint64_t first = (binary_header(binary)->e_entry & 0xfffffff000) | 0x1000;
     for (size_t i = 0; i < ARRAY_LEN(vaddrs); i++)
         vaddrs[i] = first + 7 * i;
@@ -29,6 +29,6 @@ static inline void name_addresses(const uint8_t *file, size_t size,
     };
     AUTO(name_table_free) struct name_table table = { 0 };
     struct gap_cause cause;
-    native_name(&request, &table, chains, &cause);
+    native_name(&request, &table, answers, &cause);
     free(cause.detail);
 }

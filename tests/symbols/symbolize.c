@@ -2,7 +2,7 @@
  * Names the hexadecimal vaddrs on standard input, which must rise, as a recording would.
  * Prints one line for each: its frames from the outermost, joined by ";". Notices go to stderr.
  *
- * symbolize [-i] [-l] [-d DEBUG_DIR] [-D TIMEOUT_MS] FILE
+ * symbolize [-i] [-l] [-b BUDGET_FACTOR] [-d DEBUG_DIR] [-D TIMEOUT_MS] FILE
  *     -i inlined frames, -l a tab and PATH:LINE after each frame, -D debuginfod
  */
 #include <fcntl.h>
@@ -41,7 +41,8 @@ static void name_input(struct symbolizer *symbolizer, struct binary *binary, boo
 
     AUTO(profile_freep) struct profile *profile = profile_new();
     symbolizer_name_native(symbolizer, binary, queries.items, queries.len, profile);
-    symbolizer_finish(symbolizer, queries.len * HITS_PER_ADDRESS, profile);
+    uint64_t hits = queries.len * HITS_PER_ADDRESS;
+    symbolizer_finish(symbolizer, hits, hits, profile);
     vec_for_each(query, &queries)
         print_stack(profile, query->stack, with_lines);
     vec_for_each(notice, &profile->notices)
@@ -66,16 +67,18 @@ static int run(const struct symbol_options *options, const char *file, struct er
 int main(int argc, char **argv)
 {
     struct symbol_options options = { .progress = print_progress };
-    for (int letter; (letter = getopt(argc, argv, "ild:D:")) != -1;) {
+    for (int letter; (letter = getopt(argc, argv, "ilb:d:D:")) != -1;) {
         options.inlines |= letter == 'i';
         options.lines |= letter == 'l';
         options.debuginfod |= letter == 'D';
+        if (letter == 'b')
+            options.budget_factor = (uint32_t)strtoul(optarg, NULL, 10);
         if (letter == 'd')
             vec_push(&options.debug_dirs, optarg);
         if (letter == 'D')
             options.debuginfod_timeout_ns = strtol(optarg, NULL, 10) * NS_PER_MS;
     }
-    struct error err = { "usage: symbolize [-i] [-l] [-d DIR] [-D MS] FILE" };
+    struct error err = { "usage: symbolize [-i] [-l] [-b N] [-d DIR] [-D MS] FILE" };
     int status = optind + 1 == argc ? run(&options, argv[optind], &err) : -1;
     if (status < 0)
         fprintf(stderr, "%s\n", err.message);

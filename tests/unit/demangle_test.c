@@ -1,6 +1,7 @@
 /* Symbols of each language, and symbols built to hang the demangler. */
 #include "unit.h"
 
+#include "base/alloc.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
@@ -27,6 +28,11 @@ static void names_are_as_their_programmer_wrote_them(void **state)
         { "_ZN3app12Map$LT$T$GT$3get17h0123456789abcdefE.llvm.123", "app::Map<T>::get" },
         { "_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar" },
         { "_RINvCs1234_7mycrate3sumAhj4_EB2_", "mycrate::sum::<[u8; 4]>" },
+        { "_D6basket6Basket4fillMxFiZl", "basket.Basket.fill" },
+        { "_D6basket__T5twiceTlZQjFNaNbNiNflZl", "basket.twice!(long).twice" },
+        { "_D6basket4fillFiZ5innerMFZv.part.0", "basket.fill(int).inner" },
+        { "_Dmain", "D main" },
+        { "_D3Draw", "_D3Draw" },
         { "parse.cold", "parse" },
         { "parse.part.0", "parse" },
         { "parse.constprop.0.isra.0.cold", "parse" },
@@ -84,11 +90,29 @@ static void an_endless_silent_loop_is_left(void **state)
     }
 }
 
+/* Each type is a map from the one before it to the same, by two back references. */
+static void a_d_symbol_that_expands_without_end_is_left(void **state)
+{
+    AUTO(buffer_free) struct buffer symbol = { 0 };
+    buffer_add_text(&symbol, "_D1fFHiiHQeQg");
+    for (int i = 0; i < 3; i++)
+        buffer_add_text(&symbol, "HQgQi");
+    AUTO_FREE char *small = alloc_printf("%sZv", buffer_text(&symbol));
+    AUTO_FREE char *small_name = demangled(small);
+    assert_string_equal(small_name, "f");
+    for (int i = 0; i < 60; i++)
+        buffer_add_text(&symbol, "HQgQi");
+    buffer_add_text(&symbol, "Zv");
+    AUTO_FREE char *name = demangled(buffer_text(&symbol));
+    assert_string_equal(name, buffer_text(&symbol));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_as_their_programmer_wrote_them),
         cmocka_unit_test(a_symbol_beyond_libibertys_own_limit_is_demangled),
+        cmocka_unit_test(a_d_symbol_that_expands_without_end_is_left),
         cmocka_unit_test(endless_output_is_cut),
         cmocka_unit_test(an_endless_silent_loop_is_left),
     };

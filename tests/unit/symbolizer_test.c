@@ -57,7 +57,7 @@ static bool is_named_by(struct symbolizer *symbolizer, struct binary *binary, ui
     AUTO(profile_freep) struct profile *profile = profile_new();
     struct symbol_query query = { .addr = vaddr, .hits = 1 };
     symbolizer_name_native(symbolizer, binary, &query, 1, profile);
-    symbolizer_finish(symbolizer, 1, profile);
+    symbolizer_finish(symbolizer, 1, 1, profile);
     struct stack stack = profile_stack(profile, query.stack);
     assert_true(stack.len >= 1);
     const struct frame *frame = profile_frame(profile, stack.frames[0]);

@@ -1,0 +1,20 @@
+/* Decides which frame of each sample counts towards the notices about missing names. */
+#pragma once
+
+#include "record/tally.h"
+#include "symbols/symbolizer.h"
+
+/* The arrays are by site. */
+struct gap_hits {
+    const struct tally *tally;
+    enum tally_value metric; /* it weighs the samples */
+    uint64_t sample_count, all_hits;
+    uint64_t *leaf_hits;
+    bool *is_lacking; /* for the caller to set, as it names the sites */
+};
+
+void gap_hits_init(struct gap_hits *hits, const struct tally *tally, enum tally_value metric);
+void gap_hits_free(struct gap_hits *hits);
+
+/* Tells the symbolizer of the samples whose leaf lacks nothing, but one of whose callers does. */
+void gap_hits_add_callers(const struct gap_hits *hits, struct symbolizer *symbolizer);

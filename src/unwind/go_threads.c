@@ -1,0 +1,61 @@
+/* The runtime's x86-64 assembly spells out the offsets within g and m: see runtime/asm_amd64.s. */
+#include "unwind/go_threads.h"
+
+#include <stddef.h>
+
+#include "base/alloc.h"
+#include "binary/gopclntab.h"
+#include "unwind/code.h"
+
+#include "go_layout.h"
+
+enum {
+    MAX_FUNCTION_BYTES = 4096,
+};
+
+/* The offset in the function's last load of `target` through `source`, or -1. */
+static int64_t last_load(const struct binary *binary, const struct go_function *function,
+                         uint8_t target, uint8_t source)
+{
+    const struct code code = { .binary = binary };
+    struct x86_instruction instruction;
+    int64_t offset = -1;
+    for (uint64_t vaddr = function->start_vaddr;
+         vaddr < function->end_vaddr && vaddr - function->start_vaddr < MAX_FUNCTION_BYTES &&
+         code_decode(&code, vaddr, &instruction);
+         vaddr += instruction.size)
+        if (instruction.operation == X86_LOAD && instruction.target == target &&
+            instruction.source == source)
+            offset = instruction.offset;
+    return offset;
+}
+
+static bool has_known_offsets(struct binary *binary)
+{
+    const struct gopclntab *table = gopclntab_of(binary);
+    struct go_function function;
+    if (!table || !gopclntab_find_by_name(table, "runtime.systemstack", &function))
+        return true;
+    /* It returns to the goroutine by way of g.m, m.curg and g.sched.sp. */
+    int64_t current_g = last_load(binary, &function, REGISTER_AX, REGISTER_BX);
+    if (last_load(binary, &function, REGISTER_BX, REGISTER_AX) != offsetof(struct go_g, m) ||
+        (current_g != GO_M_CURRENT_G && current_g != GO_M_CURRENT_G + WORD_SIZE) ||
+        last_load(binary, &function, REGISTER_SP, REGISTER_AX) != offsetof(struct go_g, saved_sp))
+        return false;
+    /* This one ends by jumping to the pc of a g.sched. */
+    return (gopclntab_find_by_name(table, "gogo", &function) ||
+            gopclntab_find_by_name(table, "runtime.gogo", &function)) &&
+           last_load(binary, &function, REGISTER_BX, REGISTER_BX) ==
+               offsetof(struct go_g, saved_ip) - offsetof(struct go_g, saved_sp);
+}
+
+bool go_threads_are_readable(struct binary *binary)
+{
+    bool *answer = binary_attachment(binary, BINARY_SLOT_GO_THREADS);
+    if (!answer) {
+        answer = alloc_one(bool);
+        *answer = has_known_offsets(binary);
+        binary_attach(binary, BINARY_SLOT_GO_THREADS, answer, free);
+    }
+    return *answer;
+}
