@@ -23,7 +23,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote src -iquote bpf -isystem build/generated $(WARNINGS)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -iquote bpf -iquote bpf/vmlinux \
 	-Wall $(WERROR)
-LIBS := -lbpf -lelf -liberty -lz -llzma -lpcre2-8 -ljansson -lm
+LIBS := -lbpf -lelf -liberty -lz -llzma -lpcre2-8 -ljansson -lunistring -lm
 
 SOURCES := $(wildcard src/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)

@@ -1,6 +1,11 @@
 /* Recognises and decodes UTF-16. */
 #include "base/encoding.h"
 
+#include <byteswap.h>
+#include <unistr.h>
+
+#include "base/alloc.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 enum {
@@ -29,27 +34,21 @@ static enum encoding find_encoding(struct cursor in)
     return 2 * little > units ? UTF16_LITTLE : 2 * big > units ? UTF16_BIG : UTF8;
 }
 
-static uint32_t take_utf16_unit(struct cursor *in, enum encoding encoding)
-{
-    uint16_t unit = cursor_u16(in);
-    return encoding == UTF16_BIG ? __builtin_bswap16(unit) : unit;
-}
-
 static int decode_utf16(struct buffer *out, struct cursor in, enum encoding encoding,
                         struct error *err)
 {
     if (in.left % 2)
         return error_set(err, "the UTF-16 text is cut short at byte %zu; get a whole copy",
                          in.left);
-    while (in.left) {
-        uint32_t unit = take_utf16_unit(&in, encoding);
-        struct cursor ahead = in;
-        uint32_t next = take_utf16_unit(&ahead, encoding);
-        if ((unit & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            unit = 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff));
-            in = ahead;
-        }
-        text_encode(out, unit);
+    size_t count = in.left / 2;
+    AUTO_FREE uint16_t *units = alloc_zeroed(count, sizeof(*units));
+    for (size_t i = 0; i < count; i++)
+        units[i] = encoding == UTF16_BIG ? bswap_16(cursor_u16(&in)) : cursor_u16(&in);
+    /* Not iconv, which loads UTF-16 from a library: the static program cannot. */
+    for (size_t at = 0; at < count;) {
+        uint32_t code_point; /* U+FFFD for half a pair */
+        at += (size_t)u16_mbtouc(&code_point, units + at, count - at);
+        text_encode(out, code_point);
     }
     return 0;
 }

@@ -19,12 +19,11 @@ struct pattern {
     pcre2_match_context *limits;
 };
 
-struct pattern *pattern_new(const char *expression, struct error *err)
+static struct pattern *compile(const char *expression, uint32_t options, struct error *err)
 {
     int failure;
     PCRE2_SIZE offset;
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)expression, PCRE2_ZERO_TERMINATED,
-                                     PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C,
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)expression, PCRE2_ZERO_TERMINATED, options,
                                      &failure, &offset, NULL);
     if (!code) {
         PCRE2_UCHAR reason[160];
@@ -50,6 +49,11 @@ struct pattern *pattern_new(const char *expression, struct error *err)
     return pattern;
 }
 
+struct pattern *pattern_new(const char *expression, struct error *err)
+{
+    return compile(expression, PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C, err);
+}
+
 void pattern_free(struct pattern *pattern)
 {
     if (!pattern)
@@ -61,6 +65,13 @@ void pattern_free(struct pattern *pattern)
     free(pattern);
 }
 
+static int refuse_work(const struct pattern *pattern, struct error *err)
+{
+    return error_set(err,
+                     "the pattern '%.200s' takes too much work to match; simplify its repetitions",
+                     pattern->expression);
+}
+
 int pattern_match(struct pattern *pattern, const char *text, size_t size, struct error *err)
 {
     PCRE2_SPTR subject = (PCRE2_SPTR)(size ? text : "");
@@ -70,7 +81,22 @@ int pattern_match(struct pattern *pattern, const char *text, size_t size, struct
                              pattern->limits);
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
         return result >= 0;
-    return error_set(err,
-                     "the pattern '%.200s' takes too much work to match; simplify its repetitions",
-                     pattern->expression);
+    return refuse_work(pattern, err);
+}
+
+int pattern_replace(const char *expression, const struct buffer *text, const char *replacement,
+                    struct buffer *out, struct error *err)
+{
+    AUTO(pattern_freep) struct pattern *pattern = compile(expression, 0, err);
+    if (!pattern)
+        return -1;
+    PCRE2_SIZE size = text->len + 1;
+    vec_reserve(out, size);
+    if (pcre2_substitute(pattern->code, (PCRE2_SPTR)(text->len ? text->items : ""), text->len, 0,
+                         PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_LITERAL, pattern->match,
+                         pattern->limits, (PCRE2_SPTR)replacement, PCRE2_ZERO_TERMINATED,
+                         (PCRE2_UCHAR *)out->items + out->len, &size) < 0)
+        return refuse_work(pattern, err);
+    out->len += size;
+    return 0;
 }

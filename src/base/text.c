@@ -1,5 +1,8 @@
-/* Checks and repairs UTF-8. */
+/* Checks and repairs UTF-8, which libunistring decodes. */
 #include "base/text.h"
+
+#include <unistr.h>
+#include <uniwidth.h>
 
 enum {
     REPLACEMENT_CHARACTER = 0xfffd
@@ -7,41 +10,33 @@ enum {
 
 size_t text_decode(const char *text, size_t size, uint32_t *code_point)
 {
-    static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (!size)
-        return 0;
-    if (bytes[0] < 0x80) {
-        *code_point = bytes[0];
-        return 1;
-    }
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > size)
-        return 0;
-    uint32_t value = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
-        return 0;
-    *code_point = value;
-    return length;
+    int length = size ? u8_mbtoucr(code_point, (const uint8_t *)text, size) : 0;
+    return length > 0 ? (size_t)length : 0;
 }
 
 void text_encode(struct buffer *out, uint32_t code_point)
 {
-    if (code_point > 0x10ffff || (code_point >= 0xd800 && code_point <= 0xdfff))
-        code_point = REPLACEMENT_CHARACTER;
-    if (code_point < 0x80) {
-        buffer_add_char(out, (char)code_point);
-        return;
+    uint8_t bytes[4];
+    int length = u8_uctomb(bytes, code_point, sizeof(bytes));
+    if (length < 0)
+        length = u8_uctomb(bytes, REPLACEMENT_CHARACTER, sizeof(bytes));
+    buffer_add(out, bytes, (size_t)length);
+}
+
+size_t text_columns(uint32_t code_point)
+{
+    int columns = uc_width(code_point, "UTF-8");
+    return columns > 0 ? (size_t)columns : 0;
+}
+
+void text_add_valid(struct buffer *out, const char *text, size_t size)
+{
+    const uint8_t *rest = (const uint8_t *)text, *end = rest + size;
+    for (const uint8_t *bad; (bad = u8_check(rest, (size_t)(end - rest))); rest = bad + 1) {
+        buffer_add(out, rest, (size_t)(bad - rest));
+        text_encode(out, REPLACEMENT_CHARACTER);
     }
-    unsigned trailing = code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
-    buffer_add_char(out, (char)(0xff80U >> trailing | code_point >> (6 * trailing)));
-    while (trailing--)
-        buffer_add_char(out, (char)(0x80 | (code_point >> (6 * trailing) & 0x3f)));
+    buffer_add(out, rest, (size_t)(end - rest));
 }
 
 static bool is_shown(uint32_t c)

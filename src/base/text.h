@@ -8,6 +8,10 @@
 /* The length of the valid UTF-8 character at `text`, or 0. */
 size_t text_decode(const char *text, size_t size, uint32_t *code_point);
 void text_encode(struct buffer *out, uint32_t code_point);
+/* How wide the character is in a fixed-width font, whatever the locale: 0, 1 or 2. */
+size_t text_columns(uint32_t code_point);
+/* Appends the text with U+FFFD for each invalid byte. */
+void text_add_valid(struct buffer *out, const char *text, size_t size);
 
 /* Clean text is valid UTF-8 with no control character, line separator or direction override. */
 bool text_is_clean(const char *text, size_t size);

@@ -1,7 +1,6 @@
 /* What the readers share: the profile that they fill, and the limits on it. */
 #pragma once
 
-#include "base/cursor.h"
 #include "base/error.h"
 #include "profile/measure.h"
 
@@ -27,16 +26,3 @@ uint32_t builder_head_frame(struct profile_builder *builder, uint32_t id);
 
 /* Gives the model's unit for another tool's, and the factor that converts values to it. */
 const char *builder_convert_unit(const char *unit, int64_t *factor);
-
-/* Errors give the place within the input, and leave its name to the caller. */
-int folded_read(struct profile_builder *builder, const char *text, size_t size);
-int pprof_read(struct profile_builder *builder, struct cursor in);
-int json_profile_read(struct profile_builder *builder, const char *text, size_t size);
-
-enum pprof_likeness {
-    PPROF_UNLIKE,
-    PPROF_BEGINS_ALIKE, /* a broken profile, or text that happens to start like one */
-    PPROF_WELL_FORMED,
-};
-
-enum pprof_likeness pprof_recognise(struct cursor in);

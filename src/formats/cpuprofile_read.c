@@ -1,7 +1,8 @@
 /* Reads Chrome's .cpuprofile, with a list of nodes or in the old layout with a nested head. */
 #include "base/clock.h"
 #include "base/map.h"
-#include "formats/json_read.h"
+#include "formats/json_document.h"
+#include "formats/readers.h"
 
 #define NO_PARENT UINT32_MAX
 

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "formats/builder.h"
+#include "formats/readers.h"
 #include "profile/copier.h"
 #include "profile/display.h"
 

@@ -3,6 +3,7 @@
 
 #include "formats/pprof.h"
 #include "formats/pprof_tables.h"
+#include "formats/readers.h"
 #include "profile/facts.h"
 #include "profile/notices.h"
 

@@ -6,7 +6,8 @@
 
 #include "base/encoding.h"
 #include "base/gzip.h"
-#include "formats/builder.h"
+#include "formats/json_document.h"
+#include "formats/readers.h"
 
 enum {
     SNIFF_BYTES = 512
@@ -62,13 +63,27 @@ static int explain_failure(struct cursor in, struct error *err)
                           "or speedscope's JSON");
 }
 
+static int read_json(struct profile_builder *builder, struct cursor in)
+{
+    json_auto_t *root = json_document_parse((const char *)in.next, in.left, builder->err);
+    if (!root)
+        return -1;
+    if (json_object_get(root, "nodes") || json_object_get(root, "head"))
+        return cpuprofile_read(builder, root);
+    if (json_object_get(root, "profiles"))
+        return speedscope_read(builder, root);
+    return error_set(builder->err,
+                     "the JSON has neither the \"nodes\" of a .cpuprofile nor the "
+                     "\"profiles\" of speedscope; give one of those, pprof or folded text");
+}
+
 static int read_text(struct profile_builder *builder, struct cursor in)
 {
     AUTO(buffer_free) struct buffer decoded = { 0 };
     if (encoding_to_utf8(&in, &decoded, builder->err) < 0)
         return -1;
     if (is_json(in))
-        return json_profile_read(builder, (const char *)in.next, in.left);
+        return read_json(builder, in);
     if (folded_read(builder, (const char *)in.next, in.left) < 0)
         return explain_failure(in, builder->err);
     return 0;

@@ -1,7 +1,8 @@
 /* Reads speedscope's files: sampled and evented profiles, each as a thread. */
 #include <math.h>
 
-#include "formats/json_read.h"
+#include "formats/json_document.h"
+#include "formats/readers.h"
 
 struct speedscope {
     struct profile_builder *builder;

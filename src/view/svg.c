@@ -32,11 +32,6 @@ struct drawing {
     size_t y;           /* down to which the image is filled */
 };
 
-static size_t columns_of(uint32_t code_point)
-{
-    return code_point >= 0x2e80 ? 2 : 1; /* East Asian scripts and emoji */
-}
-
 /* How many bytes of clean text fit. */
 static size_t fitting_size(const struct buffer *text, size_t max_columns)
 {
@@ -44,7 +39,7 @@ static size_t fitting_size(const struct buffer *text, size_t max_columns)
     for (size_t columns = 0; size < text->len;) {
         uint32_t code_point;
         size_t length = text_decode(text->items + size, text->len - size, &code_point);
-        columns += columns_of(code_point);
+        columns += text_columns(code_point);
         if (columns > max_columns)
             break;
         size += length;

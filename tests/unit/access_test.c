@@ -130,12 +130,13 @@ static void check_secret(const char *bytes, size_t size, const char *expected)
 
 #define CHECK_SECRET(bytes, expected) check_secret((bytes), sizeof(bytes) - 1, (expected))
 
-static void secrets_read_as_people_save_them(void **state)
+static void secrets_are_taken_as_bytes(void **state)
 {
     CHECK_SECRET("xyz", "xyz");
     CHECK_SECRET("\n xyz \r\n\r\n", "xyz");
     CHECK_SECRET("\xef\xbb\xbfxyz\r\n", "xyz");
-    CHECK_SECRET("\xff\xfex\0y\0z\0\r\0\n\0", "xyz");
+    CHECK_SECRET("\xff\xfex\0y\0z\0\r\0\n\0", NULL);
+    CHECK_SECRET("x\xe9z\n", "x\xe9z");
     CHECK_SECRET("", NULL);
     CHECK_SECRET(" \n", NULL);
     CHECK_SECRET("xyz\nmore\n", NULL);
@@ -164,7 +165,7 @@ int main(void)
         cmocka_unit_test(only_loopback_may_be_unguarded),
         cmocka_unit_test(hosts_are_addresses_or_known_names),
         cmocka_unit_test(a_token_or_a_network_admits),
-        cmocka_unit_test(secrets_read_as_people_save_them),
+        cmocka_unit_test(secrets_are_taken_as_bytes),
         cmocka_unit_test(base64_follows_its_standard),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

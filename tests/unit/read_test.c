@@ -191,6 +191,21 @@ static void speedscope_units_are_reconciled(void **state)
     assert_refuses(SPEEDSCOPE(EVENTED(EVENT("O", 0, 1))), "still open");
 }
 
+static void half_a_character_costs_only_itself(void **state)
+{
+#define ONE_NODE(name) \
+    "{\"nodes\":[" NODE(1, "(root)", "\"children\":[2]") "," NODE(2, name, "\"hitCount\":1") "]}"
+    assert_reads(ONE_NODE("\\ud83d\\ud83d\\uDE00\\ude00"), "\ufffd\U0001f600\ufffd 1\n");
+    assert_reads(ONE_NODE("\\\\ud83d\\\\\\ud83d"), "\\ud83d\\\ufffd 1\n");
+    assert_reads(ONE_NODE("a\xe2\x82"), "a\ufffd\ufffd 1\n");
+
+    static const char utf16[] = "\xfe\xff\xd8\x3d\xd8\x3d\xde\x00\0z\0 \0\x31\0\n";
+    struct error err;
+    AUTO(profile_freep)
+    struct profile *profile = profile_read_bytes(utf16, sizeof(utf16) - 1, "in", &err);
+    assert_rendered(profile, "folded", &(struct shaping){ 0 }, "\ufffd\U0001f600z 1\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +216,7 @@ int main(void)
         cmocka_unit_test(the_stored_format_stays_readable),
         cmocka_unit_test(cpuprofiles_count_their_samples),
         cmocka_unit_test(speedscope_units_are_reconciled),
+        cmocka_unit_test(half_a_character_costs_only_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,12 +1,13 @@
-/* The readers of profiles in JSON, and what they share. */
+/* Parses JSON for the readers, and gets values out of it. */
 #pragma once
 
 #include <jansson.h>
 
-#include "formats/builder.h"
+#include "base/error.h"
+#include "profile/profile.h"
 
-int cpuprofile_read(struct profile_builder *builder, const json_t *root);
-int speedscope_read(struct profile_builder *builder, const json_t *root);
+/* Takes a bounded amount of memory. Half a character in a name becomes U+FFFD. */
+json_t *json_document_parse(const char *text, size_t size, struct error *err);
 
 /* The member's text, or "" where it is missing or no string. */
 const char *member_text(const json_t *object, const char *key);

@@ -1,8 +1,10 @@
-/* Parses a JSON document within a bound on memory, and hands it to the reader of its layout. */
-#include "formats/json_read.h"
+/* Prepares text for jansson, and words its complaints. */
+#include "formats/json_document.h"
 
+#include "base/pattern.h"
 #include "base/text.h"
-#include "profile/display.h"
+#include "profile/frame_spelling.h"
+#include "profile/measure.h"
 
 /* What jansson allocates, roughly: for a container, and for any other value. */
 enum {
@@ -45,46 +47,13 @@ struct frame member_frame(struct profile *profile, const json_t *name, const cha
     return frame;
 }
 
-/* The code unit of a "\uD83D" at `text`, or 0. */
-static unsigned long escaped_unit(const char *text, size_t size)
-{
-    char digits[5] = { 0 };
-    if (size < 6 || text[0] != '\\' || text[1] != 'u')
-        return 0;
-    memcpy(digits, text + 2, 4);
-    return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtoul(digits, NULL, 16) : 0;
-}
-
-/* Copies one character or escape, and returns its size. Names can be cut inside a character. */
-static size_t copy_repaired(struct buffer *out, const char *text, size_t size)
-{
-    uint32_t code_point;
-    size_t length = text_decode(text, size, &code_point);
-    unsigned long unit = escaped_unit(text, size);
-    if ((unit & 0xfc00) == 0xd800 && (escaped_unit(text + 6, size - 6) & 0xfc00) == 0xdc00) {
-        length = 12;
-    } else if ((unit & 0xf800) == 0xd800 || !length) {
-        text_encode(out, 0xfffd);
-        return length ? 6 : 1;
-    } else if (*text == '\\' && size > 1) {
-        length = 2;
-    }
-    buffer_add(out, text, length);
-    return length;
-}
-
-/* Copies the text without what jansson refuses in names, and counts the cost of parsing it. */
-static int prepare(struct buffer *out, const char *text, size_t size, struct error *err)
+static int check_cost(const char *text, size_t size, struct error *err)
 {
     size_t cost = 0;
     bool in_string = false;
     for (size_t at = 0; at < size;) {
         char c = text[at];
-        if (c == '\\' || (c & 0x80)) {
-            at += copy_repaired(out, text + at, size - at);
-            continue;
-        }
-        buffer_add_char(out, text[at++]);
+        at += c == '\\' ? 2 : 1;
         in_string ^= c == '"';
         if (!in_string)
             cost += c == '{' || c == '[' ? CONTAINER_COST : c == ',' || c == ':' ? VALUE_COST : 0;
@@ -97,10 +66,22 @@ static int prepare(struct buffer *out, const char *text, size_t size, struct err
     return 0;
 }
 
-static json_t *parse(const char *text, size_t size, struct error *err)
+/* Profilers cut long names inside a character, and jansson would refuse the whole file for it. */
+static int add_repaired(struct buffer *out, const char *text, size_t size, struct error *err)
+{
+    /* Passes over an escaped backslash and a whole pair of surrogates, and matches a lone one. */
+    static const char lone_surrogate[] =
+        "\\\\(?:(?:\\\\|u[dD][89abAB][[:xdigit:]]{2}\\\\u[dD][c-fC-F])(*SKIP)(*FAIL)"
+        "|u[dD][89a-fA-F][[:xdigit:]]{2})";
+    AUTO(buffer_free) struct buffer valid = { 0 };
+    text_add_valid(&valid, text, size);
+    return pattern_replace(lone_surrogate, &valid, "\\ufffd", out, err);
+}
+
+json_t *json_document_parse(const char *text, size_t size, struct error *err)
 {
     AUTO(buffer_free) struct buffer prepared = { 0 };
-    if (prepare(&prepared, text, size, err) < 0)
+    if (check_cost(text, size, err) < 0 || add_repaired(&prepared, text, size, err) < 0)
         return NULL;
     json_error_t failure;
     json_t *root = json_loadb(prepared.items, prepared.len, JSON_ALLOW_NUL, &failure);
@@ -118,18 +99,4 @@ static json_t *parse(const char *text, size_t size, struct error *err)
                      "line %d, column %d: the JSON is cut short or corrupt (%s); get a whole copy",
                      failure.line, failure.column, failure.text);
     return NULL;
-}
-
-int json_profile_read(struct profile_builder *builder, const char *text, size_t size)
-{
-    json_auto_t *root = parse(text, size, builder->err);
-    if (!root)
-        return -1;
-    if (json_object_get(root, "nodes") || json_object_get(root, "head"))
-        return cpuprofile_read(builder, root);
-    if (json_object_get(root, "profiles"))
-        return speedscope_read(builder, root);
-    return error_set(builder->err,
-                     "the JSON has neither the \"nodes\" of a .cpuprofile nor the "
-                     "\"profiles\" of speedscope; give one of those, pprof or folded text");
 }
