@@ -85,8 +85,13 @@ static void add_to_verdict(struct diff *diff, const struct run_check *check, enu
         diff->is_firm = is_firm || (had_regression && diff->is_firm);
         return;
     }
-    if (had_regression)
+    /* A small regression must not end the runs before a larger one is shown. */
+    if (had_regression) {
+        const struct finding *worst = diff->regressions.items;
+        if (cause == CAUSE_WAITS && !is_firm && check->total.growth > worst->estimate.growth)
+            diff->is_firm = false;
         return;
+    }
     diff->is_firm &= is_firm;
     if (check->verdict == VERDICT_INCONCLUSIVE)
         growth_site_find(&check->basis, &check->total, cause, &diff->suspects);

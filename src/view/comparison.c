@@ -76,6 +76,34 @@ static struct display *align_display(const struct basis *basis, enum side side)
     return display;
 }
 
+typedef VEC(struct flame_figure) vec_figure;
+
+static void add_figure(vec_figure *figures, const struct basis *basis, const char *function,
+                       const struct estimate *estimate)
+{
+    vec_push(figures, { function, estimate->cost[SIDE_BASE], estimate->cost[SIDE_NEW],
+                        estimate->growth, spell_change(estimate, basis->whole) });
+}
+
+static void list_figures(const struct comparison *comparison, const struct basis *basis,
+                         const vec_finding *findings, vec_figure *figures)
+{
+    const struct diff *diff = comparison->diff;
+    if (basis == &diff->basis) {
+        add_figure(figures, basis, "", &diff->total);
+        vec_for_each(change, &comparison->changes->functions) {
+            const char *name = function_name(&diff->table.functions.items[change->function]);
+            add_figure(figures, basis, name, &change->total);
+            add_figure(figures, basis, name, &change->self);
+        }
+    } else if (basis == &comparison->checks->waiting.basis) {
+        add_figure(figures, basis, "", &comparison->checks->waiting.total);
+    }
+    vec_for_each(finding, findings)
+        if (finding->basis == basis)
+            add_figure(figures, basis, finding_name(finding), &finding->estimate);
+}
+
 static void add_graph(const struct comparison *comparison,
                       void (*draw)(const struct flame_diff *, struct buffer *), struct buffer *out)
 {
@@ -104,15 +132,20 @@ static void add_graph(const struct comparison *comparison,
     for (uint32_t id = 0; id < interner_count(&notes); id++)
         vec_push(&notices, interner_bytes(&notes, id));
 
-    double drift = basis == &diff->basis ? 1 + comparison->changes->drift.growth : 1;
-    if (diff->obstacle == OBSTACLE_DOMINANT) {
-        drift = 1;
-        vec_push(&notices, "The graph shows the costs as measured, with any drift left in.");
-    }
+    AUTO(buffer_free) struct buffer key = { 0 };
+    prose_add_key(&(struct prose){ comparison, &key, buffer_add_text }, basis);
+    vec_push(&notices, buffer_text(&key));
+
+    AUTO(vec_release) vec_figure figures = { 0 };
+    list_figures(comparison, basis, findings, &figures);
     draw(
         &(struct flame_diff){
             .base = { base, comparison->titles[SIDE_BASE], 1 / (double)table->runs[SIDE_BASE] },
-            .new = { new, comparison->titles[SIDE_NEW], 1 / (double)table->runs[SIDE_NEW] / drift },
+            .new = { new, comparison->titles[SIDE_NEW], 1 / (double)table->runs[SIDE_NEW] },
+            .figures = figures.items,
+            .figure_count = figures.len,
+            .drift = basis == &diff->basis ? 1 + comparison->changes->drift.growth : 1,
+            .whole = basis->whole,
             .verdict = verdict_name(diff->verdict),
             .summary = buffer_text(&summary),
             .blamed = blamed,

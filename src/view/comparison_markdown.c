@@ -95,7 +95,7 @@ static void add_functions(const struct prose *prose)
         buffer_printf(out, " | %s |\n", spell_change(&change->total, table->total[SIDE_BASE]).text);
     }
     buffer_add_char(out, '\n');
-    prose_add_key(prose);
+    prose_add_key(prose, &prose->comparison->diff->basis);
     buffer_add_char(out, '\n');
 }
 

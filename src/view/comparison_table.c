@@ -86,7 +86,7 @@ static void add_functions(const struct prose *prose)
         end_line(out, start, name_start, comparison->columns);
     }
     buffer_add_char(out, '\n');
-    prose_add_key(prose);
+    prose_add_key(prose, &prose->comparison->diff->basis);
     buffer_add_char(out, '\n');
 }
 

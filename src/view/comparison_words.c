@@ -226,15 +226,16 @@ void prose_add_conclusion(const struct prose *prose)
     prose_add_remedy(prose);
 }
 
-void prose_add_key(const struct prose *prose)
+void prose_add_key(const struct prose *prose, const struct basis *basis)
 {
-    const struct diff *diff = prose->comparison->diff;
-    buffer_add_text(prose->out, "A function's change is a share of the base's total ");
-    prose_add_metric(prose, diff->basis.metric);
-    buffer_add_text(prose->out, ", ± its 95% interval.");
-    if (diff->table.follows_speed)
-        buffer_add_text(prose->out, " Changes are corrected for drift in the machine's speed; "
-                                    "costs are as measured.");
+    bool is_waiting = basis == &prose->comparison->checks->waiting.basis;
+    buffer_add_text(prose->out, "A function's change in ");
+    prose_add_metric(prose, basis->metric);
+    buffer_printf(prose->out, " is a share of the base's %s, ± its 95%% interval.",
+                  is_waiting ? "run time" : "total");
+    if (!is_waiting && basis->table->follows_speed)
+        buffer_add_text(prose->out, " It is corrected for drift in the machine's speed; costs and "
+                                    "totals are as measured.");
 }
 
 void prose_add_extent(const struct prose *prose, enum side side)

@@ -31,7 +31,7 @@ void prose_add_callers(const struct prose *prose, const struct finding *finding)
 /* The name, and whether the function is new, gone or was called something else. */
 void prose_add_function(const struct prose *prose, uint32_t function);
 /* How to read the changes of functions. */
-void prose_add_key(const struct prose *prose);
+void prose_add_key(const struct prose *prose, const struct basis *basis);
 /* Such as "5 runs, 4,990 samples". */
 void prose_add_extent(const struct prose *prose, enum side side);
 

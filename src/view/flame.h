@@ -17,9 +17,21 @@ struct flame_blame {
     const char *note;     /* such as "+61 ms, 6.1% of the base" */
 };
 
+/* A change as the other outputs state it. It holds wherever the function has just these costs. */
+struct flame_figure {
+    const char *function; /* "" for the whole */
+    double base, new, change;
+    struct amount text; /* such as "+6.1% ±0.9" */
+};
+
 /* Frames that are spelled alike are compared with each other. Text need not be clean. */
 struct flame_diff {
     struct flame_side base, new;
+    const struct flame_figure *figures;
+    size_t figure_count;
+    /* For the changes that have no figure: */
+    double drift; /* new costs are divided by it */
+    double whole; /* of which they are shares */
     /* For the header. Each of these may be left zero. */
     const char *verdict;              /* "pass", "regression" or "inconclusive" */
     const char *summary;              /* a sentence or two, which state the verdict */

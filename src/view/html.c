@@ -89,6 +89,20 @@ static void add_findings(struct json *json, const struct flame_diff *diff)
     for (size_t i = 0; i < diff->blamed_count; i++)
         add_pair(json, diff->blamed[i].function, diff->blamed[i].note);
     json_close_array(json);
+    json_add_double(json_key(json, "drift"), diff->drift);
+    json_add_double(json_key(json, "whole"), diff->whole);
+    json_open_array(json_key(json, "figures"));
+    for (size_t i = 0; i < diff->figure_count; i++) {
+        const struct flame_figure *figure = &diff->figures[i];
+        json_open_object(json);
+        json_add_text(json_key(json, "name"), figure->function);
+        json_add_double(json_key(json, "base"), figure->base);
+        json_add_double(json_key(json, "value"), figure->new);
+        json_add_double(json_key(json, "change"), figure->change);
+        json_add_text(json_key(json, "text"), figure->text.text);
+        json_close_object(json);
+    }
+    json_close_array(json);
     json_close_object(json);
 }
 

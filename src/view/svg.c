@@ -101,11 +101,30 @@ static void add_cost(struct drawing *drawing, double cost)
         buffer_printf(&drawing->line, " %s", is_one_sample ? "sample" : measure->name);
 }
 
-/* Without the dust that scaled sums leave behind. */
-static double change_of(const struct svg_box *box)
+/* Apart from the dust that scaled sums leave behind. */
+static bool is_same_cost(double a, double b)
 {
-    double change = box->costs[SOURCE_NEW] - box->costs[SOURCE_BASE];
-    return fabs(change) > 1e-12 * box->costs[SOURCE_BASE] ? change : 0;
+    return fabs(a - b) <= 1e-9 * fmax(a, b);
+}
+
+/* The verdict's own figure where it has one for just this box. The page's changeOf does the same.
+ */
+static struct flame_figure change_of(const struct flame_data *data, const struct svg_box *box)
+{
+    const struct flame_diff *diff = data->diff;
+    struct flame_figure own = { box->depth ? data->functions.items[box->function].name : "",
+                                box->costs[SOURCE_BASE], box->costs[SOURCE_NEW] };
+    for (size_t i = 0; i < diff->figure_count; i++) {
+        const struct flame_figure *figure = &diff->figures[i];
+        if (is_same_cost(figure->base, own.base) && is_same_cost(figure->new, own.new) &&
+            strcmp(figure->function, own.function) == 0)
+            return *figure;
+    }
+    double corrected = own.new / diff->drift;
+    own.change = is_same_cost(corrected, own.base) ? 0 : corrected - own.base;
+    if (diff->whole > 0)
+        snprintf(own.text.text, sizeof(own.text.text), "%+.1f%%", 100 * own.change / diff->whole);
+    return own;
 }
 
 static void add_figures(struct drawing *drawing, const struct svg_box *box)
@@ -119,12 +138,10 @@ static void add_figures(struct drawing *drawing, const struct svg_box *box)
     add_cost(drawing, base);
     buffer_add_text(&drawing->line, " \u2192 ");
     add_cost(drawing, cost);
-    if (change_of(box) == 0)
-        buffer_add_text(&drawing->line, ", same");
-    else if (base == 0 || cost == 0)
-        buffer_add_text(&drawing->line, base == 0 ? ", new" : ", gone");
-    else
-        buffer_printf(&drawing->line, ", %+.2f%%", 100 * change_of(box) / base);
+    buffer_printf(&drawing->line, ", %s%s", change_of(drawing->data, box).text.text,
+                  base == 0   ? ", new"
+                  : cost == 0 ? ", gone"
+                              : "");
 }
 
 static void draw_source(struct drawing *drawing, uint32_t source)
@@ -194,8 +211,11 @@ static uint32_t colour_of(const struct flame_data *data, const struct svg_box *b
                           const char *name)
 {
     if (data->diff)
-        return look_change_colour(change_of(box) /
-                                  fmax(box->costs[SOURCE_NEW], box->costs[SOURCE_BASE]));
+        return look_change_colour(
+            box->costs[SOURCE_BASE] == 0
+                ? 1
+                : fmax(-1, fmin(1, change_of(data, box).change /
+                                       fmax(box->costs[SOURCE_NEW], box->costs[SOURCE_BASE]))));
     return look_colour(look_of(data, box), look_shade_of(name));
 }
 

@@ -1,6 +1,7 @@
 // The differential page and SVG.
 
 const assert = require('node:assert/strict');
+const fs = require('node:fs');
 const { test } = require('node:test');
 const { frameColour, hoverFrame, open, render, rows, save, text } = require('./support.js');
 
@@ -11,10 +12,10 @@ const url = render(['diff', BASE, NEW]);
 test('growth is red, a saving is blue, and what vanished keeps its room', async (t) => {
   const page = await open(t, url);
   const expected = [
-    [0.2, /^steady .* same Self/, 0],
-    [0.55, /^parse .* \+200.0% Self .* same$/, 1],
+    [0.2, /^steady .* 0 \+0.0% ±\S+ Self/, 0],
+    [0.55, /^parse .* \+26.7% ±\S+ Self /, 1],
     [0.77, /^old .* gone$/, -1],
-    [0.9, /^shrinks .* −50.0%$/, -1],
+    [0.9, /^shrinks .* -6.7% ±\S+$/, -1],
     [0.97, /^fresh .* new$/, 1],
   ];
   for (const [share, tooltip, redness] of expected) {
@@ -24,7 +25,7 @@ test('growth is red, a saving is blue, and what vanished keeps its room', async 
   }
   await page.selectOption('#widths', 'new');
   assert.match(await hoverFrame(page, 2, 0.77), /^parse /);
-  assert.match(await text(page, '#summary'), /^7,500 → 8,000 samples \(\+6.7%\)$/);
+  assert.match(await text(page, '#summary'), /^7,500 → 8,000 samples \(\+6.7% ±\S+\)$/);
 });
 
 test('the table leads with the function whose own cost grew', async (t) => {
@@ -51,13 +52,55 @@ test('the SVG shows the same', async (t) => {
     .locator('#frames > g')
     .evaluateAll((groups) =>
       groups.map(({ children: [title, rect] }) => [
-        title.textContent.replace(/ \(.*, /, ' ('),
+        title.textContent.replace(/ \(.*samples, (\S+) ±[\d.]+/, ' ($1'),
         rect.getAttribute('fill'),
       ]),
     );
   const fills = Object.fromEntries(frames);
-  assert.equal(fills['old (gone)'], 'url(#gone)');
-  assert.equal(fills['fresh (new)'], '#f7655a');
-  assert.equal(fills['steady (same)'], '#e6e7eb');
-  assert.ok('parse (+200.00%)' in fills && 'shrinks (-50.00%)' in fills, `${frames}`);
+  assert.equal(fills['old (-20.0%, gone)'], 'url(#gone)');
+  assert.equal(fills['fresh (+6.7%, new)'], '#f7655a');
+  assert.equal(fills['steady (+0.0%)'], '#e6e7eb');
+  assert.ok('parse (+26.7%)' in fills && 'shrinks (-6.7%)' in fills, `${frames}`);
+});
+
+test('every output has the same figures, also where the machine drifted', async (t) => {
+  const costs = { read: [9000, 10900], sort: [7000, 8300], emit: [5000, 6050], lex: [3000, 9000] };
+  const sides = [0, 1].map((side) =>
+    save(
+      Object.entries(costs)
+        .map(([name, counts]) => `main;${name} ${counts[side]}\n`)
+        .join(''),
+    ),
+  );
+  const output = (ending, ...options) => render(['diff', ...sides, ...options], ending);
+  const read = (address) => fs.readFileSync(new URL(address), 'utf8');
+  const report = JSON.parse(read(output('.json')));
+  const [table, markdown] = [read(output('.out', '-f', 'top')), read(output('.md'))];
+  const svg = await open(t, output('.svg'));
+  const titles = await svg.locator('#frames title').allTextContents();
+  const page = await open(t, output('.html'));
+  assert.ok(report.drift.percent > 15);
+
+  const spell = ({ percent, percent_interval: [, high] }) =>
+    `${percent <= -0.05 ? '-' : '+'}${Math.abs(percent).toFixed(1)}% ±${(high - percent).toFixed(1)}`;
+  for (const [name, counts] of Object.entries(costs)) {
+    const { total } = report.functions.find((each) => each.function === name);
+    assert.deepEqual([total.base, total.new], counts);
+    await page.click(`#function-rows td[title="${name}"]`);
+    const shown = [
+      table.split('\n').find((line) => line.endsWith(`  ${name}`)),
+      markdown.split('\n').findLast((line) => line.startsWith(`| \`${name}\``)),
+      titles.find((title) => title.startsWith(`${name} `)),
+      await text(page, '#details .figures tr:first-child'),
+    ];
+    for (const figure of [spell(total), ...counts.map((count) => count.toLocaleString('en'))]) {
+      for (const line of shown) assert.ok(line.includes(figure), `${figure} is not in ${line}`);
+    }
+    const cell = await text(page, '#function-rows [aria-current=true] td:nth-child(3)');
+    assert.ok(Math.abs(cell.replace('−', '-').replace(',', '') - total.change) < 0.51, cell);
+  }
+  const whole = [table, markdown, titles[0], await text(page, '#summary')];
+  for (const line of whole) assert.ok(line.includes(spell(report.total)), line);
+  const notes = [await svg.content(), await page.locator('#notice-list').textContent()];
+  for (const words of [table, markdown, ...notes]) assert.match(words, /corrected for drift/);
 });

@@ -10,10 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void show(const struct trial *trial)
 {
     AUTO(changes_free) struct changes changes = { 0 };
-    changes_find(&changes, trial->diff, trial->inputs);
-    struct comparison comparison = {
-        trial->diff, &changes, trial->inputs, { "base", "new" }, true
-    };
+    changes_find(&changes, trial->diff, &trial->checks);
+    struct comparison comparison = { trial->diff,        &changes,          &trial->checks,
+                                     trial->main.inputs, { "base", "new" }, true };
     for (size_t i = 0; i < comparison_formats.len; i++) {
         AUTO(buffer_free) struct buffer out = { 0 };
         comparison_render(&comparison_formats.items[i], &comparison, &out);

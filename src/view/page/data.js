@@ -51,6 +51,14 @@
  * @property {string} verdict
  * @property {string} summary
  * @property {[string, string][]} blamed a function, and what is said about it
+ * @property {Figure[]} figures
+ * @property {number} drift new costs are divided by it where there is no figure
+ * @property {number} whole the base's total, of which changes are shares
+ */
+
+/**
+ * A change as the other outputs state it. The name of the whole is empty.
+ * @typedef {{name: string, base: number, value: number, change: number, text: string}} Figure
  */
 
 /**

@@ -1,11 +1,12 @@
 // Shows one function's callers, callees and hottest lines.
 
+import { changeOf } from './change.js';
 import { isCode } from './data.js';
 import { button, byId, element, swatch } from './dom.js';
 import { neighbourCosts } from './functions.js';
 import { costCell } from './table.js';
 import { describePlaces, figureRow } from './tooltip.js';
-import { changeOf, spellCount } from './units.js';
+import { spellCount } from './units.js';
 
 /** @import { Cost } from './functions.js' */
 /** @import { Selection } from './selection.js' */
@@ -52,8 +53,11 @@ function costList(id, headings, costs, cellsOf) {
  */
 function costLists(selection, fn, update) {
   const { names, kinds, looks, texts, sites, compares } = selection.profile;
-  const cell = (/** @type {number} */ value, /** @type {number} */ base) =>
-    costCell(selection, compares ? changeOf(value, base) : value, compares);
+  /** @type {(name: string | null, value: number, base: number) => HTMLElement} */
+  const cell = (name, value, base) => {
+    const { change } = changeOf(selection.profile, name, { value, base });
+    return costCell(selection, compares ? change : value, compares);
+  };
   const functionCells = (/** @type {Cost} */ { id, total, baseTotal }) => {
     const choose = () => {
       update({ chosen: names[id] });
@@ -62,7 +66,7 @@ function costLists(selection, fn, update) {
     const name = isCode(kinds[id]) ? button({ class: 'link' }, choose, names[id]) : names[id];
     return [
       element('td', { class: 'name', title: names[id] }, swatch(looks[id]), name),
-      cell(total, baseTotal),
+      cell(names[id], total, baseTotal),
     ];
   };
   const lineCells = (/** @type {Cost} */ { id, self, total, baseSelf, baseTotal }) => {
@@ -72,8 +76,8 @@ function costLists(selection, fn, update) {
     const short = place.slice(place.lastIndexOf('/') + 1);
     return [
       element('td', { class: 'name', title: place }, short),
-      cell(self, baseSelf),
-      cell(total, baseTotal),
+      cell(null, self, baseSelf),
+      cell(null, total, baseTotal),
     ];
   };
   const { callers, callees, lines } = neighbourCosts(selection, fn);
@@ -126,8 +130,8 @@ export function showDetails(selection, cost, chosen, update) {
     element(
       'table',
       { class: 'figures' },
-      figureRow(selection, 'Total', { value: cost.total, base: cost.baseTotal }),
-      figureRow(selection, 'Self', { value: cost.self, base: cost.baseSelf }),
+      figureRow(selection, 'Total', name, { value: cost.total, base: cost.baseTotal }),
+      figureRow(selection, 'Self', name, { value: cost.self, base: cost.baseSelf }),
     ),
     element('div', { class: 'lists' }, ...lists),
   );

@@ -1,5 +1,6 @@
 // Ties the page together: each change of state recomputes only what depends on it.
 
+import { changeOf } from './change.js';
 import { findFunction, unpackProfile } from './data.js';
 import { showDetails } from './details.js';
 import { byId } from './dom.js';
@@ -15,7 +16,7 @@ import { FunctionTable } from './table.js';
 import { TimelineStrip } from './timeline.js';
 import { Toolbar } from './toolbar.js';
 import { CallTree } from './tree.js';
-import { spellAmount, spellGrowth, spellShare, spellValue, useUnits } from './units.js';
+import { spellAmount, spellShare, spellValue, useUnits } from './units.js';
 
 /** @import { Profile } from './data.js' */
 /** @import { Search } from './search.js' */
@@ -25,11 +26,13 @@ import { spellAmount, spellGrowth, spellShare, spellValue, useUnits } from './un
 
 /**
  * @param {Selection} selection
+ * @param {string | null} name as for changeOf
  * @param {{value: number, base: number}} cost
  */
-function spellCost({ profile, metric }, { value, base }) {
+function spellCost({ profile, metric }, name, { value, base }) {
   if (!profile.compares) return spellAmount(value, metric);
-  return `${spellValue(base, metric)} → ${spellAmount(value, metric)} (${spellGrowth(value, base)})`;
+  const { text } = changeOf(profile, name, { value, base });
+  return `${spellValue(base, metric)} → ${spellAmount(value, metric)} (${text})`;
 }
 
 /**
@@ -40,7 +43,8 @@ function showSummary({ selection, root }, zoom) {
   const { profile, total } = selection;
   const share =
     zoom.value < total && !profile.compares ? ` · ${spellShare(zoom.value, total)}` : '';
-  byId('summary').textContent = spellCost(selection, zoom) + share;
+  const name = zoom.parent ? profile.names[zoom.fn] : '';
+  byId('summary').textContent = spellCost(selection, name, zoom) + share;
   const hasSamples = profile.samples.stack.length > 0;
   byId('empty').hidden = root.width > 0;
   byId('clear').hidden = !hasSamples;
@@ -60,7 +64,7 @@ function describeMatches(tree, zoom, search, depths) {
   const cost = matchedCost(tree, tree.root, depths);
   let text = 'No match';
   if (selection.profile.compares && (cost.value || cost.base)) {
-    text = `Matched ${spellCost(selection, cost)}`;
+    text = `Matched ${spellCost(selection, null, cost)}`;
   } else if (cost.value) {
     text = `${spellShare(cost.value, selection.total)} matched`;
     if (zoom.parent)

@@ -1,9 +1,10 @@
 // Draws the rows of the flame graph that are in view.
 
+import { changeOf, spellPresence } from './change.js';
 import { prepareCanvas, snap } from './dom.js';
 import { ROW_HEIGHT } from './layout.js';
 import { lookOf } from './palette.js';
-import { spellCount, spellGrowth } from './units.js';
+import { spellCount } from './units.js';
 
 /** @import { Box, Layout } from './layout.js' */
 /** @import { Palette } from './palette.js' */
@@ -100,7 +101,10 @@ export class Painter {
     const shade = node.parent ? layout.tree.selection.profile.shades[node.fn] : 0;
     const faded = marks.matches ? !marks.matches[node.fn] : node.depth < layout.zoom.depth;
     context.globalAlpha = faded ? 0.3 : 1;
-    this.fill(box, y, this.compares ? palette.ofChange(node) : palette.ofFrame(look, shade));
+    const { profile } = layout.tree.selection;
+    const figure = this.compares ? changeOf(profile, node.parent ? name : '', node) : null;
+    const colour = figure ? palette.ofChange(node, figure.change) : palette.ofFrame(look, shade);
+    this.fill(box, y, colour);
     if (this.compares ? !node.value : look === 'truncated') this.fill(box, y, this.hatch);
     context.globalAlpha = 1;
     if (node.parent && node.fn === marks.chosen) {
@@ -110,8 +114,8 @@ export class Painter {
     }
     if (box.width < MIN_LABEL_WIDTH) return;
     context.fillStyle = palette.get(faded ? 'muted' : 'ink');
-    const growth = this.compares ? spellGrowth(node.value, node.base) : 'same';
-    this.label(box, y, name, growth === 'same' ? '' : growth);
+    const growth = figure?.change ? spellPresence(node) || figure.text.split(' ')[0] : '';
+    this.label(box, y, name, growth);
   }
 
   /**

@@ -1,7 +1,5 @@
 // Gives the canvases their colours: the style sheet's, and those of frames, which come as data.
 
-import { changeOf } from './units.js';
-
 /** @import { Scheme } from './data.js' */
 /** @import { CallNode, CallTree } from './tree.js' */
 
@@ -80,11 +78,11 @@ export class Palette {
   /**
    * Red for more and blue for less; the larger the part of the frame that changed, the deeper.
    * @param {{value: number, base: number}} cost
+   * @param {number} change
    */
-  ofChange({ value, base }) {
-    const change = changeOf(value, base);
+  ofChange({ value, base }, change) {
     const depth = change
-      ? (Math.abs(change) / Math.max(value, base)) ** this.scheme.changeExponent
+      ? (base ? Math.min(1, Math.abs(change) / Math.max(value, base)) : 1) ** this.scheme.changeExponent
       : 0;
     const share = Math.round(depth * CHANGE_STEPS) / CHANGE_STEPS;
     const name = change > 0 ? 'more' : 'less';

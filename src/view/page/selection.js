@@ -1,6 +1,6 @@
 // Applies the filters: which frames are shown, and what each stack costs.
 
-import { changeOf } from './units.js';
+import { differenceOf } from './units.js';
 
 /** @import { Metric, Profile, Stacks } from './data.js' */
 /** @import { State } from './state.js' */
@@ -123,7 +123,7 @@ export function largerCosts({ profile, stacks, live, value, base }) {
   });
   const widths = new Float64Array(value.length);
   live.forEach((stack, i) => {
-    widths[stack] = changeOf(pathOf[i].value, pathOf[i].base) < 0 ? base[stack] : value[stack];
+    widths[stack] = differenceOf(pathOf[i].value, pathOf[i].base) < 0 ? base[stack] : value[stack];
   });
   return widths;
 }

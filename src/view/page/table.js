@@ -1,14 +1,22 @@
 // The sortable table of functions. Rows are added as the reader scrolls down to them.
 
+import { changeOf } from './change.js';
 import { button, byId, element, swatch } from './dom.js';
-import { changeOf, spellChange, spellCount, spellShare, spellValue } from './units.js';
+import { spellChange, spellCount, spellShare, spellValue } from './units.js';
 
+/** @import { Profile } from './data.js' */
 /** @import { Cost } from './functions.js' */
 /** @import { Search } from './search.js' */
 /** @import { Selection } from './selection.js' */
 /** @import { Update } from './state.js' */
 
-/** @typedef {{key: string, title: string, of: (cost: Cost) => number, signed?: boolean}} Column */
+/**
+ * @typedef {object} Column
+ * @property {string} key
+ * @property {string} title
+ * @property {(cost: Cost, profile: Profile) => number} of
+ * @property {boolean} [signed]
+ */
 
 /** @type {Column[]} The first is sorted by default. */
 const COST_COLUMNS = [
@@ -17,11 +25,18 @@ const COST_COLUMNS = [
 ];
 /** @type {Column[]} */
 const CHANGE_COLUMNS = [
-  { key: 'self', title: 'Δ Self', of: (cost) => changeOf(cost.self, cost.baseSelf), signed: true },
+  {
+    key: 'self',
+    title: 'Δ Self',
+    of: ({ id, self, baseSelf }, profile) =>
+      changeOf(profile, profile.names[id], { value: self, base: baseSelf }).change,
+    signed: true,
+  },
   {
     key: 'total',
     title: 'Δ Total',
-    of: (cost) => changeOf(cost.total, cost.baseTotal),
+    of: ({ id, total, baseTotal }, profile) =>
+      changeOf(profile, profile.names[id], { value: total, base: baseTotal }).change,
     signed: true,
   },
   { key: 'base', title: 'Base total', of: (cost) => cost.baseTotal },
@@ -78,7 +93,8 @@ export class FunctionTable {
    * @param {string} sort
    */
   show(selection, costs, search, sort) {
-    const { names } = selection.profile;
+    const { profile } = selection;
+    const { names } = profile;
     this.selection = selection;
     const reversed = sort.startsWith('-');
     const wanted = reversed ? sort.slice(1) : sort;
@@ -93,7 +109,7 @@ export class FunctionTable {
       .sort(
         (a, b) =>
           (reversed ? -1 : 1) *
-          ((column && (column.of(b) - column.of(a) || b.total - a.total)) ||
+          ((column && (column.of(b, profile) - column.of(a, profile) || b.total - a.total)) ||
             (names[a.id] < names[b.id] ? -1 : 1)),
       );
     this.showHeadings(key, reversed === !column ? 'descending' : 'ascending');
@@ -151,7 +167,9 @@ export class FunctionTable {
           'aria-current': String(cost.id === this.chosen),
         },
         element('td', { class: 'name', title: name }, swatch(looks[cost.id]), name),
-        ...this.columns.map(({ of, signed }) => costCell(selection, of(cost), signed)),
+        ...this.columns.map(({ of, signed }) =>
+          costCell(selection, of(cost, selection.profile), signed),
+        ),
       );
       row.addEventListener('click', () => this.update({ chosen: name }));
       this.body.append(row);

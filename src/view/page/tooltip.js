@@ -1,16 +1,9 @@
 // Says what a frame of the flame graph is and what it costs.
 
+import { changeOf, spellPresence } from './change.js';
 import { element, swatch } from './dom.js';
 import { lookOf } from './palette.js';
-import {
-  changeOf,
-  spellAmount,
-  spellChange,
-  spellCount,
-  spellGrowth,
-  spellShare,
-  spellValue,
-} from './units.js';
+import { spellAmount, spellChange, spellCount, spellShare, spellValue } from './units.js';
 
 /** @import { Profile } from './data.js' */
 /** @import { Box, Layout } from './layout.js' */
@@ -37,14 +30,17 @@ export function describePlaces({ texts, sites: { file, module } }, sites) {
 /**
  * @param {Selection} selection
  * @param {string} title
+ * @param {string | null} name as for changeOf
  * @param {{value: number, base: number}} cost
  */
-export function figureRow({ profile, metric, total }, title, { value, base }) {
+export function figureRow({ profile, metric, total }, title, name, cost) {
+  const { value, base } = cost;
+  const { change, text } = changeOf(profile, name, cost);
   const cells = profile.compares
     ? [
         `${spellValue(base, metric)} → ${spellAmount(value, metric)}`,
-        spellChange(changeOf(value, base), metric),
-        spellGrowth(value, base),
+        spellChange(change, metric),
+        `${text} ${spellPresence(cost)}`.trim(),
       ]
     : [spellAmount(value, metric), spellShare(value, total)];
   return element(
@@ -66,15 +62,15 @@ export function describeBox(layout, { node, skip }) {
   const figures = element('table', { class: 'figures' });
   if (skip !== undefined) {
     const rest = layout.restOf(node, skip);
-    figures.append(figureRow(selection, 'Total', rest));
+    figures.append(figureRow(selection, 'Total', null, rest));
     return [element('b', {}, `${spellCount(rest.frames)} frames, too narrow to draw`), figures];
   }
   const name = tree.nameOf(node);
   const title = name.length > MAX_NAME_LENGTH ? `${name.slice(0, MAX_NAME_LENGTH)}…` : name;
-  figures.append(figureRow(selection, 'Total', node));
+  figures.append(figureRow(selection, 'Total', node.parent ? name : '', node));
   if (!node.parent) return [element('b', {}, title), figures];
 
-  if (!tree.inverted) figures.append(figureRow(selection, 'Self', tree.selfOf(node)));
+  if (!tree.inverted) figures.append(figureRow(selection, 'Self', name, tree.selfOf(node)));
   const look = lookOf(tree, node);
   const sites = new Set(tree.stacksOf(node).map((stack) => tree.siteAt(stack, node.depth - 1)));
   const kind = selection.profile.scheme.all.find((other) => other.name === look)?.title;

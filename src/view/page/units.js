@@ -81,8 +81,8 @@ export function spellShare(part, whole) {
  * @param {number} value
  * @param {number} base
  */
-export function changeOf(value, base) {
-  return Math.abs(value - base) > 1e-12 * base ? value - base : 0;
+export function differenceOf(value, base) {
+  return Math.abs(value - base) > 1e-9 * base ? value - base : 0;
 }
 
 /**
@@ -91,16 +91,4 @@ export function changeOf(value, base) {
  */
 export function spellChange(change, metric) {
   return change ? (change > 0 ? '+' : '−') + spellValue(Math.abs(change), metric) : '0';
-}
-
-/**
- * @param {number} value
- * @param {number} base
- */
-export function spellGrowth(value, base) {
-  const change = changeOf(value, base);
-  if (!change) return 'same';
-  if (!base) return 'new';
-  if (!value) return 'gone';
-  return (change > 0 ? '+' : '−') + spellShare(Math.abs(change), base);
 }
