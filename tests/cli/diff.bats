@@ -90,7 +90,7 @@ blames() {
 }
 
 @test "a regression comes with a warning only if the machine's speed differed" {
-    local warns='any(.notes[]; contains("busy neighbour"))'
+    local warns='any(.notes[]; test("seems to have differed.*busy neighbour"))'
     beside_others 'app;main;parse 40000 50000'
     gate 1
     is "$warns" false
@@ -178,6 +178,34 @@ blames() {
     blames check:new
     beside_others 'app;main;quick 3000 0' 'app;main;thorough 0 12000'
     blames thorough:new
+}
+
+@test "a function that the base may have left by a tail call is not called new" {
+    beside_others 'app;main;lex 20000 0' 'app;main;parse;lex 0 20000' 'app;main;parse 0 9000'
+    blames parse:self
+    run -0 "$HOTWALK" diff base.folded new.folded
+    [[ $output != *'is new'* && $output != *'(new)'* ]]
+    beside_others 'app;main;lex 20000 20000' 'app;main;parse;lex 0 20000' 'app;main;parse 0 9000'
+    blames parse:new
+}
+
+@test "the place of a function's growth is never one of its callers" {
+    # `sorted` lies above rank on the costly path, and deep down on a path of its own.
+    local rank='python3;<module> (a.py);sorted;rank (a.py)'
+    profiles 'python3;<module> (a.py);'{a,b,c}' (a.py) 20000 20000' "$rank 1000 1000" \
+        "$rank;"{len,min,max}' 3000 6000' "$rank;x;y;z;sorted 9000 9500"
+    gate 1
+    is '.regressions[0] | "\(.function):\(.callee)"' 'rank (a.py):null'
+}
+
+@test "the verdict names the program's own caller, and none of the interpreter's" {
+    local main='python3;_start;[python3+0x10];Py_RunMain;<module> (a.py)'
+    profiles "$main;"{a,b,c}' (a.py) 20000 20000' "$main;load (a.py) 1000 1000" \
+        "$main;load (a.py);parse (a.py) 20000 30000"
+    run -0 "$HOTWALK" diff base.folded new.folded
+    [[ ${lines[0]} == *'Its own cost grew. It is called from load (a.py).' ]]
+    [[ $output == *'called from <module> (a.py) → load (a.py)'* ]]
+    [[ $output != *Py_RunMain* && $output != *_start* ]]
 }
 
 @test "renamed, moved, inlined and split code at the same cost passes" {

@@ -81,9 +81,8 @@ export class Palette {
    * @param {number} change
    */
   ofChange({ value, base }, change) {
-    const depth = change
-      ? (base ? Math.min(1, Math.abs(change) / Math.max(value, base)) : 1) ** this.scheme.changeExponent
-      : 0;
+    const part = base ? Math.min(1, Math.abs(change) / Math.max(value, base)) : 1;
+    const depth = change ? part ** this.scheme.changeExponent : 0;
     const share = Math.round(depth * CHANGE_STEPS) / CHANGE_STEPS;
     const name = change > 0 ? 'more' : 'less';
     return this.mix(`${name}-2`, name, share);
