@@ -35,6 +35,14 @@ static inline bool interpreter_is_eval_loop(const struct interpreter *interprete
            (vaddr >= cold->start_vaddr && vaddr < cold->end_vaddr);
 }
 
+/* Then each instruction's handler is a function, and the eval loop only calls the first. */
+static inline bool interpreter_is_tail_calling(const struct interpreter *interpreter)
+{
+    const uint64_t max_size = 8192; /* a loop that holds its handlers has 40 KiB or more */
+    return interpreter->for_bpf.layout.minor >= 14 &&
+           interpreter->eval_loop.end_vaddr - interpreter->eval_loop.start_vaddr < max_size;
+}
+
 /*
  * These describe a file to BPF, and give its key. The first is for any program: one that is no
  * interpreter may load one. The second is for an interpreter that a program may load.

@@ -25,6 +25,7 @@ enum role {
 struct verdict {
     enum role role;
     uint32_t shown, hidden; /* the ids that stand for it, plus 1; 0 until needed */
+    bool may_be_handler;    /* of an instruction, in a stripped tail-calling interpreter */
 };
 
 struct python_plumbing {
@@ -121,8 +122,11 @@ static struct verdict judge_interpreter_frame(struct profile *profile, struct bi
             return (struct verdict){ ROLE_PLUMBING };
         return (struct verdict){ builtin || is_entry_name(name) ? ROLE_CALLED : ROLE_NAMED };
     }
-    if (!builtin || !*builtin)
-        return (struct verdict){ builtin ? ROLE_CALLED : ROLE_UNNAMED };
+    if (!builtin)
+        return (struct verdict){ ROLE_UNNAMED, .may_be_handler = interpreter_is_tail_calling(
+                                                   interpreter_of(binary)) };
+    if (!*builtin)
+        return (struct verdict){ ROLE_CALLED };
     frame.function = profile_add_string(profile, builtin);
     frame.flags &= ~(uint32_t)FRAME_UNNAMED;
     return (struct verdict){ ROLE_CALLED, .shown = profile_add_frame(profile, &frame) + 1 };
@@ -166,13 +170,15 @@ static uint32_t replacement(struct python_plumbing *plumbing, uint32_t id, bool 
     return verdict->hidden - 1;
 }
 
-/* Code that is inlined into plumbing is part of it. */
+/* Code that is inlined into plumbing is part of it. A Python frame runs in the handler after it. */
 static void assign_roles(struct python_plumbing *plumbing, const uint32_t *frames, size_t count)
 {
     plumbing->roles.len = 0;
     enum role host = ROLE_FOREIGN;
     for (size_t i = 0; i < count; i++) {
-        enum role role = verdict_of(plumbing, frames[i])->role;
+        const struct verdict *verdict = verdict_of(plumbing, frames[i]);
+        bool follows_python = i && plumbing->roles.items[i - 1] == ROLE_PYTHON;
+        enum role role = verdict->may_be_handler && follows_python ? ROLE_PLUMBING : verdict->role;
         if (role == ROLE_CALLED ||
             !(profile_frame(plumbing->profile, frames[i])->flags & FRAME_INLINED))
             host = role;
