@@ -71,17 +71,24 @@ static bool leave_trampoline(struct walk *walk, const struct frame_state *callee
     return walk_try_rule(walk, &rule, callee, caller);
 }
 
+/* Some distributions' builds start a trampoline with an endbr64. */
+static size_t skip_endbr64(const uint8_t code[SNAPSHOT_CODE_SIZE], size_t at)
+{
+    return at + 4 <= SNAPSHOT_CODE_SIZE && memcmp(code + at, "\xf3\x0f\x1e\xfa", 4) == 0 ? at + 4
+                                                                                         : at;
+}
+
 /* Copies of one trampoline fill their pages, with at most zeros between them. */
 static bool is_in_trampoline(const uint8_t code[SNAPSHOT_CODE_SIZE], const char *model,
                              size_t offset)
 {
-    size_t size = strlen(model), next = size - offset;
-    if (memcmp(code, model + offset, next) != 0)
+    size_t size = strlen(model), next = offset ? 0 : skip_endbr64(code, 0);
+    if (memcmp(code + next, model + offset, size - offset) != 0)
         return false;
-    while (next < SNAPSHOT_CODE_SIZE && !code[next])
+    for (next += size - offset; next < SNAPSHOT_CODE_SIZE && !code[next];)
         next++;
-    size_t left = SNAPSHOT_CODE_SIZE - next;
-    return memcmp(code + next, model, left < size ? left : size) == 0;
+    next = skip_endbr64(code, next);
+    return next + size > SNAPSHOT_CODE_SIZE || memcmp(code + next, model, size) == 0;
 }
 
 static bool step_from_leaf_trampoline(struct walk *walk, const struct frame_state *callee,

@@ -139,6 +139,17 @@ static bool has_bare_trampoline(const struct binary *binary, unsigned minor)
                             python_sets_frame_pointer(binary, model.vaddr));
 }
 
+/* Some builds have nearly all of the loop there, and too few jumps lead to it to find it by. */
+static struct fde_range find_cold_eval_loop(struct binary *binary, struct python_symbol eval_loop)
+{
+    struct fde_range range;
+    struct python_symbol cold;
+    python_find_cold_part(binary, eval_loop, &range);
+    if (!range.end_vaddr && python_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold))
+        return (struct fde_range){ cold.vaddr, cold.vaddr + cold.size };
+    return range;
+}
+
 /* Returns the objection, if there is one. */
 static char *learn_layout(struct interpreter *interpreter, struct binary *binary, uint32_t version)
 {
@@ -171,7 +182,7 @@ static char *learn_layout(struct interpreter *interpreter, struct binary *binary
     };
     interpreter->eval_loop =
         (struct fde_range){ eval_loop.vaddr, eval_loop.vaddr + eval_loop.size };
-    python_find_cold_part(binary, eval_loop, &interpreter->cold_eval_loop);
+    interpreter->cold_eval_loop = find_cold_eval_loop(binary, eval_loop);
     if (layout.minor >= 15)
         find_symbol(binary, "_PyJIT_Entry", &interpreter->jit_entry);
     interpreter->has_bare_trampoline = has_bare_trampoline(binary, layout.minor);

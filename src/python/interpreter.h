@@ -39,8 +39,9 @@ static inline bool interpreter_is_eval_loop(const struct interpreter *interprete
 static inline bool interpreter_is_tail_calling(const struct interpreter *interpreter)
 {
     const uint64_t max_size = 8192; /* a loop that holds its handlers has 40 KiB or more */
+    const struct fde_range *hot = &interpreter->eval_loop, *cold = &interpreter->cold_eval_loop;
     return interpreter->for_bpf.layout.minor >= 14 &&
-           interpreter->eval_loop.end_vaddr - interpreter->eval_loop.start_vaddr < max_size;
+           hot->end_vaddr - hot->start_vaddr + cold->end_vaddr - cold->start_vaddr < max_size;
 }
 
 /*

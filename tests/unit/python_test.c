@@ -12,6 +12,7 @@
 #include "python/interpreter.h"
 #include "python/layout.h"
 #include "python/lines.h"
+#include "python/machine_code.h"
 #include "python/types.h"
 
 static void for_each_python(void (*check)(const char *python))
@@ -89,12 +90,17 @@ static void check_recognition(const char *python)
     }
     assert_string_equal(interpreter->name, name);
     assert_null(interpreter->objection);
+    assert_false(interpreter_is_tail_calling(interpreter));
 
     /* What is found by reading machine code must be what the symbols say, where there are any. */
     struct python_symbol cold, sorted;
     if (python_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold)) {
-        assert_int_equal(interpreter->cold_eval_loop.start_vaddr, cold.vaddr);
-        assert_int_equal(interpreter->cold_eval_loop.end_vaddr, cold.vaddr + cold.size);
+        struct python_symbol hot;
+        struct fde_range found;
+        assert_true(python_find_export(binary, "_PyEval_EvalFrameDefault", &hot));
+        python_find_cold_part(binary, hot, &found);
+        assert_int_equal(found.start_vaddr, cold.vaddr);
+        assert_int_equal(found.end_vaddr, cold.vaddr + cold.size);
     }
     if (python_find_local(binary, "builtin_sorted", &sorted)) {
         struct python_builtins *builtins = python_builtins_new(binary);
