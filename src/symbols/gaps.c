@@ -84,6 +84,9 @@ static const char *jit_remedy(const char *process_name)
     if (text_starts_with(process_name, "java"))
         return "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run "
                "'jcmd PID Compiler.perfmap' before the recording ends";
+    if (text_starts_with(process_name, "python"))
+        return "to see the Python code instead, turn off what generates it, as with PYTHON_JIT=0 "
+               "or NUMBA_DISABLE_JIT=1";
     return "have its runtime write a perf map (node: --perf-basic-prof; Java: "
            "jcmd PID Compiler.perfmap)";
 }

@@ -32,6 +32,14 @@ assert_notice() {
     assert_notice 'Python 3\.99\..*this version is not supported; .* 3\.8 to 3\.15'
 }
 
+@test "the JIT of an unknown version gets no advice that is meant for node or Java" {
+    copy_python 3.15
+    alter Py_Version 2 B 84
+    PYTHON_JIT=1 LD_LIBRARY_PATH=$prefix/lib record -- ./python3 "$SCRIPTS/hot_loops.py" outer 2>messages
+    assert_share all.folded '\[jit\]' 0.3
+    [[ $(<messages) == *PYTHON_JIT=0* && ! $(<messages) =~ node|Java ]] || fail "$(<messages)"
+}
+
 @test "a beta" {
     copy_python 3.15
     alter Py_Version 0 B -63
