@@ -31,6 +31,7 @@ struct control {
                                     before */
     __u32 pid_level;             /* how deep our namespace is nested */
     __u32 cgroup_hierarchy;      /* the number of a v1 hierarchy, or 0 for v2 */
+    __u32 label_hierarchy;       /* the v1 hierarchy whose group a record also tells, or 0 */
     __u32 target_kind;
     __u32 follow_forks;
     __u32 armed_pid; /* becomes a target when it executes a program */
@@ -81,7 +82,7 @@ struct process_id {
 struct exec_record {
     struct record_header header;
     struct process_id id;
-    __u64 cgroup_id;
+    __u64 cgroup_id, v1_cgroup_id;
     __u64 is_first; /* of this file, in this root and cgroup */
 };
 
@@ -125,7 +126,7 @@ struct sample_record {
     struct record_header header;
     struct process_id id;
     __u64 thread_start_ns;
-    __u64 cgroup_id;
+    __u64 cgroup_id, v1_cgroup_id;
     char process_name[TASK_NAME_SIZE], thread_name[TASK_NAME_SIZE];
     union {
         __u64 bytes[2]; /* growth and peak; or sent and received */

@@ -101,9 +101,10 @@ int hotwalk_exec(void *ctx)
     struct exec_record record = {
         .header = { .type = RECORD_EXEC, .time_ns = bpf_ktime_get_ns() },
         .cgroup_id = cgroup_id_of(task),
+        .v1_cgroup_id = v1_cgroup_id_of(control, task),
     };
     identify(control, task, &record.id);
-    record.is_first = is_first_exec(task, record.cgroup_id);
+    record.is_first = is_first_exec(task, record.cgroup_id ^ record.v1_cgroup_id << 32);
     ring_send(&record, sizeof(record), record.is_first ? WAKE_NOW : WAKE_WHEN_FILLING);
     return 0;
 }

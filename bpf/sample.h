@@ -27,6 +27,7 @@ static __always_inline void sample_begin(struct sample_record *sample,
     identify(control, task, &sample->id);
     sample->thread_start_ns = task->start_time;
     sample->cgroup_id = cgroup_id_of(task);
+    sample->v1_cgroup_id = v1_cgroup_id_of(control, task);
     struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     bpf_core_read(sample->process_name, TASK_NAME_SIZE, &leader->comm);
     bpf_core_read(sample->thread_name, TASK_NAME_SIZE, &task->comm);

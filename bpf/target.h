@@ -70,7 +70,7 @@ static __always_inline void set_target_bit(__u32 id, bool value)
         __sync_fetch_and_and(word, ~bit);
 }
 
-/* The next three are global for the same reason. */
+/* The next four are global for the same reason. */
 
 /* The group of one controller if that is in the v1 hierarchy, else 0. */
 __noinline __u64 cgroup_of_controller(__u64 css_set_addr, __u32 index, __u32 hierarchy)
@@ -98,13 +98,19 @@ __noinline __u64 climb_cgroup(__u64 cgroup_addr, __u64 ancestor_id)
                                                         : (__u64)BPF_CORE_READ(cgroup, self.parent);
 }
 
-__noinline int is_in_cgroup(__u64 css_set_addr, __u32 hierarchy, __u64 ancestor_id)
+__noinline __u64 cgroup_in_hierarchy(__u64 css_set_addr, __u32 hierarchy)
 {
     struct css_set *set = (void *)css_set_addr;
     __u64 cgroup = hierarchy ? 0 : (__u64)BPF_CORE_READ(set, dfl_cgrp);
 #pragma nounroll
     for (__u32 i = 0; i < MAX_CGROUP_CONTROLLERS && !cgroup; i++)
         cgroup = cgroup_of_controller(css_set_addr, i, hierarchy);
+    return cgroup;
+}
+
+__noinline int is_in_cgroup(__u64 css_set_addr, __u32 hierarchy, __u64 ancestor_id)
+{
+    __u64 cgroup = cgroup_in_hierarchy(css_set_addr, hierarchy);
 #pragma nounroll
     for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup > AT_ANCESTOR; depth++)
         cgroup = climb_cgroup(cgroup, ancestor_id);
@@ -136,4 +142,15 @@ static __always_inline void identify(const struct control *control, struct task_
 static __always_inline __u64 cgroup_id_of(struct task_struct *task)
 {
     return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+}
+
+static __always_inline __u64 v1_cgroup_id_of(const struct control *control,
+                                             struct task_struct *task)
+{
+    __u32 hierarchy = control->label_hierarchy;
+    if (!hierarchy)
+        return 0;
+    struct cgroup *cgroup =
+        (void *)cgroup_in_hierarchy((__u64)BPF_CORE_READ(task, cgroups), hierarchy);
+    return BPF_CORE_READ(cgroup, kn, id);
 }

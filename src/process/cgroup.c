@@ -3,8 +3,6 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -15,8 +13,13 @@
 enum {
     MAX_DEPTH = 48,
     CONTAINER_ID_LENGTH = 64,
-    FILEID_KERNFS = 0xfe,
 };
+
+bool cgroup_is_child(const struct dirent *entry)
+{
+    return entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+           strcmp(entry->d_name, "..") != 0;
+}
 
 /* Returns whether to look below the group too. */
 typedef bool group_visitor(void *context, const char *path);
@@ -27,8 +30,7 @@ static void visit_groups(const char *path, int depth, group_visitor *visit, void
         return;
     AUTO_CLOSEDIR DIR *dir = opendir(path);
     for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-        if (entry->d_type != DT_DIR || strcmp(entry->d_name, ".") == 0 ||
-            strcmp(entry->d_name, "..") == 0)
+        if (!cgroup_is_child(entry))
             continue;
         AUTO_FREE char *below = alloc_printf("%s/%s", path, entry->d_name);
         visit_groups(below, depth + 1, visit, context);
@@ -48,11 +50,6 @@ static const struct cgroup_mount *mount_of(const struct cgroup_mounts *mounts, c
     return NULL;
 }
 
-static bool can_be_matched(const struct cgroup_mount *mount)
-{
-    return mount->is_v2 || mount->hierarchy;
-}
-
 static int use_folder(const struct cgroup_mounts *mounts, const char *path, struct cgroup *cgroup,
                       struct error *err)
 {
@@ -61,7 +58,7 @@ static int use_folder(const struct cgroup_mounts *mounts, const char *path, stru
     if (!mount)
         return error_set(err, "there is no cgroup %s; 'cat /proc/PID/cgroup' shows a process's",
                          path);
-    if (!can_be_matched(mount))
+    if (!cgroup_mount_can_match(mount))
         return error_set(
             err,
             "%s is in a cgroup v1 hierarchy with no controller, which cannot be matched; give the "
@@ -71,8 +68,7 @@ static int use_folder(const struct cgroup_mounts *mounts, const char *path, stru
     return 0;
 }
 
-/* The folder of a group that is spelt as in /proc, or NULL if this mount does not have it. */
-static char *folder_within(const struct cgroup_mount *mount, const char *path)
+char *cgroup_folder_within(const struct cgroup_mount *mount, const char *path)
 {
     size_t skipped = strcmp(mount->root, "/") == 0 ? 0 : strlen(mount->root);
     if (skipped &&
@@ -84,6 +80,42 @@ static char *folder_within(const struct cgroup_mount *mount, const char *path)
     bool inside = stat(folder, &status) == 0 && stat(mount->path, &top) == 0 &&
                   status.st_dev == top.st_dev && S_ISDIR(status.st_mode);
     return inside ? take_pointer(folder) : NULL;
+}
+
+static bool steps_up(const char *path)
+{
+    return strstr(path, "/../") || text_ends_with(path, "/..") || text_starts_with(path, "..");
+}
+
+/* Only a namespace makes /proc spell a path with "..", and then only at its start. */
+static bool is_well_spelt(const struct cgroup_mounts *mounts, const char *path)
+{
+    size_t depth = 0;
+    for (; text_starts_with(path, "/../") || strcmp(path, "/..") == 0; depth++)
+        path += strlen("/..");
+    if (steps_up(path) || !depth)
+        return *path && !steps_up(path);
+    vec_for_each(mount, &mounts->list) {
+        size_t levels = 0;
+        for (const char *at = mount->namespace_root ?: ""; *at; at++)
+            levels += *at == '/';
+        if (levels >= depth)
+            return true;
+    }
+    return false;
+}
+
+/* In a container with a mount of its own, "/" means the container, as it does to other programs. */
+static char *find_folder(const struct cgroup_mount *mount, const char *spelt)
+{
+    char *folder = steps_up(spelt) || !cgroup_mount_is_whole(mount)
+                       ? NULL
+                       : cgroup_folder_within(mount, spelt);
+    if (folder)
+        return folder;
+    AUTO_FREE char *path = cgroup_host_path(mount, spelt);
+    folder = steps_up(path) ? NULL : cgroup_folder_within(mount, path);
+    return folder || steps_up(spelt) ? folder : cgroup_folder_within(mount, spelt);
 }
 
 int cgroup_find_path(const struct cgroup_mounts *mounts, const char *path, struct cgroup *cgroup,
@@ -101,15 +133,19 @@ int cgroup_find_path(const struct cgroup_mounts *mounts, const char *path, struc
     unsigned long hierarchy = strtoul(path, &end, 10);
     const char *colon = end != path && *end == ':' ? strchr(end + 1, ':') : NULL;
     const char *spelt = colon ? colon + 1 : path;
-    if (strstr(spelt, "/../") || text_ends_with(spelt, "/..") || text_starts_with(spelt, "..") ||
-        !*spelt)
+    if (text_starts_with(spelt, "/..") && !mounts->list.items[0].namespace_root)
+        return error_set(err,
+                         "'%s' lies outside hotwalk's cgroup namespace; mount the host's "
+                         "/sys/fs/cgroup, and give the host's path",
+                         path);
+    if (!is_well_spelt(mounts, spelt))
         return error_set(
             err, "'%s' is not a cgroup's path; give it without '..', as /proc/PID/cgroup spells it",
             path);
     vec_for_each(mount, &mounts->list) {
-        if (!can_be_matched(mount) || (colon && mount->hierarchy != hierarchy))
+        if (!cgroup_mount_can_match(mount) || (colon && mount->hierarchy != hierarchy))
             continue;
-        AUTO_FREE char *folder = folder_within(mount, spelt);
+        AUTO_FREE char *folder = find_folder(mount, spelt);
         if (folder)
             return use_folder(mounts, folder, cgroup, err);
     }
@@ -141,7 +177,7 @@ static void search_free(struct search *search)
 static void search_mounts(const struct cgroup_mounts *mounts, struct search *search)
 {
     vec_for_each(mount, &mounts->list)
-        if (can_be_matched(mount) && !search->found.len)
+        if (cgroup_mount_can_match(mount) && !search->found.len)
             visit_groups(mount->path, 0, collect_match, search);
 }
 
@@ -175,7 +211,7 @@ int cgroup_find_unit(const struct cgroup_mounts *mounts, const char *unit, struc
 }
 
 /* The id stands alone under the cgroupfs driver, and after the runtime's name under systemd's. */
-static bool is_container(const char *name, const char *id_prefix)
+bool cgroup_is_container(const char *name, const char *id_prefix)
 {
     static const char *const prefixes[] = { "",         "docker-", "cri-containerd-", "containerd-",
                                             "nerdctl-", "crio-",   "libpod-" };
@@ -200,7 +236,7 @@ int cgroup_find_container(const struct cgroup_mounts *mounts, const char *id_pre
     const char *scheme_end = strstr(id_prefix, "://");
     AUTO(search_free)
     struct search search = { .wanted = scheme_end ? scheme_end + 3 : id_prefix,
-                             .matches = is_container };
+                             .matches = cgroup_is_container };
     if (*search.wanted)
         search_mounts(mounts, &search);
     if (!search.found.len)
@@ -226,10 +262,9 @@ bool cgroup_exists(const struct cgroup *cgroup)
     return stat(cgroup->path, &status) == 0 && status.st_ino == cgroup->id;
 }
 
-static bool collect_processes(void *context, const char *path)
+void cgroup_list_members(const char *folder, vec_u32 *pids)
 {
-    vec_u32 *pids = context;
-    AUTO_FREE char *file = alloc_printf("%s/cgroup.procs", path);
+    AUTO_FREE char *file = alloc_printf("%s/cgroup.procs", folder);
     AUTO(buffer_free) struct buffer list = { 0 };
     buffer_add_file(&list, AT_FDCWD, file, 64 << 20);
     /* A process outside our PID namespace is listed as 0. */
@@ -238,62 +273,15 @@ static bool collect_processes(void *context, const char *path)
         if (pid)
             vec_push(pids, pid);
     }
+}
+
+static bool collect_processes(void *pids, const char *path)
+{
+    cgroup_list_members(path, pids);
     return true;
 }
 
 void cgroup_list_processes(const struct cgroup *cgroup, vec_u32 *pids)
 {
     visit_groups(cgroup->path, 0, collect_processes, pids);
-}
-
-static bool add_name_by_handle(const struct cgroup_mount *mount, uint64_t id, struct buffer *name)
-{
-    union {
-        struct file_handle handle;
-        char room[sizeof(struct file_handle) + sizeof(id)];
-    } as = { .handle = { .handle_bytes = sizeof(id), .handle_type = FILEID_KERNFS } };
-    memcpy(as.room + sizeof(as.handle), &id, sizeof(id));
-    AUTO_CLOSE int top = open(mount->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSE int group = top < 0 ? -1 : open_by_handle_at(top, &as.handle, O_PATH | O_CLOEXEC);
-    char link[32], path[PATH_MAX] = "";
-    snprintf(link, sizeof(link), "/proc/self/fd/%d", group);
-    if (group < 0 || readlink(link, path, sizeof(path) - 1) < 0 ||
-        !text_starts_with(path, mount->path))
-        return false;
-    const char *below = path + strlen(mount->path);
-    buffer_printf(name, "%s%s", *below && strcmp(mount->root, "/") == 0 ? "" : mount->root, below);
-    return true;
-}
-
-static bool add_name_by_thread(const struct cgroup_mount *mount, uint64_t id, uint32_t tid,
-                               struct buffer *name)
-{
-    AUTO(buffer_free) struct buffer lines = { 0 };
-    buffer_add_char(&lines, '\n');
-    char *path = procfs_read(tid, "cgroup", &lines) ? strstr(buffer_text(&lines), "\n0::") : NULL;
-    if (!path)
-        return false;
-    path += strlen("\n0::");
-    *strchrnul(path, '\n') = '\0';
-    /* The thread may have moved since, which only a folder can show. */
-    AUTO_FREE char *folder = mount ? folder_within(mount, path) : NULL;
-    if (folder && !cgroup_exists(&(struct cgroup){ .path = folder, .id = id }))
-        return false;
-    buffer_add_text(name, path);
-    return true;
-}
-
-void cgroup_add_name(const struct cgroup_mounts *mounts, uint64_t id, uint32_t tid,
-                     struct buffer *name)
-{
-    const struct cgroup_mount *mount =
-        mounts->list.len && mounts->list.items[0].is_v2 ? mounts->list.items : NULL;
-    if (mount && add_name_by_handle(mount, id, name))
-        return;
-    if (add_name_by_thread(mount, id, tid, name))
-        return;
-    if (id == 1)
-        buffer_add_text(name, "/");
-    else
-        buffer_printf(name, "[cgroup %" PRIu64 "]", id);
 }

@@ -188,13 +188,14 @@ static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sa
     return tally_add_stack(&pipeline->tally, pipeline->sites.items, pipeline->sites.len);
 }
 
-static uint32_t cgroup_name(struct pipeline *pipeline, uint64_t id, uint32_t tid)
+static uint32_t cgroup_name(struct pipeline *pipeline, uint64_t id, uint64_t v1_id, uint32_t tid)
 {
     bool is_new;
-    struct map_entry *known = map_insert(&pipeline->cgroup_names, id, &is_new);
+    struct map_entry *known = map_insert(&pipeline->cgroup_names, id ^ v1_id << 32, &is_new);
     if (is_new) {
         AUTO(buffer_free) struct buffer name = { 0 };
-        cgroup_add_name(&pipeline->cgroup_mounts, id, tid, &name);
+        struct cgroup_ids ids = { id, v1_id, pipeline->label_hierarchy };
+        cgroup_add_name(&pipeline->cgroup_mounts, ids, tid, &name);
         known->value = interner_add_text(&pipeline->tally.texts, buffer_text(&name));
     }
     return (uint32_t)known->value;
@@ -214,7 +215,7 @@ static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *
         .tid = record->id.tid,
         .process_name = add_task_name(pipeline, record->process_name),
         .thread_name = add_task_name(pipeline, record->thread_name),
-        .cgroup = cgroup_name(pipeline, record->cgroup_id, record->id.tid),
+        .cgroup = cgroup_name(pipeline, record->cgroup_id, record->v1_cgroup_id, record->id.tid),
         .run = pipeline->has_runs_at_once ? processes_run_of(&pipeline->processes, record->id.pid)
                                           : pipeline->run,
         .is_shell =
@@ -266,7 +267,7 @@ static void note_exec(struct pipeline *pipeline, const struct exec_record *recor
         return;
     /* A new container's root and group may not outlive its first process. */
     process_refresh_root(process);
-    cgroup_name(pipeline, record->cgroup_id, record->id.tid);
+    cgroup_name(pipeline, record->cgroup_id, record->v1_cgroup_id, record->id.tid);
 }
 
 static bool is_complete_sample(struct ring_record record)

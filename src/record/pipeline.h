@@ -23,6 +23,7 @@ struct pipeline {
     struct processes processes;
     struct sideband sideband;
     struct cgroup_mounts cgroup_mounts;
+    uint32_t label_hierarchy; /* as in struct control */
     struct tally tally;
     struct wall_time wall;
     struct python_stacks python;
@@ -31,7 +32,7 @@ struct pipeline {
     uint64_t shell_exec_count;
     struct unwinder *unwinder;
     struct map kernel_sites; /* by address */
-    struct map cgroup_names; /* by id */
+    struct map cgroup_names; /* by both ids */
     VEC(struct stack_bytes) runs;
     vec_unwound_frame frames;
     vec_u32 sites;

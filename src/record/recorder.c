@@ -164,6 +164,8 @@ static void aim(struct recorder *recorder)
     enum target_kind kind = kind_of(target);
     control->cgroup_id = recorder->cgroup.id;
     control->cgroup_hierarchy = recorder->cgroup.hierarchy;
+    control->label_hierarchy = recorder->pipeline.label_hierarchy =
+        recorder->cgroup.hierarchy ?: cgroup_mounts_v1_hierarchy(&recorder->pipeline.cgroup_mounts);
     control->follow_forks = kind == TARGET_PROCESSES && !target->no_children;
     __atomic_store_n(&control->target_kind, kind, __ATOMIC_SEQ_CST);
     processes->strangers_can_become_targets = kind == TARGET_CGROUP || kind == TARGET_ALL;
