@@ -7,6 +7,8 @@
 enum {
     MAX_PID = 1 << 22,
     MAX_RINGS = 64,
+    CPUS_PER_PACE = 64,
+    MAX_PACES = 128,
     MAX_KERNEL_FRAMES = 127,
     MAX_SYMBOL_SIZE = 600,
     TASK_NAME_SIZE = 16,
@@ -20,6 +22,12 @@ enum target_kind {
     TARGET_PROCESSES, /* those whose bit is set */
     TARGET_THREADS,
     TARGET_CGROUP,
+};
+
+/* How the timers of some neighbouring CPUs run; see record/pace.h. */
+struct pace {
+    __u64 timer_period_ns;   /* shorter than the time between samples */
+    __u64 catch_up_until_ns; /* every firing before this is a tick */
 };
 
 /* Mapped into user space. It is seldom written, so every CPU keeps it in cache. */
@@ -39,6 +47,23 @@ struct control {
     __u32 recording;
     __u32 report_all_threads; /* in this pass over the threads, also those that have not run */
     __u32 has_python;         /* user space has named an interpreter */
+    __u32 reports_exits;
+    __u64 period_ns; /* between samples */
+    struct pace paces[MAX_PACES];
+};
+
+enum loss_cause {
+    LOST_RING_FULL,
+    LOST_BUSY, /* another sample on this CPU had the scratch space */
+    LOSS_CAUSE_COUNT,
+};
+
+/* Kept by each CPU, of the target alone. */
+struct sample_counts {
+    __u64 lost[LOSS_CAUSE_COUNT];
+    __u64 ticks;      /* kept or lost */
+    __u64 late_ns;    /* in which the timer was overdue */
+    __u64 skipped_ns; /* in which it fired without running our program */
 };
 
 /* One bit for each PID or TID, as our namespace numbers them. */
@@ -59,6 +84,7 @@ enum record_type {
     RECORD_SAMPLE,
     RECORD_EXEC,
     RECORD_PYTHON_PIECE, /* a struct python_piece */
+    RECORD_EXIT,
     RECORD_FIRST_PART = 0x100,
     RECORD_STACK_PART = RECORD_FIRST_PART,
     RECORD_PYTHON_PART, /* a struct python_part */
@@ -84,6 +110,16 @@ struct exec_record {
     struct process_id id;
     __u64 cgroup_id, v1_cgroup_id;
     __u64 is_first; /* of this file, in this root and cgroup */
+};
+
+/* The CPU time of a thread that ends. */
+struct exit_record {
+    struct record_header header;
+    __u64 start_ns; /* of its process */
+    __u64 run_ns;
+    __u64 reaped_threads_ns; /* of the process's threads that are gone */
+    __u32 pid, tid;
+    __u64 is_last; /* of its process */
 };
 
 struct stack_part {
@@ -131,6 +167,7 @@ struct sample_record {
     union {
         __u64 bytes[2]; /* growth and peak; or sent and received */
         struct thread_times times;
+        __s64 tick_shift_ns; /* to add to a tick's time, for even spacing */
     };
     struct user_snapshot user;
     __u16 source;

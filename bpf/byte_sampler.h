@@ -99,7 +99,7 @@ static __always_inline void sample_bytes(void *ctx, const struct control *contro
     if (!samplers || !sample)
         return;
     if (__sync_lock_test_and_set(&samplers->busy, 1)) {
-        count_lost_sample();
+        count_lost_sample(LOST_BUSY);
         return;
     }
     struct task_struct *task = bpf_get_current_task_btf();

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* What every recording loads: the tick, the following of forks and execs, and two services. */
+/* What every recording loads: the tick, the following of forks, execs and exits, and two services.
+ */
 #include "sample.h"
+#include "tick.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -36,6 +38,8 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
         return 0;
 
     struct capture capture = capture_begin(SOURCE_TICK);
+    if (!take_tick(ctx, control, task, capture.time_ns, &sample->tick_shift_ns))
+        return 0;
     sample_begin(sample, &capture, control, task);
     if (is_kernel_addr(ctx->regs.ip))
         sample_set_kernel_size(
@@ -106,6 +110,28 @@ int hotwalk_exec(void *ctx)
     identify(control, task, &record.id);
     record.is_first = is_first_exec(task, record.cgroup_id ^ record.v1_cgroup_id << 32);
     ring_send(&record, sizeof(record), record.is_first ? WAKE_NOW : WAKE_WHEN_FILLING);
+    return 0;
+}
+
+/* A thread's CPU time cannot be asked for once it is gone. */
+SEC("raw_tp/sched_process_exit")
+int hotwalk_ended(void *ctx)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct control *control = only_value(&control_map);
+    if (!control || !control->recording || !control->reports_exits || !is_target(control, task))
+        return 0;
+    struct signal_struct *process = BPF_CORE_READ(task, signal);
+    struct exit_record record = {
+        .header = { .type = RECORD_EXIT, .time_ns = bpf_ktime_get_ns() },
+        .start_ns = BPF_CORE_READ(task, group_leader, start_time),
+        .run_ns = task->se.sum_exec_runtime,
+        .reaped_threads_ns = BPF_CORE_READ(process, sum_sched_runtime),
+        .pid = visible_pid(control, task),
+        .tid = visible_tid(control, task),
+        .is_last = !BPF_CORE_READ(process, live.counter),
+    };
+    ring_send(&record, sizeof(record), WAKE_WHEN_FILLING);
     return 0;
 }
 

@@ -17,7 +17,7 @@ struct {
     __array(values, struct ring_map);
 } other_rings SEC(".maps");
 
-DEFINE_PER_CPU(lost_samples, __u64);
+DEFINE_PER_CPU(sample_counts, struct sample_counts);
 
 enum wake {
     WAKE_NEVER,
@@ -49,9 +49,9 @@ static __always_inline long ring_send(void *record, __u64 size, enum wake wake)
     return bpf_ringbuf_output(ring, record, size, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void count_lost_sample(void)
+static __always_inline void count_lost_sample(enum loss_cause cause)
 {
-    __u64 *lost = only_value(&lost_samples);
-    if (lost)
-        __sync_fetch_and_add(lost, 1);
+    struct sample_counts *counts = only_value(&sample_counts);
+    if (counts)
+        __sync_fetch_and_add(&counts->lost[cause], 1);
 }

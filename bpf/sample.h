@@ -80,5 +80,5 @@ static __always_inline void sample_finish(struct sample_record *sample, struct c
                                           struct task_struct *task)
 {
     if (!sample_add_user_stack(sample, capture, task) || sample_send(sample))
-        count_lost_sample();
+        count_lost_sample(LOST_RING_FULL);
 }

@@ -54,19 +54,19 @@ static __always_inline void read_times(struct task_struct *task, struct thread_t
     times->state = state;
 }
 
-static __always_inline void add_stacks(struct sample_record *sample, struct capture *capture,
+/* Returns false if the ring had no room for them. */
+static __always_inline bool add_stacks(struct sample_record *sample, struct capture *capture,
                                        struct task_struct *task, __u64 switch_count)
 {
     sample_set_kernel_size(
         sample, bpf_get_task_stack(task, sample->kernel_addrs, sizeof(sample->kernel_addrs), 0));
     bool fits = sample_add_user_stack(sample, capture, task);
-    if (!fits)
-        count_lost_sample();
     /* A thread that ran meanwhile may have changed its stack under the copy. */
     if (!fits || task->on_cpu || switch_count_of(task) != switch_count) {
         sample->flags = SAMPLE_WITHOUT_STACKS;
         sample->kernel_depth = 0;
     }
+    return fits;
 }
 
 /* Ends the thread's account, under the identity by which user space knows it. */
@@ -84,7 +84,7 @@ static __always_inline void send_last_totals(struct sample_record *sample,
         *last = (struct last_look){ 0 };
     }
     if (sample_send(sample))
-        count_lost_sample();
+        count_lost_sample(LOST_RING_FULL);
 }
 
 SEC("iter.s/task")
@@ -119,17 +119,18 @@ int hotwalk_threads(struct bpf_iter__task *ctx)
 
     sample_begin(sample, &capture, control, task);
     read_times(task, &sample->times, state, last);
+    bool fits = true;
     if (unchanged)
         sample->flags = SAMPLE_SAME_STACKS;
     else if (state == THREAD_RUNNING)
         sample->flags = SAMPLE_WITHOUT_STACKS;
     else
-        add_stacks(sample, &capture, task, switch_count);
+        fits = add_stacks(sample, &capture, task, switch_count);
     bool has_stacks = !(sample->flags & SAMPLE_WITHOUT_STACKS);
-    if (sample_send(sample)) {
-        count_lost_sample();
-        has_stacks = false;
-    }
+    if (sample_send(sample))
+        fits = has_stacks = false;
+    if (!fits)
+        count_lost_sample(LOST_RING_FULL);
     *last = (struct last_look){ switch_count, has_stacks ? capture.time_ns : 0, state,
                                 sample->thread_start_ns, sample->id.tid };
 

@@ -107,6 +107,15 @@ struct sched_info {
     unsigned long long run_delay;
 };
 
+typedef struct {
+    int counter;
+} atomic_t;
+
+struct signal_struct {
+    atomic_t live;
+    unsigned long long sum_sched_runtime;
+};
+
 struct task_struct {
     unsigned int __state, flags;
     void *stack;
@@ -122,9 +131,27 @@ struct task_struct {
     __u64 start_time, self_exec_id;
     char comm[16];
     struct fs_struct *fs;
+    struct signal_struct *signal;
     unsigned long sas_ss_sp, sas_ss_size;
     struct css_set *cgroups;
     struct thread_struct thread;
+};
+
+struct hrtimer {
+    __s64 _softexpires; /* NOLINT: the kernel's name */
+};
+
+struct hw_perf_event {
+    struct hrtimer hrtimer;
+};
+
+struct perf_event {
+    struct hw_perf_event hw;
+};
+
+/* What the context of a perf_event program really points to. */
+struct bpf_perf_event_data_kern {
+    struct perf_event *event;
 };
 
 struct seq_file;

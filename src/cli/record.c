@@ -181,7 +181,7 @@ static void describe(struct profile *profile, const struct settings *settings, c
         command_describe(argv, &text);
         profile_set_fact(profile, "target", buffer_text(&text));
     }
-    if (account_taken(&profile->account))
+    if (account_taken(&profile->account) || account_missed(&profile->account))
         return;
     if (!profile->duration_ns)
         profile_add_notice(profile, "the recording ended before it was resumed; shorten --delay, "

@@ -31,6 +31,11 @@ enum {
     PPROF_LOST = 1006,
     PPROF_LOST_MAPPING_RECORDS = 1007,
     PPROF_KEPT = 1008, /* a label: the name of a stack's end, and how many ended so */
+    PPROF_LOST_BUSY = 1020,
+    PPROF_KERNEL_CPU = 1021,
+    PPROF_SAMPLED_CPU = 1022,
+    PPROF_MISSED = 1023, /* a label: the name of a cause, and how many ticks were missed so */
+    PPROF_THROTTLES = 1024,
 };
 
 enum {

@@ -143,6 +143,15 @@ static void read_kept(struct profile *profile, struct wire_label label)
     profile->account.kept_by_end[end < STACK_END_COUNT ? end : STACK_UNSUPPORTED] += label.number;
 }
 
+static void read_missed(struct profile *profile, struct wire_label label)
+{
+    enum miss_cause cause = MISS_CAUSE_COUNT - 1;
+    while (cause != MISS_UNKNOWN &&
+           strcmp(miss_cause_name(cause), profile_string(profile, label.key)) != 0)
+        cause--;
+    profile->account.missed_by_cause[cause] += label.number;
+}
+
 static void read_addition(struct pprof_tables *tables, struct wire_field *field,
                           struct decoder *decoder)
 {
@@ -162,6 +171,16 @@ static void read_addition(struct pprof_tables *tables, struct wire_field *field,
         profile->account.lost = field->value;
     } else if (field->number == PPROF_LOST_MAPPING_RECORDS) {
         profile->account.lost_mapping_records = field->value;
+    } else if (field->number == PPROF_LOST_BUSY) {
+        profile->account.lost_busy = field->value;
+    } else if (field->number == PPROF_KERNEL_CPU) {
+        profile->account.kernel_cpu_ns = field->value;
+    } else if (field->number == PPROF_SAMPLED_CPU) {
+        profile->account.sampled_cpu_ns = field->value;
+    } else if (field->number == PPROF_THROTTLES) {
+        profile->account.throttles = field->value;
+    } else if (field->number == PPROF_MISSED) {
+        read_missed(profile, read_label(tables, &field->body));
     } else if (field->number == PPROF_KEPT) {
         read_kept(profile, read_label(tables, &field->body));
     }

@@ -117,6 +117,14 @@ static void add_account(struct encoder *encoder)
         if (account->kept_by_end[end])
             add_label(encoder->out, PPROF_KEPT, text_index(encoder, stack_end_name(end)),
                       PPROF_LABEL_NUMBER, account->kept_by_end[end]);
+    wire_add_number(encoder->out, PPROF_LOST_BUSY, account->lost_busy);
+    wire_add_number(encoder->out, PPROF_KERNEL_CPU, account->kernel_cpu_ns);
+    wire_add_number(encoder->out, PPROF_SAMPLED_CPU, account->sampled_cpu_ns);
+    wire_add_number(encoder->out, PPROF_THROTTLES, account->throttles);
+    for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
+        if (account->missed_by_cause[cause])
+            add_label(encoder->out, PPROF_MISSED, text_index(encoder, miss_cause_name(cause)),
+                      PPROF_LABEL_NUMBER, account->missed_by_cause[cause]);
     if (account->lost)
         add_comment(encoder, "lost samples", units_count((double)account->lost).text);
 }

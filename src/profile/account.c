@@ -1,6 +1,8 @@
 /* Sums accounts. */
 #include "profile/account.h"
 
+#include <stdio.h>
+
 const char *stack_end_name(enum stack_end end)
 {
     static const char *const names[STACK_END_COUNT] = {
@@ -18,6 +20,15 @@ const char *stack_end_name(enum stack_end end)
         [STACK_OVER_BUDGET] = "unwind_budget",
     };
     return names[end];
+}
+
+const char *miss_cause_name(enum miss_cause cause)
+{
+    static const char *const names[MISS_CAUSE_COUNT] = {
+        [MISS_UNKNOWN] = "unknown", [MISS_SKIPPED] = "bpf_skipped", [MISS_LATE] = "timer_late",
+        [MISS_STOLEN] = "steal",    [MISS_THROTTLED] = "throttled", [MISS_HIDDEN] = "pid_namespace",
+    };
+    return names[cause];
 }
 
 uint64_t account_kept(const struct account *account)
@@ -38,9 +49,32 @@ uint64_t account_taken(const struct account *account)
     return account_kept(account) + account->lost;
 }
 
+uint64_t account_missed(const struct account *account)
+{
+    uint64_t missed = 0;
+    for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
+        missed += account->missed_by_cause[cause];
+    return missed;
+}
+
+struct amount account_spell_missed(const struct account *account)
+{
+    struct amount words = { "" };
+    if (account_missed(account))
+        snprintf(words.text, sizeof(words.text), ", about %.24s missed",
+                 units_count((double)account_missed(account)).text);
+    return words;
+}
+
 void account_add(struct account *sum, const struct account *more)
 {
     sum->lost += more->lost;
+    sum->lost_busy += more->lost_busy;
+    sum->kernel_cpu_ns += more->kernel_cpu_ns;
+    sum->sampled_cpu_ns += more->sampled_cpu_ns;
+    sum->throttles += more->throttles;
+    for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
+        sum->missed_by_cause[cause] += more->missed_by_cause[cause];
     sum->lost_mapping_records += more->lost_mapping_records;
     for (int end = 0; end < STACK_END_COUNT; end++)
         sum->kept_by_end[end] += more->kept_by_end[end];

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "base/units.h"
+
 /* Why a walk ended. Stored profiles and --stats name these, so a name never changes. */
 enum stack_end {
     STACK_WHOLE,
@@ -20,17 +22,40 @@ enum stack_end {
     STACK_END_COUNT,
 };
 
+/* Why CPU time has no samples. These names never change either. */
+enum miss_cause {
+    MISS_UNKNOWN,
+    MISS_SKIPPED,   /* the kernel did not run the BPF program */
+    MISS_LATE,      /* a paused virtual CPU, or interrupts that were off */
+    MISS_STOLEN,    /* by a hypervisor that says so */
+    MISS_THROTTLED, /* the kernel stopped the timer for firing too often */
+    MISS_HIDDEN,    /* part of the target is outside our PID namespace */
+    MISS_CAUSE_COUNT,
+};
+
 /* All zero in a profile from another tool. */
 struct account {
     uint64_t lost;
+    uint64_t lost_busy; /* of those, for want of scratch space and not of room in a ring */
     uint64_t kept_by_end[STACK_END_COUNT];
     uint64_t lost_mapping_records;
+
+    /* The target's CPU time by the scheduler, and by the ticks taken; both 0 if it was not checked.
+     */
+    uint64_t kernel_cpu_ns, sampled_cpu_ns;
+    /* Ticks that were never taken, where the two differ by more than chance. */
+    uint64_t missed_by_cause[MISS_CAUSE_COUNT];
+    uint64_t throttles;
 };
 
 /* Such as "no_unwind_info". */
 const char *stack_end_name(enum stack_end end);
+const char *miss_cause_name(enum miss_cause cause);
 
 uint64_t account_kept(const struct account *account);
 uint64_t account_truncated(const struct account *account);
 uint64_t account_taken(const struct account *account);
+uint64_t account_missed(const struct account *account);
+/* Such as ", about 170 missed", to follow a count of lost samples; "" if none is known of. */
+struct amount account_spell_missed(const struct account *account);
 void account_add(struct account *sum, const struct account *more);

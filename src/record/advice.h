@@ -1,8 +1,14 @@
-/* Says why much of a recording was lost or cut short, and what to change. */
+/* Says why samples were lost or never taken, and what to change. */
 #pragma once
 
 #include "profile/profile.h"
-#include "record/tally.h"
+#include "record/priority.h"
+
+struct loss_circumstances {
+    uint64_t ring_bytes;
+    struct delays delays;
+    bool ticks_when_idle;
+};
 
 /* Adds notices to a profile whose account is set. */
-void advice_add_notices(const struct tally *tally, uint64_t ring_bytes, struct profile *profile);
+void advice_add_notices(const struct loss_circumstances *circumstances, struct profile *profile);

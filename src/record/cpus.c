@@ -6,13 +6,17 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
+#include "base/hash.h"
 #include "base/scope.h"
+#include "record/pace.h"
 #include "record/refusal.h"
 
 enum {
-    MAX_CPUS = 8192,
+    MAX_CPUS = MAX_PACES * CPUS_PER_PACE,
     MANY_CPUS = 32,
     SIDEBAND_SIZE = 256 * 1024, /* some 350 short processes; half of it on many CPUs */
 };
@@ -56,7 +60,38 @@ static void close_cpu(const struct cpus *cpus, struct cpu *cpu)
     *cpu = (struct cpu){ 0 };
 }
 
+static uint64_t draw_random(void)
+{
+    return hash_u64((uint64_t)clock_monotonic_ns());
+}
+
 /* Returns -1 with errno set. */
+static int open_timer(const struct cpus *cpus, struct cpu *cpu, uint32_t number)
+{
+    struct pace *pace = &cpus->paces[number / CPUS_PER_PACE];
+    if (!pace->timer_period_ns)
+        *pace = pace_draw(cpus->period_ns, 0, 0, draw_random());
+    struct perf_event_attr timer = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = pace->timer_period_ns,
+        .disabled = !cpus->is_ticking,
+        /* The kernel allows so many firings for each tick of its scheduler, and an idle CPU has no
+         * such ticks. So those of the idle time would use up the allowance of the next work. */
+        .exclude_idle = !cpus->ticks_when_idle,
+        /* Its reports of throttling go into the side-band's ring, and must look alike. */
+        .sample_id_all = 1,
+        .sample_type = PERF_SAMPLE_TIME,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    cpu->timer_fd = open_event(&timer, number);
+    if (cpu->timer_fd < 0 || ioctl(cpu->timer_fd, PERF_EVENT_IOC_SET_BPF, cpus->tick_fd) < 0)
+        return -1;
+    return ioctl(cpu->timer_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->sideband_fd);
+}
+
+/* Likewise. */
 static int open_cpu(const struct cpus *cpus, struct cpu *cpu, uint32_t number)
 {
     struct perf_event_attr sideband = { .watermark = 1,
@@ -76,17 +111,7 @@ static int open_cpu(const struct cpus *cpus, struct cpu *cpu, uint32_t number)
     if (epoll_ctl(cpus->epoll_fd, EPOLL_CTL_ADD, cpu->sideband_fd,
                   &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) < 0)
         return -1;
-    if (!cpus->period_ns)
-        return 0;
-
-    struct perf_event_attr timer = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = (uint64_t)cpus->period_ns,
-        .disabled = !cpus->is_ticking,
-    };
-    cpu->timer_fd = open_event(&timer, number);
-    return cpu->timer_fd < 0 ? -1 : ioctl(cpu->timer_fd, PERF_EVENT_IOC_SET_BPF, cpus->tick_fd);
+    return cpus->period_ns ? open_timer(cpus, cpu, number) : 0;
 }
 
 static int explain_failure(uint32_t number, size_t cpu_count, struct error *err)
@@ -161,10 +186,38 @@ void cpus_free(struct cpus *cpus)
 
 void cpus_set_ticking(struct cpus *cpus, bool is_ticking)
 {
+    int64_t now_ns = clock_monotonic_ns();
     cpus->is_ticking = is_ticking;
+    if (is_ticking) {
+        /* A timer goes on where it stopped, so that many short runs are sampled like one long. */
+        for (int i = 0; i < MAX_PACES; i++)
+            cpus->pace_started_ns[i] += now_ns - cpus->stopped_ns;
+        if (!cpus->next_pace_ns)
+            cpus->next_pace_ns = pace_draw_lifetime_ns(cpus->period_ns, draw_random());
+        cpus->next_pace_ns += now_ns - cpus->stopped_ns;
+    } else {
+        cpus->stopped_ns = now_ns;
+    }
     vec_for_each(cpu, &cpus->list)
         if (cpu->is_open && cpu->timer_fd >= 0)
             ioctl(cpu->timer_fd, is_ticking ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void cpus_change_pace(struct cpus *cpus)
+{
+    size_t first = (size_t)cpus->next_pace * CPUS_PER_PACE;
+    struct pace *pace = &cpus->paces[cpus->next_pace];
+    int64_t *started_ns = &cpus->pace_started_ns[cpus->next_pace];
+    int64_t now_ns = clock_monotonic_ns();
+    if (pace->timer_period_ns)
+        *pace = pace_draw(cpus->period_ns, now_ns,
+                          (now_ns - *started_ns) % (int64_t)pace->timer_period_ns, draw_random());
+    *started_ns = now_ns;
+    for (size_t i = first; i < MIN(first + CPUS_PER_PACE, cpus->list.len); i++)
+        if (cpus->list.items[i].is_open)
+            ioctl(cpus->list.items[i].timer_fd, PERF_EVENT_IOC_PERIOD, &pace->timer_period_ns);
+    cpus->next_pace = first + CPUS_PER_PACE < cpus->list.len ? cpus->next_pace + 1 : 0;
+    cpus->next_pace_ns = now_ns + pace_draw_lifetime_ns(cpus->period_ns, draw_random());
 }
 
 void cpus_collect(struct cpus *cpus, struct sideband *sideband)

@@ -13,12 +13,19 @@ struct cpu {
 struct cpus {
     /* Set by the caller. */
     int tick_fd;       /* the BPF program */
-    int64_t period_ns; /* 0 for no timers */
-    int epoll_fd;      /* told when a side-band ring is filling */
+    int64_t period_ns; /* between samples; 0 for no timers */
+    bool ticks_when_idle;
+    struct pace *paces; /* the kernel side's */
+    int epoll_fd;       /* told when a side-band ring is filling */
 
     VEC(struct cpu) list; /* by number */
     size_t ring_size;
     bool is_ticking;
+
+    int64_t stopped_ns;                 /* when the timers last stopped */
+    int64_t pace_started_ns[MAX_PACES]; /* as if they had never stopped since */
+    uint32_t next_pace;
+    int64_t next_pace_ns; /* when cpus_change_pace is due, while they tick */
 };
 
 /* Reads a list such as "0,2-3". Returns false if it is not one. */
@@ -30,4 +37,6 @@ int cpus_update(struct cpus *cpus, struct sideband *sideband, struct error *err)
 void cpus_free(struct cpus *cpus);
 
 void cpus_set_ticking(struct cpus *cpus, bool is_ticking);
+/* Gives the next few CPUs' timers a new period, so its cost does not grow with their number. */
+void cpus_change_pace(struct cpus *cpus);
 void cpus_collect(struct cpus *cpus, struct sideband *sideband);

@@ -247,7 +247,7 @@ static void add_sample(struct pipeline *pipeline, const struct raw_sample *sampl
     if (record->source == SOURCE_THREAD) {
         wall_time_observe(&pipeline->wall, &pipeline->tally, record, entry);
     } else if (record->source == SOURCE_TICK) {
-        entry.time_ns -= pipeline->period_ns;
+        entry.time_ns += record->tick_shift_ns - pipeline->period_ns;
         tally_values(&pipeline->tally, entry)[VALUE_TICKS]++;
     } else {
         int64_t *pair = tally_values(&pipeline->tally, entry) +
@@ -285,6 +285,9 @@ static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
     uint32_t type = item->record.header->type;
     if (type == RECORD_EXEC && item->record.size == sizeof(struct exec_record)) {
         note_exec(pipeline, record);
+    } else if (type == RECORD_EXIT && item->record.size == sizeof(struct exit_record)) {
+        if (pipeline->cpu_time)
+            cpu_time_note_exit(pipeline->cpu_time, record);
     } else if (type == RECORD_PYTHON_PIECE) {
         python_stacks_add_piece(&pipeline->python, item->record);
     } else if (type == RECORD_SAMPLE && is_complete_sample(item->record)) {

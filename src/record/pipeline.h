@@ -3,6 +3,7 @@
 
 #include "process/cgroup.h"
 #include "process/processes.h"
+#include "record/cpu_time.h"
 #include "record/python_stacks.h"
 #include "record/rings.h"
 #include "record/sideband.h"
@@ -16,9 +17,10 @@ struct pipeline {
     int64_t period_ns;
     uint32_t max_kernel_depth;
     bool has_wall_time;
-    uint32_t run;           /* the label for the samples to come, or 0 */
-    bool has_runs_at_once;  /* so each process has a run label of its own */
-    bool starts_with_shell; /* every command does, and that shell's samples are to be labelled */
+    struct cpu_time *cpu_time; /* hears of threads that end; may be NULL */
+    uint32_t run;              /* the label for the samples to come, or 0 */
+    bool has_runs_at_once;     /* so each process has a run label of its own */
+    bool starts_with_shell;    /* every command does, and that shell's samples are to be labelled */
 
     struct processes processes;
     struct sideband sideband;

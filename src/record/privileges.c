@@ -1,4 +1,4 @@
-/* Keeps the few capabilities that naming, writing and CPU hot-plug need. */
+/* Keeps the few capabilities that naming, writing, priority and CPU hot-plug need. */
 #include "record/privileges.h"
 
 #include <linux/capability.h>
@@ -13,7 +13,8 @@
 
 static uint64_t needed_capabilities(void)
 {
-    const uint64_t for_events = BIT(CAP_BPF) | BIT(CAP_PERFMON) | BIT(CAP_IPC_LOCK);
+    const uint64_t for_events =
+        BIT(CAP_BPF) | BIT(CAP_PERFMON) | BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_NICE);
     const uint64_t for_names =
         BIT(CAP_SYS_PTRACE) | BIT(CAP_DAC_READ_SEARCH) | BIT(CAP_CHECKPOINT_RESTORE);
     const uint64_t to_act_as_users = BIT(CAP_SETUID) | BIT(CAP_SETGID) | BIT(CAP_KILL);

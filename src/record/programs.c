@@ -274,22 +274,27 @@ bool programs_is_target(const struct programs *programs, uint32_t id)
            1;
 }
 
-uint64_t programs_lost_samples(const struct programs *programs)
+struct sample_counts programs_sample_counts(const struct programs *programs)
 {
     int cpu_count = libbpf_num_possible_cpus();
-    AUTO_FREE uint64_t *counts = alloc_zeroed((size_t)cpu_count, sizeof(*counts));
-    uint64_t lost = 0;
+    AUTO_FREE struct sample_counts *counts = alloc_zeroed((size_t)cpu_count, sizeof(*counts));
+    struct sample_counts sum = { 0 };
     for (int mode = 0; mode < MODE_COUNT; mode++) {
         const uint32_t key = 0;
         if (!programs->objects[mode] ||
             bpf_map_lookup_elem(
-                bpf_object__find_map_fd_by_name(programs->objects[mode], "lost_samples"), &key,
+                bpf_object__find_map_fd_by_name(programs->objects[mode], "sample_counts"), &key,
                 counts) < 0)
             continue;
-        for (int cpu = 0; cpu < cpu_count; cpu++)
-            lost += counts[cpu];
+        for (int cpu = 0; cpu < cpu_count; cpu++) {
+            for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+                sum.lost[cause] += counts[cpu].lost[cause];
+            sum.ticks += counts[cpu].ticks;
+            sum.late_ns += counts[cpu].late_ns;
+            sum.skipped_ns += counts[cpu].skipped_ns;
+        }
     }
-    return lost;
+    return sum;
 }
 
 const char *programs_kernel_symbol(struct programs *programs, uint64_t addr)

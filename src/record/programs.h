@@ -32,7 +32,8 @@ int programs_tick_fd(const struct programs *programs);
 int programs_map_fd(const struct programs *programs, const char *name);
 void programs_mark_target(struct programs *programs, uint32_t id, bool is_target);
 bool programs_is_target(const struct programs *programs, uint32_t id);
-uint64_t programs_lost_samples(const struct programs *programs);
+/* Of all CPUs and modes, since loading. */
+struct sample_counts programs_sample_counts(const struct programs *programs);
 /* What the kernel's "%pS" makes of an address, valid until the next call; or "". */
 const char *programs_kernel_symbol(struct programs *programs, uint64_t addr);
 /* A descriptor that makes one pass over the threads as it is read; or -1. */

@@ -12,7 +12,9 @@
 #include "base/version.h"
 #include "process/command.h"
 #include "record/advice.h"
+#include "record/audit.h"
 #include "record/cpus.h"
+#include "record/cut_advice.h"
 #include "record/naming.h"
 #include "record/pipeline.h"
 #include "record/privileges.h"
@@ -37,10 +39,11 @@ struct recorder {
     struct rings rings;
     struct cpus cpus;
     struct pipeline pipeline;
+    struct audit audit;
     struct symbolizer *symbolizer;
     int epoll_fd, timer_fd;
 
-    bool is_recording;
+    bool is_recording, holds_priority;
     int64_t next_round_ns, next_pass_ns, cpus_checked_ns;
     int64_t pass_cost_ns;
 
@@ -50,7 +53,6 @@ struct recorder {
     int64_t checkpoint_start_ns;
     struct profile *profile;
     struct account taken; /* by earlier profiles and checkpoints */
-    uint64_t lost_in_kernel;
 };
 
 static bool has_mode(const struct recorder *recorder, enum mode mode)
@@ -96,6 +98,15 @@ static int watch(const struct recorder *recorder, int fd, struct error *err)
     return error_remedy(err, "raise the limit on open files with 'ulimit -n'");
 }
 
+static enum target_kind kind_of(const struct target *target)
+{
+    if (target->tids.len)
+        return TARGET_THREADS;
+    if (target->pids.len || target->commands)
+        return TARGET_PROCESSES;
+    return target_is_cgroup(target) ? TARGET_CGROUP : TARGET_ALL;
+}
+
 static int open_kernel_side(struct recorder *recorder, struct error *err)
 {
     recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -115,7 +126,12 @@ static int open_kernel_side(struct recorder *recorder, struct error *err)
     recorder->pipeline.processes.context = &recorder->python_maps;
     recorder->cpus.tick_fd = programs_tick_fd(&recorder->programs);
     recorder->cpus.epoll_fd = recorder->epoll_fd;
+    struct control *control = recorder->programs.control;
     recorder->cpus.period_ns = recorder->pipeline.period_ns;
+    control->period_ns = (uint64_t)recorder->pipeline.period_ns;
+    recorder->cpus.paces = control->paces;
+    recorder->cpus.ticks_when_idle =
+        kind_of(&recorder->options->target) == TARGET_ALL && !control->pid_level;
     recorder->cpus_checked_ns = clock_monotonic_ns();
     return cpus_update(&recorder->cpus, &recorder->pipeline.sideband, err) < 0 ? -1 : 0;
 }
@@ -142,18 +158,21 @@ static void prepare_pipeline(struct recorder *recorder)
     pipeline->run = options->label_runs;
 }
 
+static void prepare_audit(struct recorder *recorder)
+{
+    recorder->audit = (struct audit){
+        .programs = &recorder->programs,
+        .period_ns = recorder->pipeline.period_ns,
+        .cpu_time = { &recorder->options->target, &recorder->cgroup,
+                      &recorder->pipeline.processes },
+    };
+    recorder->pipeline.cpu_time = &recorder->audit.cpu_time;
+    audit_init(&recorder->audit);
+}
+
 static void mark_target(void *programs, uint32_t id)
 {
     programs_mark_target(programs, id, true);
-}
-
-static enum target_kind kind_of(const struct target *target)
-{
-    if (target->tids.len)
-        return TARGET_THREADS;
-    if (target->pids.len || target->commands)
-        return TARGET_PROCESSES;
-    return target_is_cgroup(target) ? TARGET_CGROUP : TARGET_ALL;
 }
 
 static void aim(struct recorder *recorder)
@@ -179,11 +198,18 @@ static void aim(struct recorder *recorder)
         processes_seed(processes, *pid);
 }
 
+static bool has_ticks(const struct recorder *recorder)
+{
+    return recorder->is_recording && recorder->pipeline.period_ns;
+}
+
 static void set_timer(const struct recorder *recorder)
 {
     bool passes = recorder->is_recording && recorder->pipeline.has_wall_time;
     int64_t next_ns =
         passes ? MIN(recorder->next_round_ns, recorder->next_pass_ns) : recorder->next_round_ns;
+    if (has_ticks(recorder))
+        next_ns = MIN(next_ns, recorder->cpus.next_pace_ns);
     int64_t wait_ns = MAX(1, next_ns - clock_monotonic_ns());
     struct itimerspec once = { .it_value = { wait_ns / NS_PER_SECOND, wait_ns % NS_PER_SECOND } };
     timerfd_settime(recorder->timer_fd, 0, &once, NULL);
@@ -201,10 +227,12 @@ static void check_cpus(struct recorder *recorder, int64_t now_ns)
                             "a CPU came online, and up to 2 s of its work was not sampled");
     }
     recorder->cpus_checked_ns = now_ns;
+    audit_tidy(&recorder->audit);
 }
 
 static void run_round(struct recorder *recorder)
 {
+    priority_note_round();
     /* In this order, every event that a collected sample depends on is collected too. */
     int64_t now_ns = clock_monotonic_ns();
     const struct ring_batch *batch = rings_collect(&recorder->rings);
@@ -257,10 +285,14 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
     if ((options->runs_one_command || options->target.commands) &&
         command_prepare(!options->runs_one_command, err) < 0)
         return NULL;
+    /* After the launcher's fork, so that commands get the priority that we were given. */
+    priority_hold();
+    recorder->holds_priority = true;
     recorder->symbolizer = symbolizer_new(&options->symbols, err);
     if (!recorder->symbolizer || open_kernel_side(recorder, err) < 0)
         return NULL;
     privileges_reduce();
+    prepare_audit(recorder);
     aim(recorder);
     run_round(recorder);
     set_timer(recorder);
@@ -272,6 +304,7 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     command_finish();
+    audit_free(&recorder->audit);
     cpus_free(&recorder->cpus);
     rings_free(&recorder->rings);
     programs_free(&recorder->programs);
@@ -281,6 +314,8 @@ void recorder_free(struct recorder *recorder)
     profile_free(recorder->profile);
     scope_close(&recorder->timer_fd);
     scope_close(&recorder->epoll_fd);
+    if (recorder->holds_priority)
+        priority_release();
     free(recorder);
 }
 
@@ -295,12 +330,15 @@ void recorder_resume(struct recorder *recorder)
 {
     if (recorder->is_recording)
         return;
+    priority_end_slow_work();
+    run_round(recorder);
     recorder->is_recording = true;
     recorder->pipeline.wall.resumed_ns = clock_monotonic_ns();
     if (!recorder->start_ns)
         recorder->start_ns = recorder->pipeline.wall.resumed_ns;
     recorder->programs.control->recording = true;
     cpus_set_ticking(&recorder->cpus, true);
+    audit_resume(&recorder->audit);
     if (recorder->pipeline.has_wall_time)
         restart_wall_time(recorder);
     set_timer(recorder);
@@ -317,6 +355,7 @@ void recorder_pause(struct recorder *recorder)
     recorder->paused_ns = clock_monotonic_ns();
     cpus_set_ticking(&recorder->cpus, false);
     run_round(recorder);
+    audit_pause(&recorder->audit, recorder->paused_ns);
     wall_time_pause(&recorder->pipeline.wall, &recorder->pipeline.tally);
 }
 
@@ -339,21 +378,23 @@ void recorder_work(struct recorder *recorder)
         run_round(recorder);
     if (pass_is_due)
         pass_over_threads(recorder, false);
+    if (has_ticks(recorder) && now_ns >= recorder->cpus.next_pace_ns)
+        cpus_change_pace(&recorder->cpus);
     set_timer(recorder);
 }
 
-static struct account account_since_take(const struct recorder *recorder, uint64_t lost_in_kernel)
+static struct account account_since_take(const struct recorder *recorder)
 {
     struct account account = recorder->pipeline.tally.account;
-    account.lost += lost_in_kernel - recorder->lost_in_kernel;
+    account.throttles = recorder->pipeline.sideband.throttles;
     account.lost_mapping_records = recorder->pipeline.sideband.lost_records;
     return account;
 }
 
 struct account recorder_account(const struct recorder *recorder)
 {
-    struct account account =
-        account_since_take(recorder, programs_lost_samples(&recorder->programs));
+    struct account account = account_since_take(recorder);
+    audit_add_losses(&recorder->audit, &account);
     account_add(&account, &recorder->taken);
     return account;
 }
@@ -378,7 +419,11 @@ static void add_facts(const struct recorder *recorder, struct profile *profile)
 
 static void add_notices(const struct recorder *recorder, struct profile *profile)
 {
-    advice_add_notices(&recorder->pipeline.tally, recorder->programs.ring_bytes, profile);
+    struct loss_circumstances circumstances = { recorder->programs.ring_bytes,
+                                                priority_take_delays(),
+                                                recorder->cpus.ticks_when_idle };
+    advice_add_notices(&circumstances, profile);
+    cut_advice_add_notices(&recorder->pipeline.tally, profile);
     python_stacks_add_notices(&recorder->pipeline.tally, profile);
     struct error err;
     /* The kernel lowers this limit by itself when sampling interrupts take long. */
@@ -401,10 +446,10 @@ static void complete_tally(struct recorder *recorder, int64_t now_ns)
     if (pipeline->has_wall_time)
         wall_time_finish(&pipeline->wall, &pipeline->tally, pipeline->period_ns, now_ns);
 
-    uint64_t lost_in_kernel = programs_lost_samples(&recorder->programs);
-    pipeline->tally.account = account_since_take(recorder, lost_in_kernel);
+    pipeline->tally.account = account_since_take(recorder);
+    audit_take(&recorder->audit, &pipeline->tally.account);
     account_add(&recorder->taken, &pipeline->tally.account);
-    recorder->lost_in_kernel = lost_in_kernel;
+    pipeline->sideband.throttles = 0;
     pipeline->sideband.lost_records = 0;
     recorder->completed_ns = recorder->is_recording ? now_ns : recorder->paused_ns;
 }
@@ -434,6 +479,7 @@ struct profile *recorder_take(struct recorder *recorder)
     struct pipeline *pipeline = &recorder->pipeline;
     int64_t now_ns = clock_monotonic_ns();
     complete_tally(recorder, now_ns);
+    priority_begin_slow_work(!recorder->is_recording);
     tally_bring_back(&pipeline->tally);
     struct profile *profile = name_tally(recorder, recorder->start_ns ?: now_ns);
 
@@ -490,6 +536,7 @@ bool recorder_target_ended(struct recorder *recorder)
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable)
 {
     python_maps_inspect(&recorder->python_maps, executable);
+    audit_expect_command(&recorder->audit);
     processes_expect(&recorder->pipeline.processes, pid);
     __atomic_store_n(&recorder->programs.control->armed_pid, pid, __ATOMIC_SEQ_CST);
 }
@@ -533,6 +580,7 @@ void recorder_end_command(struct recorder *recorder, const struct run *usage)
     recorder->programs.control->armed_pid = 0;
     if (!usage)
         return;
+    audit_end_command(&recorder->audit, usage);
     vec_push(&recorder->profile->runs, *usage);
     recorder->pipeline.run += recorder->options->label_runs;
 }

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/identity.h"
 #include "process/procfs.h"
+#include "record/priority.h"
 
 #define EXIT_POLL_NS (10 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
@@ -216,6 +217,7 @@ int run_record(struct recorder *recorder, const struct command *command,
         .result = result,
         .signal_fd = signal_fd,
     };
+    priority_allow_realtime(true);
     set_paused(&session, options->paused || options->delay_ns);
     session.start_ns = clock_monotonic_ns();
     if (options->delay_ns && !options->paused)
@@ -241,5 +243,6 @@ int run_record(struct recorder *recorder, const struct command *command,
     if (command && recorder_options(recorder)->target.commands)
         recorder_end_command(recorder,
                              launch->start_ns && !launch->exec_errno ? &launch->usage : NULL);
+    priority_allow_realtime(false);
     return status;
 }

@@ -67,6 +67,8 @@ static int64_t queue_records(struct sideband *sideband, size_t offset)
             /* A short record can still fit after long ones did not. A loss before the first record
              * lies in the previous gap. */
             has_hole |= complete_until_ns != 0;
+        } else if (header.type == PERF_RECORD_THROTTLE || header.type == PERF_RECORD_UNTHROTTLE) {
+            sideband->throttles += header.type == PERF_RECORD_THROTTLE;
         } else {
             vec_push(&sideband->queue, { time_ns, offset });
             if (!has_hole)

@@ -17,6 +17,7 @@ struct sideband {
     VEC(struct sideband_event) queue;
     size_t applied;
     uint64_t lost_records;
+    uint64_t throttles; /* of the timers, which report through the same rings */
 };
 
 /* Asks for the records that this file reads. */

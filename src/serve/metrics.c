@@ -53,7 +53,11 @@ static void add_samples(struct buffer *out, const struct metrics *metrics)
     add_number(out, "hotwalk_samples_kept_total", account_kept(account),
                "Samples that reached a profile.");
     add_number(out, "hotwalk_samples_lost_total", account->lost,
-               "Samples that did not fit into the kernel's ring.");
+               "Samples that the kernel side had no room for.");
+    add_number(out, "hotwalk_samples_missed_total", account_missed(account),
+               "Samples that the target's CPU time calls for, but that were never taken.");
+    add_number(out, "hotwalk_timer_throttles_total", account->throttles,
+               "Times that the kernel stopped a timer for firing too often.");
     struct series reasons[STACK_END_COUNT] = { 0 };
     for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
         reasons[end - 1] = (struct series){ stack_end_name(end), account->kept_by_end[end] };

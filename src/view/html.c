@@ -46,6 +46,7 @@ static void add_account(struct json *json, const struct account *account)
 {
     json_add_double(json_key(json, "kept"), (double)account_kept(account));
     json_add_double(json_key(json, "lost"), (double)account->lost);
+    json_add_double(json_key(json, "missed"), (double)account_missed(account));
     json_add_double(json_key(json, "lostMappings"), (double)account->lost_mapping_records);
     json_open_array(json_key(json, "truncated"));
     for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++) {

@@ -210,6 +210,7 @@ static void draw_header(const struct top_model *model, const struct screen_statu
                       units_count((double)samples).text, cpu_share(profile, samples).text);
         if (profile->account.lost)
             buffer_printf(&text, ", %" PRIu64 " lost", profile->account.lost);
+        buffer_add_text(&text, account_spell_missed(&profile->account).text);
         if (account_truncated(&profile->account))
             buffer_printf(&text, ", %" PRIu64 " truncated", account_truncated(&profile->account));
         const char *target = profile_fact(profile, "target");

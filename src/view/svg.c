@@ -158,10 +158,11 @@ static void draw_source(struct drawing *drawing, uint32_t source)
         buffer_printf(line, " \u00b7 recorded for %s",
                       units_duration((double)profile->duration_ns).text);
     if (account_taken(account))
-        buffer_printf(line, " \u00b7 %s samples taken, %s lost, %s cut short",
+        buffer_printf(line, " \u00b7 %s samples taken, %s lost, %s cut short%s",
                       units_count((double)account_taken(account)).text,
                       units_count((double)account->lost).text,
-                      units_count((double)account_truncated(account)).text);
+                      units_count((double)account_truncated(account)).text,
+                      account_spell_missed(account).text);
     end_line(drawing, "note");
 }
 

@@ -138,6 +138,11 @@ static void draw_description(struct profile *profile, uint64_t *state)
     profile->duration_ns = (int64_t)draw(state, NS_PER_SECOND);
     profile->period_ns = (int64_t)draw(state, 3) * 1001001;
     profile->account.lost = draw(state, 3);
+    profile->account.lost_busy = profile->account.lost / 2;
+    profile->account.kernel_cpu_ns = draw(state, 1000);
+    profile->account.sampled_cpu_ns = draw(state, 1000);
+    profile->account.throttles = draw(state, 3);
+    profile->account.missed_by_cause[draw(state, MISS_CAUSE_COUNT)] = draw(state, 3);
     profile->account.lost_mapping_records = draw(state, 3);
     for (int end = 0; end < STACK_END_COUNT; end++)
         profile->account.kept_by_end[end] = draw(state, 3);
@@ -265,6 +270,11 @@ char *dumped(const struct profile *profile)
                   profile->default_metric, profile->has_timeline, profile->start_unix_ns,
                   profile->duration_ns, profile->period_ns, profile->account.lost,
                   profile->account.lost_mapping_records);
+    buffer_printf(&out, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " ",
+                  profile->account.lost_busy, profile->account.kernel_cpu_ns,
+                  profile->account.sampled_cpu_ns, profile->account.throttles);
+    for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
+        buffer_printf(&out, "%" PRIu64 " ", profile->account.missed_by_cause[cause]);
     for (int end = 0; end < STACK_END_COUNT; end++)
         buffer_printf(&out, "%" PRIu64 " ", profile->account.kept_by_end[end]);
     vec_for_each(metric, &profile->metrics)

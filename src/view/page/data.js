@@ -42,6 +42,7 @@
  * @property {number} runs
  * @property {number} kept
  * @property {number} lost
+ * @property {number} missed samples that the kernel's CPU time calls for, but that were never taken
  * @property {number} lostMappings records of what code was loaded where
  * @property {[string, number][]} truncated the samples cut short, by reason
  */

@@ -39,8 +39,8 @@ function measuresOf({ startUnixMs, durationNs, periodNs, runs }) {
  * @param {Source} source
  */
 function qualityBadges(source) {
-  const { kept, lost } = source;
-  if (!kept && !lost) return [];
+  const { kept, lost, missed } = source;
+  if (!kept && !lost && !missed) return [];
   const badge = (
     /** @type {string} */ what,
     /** @type {number} */ count,
@@ -54,6 +54,7 @@ function qualityBadges(source) {
   return [
     element('span', { class: 'badge' }, `${spellCount(kept)} samples kept`),
     badge('lost', lost, kept + lost),
+    ...(missed ? [badge('missed', missed, kept + lost + missed)] : []),
     badge('cut short', cutCount(source), kept),
   ];
 }

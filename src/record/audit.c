@@ -1,0 +1,161 @@
+/* Gathers the evidence for each stretch of a recording. */
+#include "record/audit.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/scope.h"
+#include "record/shortfall.h"
+
+/* A command's process is charged for its fork and its exec, but is a target only after them. */
+#define COMMAND_START_NS (2 * NS_PER_MS)
+
+/* How stale the scheduler's total for a running task can be, and how long a throttle lasts. */
+static int64_t scheduler_tick_ns(void)
+{
+    struct timespec resolution;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    return resolution.tv_nsec;
+}
+
+/* The eighth number of /proc/stat. */
+static int64_t read_stolen_ns(void)
+{
+    AUTO_CLOSE int fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
+    char line[256] = "";
+    if (fd < 0 || read(fd, line, sizeof(line) - 1) < 0)
+        return 0;
+    char *next = line + strlen("cpu");
+    int64_t ticks = 0;
+    for (int i = 0; i < 8; i++)
+        ticks = strtoll(next, &next, 10);
+    return ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+}
+
+void audit_init(struct audit *audit)
+{
+    audit->programs->control->reports_exits = audit->period_ns && cpu_time_init(&audit->cpu_time);
+}
+
+void audit_free(struct audit *audit)
+{
+    cpu_time_free(&audit->cpu_time);
+}
+
+static void begin_span(struct audit *audit, int64_t now_ns)
+{
+    audit->span_start_ns = now_ns;
+    audit->span_start_used_ns = audit->cpu_time.used_ns;
+    audit->span_commands_ns = 0;
+}
+
+/* The ticks of the span ended at `end_ns`, and the kernel's figures are read a little later. */
+static void end_span(struct audit *audit, int64_t end_ns)
+{
+    cpu_time_read(&audit->cpu_time);
+    double skew_ns = (double)(clock_monotonic_ns() - end_ns + scheduler_tick_ns());
+    double busy_cpus = (double)(audit->cpu_time.used_ns - audit->span_start_used_ns) /
+                       (double)MAX(1, end_ns - audit->span_start_ns);
+    if (!audit->cpu_time.is_settled)
+        audit->doubt_ns += (int64_t)(skew_ns * MAX(1, busy_cpus));
+    int64_t stolen_ns = read_stolen_ns();
+    audit->stolen_ns += MAX(0, stolen_ns - audit->span_start_stolen_ns);
+    audit->span_start_stolen_ns = stolen_ns;
+}
+
+void audit_resume(struct audit *audit)
+{
+    if (!audit->period_ns)
+        return;
+    audit->is_running = true;
+    audit->resumed_ns = clock_monotonic_ns();
+    cpu_time_restart(&audit->cpu_time);
+    audit->span_start_stolen_ns = read_stolen_ns();
+    begin_span(audit, audit->resumed_ns);
+}
+
+void audit_pause(struct audit *audit, int64_t paused_ns)
+{
+    if (!audit->is_running)
+        return;
+    audit->is_running = false;
+    audit->paused_ns = paused_ns;
+    end_span(audit, paused_ns);
+}
+
+void audit_tidy(struct audit *audit)
+{
+    if (audit->is_running)
+        cpu_time_tidy(&audit->cpu_time);
+}
+
+void audit_expect_command(struct audit *audit)
+{
+    audit->command_start_ns = clock_monotonic_ns();
+    audit->doubt_ns += COMMAND_START_NS;
+}
+
+/*
+ * An ending thread's total lacks its last moments, which is much of a short process. What waiting
+ * for the command tells is exact, but serves only if the span holds all of the run.
+ */
+void audit_end_command(struct audit *audit, const struct run *usage)
+{
+    if (audit->is_running || audit->cpu_time.target->no_children ||
+        audit->command_start_ns < audit->span_start_ns ||
+        audit->command_start_ns + usage->wall_ns > audit->paused_ns)
+        return;
+    audit->span_commands_ns += usage->cpu_ns;
+    audit->cpu_time.used_ns =
+        MAX(audit->cpu_time.used_ns, audit->span_start_used_ns + audit->span_commands_ns);
+}
+
+static void add_losses(const struct sample_counts *now, const struct sample_counts *before,
+                       struct account *account)
+{
+    uint64_t busy = now->lost[LOST_BUSY] - before->lost[LOST_BUSY];
+    account->lost += now->lost[LOST_RING_FULL] - before->lost[LOST_RING_FULL] + busy;
+    account->lost_busy += busy;
+}
+
+void audit_add_losses(const struct audit *audit, struct account *account)
+{
+    struct sample_counts counts = programs_sample_counts(audit->programs);
+    add_losses(&counts, &audit->counts_before, account);
+}
+
+static void check_ticks(const struct audit *audit, const struct sample_counts *now,
+                        struct account *account)
+{
+    const struct sample_counts *before = &audit->counts_before;
+    struct cpu_evidence evidence = {
+        .period_ns = audit->period_ns,
+        .kernel_ns = audit->cpu_time.used_ns,
+        .sampled_ns = (int64_t)(now->ticks - before->ticks) * audit->period_ns,
+        .doubt_ns = audit->doubt_ns,
+        .skipped_ns = (int64_t)(now->skipped_ns - before->skipped_ns),
+        .late_ns = (int64_t)(now->late_ns - before->late_ns),
+        .stolen_ns = audit->stolen_ns,
+        .throttled_ns = (int64_t)account->throttles * scheduler_tick_ns(),
+        .may_be_hidden = audit->cpu_time.counter_path && audit->programs->control->pid_level,
+    };
+    struct shortfall shortfall = shortfall_judge(&evidence);
+    account->kernel_cpu_ns += (uint64_t)evidence.kernel_ns;
+    account->sampled_cpu_ns += (uint64_t)evidence.sampled_ns;
+    account->missed_by_cause[shortfall.cause] += shortfall.samples;
+}
+
+void audit_take(struct audit *audit, struct account *account)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    struct sample_counts counts = programs_sample_counts(audit->programs);
+    if (audit->is_running)
+        end_span(audit, now_ns);
+    add_losses(&counts, &audit->counts_before, account);
+    if (audit->period_ns)
+        check_ticks(audit, &counts, account);
+    audit->counts_before = counts;
+    audit->cpu_time.used_ns = audit->doubt_ns = audit->stolen_ns = 0;
+    begin_span(audit, now_ns);
+}

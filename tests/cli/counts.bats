@@ -1,0 +1,175 @@
+#!/usr/bin/env bats
+# Every tick that the target's CPU time calls for is kept, counted as lost, or stated as missed.
+# shellcheck disable=SC2016,SC2154
+
+load common
+load recording
+
+setup_file() {
+    build_workloads timing
+}
+
+teardown_file() {
+    rm -rf "$BIN"
+}
+
+setup() {
+    need_root
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+    stop_background
+    remove_cgroups
+}
+
+record() {
+    "$HOTWALK" record -o out.folded --stats stats.json "$@" >/dev/null 2>errors
+}
+
+assert_halves() {
+    assert_split "$(total out.folded ';first_half')" "$(total out.folded ';second_half')" 0.5
+}
+
+# The ticks make up the kernel's CPU time, within five standard deviations, or are said not to.
+assert_all_ticks() {
+    local expected
+    expected=$(stat_of '.kernel_cpu_seconds * 1e9 / .period_ns')
+    assert_near "$(stat_of '.taken + .missed_by_reason.timer_late')" "$expected" 0 "5 * sqrt($expected)"
+}
+
+# Only a hypervisor can make an ordinary program miss ticks.
+assert_no_alarm() {
+    [[ $(stat_of '.missed - .missed_by_reason.timer_late - .missed_by_reason.steal') -eq 0 ]] || fail "$(<errors)"
+}
+
+assert_skipped() {
+    assert_that "$(stat_of .missed_by_reason.bpf_skipped) > 0" "$(<errors)"
+    assert_near "$(stat_of '.taken + .missed')" "$(stat_of '.kernel_cpu_seconds * 1e9 / .period_ns')" 0 2
+    grep -q '0 lost.*about [0-9,]* missed' errors
+    grep -q "CPU time has no samples.*bpf()" errors
+}
+
+@test "a loop at the rate of the samples, or at a multiple, is sampled all round" {
+    for rates in '100 100 1.5' '1000 1000 0.4' '500 2000 0.5'; do
+        read -r sample_hz loop_hz seconds <<<"$rates"
+        record -F "$sample_hz" -- taskset -c 0 "$BIN/timing" lockstep "$loop_hz" "$seconds"
+        assert_halves
+        assert_all_ticks
+    done
+}
+
+@test "a loop that sleeps until each tick of a clock is sampled in full and all round" {
+    record -F 1000 -- "$BIN/timing" paced 1000 0.3
+    assert_halves
+    assert_all_ticks
+    assert_no_alarm
+}
+
+@test "short bursts on a CPU that was idle are not throttled" {
+    record -F 9999 -- "$BIN/timing" bursts 100 20
+    assert_all_ticks
+    assert_no_alarm
+    [[ $(stat_of .throttles) -eq 0 ]]
+}
+
+@test "time in bpf() is stated as missed, in the stored profile too, and adds up" {
+    record -F 4999 -o out.pb.gz -- "$BIN/timing" maps 0.3
+    assert_skipped
+    assert_near "$(stat_of .kernel_cpu_seconds)" "$(stat_of '.runs[0].cpu_seconds')" 0.01
+    "$HOTWALK" report out.pb.gz -f top | grep -q 'CPU time has no samples'
+    "$HOTWALK" report out.pb.gz out.pb.gz -f svg | tr -d , | grep -q "about $(stat_of '2 * .missed') missed"
+}
+
+@test "a shortfall is found after --delay, with --repeat, and in children that have ended" {
+    record -F 4999 --delay 50ms --repeat 2 -- sh -c '"$0" lockstep 100 0.05; "$0" maps 0.15; :' "$BIN/timing"
+    assert_skipped
+    assert_that "$(stat_of .kernel_cpu_seconds) < $(stat_of '[.runs[].cpu_seconds] | add')"
+}
+
+# record_while_it_runs PID OPTION...: compares the kernel's figure with that of /proc.
+record_while_it_runs() {
+    await_cpu "$1" 10
+    local before
+    before=$(cpu_ticks_of "$1")
+    start_recording -F 4999 -o out.folded --stats stats.json "${@:2}" 2>errors
+    await_cpu "$1" 25
+    stop_recording
+    kill -STOP "$1"
+    assert_that "$(stat_of .kernel_cpu_seconds) >= 0.22"
+    assert_that "$(stat_of .kernel_cpu_seconds) <= ($(cpu_ticks_of "$1") - $before + 2) / 100"
+}
+
+@test "a shortfall is found in a process and in a thread that ran before" {
+    for option in -p -t; do
+        background "$BIN/timing" maps 100
+        record_while_it_runs $! "$option" $!
+        assert_skipped
+    done
+}
+
+@test "a shortfall is found in a cgroup of each hierarchy" {
+    local mount
+    for mount in "$(cgroup2_mount)" $(findmnt -n -t cgroup -o TARGET | grep -E 'cpuacct$|pids$'); do
+        make_cgroup "$mount"
+        background in_cgroup "$group/inner" "$BIN/timing" maps 100
+        record_while_it_runs $! --cgroup "$group"
+        assert_skipped
+        stop_background
+        remove_cgroups
+    done
+    unset group
+}
+
+@test "short runs, short processes and a long past raise no alarm" {
+    record -F 9999 --repeat 40 -- true
+    assert_no_alarm
+    record -F 9999 -- sh -c 'for i in $(seq 100); do env true; done'
+    assert_no_alarm
+    background "$BIN/timing" lockstep 100 100
+    record_while_it_runs $! -p $!
+    assert_no_alarm
+    assert_all_ticks
+}
+
+@test "a cgroup's processes outside hotwalk's PID namespace are named as the cause" {
+    make_cgroup
+    background in_cgroup "$group" "$BIN/timing" lockstep 100 100
+    await_cpu $! 1
+    unshare --pid --fork --mount-proc "$HOTWALK" record -F 9999 -d 0.5 --cgroup "$group" -o out.folded --stats stats.json
+    assert_that "$(stat_of .missed_by_reason.pid_namespace) > 0"
+}
+
+@test "a look at a thread that does not fit the ring is lost once" {
+    background "$BIN/timing" deep
+    wait_until grep -q 'pause\|sigsuspend' "/proc/$!/wchan"
+    # At this rate the only looks are those of the start and of the end.
+    record --mode wall -F 1 -d 100ms --ring-size 4K -p $!
+    [[ $(stat_of '[.kept, .lost, .lost_by_reason.ring_full] | join(" ")') == '0 2 2' ]]
+}
+
+@test "hotwalk raises its own priority, and not that of the command" {
+    local show='cut -d " " -f 19 /proc/$PPID/stat /proc/$$/stat | xargs >>seen' own
+    own=$(nice)
+    nice -n $((-3 - own)) "$HOTWALK" record --repeat 2 -o out.folded -- sh -c "$show"
+    nice -n $((4 - own)) "$HOTWALK" record -o out.folded -- sh -c "$show"
+    nice -n $((-own)) setpriv --bounding-set -sys_nice "$HOTWALK" record -o out.folded -- sh -c "$show"
+    diff seen <(printf '%s\n' '-20 -3' '-20 -3' '4 4' '0 0')
+}
+
+# hotwalk and a crowd of threads share one CPU, and the ring holds a fraction of a second.
+record_crowd() {
+    "$@" taskset -c 0 "$HOTWALK" record --ring-size 256K -o out.folded --stats stats.json -- \
+        "$BIN/timing" crowd 2000 1.5 2>errors
+}
+
+@test "among thousands of runnable threads no sample is lost" {
+    record_crowd env
+    [[ $(stat_of .lost) -eq 0 ]] || fail "$(<errors)"
+}
+
+@test "without CAP_SYS_NICE, a loss in a crowd is blamed on that" {
+    record_crowd setpriv --bounding-set -sys_nice
+    assert_that "$(stat_of .lost) > 0"
+    grep -q 'were lost.*grant it CAP_SYS_NICE' errors || fail "$(<errors)"
+}
