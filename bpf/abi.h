@@ -85,6 +85,7 @@ enum record_type {
     RECORD_EXEC,
     RECORD_PYTHON_PIECE, /* a struct python_piece */
     RECORD_EXIT,
+    RECORD_OWN_PID,
     RECORD_FIRST_PART = 0x100,
     RECORD_STACK_PART = RECORD_FIRST_PART,
     RECORD_PYTHON_PART, /* a struct python_part */
@@ -99,7 +100,8 @@ struct record_header {
 /* A process is its PID, its start and the number of programs that it has executed. */
 struct process_id {
     __u64 start_ns;
-    __u64 exec_count;
+    __u32 exec_count;
+    __u32 own_pid; /* in its own namespace, which names its perf map */
     __u64 first_stack_top;
     __u32 pid;
     __u32 tid;
@@ -120,6 +122,12 @@ struct exit_record {
     __u64 reaped_threads_ns; /* of the process's threads that are gone */
     __u32 pid, tid;
     __u64 is_last; /* of its process */
+};
+
+/* A target in a container has forked. It may end unsampled, and its child needs its perf map. */
+struct own_pid_record {
+    struct record_header header;
+    __u32 pid, own_pid;
 };
 
 struct stack_part {

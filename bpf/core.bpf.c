@@ -48,6 +48,18 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
     return 0;
 }
 
+static __always_inline void send_own_pid(const struct control *control, struct task_struct *task)
+{
+    if (BPF_CORE_READ(task, thread_pid, level) <= control->pid_level || !is_target(control, task))
+        return;
+    struct own_pid_record record = {
+        .header = { .type = RECORD_OWN_PID, .time_ns = bpf_ktime_get_ns() },
+        .pid = visible_pid(control, task),
+        .own_pid = innermost_pid(task),
+    };
+    ring_send(&record, sizeof(record), WAKE_WHEN_FILLING);
+}
+
 /*
  * Every new task's bit is set or cleared, so a reused number never inherits a target's.
  * These are raw tracepoints, which libbpf attaches without reading the kernel's BTF a second time.
@@ -64,6 +76,8 @@ int BPF_PROG(hotwalk_fork, struct task_struct *parent, struct task_struct *child
     if (id)
         set_target_bit(id, is_process && control->follow_forks &&
                                has_target_bit(visible_pid(control, bpf_get_current_task_btf())));
+    if (is_process)
+        send_own_pid(control, bpf_get_current_task_btf());
     return 0;
 }
 

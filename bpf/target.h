@@ -129,11 +129,19 @@ static __always_inline bool is_target(const struct control *control, struct task
     return control->target_kind == TARGET_ALL || has_target_bit(id);
 }
 
+static __always_inline __u32 innermost_pid(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+    struct own_upid upid;
+    return read_upid(pid, BPF_CORE_READ(pid, level), &upid) ? 0 : upid.nr;
+}
+
 static __always_inline void identify(const struct control *control, struct task_struct *task,
                                      struct process_id *id)
 {
     id->pid = visible_pid(control, task);
     id->tid = visible_tid(control, task);
+    id->own_pid = innermost_pid(task);
     id->start_ns = BPF_CORE_READ(task, group_leader, start_time);
     id->exec_count = task->self_exec_id;
     id->first_stack_top = BPF_CORE_READ(task, mm, start_stack);

@@ -29,7 +29,7 @@ static struct origin *origin_new(struct origins *origins, const char *path)
 static void origin_free(struct origin *origin)
 {
     binary_free(origin->binary);
-    root_unref(origin->root);
+    jit_program_unref(origin->program);
     free(origin->failure);
     free(origin->path);
     free(origin);
@@ -50,6 +50,7 @@ void origins_free(struct origins *origins)
     map_free(&origins->by_id);
     map_free(&origins->by_identity);
     root_unref(origins->own_root);
+    perf_map_files_free(&origins->perf_maps);
 }
 
 struct origin *origins_find(const struct origins *origins, uint32_t id)

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "binary/binary.h"
 #include "process/procfs.h"
+#include "jit/jit_program.h"
 
 struct origin {
     uint32_t id; /* counts from 1 */
@@ -25,9 +26,8 @@ struct origin {
 
     /* JIT code. */
     bool is_jit;
-    struct root *root;
-    uint32_t own_pid;
-    int64_t start_unix_ns;
+    bool is_shared; /* with other processes */
+    struct jit_program *program;
 };
 
 /* The process through which a file can be reached. */
@@ -43,6 +43,7 @@ struct origins {
     uint32_t last_id;
     struct origin *vdso;
     struct root *own_root;
+    struct perf_map_files perf_maps;
     size_t kept_files; /* by the last eviction */
     int64_t round_ns;  /* a file is checked for change once in each round */
 };

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "process/generated.h"
 #include "process/moved_text.h"
 
 /* A dead process's last samples may still be on their way. */
@@ -30,7 +31,7 @@ static void forget_program(struct processes *processes, struct process *process)
     sweep_free(&process->sweep);
     process->may_have_copies = false;
     drop_deferred(process);
-    origins_unref(&processes->origins, take_pointer(process->jit));
+    generated_forget(processes, process);
     process->is_identified = process->is_incomplete = process->leader_has_exited = false;
     process->first_stack_top = 0;
     process->seeded_ns = process->dead_since_ns = 0;
@@ -42,6 +43,7 @@ static void process_free(struct processes *processes, struct process *process)
     if (!process)
         return;
     forget_program(processes, process);
+    jit_program_unref(process->earlier_jit_program);
     root_unref(process->root);
     free(process);
 }
@@ -85,26 +87,6 @@ void process_refresh_root(struct process *process)
     process->root = fresh;
 }
 
-static struct origin *jit_origin(struct processes *processes, struct process *process)
-{
-    if (process->jit)
-        return origin_ref(process->jit);
-    struct origin *jit = process->jit = origins_new_jit(&processes->origins, process->name);
-    process_refresh_root(process);
-    jit->root = process->root ? root_ref(process->root) : NULL;
-    jit->own_pid = procfs_status_number(process->pid, "NSpid");
-    if (!jit->own_pid)
-        jit->own_pid = process->pid;
-    struct proc_stat stat;
-    if (process->born_ns)
-        jit->start_unix_ns = clock_unix_ns() - (clock_monotonic_ns() - process->born_ns);
-    else if (procfs_read_stat(process->pid, &stat))
-        jit->start_unix_ns =
-            clock_unix_ns() - clock_read_ns(CLOCK_BOOTTIME) +
-            (int64_t)(stat.start_ticks * (uint64_t)(NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
-    return origin_ref(jit);
-}
-
 static struct origin *origin_of(struct processes *processes, struct process *process,
                                 const struct mapping_report *report, int64_t time_ns)
 {
@@ -114,7 +96,7 @@ static struct origin *origin_of(struct processes *processes, struct process *pro
             return origins_of_special(&processes->origins, report);
     if (!report->inode || text_starts_with(report->path, "/dev/zero") ||
         text_starts_with(report->path, "/anon_hugepage"))
-        return jit_origin(processes, process);
+        return generated_origin(processes, process, report->is_shared);
 
     struct origin_access access = { process->tid, &process->root, time_ns };
     struct origin *file = origins_of_file(&processes->origins, report, &access);
@@ -122,7 +104,7 @@ static struct origin *origin_of(struct processes *processes, struct process *pro
         return file;
     /* Some runtimes map their code twice through a memfd, once to write and once to run. */
     origins_unref(&processes->origins, file);
-    return jit_origin(processes, process);
+    return generated_origin(processes, process, report->is_shared);
 }
 
 /* `time_ns` is when the mapping was made, or 0 for one that /proc shows now. */
@@ -131,6 +113,10 @@ static void add_mapping(struct processes *processes, struct process *process,
 {
     if (report->start_addr >= report->end_addr)
         return;
+    if (generated_is_dump(report)) {
+        generated_add_dump(processes, process, report, time_ns);
+        return;
+    }
     struct mapping mapping = { report->start_addr, report->end_addr, report->file_offset,
                                origin_of(processes, process, report, time_ns),
                                time_ns ?: process->seeded_ns };
@@ -174,6 +160,10 @@ static void read_from_procfs(struct processes *processes, struct process *proces
     process->seeded_ns = clock_monotonic_ns();
     snprintf(process->name, sizeof(process->name), "%.*s", TASK_NAME_SIZE - 1, stat.name);
     process_refresh_root(process);
+    /* A child has its parent's stack until it executes a program. */
+    struct process *parent = find(processes, stat.parent_pid);
+    if (parent && parent->first_stack_top == stat.first_stack_top && !process->jit_program)
+        generated_fork(processes, process, parent);
     struct seeding seeding = { processes, process };
     procfs_visit_code_mappings(tid, add_seeded_mapping, &seeding);
     if (seeding.may_have_copies)
@@ -202,10 +192,25 @@ void processes_set_run(struct processes *processes, uint32_t pid, uint32_t run)
         process->run = run;
 }
 
+void processes_set_own_pid(struct processes *processes, uint32_t pid, uint32_t own_pid)
+{
+    struct process *process = find(processes, pid);
+    if (process)
+        generated_set_own_pid(process, own_pid);
+}
+
 uint32_t processes_run_of(const struct processes *processes, uint32_t pid)
 {
     const struct process *process = find(processes, pid);
     return process ? process->run : 0;
+}
+
+/* The process is known to have ended by then. */
+static void end(struct processes *processes, struct process *process, int64_t time_ns)
+{
+    bool is_all_heard =
+        process->leader_has_exited && process->thread_exit_ns > processes->gap_until_ns;
+    generated_end(processes, process, is_all_heard ? process->thread_exit_ns : time_ns, false);
 }
 
 static void inherit_mappings(struct processes *processes, struct process *child,
@@ -215,7 +220,9 @@ static void inherit_mappings(struct processes *processes, struct process *child,
     space_list(&parent->space, &mappings);
     for (size_t i = 0; i < mappings.len; i++) {
         struct mapping mapping = *mappings.items[i];
-        origin_ref(mapping.origin);
+        mapping.origin = mapping.origin->is_jit
+                             ? generated_origin(processes, child, mapping.origin->is_shared)
+                             : origin_ref(mapping.origin);
         space_add(&child->space, &processes->origins, mapping);
     }
     child->may_have_copies = parent->may_have_copies;
@@ -223,10 +230,12 @@ static void inherit_mappings(struct processes *processes, struct process *child,
 
 void processes_fork(struct processes *processes, uint32_t parent_pid, uint32_t pid, int64_t time_ns)
 {
-    const struct process *known = find(processes, pid), *parent = find(processes, parent_pid);
+    struct process *known = find(processes, pid), *parent = find(processes, parent_pid);
     /* It was added while this event was on its way. */
     if ((known && known->seeded_ns > time_ns) || pid == parent_pid)
         return;
+    if (known)
+        end(processes, known, time_ns);
     if (!parent || !parent->is_target || !processes->children_are_targets) {
         processes_forget(processes, pid);
         return;
@@ -239,16 +248,18 @@ void processes_fork(struct processes *processes, uint32_t parent_pid, uint32_t p
     child->is_incomplete = parent->is_incomplete || time_ns < processes->gap_until_ns;
     child->root = parent->root ? root_ref(parent->root) : NULL;
     memcpy(child->name, parent->name, sizeof(child->name));
+    generated_fork(processes, child, parent);
     inherit_mappings(processes, child, parent);
 }
 
-void processes_exec(struct processes *processes, uint32_t pid, const char *name)
+void processes_exec(struct processes *processes, uint32_t pid, const char *name, int64_t time_ns)
 {
     struct process *process = find(processes, pid);
     if (!process && !processes->strangers_can_become_targets)
         return;
     if (!process)
         process = replace(processes, pid);
+    generated_end(processes, process, time_ns, true);
     forget_program(processes, process);
     snprintf(process->name, sizeof(process->name), "%s", name);
 }
@@ -272,11 +283,13 @@ void processes_map(struct processes *processes, uint32_t pid, uint32_t tid,
     }
 }
 
-void processes_exit(struct processes *processes, uint32_t pid, uint32_t tid)
+void processes_exit(struct processes *processes, uint32_t pid, uint32_t tid, int64_t time_ns)
 {
     struct process *process = find(processes, pid);
-    if (process && pid == tid)
-        process->leader_has_exited = true;
+    if (!process)
+        return;
+    process->leader_has_exited |= pid == tid;
+    process->thread_exit_ns = time_ns;
 }
 
 void processes_gap(struct processes *processes, int64_t until_ns)
@@ -308,6 +321,7 @@ struct process *processes_resolve(struct processes *processes, const struct proc
         process = replace(processes, id->pid);
         process->is_incomplete = true;
     } else if (!is_same_program(process, id, in_gap)) {
+        generated_end(processes, process, time_ns, true);
         forget_program(processes, process);
         process->is_incomplete = true;
     }
@@ -316,6 +330,7 @@ struct process *processes_resolve(struct processes *processes, const struct proc
     process->exec_count = id->exec_count;
     process->first_stack_top = id->first_stack_top;
     process->tid = id->tid;
+    generated_set_own_pid(process, id->own_pid);
     if (name && !*process->name)
         snprintf(process->name, sizeof(process->name), "%s", name);
 
@@ -348,6 +363,9 @@ void processes_end_round(struct processes *processes)
         sweep_advance(&process->sweep, &process->space, &processes->origins, process->pid,
                       process->first_stack_top);
         if (process->dead_since_ns) {
+            /* All its threads' exits have been applied by now. */
+            if (now_ns > process->dead_since_ns)
+                end(processes, process, process->dead_since_ns);
             if (now_ns - process->dead_since_ns > DEAD_PROCESS_LIFETIME_NS)
                 vec_push(&gone, process->pid);
         } else if (process->leader_has_exited || process->may_have_ended) {

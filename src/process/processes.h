@@ -36,7 +36,14 @@ struct process {
     int64_t next_look_ns; /* at /proc for those */
     VEC(struct deferred_mapping) deferred;
     struct root *root;
-    struct origin *jit;
+
+    /* See process/generated.h. */
+    uint32_t own_pid;                        /* as it sees it; 0 until BPF has told */
+    struct jit_program *jit_program;         /* NULL until it generates code */
+    struct origin *jit_origins[2];           /* of private and of shared memory */
+    struct jit_program *earlier_jit_program; /* the last one with a perf map before an exec */
+    int64_t jit_exec_ns;                     /* when the last one executed a program; or 0 */
+    int64_t thread_exit_ns;                  /* of the last thread that was heard to exit */
 };
 
 struct processes {
@@ -61,15 +68,16 @@ void processes_expect(struct processes *processes, uint32_t pid);
 /* Gives a known process a run label, which its descendants inherit. */
 void processes_set_run(struct processes *processes, uint32_t pid, uint32_t run);
 uint32_t processes_run_of(const struct processes *processes, uint32_t pid);
+void processes_set_own_pid(struct processes *processes, uint32_t pid, uint32_t own_pid);
 
 void processes_forget(struct processes *processes, uint32_t pid);
 
 void processes_fork(struct processes *processes, uint32_t parent_pid, uint32_t pid,
                     int64_t time_ns);
-void processes_exec(struct processes *processes, uint32_t pid, const char *name);
+void processes_exec(struct processes *processes, uint32_t pid, const char *name, int64_t time_ns);
 void processes_map(struct processes *processes, uint32_t pid, uint32_t tid,
                    const struct mapping_report *report, int64_t time_ns);
-void processes_exit(struct processes *processes, uint32_t pid, uint32_t tid);
+void processes_exit(struct processes *processes, uint32_t pid, uint32_t tid, int64_t time_ns);
 /* Any of the events above may be missing from now until that time. */
 void processes_gap(struct processes *processes, int64_t until_ns);
 

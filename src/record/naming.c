@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "python/plumbing.h"
 #include "record/gap_hits.h"
+#include "record/jit_naming.h"
 
 struct column {
     const char *name, *unit;
@@ -31,6 +32,7 @@ struct job {
     struct profile *profile;
     uint32_t *site_frames; /* by site: a stack of the profile, with its inlined frames */
     struct python_plumbing *plumbing;
+    struct jit_naming *jit;
 };
 
 struct code_site {
@@ -106,9 +108,7 @@ static void answer_queries(const struct job *job, const struct origin *origin,
         symbolizer_name_native(job->naming->symbolizer, origin->binary, queries, count,
                                job->profile);
     } else if (origin->is_jit) {
-        struct jit_process process = { origin->root, (pid_t)origin->own_pid, origin->start_unix_ns,
-                                       origin->path };
-        symbolizer_name_jit(job->naming->symbolizer, &process, queries, count, job->profile);
+        jit_naming_add(job->jit, job->naming->symbolizer, origin, queries, count, job->profile);
     } else {
         for (size_t i = 0; i < count; i++)
             queries[i].stack = name_by_offset(job->profile, origin, queries[i].addr);
@@ -140,8 +140,10 @@ static int compare_code_sites(const void *left, const void *right)
 
 static struct stack sites_of(const struct tally *tally, uint32_t stack)
 {
+    struct time_span when;
     return (struct stack){ interner_bytes(&tally->stacks, stack),
-                           interner_size(&tally->stacks, stack) / sizeof(uint32_t) };
+                           interner_size(&tally->stacks, stack) / sizeof(uint32_t) -
+                               tally_stack_time(tally, stack, &when) };
 }
 
 static void mark_used_sites(const struct tally *tally, bool *is_used)
@@ -183,7 +185,8 @@ static uint32_t name_stack(const struct job *job, uint32_t id, vec_u32 *frames)
     struct stack sites = sites_of(job->tally, id);
     frames->len = 0;
     for (size_t i = sites.len; i-- > 0;) {
-        struct stack named = profile_stack(job->profile, job->site_frames[sites.frames[i]]);
+        uint32_t stack = jit_naming_frame(job->jit, id, i) ?: job->site_frames[sites.frames[i]];
+        struct stack named = profile_stack(job->profile, stack);
         vec_append(frames, named.frames, named.len);
     }
     python_plumbing_mark(job->plumbing, frames->items, frames->len);
@@ -270,7 +273,8 @@ void naming_fill_profile(const struct naming *naming, const struct tally *tally,
         alloc_zeroed(interner_count(&tally->contexts), sizeof(uint32_t));
     AUTO(vec_release) vec_u32 frames = { 0 };
     AUTO(python_plumbing_freep) struct python_plumbing *plumbing = python_plumbing_new(profile);
-    const struct job job = { naming, tally, profile, site_frames, plumbing };
+    AUTO(jit_naming_freep) struct jit_naming *jit = jit_naming_new(tally);
+    const struct job job = { naming, tally, profile, site_frames, plumbing, jit };
     name_sites(&job, column_count ? columns[0]->value : VALUE_TICKS);
 
     for (uint32_t i = 0; i < tally->values.len; i++) {

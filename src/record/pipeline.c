@@ -4,6 +4,7 @@
 
 #include "base/scope.h"
 #include "base/text.h"
+#include "process/generated.h"
 #include "process/moved_text.h"
 
 enum {
@@ -163,7 +164,10 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
         struct site site = site_of_frame(frame);
         vec_push(&pipeline->sites, add_site(pipeline, site));
         *last_origin = site.origin;
+        pipeline->has_jit_frames |= frame->range && frame->range->is_jit;
     }
+    if (pipeline->has_jit_frames)
+        pipeline->jit_time_ns = generated_time_of_sample(&pipeline->processes, process, time_ns);
     struct native_stack native = { process, &pipeline->frames, end, &pipeline->sites };
     return python_stacks_merge(&pipeline->python, &native, &pipeline->processes, &pipeline->tally);
 }
@@ -174,6 +178,7 @@ static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sa
     enum stack_end end = STACK_WHOLE;
     uint32_t last_origin = 0;
     pipeline->sites.len = 0;
+    pipeline->has_jit_frames = false;
     add_kernel_sites(pipeline, record);
     /* Frames between the two stacks would be missing, so the leaf end alone is kept. */
     if (record->kernel_depth >= pipeline->max_kernel_depth)
@@ -185,6 +190,9 @@ static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sa
     if (end != STACK_WHOLE)
         vec_push(&pipeline->sites, add_site(pipeline, (struct site){ .kind = SITE_TRUNCATED }));
     tally_count(&pipeline->tally, end, last_origin, &pipeline->processes.origins);
+    if (pipeline->has_jit_frames)
+        return tally_add_dated_stack(&pipeline->tally, &pipeline->sites, pipeline->jit_time_ns,
+                                     pipeline->jit_time_ns != (int64_t)record->header.time_ns);
     return tally_add_stack(&pipeline->tally, pipeline->sites.items, pipeline->sites.len);
 }
 
@@ -288,6 +296,9 @@ static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
     } else if (type == RECORD_EXIT && item->record.size == sizeof(struct exit_record)) {
         if (pipeline->cpu_time)
             cpu_time_note_exit(pipeline->cpu_time, record);
+    } else if (type == RECORD_OWN_PID && item->record.size == sizeof(struct own_pid_record)) {
+        const struct own_pid_record *own = record;
+        processes_set_own_pid(&pipeline->processes, own->pid, own->own_pid);
     } else if (type == RECORD_PYTHON_PIECE) {
         python_stacks_add_piece(&pipeline->python, item->record);
     } else if (type == RECORD_SAMPLE && is_complete_sample(item->record)) {

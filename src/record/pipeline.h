@@ -38,6 +38,8 @@ struct pipeline {
     VEC(struct stack_bytes) runs;
     vec_unwound_frame frames;
     vec_u32 sites;
+    bool has_jit_frames;
+    int64_t jit_time_ns; /* by which those are named */
 };
 
 /* `pipeline` starts zeroed. */

@@ -149,12 +149,12 @@ static void apply(const struct sideband *sideband, const struct sideband_event *
         apply_mapping(in, pid, event->time_ns, processes);
     } else if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC)) {
         cursor_u32(&in);
-        processes_exec(processes, pid, cursor_string(&in));
+        processes_exec(processes, pid, cursor_string(&in), event->time_ns);
     } else if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT) {
         uint32_t parent_pid = cursor_u32(&in);
         uint32_t tid = cursor_u32(&in);
         if (header.type == PERF_RECORD_EXIT)
-            processes_exit(processes, pid, tid);
+            processes_exit(processes, pid, tid, event->time_ns);
         else if (tid == pid)
             processes_fork(processes, parent_pid, pid, event->time_ns);
     }

@@ -4,6 +4,13 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 
+enum {
+    /* Past this many, a time is kept only to a part of the time since the first, so that memory
+     * grows with the logarithm of a recording's length. */
+    MAX_EXACTLY_DATED_STACKS = 1 << 17,
+    TIME_PARTS = 256,
+};
+
 _Static_assert(sizeof(struct site) == 16, "an interned struct has no padding");
 _Static_assert(sizeof(struct context) == 48, "an interned struct has no padding");
 
@@ -22,6 +29,36 @@ uint32_t tally_add_site(struct tally *tally, struct site site, const struct orig
     if (id == known && site.kind == SITE_CODE)
         hold_origin(tally, site.origin, origins);
     return id;
+}
+
+uint32_t tally_add_dated_stack(struct tally *tally, vec_u32 *sites, int64_t time_ns,
+                               bool is_recurring)
+{
+    if (!is_recurring && !tally->first_dated_ns)
+        tally->first_dated_ns = time_ns;
+    /* The site has the time, and in place of an origin how many of its low bits are unknown. */
+    uint32_t vague_bits = 0;
+    if (!is_recurring && tally->dated_stacks > MAX_EXACTLY_DATED_STACKS)
+        while ((time_ns - tally->first_dated_ns) / TIME_PARTS >> vague_bits > 1)
+            vague_bits++;
+    struct site site = { (uint64_t)time_ns >> vague_bits << vague_bits, vague_bits, SITE_TIME };
+    vec_push(sites, tally_add_site(tally, site, NULL));
+    uint32_t known = interner_count(&tally->stacks);
+    uint32_t id = tally_add_stack(tally, sites->items, sites->len);
+    tally->dated_stacks += id == known;
+    return id;
+}
+
+bool tally_stack_time(const struct tally *tally, uint32_t stack, struct time_span *when)
+{
+    const uint32_t *sites = interner_bytes(&tally->stacks, stack);
+    size_t len = interner_size(&tally->stacks, stack) / sizeof(*sites);
+    const struct site *last = len ? tally_site(tally, sites[len - 1]) : NULL;
+    if (!last || last->kind != SITE_TIME)
+        return false;
+    when->from_ns = (int64_t)last->addr;
+    when->until_ns = when->from_ns + ((INT64_C(1) << last->origin) - 1);
+    return true;
 }
 
 int64_t *tally_values(struct tally *tally, struct tally_entry entry)
@@ -89,6 +126,8 @@ void tally_clear(struct tally *tally, struct origins *origins)
     map_for_each(held, &tally->origins)
         origins_unref(origins, held->pointer);
     map_free(&tally->origins);
+    tally->dated_stacks = 0;
+    tally->first_dated_ns = 0;
     interner_free(&tally->sites);
     interner_free(&tally->stacks);
     interner_free(&tally->contexts);

@@ -15,6 +15,7 @@ enum site_kind {
     SITE_UNMAPPED,    /* a leaf in no known mapping */
     SITE_TRUNCATED,   /* stands for the missing root */
     SITE_NOT_SAMPLED, /* time that the scheduler counted, but that no sample saw */
+    SITE_TIME,        /* no frame: it ends a stack with generated code, and says when that ran */
 };
 
 /* One frame before it is named. */
@@ -68,10 +69,18 @@ struct tally {
     struct map origins;              /* by id; each is held until the tally is cleared */
     struct map cuts;                 /* stacks cut short, by origin id << 8 | enum stack_end */
     struct account account;
+    uint32_t dated_stacks; /* those with a SITE_TIME */
+    int64_t first_dated_ns;
     struct tally *aside; /* has only entries, values, cuts and an account; or NULL */
 };
 
 uint32_t tally_add_site(struct tally *tally, struct site site, const struct origins *origins);
+/* Adds a stack that has generated code, which is named by its time. `sites` may be changed. A time
+ * that `is_recurring` stands for many samples, and is kept exactly. */
+uint32_t tally_add_dated_stack(struct tally *tally, vec_u32 *sites, int64_t time_ns,
+                               bool is_recurring);
+/* False if the stack has no time. */
+bool tally_stack_time(const struct tally *tally, uint32_t stack, struct time_span *when);
 /* The values of the entry, to add to; valid until the next call. */
 int64_t *tally_values(struct tally *tally, struct tally_entry entry);
 /* Counts a kept sample. `origin` is where its walk ended, or 0. */

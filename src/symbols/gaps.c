@@ -173,6 +173,23 @@ static void word(struct buffer *out, const struct gap *gap, const struct gap_rep
                       "just before the recording ends",
                       subject, detail);
         break;
+    case GAP_PARTIAL_JITDUMP:
+        buffer_printf(
+            out,
+            "%s runs generated code that %s does not list; a runtime may hold its records "
+            "back until it exits by itself, so let it do that, or %s",
+            subject, detail, jit_remedy(subject));
+        break;
+    case GAP_REFUSED_JITDUMP:
+        buffer_printf(out, "%s runs generated code, but %s; %s instead", subject, detail,
+                      jit_remedy(subject));
+        break;
+    case GAP_AMBIGUOUS_JIT_CODE:
+        buffer_printf(out,
+                      "%s had different code at one address, and its files do not tell which ran "
+                      "when; have it write a jitdump file, which has times",
+                      subject);
+        break;
     case GAP_REFUSED_PERF_MAP:
         buffer_printf(out, "%s runs generated code, but %s; remove that file, and %s", subject,
                       detail, jit_remedy(subject));

@@ -18,6 +18,9 @@ enum gap_kind {
     GAP_NO_PERF_MAP,      /* the detail is the map's path */
     GAP_PARTIAL_PERF_MAP, /* the same */
     GAP_REFUSED_PERF_MAP, /* the detail is its path and the reason */
+    GAP_PARTIAL_JITDUMP,  /* the detail is its path */
+    GAP_REFUSED_JITDUMP,  /* the detail is its path and the reason */
+    GAP_AMBIGUOUS_JIT_CODE,
 };
 
 struct gap_cause {

@@ -6,10 +6,9 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "base/scope.h"
 #include "symbols/debuginfod.h"
-#include "symbols/demangle.h"
 #include "symbols/native.h"
-#include "symbols/perf_map.h"
 
 /* CPU time. Once a profile has used its share, each further file gets only a little. */
 #define FILE_BUDGET_NS (5 * NS_PER_SECOND)
@@ -215,43 +214,18 @@ void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary
     gap_list_add_file(&symbolizer->gaps, binary, &answers->cause, lacking_hits);
 }
 
-static uint32_t add_jit_stack(struct profile *profile, const char *name, struct budget *budget)
+struct jit_allowance symbolizer_begin_jit(const struct symbolizer *symbolizer)
 {
-    AUTO(buffer_free) struct buffer function = { 0 };
-    if (name && demangle_is_mangled(name))
-        demangle_function(&function, name, strlen(name), budget);
-    else
-        buffer_add_text(&function, name ?: "[jit]");
-    uint32_t frame = profile_add_frame(
-        profile, &(struct frame){ .function = profile_add_string(profile, buffer_text(&function)),
-                                  .module = profile_add_module(profile, "[jit]", ""),
-                                  .kind = FRAME_JIT,
-                                  .flags = name ? 0 : FRAME_UNNAMED });
-    return profile_add_stack(profile, &frame, 1);
+    return (struct jit_allowance){ budget_of(allowance_ns(symbolizer)),
+                                   symbolizer->options->lines };
 }
 
-/* Nothing is remembered here, since a runtime gives the same address to new code. */
-void symbolizer_name_jit(struct symbolizer *symbolizer, const struct jit_process *process,
-                         struct symbol_query *queries, size_t count, struct profile *profile)
+void symbolizer_end_jit(struct symbolizer *symbolizer, const struct jit_allowance *allowance,
+                        const char *process_name, const struct gap_cause *cause,
+                        uint64_t unnamed_hits)
 {
-    AUTO_FREE uint64_t *addrs = alloc_zeroed(count, sizeof(*addrs));
-    AUTO_FREE char **names = alloc_zeroed(count, sizeof(*names));
-    for (size_t i = 0; i < count; i++)
-        addrs[i] = queries[i].addr;
-
-    struct budget budget = budget_of(allowance_ns(symbolizer));
-    struct gap_cause cause;
-    perf_map_name(process, (struct vaddr_list){ addrs, count }, &budget, names, &cause);
-
-    uint64_t unnamed_hits = 0;
-    for (size_t i = 0; i < count; i++) {
-        queries[i].stack = add_jit_stack(profile, names[i], &budget);
-        unnamed_hits += names[i] ? 0 : queries[i].hits;
-        free(names[i]);
-    }
-    gap_list_add_jit(&symbolizer->gaps, process->name, &cause, unnamed_hits);
-    free(cause.detail);
-    settle_budget(symbolizer, &budget);
+    gap_list_add_jit(&symbolizer->gaps, process_name, cause, unnamed_hits);
+    settle_budget(symbolizer, &allowance->budget);
 }
 
 void symbolizer_add_caller_hits(struct symbolizer *symbolizer, const char *subject, uint64_t hits)

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "binary/budget.h"
 #include "profile/profile.h"
+#include "symbols/gaps.h"
 
 enum {
     SYMBOL_MAX_BUDGET_FACTOR = 1024,
@@ -39,17 +41,17 @@ void symbolizer_free(struct symbolizer *symbolizer);
 void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary,
                             struct symbol_query *queries, size_t count, struct profile *profile);
 
-/* A process that runs code from memory with no file behind it. */
-struct jit_process {
-    struct root *root;     /* may be NULL */
-    pid_t own_pid;         /* as the process itself sees it, which names its perf map */
-    int64_t start_unix_ns; /* a map last written before this is another process's */
-    const char *name;
+/* What the naming of one process's generated code may do; see symbols/jit_names.h. */
+struct jit_allowance {
+    struct budget budget;
+    bool with_lines;
 };
 
-/* The same for run-time addresses in such memory. */
-void symbolizer_name_jit(struct symbolizer *symbolizer, const struct jit_process *process,
-                         struct symbol_query *queries, size_t count, struct profile *profile);
+struct jit_allowance symbolizer_begin_jit(const struct symbolizer *symbolizer);
+/* Takes note of the time spent, and of why `unnamed_hits` have no name. */
+void symbolizer_end_jit(struct symbolizer *symbolizer, const struct jit_allowance *allowance,
+                        const char *process_name, const struct gap_cause *cause,
+                        uint64_t unnamed_hits);
 
 /* Weighs samples in which a file, by its path, or a process, by its name, lacks only a caller. */
 void symbolizer_add_caller_hits(struct symbolizer *symbolizer, const char *subject, uint64_t hits);

@@ -4,16 +4,35 @@
 #include <sys/mman.h>
 
 #include "base/buffer.h"
-#include "symbols/perf_map.h"
+#include "base/scope.h"
+#include "jit/perf_map.h"
+
+struct search {
+    uint64_t addr, end_offset;
+    char *name;
+};
+
+static void note_line(void *context, const struct perf_map_line *line)
+{
+    struct search *search = context;
+    if (search->addr < line->addr || search->addr - line->addr >= line->size)
+        return;
+    free(search->name);
+    search->name = strdup(line->name);
+    search->end_offset = line->end_offset;
+}
 
 static void expect_name(const char *map, uint64_t addr, const char *expected)
 {
     AUTO_CLOSE int fd = memfd_create("map", 0);
     assert_int_equal(pwrite(fd, map, strlen(map), 0), strlen(map));
     struct budget budget = budget_of(60 * NS_PER_SECOND);
-    AUTO_FREE char *name = NULL;
-    assert_true(perf_map_read(fd, (struct vaddr_list){ &addr, 1 }, &budget, &name));
-    assert_string_equal(name ?: "(none)", expected);
+    struct search search = { addr };
+    assert_true(perf_map_read(&(struct perf_map_text){ NULL, fd, strlen(map) }, &budget, note_line,
+                              &search));
+    assert_string_equal(search.name ?: "(none)", expected);
+    assert_true(!search.name || !map[search.end_offset] || map[search.end_offset - 1] == '\n');
+    free(search.name);
 }
 
 static void each_runtimes_spelling_is_read(void **state)
@@ -30,11 +49,6 @@ static void an_entry_covers_its_own_bytes_only(void **state)
     expect_name("1000 20 f\n", 0xfff, "(none)");
     expect_name("1000 0 f\n1000 20 \n1000 -1 f\n1000\n", 0x1000, "(none)");
     expect_name("ffffffffffffff00 2000 wraps\n", 0x1000, "(none)");
-}
-
-static void newer_code_replaces_older(void **state)
-{
-    expect_name("1010 10 old\n1000 40 new\n", 0x1010, "new");
 }
 
 static void a_long_line_costs_no_other_line(void **state)
@@ -55,7 +69,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_runtimes_spelling_is_read),
         cmocka_unit_test(an_entry_covers_its_own_bytes_only),
-        cmocka_unit_test(newer_code_replaces_older),
         cmocka_unit_test(a_long_line_costs_no_other_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

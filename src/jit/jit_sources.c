@@ -1,0 +1,233 @@
+/* Decides whose each line and each load is: a program has what its parent had at the fork, then
+ * what was listed under its own PID during its own life. */
+#include "jit/jit_sources.h"
+
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/scope.h"
+
+enum {
+    COMPARED_BYTES = 128,
+};
+
+/* A map that is first written this close to the end was kept in a buffer until then. */
+#define LAST_MOMENT_NS (20 * NS_PER_MS)
+#define SET_CLOCK_SLACK_NS NS_PER_SECOND
+
+/* The reading of one program's files. */
+struct reading {
+    struct jit_sources *sources;
+    struct jit_program *program;
+    struct budget *budget;
+    const struct perf_map_file *map;
+};
+
+void jit_sources_free(struct jit_sources *sources)
+{
+    code_history_clear(&sources->maps);
+    code_history_clear(&sources->dumps);
+    interner_free(&sources->names);
+    free(sources->dump_fault);
+}
+
+/* Nobody cleans /tmp when a process ends. */
+static bool is_from_before(const struct jit_program *program, const struct growth_step *step)
+{
+    return step->present_ns <
+           program->born.from_ns - (program->is_older_than_recording ? SET_CLOCK_SLACK_NS : 0);
+}
+
+static bool is_from_after(const struct jit_program *program, const struct perf_map_file *map)
+{
+    const struct growth_step *first = map->growth.steps.items;
+    return (map->is_rewrite && program->has_executed ? first->present_ns : first->written_ns) >
+           program->ended_ns;
+}
+
+static void add_line(void *context, const struct perf_map_line *line)
+{
+    const struct reading *reading = context;
+    const struct jit_program *program = reading->program;
+    struct code_history *history = &reading->sources->maps;
+    if (!code_history_wants(history, line->addr, line->size))
+        return;
+    const struct growth_step *step = growth_step_to(&reading->map->growth, line->end_offset);
+    struct code_version version = { perf_map_file_date(reading->map, line->end_offset),
+                                    CODE_AMBIGUOUS, .may_be_late = true };
+    if (is_from_before(program, step) || version.came.from_ns > program->ended_ns)
+        return;
+    bool is_first = step == reading->map->growth.steps.items && !reading->map->is_rewrite;
+    bool may_be_anothers =
+        step->written_ns > program->ended_ns ||
+        (is_first && program->follows_jit_program && step->written_ns < program->born.from_ns);
+    if (!may_be_anothers)
+        version.name = interner_add_text(&reading->sources->names, line->name);
+    if (is_first && step->written_ns > program->ended_ns - LAST_MOMENT_NS)
+        version.came.from_ns = INT64_MIN;
+    code_history_add(history, line->addr, line->size, version, reading->budget);
+}
+
+/* `fd` is the newest map, or -1. Returns why that one is of no use, or NULL. */
+static const char *read_maps(struct reading *reading, int fd)
+{
+    const struct jit_program *program = reading->program;
+    const char *fault = NULL;
+    for (size_t i = 0; i < program->maps.len; i++) {
+        const struct perf_map_file *map = reading->map = program->maps.items[i];
+        const struct growth_step *last = growth_last(&map->growth);
+        if (!last)
+            continue;
+        if (is_from_after(program, map)) {
+            fault = i ? fault : "was overwritten by a later process with that PID";
+            continue;
+        }
+        struct perf_map_text text = { map->copy.len == last->size ? map->copy.items : NULL,
+                                      i + 1 == program->maps.len ? fd : -1, last->size };
+        fault = is_from_before(program, last) ? "is older than the process" : NULL;
+        if (fault || perf_map_read(&text, reading->budget, add_line, reading))
+            continue;
+        /* The unread part could have given any address to newer code. */
+        code_history_clear(&reading->sources->maps);
+        fault = reading->budget->is_spent ? "takes too long to read"
+                                          : "was removed or overwritten before it could be read";
+    }
+    return program->map_refusal ?: fault;
+}
+
+/* A forked child may write to the dump that it has inherited, under its own PID. */
+static bool is_own_load(const struct jit_program *program, const struct held_jitdump *held,
+                        const struct jitdump_load *load)
+{
+    bool is_makers = load->pid == held->dump->loads.items[0].pid;
+    if (load->came.from_ns > program->ended_ns)
+        return false;
+    if (!held->is_inherited)
+        return is_makers || load->pid == program->own_pid;
+    if (is_makers && load->pid != program->own_pid)
+        return !program->parent && load->came.until_ns <= program->born.until_ns;
+    return load->pid == program->own_pid && load->came.until_ns >= program->born.from_ns;
+}
+
+/* Until then the dump has all that there was. */
+static int64_t complete_until_ns(const struct jitdump *dump)
+{
+    return dump->loads.len ? dump->loads.items[dump->loads.len - 1].came.until_ns : INT64_MIN;
+}
+
+static void add_unlisted(const struct reading *reading, uint64_t addr, uint64_t size,
+                         const struct jitdump *dump)
+{
+    struct code_version version = { { complete_until_ns(dump), INT64_MAX }, CODE_UNLISTED };
+    code_history_add(&reading->sources->dumps, addr, size, version, reading->budget);
+}
+
+static void read_dump(const struct reading *reading, const struct held_jitdump *held)
+{
+    struct jit_sources *sources = reading->sources;
+    const struct jitdump *dump = held->dump;
+    for (uint32_t i = 0; i < dump->loads.len && budget_allows(reading->budget, 16); i++) {
+        const struct jitdump_load *load = &dump->loads.items[i];
+        if (!code_history_wants(&sources->dumps, load->addr, load->size) ||
+            !is_own_load(reading->program, held, load))
+            continue;
+        struct code_version version = { load->came, CODE_UNLISTED, !load->has_time, dump, i };
+        if (load->name != JITDUMP_VACATED)
+            version.name =
+                interner_add_text(&sources->names, interner_bytes(&dump->names, load->name));
+        code_history_add(&sources->dumps, load->addr, load->size, version, reading->budget);
+    }
+    const char *fault =
+        dump->is_behind || reading->budget->is_spent ? "takes too long to read" : dump->fault;
+    if (!fault)
+        return;
+    add_unlisted(reading, 0, UINT64_MAX, dump);
+    free(sources->dump_fault);
+    sources->dump_fault = alloc_printf("%s %s", dump->path, fault);
+}
+
+/* Replaces the history with what it had at the fork. */
+static void keep_inherited(struct code_history *history, struct time_span fork, int64_t since_ns,
+                           struct budget *budget)
+{
+    struct code_history parents = *history;
+    *history = (struct code_history){ parents.addrs, since_ns };
+    for (size_t i = 0; parents.versions && i < parents.addrs.len; i++) {
+        struct code_version *found;
+        uint32_t name = code_history_find(&parents, i, fork, false, &found);
+        struct code_version version = found ? *found : (struct code_version){ .name = name };
+        version.came = (struct time_span){ INT64_MIN, INT64_MIN };
+        if (name != CODE_UNLISTED)
+            code_history_add(history, parents.addrs.items[i], 1, version, budget);
+    }
+    code_history_clear(&parents);
+}
+
+static void read_program(struct jit_sources *sources, struct jit_program *program, bool is_shared,
+                         int64_t since_ns, struct budget *budget)
+{
+    if (program->parent && is_shared) {
+        read_program(sources, program->parent, true, since_ns, budget);
+    } else if (program->parent && program->own_pid) {
+        read_program(sources, program->parent, false, program->born.from_ns, budget);
+        keep_inherited(&sources->maps, program->born, since_ns, budget);
+        keep_inherited(&sources->dumps, program->born, since_ns, budget);
+    }
+    sources->maps.since_ns = sources->dumps.since_ns = since_ns;
+    AUTO_CLOSE int fd = jit_program_look(program, budget);
+    struct reading reading = { sources, program, budget };
+    sources->map_fault = read_maps(&reading, fd);
+    /* A map that cannot be read may have given inherited addresses to other code. */
+    if (program->map_refusal)
+        code_history_clear(&sources->maps);
+    vec_for_each(held, &program->dumps)
+        read_dump(&reading, held);
+}
+
+/* Relocation and patching change some bytes of what is still the same code. */
+static bool is_other_code(const struct jit_request *request, const struct code_version *version,
+                          uint64_t addr)
+{
+    const struct jitdump_load *load = &version->dump->loads.items[version->load];
+    uint8_t logged[COMPARED_BYTES], now[COMPARED_BYTES];
+    size_t size = MIN(load->size, COMPARED_BYTES), differences = 0;
+    uint64_t offset = MIN(addr - load->addr, load->size - size);
+    if (!jitdump_read_code(version->dump, load, offset, logged, size) ||
+        memcmp(logged, logged + 1, size - 1) == 0 ||
+        !request->read_memory(request->context, load->addr + offset, now, size))
+        return false;
+    for (size_t i = 0; i < size; i++)
+        differences += logged[i] != now[i];
+    return differences > size / 2;
+}
+
+/* A living writer may hold records in its buffer, as node does up to 2 MiB. Where its memory shows
+ * other code than the last that it has listed, that name is no longer certain. */
+static void doubt_replaced_code(const struct reading *reading, const struct jit_request *request)
+{
+    const struct code_history *history = &reading->sources->dumps;
+    for (size_t i = 0; history->versions && i < history->addrs.len; i++) {
+        const vec_code_version *versions = &history->versions[i];
+        const struct code_version *last =
+            versions->len ? &versions->items[versions->len - 1] : NULL;
+        uint64_t addr = history->addrs.items[i];
+        if (last && last->dump && !last->dump->is_closed && is_other_code(request, last, addr))
+            add_unlisted(reading, addr, 1, last->dump);
+    }
+}
+
+void jit_sources_read(struct jit_sources *sources, const struct jit_request *request,
+                      struct vaddr_list addrs, struct budget *budget)
+{
+    struct jit_program *program = request->program;
+    sources->maps.addrs = sources->dumps.addrs = addrs;
+    read_program(sources, program, request->is_shared, request->since_ns, budget);
+    if (request->read_memory && program->ended_ns == INT64_MAX)
+        doubt_replaced_code(&(struct reading){ sources, program, budget }, request);
+    if (!sources->dump_fault && program->dump_refusal)
+        sources->dump_fault = alloc_string(program->dump_refusal);
+    if (budget->is_spent) {
+        code_history_clear(&sources->maps);
+        code_history_clear(&sources->dumps);
+    }
+}
