@@ -6,8 +6,8 @@
 
 #include "base/map.h"
 #include "binary/binary.h"
-#include "process/procfs.h"
 #include "jit/jit_program.h"
+#include "process/procfs.h"
 
 struct origin {
     uint32_t id; /* counts from 1 */

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/scope.h"
+#include "record/lost_records.h"
 #include "record/pace.h"
 #include "record/refusal.h"
 
@@ -92,15 +93,20 @@ static int open_timer(const struct cpus *cpus, struct cpu *cpu, uint32_t number)
 }
 
 /* Likewise. */
-static int open_cpu(const struct cpus *cpus, struct cpu *cpu, uint32_t number)
+static int open_cpu(struct cpus *cpus, struct cpu *cpu, uint32_t number)
 {
     struct perf_event_attr sideband = { .watermark = 1,
                                         .wakeup_watermark = (uint32_t)cpus->ring_size / 4,
                                         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED };
     sideband_configure(&sideband);
+    sideband.read_format |= cpus->lacks_loss_counts ? 0 : READ_FORMAT_LOST;
     *cpu = (struct cpu){ .is_open = true,
                          .timer_fd = -1,
                          .sideband_fd = open_event(&sideband, number) };
+    if (cpu->sideband_fd < 0 && errno == EINVAL && !cpus->lacks_loss_counts) {
+        cpus->lacks_loss_counts = true;
+        return open_cpu(cpus, cpu, number);
+    }
     if (cpu->sideband_fd < 0)
         return -1;
     void *ring =
@@ -135,14 +141,20 @@ static void list_online(vec_u32 *online)
 /* A CPU that goes offline switches its events off for good, even if it is back before we look. */
 static bool is_still_running(struct cpu *cpu)
 {
-    struct {
-        uint64_t count, enabled_ns;
-    } reading;
-    if (read(cpu->sideband_fd, &reading, sizeof(reading)) != sizeof(reading) ||
+    struct sideband_reading reading;
+    if (read(cpu->sideband_fd, &reading, sizeof(reading)) <= 0 ||
         reading.enabled_ns == cpu->enabled_ns)
         return false;
     cpu->enabled_ns = reading.enabled_ns;
     return true;
+}
+
+static void collect(const struct cpus *cpus, struct cpu *cpu, struct sideband *sideband)
+{
+    sideband->events_count_losses = !cpus->lacks_loss_counts;
+    if (sideband_collect(sideband, cpu->ring))
+        lost_records_count(sideband, cpu->sideband_fd, cpu->ring,
+                           (uint32_t)(cpu - cpus->list.items), &cpu->lost_records);
 }
 
 int cpus_update(struct cpus *cpus, struct sideband *sideband, struct error *err)
@@ -153,7 +165,7 @@ int cpus_update(struct cpus *cpus, struct sideband *sideband, struct error *err)
         cpus->ring_size = online.len > MANY_CPUS ? SIDEBAND_SIZE / 2 : SIDEBAND_SIZE;
     vec_for_each(cpu, &cpus->list) {
         if (cpu->is_open && !is_still_running(cpu)) {
-            sideband_collect(sideband, cpu->ring);
+            collect(cpus, cpu, sideband);
             close_cpu(cpus, cpu);
         }
     }
@@ -224,5 +236,5 @@ void cpus_collect(struct cpus *cpus, struct sideband *sideband)
 {
     vec_for_each(cpu, &cpus->list)
         if (cpu->is_open)
-            sideband_collect(sideband, cpu->ring);
+            collect(cpus, cpu, sideband);
 }

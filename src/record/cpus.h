@@ -7,7 +7,8 @@ struct cpu {
     bool is_open;
     int timer_fd, sideband_fd;
     struct perf_event_mmap_page *ring;
-    uint64_t enabled_ns; /* of the side-band event, when last read */
+    uint64_t enabled_ns;   /* of the side-band event, when last read */
+    uint64_t lost_records; /* likewise */
 };
 
 struct cpus {
@@ -20,6 +21,7 @@ struct cpus {
 
     VEC(struct cpu) list; /* by number */
     size_t ring_size;
+    bool lacks_loss_counts; /* the kernel does */
     bool is_ticking;
 
     int64_t stopped_ns;                 /* when the timers last stopped */

@@ -63,7 +63,7 @@ static int64_t queue_records(struct sideband *sideband, size_t offset)
         int64_t time_ns = (int64_t)cursor_u64(&end);
         if (header.type == PERF_RECORD_LOST) {
             cursor_u64(&body);
-            sideband->lost_records += cursor_u64(&body);
+            sideband->lost_records += sideband->events_count_losses ? 0 : cursor_u64(&body);
             /* A short record can still fit after long ones did not. A loss before the first record
              * lies in the previous gap. */
             has_hole |= complete_until_ns != 0;
@@ -79,12 +79,12 @@ static int64_t queue_records(struct sideband *sideband, size_t offset)
     return complete_until_ns;
 }
 
-void sideband_collect(struct sideband *sideband, struct perf_event_mmap_page *ring)
+bool sideband_collect(struct sideband *sideband, struct perf_event_mmap_page *ring)
 {
     const char *data = (const char *)ring + ring->data_offset;
     uint64_t tail = ring->data_tail, head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
     if (head == tail)
-        return;
+        return false;
     size_t first_offset = sideband->records.len;
     uint64_t start = tail % ring->data_size, size = head - tail;
     uint64_t before_wrap = size < ring->data_size - start ? size : ring->data_size - start;
@@ -98,8 +98,10 @@ void sideband_collect(struct sideband *sideband, struct perf_event_mmap_page *ri
      */
     uint64_t fullest = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) - tail;
     int64_t complete_until_ns = queue_records(sideband, first_offset);
-    if (fullest + MAX_RECORD_SIZE >= ring->data_size)
-        sideband_add_gap(sideband, complete_until_ns);
+    if (fullest + MAX_RECORD_SIZE < ring->data_size)
+        return false;
+    sideband_add_gap(sideband, complete_until_ns);
+    return true;
 }
 
 static int compare_events(const void *left, const void *right)

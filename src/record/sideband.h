@@ -17,15 +17,16 @@ struct sideband {
     VEC(struct sideband_event) queue;
     size_t applied;
     uint64_t lost_records;
-    uint64_t throttles; /* of the timers, which report through the same rings */
+    uint64_t throttles;       /* of the timers, which report through the same rings */
+    bool events_count_losses; /* so the records that tell of them are not counted too */
 };
 
 /* Asks for the records that this file reads. */
 void sideband_configure(struct perf_event_attr *attr);
 void sideband_free(struct sideband *sideband);
 
-/* Empties one CPU's ring into the queue. */
-void sideband_collect(struct sideband *sideband, struct perf_event_mmap_page *ring);
+/* Empties one CPU's ring into the queue. True if it may have lost records. */
+bool sideband_collect(struct sideband *sideband, struct perf_event_mmap_page *ring);
 /* Notes that records may be missing from that time until now. */
 void sideband_add_gap(struct sideband *sideband, int64_t from_ns);
 /* Call after collecting, and before applying. */

@@ -2,9 +2,9 @@
  */
 #pragma once
 
+#include "jit/jit_sources.h"
 #include "profile/profile.h"
 #include "symbols/gaps.h"
-#include "jit/jit_sources.h"
 
 struct jit_names;
 

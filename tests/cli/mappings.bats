@@ -81,3 +81,20 @@ MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memf
         assert_that "$(total out.folded afterwards) > 100"
     done
 }
+
+@test "records that are lost at the very end are counted, and blamed for the cut stacks" {
+    # shellcheck disable=SC2016 # for the inner shell
+    background "$HOTWALK" record -o out.folded --stats stats.json -- taskset -c 0 sh -c \
+        'echo $$ >pid; until test -e go; do sleep 0.02; done; ./remapping churn 9000; exec ./own mremap 0.2' 2>messages
+    local recorder=$!
+    wait_until test -s pid
+    kill -STOP "$recorder"
+    touch go
+    wait_until grep -q '^State:.Z' "/proc/$(<pid)/status"
+    kill -CONT "$recorder"
+    wait "$recorder"
+    # The CPU's ring holds some 3,000 of them.
+    assert_that "$(jq .lost_mapping_records stats.json) >= 5000"
+    says 'records of new processes and mappings were lost'
+    says 'mapping records may be among those lost'
+}
