@@ -20,6 +20,7 @@ struct reading {
     struct jit_sources *sources;
     struct jit_program *program;
     struct budget *budget;
+    bool is_for_child; /* so only what it had at the fork matters */
     const struct perf_map_file *map;
 };
 
@@ -63,7 +64,7 @@ static void add_line(void *context, const struct perf_map_line *line)
         (is_first && program->follows_jit_program && step->written_ns < program->born.from_ns);
     if (!may_be_anothers)
         version.name = interner_add_text(&reading->sources->names, line->name);
-    if (is_first && step->written_ns > program->ended_ns - LAST_MOMENT_NS)
+    if (is_first && !reading->is_for_child && step->written_ns > program->ended_ns - LAST_MOMENT_NS)
         version.came.from_ns = INT64_MIN;
     code_history_add(history, line->addr, line->size, version, reading->budget);
 }
@@ -163,19 +164,21 @@ static void keep_inherited(struct code_history *history, struct time_span fork, 
     code_history_clear(&parents);
 }
 
-static void read_program(struct jit_sources *sources, struct jit_program *program, bool is_shared,
-                         int64_t since_ns, struct budget *budget)
+static void read_program(struct reading reading, bool is_shared, int64_t since_ns)
 {
+    struct jit_sources *sources = reading.sources;
+    struct jit_program *program = reading.program;
+    struct budget *budget = reading.budget;
+    struct reading parents = { sources, program->parent, budget, .is_for_child = !is_shared };
     if (program->parent && is_shared) {
-        read_program(sources, program->parent, true, since_ns, budget);
+        read_program(parents, true, since_ns);
     } else if (program->parent && program->own_pid) {
-        read_program(sources, program->parent, false, program->born.from_ns, budget);
+        read_program(parents, false, program->born.from_ns);
         keep_inherited(&sources->maps, program->born, since_ns, budget);
         keep_inherited(&sources->dumps, program->born, since_ns, budget);
     }
     sources->maps.since_ns = sources->dumps.since_ns = since_ns;
     AUTO_CLOSE int fd = jit_program_look(program, budget);
-    struct reading reading = { sources, program, budget };
     sources->map_fault = read_maps(&reading, fd);
     /* A map that cannot be read may have given inherited addresses to other code. */
     if (program->map_refusal)
@@ -221,9 +224,10 @@ void jit_sources_read(struct jit_sources *sources, const struct jit_request *req
 {
     struct jit_program *program = request->program;
     sources->maps.addrs = sources->dumps.addrs = addrs;
-    read_program(sources, program, request->is_shared, request->since_ns, budget);
+    struct reading reading = { sources, program, budget };
+    read_program(reading, request->is_shared, request->since_ns);
     if (request->read_memory && program->ended_ns == INT64_MAX)
-        doubt_replaced_code(&(struct reading){ sources, program, budget }, request);
+        doubt_replaced_code(&reading, request);
     if (!sources->dump_fault && program->dump_refusal)
         sources->dump_fault = alloc_string(program->dump_refusal);
     if (budget->is_spent) {

@@ -11,6 +11,7 @@ enum {
     PAGE_BYTES = 4096,
     MAX_GAP_BYTES = 4 << 20,  /* between a file's segments, if each is aligned for huge pages */
     COMPARED_PAGES = 8,       /* of one copy */
+    MIN_COMPARED_BYTES = 16,  /* so that a breakpoint is not most of them */
     MIN_DISTINCT_BYTES = 8,   /* fewer are padding, which proves nothing */
     MAX_READ_BYTES = 4 << 20, /* in one look at a process */
 };
@@ -60,7 +61,8 @@ static enum likeness compare_leaf(const struct user_snapshot *snapshot, const st
     if (memcmp(snapshot->code, not_copied, sizeof(not_copied)) == 0)
         return LIKENESS_UNKNOWN;
     /* The next page may be another mapping's. */
-    size_t size = MIN(sizeof(snapshot->code), PAGE_BYTES - ip % PAGE_BYTES);
+    size_t size =
+        MIN(sizeof(snapshot->code), MAX(MIN_COMPARED_BYTES, PAGE_BYTES - ip % PAGE_BYTES));
     return compare_code(binary, ip - bias, snapshot->code, size);
 }
 
@@ -138,17 +140,22 @@ static const struct mapping_report *report_at(const struct look *look, uint64_t 
     return NULL;
 }
 
-static bool memory_is_copy(struct look *look, const struct mapping *copy, uint64_t bias)
+static bool read_memory(struct look *look, uint64_t addr, void *bytes, size_t size)
 {
     const struct process *process = look->process;
     if (!look->memory)
         look->memory = memory_open(
             &(struct memory_owner){ process->pid, process->first_stack_top, look->start_ns });
+    return look->memory && memory_read(look->memory, addr, bytes, size, &look->budget);
+}
+
+static bool memory_is_copy(struct look *look, const struct mapping *copy, uint64_t bias)
+{
     uint64_t step = roundup((copy->end_addr - copy->start_addr) / COMPARED_PAGES, PAGE_BYTES);
     bool is_same = false;
-    for (uint64_t addr = copy->start_addr; look->memory && addr < copy->end_addr; addr += step) {
+    for (uint64_t addr = copy->start_addr; addr < copy->end_addr; addr += step) {
         uint8_t page[PAGE_BYTES];
-        if (!memory_read(look->memory, addr, page, sizeof(page), &look->budget))
+        if (!read_memory(look, addr, page, sizeof(page)))
             return false;
         /* The first page may begin before the segment does. */
         if (binary_bytes_at(copy->origin->binary, addr - bias).failed)
@@ -278,8 +285,10 @@ static bool is_file_of(const struct mapping_report *report, const struct mapping
 
 /* The leaf is not the code of the file that was mapped there. */
 static bool replace_file(struct processes *processes, struct process *process,
-                         struct mapping *mapping, uint64_t ip, int64_t time_ns)
+                         struct mapping *mapping, const struct user_snapshot *snapshot,
+                         int64_t time_ns)
 {
+    uint64_t ip = snapshot->registers[REGISTER_IP];
     /* It is our bytes that have changed. */
     if (!binary_is_intact(mapping->origin->binary)) {
         mapping->is_checked = true;
@@ -290,8 +299,10 @@ static bool replace_file(struct processes *processes, struct process *process,
     AUTO(look_end) struct look look = { 0 };
     const struct mapping_report *now =
         !mapping->is_copy && look_begin(&look, processes, process) ? report_at(&look, ip) : NULL;
-    /* The program has patched its own code. */
-    if (now && is_file_of(now, mapping)) {
+    /* The program has patched its own code, rather than loaded the file again since. */
+    uint8_t code[MIN_COMPARED_BYTES];
+    if (now && is_file_of(now, mapping) && read_memory(&look, ip, code, sizeof(code)) &&
+        memcmp(code, snapshot->code, sizeof(code)) == 0) {
         mapping->is_checked = true;
         return false;
     }
@@ -328,7 +339,7 @@ bool moved_text_correct(struct processes *processes, struct process *process,
     if (leaf->binary && compare_leaf(snapshot, leaf->binary, leaf->bias) == LIKENESS_OTHER) {
         struct mapping *mapping = space_find(&process->space, ip);
         if (mapping && mapping->origin->binary == leaf->binary && !mapping->is_checked &&
-            replace_file(processes, process, mapping, ip, time_ns))
+            replace_file(processes, process, mapping, snapshot, time_ns))
             return true;
     }
     return process->may_have_copies && recover_under_frames(processes, process, snapshot, frames);

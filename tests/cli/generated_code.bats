@@ -44,7 +44,7 @@ MOSTLY=0.6
 }
 
 @test "a child never has the name of what its parent generates after the fork" {
-    steps 'map 1=Other sleep ( hide 0=Unlisted x0 ) 0=Later'
+    steps 'map sleep ( hide 0=Unlisted x0 ) 0=Later'
     ran x "$UNNAMED"
 }
 
