@@ -4,6 +4,7 @@
 
 load common
 load recording
+load server
 
 setup_file() {
     build_workloads timing
@@ -121,6 +122,14 @@ record_while_it_runs() {
     unset group
 }
 
+@test "the server counts what its windows miss, and its worker keeps the old priority" {
+    background "$BIN/timing" maps 100
+    launch_server "$HOTWALK" serve -p $! -F 4999 --window 1 --listen 127.0.0.1:0
+    wait_until metric_reaches hotwalk_samples_missed_total 10
+    [[ $(cut -d ' ' -f 19 "/proc/$SERVER"/task/*/stat | sort -nu | xargs) == "-20 $(nice)" ]]
+    stop_server
+}
+
 @test "short runs, short processes and a long past raise no alarm" {
     record -F 9999 --repeat 40 -- true
     assert_no_alarm
@@ -157,19 +166,20 @@ record_while_it_runs() {
     diff seen <(printf '%s\n' '-20 -3' '-20 -3' '4 4' '0 0')
 }
 
+# record_crowd RING_SIZE [WRAPPER...]
 # hotwalk and a crowd of threads share one CPU, and the ring holds a fraction of a second.
 record_crowd() {
-    "$@" taskset -c 0 "$HOTWALK" record --ring-size 256K -o out.folded --stats stats.json -- \
+    "${@:2}" taskset -c 0 "$HOTWALK" record --ring-size "$1" -o out.folded --stats stats.json -- \
         "$BIN/timing" crowd 2000 1.5 2>errors
 }
 
 @test "among thousands of runnable threads no sample is lost" {
-    record_crowd env
+    record_crowd 256K
     [[ $(stat_of .lost) -eq 0 ]] || fail "$(<errors)"
 }
 
 @test "without CAP_SYS_NICE, a loss in a crowd is blamed on that" {
-    record_crowd setpriv --bounding-set -sys_nice
+    record_crowd 64K setpriv --bounding-set -sys_nice
     assert_that "$(stat_of .lost) > 0"
     grep -q 'were lost.*grant it CAP_SYS_NICE' errors || fail "$(<errors)"
 }
