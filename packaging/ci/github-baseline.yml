@@ -19,7 +19,7 @@ jobs:
   profile:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
 
       - name: Install hotwalk
         run: |
@@ -39,14 +39,14 @@ jobs:
         if: github.event_name == 'push'
         run: cp profile.pb.gz baseline.pb.gz
 
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v6
         if: github.event_name == 'push'
         with:
           path: baseline.pb.gz
           key: hotwalk-baseline-${{ github.sha }}
 
       # Without the base's own profile, this takes the latest one.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v6
         if: github.event_name == 'pull_request'
         with:
           path: baseline.pb.gz
@@ -66,7 +66,7 @@ jobs:
           if [ -f performance.md ]; then cat performance.md >>"$GITHUB_STEP_SUMMARY"; fi
           exit "$status"
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() && github.event_name == 'pull_request' }}
         with:
           name: performance

@@ -1,6 +1,7 @@
-# Fails a merge request that makes the benchmark slower. Both builds run in turn on one runner.
+# Fails a merge request that makes the benchmark slower. Both builds run at once on one runner.
 # Include it in .gitlab-ci.yml, and set BUILD, BENCHMARK and the variable HOTWALK_REPOSITORY.
-# The runner must start privileged containers.
+# The runner must start privileged containers. Leave out --together if two runs of the benchmark
+# would need one port or file.
 performance:
   image: debian:12
   rules:
@@ -24,7 +25,7 @@ performance:
     - (cd "$base" && sh -c "$BUILD")
     - sh -c "$BUILD"
     - >-
-      hotwalk compare --fail-above 2%
+      hotwalk compare --together --fail-above 2%
       -o performance.md -o performance.html -o performance.json
       "cd '$base' && $BENCHMARK" "$BENCHMARK"
   # An inconclusive verdict shows as a warning.
