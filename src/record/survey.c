@@ -31,11 +31,10 @@ static size_t count_runnable_threads(uint32_t pid)
     return count;
 }
 
-static bool is_our_standard_error(const struct stat *file)
+static bool is_open_as(const struct stat *file, int fd)
 {
     struct stat ours;
-    return fstat(STDERR_FILENO, &ours) == 0 && ours.st_dev == file->st_dev &&
-           ours.st_ino == file->st_ino;
+    return fstat(fd, &ours) == 0 && ours.st_dev == file->st_dev && ours.st_ino == file->st_ino;
 }
 
 static void note_written_files(struct survey *survey, uint32_t pid)
@@ -46,7 +45,11 @@ static void note_written_files(struct survey *survey, uint32_t pid)
         struct stat link, file;
         if (fstatat(dirfd(files), entry->d_name, &link, AT_SYMLINK_NOFOLLOW) < 0 ||
             !(link.st_mode & S_IWUSR) || fstatat(dirfd(files), entry->d_name, &file, 0) < 0 ||
-            !S_ISREG(file.st_mode) || !file.st_nlink || is_our_standard_error(&file))
+            !S_ISREG(file.st_mode) || !file.st_nlink)
+            continue;
+        /* What it inherits from us, such as a log, is meant to be shared. */
+        if (is_open_as(&file, STDERR_FILENO) ||
+            is_open_as(&file, (int)strtol(entry->d_name, NULL, 10)))
             continue;
         char path[PATH_MAX];
         ssize_t size = readlinkat(dirfd(files), entry->d_name, path, sizeof(path));

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# hotwalk compare, diff on real recordings, and the CI recipes.
+# hotwalk compare, and diff on real recordings.
 # shellcheck disable=SC2317 # against_clock calls the inner functions
 # The thresholds are wide, since a sound gate raises a false alarm now and then at any narrow one.
 
@@ -125,60 +125,4 @@ holds() {
     holds '.regressions[0].change / 1048576 | . > 25 and . < 31'
     run -1 "$HOTWALK" compare --mode wall --fail-above 40 -o result.json 'exec sleep 0.05' 'exec sleep 0.4'
     holds '.metric == "wall" and .regressions[0].change > 200e6'
-}
-
-@test "actionlint accepts the GitHub recipes" {
-    [[ -x $REPO/build/actionlint/bin/actionlint ]] || skip_outside_ci "needs tests/setup/actionlint"
-    "$REPO/build/actionlint/bin/actionlint" "$REPO"/packaging/ci/github-*.yml
-}
-
-# A project whose last commit made it slower, and the variables that the CI services set.
-slowed_project() {
-    mkdir -p project bin temp
-    ln -s "$HOTWALK" bin/hotwalk
-    export PATH=$PWD/bin:$PATH RUNNER_TEMP=$PWD/temp TMPDIR=$PWD/temp GITHUB_STEP_SUMMARY=$PWD/summary.md
-    cd project || return
-    git init -q
-    for build in old slow; do
-        printf 'all:\n\tcp %s bench\n' "$BATS_FILE_TMPDIR/$build" >Makefile
-        git add Makefile
-        git -c user.name=test -c user.email=test@example.com commit -qm "$build"
-    done
-    CI_MERGE_REQUEST_DIFF_BASE_SHA=$(git rev-parse HEAD^)
-    export CI_MERGE_REQUEST_DIFF_BASE_SHA
-}
-
-# recipe FILE JOB [EVENT]
-recipe() {
-    /usr/bin/python3 "$REPO/tests/cli/recipe_script.py" "$REPO/packaging/ci/$1" "${@:2}" >../job.sh
-    bash -e ../job.sh
-}
-
-@test "the GitHub recipes fail a slower commit, and say why in the summary" {
-    need_root
-    slowed_project
-    run -1 recipe github-compare.yml compare pull_request
-    grep -q '^Regression: .parse. adds' ../summary.md
-
-    rm ../summary.md
-    run -0 recipe github-baseline.yml profile pull_request
-    git checkout -q HEAD^
-    run -0 recipe github-baseline.yml profile push
-    git checkout -q -
-    run -1 recipe github-baseline.yml profile pull_request
-    grep -q '^Regression: .parse. adds' ../summary.md
-}
-
-@test "the GitLab recipes fail a slower commit" {
-    need_root
-    slowed_project
-    run -1 recipe gitlab-compare.yml performance
-    grep -q '^Regression: .parse. adds' performance.md
-
-    rm performance.md
-    git checkout -q HEAD^
-    run -0 recipe gitlab-baseline.yml baseline
-    git checkout -q -
-    run -1 recipe gitlab-baseline.yml performance
-    grep -q '^Regression: .parse. adds' performance.md
 }

@@ -1,0 +1,127 @@
+#!/usr/bin/env bats
+# How compare runs its commands: through a shell that it leaves out, and at once with --together.
+# shellcheck disable=SC2016,SC2154 # commands are for another shell, and bats's run sets stderr
+
+load common
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    compile old budget.c
+    compile slow budget.c -DPARSE_MS=50
+    compile turns turns.c -pthread
+}
+
+setup() {
+    need_root
+    cd "$BATS_TEST_TMPDIR" || return
+    cp "$BATS_FILE_TMPDIR"/{old,slow,turns} .
+}
+
+teardown() {
+    stop_background
+}
+
+holds() {
+    jq -e "$1" result.json >/dev/null || fail "not true: $1, in $(jq -c 'del(.functions)' result.json)"
+}
+
+need_two_cpus() {
+    (($(nproc) > 1)) || skip_outside_ci "needs two CPUs"
+}
+
+together() {
+    "$HOTWALK" compare --together --mode cpu -o result.json -o result.folded "$@"
+}
+
+@test "compare leaves out its own shell and that one's subshells, but not the user's" {
+    "$HOTWALK" compare --mode wall --repeat 2 -o result.folded 'sleep 0.1; true' '(sleep 0.1; true) | cat'
+    grep -q '^sleep' result.folded
+    run -1 grep -E '^sh;' result.folded
+
+    local loop='i=0; while [ $i -lt 40000 ]; do i=$((i + 1)); done'
+    echo "$loop" >loop.sh
+    "$HOTWALK" compare --mode cpu --repeat 1 --warmup 0 -o result.json "$loop" 'sh loop.sh'
+    holds '.base.samples == 0 and .new.samples > 10 and any(.notes[]; test("shell code"))'
+}
+
+@test "together, each process tree keeps its own samples, and their sum is the kernel's" {
+    run -1 together --fail-above 10% --repeat 6 './old; ./old' 'sleep 0.02; ./slow; env ./slow'
+    holds '.regressions[0].function == "parse" and (.regressions[0].change | . > 50e6 and . < 70e6)'
+    # The rest is the shell's.
+    holds '.cpu_time.base - .total.base | . >= -1e4 and . < 5e6'
+    holds '.functions[] | select(.function == "load") | .total | [.base, .new] | all(. > 35e6 and . < 50e6)'
+}
+
+@test "together, a process that outlives its parent still counts" {
+    together --repeat 2 './turns 1 200' '(./turns 1 30 &); ./turns 1 200'
+    holds '.total.new - .cpu_time.new > 20e6'
+}
+
+@test "together, a Python function is named" {
+    printf '%s\n' 'import sys, time' 'def spin(seconds):' '    end = time.process_time() + seconds' \
+        '    while time.process_time() < end: sum(range(999))' 'def load(): spin(0.06)' \
+        'def parse(): spin(float(sys.argv[1]))' 'load(); parse()' >job.py
+    run -1 together --fail-above 10% --repeat 6 '/usr/bin/python3 job.py 0.03' '/usr/bin/python3 job.py 0.08'
+    holds '.regressions[0].function | startswith("parse")'
+}
+
+@test "together, sequential commands share one CPU, get no signal, and start first in turn" {
+    run -0 --separate-stderr together --repeat 2 './turns 1 50' './turns 1 50'
+    [[ $(grep -c '^cpus 1 continued 0$' <<<"$stderr") -ge 4 ]]
+    # A shell's PID says which was started first.
+    together --repeat 4 'echo $$ >>a' 'echo $$ >>b'
+    [[ $(paste a b | awk 'NR > 1 { printf "%s", $1 < $2 ? "A" : "B" }') == ABAB ]]
+}
+
+@test "together, parallel commands keep every CPU and take turns, also in a group of their own" {
+    need_two_cpus
+    run -0 --separate-stderr together --repeat 2 './turns 2 100' 'timeout 60 ./turns 2 130'
+    [[ $(awk -v all="$(nproc)" '$1 == "cpus" && $2 == all && $4 >= 3' <<<"$stderr" | wc -l) == 4 ]]
+    holds '.total.change | . > 45e6 and . < 80e6'
+}
+
+is_stopped() {
+    [[ -s $1 && $(ps -o stat= -p "$(<"$1")") == T* ]]
+}
+
+is_gone() {
+    [[ $(ps -o stat= -p "$(<"$1")") =~ ^(Z.*)?$ ]]
+}
+
+@test "together, no process is left, stopped or not, however hotwalk ends" {
+    need_two_cpus
+    # Short in the survey, and then long.
+    echo '[ -e $1.seen ] || { touch $1.seen; exec ./turns 2 50; }; echo $$ >$1; exec ./turns 2 20000' >job
+    local signal pid
+    for signal in KILL KILL-group TERM INT; do
+        rm -f a b ./*.seen
+        background env --default-signal=INT setsid "$HOTWALK" compare --together --mode cpu 'sh job a' 'setsid -w sh job b'
+        pid=$!
+        wait_until is_stopped a
+        wait_until is_stopped b
+        if [[ $signal == *-group ]]; then kill -KILL -- "-$pid"; else kill "-$signal" "$pid"; fi
+        wait "$pid" || true
+        SECONDS=0
+        wait_until is_gone a
+        wait_until is_gone b
+        # They would have ended by themselves after 20 s.
+        ((SECONDS < 15))
+    done
+}
+
+@test "together, a collision is told from a command that fails by itself" {
+    local server="./turns 1 50 hotwalk-test-$$ 2>/dev/null"
+    refuses 2 'failed beside the other.*same port.*leave out --together' together "$server" "$server"
+    refuses 2 'new command.*status 1; mend it' together true '[ ! -e once ] && touch once'
+
+    together --repeat 1 './turns 1 50 >out' './turns 1 50 >out'
+    holds 'any(.notes[]; test("both commands write to .*/out"))'
+    together --repeat 1 './turns 1 50 <old >one' './turns 1 50 <old >two' 2>log
+    holds 'all(.notes[]; test("both commands") | not)'
+}
+
+@test "--together refuses what it cannot measure" {
+    refuses 2 'whole runs' "$HOTWALK" compare --together -d 1s 'touch ran' true
+    refuses 2 'CPU time' "$HOTWALK" compare --together --mode wall 'touch ran' true
+    [[ ! -e ran ]]
+}
