@@ -23,3 +23,9 @@ struct changes {
 void changes_find(struct changes *changes, const struct diff *diff,
                   const struct run_checks *checks);
 void changes_free(struct changes *changes);
+
+/* Runs that were made together have no wall time of their own. */
+static inline bool changes_know_usage(const struct changes *changes, enum usage usage)
+{
+    return changes->has_usage && (usage != USAGE_WALL || changes->usage[usage].cost[SIDE_BASE] > 0);
+}

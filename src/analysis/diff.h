@@ -79,6 +79,7 @@ struct diff {
     vec_finding regressions; /* the worst first */
     vec_finding suspects;    /* what an inconclusive verdict is about */
     bool is_firm;            /* more runs are unlikely to change the verdict */
+    bool has_open_checks;    /* those of whole runs, such as of waiting, need more runs */
     size_t runs_needed;      /* a side, to settle an inconclusive verdict; 0 if runs will not do */
 
     struct estimate total; /* as measured */

@@ -77,6 +77,7 @@ static void add_to_verdict(struct diff *diff, const struct run_check *check, enu
                            bool is_firm)
 {
     bool had_regression = diff->verdict == VERDICT_REGRESSION;
+    diff->has_open_checks |= !is_firm;
     if (check->verdict == VERDICT_REGRESSION) {
         growth_site_find(&check->basis, &check->total, cause, &diff->regressions);
         findings_free(&diff->suspects);

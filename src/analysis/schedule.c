@@ -10,6 +10,13 @@ size_t schedule_next_look(const struct schedule *schedule, size_t pairs)
     return schedule->is_fixed || next + next / 8 >= schedule->limit ? schedule->limit : next;
 }
 
+size_t schedule_next_alone(const struct schedule *schedule, size_t pairs)
+{
+    return pairs || schedule->is_fixed || schedule->limit < SCHEDULE_FIRST_ALONE
+               ? schedule_next_look(schedule, pairs)
+               : SCHEDULE_FIRST_ALONE;
+}
+
 double schedule_alpha(const struct schedule *schedule, bool is_last)
 {
     size_t early_looks = 0;

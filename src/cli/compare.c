@@ -48,7 +48,7 @@ static int report_interruption(const struct compare_settings *settings,
     return error_set(err,
                      "interrupted after %zu of at most %zu runs of each command; the report "
                      "holds those, and --max-runs sets a lower limit",
-                     contest->pairs, contest->schedule.limit);
+                     contest_main_series(contest)->pairs, contest->schedule.limit);
 }
 
 static int hold_contest(const struct compare_settings *settings, struct contest *contest,
@@ -56,26 +56,28 @@ static int hold_contest(const struct compare_settings *settings, struct contest 
 {
     if (contest_warm_up(contest, err) < 0)
         return -1;
-    for (;;) {
-        int is_last = contest_run_to_next_look(contest, err);
+    const struct series *judged = contest_main_series(contest);
+    for (bool has_open_checks = settings->judges_waiting;;) {
+        int is_last = contest_run_to_next_look(contest, has_open_checks, err);
         const struct run_options *run = &settings->contest.run;
         AUTO(trial_free)
         struct trial trial = {
             .titles = { contest->commands[SIDE_BASE], contest->commands[SIDE_NEW] },
-            .timed_profiles = settings->judges_waiting ? contest->sums : NULL,
+            .timed_profiles = settings->judges_waiting ? contest->alone.sums : NULL,
             .runs_are_cut = run->delay_ns || run->duration_ns || run->paused,
         };
         if (is_last < 0 ||
-            (contest->pairs && trial_judge(&trial, &settings->gate, contest->sums, true,
-                                           schedule_alpha(&contest->schedule, is_last), err) < 0))
+            (judged->pairs && trial_judge(&trial, &settings->gate, judged->sums, true,
+                                          schedule_alpha(&contest->schedule, is_last), err) < 0))
             return -1;
         if (contest->is_interrupted)
             return report_interruption(settings, contest, &trial, outputs, err);
         if (is_last || schedule_stops(trial.diff))
             return trial_report(&trial, &settings->gate, outputs, err);
+        has_open_checks = settings->judges_waiting && trial.diff->has_open_checks;
         if (!isatty(STDERR_FILENO))
             message_print("still open after %zu runs of each command; going on to %zu",
-                          contest->pairs, schedule_next_look(&contest->schedule, contest->pairs));
+                          judged->pairs, schedule_next_look(&contest->schedule, judged->pairs));
     }
 }
 
@@ -102,14 +104,19 @@ static int start_contest(struct compare_settings *settings, struct contest *cont
                          struct error *err)
 {
     struct recorder_options *options = &settings->recorder;
-    settings->judges_waiting =
-        !options->modes.len && !settings->gate.shaping.metric && !settings->contest.together;
+    const char *metric = settings->gate.shaping.metric;
+    bool together = settings->contest.together;
+    if (together && (options->modes.len > 1 || !mode_list_has(&options->modes, MODE_CPU) ||
+                     (metric && strcmp(metric, "cpu") != 0)))
+        return error_set(err, "--together sharpens only the comparison of CPU time; leave out "
+                              "either it, or --mode and --metric");
+    settings->judges_waiting = !options->modes.len && !metric;
     contest->waiting =
         (struct waiting_options){ .keeps_times = options->timeline,
                                   .keeps_all_threads = gate_narrows(&settings->gate) };
     if (!options->modes.len)
         options->modes = (struct mode_list){ { MODE_CPU }, 1 };
-    if (settings->gate.fail_memory_above.is_given && !settings->contest.together)
+    if (settings->gate.fail_memory_above.is_given && (!together || settings->judges_waiting))
         add_mode(&options->modes, MODE_MEMORY);
     const struct recorder_options without_waiting = *options;
     if (settings->judges_waiting)
@@ -127,7 +134,7 @@ static int write_stats(const struct contest *contest, struct outfile *file, stru
 {
     AUTO(profile_freep) struct profile *both = profile_new();
     for_each_side(side)
-        if (profile_merge(both, contest->sums[side], err) < 0)
+        if (profile_merge(both, contest_main_series(contest)->sums[side], err) < 0)
             return -1;
     return stats_write(file, both, err);
 }
@@ -169,7 +176,7 @@ const struct subcommand compare_subcommand = {
     .usage = "[OPTIONS] 'BASE COMMAND' 'NEW COMMAND'",
     .examples =
         "  sudo hotwalk compare './old input.txt' './new input.txt'\n"
-        "  sudo hotwalk compare --fail-above 2% -o summary.md base/bench new/bench\n"
+        "  sudo hotwalk compare --together --fail-above 1% -o summary.md base/bench new/bench\n"
         "  sudo hotwalk compare --mode memory --metric peak 'python3 a.py' 'python3 b.py'\n",
     .groups = groups,
     .settings_size = sizeof(struct compare_settings),

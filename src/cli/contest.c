@@ -1,18 +1,13 @@
-/* Runs the commands in the schedule's order, and refuses runs that failed. */
+/* Reads the options for the runs, and says which pairs run before each look. */
 #include "cli/contest.h"
 
 #include <sys/param.h>
-#include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/number.h"
-#include "cli/message.h"
-#include "cli/subcommand.h"
+#include "cli/contest_pair.h"
 #include "process/procfs.h"
-#include "profile/command_run.h"
-#include "profile/merge.h"
-#include "record/together.h"
 
 enum {
     DEFAULT_HZ = 999,
@@ -63,11 +58,6 @@ const struct option contest_options[] = {
     { 0 },
 };
 
-static const char *side_name(enum side side)
-{
-    return side == SIDE_BASE ? "base" : "new";
-}
-
 static int take_commands(struct contest *contest, const struct arguments *arguments,
                          struct error *err)
 {
@@ -110,7 +100,11 @@ static int plan_runs(struct contest *contest, struct error *err)
 int contest_plan(struct contest *contest, const struct contest_settings *settings,
                  const struct arguments *arguments, struct error *err)
 {
-    *contest = (struct contest){ settings, .sums = { profile_new(), profile_new() } };
+    contest->settings = settings;
+    for_each_side(side) {
+        contest->alone.sums[side] = profile_new();
+        contest->together.sums[side] = profile_new();
+    }
     if (take_commands(contest, arguments, err) < 0 || plan_runs(contest, err) < 0)
         return -1;
     if (settings->run.paused && settings->run.delay_ns)
@@ -133,11 +127,6 @@ uint32_t contest_default_hz(const struct contest_settings *settings)
 int contest_start(struct contest *contest, const struct recorder_options *options,
                   struct error *err)
 {
-    const struct mode_list *modes = &options->modes;
-    if (contest->settings->together && (modes->len > 1 || !mode_list_has(modes, MODE_CPU)))
-        return error_set(
-            err,
-            "--together sharpens only the comparison of CPU time; leave out either it or --mode");
     run_hold_signals();
     contest->recorder = recorder_new(options, err);
     return contest->recorder ? 0 : -1;
@@ -146,182 +135,47 @@ int contest_start(struct contest *contest, const struct recorder_options *option
 void contest_free(struct contest *contest)
 {
     recorder_free(contest->recorder);
+    free(contest->notice);
     for_each_side(side) {
-        profile_free(contest->sums[side]);
+        profile_free(contest->alone.sums[side]);
+        profile_free(contest->together.sums[side]);
         survey_free(&contest->surveys[side]);
     }
 }
 
-/* A run that fails has usually done less, and must not count as a faster one. */
-static int check_run(const struct contest *contest, enum side side, const struct run_result *result,
-                     struct error *err)
+static bool is_out_of_time(const struct contest *contest, size_t pairs)
 {
-    const char *command = contest->commands[side];
-    int status = result->wait_status;
-    if (result->exec_errno) {
-        errno = result->exec_errno;
-        return error_from_errno(err, "cannot start sh for the %s command", side_name(side));
-    }
-    if (result->end == RUN_TIME_UP || (WIFEXITED(status) && WEXITSTATUS(status) == 0))
-        return 0;
-    if (WIFSIGNALED(status))
-        return error_set(err,
-                         "the %s command '%.300s' was ended by a signal (%s); mend it, since "
-                         "only whole runs can be compared",
-                         side_name(side), command, strsignal(WTERMSIG(status)));
-    bool never_ran =
-        WEXITSTATUS(status) == EXIT_NOT_FOUND || WEXITSTATUS(status) == EXIT_CANNOT_RUN;
-    return error_set(err, "the %s command '%.300s' failed with status %d; %s", side_name(side),
-                     command, WEXITSTATUS(status),
-                     never_ran ? "check that its program exists and can be run"
-                               : "mend it, or end it in '|| true' if that status is expected");
+    return !contest->schedule.is_fixed && pairs >= SCHEDULE_FIRST_LOOK && pairs % 2 == 0 &&
+           clock_monotonic_ns() >= contest->deadline_ns;
 }
 
-enum purpose {
-    PURPOSE_SURVEY,
-    PURPOSE_WARM_UP,
-    PURPOSE_COUNT,
-};
-
-enum {
-    SHELL_WORDS = 4
-};
-
-static struct command command_of(const struct contest *contest, enum side side,
-                                 char *argv[static SHELL_WORDS])
+/* Adds pairs until the series has `goal`. Returns 1 if time or a signal ends the comparison. */
+static int extend(struct contest *contest, enum pair_kind kind, size_t goal, struct error *err)
 {
-    char *words[SHELL_WORDS] = { "/bin/sh", "-c", (char *)contest->commands[side] };
-    memcpy(argv, words, sizeof(words));
-    return (struct command){ argv, .as_root = contest->settings->as_root, .quiet = true,
-                             .is_shell = true };
-}
-
-static struct profile *take_recording(const struct contest *contest,
-                                      const struct run_result *result)
-{
-    if (result->left_processes)
-        recorder_add_notice(contest->recorder, "a command left processes at work, whose cost is "
-                                               "not all counted; wait for them in the command");
-    return recorder_take(contest->recorder);
-}
-
-/* Leaves `*profile` NULL if a signal came. */
-static int run_alone(struct contest *contest, enum side side, enum purpose purpose,
-                     struct profile **profile, struct error *err)
-{
-    char *argv[SHELL_WORDS];
-    struct command command = command_of(contest, side, argv);
-    struct run_result result = { 0 };
-    if ((purpose == PURPOSE_SURVEY
-             ? survey_record(&contest->surveys[side], contest->recorder, &command, &result, err)
-             : run_record(contest->recorder, &command, &contest->settings->run, &result, err)) < 0)
-        return -1;
-    contest->is_interrupted = result.end == RUN_INTERRUPTED;
-    if (contest->is_interrupted)
-        return 0;
-    if (check_run(contest, side, &result, err) < 0)
-        return -1;
-    AUTO(profile_freep) struct profile *recording = take_recording(contest, &result);
-    AUTO(profile_freep) struct profile *measured = NULL;
-    if (profile_find_metric(recording, METRIC_WALL) >= 0)
-        measured = waiting_measure(recording, contest->waiting);
-    *profile = command_run_alone(measured ? measured : recording);
-    return 0;
-}
-
-static int run_in_sequence(struct contest *contest, enum purpose purpose,
-                           struct profile *profiles[SIDE_COUNT], struct error *err)
-{
-    for (size_t turn = 0; turn < SIDE_COUNT && !contest->is_interrupted; turn++) {
-        enum side side = schedule_side(contest->pairs, turn);
-        if (purpose == PURPOSE_COUNT)
-            message_progress("hotwalk: run %zu of at most %zu: %s", contest->pairs + 1,
-                             contest->schedule.limit, side_name(side));
-        else
-            message_progress("hotwalk: warming up: %s", side_name(side));
-        if (run_alone(contest, side, purpose, &profiles[side], err) < 0)
+    const struct series *series = kind == PAIR_TOGETHER ? &contest->together : &contest->alone;
+    while (series->pairs < goal) {
+        if (contest_run_pair(contest, kind, err) < 0)
             return -1;
-    }
-    return 0;
-}
-
-/* `err` says how the command failed. A run without the other one tells whose fault that is. */
-static int explain_failure(struct contest *contest, enum side side, struct error *err)
-{
-    AUTO(profile_freep) struct profile *profile = NULL;
-    if (run_alone(contest, side, PURPOSE_WARM_UP, &profile, err) < 0 || !profile)
-        return -1;
-    return error_set(err,
-                     "the %s command '%.300s' failed beside the other, and works alone; they "
-                     "probably need the same port, file or lock, so give each its own, or leave "
-                     "out --together",
-                     side_name(side), contest->commands[side]);
-}
-
-static int run_together(struct contest *contest, struct profile *profiles[SIDE_COUNT],
-                        struct error *err)
-{
-    message_progress("hotwalk: run %zu of at most %zu: both", contest->pairs + 1,
-                     contest->schedule.limit);
-    char *argv[SIDE_COUNT][SHELL_WORDS];
-    struct command commands[SIDE_COUNT];
-    for (size_t turn = 0; turn < SIDE_COUNT; turn++)
-        commands[turn] = command_of(contest, schedule_side(contest->pairs, turn), argv[turn]);
-    enum sharing sharing =
-        together_choose_sharing(survey_is_parallel(&contest->surveys[SIDE_BASE]) ||
-                                survey_is_parallel(&contest->surveys[SIDE_NEW]));
-    struct together_result result;
-    if (together_record(contest->recorder, commands, sharing, &result, err) < 0)
-        return -1;
-    contest->is_interrupted = result.runs[0].end == RUN_INTERRUPTED;
-    if (contest->is_interrupted)
-        return 0;
-    for (size_t turn = 0; turn < SIDE_COUNT; turn++) {
-        enum side side = schedule_side(contest->pairs, turn);
-        if (check_run(contest, side, &result.runs[turn], err) < 0)
-            return explain_failure(contest, side, err);
-    }
-    AUTO(profile_freep) struct profile *recording = take_recording(contest, &result.runs[0]);
-    profile_set_fact(recording, FACT_TOGETHER, sharing == SHARING_STOPS ? "stops" : "one_cpu");
-    struct profile *parts[SIDE_COUNT];
-    command_run_split(recording, result.usage, result.usage_is_whole, parts);
-    for (size_t turn = 0; turn < SIDE_COUNT; turn++)
-        profiles[schedule_side(contest->pairs, turn)] = parts[turn];
-    return 0;
-}
-
-static int run_pair(struct contest *contest, enum purpose purpose, struct error *err)
-{
-    struct profile *profiles[SIDE_COUNT] = { 0 };
-    int result = purpose == PURPOSE_COUNT && contest->settings->together
-                     ? run_together(contest, profiles, err)
-                     : run_in_sequence(contest, purpose, profiles, err);
-    bool counts = purpose == PURPOSE_COUNT && profiles[SIDE_BASE] && profiles[SIDE_NEW];
-    for_each_side(side) {
-        if (counts && result == 0)
-            result = profile_merge(contest->sums[side], profiles[side], err);
-        profile_free(profiles[side]);
-    }
-    contest->pairs += counts;
-    return result;
-}
-
-static bool is_out_of_time(const struct contest *contest)
-{
-    return !contest->schedule.is_fixed && contest->pairs >= SCHEDULE_FIRST_LOOK &&
-           contest->pairs % 2 == 0 && clock_monotonic_ns() >= contest->deadline_ns;
-}
-
-int contest_run_to_next_look(struct contest *contest, struct error *err)
-{
-    size_t goal = schedule_next_look(&contest->schedule, contest->pairs);
-    do {
-        if (run_pair(contest, PURPOSE_COUNT, err) < 0)
-            return -1;
-        if (contest->is_interrupted || is_out_of_time(contest))
+        if (contest->is_interrupted || is_out_of_time(contest, series->pairs))
             return 1;
-    } while (contest->pairs < goal);
-    return contest->pairs >= contest->schedule.limit;
+    }
+    return 0;
+}
+
+int contest_run_to_next_look(struct contest *contest, bool needs_runs_alone, struct error *err)
+{
+    const struct schedule *schedule = &contest->schedule;
+    bool together = contest->settings->together;
+    size_t goal = schedule_next_look(schedule, contest_main_series(contest)->pairs);
+    if (together && needs_runs_alone) {
+        if (extend(contest, PAIR_ALONE, schedule_next_alone(schedule, contest->alone.pairs), err) <
+            0)
+            return -1;
+        if (contest->is_interrupted)
+            return 1;
+    }
+    int status = extend(contest, together ? PAIR_TOGETHER : PAIR_ALONE, goal, err);
+    return status ? status : goal >= schedule->limit;
 }
 
 int contest_warm_up(struct contest *contest, struct error *err)
@@ -330,19 +184,18 @@ int contest_warm_up(struct contest *contest, struct error *err)
     size_t warmups = given->is_given ? given->value : DEFAULT_WARMUPS;
     /* The survey serves as a warm-up, and is needed even where none is. */
     bool surveys = contest->settings->together;
-    if (surveys && run_pair(contest, PURPOSE_SURVEY, err) < 0)
+    if (surveys && contest_run_pair(contest, PAIR_SURVEY, err) < 0)
         return -1;
     for (size_t i = surveys; i < warmups; i++)
-        if (run_pair(contest, PURPOSE_WARM_UP, err) < 0)
+        if (contest_run_pair(contest, PAIR_WARM_UP, err) < 0)
             return -1;
     const char *path =
         survey_shared_file(&contest->surveys[SIDE_BASE], &contest->surveys[SIDE_NEW]);
     if (path) {
-        AUTO_FREE char *notice =
+        contest->notice =
             alloc_printf("both commands write to %.300s, and at once they may spoil it or wait for "
                          "each other; give each a file of its own, or leave out --together",
                          path);
-        recorder_add_notice(contest->recorder, notice);
     }
     return 0;
 }

@@ -21,15 +21,20 @@ struct contest_settings {
 /* These go into a struct contest_settings. */
 extern const struct option contest_options[];
 
+struct series {
+    struct profile *sums[SIDE_COUNT];
+    size_t pairs;
+};
+
 struct contest {
     const struct contest_settings *settings;
     const char *commands[SIDE_COUNT];
     struct schedule schedule;
     struct recorder *recorder;
     struct waiting_options waiting; /* for runs that have wall time, which need a timeline */
-    struct profile *sums[SIDE_COUNT];
+    struct series alone, together;
     struct survey surveys[SIDE_COUNT]; /* for --together */
-    size_t pairs;
+    char *notice;                      /* what they found wrong, or NULL */
     int64_t deadline_ns;
     bool is_interrupted;
 };
@@ -45,5 +50,14 @@ int contest_start(struct contest *contest, const struct recorder_options *option
 void contest_free(struct contest *contest);
 
 int contest_warm_up(struct contest *contest, struct error *err);
-/* Adds runs up to the next look. Returns 1 if that is the last one. */
-int contest_run_to_next_look(struct contest *contest, struct error *err);
+/*
+ * Adds runs up to the next look. Returns 1 if that is the last one. A sleep goes on during the
+ * other's turn, so with --together, whoever judges waiting needs runs alone too.
+ */
+int contest_run_to_next_look(struct contest *contest, bool needs_runs_alone, struct error *err);
+
+/* The runs that the schedule counts, and whose functions are compared. */
+static inline const struct series *contest_main_series(const struct contest *contest)
+{
+    return contest->settings->together ? &contest->together : &contest->alone;
+}

@@ -172,7 +172,9 @@ int trial_judge(struct trial *trial, const struct gate_settings *settings,
     trial->diff = diff_new(trial->main.inputs, &options);
     if (timed)
         run_checks_judge_time(&trial->checks, trial->diff, &time_options);
-    return settings->fail_memory_above.is_given ? judge_memory(trial, settings, profiles, err) : 0;
+    if (!settings->fail_memory_above.is_given)
+        return 0;
+    return judge_memory(trial, settings, timed ? timed : profiles, err);
 }
 
 void trial_free(struct trial *trial)

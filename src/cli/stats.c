@@ -67,7 +67,10 @@ static void add_runs(struct json *json, const struct profile *profile)
     vec_for_each(run, &profile->runs) {
         json_open_object(json);
         json_add_fixed(json_key(json, "cpu_seconds"), run->cpu_ns, NS_DECIMALS);
-        json_add_fixed(json_key(json, "wall_seconds"), run->wall_ns, NS_DECIMALS);
+        if (run->wall_ns)
+            json_add_fixed(json_key(json, "wall_seconds"), run->wall_ns, NS_DECIMALS);
+        else
+            json_add_null(json_key(json, "wall_seconds"));
         json_add_int(json_key(json, "peak_memory_bytes"), run->peak_bytes);
         json_close_object(json);
     }

@@ -359,6 +359,12 @@ void recorder_pause(struct recorder *recorder)
     wall_time_pause(&recorder->pipeline.wall, &recorder->pipeline.tally);
 }
 
+void recorder_suspend_wall_time(struct recorder *recorder, bool is_suspended)
+{
+    recorder->pipeline.has_wall_time = !is_suspended && has_mode(recorder, MODE_WALL);
+    recorder->pipeline.tally.keeps_times = !is_suspended && recorder->options->timeline;
+}
+
 int recorder_fd(const struct recorder *recorder)
 {
     return recorder->epoll_fd;
@@ -462,7 +468,7 @@ static struct profile *name_tally(struct recorder *recorder, int64_t start_ns)
     profile->start_unix_ns = clock_unix_ns() - (clock_monotonic_ns() - start_ns);
     profile->duration_ns = MAX(0, recorder->completed_ns - start_ns);
     profile->period_ns = pipeline->period_ns;
-    profile->has_timeline = recorder->options->timeline;
+    profile->has_timeline = pipeline->tally.keeps_times;
     profile->account = pipeline->tally.account;
     add_facts(recorder, profile);
     add_notices(recorder, profile);

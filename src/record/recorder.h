@@ -30,6 +30,8 @@ DEFINE_FREEP(recorder)
 
 void recorder_resume(struct recorder *recorder);
 void recorder_pause(struct recorder *recorder);
+/* Suspends wall mode and the timeline, or takes them up again. Call it paused, after a take. */
+void recorder_suspend_wall_time(struct recorder *recorder, bool is_suspended);
 
 /* Call recorder_work whenever this descriptor is readable. Timers make it so several times a
  * second. */

@@ -186,7 +186,7 @@ static void add_total_members(struct json *json, const struct comparison *compar
     }
     for (size_t i = 0; i < USAGE_COUNT; i++) {
         const struct estimate *usage = &comparison->changes->usage[i];
-        if (comparison->changes->has_usage)
+        if (changes_know_usage(comparison->changes, i))
             add_estimate(json_key(json, keys[i]), usage, usage->cost[SIDE_BASE]);
         else
             json_add_null(json_key(json, keys[i]));

@@ -257,6 +257,8 @@ size_t comparison_list_totals(const struct comparison *comparison,
                                         diff->total.cost[SIDE_BASE] };
     for (enum usage usage = 0; comparison->changes->has_usage && usage < USAGE_COUNT; usage++) {
         const struct estimate *estimate = &comparison->changes->usage[usage];
+        if (!changes_know_usage(comparison->changes, usage))
+            continue;
         rows[count++] = (struct total_row){ usage_titles[usage],
                                             usage == USAGE_PEAK ? QUANTITY_BYTES : QUANTITY_TIME,
                                             estimate, estimate->cost[SIDE_BASE] };

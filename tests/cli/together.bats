@@ -47,6 +47,7 @@ together() {
 @test "together, each process tree keeps its own samples, and their sum is the kernel's" {
     run -1 together --fail-above 10% --repeat 6 './old; ./old' 'sleep 0.02; ./slow; env ./slow'
     holds '.regressions[0].function == "parse" and (.regressions[0].change | . > 50e6 and . < 70e6)'
+    holds '.wall_time == null'
     # The rest is the shell's.
     holds '.cpu_time.base - .total.base | . >= -1e4 and . < 5e6'
     holds '.functions[] | select(.function == "load") | .total | [.base, .new] | all(. > 35e6 and . < 50e6)'
@@ -118,6 +119,14 @@ is_gone() {
     holds 'any(.notes[]; test("both commands write to .*/out"))'
     together --repeat 1 './turns 1 50 <old >one' './turns 1 50 <old >two' 2>log
     holds 'all(.notes[]; test("both commands") | not)'
+}
+
+@test "together, waiting and memory are judged from runs alone" {
+    run -1 "$HOTWALK" compare --together --fail-above 10% -o result.json ./old './old; sleep 0.1'
+    holds '.regressions[0].metric == "waiting" and (.regressions[0].change | . > 80e6 and . < 150e6)'
+    compile hungry budget.c -DBUFFER_MIB=32
+    run -1 "$HOTWALK" compare --together --fail-memory-above 50% --repeat 4 -o result.json ./old ./hungry
+    holds 'any(.regressions[]; .metric == "peak" and .function == "fill")'
 }
 
 @test "--together refuses what it cannot measure" {

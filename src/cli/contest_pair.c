@@ -1,0 +1,165 @@
+/* Starts each command through a shell, refuses runs that failed, and adds up the profiles. */
+#include "cli/contest_pair.h"
+
+#include <sys/wait.h>
+
+#include "cli/message.h"
+#include "cli/subcommand.h"
+#include "profile/command_run.h"
+#include "profile/merge.h"
+#include "record/together.h"
+
+/* A run that fails has usually done less, and must not count as a faster one. */
+static int check_run(const struct contest *contest, enum side side, const struct run_result *result,
+                     struct error *err)
+{
+    const char *command = contest->commands[side];
+    int status = result->wait_status;
+    if (result->exec_errno) {
+        errno = result->exec_errno;
+        return error_from_errno(err, "cannot start sh for the %s command", side_name(side));
+    }
+    if (result->end == RUN_TIME_UP || (WIFEXITED(status) && WEXITSTATUS(status) == 0))
+        return 0;
+    if (WIFSIGNALED(status))
+        return error_set(err,
+                         "the %s command '%.300s' was ended by a signal (%s); mend it, since "
+                         "only whole runs can be compared",
+                         side_name(side), command, strsignal(WTERMSIG(status)));
+    bool never_ran =
+        WEXITSTATUS(status) == EXIT_NOT_FOUND || WEXITSTATUS(status) == EXIT_CANNOT_RUN;
+    return error_set(err, "the %s command '%.300s' failed with status %d; %s", side_name(side),
+                     command, WEXITSTATUS(status),
+                     never_ran ? "check that its program exists and can be run"
+                               : "mend it, or end it in '|| true' if that status is expected");
+}
+
+enum {
+    SHELL_WORDS = 4
+};
+
+static struct command command_of(const struct contest *contest, enum side side,
+                                 char *argv[static SHELL_WORDS])
+{
+    char *words[SHELL_WORDS] = { "/bin/sh", "-c", (char *)contest->commands[side] };
+    memcpy(argv, words, sizeof(words));
+    return (struct command){ argv, .as_root = contest->settings->as_root, .quiet = true,
+                             .is_shell = true };
+}
+
+static struct profile *take_recording(const struct contest *contest,
+                                      const struct run_result *result)
+{
+    if (result->left_processes)
+        recorder_add_notice(contest->recorder, "a command left processes at work, whose cost is "
+                                               "not all counted; wait for them in the command");
+    return recorder_take(contest->recorder);
+}
+
+/* Leaves `*profile` NULL if a signal came. */
+static int run_alone(struct contest *contest, enum side side, enum pair_kind kind,
+                     struct profile **profile, struct error *err)
+{
+    char *argv[SHELL_WORDS];
+    struct command command = command_of(contest, side, argv);
+    struct run_result result = { 0 };
+    recorder_suspend_wall_time(contest->recorder, false);
+    if ((kind == PAIR_SURVEY
+             ? survey_record(&contest->surveys[side], contest->recorder, &command, &result, err)
+             : run_record(contest->recorder, &command, &contest->settings->run, &result, err)) < 0)
+        return -1;
+    contest->is_interrupted = result.end == RUN_INTERRUPTED;
+    if (contest->is_interrupted)
+        return 0;
+    if (check_run(contest, side, &result, err) < 0)
+        return -1;
+    AUTO(profile_freep) struct profile *recording = take_recording(contest, &result);
+    AUTO(profile_freep) struct profile *measured = NULL;
+    if (profile_find_metric(recording, METRIC_WALL) >= 0)
+        measured = waiting_measure(recording, contest->waiting);
+    *profile = command_run_alone(measured ? measured : recording);
+    return 0;
+}
+
+static int run_in_sequence(struct contest *contest, enum pair_kind kind,
+                           struct profile *profiles[SIDE_COUNT], struct error *err)
+{
+    for (size_t turn = 0; turn < SIDE_COUNT && !contest->is_interrupted; turn++) {
+        enum side side = schedule_side(contest->alone.pairs, turn);
+        if (kind == PAIR_ALONE)
+            message_progress("hotwalk: run %zu of at most %zu: %s", contest->alone.pairs + 1,
+                             contest->schedule.limit, side_name(side));
+        else
+            message_progress("hotwalk: warming up: %s", side_name(side));
+        if (run_alone(contest, side, kind, &profiles[side], err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* `err` says how the command failed. A run without the other one tells whose fault that is. */
+static int explain_failure(struct contest *contest, enum side side, struct error *err)
+{
+    profile_free(recorder_take(contest->recorder));
+    AUTO(profile_freep) struct profile *profile = NULL;
+    if (run_alone(contest, side, PAIR_WARM_UP, &profile, err) < 0 || !profile)
+        return -1;
+    return error_set(err,
+                     "the %s command '%.300s' failed beside the other, and works alone; they "
+                     "probably need the same port, file or lock, so give each its own, or leave "
+                     "out --together",
+                     side_name(side), contest->commands[side]);
+}
+
+static int run_together(struct contest *contest, struct profile *profiles[SIDE_COUNT],
+                        struct error *err)
+{
+    message_progress("hotwalk: run %zu of at most %zu: both", contest->together.pairs + 1,
+                     contest->schedule.limit);
+    char *argv[SIDE_COUNT][SHELL_WORDS];
+    struct command commands[SIDE_COUNT];
+    for (size_t turn = 0; turn < SIDE_COUNT; turn++)
+        commands[turn] =
+            command_of(contest, schedule_side(contest->together.pairs, turn), argv[turn]);
+    enum sharing sharing =
+        together_choose_sharing(survey_is_parallel(&contest->surveys[SIDE_BASE]) ||
+                                survey_is_parallel(&contest->surveys[SIDE_NEW]));
+    struct together_result result;
+    recorder_suspend_wall_time(contest->recorder, true);
+    if (together_record(contest->recorder, commands, sharing, &result, err) < 0)
+        return -1;
+    contest->is_interrupted = result.runs[0].end == RUN_INTERRUPTED;
+    if (contest->is_interrupted)
+        return 0;
+    for (size_t turn = 0; turn < SIDE_COUNT; turn++) {
+        enum side side = schedule_side(contest->together.pairs, turn);
+        if (check_run(contest, side, &result.runs[turn], err) < 0)
+            return explain_failure(contest, side, err);
+    }
+    AUTO(profile_freep) struct profile *recording = take_recording(contest, &result.runs[0]);
+    profile_set_fact(recording, FACT_TOGETHER, sharing == SHARING_STOPS ? "stops" : "one_cpu");
+    if (contest->notice)
+        profile_add_notice(recording, contest->notice);
+    struct profile *parts[SIDE_COUNT];
+    command_run_split(recording, result.usage, result.usage_is_whole, parts);
+    for (size_t turn = 0; turn < SIDE_COUNT; turn++)
+        profiles[schedule_side(contest->together.pairs, turn)] = parts[turn];
+    return 0;
+}
+
+int contest_run_pair(struct contest *contest, enum pair_kind kind, struct error *err)
+{
+    struct profile *profiles[SIDE_COUNT] = { 0 };
+    int result = kind == PAIR_TOGETHER ? run_together(contest, profiles, err)
+                                       : run_in_sequence(contest, kind, profiles, err);
+    struct series *series = kind == PAIR_TOGETHER ? &contest->together : &contest->alone;
+    bool counts =
+        (kind == PAIR_ALONE || kind == PAIR_TOGETHER) && profiles[SIDE_BASE] && profiles[SIDE_NEW];
+    for_each_side(side) {
+        if (counts && result == 0)
+            result = profile_merge(series->sums[side], profiles[side], err);
+        profile_free(profiles[side]);
+    }
+    series->pairs += counts;
+    return result;
+}
