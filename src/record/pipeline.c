@@ -172,6 +172,11 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
     return python_stacks_merge(&pipeline->python, &native, &pipeline->processes, &pipeline->tally);
 }
 
+static bool is_of_shell(const struct pipeline *pipeline, const struct sample_record *record)
+{
+    return pipeline->starts_with_shell && record->id.exec_count <= pipeline->shell_exec_count;
+}
+
 static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sample)
 {
     const struct sample_record *record = sample->record;
@@ -180,6 +185,9 @@ static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sa
     pipeline->sites.len = 0;
     pipeline->has_jit_frames = false;
     add_kernel_sites(pipeline, record);
+    /* The shell is in no output, so its files are not to be named or advised about. */
+    if (is_of_shell(pipeline, record))
+        return tally_add_stack(&pipeline->tally, pipeline->sites.items, pipeline->sites.len);
     /* Frames between the two stacks would be missing, so the leaf end alone is kept. */
     if (record->kernel_depth >= pipeline->max_kernel_depth)
         end = STACK_TOO_DEEP;
@@ -226,8 +234,7 @@ static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *
         .cgroup = cgroup_name(pipeline, record->cgroup_id, record->v1_cgroup_id, record->id.tid),
         .run = pipeline->has_runs_at_once ? processes_run_of(&pipeline->processes, record->id.pid)
                                           : pipeline->run,
-        .is_shell =
-            pipeline->starts_with_shell && record->id.exec_count <= pipeline->shell_exec_count,
+        .is_shell = is_of_shell(pipeline, record),
         .state = NO_THREAD_STATE,
     };
     if (record->source == SOURCE_THREAD)
@@ -241,6 +248,9 @@ static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *
 static void add_sample(struct pipeline *pipeline, const struct raw_sample *sample)
 {
     const struct sample_record *record = sample->record;
+    /* A thread's end is reported even while wall mode is suspended. */
+    if (record->source == SOURCE_THREAD && !pipeline->has_wall_time)
+        return;
     /* After records of forks were lost, a process may be of either command. */
     if (pipeline->has_runs_at_once && !processes_run_of(&pipeline->processes, record->id.pid)) {
         pipeline->tally.account.lost += record->source == SOURCE_TICK;
