@@ -37,19 +37,22 @@ def command_in(program: Program, folder: Path) -> str:
     return f"cd {shlex.quote(str(folder))} && {program.command}"
 
 
-def slowdown_of(program: Program, build: Path, rounds: int) -> float:
+def slowdown_of(program: Program, folder: Path, rounds: int) -> float:
     """What the extra work costs, by the kernel's CPU times of two runs that share one CPU."""
     cpu = {min(os.sched_getaffinity(0))}
-    runs = [subprocess.Popen(command_in(program, build), shell=True, stdout=subprocess.DEVNULL,
-                             env={**os.environ, "EXTRA_WORK": str(amount)},
-                             preexec_fn=lambda: os.sched_setaffinity(0, cpu))
-            for amount in (0, rounds)]
     times = []
-    for run in runs:
-        _, run.returncode, usage = os.wait4(run.pid, 0)
-        if run.returncode:
-            sys.exit(f"{run.args} failed")
-        times.append(usage.ru_utime + usage.ru_stime)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        copies = [Path(scratch, "old"), Path(scratch, "new")]
+        program.copy(folder / "base", copies[0])
+        program.copy(folder / "second", copies[1], rounds)
+        for run in [subprocess.Popen(command_in(program, copy), shell=True,
+                                     stdout=subprocess.DEVNULL,
+                                     preexec_fn=lambda: os.sched_setaffinity(0, cpu))
+                    for copy in copies]:
+            _, run.returncode, usage = os.wait4(run.pid, 0)
+            if run.returncode:
+                sys.exit(f"{run.args} failed")
+            times.append(usage.ru_utime + usage.ru_stime)
     return times[1] / times[0] - 1
 
 
@@ -58,10 +61,10 @@ def calibrate(program: Program, folder: Path) -> int:
     saved = folder / "calibration.json"
     if not saved.exists():
         rounds = 1000
-        while (slowdown := slowdown_of(program, folder / "slower", rounds)) < 0.1:
+        while (slowdown := slowdown_of(program, folder, rounds)) < 0.1:
             rounds *= 2 if slowdown > 0.04 else 8
         rounds = round(rounds * CALIBRATION_SLOWDOWN / slowdown)
-        seen = [slowdown_of(program, folder / "slower", rounds) for _ in range(CALIBRATION_PAIRS)]
+        seen = [slowdown_of(program, folder, rounds) for _ in range(CALIBRATION_PAIRS)]
         saved.write_text(json.dumps({"rounds": rounds, "slowdowns": seen}))
     calibration = json.loads(saved.read_text())
     return round(calibration["rounds"] * SLOWDOWN / statistics.median(calibration["slowdowns"]))
@@ -71,14 +74,11 @@ def run_trial(program: Program, folder: Path, kind: str, options: list[str]) -> 
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         old, new = Path(scratch, "old"), Path(scratch, "new")
         program.copy(folder / "base", old)
-        if kind == "unrelated":
-            program.copy_with_unrelated_change(folder / "second", new)
-        else:
-            program.copy(folder / kind, new)
+        program.copy(folder / "second", new, calibrate(program, folder) if kind == "slower" else 0,
+                     is_changed=kind == "unrelated")
         start = time.monotonic()
         done = subprocess.run([HOTWALK, "compare", *GATE, *options, "-f", "json",
                                command_in(program, old), command_in(program, new)],
-                              env={**os.environ, "EXTRA_WORK": str(calibrate(program, folder))},
                               capture_output=True, text=True)
         seconds = time.monotonic() - start
     if done.returncode not in (0, 1, 3):

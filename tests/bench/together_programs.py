@@ -13,22 +13,22 @@ from harness import REPO
 
 PYTHON = "/usr/bin/python3"
 
-# The slower build does $EXTRA_WORK rounds of this at the start of one function. Like most code it
-# loads, stores and branches, so that a neighbour slows it about as much as the program.
+# Every build does `extra_work` rounds of this at the start of one function: none, unless it is the
+# slower one. The number is data, so the code lies alike in both and only that function is slower.
+# Like most code it loads and stores, so that a neighbour slows it about as much as the program.
 C_EXTRA_WORK = """
 {
-    extern char *getenv(const char *);
-    extern long atol(const char *);
+    extern const long extra_work;
     static unsigned extra_calls;
     static volatile unsigned extra_table[1024];
     if (++extra_calls %% %d == 0)
-        for (long n = atol(getenv("EXTRA_WORK")); n > 0; n--)
+        for (long n = extra_work; n > 0; n--)
             extra_table[n * 7 & 1023] += extra_table[(n * 7 + 500) & 1023] >> 1 ^ (unsigned)n;
 }
 """
 PYTHON_EXTRA_WORK = """
-for extra_round in range(int(__import__("os").environ["EXTRA_WORK"])):
-    extra_text = f"{extra_round}:" + "x"
+        for extra_round in range(extra_work):
+            extra_text = f"{extra_round}:" + "x\"
 """
 
 
@@ -51,7 +51,7 @@ def unpack(archive: Path, folder: Path) -> None:
 
 @dataclasses.dataclass
 class Program:
-    """Its builds are the folders base, second and slower."""
+    """It is built twice, in the folders base and second. A trial runs copies of those."""
 
     name: str
     title: str
@@ -72,22 +72,18 @@ class NativeProgram(Program):
             "source", "--download-only", self.package, cwd=folder)
         return next(folder.glob("*.orig.tar.*z"))
 
-    def slow_down(self, folder: Path) -> None:
-        insert_after(folder / self.file, self.opening, C_EXTRA_WORK % self.every)
-
     def build(self, folder: Path) -> None:
-        run("sh", "-c", f"gcc -w -O2 -g -c {self.sources} && gcc -o program *.o -lm", cwd=folder)
+        insert_after(folder / self.file, self.opening, C_EXTRA_WORK % self.every)
+        run("sh", "-c", f"gcc -w -O2 -g -c {self.sources}", cwd=folder)
 
-    def copy(self, build: Path, folder: Path) -> None:
+    def copy(self, build: Path, folder: Path, rounds: int = 0, is_changed: bool = False) -> None:
+        """The unrelated change adds a function that is never called, and so moves all others."""
         folder.mkdir()
-        shutil.copy(build / "program", folder)
-
-    def copy_with_unrelated_change(self, build: Path, folder: Path) -> None:
-        """Adds a function that is never called, and so moves all the others."""
-        folder.mkdir()
-        size = random.randrange(16, 8192)
-        (folder / "unused.c").write_text(f'void unused(void) {{ __asm__(".skip {size}"); }}\n')
-        run("gcc", "-O2", "-g", "-o", "program", "unused.c", *sorted(build.glob("*.o")), "-lm",
+        source = f"const long extra_work = {rounds};\n"
+        if is_changed:
+            source += f'void unused(void) {{ __asm__(".skip {random.randrange(16, 8192)}"); }}\n'
+        (folder / "extra.c").write_text(source)
+        run("gcc", "-O2", "-g", "-o", "program", "extra.c", *sorted(build.glob("*.o")), "-lm",
             cwd=folder)
 
 
@@ -98,23 +94,18 @@ class PythonProgram(Program):
             self.package.partition("=")[0], self.package, cwd=folder)
         return next(folder.glob("*.tar.gz"))
 
-    def slow_down(self, folder: Path) -> None:
-        lines = PYTHON_EXTRA_WORK.strip().splitlines()
-        insert_after(folder / self.file, self.opening, "".join(f"\n{'':8}{x}" for x in lines))
-
     def build(self, folder: Path) -> None:
+        insert_after(folder / self.file, self.opening, PYTHON_EXTRA_WORK)
         run(PYTHON, "-m", "compileall", "-q", ".", cwd=folder)
 
-    def copy(self, build: Path, folder: Path) -> None:
+    def copy(self, build: Path, folder: Path, rounds: int = 0, is_changed: bool = False) -> None:
+        """The unrelated change adds functions that are never called, and so moves later objects."""
         shutil.copytree(build, folder)
-
-    def copy_with_unrelated_change(self, build: Path, folder: Path) -> None:
-        """Adds functions that are never called, and so moves the objects made after them."""
-        self.copy(build, folder)
         with open(folder / self.file, "a") as file:
-            for number in range(random.randrange(1, 20)):
+            file.write(f"\nextra_work = {rounds}\n")
+            for number in range(random.randrange(1, 20) if is_changed else 0):
                 file.write(f"\n\ndef unused_{number}(text):\n    return text * {number}\n")
-        self.build(folder)
+        run(PYTHON, "-m", "py_compile", self.file, cwd=folder)
 
 
 PROGRAMS = [
@@ -148,9 +139,7 @@ def prepare(program: NativeProgram | PythonProgram, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "download").mkdir(parents=True)
     archive = program.fetch(folder / "download")
-    for name in ("base", "second", "slower"):
+    for name in ("base", "second"):
         unpack(archive, folder / name)
-        if name == "slower":
-            program.slow_down(folder / name)
         program.build(folder / name)
     (folder / "built").touch()

@@ -41,8 +41,8 @@ static int hold_port(const char *name)
 
 int main(int argc, char **argv)
 {
-    int count = atoi(argv[1]);
-    seconds = atoi(argv[2]) / 1000.0;
+    int count = (int)strtol(argv[1], NULL, 10);
+    seconds = strtod(argv[2], NULL) / 1000;
     if (count > MAX_THREADS || (argc > 3 && hold_port(argv[3]) < 0))
         return 1;
     signal(SIGCONT, count_continuation);
