@@ -27,6 +27,15 @@ record() {
     "$HOTWALK" record --ring-size 64M -o profile.pb.gz -o all.folded "$@"
 }
 
+# -X perf and -X perf_jit leave a file in /tmp for each process of the last recording.
+remove_perf_maps() {
+    local pid
+    for pid in $("$HOTWALK" report profile.pb.gz --show-ids -f folded | cut -d ';' -f 1 | sort -u |
+        sed 's/.*\[\([0-9]*\)\]$/\1/'); do
+        rm -f "/tmp/perf-$pid.map" "/tmp/jit-$pid.dump"
+    done
+}
+
 # show FILE [SHAPING...]
 show() {
     "$HOTWALK" report profile.pb.gz -o "$@"

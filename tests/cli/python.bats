@@ -47,6 +47,7 @@ assert_threads_are_named() {
 
 check_scenes() {
     record -- "$1" "$SCRIPTS/scenes.py"
+    [[ -z ${PYTHONPERFSUPPORT:-} ]] || remove_perf_maps
     assert_mostly_whole
     assert_split "$(total all.folded ';heavy ')" "$(total all.folded ';light ')" 0.75
     assert_stacks_equal_tracebacks
@@ -58,6 +59,7 @@ check_scenes() {
 check_greenlets() {
     local left right
     record -- "$1" "$SCRIPTS/greenlets.py" >ids
+    [[ -z ${PYTHONPERFSUPPORT:-} ]] || remove_perf_maps
     read -r left right <ids
     assert_mostly_whole
     assert_split "$(total all.folded ';left ')" "$(total all.folded ';right ')" 0.75

@@ -7,7 +7,8 @@ load python
 
 # record_loops FUNCTION [PYTHON OPTION...], with MODE for another mode than cpu.
 record_loops() {
-    record -F 3999 --mode "${MODE:-cpu}" -- "$python" "${@:2}" "$SCRIPTS/hot_loops.py" "$1" >pid 2>messages
+    record -F 3999 --mode "${MODE:-cpu}" -- "$python" "${@:2}" "$SCRIPTS/hot_loops.py" "$1" 2>messages
+    remove_perf_maps
     show native.folded --frames native
     ! grep -iE 'perf map|node|java|frame pointers' messages || fail "advice for another runtime"
     assert_that "$(total all.folded 'py::|\[jit\]') == 0"
@@ -54,6 +55,7 @@ import time
 def empty(): pass
 while time.thread_time() < 0.5:
     for _ in range(10000): empty()'
+        remove_perf_maps
         show native.folded --frames native
         assert_share native.folded '^[^;]*;_start;' 1 ';\[Python trampoline\]$'
         assert_that "$(total native.folded 'py::|\[jit\]') == 0"

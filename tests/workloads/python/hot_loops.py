@@ -53,5 +53,4 @@ def switched_on():
     switched_off()
 
 
-print(os.getpid())
 globals()[sys.argv[1]]()
