@@ -165,11 +165,11 @@ static unsigned describe(const struct profile *profile, const struct name *name)
     const struct frame *frame = name->frame;
     if (frame->kind == FRAME_KERNEL)
         return FUNCTION_KERNEL;
-    if (name->role != NAME_FRAME || frame->kind != FRAME_NATIVE)
+    if (name->role != NAME_FRAME || frame->kind == FRAME_TRUNCATED || kind_is_runtime(frame->kind))
         return 0;
     const char *module = profile_string(profile, profile_module(profile, frame->module)->path);
     bool is_plumbing = text_starts_with(name->text, "__") || strcmp(name->text, "_start") == 0;
-    /* Such as "[libz.so.1+0x3a10]" and "[not sampled]". */
+    /* Such as "[libz.so.1+0x3a10]", "[jit]" and "[not sampled]". */
     bool is_unnamed = *name->text == '[' || text_starts_with(name->text, "0x");
     return (is_unnamed ? FUNCTION_UNNAMED : 0) | (is_plumbing ? FUNCTION_PLUMBING : 0) |
            (is_system_file(module) && strstr(module, ".so") ? FUNCTION_SYSTEM : 0);

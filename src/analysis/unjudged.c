@@ -21,13 +21,14 @@ static bool is_cpu_time(const char *metric)
     return strcmp(metric, "samples") == 0 || strcmp(metric, "cpu") == 0;
 }
 
-/* The time that the findings already speak of. */
-static double reported_time(const struct diff *diff)
+/* The wall time that the findings already speak of. A crowded machine stretches it. */
+static double reported_time(const struct diff *diff, const struct estimate *wall)
 {
     double sum = 0;
     vec_for_each(finding, diff->regressions.len ? &diff->regressions : &diff->suspects)
         sum += finding->basis->quantity == QUANTITY_TIME ? finding->estimate.growth : 0;
-    return sum;
+    double run_time = diff->options.run_time;
+    return run_time > 0 ? sum * fmax(1, wall->cost[SIDE_BASE] / run_time) : sum;
 }
 
 static void find_in_usage(const struct diff *diff, const struct run_checks *checks,
@@ -37,7 +38,7 @@ static void find_in_usage(const struct diff *diff, const struct run_checks *chec
     if (!is_cpu_time(judged) && strcmp(judged, METRIC_WALL) != 0 &&
         is_clear(diff, usage[USAGE_CPU], 0))
         vec_push(found, { UNJUDGED_CPU, "cpu", QUANTITY_TIME, usage[USAGE_CPU] });
-    if (is_clear(diff, usage[USAGE_WALL], reported_time(diff)))
+    if (is_clear(diff, usage[USAGE_WALL], reported_time(diff, &usage[USAGE_WALL])))
         vec_push(found, { UNJUDGED_WALL, METRIC_WALL, QUANTITY_TIME, usage[USAGE_WALL] });
     if (!checks->memory.is_made && strcmp(judged, METRIC_PEAK) != 0 &&
         is_clear(diff, usage[USAGE_PEAK], 0))

@@ -23,7 +23,7 @@ static const struct clue user_clues[] = {
     { "condvar", WAIT_OTHER },       { "_tstate_lock", WAIT_PEER },   { "mutex_lock", WAIT_LOCK },
     { "mutex::lock", WAIT_LOCK },    { "lll_lock_wait", WAIT_LOCK },  { "rwlock_", WAIT_LOCK },
     { "acquire_lock", WAIT_LOCK },   { "lock_contended", WAIT_LOCK }, { "lock.acquire", WAIT_LOCK },
-    { "monitor::enter", WAIT_LOCK },
+    { "monitor::enter", WAIT_LOCK }, { "_sleep", WAIT_SLEEP },        { "::sleep", WAIT_SLEEP },
 };
 
 static const struct clue *find_clue(const struct clue *clues, size_t count, const char *name)

@@ -22,7 +22,7 @@
 
 struct thread {
     int64_t start_ns, end_ns;
-    double running_ns, blocked_ns;
+    double running_ns, queued_ns, blocked_ns;
 };
 
 /* All that one thread waited with one stack. */
@@ -107,14 +107,19 @@ static void read_samples(struct timeline *timeline, const struct profile *run, i
         thread->end_ns = MAX(thread->end_ns, span.end_ns);
         if (sample_is_blocked(run, sample))
             add_span(timeline, &wait_ids, run, number, span);
-        else if (!sample_is_queued(run, sample))
+        else if (sample_is_queued(run, sample))
+            thread->queued_ns += (double)wall_ns;
+        else
             thread->running_ns += (double)wall_ns;
     }
 }
 
 static bool holds_up_work(enum wait_kind kind, const struct thread *thread)
 {
-    double share = thread->running_ns / (thread->running_ns + thread->blocked_ns);
+    /* On a crowded machine a lock's holder waits for a CPU too, which stretches both sides alike.
+     */
+    double busy_ns = thread->running_ns + (kind == WAIT_LOCK ? thread->queued_ns : 0);
+    double share = busy_ns / (busy_ns + thread->blocked_ns);
     return kind == WAIT_LOCK ? share >= CONTENDING_SHARE
                              : (kind == WAIT_SLEEP || kind == WAIT_DISK) && share >= BUSY_SHARE;
 }
