@@ -54,7 +54,7 @@ static void list_lines(const struct basis *basis, enum side side, uint32_t site,
         for (size_t i = 0; i < path.len; i++)
             vec_push(&functions, table->function_of_name[side].items[path.names[i]]);
         size_t depth = find_site(table, functions.items, functions.len), at = 0;
-        if (functions.items[depth] != site)
+        if (table->function_of_name[side].items[path.names[depth]] != site)
             continue;
         const struct frame *frame = display_path_frame(display, depth);
         while (at < lines->len && lines->items[at].frame->line != frame->line)
@@ -144,7 +144,7 @@ void growth_site_find(const struct basis *basis, const struct estimate *total, e
         const struct call_path *path = &basis->table->paths.items[i];
         growths[site_of(basis->table, path)] += growth_of(path);
     }
-    for (; found < MAX_SITES; found++) {
+    for (; count && found < MAX_SITES; found++) {
         struct finding finding = whole;
         finding.function = 0;
         for (uint32_t id = 0; id < count; id++)

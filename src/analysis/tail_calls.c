@@ -38,14 +38,15 @@ void tail_calls_mark(struct cost_table *table)
             bool added;
             struct map_entry *entry =
                 map_insert(&index, call_key(path->functions[i - 1], path->functions[i]), &added);
-            if (added) {
-                entry->value = calls.len;
-                vec_resize(&calls, calls.len + 1);
-            }
+            entry->value = added ? calls.len : entry->value;
+            if (entry->value >= calls.len)
+                vec_push(&calls, (struct direct_call){ 0 });
             for_each_side(side)
                 calls.items[entry->value].cost[side] += path->cost[side];
         }
     }
+    if (!calls.len)
+        return;
     struct function *functions = table->functions.items;
     vec_for_each(path, &table->paths) {
         enum side side = path->cost[SIDE_NEW] > 0 ? SIDE_NEW : SIDE_BASE;

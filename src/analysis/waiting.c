@@ -100,7 +100,7 @@ static void read_samples(struct timeline *timeline, const struct profile *run, i
             continue;
         struct span span = { sample->time_ns, sample->time_ns + wall_ns, .sample = id };
         uint32_t number = interner_add_text(&tids, tid);
-        if (number == timeline->threads.len)
+        if (number >= timeline->threads.len)
             vec_push(&timeline->threads, (struct thread){ span.start_ns, span.end_ns });
         struct thread *thread = &timeline->threads.items[number];
         thread->start_ns = MIN(thread->start_ns, span.start_ns);
