@@ -5,7 +5,9 @@
 #include <link.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
+#include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -116,6 +118,61 @@ static void damaged_dwarf_costs_no_symbol(void **state)
     }
 }
 
+/* While this is set, each look at the CPU clock takes that long. */
+static int64_t seconds_per_look;
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    static int64_t added_seconds;
+    int status = (int)syscall(SYS_clock_gettime, clock, now);
+    if (clock == CLOCK_THREAD_CPUTIME_ID)
+        now->tv_sec += added_seconds += seconds_per_look;
+    return status;
+}
+
+/* Names addresses all over two copies of this file, and gives the one notice on the costlier. */
+static char *notice_on_slow_machine(uint32_t budget_factor, uint64_t first_hits,
+                                    uint64_t second_hits)
+{
+    struct symbol_options slow = options;
+    slow.budget_factor = budget_factor;
+    struct error err;
+    struct symbolizer *symbolizer = symbolizer_new(&slow, &err);
+    AUTO(profile_freep) struct profile *profile = profile_new();
+    struct symbol_query queries[2048];
+    for (int copy = 0; copy < 2; copy++) {
+        AUTO_CLOSE int fd = copy_own_file();
+        AUTO(binary_freep)
+        struct binary *binary = binary_open(fd, copy ? "/second" : "/first", NULL, &err);
+        const GElf_Shdr *text = binary_find_section(binary, ".text");
+        for (size_t i = 0; i < ARRAY_LEN(queries); i++)
+            queries[i] = (struct symbol_query){ .addr = text->sh_addr +
+                                                        text->sh_size * i / ARRAY_LEN(queries),
+                                                .hits = copy ? second_hits : first_hits };
+        seconds_per_look = 6;
+        symbolizer_name_native(symbolizer, binary, queries, ARRAY_LEN(queries), profile);
+        seconds_per_look = 0;
+    }
+    symbolizer_finish(symbolizer, ARRAY_LEN(queries), ARRAY_LEN(queries), profile);
+    symbolizer_free(symbolizer);
+    assert_true(profile->notices.len <= 1);
+    return alloc_string(
+        profile->notices.len ? profile_string(profile, profile->notices.items[0].text) : "");
+}
+
+static void spent_time_is_told_with_whose_it_was_and_the_option_buys_more(void **state)
+{
+    AUTO_FREE char *own = notice_on_slow_machine(1, 1, 0);
+    assert_non_null(
+        strstr(own, "/first lacks some names, inlined frames or lines, since its tables need more "
+                    "than the 5 s of CPU time allowed; raise that with --symbol-budget 4,"));
+    AUTO_FREE char *late = notice_on_slow_machine(1, 0, 1);
+    assert_true(text_starts_with(late, "/second"));
+    assert_non_null(strstr(late, "other files had used up the 15 s of CPU time allowed"));
+    AUTO_FREE char *raised = notice_on_slow_machine(SYMBOL_MAX_BUDGET_FACTOR, 1, 0);
+    assert_string_equal(raised, "");
+}
+
 /* Makes one exported function a jump into another, whose own symbol is then taken away. */
 static void an_inner_function_of_the_vdso_goes_by_its_entry(void **state)
 {
@@ -150,6 +207,7 @@ int main(void)
         cmocka_unit_test(a_truncated_file_reads_as_zeros_and_gives_no_names),
         cmocka_unit_test(a_later_profile_reuses_earlier_answers),
         cmocka_unit_test(damaged_dwarf_costs_no_symbol),
+        cmocka_unit_test(spent_time_is_told_with_whose_it_was_and_the_option_buys_more),
         cmocka_unit_test(an_inner_function_of_the_vdso_goes_by_its_entry),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
