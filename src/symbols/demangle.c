@@ -160,21 +160,33 @@ static char *demangle_d(const char *symbol, struct budget *budget)
     return NULL;
 }
 
-/* Compilers name the parts and specialised copies of a function so. */
-char *demangle_clone_suffix(char *symbol)
+/* Compilers name the parts and specialised copies of a function so. 0 if `text` starts with none.
+ */
+static size_t clone_word_size(const char *text)
 {
-    static const char *const suffixes[] = {
+    static const char *const words[] = {
         ".cold", ".part",   ".isra",        ".constprop", ".lto_priv", ".localalias",
         ".llvm", ".__uniq", ".specialized", ".__part",    ".warm",
     };
+    for (size_t i = 0; i < ARRAY_LEN(words); i++)
+        if (text_starts_with(text, words[i]) && strchr(".", text[strlen(words[i])]))
+            return strlen(words[i]);
+    return 0;
+}
+
+static bool starts_with_dotted_number(const char *text)
+{
+    size_t digits = strspn(text + 1, "0123456789ABCDEF");
+    return digits && strchr(".", text[1 + digits]);
+}
+
+/* GraalVM's symbols hold Java's packages, and "truffle.llvm.runtime" is no clone. */
+char *demangle_clone_suffix(char *symbol)
+{
     for (char *dot = symbol; *dot && (dot = strchr(dot + 1, '.'));) {
-        for (size_t i = 0; i < ARRAY_LEN(suffixes); i++) {
-            if (!text_starts_with(dot, suffixes[i]))
-                continue;
-            char after = dot[strlen(suffixes[i])];
-            if (!after || after == '.')
-                return dot;
-        }
+        const char *rest = dot + clone_word_size(dot);
+        if (rest > dot && (!*rest || starts_with_dotted_number(rest) || clone_word_size(rest)))
+            return dot;
     }
     return symbol + strlen(symbol);
 }
