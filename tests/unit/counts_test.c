@@ -7,6 +7,7 @@
 #include "record/advice.h"
 #include "record/pace.h"
 #include "record/shortfall.h"
+#include "record/sideband.h"
 
 #define MS NS_PER_MS
 
@@ -105,6 +106,30 @@ static void a_shortfall_gets_its_cause(void **state)
                   300, MISS_HIDDEN);
 }
 
+static void a_throttle_is_counted_once(void **state)
+{
+    static struct {
+        struct perf_event_mmap_page page;
+        struct {
+            struct perf_event_header header;
+            uint64_t time, id, stream_id, sample_time;
+        } records[1024];
+    } ring;
+    const size_t count = 5;
+    for (size_t i = 0; i < count; i++)
+        ring.records[i].header = (struct perf_event_header){ .type = i % 2 ? PERF_RECORD_UNTHROTTLE
+                                                                           : PERF_RECORD_THROTTLE,
+                                                             .size = sizeof(ring.records[i]) };
+    ring.page.data_offset = sizeof(ring.page);
+    ring.page.data_size = sizeof(ring.records);
+    ring.page.data_head = count * sizeof(ring.records[0]);
+    struct sideband sideband = { 0 };
+    sideband_collect(&sideband, &ring.page);
+    assert_int_equal(sideband.throttles, 3);
+    assert_int_equal(sideband.queue.len + sideband.lost_records, 0);
+    sideband_free(&sideband);
+}
+
 static void assert_advice(struct account account, struct loss_circumstances circumstances,
                           const char *expected, const char *unexpected)
 {
@@ -155,6 +180,7 @@ int main(void)
         cmocka_unit_test(no_loop_keeps_step),
         cmocka_unit_test(chance_is_no_shortfall),
         cmocka_unit_test(a_shortfall_gets_its_cause),
+        cmocka_unit_test(a_throttle_is_counted_once),
         cmocka_unit_test(a_full_ring_is_blamed_on_what_kept_the_reader),
         cmocka_unit_test(other_losses_are_not_blamed_on_the_ring),
     };
