@@ -16,7 +16,7 @@
 #include "symbols/languages.h"
 
 enum {
-    MAX_GO_INLINE_DEPTH = 256,
+    MAX_GO_INLINE_DEPTH = 128,
     MAX_NAME_BYTES_PER_FILE = 64 << 20,
 };
 
