@@ -23,6 +23,7 @@
 #define PAIRED_MARGIN 1.0
 #define STORED_MARGIN 1.645
 
+#define FIRM_PASS_BOUND_TOGETHER 2.0 /* since growth of twice the threshold is to be caught */
 #define STILL_SHARE 0.01
 #define HIDING_SPEEDUP 0.12
 
@@ -315,8 +316,9 @@ static void find_detectable(struct diff *diff, const vec_candidate *candidates, 
 /* True if no slice hints at growth near the threshold, or leaves room for much more. */
 static bool is_clear(const struct diff *diff, const vec_candidate *candidates, struct bar bar)
 {
+    double thresholds = diff->table.ran_together ? FIRM_PASS_BOUND_TOGETHER : FIRM_PASS_BOUND;
     double bound =
-        FIRM_PASS_BOUND * fmax(diff->options.threshold, FINEST_THRESHOLD) * cost_at_stake(diff);
+        thresholds * fmax(diff->options.threshold, FINEST_THRESHOLD) * cost_at_stake(diff);
     vec_for_each(candidate, candidates) {
         const struct estimate *estimate = &candidate->estimate;
         double upper = estimate->growth + student_critical(0.025, estimate->df) * estimate->error;

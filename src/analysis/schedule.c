@@ -2,6 +2,8 @@
 #include "analysis/schedule.h"
 
 #define LAST_LOOK_SHARE 0.6 /* of the risk: the hard cases are decided there */
+/* Standard errors of growth at which a single cause would have shown. */
+#define SPREAD_IS_SURE 15
 
 size_t schedule_next_look(const struct schedule *schedule, size_t pairs)
 {
@@ -28,7 +30,15 @@ double schedule_alpha(const struct schedule *schedule, bool is_last)
            (is_last ? LAST_LOOK_SHARE : (1 - LAST_LOOK_SHARE) / (double)early_looks);
 }
 
+/* An exact total shows growth some runs before samples can tell one cause from many. */
+static bool lacks_a_name(const struct diff *diff)
+{
+    const struct finding *worst = diff->regressions.len ? diff->regressions.items : NULL;
+    return diff->table.ran_together && worst && worst->cause == CAUSE_SPREAD &&
+           worst->estimate.growth < SPREAD_IS_SURE * worst->estimate.error;
+}
+
 bool schedule_stops(const struct diff *diff)
 {
-    return diff->is_firm || diff->obstacle == OBSTACLE_LOST_SAMPLES;
+    return (diff->is_firm && !lacks_a_name(diff)) || diff->obstacle == OBSTACLE_LOST_SAMPLES;
 }
