@@ -46,6 +46,7 @@ struct control {
     __u32 ring_count, cpus_per_ring;
     __u32 recording;
     __u32 report_all_threads; /* in this pass over the threads, also those that have not run */
+    __u32 has_stack_switches; /* user space has described one */
     __u32 has_python;         /* user space has named an interpreter */
     __u32 reports_exits;
     __u64 period_ns; /* between samples */
@@ -88,6 +89,7 @@ enum record_type {
     RECORD_OWN_PID,
     RECORD_FIRST_PART = 0x100,
     RECORD_STACK_PART = RECORD_FIRST_PART,
+    RECORD_UPROBE_PART,
     RECORD_PYTHON_PART, /* a struct python_part */
 };
 
@@ -134,6 +136,12 @@ struct stack_part {
     struct record_header header;
     __u64 start_addr;
     __u8 bytes[STACK_CHUNK_SIZE]; /* sent only as far as it is used */
+};
+
+/* Sent for a thread that has met a uprobe. */
+struct uprobe_part {
+    struct record_header header;
+    struct uprobe_state state; /* sent only as far as it is used */
 };
 
 enum sample_source {

@@ -5,6 +5,7 @@
 #include "capture.h"
 #include "python.h"
 #include "target.h"
+#include "uprobes.h"
 #include "user_stack.h"
 #include "x86_64.h"
 
@@ -61,6 +62,7 @@ static __always_inline bool sample_add_user_stack(struct sample_record *sample,
         return true;
     sample->flags |= SAMPLE_HAS_USER_STACK;
     sample->user.first_stack_top = sample->id.first_stack_top;
+    send_uprobe_state(capture, task, sample);
     return send_python_stack(capture, task, sample) &&
            send_user_stack(capture, task, &sample->user);
 }
@@ -71,8 +73,10 @@ static __always_inline long sample_send(struct sample_record *sample)
     barrier_var(depth);
     if (depth > MAX_KERNEL_FRAMES)
         depth = MAX_KERNEL_FRAMES;
+    bool is_urgent =
+        sample->flags & SAMPLE_HAS_USER_STACK && sample->user.flags & SNAPSHOT_NEW_KIND_OF_STACK;
     return ring_send(sample, offsetof(struct sample_record, kernel_addrs) + depth * sizeof(__u64),
-                     WAKE_WHEN_FILLING);
+                     is_urgent ? WAKE_NOW : WAKE_WHEN_FILLING);
 }
 
 /* Completes and sends a sample of the current task, or counts it as lost. */

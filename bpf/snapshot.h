@@ -32,8 +32,9 @@ enum snapshot_flag {
     SNAPSHOT_IN_SYSCALL =
         1, /* REGISTER_IP lies just after the instruction that entered the kernel */
     SNAPSHOT_32_BIT = 2,
-    SNAPSHOT_OVER_LIMIT = 4, /* the stack goes on beyond what was copied */
-    SNAPSHOT_RING_FULL = 8,  /* some of the copy did not fit into the ring */
+    SNAPSHOT_OVER_LIMIT = 4,         /* the stack goes on beyond what was copied */
+    SNAPSHOT_RING_FULL = 8,          /* some of the copy did not fit into the ring */
+    SNAPSHOT_NEW_KIND_OF_STACK = 16, /* user space is woken, since it may learn a switch from it */
 };
 
 /* What Go's runtime knows of the thread. All zero in any other thread. */
@@ -53,6 +54,26 @@ struct user_snapshot {
     __u64 thread_stack_top; /* no lower than the end of the thread's own stack, if it is on it; or 0
                              */
     __u64 flags;
+    __u64 program_key; /* the size of the main program's code */
     struct go_snapshot go;
     __u8 code[SNAPSHOT_CODE_SIZE]; /* from REGISTER_IP on; zeros if they could not be read */
+};
+
+enum {
+    MAX_HIJACKED_RETURNS = 64, /* the kernel's own limit */
+};
+
+/* A uretprobe has replaced the return address in that slot of the stack. */
+struct hijacked_return {
+    __u64 slot_addr, return_addr;
+};
+
+/* What another tracer's uprobes have changed in a thread. */
+struct uprobe_state {
+    /* The instruction at probed_addr is being stepped as a copy at step_addr; or that is 0. */
+    __u64 step_addr, probed_addr;
+    __u32 follows_breakpoint; /* in the kernel, and the byte before REGISTER_IP is an int3 */
+    __u32 return_count;
+    struct hijacked_return last_returned;                 /* zero before Linux 6.13 */
+    struct hijacked_return returns[MAX_HIJACKED_RETURNS]; /* the newest first */
 };

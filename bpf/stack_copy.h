@@ -2,7 +2,8 @@
 /* Copies one span of user memory into the ring, in parts, and around the pages that are absent. */
 #pragma once
 
-#include "capture.h"
+#include "stack_span.h"
+#include "stack_switch.h"
 #include "x86_64.h"
 
 enum {
@@ -13,25 +14,10 @@ enum {
     UNKNOWN_STACK_SIZE = 2 * STACK_CHUNK_SIZE,
     MAX_ABSENT_PAGES_IF_UNKNOWN = 4,
     INSPECTED_WORDS = 64,
-    WORDS_PER_STEP = 8,
 };
 
 _Static_assert(COPY_ROUNDS *COPY_ROUNDS > MAX_STACK_PAGES + MAX_STACK_SIZE / STACK_CHUNK_SIZE,
                "each page may be read alone, after its chunk has failed");
-
-struct stack_copy {
-    __u64 next_addr, end_addr;
-    __u64 may_extend_to;        /* for a stack whose top is unknown; else 0 */
-    __u64 code_start, code_end; /* of the main program */
-    __u32 absent_pages_left;
-    __u32 pages_alone; /* how many to read singly, since a larger read has failed */
-    __u32 words_inspected;
-    __u32 parts_sent;
-    __u32 ring_full;
-    struct stack_part part;
-};
-
-DEFINE_PER_CPU(stack_scratch, struct stack_copy);
 
 /* Goes on if the end of the last part holds what may be a return address. */
 DEFINE_STEP(extend_copy)
@@ -43,7 +29,7 @@ DEFINE_STEP(extend_copy)
     words += copy->words_inspected & (INSPECTED_WORDS - WORDS_PER_STEP);
     copy->words_inspected += WORDS_PER_STEP;
     for (int i = 0; i < WORDS_PER_STEP; i++) {
-        if (words[i] - copy->code_start < copy->code_end - copy->code_start) {
+        if (is_program_code(copy, words[i])) {
             copy->end_addr += STACK_CHUNK_SIZE;
             return 1;
         }
@@ -85,6 +71,13 @@ DEFINE_STEP(copy_chunk)
     }
 
     copy->part.start_addr = copy->next_addr;
+    copy->part_size = size;
+    if (copy->follows_switches)
+        repeat(capture, find_switches, 1);
+    size = copy->part_size;
+    barrier_var(size);
+    if (size > STACK_CHUNK_SIZE)
+        return 1;
     if (send_part(capture, &copy->part, offsetof(struct stack_part, bytes) + size,
                   RECORD_STACK_PART)) {
         copy->ring_full = true;

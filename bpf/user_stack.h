@@ -1,15 +1,20 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * Finds the live part of each stack that a thread is using, and has it copied. One stack can lead
- * to another: a signal's to the interrupted one, and Go's system stack to a goroutine's and back.
+ * to another: a signal's to the interrupted one, Go's system stack to a goroutine's and back,
+ * and any stack to the one from which a known switch came.
  */
 #pragma once
 
 #include "go_stack.h"
 #include "stack_copy.h"
+#include "thread_stack.h"
 
 enum {
-    MAX_STACKS = 4,
+    MAX_SPANS = 32,
+    MAX_BYTES_BEFORE_LEAD = 2 * MAX_STACK_SIZE, /* no switch is followed once this much is copied */
+    WAKE_SLOTS = 64,
+    WAKES_PER_PROGRAM = 4,
     /* A stack pointer further than this from a known top is on some other stack. */
     MAX_TOP_DISTANCE = 64 << 20,
     /* Of a stack that is over the limit, this much of the root end is copied too. It makes the
@@ -27,28 +32,26 @@ enum {
     SIGNAL_BP = -328,
 };
 
-/* glibc's struct pthread lies at the thread pointer. */
-enum {
-    PTHREAD_CLEANUP_BUFFER = 0x300, /* the outermost lies in start_thread's frame */
-    CLEANUP_BUFFER_PREVIOUS = 72,
-    START_THREAD_FRAME_SIZE = 1024,
-    PTHREAD_SEARCH_START = 0x600, /* the stack's address and size move between releases */
-    PTHREAD_SEARCH_WORDS = 64,
-    PTHREAD_MAX_SIZE = 8192,
-};
-
 struct stack_search {
     __u64 sp, bp; /* on the stack to copy next; sp is 0 if there is none */
     __u64 first_stack_top, thread_pointer, go_register;
     __u64 go_guess; /* of the address of Go's g */
     __u64 signal_stack_start, signal_stack_end;
     __u64 vector_state_addr;
-    __u64 stack_block, pthread_index;
+    __u64 ordinary_top;
     __u64 thread_stack_top; /* once it is known that the thread's own stack is in use */
     __u64 cut_stack_top;    /* of a stack whose root end is still to be copied */
     __u32 is_main_thread, is_go, has_left_go_stack, is_over_limit;
+    __u32 is_stranded; /* a stack had no known top, and no switch led on from it */
+    __u32 span_count, span_index, next_lead;
+    __u64 copied_size;
     struct go_thread go;
-    __u64 pthread_words[PTHREAD_SEARCH_WORDS + 1];
+    struct span {
+        __u64 start, end;
+    } spans[MAX_SPANS]; /* those that have been copied, if the program switches stacks */
+    struct wake_count {
+        __u64 key, count;
+    } wakes[WAKE_SLOTS];
 };
 
 DEFINE_PER_CPU(stack_search_scratch, struct stack_search);
@@ -107,51 +110,39 @@ DEFINE_STEP(find_interrupted_stack)
     return !search || search->sp || search->vector_state_addr < search->signal_stack_start;
 }
 
-/* Looks for the address and the size of a block that ends with the struct pthread. */
-DEFINE_STEP(find_stack_block)
+/* Returns NULL, or the thread's own stack with an estimate for a start that is unknown. */
+static __always_inline const struct thread_stack *own_stack(struct capture *capture,
+                                                            const struct stack_search *search)
 {
-    struct stack_search *search = only_value(&stack_search_scratch);
-    if (!search)
-        return 1;
-    const __u64 *words =
-        search->pthread_words + (search->pthread_index & (PTHREAD_SEARCH_WORDS - WORDS_PER_STEP));
-    search->pthread_index += WORDS_PER_STEP;
-    for (int i = 0; i < WORDS_PER_STEP; i++) {
-        if (words[i] + words[i + 1] - search->thread_pointer < PTHREAD_MAX_SIZE &&
-            words[i + 1] - PTHREAD_MAX_SIZE < words[i]) {
-            search->stack_block = words[i];
-            return 1;
-        }
-    }
-    return 0;
+    struct thread_stack *stack = only_value(&thread_stack_scratch);
+    if (!stack)
+        return NULL;
+    stack->thread_pointer = search->thread_pointer;
+    repeat(capture, read_thread_stack, 1);
+    /* A main thread is on such a stack only as a child forked from a pthread. */
+    if (!stack->start)
+        stack->start = search->is_main_thread ? stack->top : stack->top - MAX_TOP_DISTANCE;
+    return stack;
 }
 
-/*
- * A thread's stack ends below its thread pointer, but what lies far below may be a coroutine's
- * stack, and much of what lies between may be thread-local data. glibc's records tell.
- */
-DEFINE_STEP(check_far_thread_stack)
+DEFINE_STEP(find_ordinary_top)
 {
     struct stack_search *search = only_value(&stack_search_scratch);
     if (!search)
         return 1;
-    __u64 pthread = search->thread_pointer, sp = search->sp;
-    /* A child forked from a pthread is a main thread that stays on that stack. */
-    search->thread_stack_top = search->is_main_thread ? 0 : pthread;
-    if (read_user(capture, search->pthread_words, sizeof(search->pthread_words),
-                  pthread + PTHREAD_SEARCH_START))
-        return 1;
-    repeat(capture, find_stack_block, PTHREAD_SEARCH_WORDS / WORDS_PER_STEP);
-    if (!search->stack_block)
-        return 1;
-    search->thread_stack_top = sp >= search->stack_block ? pthread : 0;
-
-    __u64 buffer = 0, previous = 1;
-    read_user(capture, &buffer, sizeof(buffer), pthread + PTHREAD_CLEANUP_BUFFER);
-    if (search->thread_stack_top && buffer > sp && buffer < pthread - START_THREAD_FRAME_SIZE &&
-        !read_user(capture, &previous, sizeof(previous), buffer + CLEANUP_BUFFER_PREVIOUS) &&
-        !previous)
-        search->thread_stack_top = buffer + START_THREAD_FRAME_SIZE;
+    __u64 sp = search->sp, pthread = search->thread_pointer;
+    search->ordinary_top = 0;
+    if (search->first_stack_top - sp <= pthread - sp) {
+        if (search->first_stack_top - sp < MAX_TOP_DISTANCE)
+            search->ordinary_top = search->first_stack_top;
+    } else if (pthread - sp < STACK_CHUNK_SIZE) {
+        search->ordinary_top = search->thread_stack_top = pthread;
+    } else if (pthread - sp < MAX_TOP_DISTANCE) {
+        const struct thread_stack *stack = own_stack(capture, search);
+        if (stack && sp >= stack->start)
+            search->ordinary_top = search->thread_stack_top =
+                sp < stack->top ? stack->top : pthread;
+    }
     return 1;
 }
 
@@ -159,15 +150,8 @@ DEFINE_STEP(check_far_thread_stack)
 static __always_inline __u64 ordinary_stack_top(struct capture *capture,
                                                 struct stack_search *search)
 {
-    __u64 to_first = search->first_stack_top - search->sp;
-    __u64 to_thread = search->thread_pointer - search->sp;
-    if (to_first <= to_thread)
-        return to_first < MAX_TOP_DISTANCE ? search->first_stack_top : 0;
-    if (to_thread < STACK_CHUNK_SIZE)
-        search->thread_stack_top = search->thread_pointer;
-    else if (to_thread < MAX_TOP_DISTANCE)
-        repeat(capture, check_far_thread_stack, 1);
-    return search->thread_stack_top;
+    repeat(capture, find_ordinary_top, 1);
+    return search->ordinary_top;
 }
 
 /* These return the top of the stack at search->sp, and set that to the next stack's. */
@@ -231,10 +215,54 @@ DEFINE_STEP(aim_at_next_span)
         return 1;
     }
     __u64 start = search->sp - RED_ZONE_SIZE;
+    struct switch_search *switches = copy->follows_switches ? only_value(&switch_scratch) : NULL;
+    if (switches)
+        switch_search_aim(switches, search->sp);
     __u64 top = leave_stack(capture, search);
     stack_copy_aim(copy, start, top);
     if (top && top - start > MAX_STACK_SIZE)
         search->cut_stack_top = top;
+    return 1;
+}
+
+/* Drops the lead if the next span holds it. */
+DEFINE_STEP(compare_with_span)
+{
+    struct stack_search *search = only_value(&stack_search_scratch);
+    if (!search || search->span_index >= search->span_count)
+        return 1;
+    const struct span *span = &search->spans[search->span_index++ % MAX_SPANS];
+    if (search->sp - span->start < span->end - span->start)
+        search->sp = 0;
+    return !search->sp;
+}
+
+DEFINE_STEP(take_lead)
+{
+    struct stack_search *search = only_value(&stack_search_scratch);
+    const struct switch_search *switches = only_value(&switch_scratch);
+    if (!search || !switches || search->sp || search->next_lead >= switches->lead_count ||
+        search->copied_size > MAX_BYTES_BEFORE_LEAD)
+        return 1;
+    search->sp = switches->leads[search->next_lead++ % MAX_LEADS];
+    search->span_index = 0;
+    repeat(capture, compare_with_span, MAX_SPANS);
+    return 0;
+}
+
+DEFINE_STEP(finish_switched_span)
+{
+    struct stack_search *search = only_value(&stack_search_scratch);
+    const struct switch_search *switches = only_value(&switch_scratch);
+    const struct stack_copy *copy = only_value(&stack_scratch);
+    if (!search || !switches || !copy || search->cut_stack_top)
+        return 1;
+    search->spans[search->span_count++ % MAX_SPANS] =
+        (struct span){ switches->span_sp, copy->next_addr };
+    search->copied_size += copy->next_addr - switches->span_sp + RED_ZONE_SIZE;
+    if (switches->has_switch)
+        search->is_stranded = false;
+    repeat(capture, take_lead, MAX_LEADS);
     return 1;
 }
 
@@ -248,6 +276,10 @@ DEFINE_STEP(copy_next_span)
     repeat(capture, copy_chunks, COPY_ROUNDS);
     if (search->cut_stack_top || (copy->may_extend_to && copy->absent_pages_left))
         search->is_over_limit = true;
+    if (copy->may_extend_to)
+        search->is_stranded = true;
+    if (copy->follows_switches)
+        repeat(capture, finish_switched_span, 1);
     return copy->ring_full || !(search->sp || search->cut_stack_top);
 }
 
@@ -264,6 +296,29 @@ static __always_inline void begin_stack_search(struct stack_search *search,
     search->signal_stack_start = task->sas_ss_sp;
     search->signal_stack_end = task->sas_ss_sp + task->sas_ss_size;
     search->is_main_thread = task->pid == task->tgid;
+}
+
+DEFINE_STEP(bound_own_stacks)
+{
+    const struct stack_search *search = only_value(&stack_search_scratch);
+    struct switch_search *switches = only_value(&switch_scratch);
+    const struct thread_stack *stack = search ? own_stack(capture, search) : NULL;
+    if (!search || !switches || !stack)
+        return 1;
+    switches->first_stack_top = search->first_stack_top;
+    switches->first_stack_start = search->first_stack_top - MAX_TOP_DISTANCE;
+    switches->thread_stack_top = search->thread_pointer;
+    switches->thread_stack_start = stack->start;
+    return 1;
+}
+
+/* True for a program's first few stranded stacks on this CPU, and again once it has switches. */
+static __always_inline bool may_teach_switch(struct stack_search *search, __u64 key)
+{
+    struct wake_count *wakes = &search->wakes[key * 0x9e3779b97f4a7c15 >> 32 & (WAKE_SLOTS - 1)];
+    if (wakes->key != key)
+        *wakes = (struct wake_count){ key };
+    return wakes->count++ < WAKES_PER_PROGRAM;
 }
 
 static __always_inline void describe_stacks(const struct stack_search *search,
@@ -293,8 +348,15 @@ static __always_inline bool send_user_stack(struct capture *capture, struct task
     read_user(capture, user->code, sizeof(user->code), user->registers[REGISTER_IP]);
     copy->parts_sent = copy->ring_full = 0;
     find_go_in_thread_storage(capture, search);
-    repeat(capture, copy_next_span, MAX_STACKS);
+    user->program_key = copy->code_end - copy->code_start;
+    copy->follows_switches = switch_search_begin(user);
+    if (copy->follows_switches)
+        repeat(capture, bound_own_stacks, 1);
+    repeat(capture, copy_next_span, MAX_SPANS);
 
+    if (search->is_stranded &&
+        may_teach_switch(search, user->program_key * 2 + copy->follows_switches))
+        user->flags |= SNAPSHOT_NEW_KIND_OF_STACK;
     describe_stacks(search, user);
     if (copy->ring_full)
         user->flags |= SNAPSHOT_RING_FULL;

@@ -12,11 +12,33 @@ enum {
     PAGE_SIZE = 4096,
     RED_ZONE_SIZE = 128,
     USER_CODE_SEGMENT_32 = 0x23,
+    BREAKPOINT = 0xcc,
 };
 
 static __always_inline bool is_kernel_addr(__u64 addr)
 {
     return (__s64)addr < 0;
+}
+
+/* Reading an unmapped address takes a page fault, so numbers and text are turned away first. */
+static __always_inline bool may_be_user_addr(__u64 addr)
+{
+    return addr - 0x10000 < (1ULL << 47) - 0x10000;
+}
+
+/* Whether these 8 bytes of code may end in a call: a direct one, or one through a pointer. */
+static __always_inline bool ends_in_call(__u64 code)
+{
+    const __u64 mask = 0x38ff, indirect = 0x10ff;
+    return (__u8)(code >> 24) == 0xe8 || (code >> 48 & mask) == indirect ||
+           (code >> 40 & mask) == indirect || (code >> 32 & mask) == indirect ||
+           (code >> 16 & mask) == indirect;
+}
+
+/* Undoes what glibc does to the pointers in a jmp_buf. */
+static __always_inline __u64 glibc_demangle(__u64 pointer, __u64 guard)
+{
+    return (pointer >> 17 | pointer << 47) ^ guard;
 }
 
 static __always_inline __u64 thread_pointer(struct task_struct *task)

@@ -116,6 +116,16 @@ struct signal_struct {
     unsigned long long sum_sched_runtime;
 };
 
+struct return_instance {
+    unsigned long stack, orig_ret_vaddr;
+    struct return_instance *next;
+};
+
+struct uprobe_task {
+    unsigned long vaddr, xol_vaddr;
+    struct return_instance *return_instances, *ri_pool;
+};
+
 struct task_struct {
     unsigned int __state, flags;
     void *stack;
@@ -134,6 +144,7 @@ struct task_struct {
     struct signal_struct *signal;
     unsigned long sas_ss_sp, sas_ss_size;
     struct css_set *cgroups;
+    struct uprobe_task *utask;
     struct thread_struct thread;
 };
 

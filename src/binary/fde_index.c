@@ -269,3 +269,27 @@ bool fde_index_find(struct binary *binary, uint64_t vaddr, struct fde_range *ran
     *range = fde.range;
     return true;
 }
+
+void fde_index_list_signal_frames(const struct binary *binary, size_t max_count,
+                                  vec_fde_range *ranges)
+{
+    struct frame_section section = { .is_eh = true, .is_wide = is_wide(binary) };
+    section.bytes = binary_section(binary, ".eh_frame", &section.vaddr);
+    struct cursor in = section.bytes;
+    uint64_t ordinary_cie = UINT64_MAX; /* runs of entries share one, which is read only once */
+    for (size_t count = 0; in.left && count < MAX_SCANNED_ENTRIES && ranges->len < max_count;
+         count++) {
+        bool has_wide_offsets;
+        struct cursor entry = take_entry(&in, &has_wide_offsets);
+        uint64_t offset = section.bytes.left - in.left - entry.left;
+        uint32_t distance = cursor_u32(&entry);
+        struct fde fde;
+        if (!distance || offset - distance == ordinary_cie ||
+            !read_with_cie(&section, offset - distance, entry, &fde))
+            continue;
+        if (fde.is_signal_frame)
+            vec_push(ranges, fde.range);
+        else
+            ordinary_cie = offset - distance;
+    }
+}

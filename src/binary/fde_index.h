@@ -1,6 +1,7 @@
 /* Finds where functions start and end by their unwind entries, which even a stripped file keeps. */
 #pragma once
 
+#include "base/vec.h"
 #include "binary/binary.h"
 
 struct fde_range {
@@ -21,3 +22,9 @@ struct fde {
 };
 
 bool fde_index_read(struct binary *binary, uint64_t vaddr, struct fde *fde);
+
+typedef VEC(struct fde_range) vec_fde_range;
+
+/* Appends the entries of .eh_frame that are marked as a signal's frame, up to `max_count`. */
+void fde_index_list_signal_frames(const struct binary *binary, size_t max_count,
+                                  vec_fde_range *ranges);

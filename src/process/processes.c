@@ -90,9 +90,11 @@ void process_refresh_root(struct process *process)
 static struct origin *origin_of(struct processes *processes, struct process *process,
                                 const struct mapping_report *report, int64_t time_ns)
 {
-    static const char *const kernel_pages[] = { "[vdso]", "[vsyscall]", "[uprobes]" };
+    /* perf's records cut the last of these short. */
+    static const char *const kernel_pages[] = { "[vdso]", "[vsyscall]", "[uprobes]",
+                                                "[uprobes-trampo" };
     for (size_t i = 0; !report->inode && i < ARRAY_LEN(kernel_pages); i++)
-        if (strcmp(report->path, kernel_pages[i]) == 0)
+        if (text_starts_with(report->path, kernel_pages[i]))
             return origins_of_special(&processes->origins, report);
     if (!report->inode || text_starts_with(report->path, "/dev/zero") ||
         text_starts_with(report->path, "/anon_hugepage"))

@@ -5,6 +5,7 @@
 #include <search.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 enum {
     MAX_FILE_RANGES = 1024,
@@ -45,6 +46,8 @@ static struct code_range range_of(const struct mapping *mapping)
         .is_jit = origin->is_jit,
         .tag = origin->id,
     };
+    if (!origin->binary && !origin->is_jit && text_starts_with(origin->path, "[uprobes"))
+        range.uprobe_page = strchr(origin->path, '-') ? UPROBE_PAGE_ENTRY : UPROBE_PAGE_STEPS;
     if (origin->binary && mapping_find_bias(mapping, &range.bias))
         range.binary = origin->binary;
     return range;

@@ -18,6 +18,7 @@ const char *stack_end_name(enum stack_end end)
         [STACK_PYTHON] = "python_frames",
         [STACK_SWITCHED] = "stack_switched",
         [STACK_OVER_BUDGET] = "unwind_budget",
+        [STACK_IN_UPROBE] = "uprobe",
     };
     return names[end];
 }

@@ -19,6 +19,7 @@ enum stack_end {
     STACK_PYTHON,          /* the interpreter's frames could not be followed to their root */
     STACK_SWITCHED,        /* the callers lie on another stack, which was not copied */
     STACK_OVER_BUDGET,     /* deriving rules has had its share of time for now */
+    STACK_IN_UPROBE,       /* the kernel was handling a probe, and held the return address */
     STACK_END_COUNT,
 };
 

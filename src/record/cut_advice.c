@@ -46,8 +46,6 @@ static const char *explain_unreadable_file(const struct origin *origin)
                "recording ends";
     if (origin->failure)
         return origin->failure;
-    if (text_starts_with(origin->path, "[uprobes"))
-        return "the kernel was handling another tracer's probe there; stop that tracer";
     if (origin->path[0] == '[')
         return "the kernel provides that code without unwind entries, so its callers are unknown";
     return "the mapped part lies in none of the file's segments; check it with readelf -l";
@@ -99,6 +97,8 @@ static const char *explanation(const struct cause *cause, const struct account *
                "limits in docs/unwinding.md";
     case STACK_OVER_BUDGET:
         return "deriving unwind rules took more time than hotwalk allows for one file; lower -F";
+    case STACK_IN_UPROBE:
+        return "the kernel was in the middle of another tracer's uprobe; stop that tracer";
     case STACK_WHOLE:
     case STACK_END_COUNT:
         break;

@@ -44,6 +44,8 @@ void pipeline_free(struct pipeline *pipeline)
     processes_free(&pipeline->processes);
     sideband_free(&pipeline->sideband);
     cgroup_mounts_free(&pipeline->cgroup_mounts);
+    code_reader_reset(&pipeline->code_reader);
+    switch_maps_free(&pipeline->switches);
     unwinder_free(pipeline->unwinder);
     vec_free(&pipeline->runs);
     vec_free(&pipeline->frames);
@@ -129,6 +131,19 @@ static void gather_stack_bytes(struct pipeline *pipeline, const struct raw_sampl
     }
 }
 
+static const struct uprobe_state *find_uprobe_state(const struct raw_sample *sample)
+{
+    const size_t fixed_size = offsetof(struct uprobe_part, state.returns);
+    for (size_t i = 0; i < sample->part_count; i++) {
+        const struct ring_record *record = &sample->parts[i];
+        const struct uprobe_part *part = (const void *)record->header;
+        if (record->header->type == RECORD_UPROBE_PART && record->size >= fixed_size &&
+            part->state.return_count == (record->size - fixed_size) / sizeof(*part->state.returns))
+            return &part->state;
+    }
+    return NULL;
+}
+
 static void copy_name(char name[static TASK_NAME_SIZE], const char *from)
 {
     memcpy(name, from, TASK_NAME_SIZE - 1);
@@ -149,6 +164,8 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
         .snapshot = &record->user,
         .runs = pipeline->runs.items,
         .run_count = pipeline->runs.len,
+        .memory = code_reader_for(&pipeline->code_reader, record),
+        .uprobes = find_uprobe_state(sample),
         .code = space_code_at(&process->space, time_ns),
         .runtime = python_stacks_step(&pipeline->python, &pipeline->frames),
     };
@@ -160,6 +177,8 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
         input.code = space_code_at(&process->space, time_ns);
         end = unwinder_walk(pipeline->unwinder, &input, &pipeline->frames);
     }
+    if (end == STACK_SWITCHED)
+        switch_maps_learn(&pipeline->switches, &record->user, &pipeline->frames);
     vec_for_each(frame, &pipeline->frames) {
         struct site site = site_of_frame(frame);
         vec_push(&pipeline->sites, add_site(pipeline, site));
@@ -334,6 +353,7 @@ static void prefetch_parts(const struct ring_batch *batch, const struct ring_ite
 void pipeline_feed(struct pipeline *pipeline, const struct ring_batch *batch, int64_t now_ns)
 {
     processes_begin_round(&pipeline->processes, now_ns);
+    code_reader_reset(&pipeline->code_reader);
     sideband_sort(&pipeline->sideband);
     vec_for_each(item, &batch->items) {
         sideband_apply_until(&pipeline->sideband, item->time_ns, &pipeline->processes);

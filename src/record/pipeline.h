@@ -3,10 +3,12 @@
 
 #include "process/cgroup.h"
 #include "process/processes.h"
+#include "record/code_reader.h"
 #include "record/cpu_time.h"
 #include "record/python_stacks.h"
 #include "record/rings.h"
 #include "record/sideband.h"
+#include "record/switch_maps.h"
 #include "record/tally.h"
 #include "record/wall_time.h"
 
@@ -33,6 +35,8 @@ struct pipeline {
     /* The kernel's count of execs in that shell. Its subshells have the same, and programs more. */
     uint64_t shell_exec_count;
     struct unwinder *unwinder;
+    struct switch_maps switches;
+    struct code_reader code_reader;
     struct map kernel_sites; /* by address */
     struct map cgroup_names; /* by both ids */
     VEC(struct stack_bytes) runs;

@@ -107,6 +107,13 @@ static enum target_kind kind_of(const struct target *target)
     return target_is_cgroup(target) ? TARGET_CGROUP : TARGET_ALL;
 }
 
+static void note_mapping(void *context, struct process *process, const struct mapping *mapping)
+{
+    struct recorder *recorder = context;
+    python_maps_note_mapping(&recorder->python_maps, process, mapping);
+    switch_maps_note_file(&recorder->pipeline.switches, mapping->origin->binary);
+}
+
 static int open_kernel_side(struct recorder *recorder, struct error *err)
 {
     recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -122,8 +129,10 @@ static int open_kernel_side(struct recorder *recorder, struct error *err)
     recorder->python_maps.control = recorder->programs.control;
     recorder->python_maps.files_fd = programs_map_fd(&recorder->programs, "python_files");
     recorder->python_maps.pids_fd = programs_map_fd(&recorder->programs, "python_pids");
-    recorder->pipeline.processes.on_mapped = python_maps_note_mapping;
-    recorder->pipeline.processes.context = &recorder->python_maps;
+    recorder->pipeline.processes.on_mapped = note_mapping;
+    recorder->pipeline.processes.context = recorder;
+    recorder->pipeline.switches.control = recorder->programs.control;
+    recorder->pipeline.switches.fd = programs_map_fd(&recorder->programs, "stack_switches");
     recorder->cpus.tick_fd = programs_tick_fd(&recorder->programs);
     recorder->cpus.epoll_fd = recorder->epoll_fd;
     struct control *control = recorder->programs.control;

@@ -6,7 +6,6 @@
 #include "base/scope.h"
 #include "binary/debug_file.h"
 #include "binary/debug_section.h"
-#include "unwind/cfi_row.h"
 #include "unwind/expression.h"
 
 enum {
@@ -60,7 +59,7 @@ bool cfi_add_debug_file(struct binary *binary)
     return cfi->debug_file;
 }
 
-static bool find_row(struct binary *binary, uint64_t vaddr, struct cfi_row *row)
+bool cfi_find_row(struct binary *binary, uint64_t vaddr, struct cfi_row *row)
 {
     struct binary *debug_file = cfi_of(binary)->debug_file;
     struct fde fde;
@@ -77,7 +76,7 @@ static const struct cfi_row *kept_row(struct binary *binary, uint64_t vaddr)
     bool added;
     struct map_entry *entry = map_insert(&cfi->rows, vaddr, &added);
     struct cfi_row row;
-    if (added && find_row(binary, vaddr, &row))
+    if (added && cfi_find_row(binary, vaddr, &row))
         entry->pointer = alloc_copy(&row, sizeof(row));
     return entry->pointer;
 }
@@ -85,6 +84,17 @@ static const struct cfi_row *kept_row(struct binary *binary, uint64_t vaddr)
 static bool is(const struct location *location, enum location_kind kind, int64_t offset)
 {
     return location->kind == kind && location->offset == offset;
+}
+
+/*
+ * Code that switches stacks marks its entry as a signal's frame, since gdb lets no other frame lead
+ * down the address space. It was called all the same, as its return address on the stack shows.
+ */
+static bool is_interruption(const struct cfi_row *row)
+{
+    return row->is_signal_frame &&
+           (row->registers[REGISTER_AX].kind != LOCATION_UNCHANGED ||
+            !is(&row->registers[REGISTER_IP], LOCATION_AT_OFFSET, -WORD_SIZE));
 }
 
 static bool compact(const struct cfi_row *row, struct rule *rule)
@@ -111,7 +121,7 @@ static bool compact(const struct cfi_row *row, struct rule *rule)
 bool cfi_rule(struct binary *binary, uint64_t vaddr, struct rule *rule)
 {
     struct cfi_row row;
-    if (!find_row(binary, vaddr, &row))
+    if (!cfi_find_row(binary, vaddr, &row))
         return false;
     if (row.registers[REGISTER_IP].kind == LOCATION_UNDEFINED)
         *rule = (struct rule){ .kind = RULE_ROOT };
@@ -120,7 +130,7 @@ bool cfi_rule(struct binary *binary, uint64_t vaddr, struct rule *rule)
     else if (row.registers[REGISTER_AX].kind == LOCATION_AT_OFFSET &&
              row.registers[REGISTER_DX].kind == LOCATION_AT_OFFSET)
         rule->kind = RULE_THROWS; /* these two carry the exception to its handler */
-    if (row.is_signal_frame)
+    if (is_interruption(&row))
         rule->flags |= RULE_INTERRUPTS;
     return true;
 }
@@ -161,7 +171,7 @@ bool cfi_step(const struct code_range *range, uint64_t vaddr, const struct regis
 
     *caller = *callee;
     caller->known &= CALLEE_SAVED_REGISTERS;
-    caller->interrupted = row->is_signal_frame;
+    caller->interrupted = is_interruption(row);
     for (int number = 0; number < REGISTER_COUNT; number++) {
         if (row->registers[number].kind == LOCATION_UNCHANGED)
             continue;

@@ -1,7 +1,10 @@
 /* Turns a file's call frame information, from .eh_frame or else .debug_frame, into rules. */
 #pragma once
 
+#include "unwind/cfi_row.h"
 #include "unwind/rule.h"
+
+bool cfi_find_row(struct binary *binary, uint64_t vaddr, struct cfi_row *row);
 
 /* False where the file has no usable entry for the instruction at `vaddr`. */
 bool cfi_rule(struct binary *binary, uint64_t vaddr, struct rule *rule);

@@ -16,6 +16,8 @@ enum {
 
 static struct cursor code_at(const struct code *code, uint64_t addr)
 {
+    if (code->bytes_at)
+        return code->bytes_at(code->context, addr);
     return code->binary ? binary_bytes_at(code->binary, addr)
                         : cursor_at(code->copy, addr - code->copy_addr);
 }

@@ -3,11 +3,16 @@
 
 #include "unwind/x86.h"
 
-/* A file's code, by vaddr; or without a file, the bytes that BPF copied from around the leaf. */
+/*
+ * A file's code, by vaddr. Without a file it is what `bytes_at` gives, or else the bytes that BPF
+ * copied from around the leaf.
+ */
 struct code {
     const struct binary *binary;
     uint64_t copy_addr;
     struct cursor copy;
+    struct cursor (*bytes_at)(void *context, uint64_t addr);
+    void *context;
 };
 
 bool code_decode(const struct code *code, uint64_t addr, struct x86_instruction *instruction);

@@ -17,7 +17,11 @@ struct effort effort_begin(struct binary *binary)
 {
     if (!binary_attachment(binary, BINARY_SLOT_UNWIND_EFFORT))
         binary_attach(binary, BINARY_SLOT_UNWIND_EFFORT, alloc_one(int64_t), free);
-    int64_t *paid_until_ns = binary_attachment(binary, BINARY_SLOT_UNWIND_EFFORT);
+    return effort_begin_on(binary_attachment(binary, BINARY_SLOT_UNWIND_EFFORT));
+}
+
+struct effort effort_begin_on(int64_t *paid_until_ns)
+{
     int64_t now_ns = clock_monotonic_ns();
     if (*paid_until_ns < now_ns)
         *paid_until_ns = now_ns;

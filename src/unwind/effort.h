@@ -11,6 +11,8 @@ struct effort {
 
 /* For `AUTO(effort_end) struct effort effort = effort_begin(binary);` */
 struct effort effort_begin(struct binary *binary);
+/* The same for work that belongs to no file. The account starts as 0. */
+struct effort effort_begin_on(int64_t *paid_until_ns);
 void effort_end(const struct effort *effort);
 
 static inline bool effort_is_allowed(const struct effort *effort)

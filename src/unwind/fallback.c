@@ -1,6 +1,7 @@
 /* Each way here names the evidence that it needs. Without any, the stack ends. */
 #include "unwind/fallback.h"
 
+#include "unwind/live_code.h"
 #include "unwind/trace.h"
 
 enum {
@@ -91,16 +92,23 @@ static bool step_by_frame_pointer(struct walk *walk, const struct frame_state *c
  * A function that keeps no frame pointer leaves its caller's in the register, and following that
  * would skip the caller. Its own return address would then lie in between.
  */
+static bool may_skip_caller(struct walk *walk, const struct frame_state *callee,
+                            uint64_t frame_pointer)
+{
+    struct frame_state found;
+    for (uint64_t slot = frame_sp(callee); slot < frame_pointer; slot += WORD_SIZE)
+        if (holds_return_address(walk, slot, &found))
+            return true;
+    return false;
+}
+
 static bool step_by_own_frame_pointer(struct walk *walk, const struct frame_state *callee,
                                       struct frame_state *caller)
 {
     uint64_t frame_pointer;
-    if (!frame_pointer_is_plausible(callee, MAX_SCANNED_BYTES, &frame_pointer))
-        return false;
-    for (uint64_t slot = frame_sp(callee); slot < frame_pointer; slot += WORD_SIZE)
-        if (holds_return_address(walk, slot, caller))
-            return false;
-    return step_by_frame_pointer(walk, callee, caller);
+    return frame_pointer_is_plausible(callee, MAX_SCANNED_BYTES, &frame_pointer) &&
+           !may_skip_caller(walk, callee, frame_pointer) &&
+           step_by_frame_pointer(walk, callee, caller);
 }
 
 /* A leaf may not have set up its frame yet, or have taken it down. Its next instructions tell. */
@@ -116,12 +124,19 @@ static bool step_by_copied_code(struct walk *walk, const struct frame_state *cal
            walk_try_rule(walk, &rule, callee, caller);
 }
 
-static bool is_hotspot(const struct code_map *code)
+/* Every process's JIT code has its own tag, so the answer is kept for the last one asked about. */
+static bool is_hotspot(struct walk *walk, uint32_t jit_tag)
 {
+    struct jit_memo *memo = walk->jit_memo;
+    const struct code_map *code = &walk->input->code;
+    if (memo->tag == jit_tag && memo->range_count == code->len)
+        return memo->is_hotspot;
+    memo->tag = jit_tag;
+    memo->range_count = code->len;
+    memo->is_hotspot = false;
     for (const struct code_range *range = code->ranges; range < code->ranges + code->len; range++)
-        if (range->binary && strstr(binary_path(range->binary), "/libjvm.so"))
-            return true;
-    return false;
+        memo->is_hotspot |= range->binary && strstr(binary_path(range->binary), "/libjvm.so");
+    return memo->is_hotspot;
 }
 
 /* Java's interpreter, and the stub that enters Java from C, always point rbp to their frames. */
@@ -153,7 +168,7 @@ static bool skips_java_frame(struct walk *walk, const struct frame_state *callee
             holds_return_address(walk, end - WORD_SIZE, &found))
             return frame_ip(&found) - frame_ip(callee) + JAVA_INTERPRETER_SIZE >
                        2 * JAVA_INTERPRETER_SIZE &&
-                   is_java_anchor_frame(walk, frame_pointer, end) && is_hotspot(&walk->input->code);
+                   is_java_anchor_frame(walk, frame_pointer, end);
     }
     return false;
 }
@@ -174,13 +189,37 @@ static bool step_out_of_pattern(struct walk *walk, const struct frame_state *cal
     return false;
 }
 
+/* A file enters generated code through a pointer. A frame pointer above that call is not its own.
+ */
+static bool skips_entry(struct walk *walk, const struct frame_state *callee, uint64_t frame_pointer)
+{
+    struct frame_state found;
+    for (uint64_t slot = frame_sp(callee);
+         slot < frame_pointer && slot - frame_sp(callee) < MAX_SCANNED_BYTES; slot += WORD_SIZE)
+        if ((slot + WORD_SIZE) % CALL_ALIGNMENT == 0 && holds_return_address(walk, slot, &found) &&
+            found.rule.flags & RULE_AFTER_INDIRECT_CALL && rule_is_from_table(&found.rule))
+            return true;
+    return false;
+}
+
+/*
+ * The frame pointer costs least, so the instructions are asked only where it is in doubt. Java's
+ * are never asked: its adapters move the stack pointer of a caller behind that caller's back.
+ */
 static bool step_in_jit_code(struct walk *walk, const struct frame_state *callee,
                              struct frame_state *caller)
 {
-    uint64_t frame_pointer;
-    return step_by_copied_code(walk, callee, caller) ||
-           (frame_pointer_is_plausible(callee, MAX_JIT_FRAME_SIZE, &frame_pointer) &&
-            !skips_java_frame(walk, callee, frame_pointer) &&
+    if (step_by_copied_code(walk, callee, caller))
+        return true;
+    uint64_t frame_pointer = 0;
+    bool is_plausible = frame_pointer_is_plausible(callee, MAX_JIT_FRAME_SIZE, &frame_pointer);
+    if (is_hotspot(walk, callee->range->tag))
+        return is_plausible && !skips_java_frame(walk, callee, frame_pointer) &&
+               step_by_frame_pointer(walk, callee, caller);
+    if (step_by_own_frame_pointer(walk, callee, caller))
+        return true;
+    return live_code_step(walk, callee, caller) ||
+           (is_plausible && !skips_entry(walk, callee, frame_pointer) &&
             step_by_frame_pointer(walk, callee, caller)) ||
            step_out_of_pattern(walk, callee, caller);
 }

@@ -16,6 +16,7 @@ bool stack_read_any_run(struct stack_memory *stack, uint64_t addr, uint64_t *wor
         const struct stack_bytes *run = find_run(stack, addr + done);
         if (!run) {
             stack->missed = true;
+            stack->missed_addr = addr;
             return false;
         }
         size_t offset = addr + done - run->start_addr;

@@ -12,6 +12,8 @@ enum {
                              REGISTER_BIT(REGISTER_R14) | REGISTER_BIT(REGISTER_R15),
     CALLEE_SAVED_COUNT = 6,
     WORD_SIZE = 8,
+    SIGNAL_REGISTERS_OFFSET = 40, /* of uc_mcontext in the kernel's struct ucontext */
+    SIGNAL_SP_OFFSET = SIGNAL_REGISTERS_OFFSET + 15 * WORD_SIZE,
     CALL_ALIGNMENT = 16, /* of the stack pointer, before a call that a compiler makes */
 };
 
@@ -45,6 +47,7 @@ struct stack_memory {
     const struct stack_bytes *runs;
     size_t run_count;
     bool missed; /* a read asked for bytes that were not copied */
+    uint64_t missed_addr;
 };
 
 /* The slow path of stack_read. It also joins bytes from neighbouring runs. */

@@ -7,16 +7,21 @@
 #include "unwind/effort.h"
 #include "unwind/fallback.h"
 #include "unwind/go.h"
+#include "unwind/live_code.h"
+#include "unwind/uprobes.h"
 
 enum {
-    MAX_STACK_SWITCHES = 16, /* steps that do not go up the stack; more would be a cycle */
+    MAX_ORDINARY_FRAME_SIZE = 16 << 10,
+    MAX_OWN_STACK_SIZE = 64 << 20,
     MAX_ENTRY_FRAME_SIZE = 256,
     MAX_FIRST_STACK_SIZE = 1 << 30,
-    SIGNAL_REGISTERS_OFFSET = 40, /* of uc_mcontext in the kernel's struct ucontext */
 };
 
 struct unwinder {
     struct rule_cache rules;
+    struct live_code live_code;
+    struct jit_memo jit_memo;
+    struct unprobed unprobed;
 };
 
 struct unwinder *unwinder_new(void)
@@ -31,6 +36,8 @@ void unwinder_free(struct unwinder *unwinder)
     if (!unwinder)
         return;
     rule_cache_free(&unwinder->rules);
+    live_code_free(&unwinder->live_code);
+    vec_free(&unwinder->unprobed.runs);
     free(unwinder);
 }
 
@@ -117,6 +124,31 @@ static enum stack_end why_bytes_are_missing(const struct user_snapshot *snapshot
     return snapshot->flags & SNAPSHOT_OVER_LIMIT ? STACK_TOO_DEEP : STACK_UNREADABLE;
 }
 
+static bool is_within_own_stack(const struct user_snapshot *snapshot, uint64_t sp, uint64_t addr)
+{
+    uint64_t top = snapshot->first_stack_top - sp < MAX_OWN_STACK_SIZE ? snapshot->first_stack_top
+                                                                       : snapshot->thread_stack_top;
+    return top - sp < MAX_OWN_STACK_SIZE && addr >= sp && addr < top;
+}
+
+/* Whether the bytes that a step has just missed lie on another stack than any that was copied. */
+static bool misses_other_stack(struct walk *walk, const struct frame_state *callee)
+{
+    const struct user_snapshot *snapshot = walk->input->snapshot;
+    uint64_t sp = frame_sp(callee), addr = walk->stack.missed_addr, word;
+    if (snapshot->flags & SNAPSHOT_RING_FULL || snapshot->go.system_sp)
+        return false;
+    /* A signal's handler ran on a stack that the kernel no longer knows of. */
+    if (callee->registers.interrupted && !stack_read(&walk->stack, sp, &word) &&
+        sp - snapshot->registers[REGISTER_SP] > MAX_ORDINARY_FRAME_SIZE)
+        return !is_within_own_stack(snapshot, snapshot->registers[REGISTER_SP], sp);
+    bool may_switch =
+        callee->rule.kind == RULE_GENERAL ||
+        (callee->rule.kind == RULE_OFFSETS && callee->rule.cfa_register != REGISTER_SP);
+    return may_switch && addr - sp > MAX_ORDINARY_FRAME_SIZE &&
+           !is_within_own_stack(snapshot, sp, addr);
+}
+
 static bool step_by_runtime(struct walk *walk, const struct frame_state *callee,
                             struct frame_state *caller)
 {
@@ -137,9 +169,14 @@ static enum stack_end step(struct walk *walk, const struct frame_state *callee,
     if (step_by_rule(walk, callee, caller) || step_by_runtime(walk, callee, caller))
         return STACK_WHOLE;
 
+    if (callee->range->uprobe_page ||
+        (walk->input->uprobes && uprobes_is_return_trampoline(walk, frame_ip(caller))))
+        return STACK_IN_UPROBE;
     enum stack_end end = STACK_NO_UNWIND_INFO;
     if (!callee->range->binary && !callee->range->is_jit)
         end = STACK_FILE_UNREADABLE;
+    else if (walk->stack.missed && misses_other_stack(walk, callee))
+        return STACK_SWITCHED;
     else if (walk->stack.missed)
         return why_bytes_are_missing(walk->input->snapshot);
     else if (rule_is_from_table(&callee->rule))
@@ -157,8 +194,8 @@ static enum stack_end step(struct walk *walk, const struct frame_state *callee,
 static void add_frame(vec_unwound_frame *frames, const struct frame_state *frame)
 {
     bool is_exact = frame->registers.interrupted || frame->rule.flags & RULE_PLANTED;
-    vec_push(frames,
-             (struct unwound_frame){ frame_ip(frame) - !is_exact, frame_sp(frame), frame->range });
+    vec_push(frames, (struct unwound_frame){ frame_ip(frame) - !is_exact, frame_sp(frame),
+                                             frame->range, is_exact });
 }
 
 /* Places to come back to if the walk does not reach a root. A length of 0 means none. */
@@ -168,11 +205,25 @@ struct landmarks {
     struct frame_state throw_caller;
 };
 
+/* Any cycle has a step that does not go up the stack. Brent's method finds one that recurs. */
+struct cycle_check {
+    uint64_t count, kept_sp;
+};
+
+static bool comes_again(struct cycle_check *check, uint64_t sp)
+{
+    if (check->count++ && sp == check->kept_sp)
+        return true;
+    if (!(check->count & (check->count - 1)))
+        check->kept_sp = sp;
+    return false;
+}
+
 static enum stack_end walk_callers(struct walk *walk, struct frame_state from,
                                    vec_unwound_frame *frames, struct landmarks *marks)
 {
     struct frame_state spare = { 0 }, *callee = &from, *caller = &spare;
-    for (int switches = 0; !is_root(walk, callee);) {
+    for (struct cycle_check descents = { 0 }; !is_root(walk, callee);) {
         if (frames->len >= UNWIND_MAX_FRAMES)
             return STACK_TOO_DEEP;
         uint64_t refusals = walk->rules->refusals;
@@ -184,7 +235,7 @@ static enum stack_end walk_callers(struct walk *walk, struct frame_state from,
             return STACK_WHOLE;
         if (end != STACK_WHOLE)
             return end;
-        if (frame_sp(caller) <= frame_sp(callee) && ++switches > MAX_STACK_SWITCHES)
+        if (frame_sp(caller) <= frame_sp(callee) && comes_again(&descents, frame_sp(caller)))
             return STACK_BAD_UNWIND_INFO;
         if (walk->guessed && !marks->sure_len)
             marks->sure_len = frames->len;
@@ -254,8 +305,14 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_inpu
         .input = input,
         .stack = { .runs = input->runs, .run_count = input->run_count },
         .rules = &unwinder->rules,
+        .jit_memo = &unwinder->jit_memo,
+        .live_code = &unwinder->live_code,
         .go_system_sp = input->snapshot->go.system_sp,
     };
+    if (input->uprobes && !(input->snapshot->flags & SNAPSHOT_32_BIT)) {
+        uprobes_undo(&unwinder->unprobed, &walk);
+        input = walk.input;
+    }
     struct frame_state leaf = { .registers = { .known = ALL_REGISTERS, .interrupted = true } };
     memcpy(leaf.registers.values, input->snapshot->registers, sizeof(leaf.registers.values));
     frames->len = 0;

@@ -6,13 +6,21 @@
 #include "profile/account.h"
 #include "snapshot.h"
 
+/* The pages that the kernel maps for uprobes. */
+enum uprobe_page {
+    UPROBE_PAGE_NONE,
+    UPROBE_PAGE_STEPS, /* the trampoline of uretprobes, then the copies of probed instructions */
+    UPROBE_PAGE_ENTRY, /* the trampoline that a probed no-op has been made to call */
+};
+
 /* What is mapped at an address. */
 struct code_range {
     uint64_t start_addr, end_addr;
     uint64_t bias;         /* run-time address minus vaddr */
     struct binary *binary; /* NULL for JIT code, and for a file that could not be read */
     bool is_jit;           /* no file is behind it */
-    uint32_t tag;          /* the caller's own name for it */
+    uint8_t uprobe_page;
+    uint32_t tag; /* the caller's own name for it */
 };
 
 /* A process's executable mappings. */
@@ -43,18 +51,30 @@ struct runtime_step {
     void *context;
 };
 
+typedef VEC(struct stack_bytes) vec_stack_bytes;
+
+/* Reads the sampled process as it is now, which is after the sample. */
+struct live_memory {
+    bool (*read)(void *context, uint64_t addr, void *bytes, size_t size); /* may be NULL */
+    void *context;
+    int64_t sample_ns; /* on the monotonic clock */
+};
+
 struct unwind_input {
     const struct user_snapshot *snapshot;
     const struct stack_bytes *runs;
     size_t run_count;
     struct code_map code;
     struct runtime_step runtime;
+    struct live_memory memory;
+    const struct uprobe_state *uprobes; /* NULL unless the thread has met one */
 };
 
 struct unwound_frame {
     uint64_t addr;       /* at run time: the leaf's instruction, or one inside a caller's call */
     uint64_t stack_addr; /* the stack pointer; the frame's locals lie from here to its caller's */
     const struct code_range *range; /* NULL only for a leaf that lies in no mapping */
+    bool is_exact; /* `addr` is no call: the frame was interrupted, or its address was planted */
 };
 
 typedef VEC(struct unwound_frame) vec_unwound_frame;

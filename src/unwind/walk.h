@@ -9,10 +9,19 @@ struct frame_state {
     struct rule rule; /* RULE_NONE where the range has no file */
 };
 
+/* What was last found out about a process with JIT code. */
+struct jit_memo {
+    uint32_t tag;
+    size_t range_count;
+    bool is_hotspot;
+};
+
 struct walk {
     const struct unwind_input *input;
     struct stack_memory stack;
     struct rule_cache *rules;
+    struct live_code *live_code;
+    struct jit_memo *jit_memo;
     const struct code_range *recent_range;
     uint32_t recent_binary_id;
     uint64_t go_system_sp; /* where the next callback from C left Go's system stack */

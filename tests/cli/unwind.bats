@@ -110,6 +110,19 @@ depths() {
     has "${THREAD}plain;$SPIN"
 }
 
+@test "a struct pthread that is wrong, or is musl's, shortens no stack" {
+    compile stacks unwind/stacks.c -pthread -DTLS_SIZE=100000
+    record_large -F 299 -- ./stacks wrong_frame 1000 thread
+    has "${THREAD}wrong_frame;deep;recurse;"
+    [[ $(depths) == 1000 ]]
+    record_large -F 299 -- ./stacks wrong_block 200 thread
+    has "${THREAD}wrong_block;large_frame;$SPIN"
+    WORKLOAD_CC=musl-gcc compile stacks unwind/stacks.c
+    record_large -F 299 -- ./stacks deep 1000 thread
+    has '^stacks;[^;]*;[^;]*;thread_main;deep;recurse;'
+    [[ $(depths) == 1000 ]]
+}
+
 @test "the vDSO, longjmp, and tasks that have only just begun are whole" {
     record -F 4999 -- "$STACKS" in_vdso
     is_whole

@@ -216,6 +216,27 @@ KEEP static void garbage(void)
     _exit(0);
 }
 
+#ifdef __GLIBC__
+/* Where glibc's struct pthread points to start_thread's frame, it now points to a nearer one. */
+KEEP static void wrong_frame(void)
+{
+    volatile char zeros[2048] = { 0 };
+    *(volatile char **)(pthread_self() + 0x300) = zeros;
+    deep();
+    _exit(zeros[0]);
+}
+
+/* It now says that the thread's stack is a small block that the stack pointer is not in. */
+KEEP static void wrong_block(void)
+{
+    unsigned long *words = (unsigned long *)(pthread_self() + 0x600);
+    words[0] = pthread_self() - 16384;
+    words[1] = 16384;
+    large_frame();
+    _exit(0);
+}
+#endif
+
 #define SHAPE(name) \
     {               \
 #name, name \
@@ -229,7 +250,7 @@ static const struct shape {
     SHAPE(in_vdso),   SHAPE(in_stubs),        SHAPE(long_jumps),     SHAPE(new_tasks),
     SHAPE(garbage),   SHAPE(fiber),
 #ifdef __GLIBC__
-    SHAPE(coroutine),
+    SHAPE(coroutine), SHAPE(wrong_frame),     SHAPE(wrong_block),
 #endif
 };
 

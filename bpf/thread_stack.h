@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * A thread's stack ends below its thread pointer, but what lies far below may be a coroutine's
+ * stack, and much of what lies between may be thread-local data. glibc's private struct pthread
+ * tells. What fails a check is not used, and then more is copied, never less.
+ */
+#pragma once
+
+#include "stack_span.h"
+#include "x86_64.h"
+
+enum {
+    PTHREAD_CLEANUP_BUFFER = 0x300, /* the outermost lies in start_thread's frame */
+    START_THREAD_FRAME_SIZE = 1024,
+    PTHREAD_SEARCH_START = 0x600, /* the stack's address and size move between releases */
+    PTHREAD_SEARCH_WORDS = 64,
+    PTHREAD_MAX_SIZE = 8192,
+};
+
+struct pthread_header {
+    __u64 tcb, dtv, self, unused[3], pointer_guard;
+};
+
+struct cleanup_buffer {
+    __u64 registers[6], mangled_sp, mangled_ip, mask_was_saved, previous;
+};
+
+struct thread_stack {
+    __u64 thread_pointer;
+    __u64 start; /* 0 if unknown */
+    __u64 top;   /* above start_thread's frame, or else the thread pointer */
+    __u64 index;
+    __u64 words[PTHREAD_SEARCH_WORDS + 1];
+};
+
+DEFINE_PER_CPU(thread_stack_scratch, struct thread_stack);
+
+/* Looks for the address and the size of a block that ends with the struct pthread. */
+DEFINE_STEP(find_stack_block)
+{
+    struct thread_stack *stack = only_value(&thread_stack_scratch);
+    if (!stack)
+        return 1;
+    const __u64 *words = stack->words + (stack->index & (PTHREAD_SEARCH_WORDS - WORDS_PER_STEP));
+    stack->index += WORDS_PER_STEP;
+    for (int i = 0; i < WORDS_PER_STEP; i++) {
+        if (words[i] + words[i + 1] - stack->thread_pointer < PTHREAD_MAX_SIZE &&
+            words[i + 1] - PTHREAD_MAX_SIZE < words[i]) {
+            stack->start = words[i];
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* The buffer is believed if the stack pointer that it has saved is that of a frame around it. */
+static __always_inline __u64 find_start_thread_frame(struct capture *capture, __u64 pthread,
+                                                     __u64 pointer_guard)
+{
+    struct cleanup_buffer buffer;
+    __u64 addr = 0;
+    read_user(capture, &addr, sizeof(addr), pthread + PTHREAD_CLEANUP_BUFFER);
+    if (!addr || addr >= pthread - START_THREAD_FRAME_SIZE ||
+        read_user(capture, &buffer, sizeof(buffer), addr) || buffer.previous ||
+        addr - glibc_demangle(buffer.mangled_sp, pointer_guard) >= START_THREAD_FRAME_SIZE)
+        return 0;
+    return addr;
+}
+
+/* Fills in `start` and `top` for the thread pointer. */
+DEFINE_STEP(read_thread_stack)
+{
+    struct thread_stack *stack = only_value(&thread_stack_scratch);
+    struct pthread_header header;
+    if (!stack)
+        return 1;
+    __u64 pthread = stack->top = stack->thread_pointer;
+    stack->start = stack->index = 0;
+    if (read_user(capture, &header, sizeof(header), pthread) || header.self != pthread ||
+        read_user(capture, stack->words, sizeof(stack->words), pthread + PTHREAD_SEARCH_START))
+        return 1;
+    repeat(capture, find_stack_block, PTHREAD_SEARCH_WORDS / WORDS_PER_STEP);
+    if (!stack->start)
+        return 1;
+    __u64 frame = find_start_thread_frame(capture, pthread, header.pointer_guard);
+    if (frame >= stack->start)
+        stack->top = frame + START_THREAD_FRAME_SIZE;
+    else if (frame)
+        stack->start = 0;
+    return 1;
+}
