@@ -34,7 +34,7 @@ repeated() {
     OCAMLLIB=$prefix/lib/ocaml PATH=$PATH:$prefix/bin CONDA_OCAML_CC=gcc CONDA_OCAML_AS=as \
         CONDA_OCAML_MKEXE=gcc "$prefix/bin/ocamlopt" -g fibers_stubs.c fibers.ml -o fibers
     record -F 2999 --ring-size 64M -- ./fibers
-    sed -Ei 's/camlFibers(\.|\$|__)([a-z_]*[a-z])_[0-9]+/\2/g; s/caml_callback[a-z_]*;//g' out.folded
+    sed -Ei 's/;Fibers\.([a-z_]*[a-z])_[0-9]+/;\1/g; s/caml_callback[a-z_]*;//g' out.folded
     local entry="${START}(caml_[a-z_]*;)+[^;]*entry;" place leaf
     local places=(
         "${entry}plain;work;"
@@ -80,7 +80,7 @@ repeated() {
     record --frames all -- "$prefix/bin/python" "$WORKLOADS/unwind/compiled.py"
     # Four calls of the function, and the wrapper that unpacks its arguments.
     assert_share out.folded \
-        "${START}.*<module> [^;]*;drive [^;]*;[^[]*$(repeated 5 '\[jit\];')[^;[]*pow" 0.97 '\[jit\];[^;]*pow'
+        "^python;_start;.*<module> [^;]*;drive [^;]*;[^[]*$(repeated 5 '\[jit\];')[^;[]*pow" 0.97 '\[jit\];[^;]*pow'
 }
 
 @test "generated code skips no caller, though the frame pointer is a caller's" {
