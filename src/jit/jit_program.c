@@ -39,9 +39,9 @@ void jit_program_unref(struct jit_program *program)
 void jit_program_set_parent(struct jit_program *program, struct jit_program *parent)
 {
     size_t forebears = 0;
-    for (const struct jit_program *above = parent; above; above = above->parent)
+    for (const struct jit_program *above = parent->parent; above; above = above->parent)
         forebears++;
-    if (forebears > MAX_FOREBEARS)
+    if (forebears >= MAX_FOREBEARS)
         return;
     program->parent = jit_program_ref(parent);
     /* A child may go on writing to them. */

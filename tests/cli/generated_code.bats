@@ -4,6 +4,7 @@
 
 load common
 load names
+load recording
 
 setup_file() {
     compile "$BATS_FILE_TMPDIR/listing" listing.c
@@ -61,7 +62,7 @@ MOSTLY=0.6
         "mount -t tmpfs none /tmp; exec ./listing map 0=Warm sleep '(' map 1=Own ready X0 ')'"
     local pid=$!
     wait_until test -e ready
-    record -d 0.3 -p "$pid"
+    record_running "$pid" "$(pgrep -P "$(pgrep -P "$pid")")"
     ran x Warm
 }
 
@@ -135,7 +136,7 @@ MOSTLY=0.6
 }
 
 @test "a perf map's names come before a jitdump file's" {
-    steps 'dump 1=Dumped map 0=Mapped x0 y1' 'true'
+    steps 'dump 1=Dumped map 0=Mapped x0 y1'
     ran x Mapped
     ran y Dumped
 }
@@ -145,7 +146,7 @@ MOSTLY=0.6
     local pid=$!
     wait_until test -e ready
     rm jit-*.dump
-    record -d 0.2 -p "$pid"
+    record_running "$pid"
     ran x Second
 }
 
@@ -153,7 +154,7 @@ MOSTLY=0.6
     background ./listing dump 0=Gone hide 0=New ready X0
     local pid=$!
     wait_until test -e ready
-    record -d 0.2 -p "$pid"
+    record_running "$pid"
     ran x "$UNNAMED"
     says 'does not list; a runtime may hold its records back'
 }
@@ -163,12 +164,12 @@ MOSTLY=0.6
     local pid=$!
     wait_until test -e ready
     chown 1234 jit-*.dump
-    record -d 0.3 -p "$pid"
+    record_running "$pid"
     ran x "$UNNAMED"
     says 'dump belongs to another user'
     chown 0 jit-*.dump
     printf '\0\0\0\0\1\0\0\0timeless' >>"jit-$pid.dump"
-    record -d 0.3 -p "$pid"
+    record_running "$pid"
     ran x "$UNNAMED"
     says 'dump is damaged'
 }

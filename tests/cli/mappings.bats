@@ -3,6 +3,7 @@
 
 load common
 load names
+load recording
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
@@ -43,7 +44,7 @@ MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memf
         background ./$move 60
         local pid=$!
         wait_until test -e ready
-        record -p "$pid" -d 0.2
+        record_running "$pid"
         stop_background
         assert_share out.folded '^[a-z]*;_start;.*;main;work;churn' 0.9
     done

@@ -45,6 +45,14 @@ record() {
     "$HOTWALK" record -F 999 -o out.folded "$@" 2>messages >/dev/null || fail "$(cat messages)"
 }
 
+# record_running PID [BUSY_PID]: the same for a process, until it or the busy one has used 0.1 s of
+# CPU time. It needs recording.bash.
+record_running() {
+    start_recording -F 999 -o out.folded -p "$1" 2>messages >/dev/null
+    await_cpu "${2:-$1}" 10
+    stop_recording || fail "$(cat messages)"
+}
+
 # says PATTERN: the last recording's messages match.
 says() {
     grep -Eq -- "$1" messages || fail "no '$1' in: $(cat messages)"
