@@ -23,6 +23,15 @@ static inline bool read_snapshot(struct cursor *in, struct user_snapshot *snapsh
     return true;
 }
 
+/* The stack's bytes also serve as generated code. */
+static inline bool read_generated_code(void *stack, uint64_t addr, void *bytes, size_t size)
+{
+    const struct cursor *source = stack;
+    for (size_t i = 0; source->left && i < size; i++)
+        ((uint8_t *)bytes)[i] = source->next[(addr + i) % source->left];
+    return source->left;
+}
+
 static inline void walk(struct binary *binary, const struct user_snapshot *snapshot,
                         struct cursor stack)
 {
@@ -32,15 +41,24 @@ static inline void walk(struct binary *binary, const struct user_snapshot *snaps
     const struct code_range ranges[] = {
         { .end_addr = FILE_END, .binary = binary },
         { .start_addr = FILE_END, .end_addr = JIT_END, .is_jit = true },
-        { .start_addr = JIT_END, .end_addr = STACK_START },
+        { .start_addr = JIT_END,
+          .end_addr = STACK_START,
+          .uprobe_page = snapshot->program_key % 3 },
     };
     size_t half = stack.left / 2;
     const struct stack_bytes runs[] = { { STACK_START, stack.next, half },
                                         { STACK_START + half, stack.next + half,
                                           stack.left - half } };
-    const struct unwind_input input = {
-        snapshot, runs, ARRAY_LEN(runs), { ranges, ARRAY_LEN(ranges) }
-    };
+    struct uprobe_state uprobes = { 0 };
+    struct cursor rest = stack;
+    cursor_read(&rest, &uprobes, sizeof(uprobes));
+    uprobes.return_count %= MAX_HIJACKED_RETURNS + 1;
+    const struct unwind_input input = { snapshot,
+                                        runs,
+                                        ARRAY_LEN(runs),
+                                        { ranges, ARRAY_LEN(ranges) },
+                                        .memory = { read_generated_code, &stack, INT64_MAX },
+                                        .uprobes = rest.failed ? NULL : &uprobes };
     AUTO(vec_release) vec_unwound_frame frames = { 0 };
     if (unwinder_walk(unwinder, &input, &frames) >= STACK_END_COUNT || !frames.len ||
         frames.len > UNWIND_MAX_FRAMES)
