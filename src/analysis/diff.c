@@ -13,6 +13,8 @@
 #define FINEST_THRESHOLD 0.005 /* what a lower one is taken for when sizing the work */
 #define SAMPLES_PER_THRESHOLD 5
 #define LEAST_SAMPLES 30
+/* A full ring costs runs made together the same moments, and their totals are the kernel's. */
+#define MOST_LOST_TOGETHER 0.1
 
 /* The chance, over all functions, of weak evidence where nothing changed. */
 #define WEAK_RATE_PAIRED 0.025
@@ -374,7 +376,7 @@ static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
         return OBSTACLE_FEW_SAMPLES;
     }
     if (fmax(diff->lost_share[SIDE_BASE], diff->lost_share[SIDE_NEW]) >
-        fmax(diff->options.threshold, FINEST_THRESHOLD))
+        fmax(diff->options.threshold, table->ran_together ? MOST_LOST_TOGETHER : FINEST_THRESHOLD))
         return OBSTACLE_LOST_SAMPLES;
     if (!paired && table->follows_speed)
         suspect_dominant(diff, candidates, bar);
@@ -407,6 +409,8 @@ static void decide(struct diff *diff, const slice *whole)
     list_candidates(diff, whole, &candidates);
     /* Samples that the base lost could all be those of the function that seems to have grown. */
     double lost = diff->lost_share[SIDE_BASE] / (1 - fmin(0.999, diff->lost_share[SIDE_BASE]));
+    if (diff->table.ran_together && diff->lost_share[SIDE_BASE] <= MOST_LOST_TOGETHER)
+        lost = 0;
     struct bar bar = { (diff->options.threshold + lost) * diff->table.total[SIDE_BASE] };
     /* A handful of samples proves nothing, however small the base. */
     if (diff->table.follows_speed)

@@ -88,6 +88,8 @@ static int plan_recording(struct compare_settings *settings, struct error *err)
         return error_set(err, "--from and --to cannot cut each of many runs; use --delay and -d");
     struct recorder_options *options = &settings->recorder;
     options->target.commands = true;
+    if (!options->ring_bytes)
+        options->ring_bytes = contest_default_ring_bytes(&settings->contest);
     options->symbols.inlines = !shaping->no_inline;
     options->symbols.lines = options->symbols.inlines || shaping->lines || shaping->frame_format;
     return recording_finish_options(options, contest_default_hz(&settings->contest), err);

@@ -12,6 +12,9 @@
 enum {
     DEFAULT_HZ = 999,
     TOGETHER_HZ = 4999, /* to name a function that grew by 1% of the whole */
+    /* With few CPUs, hotwalk may have to wait for one while samples come at that rate. */
+    FEW_CPUS = 16,
+    TOGETHER_RING_BYTES = 64 << 20,
     MAX_RUNS = 10000,
     DEFAULT_WARMUPS = 1,
     DEFAULT_MAX_SECONDS = 600,
@@ -122,6 +125,12 @@ uint32_t contest_default_hz(const struct contest_settings *settings)
     int64_t allowed_hz = procfs_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
     /* The kernel lowers its limit by itself, so keep well below it. */
     return (uint32_t)MAX(DEFAULT_HZ, MIN(TOGETHER_HZ, allowed_hz / 2 - 1));
+}
+
+uint64_t contest_default_ring_bytes(const struct contest_settings *settings)
+{
+    return settings->together && sysconf(_SC_NPROCESSORS_CONF) <= FEW_CPUS ? TOGETHER_RING_BYTES
+                                                                           : 0;
 }
 
 int contest_start(struct contest *contest, const struct recorder_options *options,

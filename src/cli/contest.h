@@ -44,6 +44,8 @@ int contest_plan(struct contest *contest, const struct contest_settings *setting
                  const struct arguments *arguments, struct error *err);
 /* The rate to use where -F is not given. */
 uint32_t contest_default_hz(const struct contest_settings *settings);
+/* Likewise for --ring-size, or 0 for the recorder's own choice. */
+uint64_t contest_default_ring_bytes(const struct contest_settings *settings);
 /* Loads the recorder, and keeps `options`. */
 int contest_start(struct contest *contest, const struct recorder_options *options,
                   struct error *err);
