@@ -41,3 +41,13 @@ setup_file() {
     "${record_as_nobody[@]}" --mode cpu,wall,memory,network -- ./each_mode spin
     assert_spin_is_whole out.folded each_mode
 }
+
+# Last, since a lockdown cannot be lifted.
+@test "lockdown for integrity allows recording, and lockdown for confidentiality is named" {
+    mount -t securityfs none /sys/kernel/security
+    echo integrity >/sys/kernel/security/lockdown
+    record -o out.folded -- "$EACH_MODE" spin
+    assert_spin_is_whole out.folded each_mode
+    echo confidentiality >/sys/kernel/security/lockdown
+    refuses 125 'lockdown=integrity' record -o out.folded -- true
+}

@@ -3,10 +3,17 @@
 .PHONY: test-kernels
 test-kernels:
 	$(Q)packaging/install-packages build vm
-	$(Q)$(MAKE) --no-print-directory all build/kernels/each_mode
+	$(Q)$(MAKE) --no-print-directory all build/kernels/each_mode build/kernels/hotwalk-0.1.0
 	$(Q)tests/vm/run $(KERNELS)
 
 build/kernels/each_mode: tests/workloads/each_mode.c tests/workloads/spin.h
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) -O2 -fomit-frame-pointer -D_GNU_SOURCE -o $@ $<
+
+# The release whose programs the older verifiers refused, to show that the strict one does too.
+build/kernels/hotwalk-0.1.0:
+	$(Q)rm -rf $@.source && mkdir -p $@.source
+	$(Q)git archive e82f2ab | tar -x -C $@.source
+	$(Q)$(MAKE) --no-print-directory -C $@.source -j$$(nproc) build/hotwalk
+	$(Q)mv $@.source/build/hotwalk $@ && rm -rf $@.source
