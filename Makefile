@@ -6,6 +6,7 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 CFLAGS ?= -O2 -g
 WERROR ?=
+ARCH := x86_64
 
 OUT := build
 ifeq ($(SANITIZE),1)
@@ -25,9 +26,9 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -iquote 
 	-Wall $(WERROR)
 LIBS := -lbpf -lelf -liberty -lz -llzma -lpcre2-8 -ljansson -lunistring -lm
 
-SOURCES := $(wildcard src/*/*.c)
+SOURCES := $(wildcard src/*/*.c src/runtime/*/*.c src/arch/$(ARCH)/*.c)
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
-BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+BPF_SOURCES := $(wildcard bpf/*.bpf.c bpf/mode/*.bpf.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=build/%.o)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=build/generated/%.skel.h)
 
@@ -58,7 +59,7 @@ build/bpf/%.bpf.o: bpf/%.bpf.c | toolchain
 build/generated/%.skel.h: build/bpf/%.bpf.o
 	$(call say,SKELETON,$@)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+	$(Q)$(BPFTOOL) gen skeleton $< name $(*F)_bpf > $@
 
 skeletons: $(SKELETONS)
 
@@ -77,5 +78,5 @@ demo:
 clean:
 	rm -rf build
 
-include $(wildcard src/*/*.mk packaging/*.mk tests/*.mk tests/*/*.mk)
+include $(wildcard src/*/*.mk src/*/*/*.mk packaging/*.mk tests/*.mk tests/*/*.mk)
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

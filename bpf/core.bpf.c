@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* What every recording loads: the tick, the following of forks, execs and exits, and two services.
  */
+#include "mode/cpu.h"
 #include "sample.h"
-#include "tick.h"
 
 #include <bpf/bpf_tracing.h>
 

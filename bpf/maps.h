@@ -11,7 +11,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#include "abi.h"
+#include "abi/records.h"
 
 #define DEFINE_ONE_VALUE(name, kind, flags, value_type) \
     struct {                                            \

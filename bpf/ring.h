@@ -17,7 +17,7 @@ struct {
     __array(values, struct ring_map);
 } other_rings SEC(".maps");
 
-DEFINE_PER_CPU(sample_counts, struct sample_counts);
+DEFINE_PER_CPU(cpu_counters, struct cpu_counters);
 
 enum wake {
     WAKE_NEVER,
@@ -51,7 +51,7 @@ static __always_inline long ring_send(void *record, __u64 size, enum wake wake)
 
 static __always_inline void count_lost_sample(enum loss_cause cause)
 {
-    struct sample_counts *counts = only_value(&sample_counts);
+    struct cpu_counters *counts = only_value(&cpu_counters);
     if (counts)
         __sync_fetch_and_add(&counts->lost[cause], 1);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture.h"
-#include "python.h"
+#include "runtime/python/walker.h"
 #include "target.h"
 #include "uprobes.h"
 #include "user_stack.h"

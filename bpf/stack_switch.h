@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "abi/switches.h"
 #include "stack_span.h"
-#include "switch_abi.h"
 #include "x86_64.h"
 
 enum {

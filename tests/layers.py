@@ -16,13 +16,16 @@ MAY_USE = {
     "jit": ["binary"],
     "symbols": ["unwind", "jit"],
     "process": ["unwind", "jit"],
-    "python": ["process"],
-    "record": ["python", "symbols"],
+    "arch": ["unwind"],
+    "kernel": ["process", "mode"],
+    "tally": ["process"],
+    "runtime": ["kernel", "tally", "symbols", "arch"],
+    "mode": ["tally"],
+    "record": ["runtime"],
     "serve": ["record", "view"],
     "cli": ["serve"],
 }
 ONLY_IN = {
-    "record": re.compile(r"#include <(bpf/|\w+\.skel\.h)"),
     "cli": re.compile(r"(?<![\w.>])(exit|perror)\(|\bfprintf\(stderr|, stderr\)"),
 }
 # The headers that bpf/ shares, which are included without a folder, count as this folder's.
@@ -34,13 +37,14 @@ def reach(folder):
 
 
 def faults_of(path):
-    folder = path.parent.name
+    folder = path.parts[1]
     if folder not in MAY_USE:
         yield f"{path}: the folder {folder} has no place in {__file__}"
         return
     for number, line in enumerate(path.read_text().splitlines(), 1):
         included = re.match(r'#include "(([\w.]+)/)?[^"]+"', line)
-        if included and (included[2] or SHARED_WITH_BPF) not in reach(folder):
+        if included and "abi" not in included[0] and (
+                included[2] or SHARED_WITH_BPF) not in reach(folder):
             yield f"{path}:{number}: {folder}/ may not include from {included[2] or 'bpf'}/"
         for owner, pattern in ONLY_IN.items():
             if folder != owner and pattern.search(line):
@@ -48,7 +52,8 @@ def faults_of(path):
 
 
 def main():
-    sources = sorted(pathlib.Path(sys.argv[1] if len(sys.argv) > 1 else "src").glob("*/*.[ch]"))
+    sources = sorted(pathlib.Path(sys.argv[1] if len(sys.argv) > 1 else "src").rglob("*.[ch]"))
+    sources = [path for path in sources if "generate" not in path.parts]
     faults = [fault for path in sources for fault in faults_of(path)]
     print(*faults, sep="\n", end="\n" if faults else "")
     return 1 if faults or not sources else 0

@@ -59,7 +59,7 @@ static int hold_contest(const struct compare_settings *settings, struct contest 
     const struct series *judged = contest_main_series(contest);
     for (bool has_open_checks = settings->judges_waiting;;) {
         int is_last = contest_run_to_next_look(contest, has_open_checks, err);
-        const struct run_options *run = &settings->contest.run;
+        const struct session_options *run = &settings->contest.run;
         AUTO(trial_free)
         struct trial trial = {
             .titles = { contest->commands[SIDE_BASE], contest->commands[SIDE_NEW] },

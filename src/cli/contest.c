@@ -136,7 +136,7 @@ uint64_t contest_default_ring_bytes(const struct contest_settings *settings)
 int contest_start(struct contest *contest, const struct recorder_options *options,
                   struct error *err)
 {
-    run_hold_signals();
+    session_hold_signals();
     contest->recorder = recorder_new(options, err);
     return contest->recorder ? 0 : -1;
 }

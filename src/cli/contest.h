@@ -12,7 +12,7 @@ struct count {
 };
 
 struct contest_settings {
-    struct run_options run;
+    struct session_options run;
     struct count repeat, max_runs, warmups;
     int64_t max_time_ns;
     bool as_root, together;

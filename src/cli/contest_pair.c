@@ -10,8 +10,8 @@
 #include "record/together.h"
 
 /* A run that fails has usually done less, and must not count as a faster one. */
-static int check_run(const struct contest *contest, enum side side, const struct run_result *result,
-                     struct error *err)
+static int check_run(const struct contest *contest, enum side side,
+                     const struct session_result *result, struct error *err)
 {
     const char *command = contest->commands[side];
     int status = result->wait_status;
@@ -19,7 +19,7 @@ static int check_run(const struct contest *contest, enum side side, const struct
         errno = result->exec_errno;
         return error_from_errno(err, "cannot start sh for the %s command", side_name(side));
     }
-    if (result->end == RUN_TIME_UP || (WIFEXITED(status) && WEXITSTATUS(status) == 0))
+    if (result->end == SESSION_TIME_UP || (WIFEXITED(status) && WEXITSTATUS(status) == 0))
         return 0;
     if (WIFSIGNALED(status))
         return error_set(err,
@@ -48,7 +48,7 @@ static struct command command_of(const struct contest *contest, enum side side,
 }
 
 static struct profile *take_recording(const struct contest *contest,
-                                      const struct run_result *result)
+                                      const struct session_result *result)
 {
     if (result->left_processes)
         recorder_add_notice(contest->recorder, "a command left processes at work, whose cost is "
@@ -62,13 +62,14 @@ static int run_alone(struct contest *contest, enum side side, enum pair_kind kin
 {
     char *argv[SHELL_WORDS];
     struct command command = command_of(contest, side, argv);
-    struct run_result result = { 0 };
+    struct session_result result = { 0 };
     recorder_suspend_wall_time(contest->recorder, false);
     if ((kind == PAIR_SURVEY
              ? survey_record(&contest->surveys[side], contest->recorder, &command, &result, err)
-             : run_record(contest->recorder, &command, &contest->settings->run, &result, err)) < 0)
+             : session_record(contest->recorder, &command, &contest->settings->run, &result, err)) <
+        0)
         return -1;
-    contest->is_interrupted = result.end == RUN_INTERRUPTED;
+    contest->is_interrupted = result.end == SESSION_INTERRUPTED;
     if (contest->is_interrupted)
         return 0;
     if (check_run(contest, side, &result, err) < 0)
@@ -128,7 +129,7 @@ static int run_together(struct contest *contest, struct profile *profiles[SIDE_C
     recorder_suspend_wall_time(contest->recorder, true);
     if (together_record(contest->recorder, commands, sharing, &result, err) < 0)
         return -1;
-    contest->is_interrupted = result.runs[0].end == RUN_INTERRUPTED;
+    contest->is_interrupted = result.runs[0].end == SESSION_INTERRUPTED;
     if (contest->is_interrupted)
         return 0;
     for (size_t turn = 0; turn < SIDE_COUNT; turn++) {

@@ -3,9 +3,9 @@
 
 #include "cli/message.h"
 #include "cli/subcommand.h"
+#include "kernel/support.h"
 #include "process/procfs.h"
 #include "record/recorder.h"
-#include "record/support.h"
 
 struct findings {
     bool cannot_record;

@@ -12,8 +12,8 @@
 #include "cli/stats.h"
 #include "cli/subcommand.h"
 #include "cli/summary.h"
-#include "record/naming.h"
-#include "record/run.h"
+#include "record/export_profile.h"
+#include "record/session.h"
 
 enum {
     COMMAND_HZ = 999,
@@ -23,7 +23,7 @@ enum {
 
 struct settings {
     struct recorder_options recorder;
-    struct run_options run;
+    struct session_options run;
     struct output_settings output;
     struct shaping shaping;
     uint64_t repeat;
@@ -79,7 +79,7 @@ static const struct option own_options[] = {
 static int check_shaping(const struct settings *settings, struct error *err)
 {
     AUTO(profile_freep) struct profile *blank = profile_new();
-    naming_add_metrics(&settings->recorder.modes, blank);
+    export_metrics(&settings->recorder.modes, blank);
     blank->start_unix_ns = clock_unix_ns();
     blank->has_timeline = true;
     vec_for_each(label, &settings->recorder.labels) {
@@ -130,9 +130,9 @@ static void on_progress(void *context, int64_t elapsed_ns, bool paused,
                      units_count((double)account->lost).text);
 }
 
-static int status_of(const struct run_result *result)
+static int status_of(const struct session_result *result)
 {
-    if (result->end == RUN_TIME_UP)
+    if (result->end == SESSION_TIME_UP)
         return EXIT_OK;
     if (WIFSIGNALED(result->wait_status))
         return EXIT_SIGNAL_BASE + WTERMSIG(result->wait_status);
@@ -141,27 +141,27 @@ static int status_of(const struct run_result *result)
 
 static int record_runs(struct recorder *recorder, const struct settings *settings,
                        struct checkpoints *checkpoints, const struct command *command,
-                       struct run_result *result, struct error *err)
+                       struct session_result *result, struct error *err)
 {
     struct progress progress = { settings, checkpoints };
-    struct run_options options = settings->run;
+    struct session_options options = settings->run;
     options.progress = on_progress;
     options.context = &progress;
     do {
         progress.run++;
-        if (run_record(recorder, command, &options, result, err) < 0)
+        if (session_record(recorder, command, &options, result, err) < 0)
             return -1;
         if (result->left_processes)
             recorder_add_notice(recorder,
                                 "the command left processes at work, which were not followed to "
                                 "their end; wait for them in the command, or give a longer -d");
-    } while (progress.run < settings->repeat && result->end != RUN_INTERRUPTED &&
+    } while (progress.run < settings->repeat && result->end != SESSION_INTERRUPTED &&
              status_of(result) == EXIT_OK);
     message_clear_progress();
     if (progress.run < settings->repeat && !result->exec_errno)
         message_print("run %u of %u %s, so it is the last", (unsigned)progress.run,
                       (unsigned)settings->repeat,
-                      result->end == RUN_INTERRUPTED ? "was interrupted" : "failed");
+                      result->end == SESSION_INTERRUPTED ? "was interrupted" : "failed");
     return 0;
 }
 
@@ -245,11 +245,11 @@ static int run(void *context, const struct arguments *arguments, struct error *e
     bool stats_to_stdout = stats && outfile_is_stdout(stats);
     settings->recorder.timeline |= outputs_need_timeline(outputs);
 
-    run_hold_signals();
+    session_hold_signals();
     AUTO(recorder_freep) struct recorder *recorder = recorder_new(&settings->recorder, err);
     struct command command = { arguments->after_dashes, settings->as_root,
                                stats_to_stdout || outputs_use_stdout(outputs) };
-    struct run_result result;
+    struct session_result result;
     if (!recorder)
         return -1;
     AUTO(checkpoints_freep)

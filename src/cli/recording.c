@@ -1,7 +1,7 @@
 /* Reads and checks the options that say what to record and how. */
 #include "cli/recording.h"
 
-#include "abi.h"
+#include "abi/records.h"
 #include "base/alloc.h"
 #include "base/number.h"
 #include "base/spelling.h"

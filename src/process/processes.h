@@ -2,7 +2,7 @@
  * times. */
 #pragma once
 
-#include "abi.h"
+#include "abi/records.h"
 #include "process/sweep.h"
 
 /* A mapping of a process that is not known to be a target, whose file is therefore left closed. */

@@ -12,7 +12,7 @@ struct target {
     bool no_children;
     vec_u32 tids;
     const char *cgroup, *unit, *container;
-    bool commands; /* only the commands that are started through record/run.h */
+    bool commands; /* only the commands that are started through record/session.h */
 };
 
 bool target_is_cgroup(const struct target *target);

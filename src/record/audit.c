@@ -111,7 +111,7 @@ void audit_end_command(struct audit *audit, const struct run *usage)
         MAX(audit->cpu_time.used_ns, audit->span_start_used_ns + audit->span_commands_ns);
 }
 
-static void add_losses(const struct sample_counts *now, const struct sample_counts *before,
+static void add_losses(const struct cpu_counters *now, const struct cpu_counters *before,
                        struct account *account)
 {
     uint64_t busy = now->lost[LOST_BUSY] - before->lost[LOST_BUSY];
@@ -121,14 +121,14 @@ static void add_losses(const struct sample_counts *now, const struct sample_coun
 
 void audit_add_losses(const struct audit *audit, struct account *account)
 {
-    struct sample_counts counts = programs_sample_counts(audit->programs);
+    struct cpu_counters counts = programs_read_counters(audit->programs);
     add_losses(&counts, &audit->counts_before, account);
 }
 
-static void check_ticks(const struct audit *audit, const struct sample_counts *now,
+static void check_ticks(const struct audit *audit, const struct cpu_counters *now,
                         struct account *account)
 {
-    const struct sample_counts *before = &audit->counts_before;
+    const struct cpu_counters *before = &audit->counts_before;
     struct cpu_evidence evidence = {
         .period_ns = audit->period_ns,
         .kernel_ns = audit->cpu_time.used_ns,
@@ -149,7 +149,7 @@ static void check_ticks(const struct audit *audit, const struct sample_counts *n
 void audit_take(struct audit *audit, struct account *account)
 {
     int64_t now_ns = clock_monotonic_ns();
-    struct sample_counts counts = programs_sample_counts(audit->programs);
+    struct cpu_counters counts = programs_read_counters(audit->programs);
     if (audit->is_running)
         end_span(audit, now_ns);
     add_losses(&counts, &audit->counts_before, account);

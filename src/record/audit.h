@@ -1,9 +1,9 @@
 /* Accounts for what the kernel side lost or missed, and checks its ticks against the CPU time. */
 #pragma once
 
+#include "kernel/programs.h"
 #include "profile/profile.h"
 #include "record/cpu_time.h"
-#include "record/programs.h"
 
 struct audit {
     /* Set by the caller, as are the first members of `cpu_time`. */
@@ -19,7 +19,7 @@ struct audit {
     int64_t command_start_ns;
 
     /* Since the last take. */
-    struct sample_counts counts_before;
+    struct cpu_counters counts_before;
     int64_t doubt_ns, stolen_ns;
 };
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "abi.h"
+#include "abi/records.h"
 #include "process/memory.h"
 #include "unwind/unwind.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "abi.h"
+#include "abi/records.h"
 #include "base/map.h"
 #include "process/processes.h"
 #include "process/target.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "record/tally.h"
+#include "tally/tally.h"
 
 enum {
     MIN_ADVISED_SAMPLES = 3,

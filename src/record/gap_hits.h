@@ -1,8 +1,8 @@
 /* Decides which frame of each sample counts towards the notices about missing names. */
 #pragma once
 
-#include "record/tally.h"
 #include "symbols/symbolizer.h"
+#include "tally/tally.h"
 
 /* The arrays are by site. */
 struct gap_hits {

@@ -2,8 +2,8 @@
  * code in different samples. */
 #pragma once
 
-#include "record/tally.h"
 #include "symbols/symbolizer.h"
+#include "tally/tally.h"
 
 struct jit_naming;
 

@@ -1,16 +1,16 @@
 /* Turns what the rings hold into counted stacks. It needs neither root nor BPF. */
 #pragma once
 
+#include "kernel/rings.h"
+#include "kernel/sideband.h"
+#include "kernel/switch_maps.h"
+#include "mode/wall_time.h"
 #include "process/cgroup.h"
 #include "process/processes.h"
 #include "record/code_reader.h"
 #include "record/cpu_time.h"
-#include "record/python_stacks.h"
-#include "record/rings.h"
-#include "record/sideband.h"
-#include "record/switch_maps.h"
-#include "record/tally.h"
-#include "record/wall_time.h"
+#include "runtime/python/stacks.h"
+#include "tally/tally.h"
 
 struct pipeline {
     /* Set by the caller. */

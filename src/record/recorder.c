@@ -10,17 +10,17 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/version.h"
+#include "kernel/cpus.h"
+#include "kernel/privileges.h"
+#include "kernel/programs.h"
+#include "kernel/support.h"
 #include "process/command.h"
-#include "record/advice.h"
 #include "record/audit.h"
-#include "record/cpus.h"
 #include "record/cut_advice.h"
-#include "record/naming.h"
+#include "record/export_profile.h"
+#include "record/loss_advice.h"
 #include "record/pipeline.h"
-#include "record/privileges.h"
-#include "record/programs.h"
-#include "record/python_maps.h"
-#include "record/support.h"
+#include "runtime/python/bpf_maps.h"
 
 #define MIN_ROUND_NS (50 * NS_PER_MS)
 #define MAX_ROUND_NS (200 * NS_PER_MS)
@@ -437,7 +437,7 @@ static void add_notices(const struct recorder *recorder, struct profile *profile
     struct loss_circumstances circumstances = { recorder->programs.ring_bytes,
                                                 priority_take_delays(),
                                                 recorder->cpus.ticks_when_idle };
-    advice_add_notices(&circumstances, profile);
+    loss_advice_add_notices(&circumstances, profile);
     cut_advice_add_notices(&recorder->pipeline.tally, profile);
     python_stacks_add_notices(&recorder->pipeline.tally, profile);
     struct error err;
@@ -484,7 +484,7 @@ static struct profile *name_tally(struct recorder *recorder, int64_t start_ns)
     struct naming naming = { recorder->symbolizer,       &recorder->options->modes,
                              &recorder->options->labels, start_ns,
                              pipeline->period_ns,        pipeline->python.codes };
-    naming_fill_profile(&naming, &pipeline->tally, profile);
+    export_profile(&naming, &pipeline->tally, profile);
     recorder->profile = profile_new();
     return profile;
 }

@@ -1,9 +1,9 @@
 /* Samples a target, and hands out what it has seen as profiles. It needs no thread of its own. */
 #pragma once
 
+#include "mode/mode.h"
 #include "process/target.h"
 #include "profile/profile.h"
-#include "record/mode.h"
 #include "symbols/symbolizer.h"
 
 struct recorder_options {
@@ -56,7 +56,7 @@ struct account recorder_account(const struct recorder *recorder);
 /* True once the processes or threads of the target have all ended, or its cgroup is removed. */
 bool recorder_target_ended(struct recorder *recorder);
 
-/* For record/run.h. The process becomes a target when it next executes a program. */
+/* For record/session.h. The process becomes a target when it next executes a program. */
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable);
 /* True until that has happened. Only one process can be expected at a time. */
 bool recorder_expects_command(const struct recorder *recorder);

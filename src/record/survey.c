@@ -79,10 +79,10 @@ static int64_t look(void *context, struct launch *launch)
 }
 
 int survey_record(struct survey *survey, struct recorder *recorder, const struct command *command,
-                  struct run_result *result, struct error *err)
+                  struct session_result *result, struct error *err)
 {
-    struct run_options options = { .companion = look, .context = survey };
-    return run_record(recorder, command, &options, result, err);
+    struct session_options options = { .companion = look, .context = survey };
+    return session_record(recorder, command, &options, result, err);
 }
 
 void survey_free(struct survey *survey)

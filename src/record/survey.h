@@ -1,7 +1,7 @@
 /* Watches a command that runs alone, for what decides whether and how it can run beside another. */
 #pragma once
 
-#include "record/run.h"
+#include "record/session.h"
 
 /* A zeroed one has seen nothing. */
 struct survey {
@@ -11,9 +11,9 @@ struct survey {
     int64_t next_look_ns;
 };
 
-/* As run_record, and adds to `survey`. */
+/* As session_record, and adds to `survey`. */
 int survey_record(struct survey *survey, struct recorder *recorder, const struct command *command,
-                  struct run_result *result, struct error *err);
+                  struct session_result *result, struct error *err);
 void survey_free(struct survey *survey);
 
 /* True if the command would lose by having only one CPU. The machine's load does not matter. */

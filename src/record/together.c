@@ -22,7 +22,7 @@ struct runner {
 struct duet {
     enum sharing sharing;
     struct runner runners[2];
-    struct launch first, second; /* the first is a copy of run_record's */
+    struct launch first, second; /* the first is a copy of session_record's */
     size_t turn;                 /* whose it is */
     int64_t turn_start_ns, turn_end_ns;
     int64_t give_up_ns; /* set once a command has failed */
@@ -147,15 +147,16 @@ int together_record(struct recorder *recorder, const struct command commands[2],
         runner->command.cpu = cpu;
     }
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    struct run_options options = { .companion = accompany, .context = &duet };
-    struct run_result whole;
-    int status = run_record(recorder, &duet.runners[0].command, &options, &whole, err);
+    struct session_options options = { .companion = accompany, .context = &duet };
+    struct session_result whole;
+    int status = session_record(recorder, &duet.runners[0].command, &options, &whole, err);
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     for (size_t i = 0; i < ARRAY_LEN(duet.runners); i++) {
         const struct launch *launch = launches[i];
         groups_release(&duet.runners[i].groups);
-        result->runs[i] = (struct run_result){
-            .end = whole.end == RUN_TIME_UP && launch->has_ended ? RUN_TARGET_ENDED : whole.end,
+        result->runs[i] = (struct session_result){
+            .end = whole.end == SESSION_TIME_UP && launch->has_ended ? SESSION_TARGET_ENDED
+                                                                     : whole.end,
             .wait_status = launch->wait_status,
             .exec_errno = launch->exec_errno,
             .left_processes = whole.left_processes,

@@ -1,7 +1,7 @@
 /* Runs two commands at once, in turns of milliseconds, so that both meet the same machine. */
 #pragma once
 
-#include "record/run.h"
+#include "record/session.h"
 
 enum sharing {
     SHARING_ONE_CPU, /* both are bound to one CPU, and the scheduler gives the turns */
@@ -12,11 +12,13 @@ enum sharing {
 enum sharing together_choose_sharing(bool is_parallel);
 
 struct together_result {
-    struct run_result runs[2]; /* RUN_TIME_UP for one that was ended because the other failed */
+    struct session_result
+        runs[2]; /* SESSION_TIME_UP for one that was ended because the other failed */
     struct run usage[2];
     bool usage_is_whole; /* no process outlived its parent, and so escaped the kernel's sum */
 };
 
-/* As run_record. The commands start in this order, and their samples get the run labels 1 and 2. */
+/* As session_record. The commands start in this order, and their samples get the run labels 1
+ * and 2. */
 int together_record(struct recorder *recorder, const struct command commands[2],
                     enum sharing sharing, struct together_result *result, struct error *err);

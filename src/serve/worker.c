@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "base/vec.h"
-#include "record/privileges.h"
+#include "kernel/privileges.h"
 
 struct worker {
     pthread_t thread;

@@ -1,8 +1,8 @@
 /* Runs an unwind entry's instructions up to an address, as section 6.4 of DWARF 5 defines them. */
 #pragma once
 
+#include "abi/snapshot.h"
 #include "binary/fde_index.h"
-#include "snapshot.h"
 
 enum location_kind {
     LOCATION_UNCHANGED,

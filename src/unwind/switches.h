@@ -1,8 +1,8 @@
 /* Reads from a file's unwind entries how BPF can get from one stack to the one before it. */
 #pragma once
 
+#include "abi/switches.h"
 #include "binary/binary.h"
-#include "switch_abi.h"
 
 /*
  * These add to what is known of a program, and return true if that has changed. They take a call

@@ -1,10 +1,10 @@
 /* Walks a copied user stack from its leaf to its root. */
 #pragma once
 
+#include "abi/snapshot.h"
 #include "base/vec.h"
 #include "binary/binary.h"
 #include "profile/account.h"
-#include "snapshot.h"
 
 /* The pages that the kernel maps for uprobes. */
 enum uprobe_page {

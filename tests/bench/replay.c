@@ -12,9 +12,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "kernel/ring_layout.h"
 #include "record/pipeline.h"
-#include "record/ring_layout.h"
-#include "record/run.h"
+#include "record/session.h"
 
 enum {
     PAGE = 4096,
@@ -204,12 +204,13 @@ int main(int argc, char **argv)
         return 2;
     sem_init(&bench.filling, 0, 0);
     struct error err;
-    struct run_result result;
+    struct session_result result;
     AUTO(recorder_freep) struct recorder *recorder = recorder_new(&options, &err);
     bench.is_listening = true;
-    int status = recorder ? run_record(recorder, NULL, &(struct run_options){ 2 * NS_PER_SECOND },
-                                       &result, &err)
-                          : -1;
+    int status = recorder
+                     ? session_record(recorder, NULL,
+                                      &(struct session_options){ 2 * NS_PER_SECOND }, &result, &err)
+                     : -1;
     bench.is_listening = false;
     /* The real programs would take the CPUs from the replay. */
     vec_for_each(pid, &options.target.pids)

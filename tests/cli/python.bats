@@ -142,8 +142,8 @@ generator.throw(KeyError)'
         use_version "$version"
         pythons+=("$python")
     done
-    "$REPO/src/python/generate/layouts" "${pythons[@]}" --free-threaded "$python" |
-        diff "$REPO/src/python/layouts.inc" -
+    "$REPO/src/runtime/python/generate/layouts" "${pythons[@]}" --free-threaded "$python" |
+        diff "$REPO/src/runtime/python/layouts.inc" -
 }
 
 @test "3.15 is found however it is started" {

@@ -50,7 +50,7 @@ assert_notice() {
     copy_python 3.15
     local place
     place=$(awk '/fixed.minor = 15/ { found = 1 } found && /checked.code_name/ { print $3 + 0; exit }' \
-        "$REPO/src/python/layouts.inc")
+        "$REPO/src/runtime/python/layouts.inc")
     alter _PyRuntime "$place" Q -8
     assert_notice 'its _Py_DebugOffsets shows other structures.*standard build'
 }

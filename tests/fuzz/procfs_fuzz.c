@@ -1,11 +1,11 @@
 /* The input is the contents of every file in /proc and /sys that hotwalk parses. */
 #include "base/identity.h"
 #include "base/scope.h"
+#include "kernel/cpus.h"
+#include "kernel/support.h"
 #include "process/cgroup.h"
 #include "process/invoker.h"
 #include "process/procfs.h"
-#include "record/cpus.h"
-#include "record/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int read_input(struct buffer *buffer, int dir_fd, const char *path,

@@ -1,8 +1,8 @@
 /* The input is an ELF file that may hold an interpreter. */
 #include "base/alloc.h"
 #include "base/scope.h"
-#include "python/builtins.h"
-#include "python/interpreter.h"
+#include "runtime/python/builtins.h"
+#include "runtime/python/interpreter.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* The input is a native stack and a Python one, whose links a target can forge. They are merged. */
 #include "base/cursor.h"
 #include "base/scope.h"
-#include "python/merge.h"
+#include "runtime/python/interleave.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         else
             vec_push(&steps, { addr, .kind = kind & 1 ? PYTHON_STEP_FRAME : PYTHON_STEP_ANCHOR });
     }
-    const struct python_merge_input input = {
+    const struct python_interleave_input input = {
         .natives = natives.items,
         .native_count = natives.len,
         .native_end = flags & 1 ? STACK_WHOLE : STACK_TOO_DEEP,
@@ -27,8 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .steps_are_whole = flags & 2,
         .has_anchors = flags & 4,
     };
-    AUTO(vec_release) python_merged_frames merged = { 0 };
-    python_merge(&input, &merged);
+    AUTO(vec_release) python_interleaved_frames merged = { 0 };
+    python_interleave(&input, &merged);
 
     /* No frame may be invented, repeated or put out of order. */
     size_t next[2] = { 0 };

@@ -1,7 +1,7 @@
 /* The input is a perf ring of side-band records, which wraps around in its middle. */
 #include "base/alloc.h"
 #include "base/scope.h"
-#include "record/sideband.h"
+#include "kernel/sideband.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,10 +4,10 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "record/advice.h"
-#include "record/pace.h"
+#include "kernel/pace.h"
+#include "kernel/sideband.h"
+#include "record/loss_advice.h"
 #include "record/shortfall.h"
-#include "record/sideband.h"
 
 #define MS NS_PER_MS
 
@@ -136,7 +136,7 @@ static void assert_advice(struct account account, struct loss_circumstances circ
     AUTO(profile_freep) struct profile *profile = profile_new();
     profile->account = account;
     circumstances.delays.elapsed_ns = 10 * NS_PER_SECOND;
-    advice_add_notices(&circumstances, profile);
+    loss_advice_add_notices(&circumstances, profile);
     assert_int_equal(profile->notices.len, 1);
     const char *notice = profile_string(profile, profile->notices.items[0].text);
     if (!strstr(notice, expected) || strstr(notice, unexpected))

@@ -5,15 +5,15 @@
 #include <glob.h>
 
 #include "base/alloc.h"
-#include "python/builtins.h"
-#include "python/codes.h"
-#include "python/exports.h"
-#include "python/import_path.h"
-#include "python/interpreter.h"
-#include "python/layout.h"
-#include "python/lines.h"
-#include "python/machine_code.h"
-#include "python/types.h"
+#include "runtime/python/builtins.h"
+#include "runtime/python/code_objects.h"
+#include "runtime/python/exports.h"
+#include "runtime/python/import_path.h"
+#include "runtime/python/interpreter.h"
+#include "runtime/python/layout.h"
+#include "runtime/python/lines.h"
+#include "runtime/python/machine_code.h"
+#include "runtime/python/types.h"
 
 static void for_each_python(void (*check)(const char *python))
 {
@@ -183,7 +183,7 @@ static void paths_are_relative_to_the_import_root(void **state)
         assert_string_equal(python_import_path(cases[i][0], cases[i][1]), cases[i][2]);
 }
 
-static void add_piece(struct python_codes *codes, uint64_t epoch, struct python_piece piece,
+static void add_piece(struct python_code_objects *codes, uint64_t epoch, struct python_piece piece,
                       const void *bytes, size_t size)
 {
     AUTO(vec_release) VEC(uint8_t) record = { 0 };
@@ -192,11 +192,12 @@ static void add_piece(struct python_codes *codes, uint64_t epoch, struct python_
     piece.char_size += !piece.char_size;
     vec_append(&record, &piece, sizeof(piece));
     vec_append(&record, bytes, size);
-    python_codes_add_piece(codes, epoch << PYTHON_EPOCH_SHIFT,
-                           cursor_over(record.items, record.len));
+    python_code_objects_add_piece(codes, epoch << PYTHON_EPOCH_SHIFT,
+                                  cursor_over(record.items, record.len));
 }
 
-static void add_code(struct python_codes *codes, uint64_t epoch, uint64_t key, uint32_t lines_size)
+static void add_code(struct python_code_objects *codes, uint64_t epoch, uint64_t key,
+                     uint32_t lines_size)
 {
     struct python_piece piece = { .key = key, .lines_size = lines_size };
     add_piece(codes, epoch, piece, "f", 1);
@@ -205,23 +206,23 @@ static void add_code(struct python_codes *codes, uint64_t epoch, uint64_t key, u
 }
 
 /* -1 for code that is not known. */
-static long line_at(struct python_codes *codes, uint64_t key, int32_t instruction)
+static long line_at(struct python_code_objects *codes, uint64_t key, int32_t instruction)
 {
     uint32_t number;
     struct python_step step = { key, instruction };
-    if (python_codes_number_frame(codes, &step, &number) != PYTHON_CODE_KNOWN)
+    if (python_code_objects_number_frame(codes, &step, &number) != PYTHON_CODE_KNOWN)
         return -1;
     AUTO(profile_freep) struct profile *profile = profile_new();
-    return profile_frame(profile, python_codes_add_frame(codes, number, profile))->line;
+    return profile_frame(profile, python_code_objects_add_frame(codes, number, profile))->line;
 }
 
 static void code_is_kept_for_two_epochs(void **state)
 {
-    AUTO(python_codes_freep) struct python_codes *codes = python_codes_new();
+    AUTO(python_code_objects_freep) struct python_code_objects *codes = python_code_objects_new();
     add_code(codes, 5, 1, 0);
     add_code(codes, 6, 2, 0);
     assert_int_equal(line_at(codes, 1, 0), 10);
-    python_codes_forget_frames(codes);
+    python_code_objects_forget_frames(codes);
     add_code(codes, 7, 3, 0);
     assert_int_equal(line_at(codes, 1, 0), -1);
     assert_int_equal(line_at(codes, 2, 0), 10);
@@ -229,7 +230,7 @@ static void code_is_kept_for_two_epochs(void **state)
 
 static void a_line_table_counts_only_when_whole(void **state)
 {
-    AUTO(python_codes_freep) struct python_codes *codes = python_codes_new();
+    AUTO(python_code_objects_freep) struct python_code_objects *codes = python_code_objects_new();
     add_code(codes, 0, 1, 4);
     struct python_piece piece = { .key = 1, .kind = PYTHON_PIECE_LINES, .lines_size = 4 };
     add_piece(codes, 0, piece, "\2\1", 2);
@@ -243,7 +244,7 @@ static void a_line_table_counts_only_when_whole(void **state)
 
 static void a_flood_of_code_is_bounded(void **state)
 {
-    AUTO(python_codes_freep) struct python_codes *codes = python_codes_new();
+    AUTO(python_code_objects_freep) struct python_code_objects *codes = python_code_objects_new();
     const uint64_t count = 300000;
     for (uint64_t key = 1; key <= count; key++)
         add_code(codes, 0, key, 0);
@@ -266,16 +267,17 @@ static void strings_of_each_width_become_utf8(void **state)
         { 2, 5, "\0\xd8\0\0x", "\ufffd\ufffd" },
         { 4, 4, "\xff\xff\xff\xff", "\ufffd" },
     };
-    AUTO(python_codes_freep) struct python_codes *codes = python_codes_new();
+    AUTO(python_code_objects_freep) struct python_code_objects *codes = python_code_objects_new();
     struct python_piece piece = { .kind = PYTHON_PIECE_THREAD_NAME };
     for (; piece.key < ARRAY_LEN(cases); piece.key++) {
         piece.char_size = cases[piece.key].char_size;
         add_piece(codes, 0, piece, cases[piece.key].bytes, cases[piece.key].size);
-        assert_string_equal(python_codes_thread_name(codes, piece.key), cases[piece.key].text);
+        assert_string_equal(python_code_objects_thread_name(codes, piece.key),
+                            cases[piece.key].text);
     }
     piece.char_size = 7;
     add_piece(codes, 0, piece, "1234567", 7);
-    assert_null(python_codes_thread_name(codes, piece.key));
+    assert_null(python_code_objects_thread_name(codes, piece.key));
 }
 
 int main(void)

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/scope.h"
-#include "python/generated_code.h"
+#include "runtime/python/generated_code.h"
 
 enum {
     CODE_ADDR = 0x10000,

@@ -6,10 +6,10 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "record/cpus.h"
-#include "record/rings.h"
-#include "record/support.h"
-#include "record/wall_time.h"
+#include "kernel/cpus.h"
+#include "kernel/rings.h"
+#include "kernel/support.h"
+#include "mode/wall_time.h"
 
 static bool can_freeze(const char *release, const char *version, const char *signature)
 {

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the Python walker and user space tell each other. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+enum python_limit {
+    PYTHON_MAX_STRUCT_SIZE = 256, /* of what is read in one go: a frame, a code object */
+    PYTHON_PIECE_SIZE = 8192,
+    PYTHON_MAX_LINE_PIECES = 64,
+    PYTHON_MAX_LINES_SIZE = PYTHON_MAX_LINE_PIECES * PYTHON_PIECE_SIZE,
+    PYTHON_STEPS_PER_PART = 128,
+    /* Keys hold bits of the clock from here up, so both sides forget a text without a message. */
+    PYTHON_EPOCH_SHIFT = 35,
+};
+
+/*
+ * Where one build of CPython keeps things: offsets in bytes, unless a comment says otherwise.
+ * A field that a version lacks is 0. src/runtime/python/generate/probe.c says what each one means.
+ */
+struct python_layout {
+    __u16 minor;
+    __u16 is_free_threaded;
+
+    __u16 object_type;
+    __u16 object_managed_dict; /* counted backwards from the object */
+    __u16 type_name, type_basic_size, type_flags, type_dict_offset, type_shared_keys;
+    __u16 type_members;
+    __u16 module_dict;
+    __u16 bytes_size, bytes_data;
+    __u16 string_length, string_state, string_ascii_data, string_compact_data;
+    __u16 string_kind_shift; /* in bits; the flags "compact" and "ascii" follow the kind */
+    __u16 dict_keys, dict_values, values_items;
+    __u16 keys_size, keys_kind, keys_count, keys_indices;
+
+    __u16 runtime_interpreters;
+    __u16 interpreter_next, interpreter_threads, interpreter_modules;
+    __u16 thread_previous, thread_next, thread_interpreter, thread_id, thread_frame;
+    __u16 thread_base_frame; /* from 3.15: the sentinel that ends the thread's frames */
+    __u16 cframe_frame, cframe_previous;
+    __u16 frame_size, frame_previous, frame_code, frame_globals, frame_instruction;
+    __u16 frame_owner, frame_is_entry, frame_activity, frame_bytecode_index;
+    __u16 entry_owner;     /* the value of frame_owner in the shim that an eval loop starts with */
+    __u16 generator_owner; /* and its value in a generator's or a coroutine's frame */
+    __u16 code_size, code_name, code_path, code_first_line, code_lines, code_bytecodes;
+    __u16 code_version, bytecodes_items;
+};
+
+/* A file that holds an interpreter. A layout with `minor` 0 marks one that cannot be read. */
+struct python_interpreter {
+    __u64 runtime_vaddr;
+    __u64 code_type_vaddr;
+    __u64 eval_loop_vaddr;
+    __u64 end_vaddr;
+    struct python_layout layout;
+};
+
+enum python_file_flag {
+    PYTHON_FILE_IS_INTERPRETER = 1,
+    PYTHON_FILE_NEEDS_LIBRARY = 2, /* a program that is linked against libpython */
+};
+
+/*
+ * What lets BPF find the interpreter of a process that user space has not seen yet. Files are
+ * keyed by their shape, which both sides can tell alike on any file system. A match is only a
+ * lead: the process's memory has to confirm it.
+ */
+struct python_file {
+    __u64 flags;
+    __u64 code_vaddr;       /* of a program: what the kernel relocates to mm->start_code */
+    __u64 debug_slot_vaddr; /* of a program: where ld.so leaves the address of its r_debug */
+    struct python_interpreter interpreter;
+};
+
+static inline __u64 python_program_key(__u64 code_size, __u64 code_to_data_end)
+{
+    return code_size << 32 | (__u32)code_to_data_end;
+}
+
+static inline __u64 python_library_key(__u64 dynamic_vaddr)
+{
+    return (__u32)dynamic_vaddr;
+}
+
+struct python_process {
+    __u64 bias;
+    struct python_interpreter interpreter;
+};
+
+/* A code object is sent in this order, and is usable from its path on. */
+enum python_piece_kind {
+    PYTHON_PIECE_NAME,
+    PYTHON_PIECE_PACKAGE,
+    PYTHON_PIECE_PATH,
+    PYTHON_PIECE_LINES,
+    PYTHON_PIECE_THREAD_NAME,
+};
+
+/* A string, or a stretch of a line table. Its bytes follow, to the end of the record. */
+struct python_piece {
+    __u64 key;
+    __u32 lines_size; /* of the code's whole line table */
+    __u32 offset;     /* within it */
+    __s32 first_line;
+    __u8 kind;
+    __u8 char_size;
+    __u8 minor;
+    __u8 unused;
+};
+
+enum python_step_kind {
+    PYTHON_STEP_FRAME,
+    PYTHON_STEP_ANCHOR,  /* the frames since the last anchor run in the C frame at this address */
+    PYTHON_STEP_NO_LOOP, /* before 3.11: the last frame seems to have no eval loop of its own */
+};
+
+struct python_step {
+    __u64 value;       /* the key of a frame's code, or an anchor's address on the C stack */
+    __s32 instruction; /* in bytes from the start of the bytecode; negative before the first */
+    __u32 kind;
+};
+
+enum python_walk_end {
+    PYTHON_WALK_GOES_ON,
+    PYTHON_WALK_WHOLE,
+    PYTHON_WALK_BROKEN,
+    PYTHON_WALK_CIRCULAR, /* so none of it can be believed */
+    PYTHON_WALK_TOO_DEEP,
+    PYTHON_WALK_RING_FULL,
+};
+
+/* A part of a sample. Its steps follow, leaf first. Only the last part's other fields count. */
+struct python_part {
+    __u64 thread_name; /* the key of a piece, or 0 */
+    __u64 greenlet;    /* the address of the running one, or 0 */
+    __u32 step_count;
+    __u16 minor;
+    __u16 end;
+};

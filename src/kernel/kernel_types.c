@@ -1,0 +1,142 @@
+/* Copies a part of the kernel's BTF with its true offsets and sizes. Pointers lead nowhere in the
+ * copy. */
+#include "kernel/kernel_types.h"
+
+#include <bpf/btf.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/interner.h"
+#include "base/map.h"
+#include "base/scope.h"
+
+struct extract {
+    const struct btf *kernel;
+    struct btf *copy;
+    struct interner struct_names, member_names;
+    struct map copied; /* from the kernel's id to the copy's */
+};
+
+struct btf *kernel_types_load(void)
+{
+    /* Since 6.16 the file can be mapped, which saves reading some 5 MB a page at a time. */
+    AUTO_CLOSE int fd = open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    void *bytes = fd < 0 || fstat(fd, &status) < 0
+                      ? MAP_FAILED
+                      : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (bytes == MAP_FAILED)
+        return btf__parse_raw(KERNEL_TYPES_PATH);
+    struct btf *btf = btf__new(bytes, (uint32_t)status.st_size);
+    munmap(bytes, (size_t)status.st_size);
+    return btf;
+}
+
+static void collect_names(struct extract *extract, const struct btf *local)
+{
+    for (uint32_t id = 1; id < btf__type_cnt(local); id++) {
+        const struct btf_type *type = btf__type_by_id(local, id);
+        if (!btf_is_composite(type))
+            continue;
+        /* "name___variant" is matched as "name". */
+        const char *name = btf__name_by_offset(local, type->name_off);
+        const char *variant = strstr(name, "___");
+        if (*name)
+            interner_add(&extract->struct_names, name,
+                         variant ? (size_t)(variant - name) : strlen(name));
+        for (int i = 0; i < btf_vlen(type); i++)
+            interner_add_text(&extract->member_names,
+                              btf__name_by_offset(local, btf_members(type)[i].name_off));
+    }
+    /* A member may lie within one that has no name. */
+    interner_add_text(&extract->member_names, "");
+}
+
+static bool is_among(const struct interner *names, const char *name)
+{
+    uint32_t id;
+    return interner_find(names, name, strlen(name), &id);
+}
+
+static int copy_type(struct extract *extract, uint32_t id);
+
+static int copy_composite(struct extract *extract, const struct btf_type *type, const char *name)
+{
+    /* A struct's members must directly follow it, so their types come first. */
+    const struct btf_member *members = btf_members(type);
+    AUTO(vec_release) VEC(int) member_types = { 0 };
+    for (int i = 0; i < btf_vlen(type); i++) {
+        bool is_used = is_among(&extract->member_names,
+                                btf__name_by_offset(extract->kernel, members[i].name_off));
+        vec_push(&member_types, is_used ? copy_type(extract, members[i].type) : 0);
+    }
+    int id = btf_is_union(type) ? btf__add_union(extract->copy, name, type->size)
+                                : btf__add_struct(extract->copy, name, type->size);
+    for (uint32_t i = 0; i < member_types.len && id > 0; i++) {
+        int result = member_types.items[i];
+        if (result > 0)
+            result = btf__add_field(
+                extract->copy, btf__name_by_offset(extract->kernel, members[i].name_off), result,
+                btf_member_bit_offset(type, i), btf_member_bitfield_size(type, i));
+        if (result < 0)
+            return result;
+    }
+    return id;
+}
+
+static int copy_array(struct extract *extract, const struct btf_array *array)
+{
+    int index = copy_type(extract, array->index_type), element = copy_type(extract, array->type);
+    return index < 0 || element < 0 ? -EINVAL
+                                    : btf__add_array(extract->copy, index, element, array->nelems);
+}
+
+/* Returns its id in the copy, or a negative errno. Typedefs and qualifiers are left out. */
+static int copy_type(struct extract *extract, uint32_t id)
+{
+    const struct btf_type *type = btf__type_by_id(extract->kernel, id);
+    if (!type)
+        return -EINVAL;
+    if (btf_is_mod(type) || btf_is_typedef(type))
+        return copy_type(extract, type->type);
+    const struct map_entry *known = map_find(&extract->copied, id);
+    if (known)
+        return (int)known->value;
+
+    int copy;
+    if (btf_is_composite(type))
+        copy = copy_composite(extract, type, btf__name_by_offset(extract->kernel, type->name_off));
+    else if (btf_is_array(type))
+        copy = copy_array(extract, btf_array(type));
+    else if (btf_is_ptr(type))
+        copy = btf__add_ptr(extract->copy, 0);
+    else
+        copy = btf__add_type(extract->copy, extract->kernel, type);
+    map_insert(&extract->copied, id, NULL)->value = (uint64_t)copy;
+    return copy;
+}
+
+int kernel_types_write_used(const struct btf *kernel, const struct btf *local, int fd)
+{
+    struct extract extract = { .kernel = kernel, .copy = btf__new_empty() };
+    if (!extract.copy)
+        return -ENOMEM;
+    collect_names(&extract, local);
+    int result = 0;
+    for (uint32_t id = 1, count = btf__type_cnt(kernel); id < count && result >= 0; id++) {
+        const struct btf_type *type = btf__type_by_id(kernel, id);
+        if (btf_is_composite(type) &&
+            is_among(&extract.struct_names, btf__name_by_offset(kernel, type->name_off)))
+            result = copy_type(&extract, id);
+    }
+    uint32_t size;
+    const void *bytes = btf__raw_data(extract.copy, &size);
+    if (result >= 0)
+        result = bytes && write(fd, bytes, size) == (ssize_t)size ? 0 : -errno;
+    btf__free(extract.copy);
+    interner_free(&extract.struct_names);
+    interner_free(&extract.member_names);
+    map_free(&extract.copied);
+    return result;
+}

@@ -1,0 +1,274 @@
+/* Finds the version, the runtime and the eval loop by their symbols. */
+#include "runtime/python/interpreter.h"
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/scope.h"
+#include "base/vec.h"
+#include "runtime/python/builtins.h"
+#include "runtime/python/exports.h"
+#include "runtime/python/layout.h"
+#include "runtime/python/machine_code.h"
+#include "runtime/python/types.h"
+
+enum {
+    /* Searching the symbols of every large program for an interpreter would slow each recording. */
+    MAX_SEARCHED_SYMBOLS_SIZE = 1 << 20,
+    FINAL_RELEASE = 0xf,
+};
+
+static char not_an_interpreter;
+
+/* A program with the interpreter linked in need not export it. */
+static bool may_hide_interpreter(const struct binary *binary)
+{
+    const GElf_Shdr *symbols = binary_find_section_of_type(binary, SHT_SYMTAB);
+    bool is_program = binary_header(binary)->e_type == ET_EXEC || python_debug_slot(binary);
+    return binary_find_section(binary, ".PyRuntime") ||
+           (is_program && symbols && symbols->sh_size <= MAX_SEARCHED_SYMBOLS_SIZE);
+}
+
+static bool find_symbol(const struct binary *binary, const char *name, struct python_symbol *found)
+{
+    return python_find_export(binary, name, found) ||
+           (may_hide_interpreter(binary) && python_find_local(binary, name, found));
+}
+
+static bool take_version_part(struct cursor *in, unsigned *part)
+{
+    size_t digits = 0;
+    for (*part = 0; in->left && digits < 2 && *in->next >= '0' && *in->next <= '9'; digits++)
+        *part = *part * 10 + (cursor_u8(in) - '0');
+    return digits > 0;
+}
+
+/* Reads the start of a text such as "3.10.4" or "3.9.0rc2". 0 if it is no version. */
+static uint32_t parse_version(struct cursor in)
+{
+    unsigned major, minor, micro, serial = 0, level = FINAL_RELEASE;
+    if (!take_version_part(&in, &major) || cursor_u8(&in) != '.' ||
+        !take_version_part(&in, &minor) || cursor_u8(&in) != '.' || !take_version_part(&in, &micro))
+        return 0;
+    int letter = cursor_u8(&in);
+    if (letter == 'r')
+        letter = cursor_u8(&in);
+    if (letter >= 'a' && letter <= 'c' && take_version_part(&in, &serial))
+        level = 0xa + (unsigned)(letter - 'a');
+    return major << 24 | minor << 16 | micro << 8 | level << 4 | (serial & 0xf);
+}
+
+static uint32_t find_version(const struct binary *binary, struct python_symbol get_version)
+{
+    struct python_symbol number;
+    if (find_symbol(binary, "Py_Version", &number)) {
+        struct cursor in = binary_bytes_at(binary, number.vaddr);
+        return cursor_u32(&in);
+    }
+    /* Before 3.11 there is only the text that Py_GetVersion formats. */
+    AUTO(vec_release) vec_u64 vaddrs = { 0 };
+    python_find_data_references(binary, get_version, &vaddrs);
+    vec_for_each(vaddr, &vaddrs) {
+        uint32_t version = parse_version(binary_bytes_at(binary, *vaddr));
+        if (version >> 24 == 2 || version >> 24 == 3)
+            return version;
+    }
+    return 0;
+}
+
+static void set_name(struct interpreter *interpreter, uint32_t version)
+{
+    static const char *const levels[16] = { [0xa] = "a", [0xb] = "b", [0xc] = "rc" };
+    const char *level = levels[version >> 4 & 0xf];
+    char suffix[8] = "";
+    if (level)
+        snprintf(suffix, sizeof(suffix), "%s%u", level, version & 0xf);
+    snprintf(interpreter->name, sizeof(interpreter->name), "Python %u.%u.%u%s", version >> 24,
+             python_version_minor(version), version >> 8 & 0xff, suffix);
+}
+
+/* The bounds that the kernel's loader gives to mm->start_code, end_code and end_data. */
+struct extent {
+    uint64_t code_start, code_end, data_end;
+};
+
+static struct extent extent_of(const struct binary *binary)
+{
+    struct extent extent = { .code_start = UINT64_MAX };
+    const GElf_Ehdr *header = binary_header(binary);
+    struct cursor in = cursor_at(binary_bytes(binary), header->e_phoff);
+    for (size_t i = 0; i < header->e_phnum; i++) {
+        Elf64_Phdr segment;
+        cursor_read(&in, &segment, sizeof(segment));
+        if (segment.p_type != PT_LOAD)
+            continue;
+        uint64_t end = segment.p_vaddr + segment.p_filesz;
+        if (end > extent.data_end)
+            extent.data_end = end;
+        if ((segment.p_flags & PF_X) && segment.p_vaddr < extent.code_start)
+            extent.code_start = segment.p_vaddr;
+        if ((segment.p_flags & PF_X) && end > extent.code_end)
+            extent.code_end = end;
+    }
+    return extent;
+}
+
+static char *object_to_version(const char *cause)
+{
+    return alloc_printf("%s; Python frames need CPython 3.%u to 3.%u", cause,
+                        python_layout_oldest(), python_layout_newest());
+}
+
+static char *object_to_structures(const char *evidence)
+{
+    return alloc_printf("its %s shows other structures than that version's, as in a build with "
+                        "Py_TRACE_REFS or a fork of CPython; Python frames need a standard build",
+                        evidence);
+}
+
+static char *object_to_missing_symbols(void)
+{
+    return alloc_string("it lacks the interpreter's symbols; link it with -rdynamic, or do not "
+                        "strip it");
+}
+
+static bool has_bare_trampoline(const struct binary *binary, unsigned minor)
+{
+    struct python_symbol model;
+    return minor >= 12 && !(find_symbol(binary, "_Py_trampoline_func_start", &model) &&
+                            python_sets_frame_pointer(binary, model.vaddr));
+}
+
+/* Some builds have nearly all of the loop there, and too few jumps lead to it to find it by. */
+static struct fde_range find_cold_eval_loop(struct binary *binary, struct python_symbol eval_loop)
+{
+    struct fde_range range;
+    struct python_symbol cold;
+    python_find_cold_part(binary, eval_loop, &range);
+    if (!range.end_vaddr && python_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold))
+        return (struct fde_range){ cold.vaddr, cold.vaddr + cold.size };
+    return range;
+}
+
+/* Returns the objection, if there is one. */
+static char *learn_layout(struct interpreter *interpreter, struct binary *binary, uint32_t version)
+{
+    struct python_symbol runtime = { 0 }, code_type, eval_loop;
+    struct python_layout layout;
+    struct python_sizes sizes;
+    bool has_runtime = find_symbol(binary, "_PyRuntime", &runtime);
+    enum python_layout_status status =
+        python_layout_find(version, binary_bytes_at(binary, runtime.vaddr), &layout, &sizes);
+    if (status == PYTHON_LAYOUT_UNKNOWN_VERSION)
+        return object_to_version("this version is not supported");
+    if (status == PYTHON_LAYOUT_PRE_RELEASE)
+        return alloc_string("the structures of an alpha or a beta are not final; Python frames "
+                            "need a release candidate or a release");
+    if (!has_runtime || !find_symbol(binary, "PyCode_Type", &code_type) ||
+        !find_symbol(binary, "_PyEval_EvalFrameDefault", &eval_loop))
+        return object_to_missing_symbols();
+    const char *evidence = status == PYTHON_LAYOUT_DIFFERS
+                               ? "_Py_DebugOffsets"
+                               : python_types_check(binary, &layout, &sizes);
+    if (evidence)
+        return object_to_structures(evidence);
+
+    interpreter->for_bpf = (struct python_interpreter){
+        .runtime_vaddr = runtime.vaddr,
+        .code_type_vaddr = code_type.vaddr,
+        .eval_loop_vaddr = eval_loop.vaddr,
+        .end_vaddr = extent_of(binary).data_end,
+        .layout = layout,
+    };
+    interpreter->eval_loop =
+        (struct fde_range){ eval_loop.vaddr, eval_loop.vaddr + eval_loop.size };
+    interpreter->cold_eval_loop = find_cold_eval_loop(binary, eval_loop);
+    if (layout.minor >= 15)
+        find_symbol(binary, "_PyJIT_Entry", &interpreter->jit_entry);
+    interpreter->has_bare_trampoline = has_bare_trampoline(binary, layout.minor);
+    return NULL;
+}
+
+static struct interpreter *foreign_interpreter(const char *name, char *objection)
+{
+    struct interpreter *interpreter = alloc_one(struct interpreter);
+    snprintf(interpreter->name, sizeof(interpreter->name), "%s", name);
+    interpreter->objection = objection;
+    return interpreter;
+}
+
+static struct interpreter *recognise(struct binary *binary)
+{
+    struct python_symbol symbol;
+    if (binary_header(binary)->e_ident[EI_CLASS] != ELFCLASS64)
+        return NULL;
+    if (python_find_export(binary, "pypy_main_startup", &symbol))
+        return foreign_interpreter("PyPy", object_to_version("it is not CPython"));
+    if (!find_symbol(binary, "Py_GetVersion", &symbol)) {
+        return binary_find_section(binary, ".PyRuntime")
+                   ? foreign_interpreter("Python", object_to_missing_symbols())
+                   : NULL;
+    }
+    uint32_t version = find_version(binary, symbol);
+    if (!version)
+        return foreign_interpreter("Python", object_to_version("its version cannot be told"));
+
+    struct interpreter *interpreter = alloc_one(struct interpreter);
+    set_name(interpreter, version);
+    interpreter->objection = learn_layout(interpreter, binary, version);
+    return interpreter;
+}
+
+static void release(void *data)
+{
+    if (data == &not_an_interpreter)
+        return;
+    struct interpreter *interpreter = data;
+    python_builtins_free(interpreter->builtins);
+    free(interpreter->objection);
+    free(interpreter);
+}
+
+struct interpreter *interpreter_of(struct binary *binary)
+{
+    void *known = binary_attachment(binary, BINARY_SLOT_PYTHON);
+    if (!known) {
+        known = recognise(binary);
+        if (!known)
+            known = &not_an_interpreter;
+        binary_attach(binary, BINARY_SLOT_PYTHON, known, release);
+    }
+    return known == &not_an_interpreter ? NULL : known;
+}
+
+bool interpreter_describe_program(struct binary *binary, uint64_t *key, struct python_file *file)
+{
+    if (binary_header(binary)->e_ident[EI_CLASS] != ELFCLASS64)
+        return false;
+    const struct interpreter *interpreter = interpreter_of(binary);
+    struct extent extent = extent_of(binary);
+    *key = python_program_key(extent.code_end - extent.code_start,
+                              extent.data_end - extent.code_start);
+    *file = (struct python_file){
+        .code_vaddr = extent.code_start,
+        .debug_slot_vaddr = python_debug_slot(binary),
+    };
+    if (interpreter) {
+        file->flags = PYTHON_FILE_IS_INTERPRETER;
+        file->interpreter = interpreter->for_bpf;
+    } else if (python_needs_library(binary, "libpython")) {
+        file->flags = PYTHON_FILE_NEEDS_LIBRARY;
+    }
+    return binary_header(binary)->e_type == ET_EXEC || file->debug_slot_vaddr;
+}
+
+bool interpreter_describe_library(struct binary *binary, uint64_t *key, struct python_file *file)
+{
+    const struct interpreter *interpreter = interpreter_of(binary);
+    const GElf_Phdr *dynamic = binary_find_segment(binary, PT_DYNAMIC);
+    if (!interpreter || !dynamic || python_debug_slot(binary))
+        return false;
+    *key = python_library_key(dynamic->p_vaddr);
+    *file = (struct python_file){ .interpreter = interpreter->for_bpf };
+    return true;
+}

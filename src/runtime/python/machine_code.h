@@ -1,0 +1,17 @@
+/* Reads from an interpreter's x86-64 code what a stripped file has no symbols for. */
+#pragma once
+
+#include "base/vec.h"
+#include "binary/fde_index.h"
+#include "runtime/python/exports.h"
+
+/* Adds every address that the start of the function may refer to, among many that it does not. */
+void python_find_data_references(const struct binary *binary, struct python_symbol function,
+                                 vec_u64 *vaddrs);
+
+/* The stretch to which the compiler has moved the function's rare paths, or an empty one. */
+void python_find_cold_part(struct binary *binary, struct python_symbol function,
+                           struct fde_range *cold);
+
+/* Whether the code starts with `push %rbp; mov %rsp, %rbp`, after at most an endbr64. */
+bool python_sets_frame_pointer(const struct binary *binary, uint64_t vaddr);

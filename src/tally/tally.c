@@ -1,0 +1,136 @@
+/* Interns sites and entries, and holds the files that they need for their names. */
+#include "tally/tally.h"
+
+#include "base/alloc.h"
+#include "base/scope.h"
+
+enum {
+    /* Past this many, a time is kept only to a part of the time since the first, so that memory
+     * grows with the logarithm of a recording's length. */
+    MAX_EXACTLY_DATED_STACKS = 1 << 17,
+    TIME_PARTS = 256,
+};
+
+_Static_assert(sizeof(struct site) == 16, "an interned struct has no padding");
+_Static_assert(sizeof(struct context) == 48, "an interned struct has no padding");
+
+static void hold_origin(struct tally *tally, uint32_t id, const struct origins *origins)
+{
+    bool added;
+    struct map_entry *held = map_insert(&tally->origins, id, &added);
+    if (added)
+        held->pointer = origin_ref(origins_find(origins, id));
+}
+
+uint32_t tally_add_site(struct tally *tally, struct site site, const struct origins *origins)
+{
+    uint32_t known = interner_count(&tally->sites);
+    uint32_t id = interner_add(&tally->sites, &site, sizeof(site));
+    if (id == known && site.kind == SITE_CODE)
+        hold_origin(tally, site.origin, origins);
+    return id;
+}
+
+uint32_t tally_add_dated_stack(struct tally *tally, vec_u32 *sites, int64_t time_ns,
+                               bool is_recurring)
+{
+    if (!is_recurring && !tally->first_dated_ns)
+        tally->first_dated_ns = time_ns;
+    /* The site has the time, and in place of an origin how many of its low bits are unknown. */
+    uint32_t vague_bits = 0;
+    if (!is_recurring && tally->dated_stacks > MAX_EXACTLY_DATED_STACKS)
+        while ((time_ns - tally->first_dated_ns) / TIME_PARTS >> vague_bits > 1)
+            vague_bits++;
+    struct site site = { (uint64_t)time_ns >> vague_bits << vague_bits, vague_bits, SITE_TIME };
+    vec_push(sites, tally_add_site(tally, site, NULL));
+    uint32_t known = interner_count(&tally->stacks);
+    uint32_t id = tally_add_stack(tally, sites->items, sites->len);
+    tally->dated_stacks += id == known;
+    return id;
+}
+
+bool tally_stack_time(const struct tally *tally, uint32_t stack, struct time_span *when)
+{
+    const uint32_t *sites = interner_bytes(&tally->stacks, stack);
+    size_t len = interner_size(&tally->stacks, stack) / sizeof(*sites);
+    const struct site *last = len ? tally_site(tally, sites[len - 1]) : NULL;
+    if (!last || last->kind != SITE_TIME)
+        return false;
+    when->from_ns = (int64_t)last->addr;
+    when->until_ns = when->from_ns + ((INT64_C(1) << last->origin) - 1);
+    return true;
+}
+
+int64_t *tally_values(struct tally *tally, struct tally_entry entry)
+{
+    if (!tally->keeps_times)
+        entry.time_ns = 0;
+    uint32_t id = interner_add(&tally->entries, &entry, sizeof(entry));
+    if (id == tally->values.len)
+        vec_resize(&tally->values, id + 1);
+    return tally->values.items[id].of;
+}
+
+void tally_count(struct tally *tally, enum stack_end end, uint32_t origin,
+                 const struct origins *origins)
+{
+    tally->account.kept_by_end[end]++;
+    if (end == STACK_WHOLE)
+        return;
+    if (origin)
+        hold_origin(tally, origin, origins);
+    map_insert(&tally->cuts, (uint64_t)origin << 8 | end, NULL)->value++;
+}
+
+static void free_counts(struct tally *tally)
+{
+    interner_free(&tally->entries);
+    vec_free(&tally->values);
+    map_free(&tally->cuts);
+    tally->account = (struct account){ 0 };
+}
+
+void tally_set_aside(struct tally *tally)
+{
+    if (!tally->aside)
+        tally->aside = alloc_one(struct tally);
+    struct tally *aside = tally->aside;
+    aside->keeps_times = tally->keeps_times;
+    for (uint32_t id = 0; id < tally->values.len; id++) {
+        int64_t *sums = tally_values(aside, *tally_entry(tally, id));
+        for (size_t i = 0; i < VALUE_COUNT; i++)
+            sums[i] += tally->values.items[id].of[i];
+    }
+    map_for_each(cut, &tally->cuts)
+        map_insert(&aside->cuts, cut->key, NULL)->value += cut->value;
+    account_add(&aside->account, &tally->account);
+    free_counts(tally);
+}
+
+void tally_bring_back(struct tally *tally)
+{
+    if (!tally->aside)
+        return;
+    tally_set_aside(tally);
+    AUTO_FREE struct tally *aside = take_pointer(tally->aside);
+    tally->entries = aside->entries;
+    tally->values = aside->values;
+    tally->cuts = aside->cuts;
+    tally->account = aside->account;
+}
+
+void tally_clear(struct tally *tally, struct origins *origins)
+{
+    tally_bring_back(tally);
+    free_counts(tally);
+    map_for_each(held, &tally->origins)
+        origins_unref(origins, held->pointer);
+    map_free(&tally->origins);
+    tally->dated_stacks = 0;
+    tally->first_dated_ns = 0;
+    interner_free(&tally->sites);
+    interner_free(&tally->stacks);
+    interner_free(&tally->contexts);
+    interner_free(&tally->texts);
+    interner_free(&tally->kernel_symbols);
+}
