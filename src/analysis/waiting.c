@@ -19,6 +19,7 @@
 /* A thread that runs for less of its life is in the background, where a wait delays nothing. */
 #define BUSY_SHARE 0.25
 #define CONTENDING_SHARE 0.05 /* for a lock, since many threads may queue for one */
+#define IDLE_SHARE 0.05       /* below it, even its waiting for a CPU is no sign of work */
 
 struct thread {
     int64_t start_ns, end_ns;
@@ -29,6 +30,7 @@ struct thread {
 struct wait {
     uint32_t thread;
     enum wait_kind kind;
+    bool is_for_cpu; /* of an idle thread: it can explain a stall, but never counts */
     bool holds_up_work;
     double total_ns, stalled_ns; /* the second is the part during which nothing else claims time */
 };
@@ -76,22 +78,30 @@ static void add_span(struct timeline *timeline, struct map *wait_ids, const stru
                      uint32_t thread, struct span span)
 {
     const struct sample *sample = profile_sample(run, span.sample);
-    bool added;
-    struct map_entry *entry = map_insert(wait_ids, (uint64_t)thread << 32 | sample->stack, &added);
+    bool added, is_for_cpu = sample_is_queued(run, sample);
+    uint64_t key = ((uint64_t)thread << 1 | is_for_cpu) << 32 | sample->stack;
+    struct map_entry *entry = map_insert(wait_ids, key, &added);
     if (added) {
         entry->value = timeline->waits.len;
-        vec_push(&timeline->waits, (struct wait){ thread, wait_kind_of(run, sample) });
+        vec_push(&timeline->waits,
+                 (struct wait){ thread, is_for_cpu ? WAIT_OTHER : wait_kind_of(run, sample),
+                                is_for_cpu });
     }
     span.wait = (uint32_t)entry->value;
     timeline->waits.items[span.wait].total_ns += (double)(span.end_ns - span.start_ns);
-    timeline->threads.items[thread].blocked_ns += (double)(span.end_ns - span.start_ns);
     vec_push(&timeline->spans, span);
 }
+
+struct off_cpu {
+    uint32_t thread;
+    struct span span;
+};
 
 static void read_samples(struct timeline *timeline, const struct profile *run, int wall)
 {
     AUTO(interner_free) struct interner tids = { 0 };
     AUTO(map_free) struct map wait_ids = { 0 };
+    AUTO(vec_release) VEC(struct off_cpu) off_cpu = { 0 };
     for (uint32_t id = 0; id < profile_sample_count(run); id++) {
         const struct sample *sample = profile_sample(run, id);
         const char *tid = profile_label(run, sample->labels, LABEL_TID);
@@ -105,12 +115,18 @@ static void read_samples(struct timeline *timeline, const struct profile *run, i
         struct thread *thread = &timeline->threads.items[number];
         thread->start_ns = MIN(thread->start_ns, span.start_ns);
         thread->end_ns = MAX(thread->end_ns, span.end_ns);
-        if (sample_is_blocked(run, sample))
-            add_span(timeline, &wait_ids, run, number, span);
-        else if (sample_is_queued(run, sample))
-            thread->queued_ns += (double)wall_ns;
-        else
-            thread->running_ns += (double)wall_ns;
+        double *sum = sample_is_blocked(run, sample)  ? &thread->blocked_ns
+                      : sample_is_queued(run, sample) ? &thread->queued_ns
+                                                      : &thread->running_ns;
+        *sum += (double)wall_ns;
+        if (sum != &thread->running_ns)
+            vec_push(&off_cpu, { number, span });
+    }
+    vec_for_each(each, &off_cpu) {
+        const struct thread *thread = &timeline->threads.items[each->thread];
+        if (thread->running_ns < IDLE_SHARE * (thread->running_ns + thread->blocked_ns) ||
+            sample_is_blocked(run, profile_sample(run, each->span.sample)))
+            add_span(timeline, &wait_ids, run, each->thread, each->span);
     }
 }
 
@@ -221,7 +237,8 @@ static void share_out(struct timeline *timeline, struct step *step)
             timeline->waiting_ns[span->sample] += share * overlap_ns(step, span);
         } else if (suspicion_of(timeline, span) > 0) {
             double taken_ns = fmin(left_ns, overlap_ns(step, span));
-            timeline->waiting_ns[span->sample] += taken_ns;
+            if (!timeline->waits.items[span->wait].is_for_cpu)
+                timeline->waiting_ns[span->sample] += taken_ns;
             left_ns -= taken_ns;
         }
     }

@@ -107,7 +107,7 @@ line_that() {
 
 @test "diff does not count a parent's wait for its child" {
     "$HOTWALK" record --mode wall -o short.pb.gz -- sh -c 'sleep 0.2; true'
-    run -0 "$HOTWALK" diff short.pb.gz short.pb.gz -o result.folded
+    run -0 "$HOTWALK" diff short.pb.gz short.pb.gz --where state=sleeping -o result.folded
     grep -q nanosleep result.folded
     run -1 grep do_wait result.folded
 }

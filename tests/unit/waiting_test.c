@@ -58,6 +58,13 @@ static void waiting_for_a_cpu_is_no_waiting(void **state)
                    { 1, "sleeping", "nap;" SLEEPS, 103, 200 }, { 1, "runnable", "work", 200, 300 });
 }
 
+static void an_idle_thread_that_waits_for_a_cpu_neither_hides_a_wait_nor_makes_one(void **state)
+{
+    assert_waiting(300, "nap 200", { 1, "sleeping", "nap;" SLEEPS, 0, 200 },
+                   { 1, "runnable", "nap", 200, 300 }, { 2, "runnable", "cat", 0, 80 },
+                   { 2, "sleeping", "cat;pipe_read_[k]", 80, 300 });
+}
+
 static void a_stall_counts_once_and_goes_to_its_cause(void **state)
 {
     assert_waiting(300, "nap 300", { 1, "sleeping", "shell;kernel_wait4_[k]", 0, 300 },
@@ -132,6 +139,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waiting_for_a_cpu_is_no_waiting),
+        cmocka_unit_test(an_idle_thread_that_waits_for_a_cpu_neither_hides_a_wait_nor_makes_one),
         cmocka_unit_test(a_stall_counts_once_and_goes_to_its_cause),
         cmocka_unit_test(threads_that_idle_while_another_works_do_not_count),
         cmocka_unit_test(a_lock_that_takes_away_parallelism_counts_by_the_time_lost),

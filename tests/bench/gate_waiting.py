@@ -1,0 +1,229 @@
+#!/usr/bin/python3
+"""Measures how often the default `compare --fail-above 2%` catches and names added waiting.
+
+The programs are those of together.py. Each trial is one whole command, and is appended to
+FOLDER/results.jsonl. A second call goes on from there.
+"""
+import argparse
+import collections
+import itertools
+import json
+import math
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from gate import neighbour
+from harness import HOTWALK, REPO, measure, print_table
+from together import MACHINES, rate, read_results
+from together_programs import (PROGRAMS, Program, PythonProgram, insert_after, prepare_inputs,
+                               unpack)
+
+KINDS = {"sleep": "An added sleep", "io": "Added blocking I/O", "lock": "Added lock waiting",
+         "none": "No change"}
+SHARE = 0.1  # of a run
+
+# Both sides have this at the start of one function, where it acts once. A background thread holds a
+# lock for $WAIT_US, which delays nothing until $WAIT_KIND has the function want that lock.
+C_HEAD = """
+#include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+static pthread_mutex_t added_lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t added_is_held;
+static void *added_hold(void *unused)
+{
+    pthread_mutex_lock(&added_lock);
+    sem_post(&added_is_held);
+    usleep(atoi(getenv("WAIT_US")));
+    pthread_mutex_unlock(&added_lock);
+    return unused;
+}
+"""
+C_WAIT = """
+{
+    static int added_calls;
+    if (!added_calls++) {
+        const char *kind = getenv("WAIT_KIND");
+        pthread_t holder;
+        sem_init(&added_is_held, 0, 0);
+        pthread_create(&holder, NULL, added_hold, NULL);
+        sem_wait(&added_is_held);
+        int fd = open("journal", O_WRONLY | O_CREAT | O_DSYNC, 0600);
+        if (!strcmp(kind, "sleep")) usleep(atoi(getenv("WAIT_US"))); /* waits: sleep */
+        for (int n = strcmp(kind, "io") ? 0 : atoi(getenv("WAIT_WRITES")); n > 0; n--)
+            write(fd, "entry", 5); /* waits: io */
+        if (!strcmp(kind, "lock")) pthread_mutex_lock(&added_lock); /* waits: lock */
+    }
+}
+"""
+PYTHON_WAIT = """
+import os, threading, time
+if "WAIT_DONE" not in os.environ:
+    os.environ["WAIT_DONE"], kind = "", os.environ["WAIT_KIND"]
+    seconds, lock = int(os.environ["WAIT_US"]) / 1e6, threading.Lock()
+    lock.acquire()
+    threading.Thread(target=lambda: (time.sleep(seconds), lock.release())).start()
+    fd = os.open("journal", os.O_WRONLY | os.O_CREAT | os.O_DSYNC)
+    if kind == "sleep": time.sleep(seconds)  # waits: sleep
+    for _ in range(int(os.environ["WAIT_WRITES"]) if kind == "io" else 0):
+        os.write(fd, b"entry")  # waits: io
+    if kind == "lock": lock.acquire()  # waits: lock
+"""
+
+
+def prepare(program: Program, folder: Path) -> None:
+    if (folder / "built").exists():
+        return
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "download").mkdir(parents=True)
+    unpack(program.fetch(folder / "download"), folder / "build")
+    source = folder / "build" / program.file
+    if isinstance(program, PythonProgram):
+        insert_after(source, program.opening, PYTHON_WAIT.rstrip().replace("\n", "\n" + 8 * " "))
+    else:
+        insert_after(source, program.opening, C_WAIT)
+        source.write_text(C_HEAD + source.read_text())
+    program.build(folder / "build")
+    (folder / "built").touch()
+
+
+def command_of(program: Program, folder: Path, kind: str) -> str:
+    return f"cd {shlex.quote(str(folder))} && WAIT_KIND={kind} {program.command}"
+
+
+def seconds_blocked_by_a_write(folder: Path) -> float:
+    """Off the CPU, and not waiting for one. A disk's speed drifts, so each trial measures it."""
+    def active_seconds() -> float:
+        queued_ns = int(Path("/proc/thread-self/schedstat").read_text().split()[1])
+        return time.thread_time() + queued_ns / 1e9
+
+    writes = 200
+    fd = os.open(folder / "probe", os.O_WRONLY | os.O_CREAT | os.O_DSYNC)
+    start = time.monotonic() - active_seconds()
+    for _ in range(writes):
+        os.write(fd, b"entry")
+    blocked = time.monotonic() - active_seconds() - start
+    os.close(fd)
+    if blocked < writes * 5e-6:
+        sys.exit(f"Writes to {folder} do not block; choose a --folder on a disk.")
+    return blocked / writes
+
+
+def size_waits(program: Program, copy: Path, kind: str) -> dict[str, str]:
+    sizes = {"WAIT_US": "0", "WAIT_WRITES": "0"}
+    run = measure(["sh", "-c", command_of(program, copy, "none")], env={**os.environ, **sizes})
+    sizes["WAIT_US"] = str(round(SHARE * run.cpu * 1e6))
+    if kind == "io":
+        sizes["WAIT_WRITES"] = str(math.ceil(SHARE * run.cpu / seconds_blocked_by_a_write(copy)))
+    return sizes
+
+
+def names_the_line(finding: dict, program: Program, folder: Path, kind: str) -> bool:
+    lines = (folder / "build" / program.file).read_text().split("\n")
+    return (finding["metric"] == "waiting"
+            and finding["function"].partition(" ")[0] == program.function
+            and f"waits: {kind}" in lines[finding.get("line", 1) - 1])
+
+
+def run_trial(program: Program, folder: Path, kind: str) -> dict:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        old, new = Path(scratch, "old"), Path(scratch, "new")
+        for copy in old, new:
+            program.copy(folder / "build", copy)
+        sizes = size_waits(program, old, kind)
+        start = time.monotonic()
+        done = subprocess.run([HOTWALK, "compare", "--fail-above", "2%", "-f", "json",
+                               command_of(program, old, "none"), command_of(program, new, kind)],
+                              env={**os.environ, **sizes}, capture_output=True, text=True)
+        seconds = time.monotonic() - start
+    if done.returncode not in (0, 1, 3):
+        sys.exit(done.stderr)
+    report = json.loads(done.stdout)
+    return {"verdict": report["verdict"],
+            "named": any(names_the_line(finding, program, folder, kind)
+                         for finding in report["regressions"]),
+            "runs": report["base"]["runs"], "seconds": round(seconds, 1),
+            "run_seconds": report["cpu_time"]["base"] / 1e9,
+            "percent": report["waiting"]["percent"], "summary": report["summary"]}
+
+
+def run_trials(options: argparse.Namespace) -> None:
+    deadline = time.monotonic() + options.seconds
+    programs = [each for each in PROGRAMS if each.name in (options.program or [each.name])]
+    os.environ["INPUTS"] = str(options.folder / "inputs")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    prepare_inputs(options.folder / "inputs")
+    for program in programs:
+        prepare(program, options.folder / program.name)
+
+    results = options.folder / "results.jsonl"
+    cells = list(itertools.product(programs, options.machine or MACHINES, options.kind or KINDS))
+    while time.monotonic() < deadline:
+        done = collections.Counter((each["program"], each["machine"], each["kind"])
+                                   for each in read_results(results))
+        counts = [done[program.name, machine, kind] for program, machine, kind in cells]
+        if min(counts) >= options.trials:
+            return
+        program, machine, kind = cells[counts.index(min(counts))]
+        with neighbour(machine == "neighbour"):
+            outcome = run_trial(program, options.folder / program.name, kind)
+        trial = {"machine": machine, "program": program.name, "kind": kind, **outcome}
+        with open(results, "a") as file:
+            file.write(json.dumps(trial) + "\n")
+        print(*trial.values(), file=sys.stderr)
+
+
+def summarise(trials: list[dict]) -> list[str]:
+    def middle(key: str) -> float:
+        return statistics.median(each[key] for each in trials)
+
+    verdicts = collections.Counter(each["verdict"] for each in trials)
+    named = sum(each["named"] for each in trials)
+    return [rate(verdicts["regression"], len(trials)),
+            rate(named, len(trials)) if trials[0]["kind"] != "none" else "",
+            str(verdicts["inconclusive"]), f"{middle('percent'):+.1f}%",
+            f"{middle('run_seconds'):.2f}", f"{middle('runs'):.0f}", f"{middle('seconds'):.0f}"]
+
+
+def report(results: list[dict]) -> None:
+    rows = []
+    for (kind, title), machine in itertools.product(KINDS.items(), [*MACHINES, "both"]):
+        trials = [each for each in results
+                  if each["kind"] == kind and machine in (each["machine"], "both")]
+        if trials:
+            rows.append([title, machine, *summarise(trials)])
+    print_table(["New build", "Machine", "Regression (95% interval)", "With the line named",
+                 "Inconclusive", "Waiting, median", "Seconds a run", "Runs, median",
+                 "Seconds a trial, median"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=lambda text: Path(text).resolve(),
+                        default=REPO / "build/bench/waiting")
+    parser.add_argument("--trials", type=int, default=7,
+                        help="of each kind, for each program and machine; 0 only prepares")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="start no trial after this")
+    parser.add_argument("--program", action="append", choices=[each.name for each in PROGRAMS])
+    parser.add_argument("--kind", action="append", choices=KINDS)
+    parser.add_argument("--machine", action="append", choices=MACHINES)
+    parser.add_argument("--report", action="store_true", help="only print the table")
+    options = parser.parse_args()
+    if not options.report:
+        options.folder.mkdir(parents=True, exist_ok=True)
+        run_trials(options)
+    report(read_results(options.folder / "results.jsonl"))
+
+
+if __name__ == "__main__":
+    main()
