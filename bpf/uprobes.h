@@ -43,9 +43,10 @@ static __always_inline void send_uprobe_state(struct capture *capture, struct ta
     struct uprobe_state *state = &walk->part.state;
     state->step_addr = BPF_CORE_READ(utask, xol_vaddr);
     state->probed_addr = BPF_CORE_READ(utask, vaddr);
-    __u8 previous = 0;
-    read_user(capture, &previous, sizeof(previous), sample->user.registers[REGISTER_IP] - 1);
-    state->follows_breakpoint = (previous == BREAKPOINT) & (sample->kernel_depth != 0);
+    __u8 code[2] = { 0 };
+    read_user(capture, code, sizeof(code), sample->user.registers[REGISTER_IP] - 1);
+    state->follows_breakpoint = (code[0] == BREAKPOINT) & (sample->kernel_depth != 0);
+    state->is_at_breakpoint = (code[1] == BREAKPOINT) & (sample->kernel_depth != 0);
     if (bpf_core_field_exists(utask->ri_pool))
         state->last_returned = read_return(BPF_CORE_READ(utask, ri_pool));
     state->return_count = 0;

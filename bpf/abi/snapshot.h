@@ -72,7 +72,8 @@ struct hijacked_return {
 struct uprobe_state {
     /* The instruction at probed_addr is being stepped as a copy at step_addr; or that is 0. */
     __u64 step_addr, probed_addr;
-    __u32 follows_breakpoint; /* in the kernel, and the byte before REGISTER_IP is an int3 */
+    /* The thread is in the kernel, and the byte before REGISTER_IP, or at it, is an int3. */
+    __u16 follows_breakpoint, is_at_breakpoint;
     __u32 return_count;
     struct hijacked_return last_returned;                 /* zero before Linux 6.13 */
     struct hijacked_return returns[MAX_HIJACKED_RETURNS]; /* the newest first */

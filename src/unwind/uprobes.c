@@ -9,7 +9,7 @@ enum {
     /* Newer kernels make a 10-byte no-op step over the red zone, and only then call. */
     LONG_PROBE_SIZE = 10,
     RED_ZONE_SIZE = 128,
-    RETURN_SYSCALL_END = 13,
+    SYSCALL_END = 13, /* in both trampolines */
 };
 
 /* For each offset in a trampoline, how many words it has pushed; '.' within an instruction. */
@@ -101,14 +101,14 @@ static void leave_return_trampoline(struct unprobed *unprobed, struct walk *walk
     uint64_t slot = sp + pushed - WORD_SIZE;
     const struct hijacked_return *hijacked = find_hijacked(state, slot);
     /* An older kernel's trampoline is one breakpoint. A newer one's system call drops the words. */
-    if (!hijacked && (offset == 1 || offset == RETURN_SYSCALL_END))
+    if (!hijacked && (offset == 1 || offset == SYSCALL_END))
         hijacked = find_hijacked(state, sp - WORD_SIZE);
-    if (!hijacked && offset >= RETURN_SYSCALL_END && state->last_returned.slot_addr == slot)
+    if (!hijacked && offset >= SYSCALL_END && state->last_returned.slot_addr == slot)
         hijacked = &state->last_returned;
     struct frame_state caller = { 0 };
     if (hijacked)
         resume_at(unprobed, hijacked->return_addr, hijacked->slot_addr + WORD_SIZE);
-    else if (offset >= RETURN_SYSCALL_END &&
+    else if (offset >= SYSCALL_END &&
              stack_read(&walk->stack, slot, &caller.registers.values[REGISTER_IP]) &&
              walk_place(walk, &caller) && caller.range->binary)
         resume_at(unprobed, frame_ip(&caller), slot + WORD_SIZE);
@@ -163,6 +163,36 @@ static bool is_in_trap(struct walk *walk, uint64_t ip, uint64_t sp)
     return probed.operation != X86_STOP; /* which is the file's own int3 */
 }
 
+/* Each trampoline's system call sets the instruction pointer and the stack pointer one by one. */
+static bool is_half_restored(struct unprobed *unprobed, struct walk *walk, uint64_t ip, uint64_t sp)
+{
+    const struct hijacked_return *returned = &walk->input->uprobes->last_returned;
+    uint64_t cx, after;
+    const __u64 *registers = walk->input->snapshot->registers;
+    if (ip == returned->return_addr && sp + 2 * WORD_SIZE == returned->slot_addr) {
+        resume_at(unprobed, ip, returned->slot_addr + WORD_SIZE);
+        return true;
+    }
+    if (!stack_read(&walk->stack, sp + 2 * WORD_SIZE, &cx) || cx != registers[REGISTER_CX] ||
+        !stack_read(&walk->stack, sp + 3 * WORD_SIZE, &after) ||
+        (after != ip + CALL_SIZE && after != ip + LONG_PROBE_SIZE) ||
+        !is_no_op(walk, ip, (unsigned)(after - ip)))
+        return false;
+    leave_entry_trampoline(unprobed, walk, SYSCALL_END, sp);
+    return true;
+}
+
+/* The kernel has carried out a probed push, but has yet to move past it. */
+static bool has_just_pushed(struct walk *walk, uint64_t ip, uint64_t sp)
+{
+    struct x86_instruction probed;
+    uint64_t word;
+    return walk->input->uprobes->is_at_breakpoint && decode_original(walk, ip, &probed) &&
+           probed.operation == X86_PUSH && probed.source < REGISTER_COUNT &&
+           stack_read(&walk->stack, sp, &word) &&
+           word == walk->input->snapshot->registers[probed.source];
+}
+
 void uprobes_undo(struct unprobed *unprobed, struct walk *walk)
 {
     const struct unwind_input *input = walk->input;
@@ -181,9 +211,12 @@ void uprobes_undo(struct unprobed *unprobed, struct walk *walk)
         leave_return_trampoline(unprobed, walk, ip - range->start_addr, sp);
     else if (is_in_trap(walk, ip, sp))
         resume_at(unprobed, ip - 1, sp);
+    else if (has_just_pushed(walk, ip, sp))
+        resume_at(unprobed, ip, sp + WORD_SIZE);
     else if (input->uprobes->step_addr)
         leave_step(unprobed, walk, ip, sp);
-    else if (is_no_op(walk, ip - CALL_SIZE, LONG_PROBE_SIZE))
+    else if (!is_half_restored(unprobed, walk, ip, sp) &&
+             is_no_op(walk, ip - CALL_SIZE, LONG_PROBE_SIZE))
         resume_at(unprobed, ip - CALL_SIZE, sp + RED_ZONE_SIZE);
 
     unprobed->input = *input;
