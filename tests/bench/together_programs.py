@@ -33,7 +33,9 @@ PYTHON_EXTRA_WORK = """
 
 
 def run(*command: str | Path, cwd: Path) -> None:
-    subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.DEVNULL)
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} ended with {done.returncode}: {done.stderr}")
 
 
 def insert_after(path: Path, line: str, text: str) -> None:
