@@ -132,6 +132,12 @@ static void describe(const struct basis *basis, struct finding *finding)
     finding->callee = find_callee(table, worst, depth);
     finding->estimate = estimate_trimmed_series(series, table->runs, basis->paired);
     name_line(basis, finding);
+    /* Between interpreted code and its lock lie only the interpreter's own functions. */
+    const struct function *functions = table->functions.items;
+    if (finding->wait == WAIT_LOCK && finding->callee != NO_FUNCTION &&
+        functions[finding->function].flags & ~functions[finding->callee].flags &
+            FUNCTION_INTERPRETED)
+        finding->callee = NO_FUNCTION;
 }
 
 void growth_site_find(const struct basis *basis, const struct estimate *total, enum cause cause,
