@@ -96,7 +96,10 @@ static void add_to_verdict(struct diff *diff, const struct run_check *check, enu
     diff->is_firm &= is_firm;
     if (check->verdict == VERDICT_INCONCLUSIVE)
         growth_site_find(&check->basis, &check->total, cause, &diff->suspects);
-    if (check->verdict == VERDICT_INCONCLUSIVE && !diff->obstacle) {
+    /* Likely growth says more to the reader than a want of CPU samples does. */
+    bool leads = !diff->obstacle || diff->obstacle == OBSTACLE_FEW_SAMPLES ||
+                 diff->obstacle == OBSTACLE_NOISE;
+    if (check->verdict == VERDICT_INCONCLUSIVE && leads) {
         diff->verdict = VERDICT_INCONCLUSIVE;
         diff->obstacle = OBSTACLE_WEAK_EVIDENCE;
         diff->runs_needed = (size_t)fmax(6, 2 * (double)diff->table.runs[SIDE_BASE]);

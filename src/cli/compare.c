@@ -178,7 +178,7 @@ const struct subcommand compare_subcommand = {
     .usage = "[OPTIONS] 'BASE COMMAND' 'NEW COMMAND'",
     .examples =
         "  sudo hotwalk compare './old input.txt' './new input.txt'\n"
-        "  sudo hotwalk compare --together --fail-above 1% -o summary.md base/bench new/bench\n"
+        "  sudo hotwalk compare --together --fail-above 1% base/bench new/bench\n"
         "  sudo hotwalk compare --mode memory --metric peak 'python3 a.py' 'python3 b.py'\n",
     .groups = groups,
     .settings_size = sizeof(struct compare_settings),
