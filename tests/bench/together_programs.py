@@ -116,7 +116,7 @@ PROGRAMS = [
                   "generateMTFValues", "compress.c", "void generateMTFValues ( EState* s )\n{",
                   "blocksort.c huffman.c crctable.c randtable.c *compress.c bzlib.c bzip2.c"),
     NativeProgram("lua", "Lua indexes words", "lua5.4",
-                  './program "$INPUTS/word_index.lua" "$INPUTS/text"',
+                  './program "$INPUTS/word_index.lua" "$INPUTS/text" 50000',
                   "luaH_resize", "src/ltable.c", "unsigned int nhsize) {",
                   "$(ls src/*.c | grep -v luac.c)", every=64),
     PythonProgram("markdown", "Python-Markdown's tests", "Markdown==3.7",

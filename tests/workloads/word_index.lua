@@ -1,7 +1,9 @@
 -- Lists the lines on which each word of a file stands, the commonest word first.
+-- Usage: word_index.lua FILE LINES
 local places, words, number = {}, {}, 0
 for line in io.lines(arg[1]) do
     number = number + 1
+    if number > tonumber(arg[2]) then break end
     for word in line:lower():gsub("_", " "):gmatch("%a+") do
         if not places[word] then
             places[word] = {}
