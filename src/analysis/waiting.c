@@ -50,6 +50,7 @@ struct timeline {
     VEC(struct wait) waits;
     vec_span spans;
     int64_t end_ns;
+    double running_ns;
     double *waiting_ns; /* by sample */
 };
 
@@ -148,6 +149,7 @@ static void build_timeline(struct timeline *timeline, const struct profile *run,
         wait->holds_up_work = holds_up_work(wait->kind, &timeline->threads.items[wait->thread]);
     vec_for_each(thread, &timeline->threads) {
         vec_push(&timeline->spans, (struct span){ thread->start_ns, thread->end_ns, NO_WAIT });
+        timeline->running_ns += thread->running_ns;
         timeline->end_ns = MAX(timeline->end_ns, thread->end_ns);
     }
     vec_sort(&timeline->spans, by_start);
@@ -204,7 +206,8 @@ static void add_stalled_time(struct timeline *timeline, struct step *step)
 
 /*
  * How likely the span is what all the others wait for. An idle thread also waits while the rest
- * work, and the cause of a stall waits hardly longer than the stall lasts.
+ * work, and the cause of a stall waits hardly longer than the stall lasts. In a run that is
+ * nearly all stall, that tells little, and the thread that did the work is the likelier one.
  */
 static double suspicion_of(const struct timeline *timeline, const struct span *span)
 {
@@ -215,7 +218,11 @@ static double suspicion_of(const struct timeline *timeline, const struct span *s
     if (span->wait == NO_WAIT)
         return 0;
     const struct wait *wait = &timeline->waits.items[span->wait];
-    return wait->holds_up_work ? 0 : weights[wait->kind] * wait->stalled_ns / wait->total_ns;
+    double work_share =
+        timeline->threads.items[wait->thread].running_ns / fmax(1, timeline->running_ns);
+    return wait->holds_up_work
+               ? 0
+               : weights[wait->kind] * (1 + work_share / 2) * wait->stalled_ns / wait->total_ns;
 }
 
 static int most_suspect_first(const void *left, const void *right, void *timeline)

@@ -70,6 +70,11 @@ static void a_stall_counts_once_and_goes_to_its_cause(void **state)
     assert_waiting(300, "nap 300", { 1, "sleeping", "shell;kernel_wait4_[k]", 0, 300 },
                    { 2, "sleeping", "cat;pipe_read_[k]", 0, 300 },
                    { 3, "sleeping", "nap;" SLEEPS, 0, 300 });
+    /* Nearly all of the monitor's sleep lies in the stall too. */
+    assert_waiting(400, "nap 385", { 1, "sleeping", "monitor;" SLEEPS, 0, 200 },
+                   { 1, "running", "monitor", 200, 205 },
+                   { 1, "sleeping", "monitor;" SLEEPS, 205, 400 }, { 2, "running", "work", 0, 10 },
+                   { 2, "sleeping", "nap;" SLEEPS, 10, 400 });
     /* A timed wait on a condition is how some runtimes sleep. */
     assert_waiting(1000, "nap 100", { 1, "sleeping", "monitor;" SLEEPS, 0, 1000 },
                    { 2, "sleeping", "pool;" IDLES, 0, 1000 }, { 3, "running", "work", 0, 900 },
