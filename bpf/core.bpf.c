@@ -16,50 +16,6 @@ struct seen_programs {
 DEFINE_MAPPED(seen_map, struct seen_programs);
 DEFINE_MAPPED(symbol_map, struct symbol_request);
 
-/* Idle is dropped, but not the interrupts that an idle CPU serves. */
-static __always_inline bool is_work_on_idle_cpu(const struct control *control,
-                                                struct task_struct *task, __u64 sp)
-{
-    return !task->pid && control->target_kind == TARGET_ALL && !control->pid_level &&
-           is_on_interrupt_stack(task, sp);
-}
-
-SEC("perf_event")
-int hotwalk_tick(struct bpf_perf_event_data *ctx)
-{
-    const struct control *control = only_value(&control_map);
-    struct task_struct *task = bpf_get_current_task_btf();
-    if (!control || !control->recording)
-        return 0;
-    if (!is_target(control, task) && !is_work_on_idle_cpu(control, task, ctx->regs.sp))
-        return 0;
-    struct sample_record *sample = only_value(&sample_scratch);
-    if (!sample)
-        return 0;
-
-    struct capture capture = capture_begin(SOURCE_TICK);
-    if (!take_tick(ctx, control, task, capture.time_ns, &sample->tick_shift_ns))
-        return 0;
-    sample_begin(sample, &capture, control, task);
-    if (is_kernel_addr(ctx->regs.ip))
-        sample_set_kernel_size(
-            sample, bpf_get_stack(ctx, sample->kernel_addrs, sizeof(sample->kernel_addrs), 0));
-    sample_finish(sample, &capture, task);
-    return 0;
-}
-
-static __always_inline void send_own_pid(const struct control *control, struct task_struct *task)
-{
-    if (BPF_CORE_READ(task, thread_pid, level) <= control->pid_level || !is_target(control, task))
-        return;
-    struct own_pid_record record = {
-        .header = { .type = RECORD_OWN_PID, .time_ns = bpf_ktime_get_ns() },
-        .pid = visible_pid(control, task),
-        .own_pid = innermost_pid(task),
-    };
-    ring_send(&record, sizeof(record), WAKE_WHEN_FILLING);
-}
-
 /*
  * Every new task's bit is set or cleared, so a reused number never inherits a target's.
  * These are raw tracepoints, which libbpf attaches without reading the kernel's BTF a second time.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture.h"
-#include "runtime/python/walker.h"
+#include "runtime/walkers.h"
 #include "target.h"
 #include "uprobes.h"
 #include "user_stack.h"
@@ -11,11 +11,11 @@
 
 DEFINE_PER_CPU(sample_scratch, struct sample_record);
 
-static __always_inline struct capture capture_begin(enum sample_source source)
+static __always_inline struct capture capture_begin(enum mode_id mode)
 {
     return (struct capture){
         .time_ns = bpf_ktime_get_ns(),
-        .stream = bpf_get_smp_processor_id() * SOURCE_COUNT + source,
+        .stream = bpf_get_smp_processor_id() * MODE_COUNT + mode,
     };
 }
 
@@ -32,7 +32,7 @@ static __always_inline void sample_begin(struct sample_record *sample,
     struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     bpf_core_read(sample->process_name, TASK_NAME_SIZE, &leader->comm);
     bpf_core_read(sample->thread_name, TASK_NAME_SIZE, &task->comm);
-    sample->source = capture->stream % SOURCE_COUNT;
+    sample->mode = capture->stream % MODE_COUNT;
     sample->flags = 0;
     sample->kernel_depth = 0;
 }
@@ -63,7 +63,7 @@ static __always_inline bool sample_add_user_stack(struct sample_record *sample,
     sample->flags |= SAMPLE_HAS_USER_STACK;
     sample->user.first_stack_top = sample->id.first_stack_top;
     send_uprobe_state(capture, task, sample);
-    return send_python_stack(capture, task, sample) &&
+    return send_runtime_stacks(capture, task, sample) &&
            send_user_stack(capture, task, &sample->user);
 }
 

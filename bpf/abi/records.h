@@ -1,80 +1,29 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* All that the BPF programs and user space share. */
+/* What the BPF programs send through the rings. */
 #pragma once
 
+#include "abi/control.h"
 #include "abi/snapshot.h"
 
 enum {
-    MAX_PID = 1 << 22,
-    MAX_RINGS = 64,
-    CPUS_PER_PACE = 64,
-    MAX_PACES = 128,
     MAX_KERNEL_FRAMES = 127,
-    MAX_SYMBOL_SIZE = 600,
     TASK_NAME_SIZE = 16,
     STACK_CHUNK_SIZE = 28 * 1024,
     MAX_STACK_SIZE = 37 * STACK_CHUNK_SIZE, /* just over 1 MiB */
 };
 
-enum target_kind {
-    TARGET_NOTHING,
-    TARGET_ALL,
-    TARGET_PROCESSES, /* those whose bit is set */
-    TARGET_THREADS,
-    TARGET_CGROUP,
+enum mode_id {
+#define MODE(id, name) id,
+#include "abi/modes.def"
+#undef MODE
+    MODE_COUNT,
 };
 
-/* How the timers of some neighbouring CPUs run; see kernel/pace.h. */
-struct pace {
-    __u64 timer_period_ns;   /* shorter than the time between samples */
-    __u64 catch_up_until_ns; /* every firing before this is a tick */
-};
-
-/* Mapped into user space. It is seldom written, so every CPU keeps it in cache. */
-struct control {
-    __u64 pid_namespace; /* ours, as an address in the kernel */
-    __u64 cgroup_id;
-    __u64 wake_at_bytes;         /* in a ring */
-    __u64 stacks_known_since_ns; /* user space has forgotten the stacks that waiting threads had
-                                    before */
-    __u32 pid_level;             /* how deep our namespace is nested */
-    __u32 cgroup_hierarchy;      /* the number of a v1 hierarchy, or 0 for v2 */
-    __u32 label_hierarchy;       /* the v1 hierarchy whose group a record also tells, or 0 */
-    __u32 target_kind;
-    __u32 follow_forks;
-    __u32 armed_pid; /* becomes a target when it executes a program */
-    __u32 ring_count, cpus_per_ring;
-    __u32 recording;
-    __u32 report_all_threads; /* in this pass over the threads, also those that have not run */
-    __u32 has_stack_switches; /* user space has described one */
-    __u32 has_python;         /* user space has named an interpreter */
-    __u32 reports_exits;
-    __u64 period_ns; /* between samples */
-    struct pace paces[MAX_PACES];
-};
-
-enum loss_cause {
-    LOST_RING_FULL,
-    LOST_BUSY, /* another sample on this CPU had the scratch space */
-    LOSS_CAUSE_COUNT,
-};
-
-/* Kept by each CPU, of the target alone. */
-struct cpu_counters {
-    __u64 lost[LOSS_CAUSE_COUNT];
-    __u64 ticks;      /* kept or lost */
-    __u64 late_ns;    /* in which the timer was overdue */
-    __u64 skipped_ns; /* in which it fired without running our program */
-};
-
-/* One bit for each PID or TID, as our namespace numbers them. */
-struct target_bits {
-    __u64 words[MAX_PID / 64];
-};
-
-struct symbol_request {
-    __u64 addr;
-    char text[MAX_SYMBOL_SIZE];
+enum runtime_id {
+#define RUNTIME(id, name) id,
+#include "abi/runtimes.def"
+#undef RUNTIME
+    RUNTIME_COUNT,
 };
 
 /*
@@ -84,18 +33,18 @@ struct symbol_request {
 enum record_type {
     RECORD_SAMPLE,
     RECORD_EXEC,
-    RECORD_PYTHON_PIECE, /* a struct python_piece */
     RECORD_EXIT,
     RECORD_OWN_PID,
+    RECORD_RUNTIME_PIECE = 0x80, /* plus an enum runtime_id */
     RECORD_FIRST_PART = 0x100,
     RECORD_STACK_PART = RECORD_FIRST_PART,
     RECORD_UPROBE_PART,
-    RECORD_PYTHON_PART, /* a struct python_part */
+    RECORD_RUNTIME_PART = 0x180, /* likewise */
 };
 
 struct record_header {
     __u32 type;
-    __u32 stream; /* the CPU and the sample_source: what cannot interrupt itself */
+    __u32 stream; /* one CPU and one mode; a stream's records never interleave */
     __u64 time_ns;
 };
 
@@ -144,14 +93,6 @@ struct uprobe_part {
     struct uprobe_state state; /* sent only as far as it is used */
 };
 
-enum sample_source {
-    SOURCE_TICK,
-    SOURCE_THREAD, /* a look at a thread, for wall time */
-    SOURCE_MEMORY,
-    SOURCE_NETWORK,
-    SOURCE_COUNT,
-};
-
 enum thread_state {
     THREAD_RUNNING,
     THREAD_RUNNABLE,
@@ -186,7 +127,7 @@ struct sample_record {
         __s64 tick_shift_ns; /* to add to a tick's time, for even spacing */
     };
     struct user_snapshot user;
-    __u16 source;
+    __u16 mode;
     __u16 flags;
     __u32 kernel_depth;
     __u64 kernel_addrs[MAX_KERNEL_FRAMES]; /* leaf first; sent only as far as it is used */

@@ -92,7 +92,7 @@ __noinline int choose_event(__u32 stream, __u64 bytes, __u64 *weight)
 }
 
 static __always_inline void sample_bytes(void *ctx, const struct control *control,
-                                         enum sample_source source, __u64 first, __u64 second)
+                                         enum mode_id mode, __u64 first, __u64 second)
 {
     struct byte_samplers *samplers = only_value(&byte_samplers);
     struct sample_record *sample = only_value(&sample_scratch);
@@ -103,7 +103,7 @@ static __always_inline void sample_bytes(void *ctx, const struct control *contro
         return;
     }
     struct task_struct *task = bpf_get_current_task_btf();
-    struct capture capture = capture_begin(source);
+    struct capture capture = capture_begin(mode);
     sample_begin(sample, &capture, control, task);
     sample->bytes[0] = first;
     sample->bytes[1] = second;

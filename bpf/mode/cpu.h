@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Turns the firings of a CPU's timer into ticks, and notes the firings that never came.
+ * CPU time: turns the firings of a CPU's timer into ticks, and notes the firings that never came.
  *
  * The timer runs somewhat faster than the rate asked for, by an amount that user space keeps
  * changing, so that no loop can keep step with it; see kernel/pace.h. The surplus is left out here.
  */
 #pragma once
 
-#include "ring.h"
+#include "sample.h"
 
 struct timer_state {
     /* Each firing adds its surplus. When that passes a random point of a period, the firing is left
@@ -95,4 +95,48 @@ static __always_inline bool take_tick(struct bpf_perf_event_data *ctx,
     *shift_ns = state->surplus_ns - (__s64)behind_ns;
     counts->ticks++;
     return true;
+}
+
+/* Idle is dropped, but not the interrupts that an idle CPU serves. */
+static __always_inline bool is_work_on_idle_cpu(const struct control *control,
+                                                struct task_struct *task, __u64 sp)
+{
+    return !task->pid && control->target_kind == TARGET_ALL && !control->pid_level &&
+           is_on_interrupt_stack(task, sp);
+}
+
+SEC("perf_event")
+int hotwalk_tick(struct bpf_perf_event_data *ctx)
+{
+    const struct control *control = only_value(&control_map);
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!control || !control->recording)
+        return 0;
+    if (!is_target(control, task) && !is_work_on_idle_cpu(control, task, ctx->regs.sp))
+        return 0;
+    struct sample_record *sample = only_value(&sample_scratch);
+    if (!sample)
+        return 0;
+
+    struct capture capture = capture_begin(MODE_CPU);
+    if (!take_tick(ctx, control, task, capture.time_ns, &sample->tick_shift_ns))
+        return 0;
+    sample_begin(sample, &capture, control, task);
+    if (is_kernel_addr(ctx->regs.ip))
+        sample_set_kernel_size(
+            sample, bpf_get_stack(ctx, sample->kernel_addrs, sizeof(sample->kernel_addrs), 0));
+    sample_finish(sample, &capture, task);
+    return 0;
+}
+
+static __always_inline void send_own_pid(const struct control *control, struct task_struct *task)
+{
+    if (BPF_CORE_READ(task, thread_pid, level) <= control->pid_level || !is_target(control, task))
+        return;
+    struct own_pid_record record = {
+        .header = { .type = RECORD_OWN_PID, .time_ns = bpf_ktime_get_ns() },
+        .pid = visible_pid(control, task),
+        .own_pid = innermost_pid(task),
+    };
+    ring_send(&record, sizeof(record), WAKE_WHEN_FILLING);
 }

@@ -69,6 +69,6 @@ int BPF_PROG(hotwalk_rss, struct mm_struct *mm)
     __u64 peak = raised <= 0        ? 0
                  : raised >= growth ? weight
                                     : weight / (__u64)growth * (__u64)raised;
-    sample_bytes(ctx, control, SOURCE_MEMORY, weight, peak);
+    sample_bytes(ctx, control, MODE_MEMORY, weight, peak);
     return 0;
 }

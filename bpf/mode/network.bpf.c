@@ -15,7 +15,7 @@ static __always_inline int moved(void *ctx, bool received, int bytes, int flags)
     if (bytes <= 0 || (flags & (MSG_PEEK | MSG_ERRQUEUE)) || !control || !control->recording)
         return 0;
     if (is_target(control, bpf_get_current_task_btf()) && choose_event(received, bytes, &weight))
-        sample_bytes(ctx, control, SOURCE_NETWORK, received ? 0 : weight, received ? weight : 0);
+        sample_bytes(ctx, control, MODE_NETWORK, received ? 0 : weight, received ? weight : 0);
     return 0;
 }
 

@@ -74,7 +74,7 @@ static __always_inline void send_last_totals(struct sample_record *sample,
                                              const struct control *control,
                                              struct task_struct *task, struct last_look *last)
 {
-    struct capture capture = capture_begin(SOURCE_THREAD);
+    struct capture capture = capture_begin(MODE_WALL);
     sample_begin(sample, &capture, control, task);
     read_times(task, &sample->times, THREAD_EXITED, last);
     sample->flags = SAMPLE_WITHOUT_STACKS;
@@ -106,7 +106,7 @@ int hotwalk_threads(struct bpf_iter__task *ctx)
     if (!tid)
         return 0;
 
-    struct capture capture = capture_begin(SOURCE_THREAD);
+    struct capture capture = capture_begin(MODE_WALL);
     capture.task = task;
     __u64 switch_count = switch_count_of(task);
     enum thread_state state = state_of(task);

@@ -95,7 +95,7 @@ static int plan_recording(struct compare_settings *settings, struct error *err)
     return recording_finish_options(options, contest_default_hz(&settings->contest), err);
 }
 
-static void add_mode(struct mode_list *modes, enum mode mode)
+static void add_mode(struct mode_list *modes, enum mode_id mode)
 {
     if (!mode_list_has(modes, mode))
         modes->items[modes->len++] = mode;

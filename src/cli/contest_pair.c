@@ -63,7 +63,7 @@ static int run_alone(struct contest *contest, enum side side, enum pair_kind kin
     char *argv[SHELL_WORDS];
     struct command command = command_of(contest, side, argv);
     struct session_result result = { 0 };
-    recorder_suspend_wall_time(contest->recorder, false);
+    recorder_suspend_mode(contest->recorder, MODE_WALL, false);
     if ((kind == PAIR_SURVEY
              ? survey_record(&contest->surveys[side], contest->recorder, &command, &result, err)
              : session_record(contest->recorder, &command, &contest->settings->run, &result, err)) <
@@ -126,7 +126,7 @@ static int run_together(struct contest *contest, struct profile *profiles[SIDE_C
         together_choose_sharing(survey_is_parallel(&contest->surveys[SIDE_BASE]) ||
                                 survey_is_parallel(&contest->surveys[SIDE_NEW]));
     struct together_result result;
-    recorder_suspend_wall_time(contest->recorder, true);
+    recorder_suspend_mode(contest->recorder, MODE_WALL, true);
     if (together_record(contest->recorder, commands, sharing, &result, err) < 0)
         return -1;
     contest->is_interrupted = result.runs[0].end == SESSION_INTERRUPTED;

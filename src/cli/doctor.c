@@ -36,7 +36,7 @@ static void advise(const char *topic, bool is_good, const char *when_good, const
 }
 
 /* Loads and attaches all that the mode needs, with nothing as the target. */
-static int try_mode(enum mode mode, struct error *err)
+static int try_mode(enum mode_id mode, struct error *err)
 {
     struct recorder_options options = { .target.commands = true,
                                         .modes = { { mode }, 1 },
@@ -61,7 +61,7 @@ static void check_modes(struct findings *findings)
     for (int mode = MODE_CPU + 1; mode < MODE_COUNT; mode++) {
         char topic[32];
         struct error err;
-        snprintf(topic, sizeof(topic), "%s mode", mode_name(mode));
+        snprintf(topic, sizeof(topic), "%s mode", mode_of(mode)->name);
         advise(topic, try_mode(mode, &err) == 0, "works", err.message);
     }
 }

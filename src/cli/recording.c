@@ -92,8 +92,8 @@ static int add_mode(struct mode_list *modes, const char *name, struct error *err
 {
     struct spelling spelling = spelling_for(name);
     for (int mode = 0; mode < MODE_COUNT; mode++) {
-        spelling_consider(&spelling, mode_name(mode));
-        if (strcmp(name, mode_name(mode)) != 0)
+        spelling_consider(&spelling, mode_of(mode)->name);
+        if (strcmp(name, mode_of(mode)->name) != 0)
             continue;
         if (!modes->len || !mode_list_has(modes, mode))
             modes->items[modes->len++] = mode;

@@ -7,43 +7,24 @@
 #include <sys/mman.h>
 
 #include <core.skel.h>
-#include <mode/memory.skel.h>
-#include <mode/network.skel.h>
-#include <mode/wall.skel.h>
 
 #include "base/alloc.h"
 #include "base/scope.h"
-#include "base/text.h"
 #include "kernel/kernel_types.h"
-#include "kernel/refusal.h"
-
-static const void *(*const object_bytes[MODE_COUNT])(size_t *size) = {
-    [MODE_CPU] = core_bpf__elf_bytes,
-    [MODE_WALL] = wall_bpf__elf_bytes,
-    [MODE_MEMORY] = memory_bpf__elf_bytes,
-    [MODE_NETWORK] = network_bpf__elf_bytes,
-};
 
 static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {
     return level != LIBBPF_DEBUG && getenv("HOTWALK_BPF_LOG") ? vfprintf(stderr, format, args) : 0;
 }
 
-static int explain_refusal(enum mode mode, int errno_value, struct error *err)
-{
-    errno = errno_value;
-    error_format_errno(err, "the kernel refused the BPF programs for --mode %s", mode_name(mode));
-    return refusal_explain_bpf((struct kernel_version){ 5, mode == MODE_WALL ? 18 : 15 }, err);
-}
-
 static struct bpf_map *core_map(const struct programs *programs, const char *name)
 {
-    return bpf_object__find_map_by_name(programs->objects[MODE_CPU], name);
+    return bpf_object__find_map_by_name(programs->objects.items[0], name);
 }
 
 static int size_or_share_maps(const struct programs *programs, struct bpf_object *object)
 {
-    if (object == programs->objects[MODE_CPU])
+    if (object == programs->objects.items[0])
         return bpf_map__set_max_entries(core_map(programs, "first_ring"), programs->ring_bytes);
     struct bpf_map *map;
     bpf_object__for_each_map(map, object) {
@@ -57,28 +38,6 @@ static int size_or_share_maps(const struct programs *programs, struct bpf_object
     return 0;
 }
 
-static bool is_splice_program(const struct bpf_program *program)
-{
-    return text_starts_with(bpf_program__name(program), "on_splice_");
-}
-
-/* Keeps the network programs whose hooks this kernel has, and that do not count a byte twice. */
-static void choose_network_programs(struct bpf_object *object, const struct btf *btf,
-                                    bool with_splices)
-{
-    bool has_tracepoints =
-        btf__find_by_name_kind(btf, "btf_trace_sock_send_length", BTF_KIND_TYPEDEF) > 0;
-    struct bpf_program *program;
-    bpf_object__for_each_program(program, object) {
-        const char *section = bpf_program__section_name(program);
-        bool wanted = has_tracepoints;
-        if (text_starts_with(section, "fexit/"))
-            wanted = (is_splice_program(program) ? with_splices : !has_tracepoints) &&
-                     btf__find_by_name_kind(btf, strchr(section, '/') + 1, BTF_KIND_FUNC) > 0;
-        bpf_program__set_autoload(program, wanted);
-    }
-}
-
 static int attach_all(struct programs *programs, struct bpf_object *object)
 {
     struct bpf_program *program;
@@ -89,37 +48,37 @@ static int attach_all(struct programs *programs, struct bpf_object *object)
         struct bpf_link *link = bpf_program__attach(program);
         if (!link)
             return -errno;
-        vec_push(&programs->links, link);
-        if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
-            programs->thread_iterator = link;
+        vec_push(&programs->attached, { bpf_program__name(program), link });
     }
     return 0;
 }
 
 static void detach_after(struct programs *programs, size_t kept)
 {
-    while (programs->links.len > kept)
-        bpf_link__destroy(programs->links.items[--programs->links.len]);
+    while (programs->attached.len > kept)
+        bpf_link__destroy(programs->attached.items[--programs->attached.len].link);
 }
 
-/* Returns 0 or a negative errno. */
-static int load_object(struct programs *programs, const struct btf *kernel, enum mode mode)
+int programs_add_object(struct programs *programs, object_bytes *bytes, program_filter *filter,
+                        const void *context)
 {
     AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
     if (types < 0)
         return -errno;
     AUTO_FREE char *types_path = alloc_printf("/proc/self/fd/%d", types);
-    size_t size, attached = programs->links.len;
-    const void *bytes = object_bytes[mode](&size);
+    size_t size, attached = programs->attached.len;
+    const void *elf = bytes(&size);
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hotwalk",
                 .btf_custom_path = types_path);
-    struct bpf_object *object = programs->objects[mode] =
-        bpf_object__open_mem(bytes, size, &options);
+    struct bpf_object *object = bpf_object__open_mem(elf, size, &options);
     if (!object)
         return -errno;
-    if (mode == MODE_NETWORK)
-        choose_network_programs(object, kernel, programs->counts_splices);
-    int result = kernel_types_write_used(kernel, bpf_object__btf(object), types);
+    vec_push(&programs->objects, object);
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, object)
+        if (filter)
+            bpf_program__set_autoload(program, filter(context, programs->kernel_types, program));
+    int result = kernel_types_write_used(programs->kernel_types, bpf_object__btf(object), types);
     if (result == 0)
         result = size_or_share_maps(programs, object);
     if (result == 0)
@@ -128,22 +87,9 @@ static int load_object(struct programs *programs, const struct btf *kernel, enum
         result = attach_all(programs, object);
     if (result < 0) {
         detach_after(programs, attached);
-        bpf_object__close(take_pointer(programs->objects[mode]));
+        bpf_object__close(programs->objects.items[--programs->objects.len]);
     }
     return result;
-}
-
-static int load_mode(struct programs *programs, const struct btf *kernel, enum mode mode,
-                     struct error *err)
-{
-    programs->counts_splices |= mode == MODE_NETWORK;
-    int result = load_object(programs, kernel, mode);
-    /* A kernel without function tracing still has the tracepoints. */
-    if (result < 0 && mode == MODE_NETWORK) {
-        programs->counts_splices = false;
-        result = load_object(programs, kernel, mode);
-    }
-    return result < 0 ? explain_refusal(mode, -result, err) : 0;
 }
 
 static void *map_value(const struct programs *programs, const char *name, size_t size)
@@ -178,7 +124,7 @@ static int add_other_rings(struct programs *programs, uint32_t count)
 
 static int core_program_fd(const struct programs *programs, const char *name)
 {
-    return bpf_program__fd(bpf_object__find_program_by_name(programs->objects[MODE_CPU], name));
+    return bpf_program__fd(bpf_object__find_program_by_name(programs->objects.items[0], name));
 }
 
 static int run_once(const struct programs *programs, const char *name)
@@ -203,28 +149,20 @@ static int prepare_core(struct programs *programs, struct ring_layout rings)
     return result < 0 ? result : run_once(programs, "hotwalk_locate");
 }
 
-static void free_btf(struct btf **btf)
-{
-    btf__free(*btf);
-}
-
-int programs_load(struct programs *programs, const struct mode_list *modes,
-                  struct ring_layout rings, struct error *err)
+int programs_begin_loading(struct programs *programs, struct ring_layout rings)
 {
     libbpf_set_print(print_when_debugging);
     programs->ring_bytes = rings.bytes;
-    AUTO(free_btf) struct btf *kernel = kernel_types_load();
-    if (!kernel)
-        return explain_refusal(MODE_CPU, errno, err);
-    if (load_mode(programs, kernel, MODE_CPU, err) < 0)
-        return -1;
-    int result = prepare_core(programs, rings);
-    if (result < 0)
-        return explain_refusal(MODE_CPU, -result, err);
-    for (size_t i = 0; i < modes->len; i++)
-        if (modes->items[i] != MODE_CPU && load_mode(programs, kernel, modes->items[i], err) < 0)
-            return -1;
-    return 0;
+    programs->kernel_types = kernel_types_load();
+    if (!programs->kernel_types)
+        return -errno;
+    int result = programs_add_object(programs, core_bpf__elf_bytes, NULL, NULL);
+    return result < 0 ? result : prepare_core(programs, rings);
+}
+
+void programs_end_loading(struct programs *programs)
+{
+    btf__free(take_pointer(programs->kernel_types));
 }
 
 static void unmap_value(void *value, size_t size)
@@ -236,15 +174,16 @@ static void unmap_value(void *value, size_t size)
 void programs_free(struct programs *programs)
 {
     detach_after(programs, 0);
-    vec_free(&programs->links);
+    vec_free(&programs->attached);
     for (size_t i = 1; i < programs->ring_fds.len; i++)
         close(programs->ring_fds.items[i]);
     vec_free(&programs->ring_fds);
     unmap_value(programs->control, sizeof(*programs->control));
     unmap_value(programs->targets, sizeof(*programs->targets));
     unmap_value(programs->symbol, sizeof(*programs->symbol));
-    for (int mode = 0; mode < MODE_COUNT; mode++)
-        bpf_object__close(programs->objects[mode]);
+    vec_for_each(object, &programs->objects)
+        bpf_object__close(*object);
+    vec_free(&programs->objects);
 }
 
 int programs_tick_fd(const struct programs *programs)
@@ -256,6 +195,15 @@ int programs_map_fd(const struct programs *programs, const char *name)
 {
     const struct bpf_map *map = core_map(programs, name);
     return map ? bpf_map__fd(map) : -1;
+}
+
+void programs_inform_walker(struct programs *programs, enum runtime_id runtime, const char *map,
+                            const void *key, const void *value)
+{
+    bpf_map_update_elem(programs_map_fd(programs, map), key, value, BPF_ANY);
+    /* Every CPU reads it, so it is written only once. */
+    if (!(programs->control->active_walkers & 1U << runtime))
+        programs->control->active_walkers |= 1U << runtime;
 }
 
 void programs_mark_target(struct programs *programs, uint32_t id, bool is_target)
@@ -279,12 +227,10 @@ struct cpu_counters programs_read_counters(const struct programs *programs)
     int cpu_count = libbpf_num_possible_cpus();
     AUTO_FREE struct cpu_counters *counts = alloc_zeroed((size_t)cpu_count, sizeof(*counts));
     struct cpu_counters sum = { 0 };
-    for (int mode = 0; mode < MODE_COUNT; mode++) {
+    vec_for_each(object, &programs->objects) {
         const uint32_t key = 0;
-        if (!programs->objects[mode] ||
-            bpf_map_lookup_elem(
-                bpf_object__find_map_fd_by_name(programs->objects[mode], "cpu_counters"), &key,
-                counts) < 0)
+        if (bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(*object, "cpu_counters"), &key,
+                                counts) < 0)
             continue;
         for (int cpu = 0; cpu < cpu_count; cpu++) {
             for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
@@ -303,8 +249,10 @@ const char *programs_kernel_symbol(struct programs *programs, uint64_t addr)
     return run_once(programs, "hotwalk_symbol") == 0 ? programs->symbol->text : "";
 }
 
-int programs_start_thread_pass(const struct programs *programs)
+int programs_start_iterator(const struct programs *programs, const char *name)
 {
-    int fd = bpf_iter_create(bpf_link__fd(programs->thread_iterator));
-    return fd < 0 ? -1 : fd;
+    vec_for_each(program, &programs->attached)
+        if (strcmp(program->name, name) == 0)
+            return bpf_iter_create(bpf_link__fd(program->link));
+    return -1;
 }

@@ -2,19 +2,23 @@
 #pragma once
 
 #include "abi/records.h"
-#include "base/error.h"
 #include "base/vec.h"
 #include "kernel/ring_layout.h"
-#include "mode/mode.h"
 
-struct bpf_object;
 struct bpf_link;
+struct bpf_object;
+struct bpf_program;
+struct btf;
+
+struct attached_program {
+    const char *name;
+    struct bpf_link *link;
+};
 
 struct programs {
-    struct bpf_object *objects[MODE_COUNT]; /* that of MODE_CPU is the core, and always there */
-    VEC(struct bpf_link *) links;
-    struct bpf_link *thread_iterator;
-    bool counts_splices;
+    VEC(struct bpf_object *) objects; /* the first is the core */
+    VEC(struct attached_program) attached;
+    struct btf *kernel_types; /* while loading */
     struct control *control;
     struct target_bits *targets;
     struct symbol_request *symbol;
@@ -22,19 +26,33 @@ struct programs {
     uint32_t ring_bytes;
 };
 
-/* `programs` starts zeroed, and is to be freed also after a failure. Nothing is a target yet. */
-int programs_load(struct programs *programs, const struct mode_list *modes,
-                  struct ring_layout rings, struct error *err);
+/* As a skeleton's NAME__elf_bytes. */
+typedef const void *object_bytes(size_t *size);
+typedef bool program_filter(const void *context, const struct btf *kernel_types,
+                            const struct bpf_program *program);
+
+/*
+ * Loads the core. `programs` starts zeroed, and is to be freed also after a failure. Nothing is a
+ * target yet. This and the next return 0 or a negative errno.
+ */
+int programs_begin_loading(struct programs *programs, struct ring_layout rings);
+/* Loads and attaches an object's programs, or those that `filter` wants, with the core's maps. */
+int programs_add_object(struct programs *programs, object_bytes *bytes, program_filter *filter,
+                        const void *context);
+void programs_end_loading(struct programs *programs);
 void programs_free(struct programs *programs);
 
 int programs_tick_fd(const struct programs *programs);
 /* A map of the core by its name, or -1. */
 int programs_map_fd(const struct programs *programs, const char *name);
+/* Gives a runtime's walker an entry in one of its maps, and has the walker run from now on. */
+void programs_inform_walker(struct programs *programs, enum runtime_id runtime, const char *map,
+                            const void *key, const void *value);
 void programs_mark_target(struct programs *programs, uint32_t id, bool is_target);
 bool programs_is_target(const struct programs *programs, uint32_t id);
 /* Of all CPUs and modes, since loading. */
 struct cpu_counters programs_read_counters(const struct programs *programs);
 /* What the kernel's "%pS" makes of an address, valid until the next call; or "". */
 const char *programs_kernel_symbol(struct programs *programs, uint64_t addr);
-/* A descriptor that makes one pass over the threads as it is read; or -1. */
-int programs_start_thread_pass(const struct programs *programs);
+/* A descriptor that makes one pass of that iterator as it is read; or a negative number. */
+int programs_start_iterator(const struct programs *programs, const char *name);

@@ -10,6 +10,13 @@ struct ring_record {
     size_t size; /* with the header */
 };
 
+/* A sample with its parts. */
+struct raw_sample {
+    const struct sample_record *record;
+    const struct ring_record *parts;
+    size_t part_count;
+};
+
 /* A record that stands alone, or a sample. */
 struct ring_item {
     int64_t time_ns;

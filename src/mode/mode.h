@@ -1,32 +1,91 @@
-/* What a recording can measure. */
+/*
+ * What a recording can measure. Each mode has a file here, a row in abi/modes.def, and its BPF
+ * programs in bpf/mode.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "kernel/programs.h"
+#include "kernel/support.h"
+#include "profile/profile.h"
+#include "tally/tally.h"
 
-enum mode {
-    MODE_CPU,
-    MODE_WALL,
-    MODE_MEMORY,
-    MODE_NETWORK,
-    MODE_COUNT,
+enum {
+    MAX_MODE_METRICS = 4,
 };
 
-struct mode_list {
-    enum mode items[MODE_COUNT]; /* in the order asked for */
-    size_t len;                  /* 0 stands for cpu alone */
+enum metric_source {
+    METRIC_OWN_VALUE, /* the mode's next value in the tally */
+    METRIC_TICKS,
+    METRIC_TICKS_AS_TIME,
 };
 
-static inline const char *mode_name(enum mode mode)
-{
-    static const char *const names[MODE_COUNT] = { "cpu", "wall", "memory", "network" };
-    return names[mode];
-}
+/* profile/metric_traits.c says how it adds up over time. */
+struct mode_metric {
+    const char *name, *unit;
+    enum metric_source source;
+};
 
-static inline bool mode_list_has(const struct mode_list *modes, enum mode mode)
+/* What a mode may use. */
+struct mode_host {
+    struct programs *programs;
+    struct tally *tally;
+    int64_t period_ns;            /* between ticks; 0 if no mode uses them */
+    void (*drain)(void *context); /* has the pipeline take all that the rings hold */
+    void *context;
+};
+
+/* A mode within one recording. */
+struct mode_instance {
+    const struct mode_host *host;
+    uint32_t first_value; /* the index of its own values in the tally */
+    bool is_on;           /* its samples count */
+    int64_t next_work_ns; /* for the mode to set, if it has `work` */
+    void *state;          /* `state_size` bytes, zeroed at first */
+};
+
+/* Every function but on_sample may be left out. */
+struct mode {
+    const char *name;
+    struct kernel_version needs;
+    struct mode_metric metrics[MAX_MODE_METRICS];
+    bool uses_ticks;
+    bool samples_at_hook; /* so its kernel stacks end in tracing code, which is left out */
+    bool keeps_stacks;    /* it holds ids of the tally from one profile to the next */
+    size_t state_size;
+
+    /* Loads its BPF programs. Returns 0 or a negative errno. */
+    int (*load)(struct mode_instance *mode);
+    void (*free_state)(struct mode_instance *mode);
+
+    /* For the samples of every mode. */
+    void (*label)(struct mode_instance *mode, const struct sample_record *record,
+                  struct context *context);
+    /* For its own: adds their values to the tally. */
+    void (*on_sample)(struct mode_instance *mode, const struct sample_record *record,
+                      struct tally_entry entry);
+
+    /* While recording, at `next_work_ns`. */
+    void (*work)(struct mode_instance *mode);
+    void (*on_resume)(struct mode_instance *mode, int64_t resumed_ns);
+    /* While recording, before a pause or a take: has BPF send what it has not reported yet. */
+    void (*flush)(struct mode_instance *mode);
+    /* These two come after the rings were drained. `flushed_ns` is from before the flush. */
+    void (*on_pause)(struct mode_instance *mode);
+    void (*before_take)(struct mode_instance *mode, int64_t flushed_ns);
+    /* If the recording goes on. */
+    void (*after_take)(struct mode_instance *mode);
+    void (*add_notices)(struct mode_instance *mode, struct profile *profile);
+};
+
+#define MODE(id, name) extern const struct mode name##_mode;
+#include "abi/modes.def"
+#undef MODE
+
+/* The on_sample of a mode whose two metrics are the two numbers of bytes in its records. */
+static inline void mode_add_bytes(struct mode_instance *mode, const struct sample_record *record,
+                                  struct tally_entry entry)
 {
-    for (size_t i = 0; i < modes->len; i++)
-        if (modes->items[i] == mode)
-            return true;
-    return !modes->len && mode == MODE_CPU;
+    int64_t *values = tally_values(mode->host->tally, entry) + mode->first_value;
+    values[0] += (int64_t)record->bytes[0];
+    values[1] += (int64_t)record->bytes[1];
 }

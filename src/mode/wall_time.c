@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "base/hash.h"
 #include "base/scope.h"
+#include "profile/label_key.h"
 
 struct place {
     bool is_known;
@@ -37,9 +37,11 @@ struct running {
     uint32_t context;
 };
 
-static uint64_t thread_key(const struct context *context)
+void wall_time_set_state(struct context *context, enum thread_state state)
 {
-    return hash_u64(context->thread_start_ns) + context->tid;
+    static const char *const names[] = { "running", "runnable", "sleeping", "disk" };
+    if (state < ARRAY_LEN(names))
+        context_set_text(context, LABEL_STATE, names[state]);
 }
 
 static bool is_blocked(uint64_t state)
@@ -60,14 +62,14 @@ void wall_time_free(struct wall_time *wall)
     free_values(&wall->running);
 }
 
-static void pay(struct tally *tally, struct thread *thread, struct debt *debt, struct place place,
-                int64_t from_ns, int64_t ns)
+static void pay(const struct wall_time *wall, struct tally *tally, struct thread *thread,
+                struct debt *debt, struct place place, int64_t from_ns, int64_t ns)
 {
     if (ns <= 0)
         return;
     struct tally_entry entry = { place.stack, place.context,
                                  MAX(from_ns, thread->counted_from_ns) };
-    tally_values(tally, entry)[VALUE_WALL_NS] += ns;
+    tally_values(tally, entry)[wall->value] += ns;
     debt->ns -= ns;
     thread->paid_ns += ns;
 }
@@ -76,8 +78,9 @@ static void pay(struct tally *tally, struct thread *thread, struct debt *debt, s
 static struct place place_in_state(struct tally *tally, uint32_t context_id, struct place like,
                                    enum thread_state state)
 {
-    struct context context = *tally_context(tally, like.is_known ? like.context : context_id);
-    context.state = state;
+    struct context context;
+    tally_read_context(tally, like.is_known ? like.context : context_id, &context);
+    wall_time_set_state(&context, state);
     if (!like.is_known) {
         uint32_t site = tally_add_site(tally, (struct site){ .kind = SITE_NOT_SAMPLED }, NULL);
         like.stack = tally_add_stack(tally, &site, 1);
@@ -103,12 +106,12 @@ static void settle(struct wall_time *wall, struct tally *tally, struct thread *t
     int64_t unpaid_ns = thread->seen_ns - thread->counted_from_ns - thread->paid_ns;
     int64_t blocked_ns = MAX(0, MIN(thread->blocked.ns, unpaid_ns));
     int64_t runnable_ns = MAX(0, MIN(thread->runnable.ns, unpaid_ns - blocked_ns));
-    pay(tally, thread, &thread->blocked, asleep, thread->seen_ns - blocked_ns, blocked_ns);
-    pay(tally, thread, &thread->runnable, ready, thread->seen_ns - blocked_ns - runnable_ns,
+    pay(wall, tally, thread, &thread->blocked, asleep, thread->seen_ns - blocked_ns, blocked_ns);
+    pay(wall, tally, thread, &thread->runnable, ready, thread->seen_ns - blocked_ns - runnable_ns,
         runnable_ns);
 
     struct map_entry *entry =
-        map_insert(&wall->running, thread_key(tally_context(tally, thread->context)), NULL);
+        map_insert(&wall->running, tally_context_thread(tally, thread->context), NULL);
     if (!entry->pointer)
         entry->pointer = alloc_one(struct running);
     struct running *running = entry->pointer;
@@ -153,8 +156,8 @@ static struct thread *find_thread(struct wall_time *wall, struct tally *tally,
 }
 
 /* Pays for the time until now as far as it can be placed. */
-static void advance(struct tally *tally, struct thread *thread, const struct thread_times *now,
-                    int64_t now_ns, struct place here)
+static void advance(const struct wall_time *wall, struct tally *tally, struct thread *thread,
+                    const struct thread_times *now, int64_t now_ns, struct place here)
 {
     const struct thread_times *before = &thread->times;
     int64_t delay_ns = (int64_t)(now->delay_ns - before->delay_ns);
@@ -173,11 +176,11 @@ static void advance(struct tally *tally, struct thread *thread, const struct thr
             int64_t rest_ns = MAX(0, MIN(debt->ns - stay_ns, now_ns - left_ns));
             stay_ns += here.is_known && is_blocked(now->state) ? rest_ns / 2 : rest_ns;
         }
-        pay(tally, thread, debt, thread->place, thread->seen_ns, stay_ns);
+        pay(wall, tally, thread, debt, thread->place, thread->seen_ns, stay_ns);
     }
     if (here.is_known) {
         struct debt *debt = is_blocked(now->state) ? &thread->blocked : &thread->runnable;
-        pay(tally, thread, debt, here, now_ns - debt->ns, debt->ns);
+        pay(wall, tally, thread, debt, here, now_ns - debt->ns, debt->ns);
         debt->last = here;
     }
 }
@@ -192,7 +195,7 @@ void wall_time_observe(struct wall_time *wall, struct tally *tally,
     struct place here = { !(record->flags & SAMPLE_WITHOUT_STACKS), seen.stack, seen.context };
     if (record->flags & SAMPLE_SAME_STACKS)
         here = thread->place;
-    advance(tally, thread, &record->times, now_ns, here);
+    advance(wall, tally, thread, &record->times, now_ns, here);
     thread->seen_ns = now_ns;
     thread->times = record->times;
     thread->place = here;
@@ -220,18 +223,18 @@ static struct running *running_of(const struct wall_time *wall, const struct tal
                                   uint32_t entry)
 {
     return map_pointer(&wall->running,
-                       thread_key(tally_context(tally, tally_entry(tally, entry)->context)));
+                       tally_context_thread(tally, tally_entry(tally, entry)->context));
 }
 
 static void weigh_ticks(struct wall_time *wall, struct tally *tally, int64_t period_ns)
 {
-    for (uint32_t i = 0; i < tally->values.len; i++) {
+    for (uint32_t i = 0; i < tally_entry_count(tally); i++) {
         struct running *running = running_of(wall, tally, i);
         if (running)
-            running->ticks += tally->values.items[i].of[VALUE_TICKS];
+            running->ticks += tally_entry_values(tally, i)[VALUE_TICKS];
     }
-    for (uint32_t i = 0; i < tally->values.len; i++) {
-        int64_t *values = tally->values.items[i].of;
+    for (uint32_t i = 0; i < tally_entry_count(tally); i++) {
+        int64_t *values = tally_entry_values(tally, i);
         struct running *running = running_of(wall, tally, i);
         if (!values[VALUE_TICKS])
             continue;
@@ -241,7 +244,7 @@ static void weigh_ticks(struct wall_time *wall, struct tally *tally, int64_t per
             running->ns -= share_ns;
             running->ticks -= values[VALUE_TICKS];
         }
-        values[VALUE_WALL_NS] += share_ns;
+        values[wall->value] += share_ns;
     }
     map_for_each(entry, &wall->running) {
         const struct running *running = entry->pointer;
@@ -250,8 +253,7 @@ static void weigh_ticks(struct wall_time *wall, struct tally *tally, int64_t per
         struct place place =
             place_in_state(tally, running->context, (struct place){ 0 }, THREAD_RUNNING);
         tally_values(tally, (struct tally_entry){ place.stack, place.context,
-                                                  running->since_ns })[VALUE_WALL_NS] +=
-            running->ns;
+                                                  running->since_ns })[wall->value] += running->ns;
     }
 }
 

@@ -12,9 +12,12 @@ struct wall_time {
     struct map threads; /* by TID */
     struct map running; /* by thread, once settled: its time on a CPU since the last finish */
     int64_t resumed_ns;
+    uint32_t value; /* the index of wall time among the values of the tally */
 };
 
 void wall_time_free(struct wall_time *wall);
+
+void wall_time_set_state(struct context *context, enum thread_state state);
 
 /* Takes in a look at a thread. `seen` has its context, and its stack unless the flags say
  * otherwise. */

@@ -6,19 +6,9 @@
 const char *stack_end_name(enum stack_end end)
 {
     static const char *const names[STACK_END_COUNT] = {
-        [STACK_WHOLE] = "whole",
-        [STACK_NO_MAPPING] = "no_mapping",
-        [STACK_FILE_UNREADABLE] = "file_unreadable",
-        [STACK_NO_UNWIND_INFO] = "no_unwind_info",
-        [STACK_BAD_UNWIND_INFO] = "bad_unwind_info",
-        [STACK_TOO_DEEP] = "too_deep",
-        [STACK_UNREADABLE] = "stack_unreadable",
-        [STACK_RING_FULL] = "ring_full",
-        [STACK_UNSUPPORTED] = "unsupported_architecture",
-        [STACK_PYTHON] = "python_frames",
-        [STACK_SWITCHED] = "stack_switched",
-        [STACK_OVER_BUDGET] = "unwind_budget",
-        [STACK_IN_UPROBE] = "uprobe",
+#define STACK_END(constant, name) [constant] = (name),
+#include "profile/stack_ends.def"
+#undef STACK_END
     };
     return names[end];
 }

@@ -5,21 +5,10 @@
 
 #include "base/units.h"
 
-/* Why a walk ended. Stored profiles and --stats name these, so a name never changes. */
 enum stack_end {
-    STACK_WHOLE,
-    STACK_NO_MAPPING,      /* an address lies in no known executable mapping */
-    STACK_FILE_UNREADABLE, /* the mapped file could not be opened or parsed */
-    STACK_NO_UNWIND_INFO,  /* no rule for the address, and no frame pointer that checks out */
-    STACK_BAD_UNWIND_INFO, /* the rule is broken, or leads nowhere */
-    STACK_TOO_DEEP,        /* more bytes or frames than the limits allow */
-    STACK_UNREADABLE,      /* the walk needs memory that could not be copied */
-    STACK_RING_FULL,       /* part of a deep stack did not fit into the ring */
-    STACK_UNSUPPORTED,     /* code of another architecture */
-    STACK_PYTHON,          /* the interpreter's frames could not be followed to their root */
-    STACK_SWITCHED,        /* the callers lie on another stack, which was not copied */
-    STACK_OVER_BUDGET,     /* deriving rules has had its share of time for now */
-    STACK_IN_UPROBE,       /* the kernel was handling a probe, and held the return address */
+#define STACK_END(constant, name) constant,
+#include "profile/stack_ends.def"
+#undef STACK_END
     STACK_END_COUNT,
 };
 

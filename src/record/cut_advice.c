@@ -5,6 +5,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "runtime/runtimes.h"
 
 enum {
     MAX_CAUSES = 3,
@@ -16,28 +17,6 @@ struct cause {
     enum stack_end end;
     bool ends_in_kernel; /* no user frame was reached */
 };
-
-#define UNFOLLOWED "it keeps no frame pointers, and its instructions could not be followed; "
-
-static const char *explain_generated_code(const char *process_name)
-{
-    static const struct {
-        const char *name_start, *text;
-    } runtimes[] = {
-        { "java", "it keeps no frame pointers; run Java with -XX:+PreserveFramePointer" },
-        { "luajit", UNFOLLOWED "run luajit with -joff" },
-        { "node", UNFOLLOWED "run node with --jitless" },
-        { "php", UNFOLLOWED "run PHP with -d opcache.jit=disable" },
-        { "postgres", UNFOLLOWED "set jit = off in PostgreSQL" },
-        { "python", UNFOLLOWED "turn off what generates it, as with PYTHON_JIT=0 for CPython's own "
-                               "JIT or NUMBA_DISABLE_JIT=1 for numba" },
-        { "ruby", UNFOLLOWED "run Ruby without YJIT" },
-    };
-    for (size_t i = 0; i < ARRAY_LEN(runtimes); i++)
-        if (text_starts_with(process_name, runtimes[i].name_start))
-            return runtimes[i].text;
-    return UNFOLLOWED "have the runtime keep them, or turn its JIT off";
-}
 
 static const char *explain_unreadable_file(const struct origin *origin)
 {
@@ -67,7 +46,7 @@ static const char *explanation(const struct cause *cause, const struct account *
         if (!origin)
             return "their code has no unwind entries; look under [truncated] to see whose it is";
         if (origin->is_jit)
-            return explain_generated_code(origin->path);
+            return runtimes_jit_advice(origin->path).for_cut_stacks;
         return "it has no unwind entries there; install its debug package, or build it with "
                "-fasynchronous-unwind-tables";
     case STACK_BAD_UNWIND_INFO:
@@ -88,9 +67,6 @@ static const char *explanation(const struct cause *cause, const struct account *
         return "deep stacks filled the ring; raise --ring-size, or lower -F";
     case STACK_UNSUPPORTED:
         return "only x86-64 code is unwound; build the program for it";
-    case STACK_PYTHON:
-        return "their Python frames could not be followed to the root; see the limits in "
-               "docs/python.md";
     case STACK_SWITCHED:
         return "the program switches stacks, and the callers lie on one that was not copied; "
                "hotwalk learns a switch from its first samples, so record for longer, or see the "
@@ -99,11 +75,9 @@ static const char *explanation(const struct cause *cause, const struct account *
         return "deriving unwind rules took more time than hotwalk allows for one file; lower -F";
     case STACK_IN_UPROBE:
         return "the kernel was in the middle of another tracer's uprobe; stop that tracer";
-    case STACK_WHOLE:
-    case STACK_END_COUNT:
-        break;
+    default:
+        return runtimes_cut_advice(cause->end) ?: "";
     }
-    return "";
 }
 
 static int compare_largest_first(const void *left, const void *right)

@@ -6,33 +6,12 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "record/gap_hits.h"
-#include "record/jit_naming.h"
-#include "runtime/python/hidden_frames.h"
-
-struct column {
-    const char *name, *unit;
-    enum mode mode;
-    enum tally_value value;
-    bool in_periods;
-};
-
-static const struct column all_columns[] = {
-    { "samples", "count", MODE_CPU, VALUE_TICKS },
-    { "cpu", "nanoseconds", MODE_CPU, VALUE_TICKS, .in_periods = true },
-    { "wall", "nanoseconds", MODE_WALL, VALUE_WALL_NS },
-    { "memory", "bytes", MODE_MEMORY, VALUE_GROWTH },
-    { "peak", "bytes", MODE_MEMORY, VALUE_PEAK },
-    { "sent", "bytes", MODE_NETWORK, VALUE_SENT },
-    { "received", "bytes", MODE_NETWORK, VALUE_RECEIVED },
-};
 
 struct job {
-    const struct naming *naming;
+    const struct export_settings *settings;
     const struct tally *tally;
     struct profile *profile;
     uint32_t *site_frames; /* by site: a stack of the profile, with its inlined frames */
-    struct python_hidden_frames *plumbing;
-    struct jit_naming *jit;
 };
 
 struct code_site {
@@ -66,17 +45,8 @@ static uint32_t name_plain_site(const struct job *job, const struct site *site)
     if (site->kind == SITE_KERNEL)
         return name_kernel_symbol(
             job->profile, interner_bytes(&job->tally->kernel_symbols, (uint32_t)site->addr));
-    if (site->kind == SITE_PYTHON) {
-        uint32_t frame = python_code_objects_add_frame(job->naming->python_code_objects,
-                                                       (uint32_t)site->addr, job->profile);
-        return profile_add_stack(job->profile, &frame, 1);
-    }
-    if (site->kind == SITE_GENERATED) {
-        const char *name = interner_bytes(&job->tally->texts, (uint32_t)site->addr);
-        return stack_of_one(job->profile,
-                            (struct frame){ .function = profile_add_string(job->profile, name),
-                                            .flags = FRAME_INTERPRETER | FRAME_UNNAMED });
-    }
+    if (site->kind == SITE_RUNTIME)
+        return runtimes_name_site(job->settings->runtimes, site);
     if (site->kind == SITE_TRUNCATED) {
         uint32_t frame = profile_add_truncated_frame(job->profile);
         return profile_add_stack(job->profile, &frame, 1);
@@ -103,12 +73,11 @@ static uint32_t name_by_offset(struct profile *profile, const struct origin *ori
 static void answer_queries(const struct job *job, const struct origin *origin,
                            struct symbol_query *queries, size_t count)
 {
+    if (runtimes_name_origin(job->settings->runtimes, origin, queries, count))
+        return;
     if (origin->binary) {
-        python_hidden_frames_add_interpreter(job->plumbing, origin->binary);
-        symbolizer_name_native(job->naming->symbolizer, origin->binary, queries, count,
+        symbolizer_name_native(job->settings->symbolizer, origin->binary, queries, count,
                                job->profile);
-    } else if (origin->is_jit) {
-        jit_naming_add(job->jit, job->naming->symbolizer, origin, queries, count, job->profile);
     } else {
         for (size_t i = 0; i < count; i++)
             queries[i].stack = name_by_offset(job->profile, origin, queries[i].addr);
@@ -148,14 +117,14 @@ static struct stack sites_of(const struct tally *tally, uint32_t stack)
 
 static void mark_used_sites(const struct tally *tally, bool *is_used)
 {
-    for (uint32_t i = 0; i < tally->values.len; i++) {
+    for (uint32_t i = 0; i < tally_entry_count(tally); i++) {
         struct stack stack = sites_of(tally, tally_entry(tally, i)->stack);
         for (size_t depth = 0; depth < stack.len; depth++)
             is_used[stack.frames[depth]] = true;
     }
 }
 
-static void name_sites(const struct job *job, enum tally_value metric)
+static void name_sites(const struct job *job, uint32_t metric)
 {
     uint32_t count = interner_count(&job->tally->sites);
     AUTO(gap_hits_free) struct gap_hits hits;
@@ -176,20 +145,23 @@ static void name_sites(const struct job *job, enum tally_value metric)
             end++;
         name_origin(job, code.items + first, end - first, &hits);
     }
-    gap_hits_add_callers(&hits, job->naming->symbolizer);
-    symbolizer_finish(job->naming->symbolizer, hits.sample_count, hits.all_hits, job->profile);
+    gap_hits_add_callers(&hits, job->settings->symbolizer);
+    symbolizer_finish(job->settings->symbolizer, hits.sample_count, hits.all_hits, job->profile);
 }
 
-static uint32_t name_stack(const struct job *job, uint32_t id, vec_u32 *frames)
+/* `names` and `frames` are scratch space. */
+static uint32_t name_stack(const struct job *job, uint32_t id, vec_u32 *names, vec_u32 *frames)
 {
     struct stack sites = sites_of(job->tally, id);
-    frames->len = 0;
-    for (size_t i = sites.len; i-- > 0;) {
-        uint32_t stack = jit_naming_frame(job->jit, id, i) ?: job->site_frames[sites.frames[i]];
-        struct stack named = profile_stack(job->profile, stack);
+    names->len = frames->len = 0;
+    for (size_t i = 0; i < sites.len; i++)
+        vec_push(names, job->site_frames[sites.frames[i]]);
+    runtimes_rename_frames(job->settings->runtimes, id, names->items, names->len);
+    for (size_t i = names->len; i-- > 0;) {
+        struct stack named = profile_stack(job->profile, names->items[i]);
         vec_append(frames, named.frames, named.len);
     }
-    python_hidden_frames_mark(job->plumbing, frames->items, frames->len);
+    runtimes_edit_stack(job->settings->runtimes, frames->items, frames->len);
     return profile_add_stack(job->profile, frames->items, frames->len);
 }
 
@@ -203,37 +175,18 @@ static void add_label(struct profile *profile, vec_label *labels, const char *ke
     vec_push(labels, label);
 }
 
-static void add_number_label(struct profile *profile, vec_label *labels, const char *key,
-                             uint64_t number)
-{
-    char text[24];
-    snprintf(text, sizeof(text), "%" PRIu64, number);
-    add_label(profile, labels, key, text);
-}
-
 static uint32_t name_context(const struct job *job, uint32_t id)
 {
-    static const char *const states[] = { "running", "runnable", "sleeping", "disk" };
-    const struct context *context = tally_context(job->tally, id);
-    const struct interner *texts = &job->tally->texts;
     struct profile *profile = job->profile;
+    struct context context;
+    tally_read_context(job->tally, id, &context);
     AUTO(vec_release) vec_label labels = { 0 };
-    const char *process = interner_bytes(texts, context->process_name),
-               *thread = interner_bytes(texts, context->thread_name);
-    add_label(profile, &labels, LABEL_PROCESS, *process ? process : "[unnamed]");
-    add_label(profile, &labels, LABEL_THREAD, *thread ? thread : "[unnamed]");
-    add_label(profile, &labels, LABEL_CGROUP, interner_bytes(texts, context->cgroup));
-    add_number_label(profile, &labels, LABEL_PID, context->pid);
-    add_number_label(profile, &labels, LABEL_TID, context->tid);
-    if (context->greenlet)
-        add_number_label(profile, &labels, LABEL_GREENLET, context->greenlet);
-    if (context->is_shell)
-        add_label(profile, &labels, LABEL_SHELL, "yes");
-    if (context->run)
-        add_number_label(profile, &labels, LABEL_RUN, context->run);
-    if (context->state >= 0 && (size_t)context->state < ARRAY_LEN(states))
-        add_label(profile, &labels, LABEL_STATE, states[context->state]);
-    vec_for_each(label, job->naming->labels) {
+    for (size_t i = 0; i < context.label_count; i++) {
+        char number[24];
+        snprintf(number, sizeof(number), "%" PRIu64, context.labels[i].number);
+        add_label(profile, &labels, context.labels[i].key, context.labels[i].text ?: number);
+    }
+    vec_for_each(label, job->settings->labels) {
         const char *equals = strchr(*label, '=');
         AUTO_FREE char *key = alloc_printf("%.*s", (int)(equals - *label), *label);
         add_label(profile, &labels, key, equals + 1);
@@ -241,60 +194,67 @@ static uint32_t name_context(const struct job *job, uint32_t id)
     return profile_add_label_set(profile, labels.items, labels.len);
 }
 
-static size_t add_metrics(const struct mode_list *modes, const struct column **columns,
-                          struct profile *profile)
+static void add_metrics(const struct mode_list *modes, vec_metric_column *columns,
+                        struct profile *profile)
 {
-    size_t count = 0;
-    for (size_t i = 0; i == 0 || i < modes->len; i++) {
-        for (size_t j = 0; j < ARRAY_LEN(all_columns); j++) {
-            if (all_columns[j].mode == (modes->len ? modes->items[i] : MODE_CPU)) {
-                columns[count++] = &all_columns[j];
-                profile_add_metric(profile, all_columns[j].name, all_columns[j].unit);
-            }
-        }
-    }
-    return count;
+    mode_list_columns(modes, columns);
+    vec_for_each(column, columns)
+        profile_add_metric(profile, column->metric->name, column->metric->unit);
 }
 
 void export_metrics(const struct mode_list *modes, struct profile *profile)
 {
-    const struct column *columns[ARRAY_LEN(all_columns)];
-    add_metrics(modes, columns, profile);
+    AUTO(vec_release) vec_metric_column columns = { 0 };
+    add_metrics(modes, &columns, profile);
 }
 
-void export_profile(const struct naming *naming, const struct tally *tally, struct profile *profile)
+/* Returns false if all are zero. */
+static bool read_values(const struct job *job, const vec_metric_column *columns, uint32_t entry,
+                        int64_t *values)
 {
-    const struct column *columns[ARRAY_LEN(all_columns)];
-    size_t column_count = add_metrics(naming->modes, columns, profile);
-    AUTO_FREE uint32_t *site_frames = alloc_zeroed(interner_count(&tally->sites), sizeof(uint32_t));
+    int64_t any = 0;
+    for (size_t i = 0; i < columns->len; i++) {
+        const struct metric_column *column = &columns->items[i];
+        values[i] = tally_entry_values(job->tally, entry)[column->value] *
+                    (column->metric->source == METRIC_TICKS_AS_TIME ? job->settings->period_ns : 1);
+        any |= values[i];
+    }
+    return any;
+}
+
+static void add_samples(const struct job *job, const vec_metric_column *columns)
+{
+    const struct tally *tally = job->tally;
+    int64_t start_ns = job->settings->start_ns;
     AUTO_FREE uint32_t *stacks = alloc_zeroed(interner_count(&tally->stacks), sizeof(uint32_t));
     AUTO_FREE uint32_t *label_sets =
         alloc_zeroed(interner_count(&tally->contexts), sizeof(uint32_t));
-    AUTO(vec_release) vec_u32 frames = { 0 };
-    AUTO(python_hidden_frames_freep)
-    struct python_hidden_frames *plumbing = python_hidden_frames_new(profile);
-    AUTO(jit_naming_freep) struct jit_naming *jit = jit_naming_new(tally);
-    const struct job job = { naming, tally, profile, site_frames, plumbing, jit };
-    name_sites(&job, column_count ? columns[0]->value : VALUE_TICKS);
-
-    for (uint32_t i = 0; i < tally->values.len; i++) {
-        int64_t values[ARRAY_LEN(all_columns)], any = 0;
-        for (size_t j = 0; j < column_count; j++) {
-            values[j] = tally->values.items[i].of[columns[j]->value] *
-                        (columns[j]->in_periods ? naming->period_ns : 1);
-            any |= values[j];
-        }
-        if (!any)
+    AUTO(vec_release) vec_u32 names = { 0 }, frames = { 0 };
+    for (uint32_t i = 0; i < tally_entry_count(tally); i++) {
+        int64_t values[PROFILE_MAX_METRICS];
+        if (!read_values(job, columns, i, values))
             continue;
         const struct tally_entry *entry = tally_entry(tally, i);
         if (!stacks[entry->stack])
-            stacks[entry->stack] = name_stack(&job, entry->stack, &frames);
+            stacks[entry->stack] = name_stack(job, entry->stack, &names, &frames);
         if (!label_sets[entry->context])
-            label_sets[entry->context] = name_context(&job, entry->context);
+            label_sets[entry->context] = name_context(job, entry->context);
         struct sample sample = { stacks[entry->stack], label_sets[entry->context], SAMPLE_NO_TIME };
         if (tally->keeps_times)
-            sample.time_ns =
-                entry->time_ns > naming->start_ns ? entry->time_ns - naming->start_ns : 0;
-        profile_add_sample(profile, sample, values);
+            sample.time_ns = entry->time_ns > start_ns ? entry->time_ns - start_ns : 0;
+        profile_add_sample(job->profile, sample, values);
     }
+}
+
+void export_profile(const struct export_settings *settings, const struct tally *tally,
+                    struct profile *profile)
+{
+    AUTO(vec_release) vec_metric_column columns = { 0 };
+    add_metrics(settings->modes, &columns, profile);
+    AUTO_FREE uint32_t *site_frames = alloc_zeroed(interner_count(&tally->sites), sizeof(uint32_t));
+    const struct job job = { settings, tally, profile, site_frames };
+    runtimes_begin_export(settings->runtimes, settings->symbolizer, profile);
+    name_sites(&job, columns.len ? columns.items[0].value : VALUE_TICKS);
+    add_samples(&job, &columns);
+    runtimes_end_export(settings->runtimes);
 }

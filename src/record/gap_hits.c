@@ -16,7 +16,7 @@ static struct stack stack_of(const struct tally *tally, uint32_t entry)
 
 static uint64_t hits_of(const struct gap_hits *hits, uint32_t entry)
 {
-    int64_t value = hits->tally->values.items[entry].of[hits->metric];
+    int64_t value = tally_entry_values(hits->tally, entry)[hits->metric];
     return value > 0 ? (uint64_t)value : 0;
 }
 
@@ -31,20 +31,20 @@ static size_t find_leaf(const struct tally *tally, struct stack stack)
                : stack.len;
 }
 
-void gap_hits_init(struct gap_hits *hits, const struct tally *tally, enum tally_value metric)
+void gap_hits_init(struct gap_hits *hits, const struct tally *tally, uint32_t metric)
 {
     uint32_t site_count = interner_count(&tally->sites);
     *hits = (struct gap_hits){ .tally = tally,
                                .metric = metric,
                                .leaf_hits = alloc_zeroed(site_count, sizeof(uint64_t)),
                                .is_lacking = alloc_zeroed(site_count, sizeof(bool)) };
-    for (uint32_t i = 0; i < tally->values.len; i++) {
+    for (uint32_t i = 0; i < tally_entry_count(tally); i++) {
         struct stack stack = stack_of(tally, i);
         size_t leaf = find_leaf(tally, stack);
         if (leaf < stack.len)
             hits->leaf_hits[stack.frames[leaf]] += hits_of(hits, i);
         hits->all_hits += hits_of(hits, i);
-        hits->sample_count += (uint64_t)tally->values.items[i].of[VALUE_TICKS] ?: 1;
+        hits->sample_count += (uint64_t)tally_entry_values(tally, i)[VALUE_TICKS] ?: 1;
     }
 }
 
@@ -78,7 +78,7 @@ static const struct site *find_lacking_caller(const struct gap_hits *hits, struc
 void gap_hits_add_callers(const struct gap_hits *hits, struct symbolizer *symbolizer)
 {
     const struct tally *tally = hits->tally;
-    for (uint32_t i = 0; i < tally->values.len; i++) {
+    for (uint32_t i = 0; i < tally_entry_count(tally); i++) {
         const struct site *site = find_lacking_caller(hits, stack_of(tally, i));
         if (!site)
             continue;

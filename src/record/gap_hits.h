@@ -7,13 +7,13 @@
 /* The arrays are by site. */
 struct gap_hits {
     const struct tally *tally;
-    enum tally_value metric; /* it weighs the samples */
+    uint32_t metric; /* it weighs the samples */
     uint64_t sample_count, all_hits;
     uint64_t *leaf_hits;
     bool *is_lacking; /* for the caller to set, as it names the sites */
 };
 
-void gap_hits_init(struct gap_hits *hits, const struct tally *tally, enum tally_value metric);
+void gap_hits_init(struct gap_hits *hits, const struct tally *tally, uint32_t metric);
 void gap_hits_free(struct gap_hits *hits);
 
 /* Tells the symbolizer of the samples whose leaf lacks nothing, but one of whose callers does. */

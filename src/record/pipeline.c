@@ -2,6 +2,7 @@
  * it then was. */
 #include "record/pipeline.h"
 
+#include "base/hash.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "process/generated.h"
@@ -14,40 +15,53 @@ enum {
     PREFETCHED_BYTES = 4096,
 };
 
-/* A sample with its parts. */
-struct raw_sample {
-    const struct sample_record *record;
-    const struct ring_record *parts;
-    size_t part_count;
-};
-
-void pipeline_init(struct pipeline *pipeline)
+static void note_mapping(void *context, struct process *process, const struct mapping *mapping)
 {
+    struct pipeline *pipeline = context;
+    runtimes_on_mapped(&pipeline->runtimes, process, mapping);
+    switch_maps_note_file(&pipeline->switches, mapping->origin->binary);
+}
+
+void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, struct mode_host host)
+{
+    host.tally = &pipeline->tally;
+    modes_start(&pipeline->modes, modes, host);
+    runtimes_start(&pipeline->runtimes,
+                   (struct runtime_host){ &pipeline->processes, &pipeline->tally, host.programs });
+    pipeline->processes.on_mapped = note_mapping;
+    pipeline->processes.context = pipeline;
     pipeline->unwinder = unwinder_new();
-    python_stacks_init(&pipeline->python);
     cgroup_mounts_read(&pipeline->cgroup_mounts);
 }
 
-void pipeline_clear(struct pipeline *pipeline)
+static void forget_tally(struct pipeline *pipeline)
 {
     tally_clear(&pipeline->tally, &pipeline->processes.origins);
-    python_stacks_clear(&pipeline->python);
+    runtimes_forget_tally(&pipeline->runtimes);
     map_free(&pipeline->kernel_sites);
     map_free(&pipeline->cgroup_names);
 }
 
+void pipeline_clear(struct pipeline *pipeline)
+{
+    if (modes_keep_stacks(&pipeline->modes))
+        tally_clear_counts(&pipeline->tally);
+    else
+        forget_tally(pipeline);
+}
+
 void pipeline_free(struct pipeline *pipeline)
 {
-    pipeline_clear(pipeline);
-    wall_time_free(&pipeline->wall);
-    python_stacks_free(&pipeline->python);
+    forget_tally(pipeline);
+    modes_stop(&pipeline->modes);
     processes_free(&pipeline->processes);
+    runtimes_stop(&pipeline->runtimes);
     sideband_free(&pipeline->sideband);
     cgroup_mounts_free(&pipeline->cgroup_mounts);
     code_reader_reset(&pipeline->code_reader);
     switch_maps_free(&pipeline->switches);
     unwinder_free(pipeline->unwinder);
-    vec_free(&pipeline->runs);
+    vec_free(&pipeline->chunks);
     vec_free(&pipeline->frames);
     vec_free(&pipeline->sites);
 }
@@ -99,9 +113,9 @@ static bool is_tracing_frame(const char *name)
 
 static void add_kernel_sites(struct pipeline *pipeline, const struct sample_record *record)
 {
-    bool from_tracepoint = record->source == SOURCE_MEMORY || record->source == SOURCE_NETWORK;
+    bool from_tracepoint = mode_of(record->mode)->samples_at_hook;
     /* A call may end its function, so a caller is named by the byte before its return address. */
-    bool was_interrupted = record->source == SOURCE_TICK;
+    bool was_interrupted = record->mode == TICK_MODE;
     for (uint32_t i = 0; i < record->kernel_depth; i++) {
         uint32_t site = kernel_site(pipeline, record->kernel_addrs[i] - !was_interrupted);
         const char *name = kernel_name(pipeline, site);
@@ -115,18 +129,19 @@ static struct site site_of_frame(const struct unwound_frame *frame)
 {
     if (!frame->range)
         return (struct site){ .kind = SITE_UNMAPPED };
-    return (struct site){ frame->addr - frame->range->bias, frame->range->tag, SITE_CODE };
+    return (struct site){ frame->addr - frame->range->bias, .origin = frame->range->tag,
+                          SITE_CODE };
 }
 
 static void gather_stack_bytes(struct pipeline *pipeline, const struct raw_sample *sample)
 {
     const size_t header_size = offsetof(struct stack_part, bytes);
-    pipeline->runs.len = 0;
+    pipeline->chunks.len = 0;
     for (size_t i = 0; i < sample->part_count; i++) {
         const struct ring_record *record = &sample->parts[i];
         const struct stack_part *part = (const void *)record->header;
         if (record->header->type == RECORD_STACK_PART && record->size > header_size)
-            vec_push(&pipeline->runs,
+            vec_push(&pipeline->chunks,
                      { part->start_addr, part->bytes, record->size - header_size });
     }
 }
@@ -162,12 +177,12 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
     gather_stack_bytes(pipeline, sample);
     struct unwind_input input = {
         .snapshot = &record->user,
-        .runs = pipeline->runs.items,
-        .run_count = pipeline->runs.len,
+        .runs = pipeline->chunks.items,
+        .run_count = pipeline->chunks.len,
         .memory = code_reader_for(&pipeline->code_reader, record),
         .uprobes = find_uprobe_state(sample),
         .code = space_code_at(&process->space, time_ns),
-        .runtime = python_stacks_step(&pipeline->python, &pipeline->frames),
+        .runtime = runtimes_step(&pipeline->runtimes),
     };
     enum stack_end end = unwinder_walk(pipeline->unwinder, &input, &pipeline->frames);
     for (int i = 0;
@@ -187,8 +202,9 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
     }
     if (pipeline->has_jit_frames)
         pipeline->jit_time_ns = generated_time_of_sample(&pipeline->processes, process, time_ns);
-    struct native_stack native = { process, &pipeline->frames, end, &pipeline->sites };
-    return python_stacks_merge(&pipeline->python, &native, &pipeline->processes, &pipeline->tally);
+    struct user_stack stack = { process, &pipeline->frames, end, &pipeline->sites };
+    runtimes_interleave(&pipeline->runtimes, &stack);
+    return stack.end;
 }
 
 static bool is_of_shell(const struct pipeline *pipeline, const struct sample_record *record)
@@ -223,7 +239,7 @@ static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sa
     return tally_add_stack(&pipeline->tally, pipeline->sites.items, pipeline->sites.len);
 }
 
-static uint32_t cgroup_name(struct pipeline *pipeline, uint64_t id, uint64_t v1_id, uint32_t tid)
+static const char *cgroup_name(struct pipeline *pipeline, uint64_t id, uint64_t v1_id, uint32_t tid)
 {
     bool is_new;
     struct map_entry *known = map_insert(&pipeline->cgroup_names, id ^ v1_id << 32, &is_new);
@@ -231,67 +247,58 @@ static uint32_t cgroup_name(struct pipeline *pipeline, uint64_t id, uint64_t v1_
         AUTO(buffer_free) struct buffer name = { 0 };
         struct cgroup_ids ids = { id, v1_id, pipeline->label_hierarchy };
         cgroup_add_name(&pipeline->cgroup_mounts, ids, tid, &name);
-        known->value = interner_add_text(&pipeline->tally.texts, buffer_text(&name));
+        known->pointer = (char *)tally_add_text(&pipeline->tally, buffer_text(&name), name.len);
     }
-    return (uint32_t)known->value;
+    return known->pointer;
 }
 
-static uint32_t add_task_name(struct pipeline *pipeline, const char *name)
+static const char *task_name(struct pipeline *pipeline, const char *name)
 {
-    return interner_add(&pipeline->tally.texts, name, strnlen(name, TASK_NAME_SIZE));
+    return tally_add_task_name(&pipeline->tally, name, strnlen(name, TASK_NAME_SIZE));
 }
 
-static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *sample)
+static uint32_t add_context(struct pipeline *pipeline, const struct sample_record *record,
+                            uint32_t run)
 {
-    const struct sample_record *record = sample->record;
-    struct context context = {
-        .thread_start_ns = record->thread_start_ns,
-        .pid = record->id.pid,
-        .tid = record->id.tid,
-        .process_name = add_task_name(pipeline, record->process_name),
-        .thread_name = add_task_name(pipeline, record->thread_name),
-        .cgroup = cgroup_name(pipeline, record->cgroup_id, record->v1_cgroup_id, record->id.tid),
-        .run = pipeline->has_runs_at_once ? processes_run_of(&pipeline->processes, record->id.pid)
-                                          : pipeline->run,
-        .is_shell = is_of_shell(pipeline, record),
-        .state = NO_THREAD_STATE,
-    };
-    if (record->source == SOURCE_THREAD)
-        context.state = (int32_t)record->times.state;
-    else if (pipeline->has_wall_time)
-        context.state = THREAD_RUNNING;
-    python_stacks_label(&pipeline->python, record, &pipeline->tally, &context);
+    /* Most of it stays unused, and is not worth zeroing. */
+    struct context context;
+    context.label_count = 0;
+    context.thread = hash_u64(record->thread_start_ns) + record->id.tid;
+    context_set_text(&context, LABEL_PROCESS, task_name(pipeline, record->process_name));
+    context_set_text(&context, LABEL_THREAD, task_name(pipeline, record->thread_name));
+    context_set_text(
+        &context, LABEL_CGROUP,
+        cgroup_name(pipeline, record->cgroup_id, record->v1_cgroup_id, record->id.tid));
+    context_set_number(&context, LABEL_PID, record->id.pid);
+    context_set_number(&context, LABEL_TID, record->id.tid);
+    if (run)
+        context_set_number(&context, LABEL_RUN, run);
+    if (is_of_shell(pipeline, record))
+        context_set_text(&context, LABEL_SHELL, "yes");
+    modes_label(&pipeline->modes, record, &context);
+    runtimes_label(&pipeline->runtimes, record, &context);
     return tally_add_context(&pipeline->tally, &context);
 }
 
 static void add_sample(struct pipeline *pipeline, const struct raw_sample *sample)
 {
     const struct sample_record *record = sample->record;
-    /* A thread's end is reported even while wall mode is suspended. */
-    if (record->source == SOURCE_THREAD && !pipeline->has_wall_time)
+    if (!modes_want_sample(&pipeline->modes, record))
         return;
+    uint32_t run = pipeline->has_runs_at_once
+                       ? processes_run_of(&pipeline->processes, record->id.pid)
+                       : pipeline->run;
     /* After records of forks were lost, a process may be of either command. */
-    if (pipeline->has_runs_at_once && !processes_run_of(&pipeline->processes, record->id.pid)) {
-        pipeline->tally.account.lost += record->source == SOURCE_TICK;
+    if (pipeline->has_runs_at_once && !run) {
+        pipeline->tally.account.lost += record->mode == TICK_MODE;
         return;
     }
     struct tally_entry entry = { .time_ns = (int64_t)record->header.time_ns };
-    python_stacks_begin(&pipeline->python, sample->parts, sample->part_count);
+    runtimes_begin_sample(&pipeline->runtimes, sample, &pipeline->frames);
     if (!(record->flags & (SAMPLE_WITHOUT_STACKS | SAMPLE_SAME_STACKS)))
         entry.stack = add_stack(pipeline, sample);
-    entry.context = add_context(pipeline, sample);
-
-    if (record->source == SOURCE_THREAD) {
-        wall_time_observe(&pipeline->wall, &pipeline->tally, record, entry);
-    } else if (record->source == SOURCE_TICK) {
-        entry.time_ns += record->tick_shift_ns - pipeline->period_ns;
-        tally_values(&pipeline->tally, entry)[VALUE_TICKS]++;
-    } else {
-        int64_t *pair = tally_values(&pipeline->tally, entry) +
-                        (record->source == SOURCE_MEMORY ? VALUE_GROWTH : VALUE_SENT);
-        pair[0] += (int64_t)record->bytes[0];
-        pair[1] += (int64_t)record->bytes[1];
-    }
+    entry.context = add_context(pipeline, record, run);
+    modes_on_sample(&pipeline->modes, record, entry);
 }
 
 static void note_exec(struct pipeline *pipeline, const struct exec_record *record)
@@ -328,14 +335,14 @@ static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
     } else if (type == RECORD_OWN_PID && item->record.size == sizeof(struct own_pid_record)) {
         const struct own_pid_record *own = record;
         processes_set_own_pid(&pipeline->processes, own->pid, own->own_pid);
-    } else if (type == RECORD_PYTHON_PIECE) {
-        python_stacks_add_piece(&pipeline->python, item->record);
     } else if (type == RECORD_SAMPLE && is_complete_sample(item->record)) {
         const struct ring_record *parts =
             item->part_count ? &batch->parts.items[item->first_part] : NULL;
         add_sample(pipeline, &(struct raw_sample){ record, parts, item->part_count });
     } else if (type == RECORD_SAMPLE) {
         pipeline->tally.account.lost++;
+    } else {
+        runtimes_on_piece(&pipeline->runtimes, item->record);
     }
 }
 

@@ -4,21 +4,18 @@
 #include "kernel/rings.h"
 #include "kernel/sideband.h"
 #include "kernel/switch_maps.h"
-#include "mode/wall_time.h"
+#include "mode/modes.h"
 #include "process/cgroup.h"
 #include "process/processes.h"
 #include "record/code_reader.h"
 #include "record/cpu_time.h"
-#include "runtime/python/stacks.h"
-#include "tally/tally.h"
+#include "runtime/runtimes.h"
 
 struct pipeline {
     /* Set by the caller. */
     const char *(*name_kernel_addr)(void *context, uint64_t addr); /* as "%pS" does */
     void *context;
-    int64_t period_ns;
     uint32_t max_kernel_depth;
-    bool has_wall_time;
     struct cpu_time *cpu_time; /* hears of threads that end; may be NULL */
     uint32_t run;              /* the label for the samples to come, or 0 */
     bool has_runs_at_once;     /* so each process has a run label of its own */
@@ -29,8 +26,8 @@ struct pipeline {
     struct cgroup_mounts cgroup_mounts;
     uint32_t label_hierarchy; /* as in struct control */
     struct tally tally;
-    struct wall_time wall;
-    struct python_stacks python;
+    struct modes modes;
+    struct runtimes runtimes;
 
     /* The kernel's count of execs in that shell. Its subshells have the same, and programs more. */
     uint64_t shell_exec_count;
@@ -39,18 +36,19 @@ struct pipeline {
     struct code_reader code_reader;
     struct map kernel_sites; /* by address */
     struct map cgroup_names; /* by both ids */
-    VEC(struct stack_bytes) runs;
+    VEC(struct stack_bytes) chunks;
     vec_unwound_frame frames;
     vec_u32 sites;
     bool has_jit_frames;
     int64_t jit_time_ns; /* by which those are named */
 };
 
-/* `pipeline` starts zeroed. */
-void pipeline_init(struct pipeline *pipeline);
+/* `pipeline` starts zeroed. It fills in the host's tally. Without programs, samples are replayed.
+ */
+void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, struct mode_host host);
 void pipeline_free(struct pipeline *pipeline);
 
 /* Merges the batch with the queued side-band, which must be complete up to `now_ns`. */
 void pipeline_feed(struct pipeline *pipeline, const struct ring_batch *batch, int64_t now_ns);
-/* Empties the tally, once it has been named. */
+/* Empties the tally, once it has been named. Its stacks stay if a mode still holds them. */
 void pipeline_clear(struct pipeline *pipeline);

@@ -8,7 +8,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/version.h"
 #include "kernel/cpus.h"
 #include "kernel/privileges.h"
@@ -20,32 +19,25 @@
 #include "record/export_profile.h"
 #include "record/loss_advice.h"
 #include "record/pipeline.h"
-#include "runtime/python/bpf_maps.h"
 
 #define MIN_ROUND_NS (50 * NS_PER_MS)
 #define MAX_ROUND_NS (200 * NS_PER_MS)
 #define CPU_CHECK_NS (2 * NS_PER_SECOND)
 
-enum {
-    /* Passes over the threads slow down so that they take no more than a 25th of a CPU. */
-    PASS_SPACING = 25,
-};
-
 struct recorder {
     const struct recorder_options *options;
     struct cgroup cgroup;
     struct programs programs;
-    struct python_maps python_maps;
     struct rings rings;
     struct cpus cpus;
     struct pipeline pipeline;
     struct audit audit;
     struct symbolizer *symbolizer;
     int epoll_fd, timer_fd;
+    int64_t period_ns; /* between ticks; 0 if there are none */
 
     bool is_recording, holds_priority;
-    int64_t next_round_ns, next_pass_ns, cpus_checked_ns;
-    int64_t pass_cost_ns;
+    int64_t next_round_ns, cpus_checked_ns;
 
     /* Of the next profile. */
     int64_t start_ns, paused_ns;
@@ -54,11 +46,6 @@ struct recorder {
     struct profile *profile;
     struct account taken; /* by earlier profiles and checkpoints */
 };
-
-static bool has_mode(const struct recorder *recorder, enum mode mode)
-{
-    return mode_list_has(&recorder->options->modes, mode);
-}
 
 static struct ring_layout choose_rings(const struct recorder_options *options)
 {
@@ -72,9 +59,9 @@ static int check_support(const struct recorder_options *options, struct error *e
         return -1;
     if (!options->allow_unsafe_kernel && support_check_freeze(err) < 0)
         return -1;
-    bool ticks =
-        mode_list_has(&options->modes, MODE_CPU) || mode_list_has(&options->modes, MODE_WALL);
-    return ticks ? support_check_frequency(options->frequency_hz, err) : 0;
+    return mode_list_uses_ticks(&options->modes)
+               ? support_check_frequency(options->frequency_hz, err)
+               : 0;
 }
 
 static void raise_descriptor_limit(void)
@@ -107,37 +94,24 @@ static enum target_kind kind_of(const struct target *target)
     return target_is_cgroup(target) ? TARGET_CGROUP : TARGET_ALL;
 }
 
-static void note_mapping(void *context, struct process *process, const struct mapping *mapping)
-{
-    struct recorder *recorder = context;
-    python_maps_note_mapping(&recorder->python_maps, process, mapping);
-    switch_maps_note_file(&recorder->pipeline.switches, mapping->origin->binary);
-}
-
 static int open_kernel_side(struct recorder *recorder, struct error *err)
 {
     recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     recorder->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (watch(recorder, recorder->timer_fd, err) < 0 ||
-        programs_load(&recorder->programs, &recorder->options->modes,
-                      choose_rings(recorder->options), err) < 0)
+        modes_load(&recorder->pipeline.modes, choose_rings(recorder->options), err) < 0)
         return -1;
     vec_for_each(fd, &recorder->programs.ring_fds)
         if (rings_add(&recorder->rings, *fd, recorder->programs.ring_bytes, err) < 0 ||
             watch(recorder, *fd, err) < 0)
             return -1;
-    recorder->python_maps.control = recorder->programs.control;
-    recorder->python_maps.files_fd = programs_map_fd(&recorder->programs, "python_files");
-    recorder->python_maps.pids_fd = programs_map_fd(&recorder->programs, "python_pids");
-    recorder->pipeline.processes.on_mapped = note_mapping;
-    recorder->pipeline.processes.context = recorder;
     recorder->pipeline.switches.control = recorder->programs.control;
     recorder->pipeline.switches.fd = programs_map_fd(&recorder->programs, "stack_switches");
     recorder->cpus.tick_fd = programs_tick_fd(&recorder->programs);
     recorder->cpus.epoll_fd = recorder->epoll_fd;
     struct control *control = recorder->programs.control;
-    recorder->cpus.period_ns = recorder->pipeline.period_ns;
-    control->period_ns = (uint64_t)recorder->pipeline.period_ns;
+    recorder->cpus.period_ns = recorder->period_ns;
+    control->period_ns = (uint64_t)recorder->period_ns;
     recorder->cpus.paces = control->paces;
     recorder->cpus.ticks_when_idle =
         kind_of(&recorder->options->target) == TARGET_ALL && !control->pid_level;
@@ -150,16 +124,24 @@ static const char *name_kernel_addr(void *programs, uint64_t addr)
     return programs_kernel_symbol(programs, addr);
 }
 
+static void run_round(struct recorder *recorder);
+
+static void drain(void *recorder)
+{
+    run_round(recorder);
+}
+
 static void prepare_pipeline(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
     struct pipeline *pipeline = &recorder->pipeline;
-    pipeline_init(pipeline);
+    if (mode_list_uses_ticks(&options->modes))
+        recorder->period_ns = (NS_PER_SECOND + options->frequency_hz / 2) / options->frequency_hz;
+    pipeline_init(pipeline, &options->modes,
+                  (struct mode_host){ &recorder->programs, .period_ns = recorder->period_ns,
+                                      .drain = drain, .context = recorder });
     pipeline->name_kernel_addr = name_kernel_addr;
     pipeline->context = &recorder->programs;
-    pipeline->has_wall_time = has_mode(recorder, MODE_WALL);
-    if (pipeline->has_wall_time || has_mode(recorder, MODE_CPU))
-        pipeline->period_ns = (NS_PER_SECOND + options->frequency_hz / 2) / options->frequency_hz;
     int64_t allowed_depth =
         procfs_number("/proc/sys/kernel/perf_event_max_stack", MAX_KERNEL_FRAMES);
     pipeline->max_kernel_depth = (uint32_t)MAX(1, MIN(allowed_depth, MAX_KERNEL_FRAMES));
@@ -171,7 +153,7 @@ static void prepare_audit(struct recorder *recorder)
 {
     recorder->audit = (struct audit){
         .programs = &recorder->programs,
-        .period_ns = recorder->pipeline.period_ns,
+        .period_ns = recorder->period_ns,
         .cpu_time = { &recorder->options->target, &recorder->cgroup,
                       &recorder->pipeline.processes },
     };
@@ -209,14 +191,17 @@ static void aim(struct recorder *recorder)
 
 static bool has_ticks(const struct recorder *recorder)
 {
-    return recorder->is_recording && recorder->pipeline.period_ns;
+    return recorder->is_recording && recorder->period_ns;
+}
+
+static int64_t next_mode_work_ns(const struct recorder *recorder)
+{
+    return recorder->is_recording ? modes_next_work_ns(&recorder->pipeline.modes) : INT64_MAX;
 }
 
 static void set_timer(const struct recorder *recorder)
 {
-    bool passes = recorder->is_recording && recorder->pipeline.has_wall_time;
-    int64_t next_ns =
-        passes ? MIN(recorder->next_round_ns, recorder->next_pass_ns) : recorder->next_round_ns;
+    int64_t next_ns = MIN(recorder->next_round_ns, next_mode_work_ns(recorder));
     if (has_ticks(recorder))
         next_ns = MIN(next_ns, recorder->cpus.next_pace_ns);
     int64_t wait_ns = MAX(1, next_ns - clock_monotonic_ns());
@@ -251,31 +236,7 @@ static void run_round(struct recorder *recorder)
     pipeline_feed(&recorder->pipeline, batch, now_ns);
     rings_release(&recorder->rings);
     recorder->next_round_ns =
-        now_ns + MAX(MIN_ROUND_NS, MIN(MAX_ROUND_NS, 4 * recorder->pipeline.period_ns));
-}
-
-static void pass_over_threads(struct recorder *recorder, bool reports_all)
-{
-    int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    recorder->programs.control->report_all_threads = reports_all;
-    AUTO_CLOSE int pass = programs_start_thread_pass(&recorder->programs);
-    char ring_is_filling;
-    for (ssize_t got; pass >= 0 && (got = read(pass, &ring_is_filling, 1)) != 0;) {
-        if (got < 0 && errno != EAGAIN && errno != EINTR)
-            break;
-        run_round(recorder);
-    }
-    if (reports_all)
-        run_round(recorder);
-    else
-        recorder->pass_cost_ns +=
-            (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns - recorder->pass_cost_ns) / 4;
-
-    /* At random, so that passes do not keep step with a program's own timer. */
-    int64_t now_ns = clock_monotonic_ns();
-    int64_t interval_ns = MAX(recorder->pipeline.period_ns, PASS_SPACING * recorder->pass_cost_ns);
-    recorder->next_pass_ns =
-        now_ns + interval_ns / 2 + (int64_t)(hash_u64((uint64_t)now_ns) % (uint64_t)interval_ns);
+        now_ns + MAX(MIN_ROUND_NS, MIN(MAX_ROUND_NS, 4 * recorder->period_ns));
 }
 
 struct recorder *recorder_new(const struct recorder_options *options, struct error *err)
@@ -328,13 +289,6 @@ void recorder_free(struct recorder *recorder)
     free(recorder);
 }
 
-/* Has every waiting thread send its stacks anew. */
-static void restart_wall_time(struct recorder *recorder)
-{
-    recorder->programs.control->stacks_known_since_ns = (uint64_t)clock_monotonic_ns();
-    pass_over_threads(recorder, true);
-}
-
 void recorder_resume(struct recorder *recorder)
 {
     if (recorder->is_recording)
@@ -342,14 +296,13 @@ void recorder_resume(struct recorder *recorder)
     priority_end_slow_work();
     run_round(recorder);
     recorder->is_recording = true;
-    recorder->pipeline.wall.resumed_ns = clock_monotonic_ns();
+    int64_t resumed_ns = clock_monotonic_ns();
     if (!recorder->start_ns)
-        recorder->start_ns = recorder->pipeline.wall.resumed_ns;
+        recorder->start_ns = resumed_ns;
     recorder->programs.control->recording = true;
     cpus_set_ticking(&recorder->cpus, true);
     audit_resume(&recorder->audit);
-    if (recorder->pipeline.has_wall_time)
-        restart_wall_time(recorder);
+    modes_on_resume(&recorder->pipeline.modes, resumed_ns);
     set_timer(recorder);
 }
 
@@ -357,20 +310,19 @@ void recorder_pause(struct recorder *recorder)
 {
     if (!recorder->is_recording)
         return;
-    if (recorder->pipeline.has_wall_time)
-        pass_over_threads(recorder, true);
+    modes_flush(&recorder->pipeline.modes);
     recorder->is_recording = false;
     recorder->programs.control->recording = false;
     recorder->paused_ns = clock_monotonic_ns();
     cpus_set_ticking(&recorder->cpus, false);
     run_round(recorder);
     audit_pause(&recorder->audit, recorder->paused_ns);
-    wall_time_pause(&recorder->pipeline.wall, &recorder->pipeline.tally);
+    modes_on_pause(&recorder->pipeline.modes);
 }
 
-void recorder_suspend_wall_time(struct recorder *recorder, bool is_suspended)
+void recorder_suspend_mode(struct recorder *recorder, enum mode_id mode, bool is_suspended)
 {
-    recorder->pipeline.has_wall_time = !is_suspended && has_mode(recorder, MODE_WALL);
+    modes_suspend(&recorder->pipeline.modes, mode, is_suspended);
     recorder->pipeline.tally.keeps_times = !is_suspended && recorder->options->timeline;
 }
 
@@ -386,13 +338,13 @@ void recorder_work(struct recorder *recorder)
     for (int got = ARRAY_LEN(events); got == ARRAY_LEN(events); ready += MAX(got, 0))
         got = epoll_wait(recorder->epoll_fd, events, ARRAY_LEN(events), 0);
     int64_t now_ns = clock_monotonic_ns();
-    bool pass_is_due = recorder->is_recording && recorder->pipeline.has_wall_time &&
-                       now_ns >= recorder->next_pass_ns;
-    /* Passes can be many more than rounds need be. Any event but the timer's asks for a round. */
-    if (!pass_is_due || ready > 1 || now_ns >= recorder->next_round_ns)
+    bool mode_is_due = now_ns >= next_mode_work_ns(recorder);
+    /* A mode may work far more often than rounds need be. Any event but the timer's asks for one.
+     */
+    if (!mode_is_due || ready > 1 || now_ns >= recorder->next_round_ns)
         run_round(recorder);
-    if (pass_is_due)
-        pass_over_threads(recorder, false);
+    if (mode_is_due)
+        modes_work(&recorder->pipeline.modes, now_ns);
     if (has_ticks(recorder) && now_ns >= recorder->cpus.next_pace_ns)
         cpus_change_pace(&recorder->cpus);
     set_timer(recorder);
@@ -432,34 +384,29 @@ static void add_facts(const struct recorder *recorder, struct profile *profile)
     }
 }
 
-static void add_notices(const struct recorder *recorder, struct profile *profile)
+static void add_notices(struct recorder *recorder, struct profile *profile)
 {
     struct loss_circumstances circumstances = { recorder->programs.ring_bytes,
                                                 priority_take_delays(),
                                                 recorder->cpus.ticks_when_idle };
     loss_advice_add_notices(&circumstances, profile);
     cut_advice_add_notices(&recorder->pipeline.tally, profile);
-    python_stacks_add_notices(&recorder->pipeline.tally, profile);
+    runtimes_add_notices(&recorder->pipeline.runtimes, profile);
     struct error err;
     /* The kernel lowers this limit by itself when sampling interrupts take long. */
-    if (recorder->pipeline.period_ns &&
-        support_check_frequency(recorder->options->frequency_hz, &err) < 0)
+    if (recorder->period_ns && support_check_frequency(recorder->options->frequency_hz, &err) < 0)
         profile_add_notice(profile, err.message);
-    if (has_mode(recorder, MODE_NETWORK) && !recorder->programs.counts_splices)
-        profile_add_notice(profile, "bytes that splice takes from a socket are not counted; that "
-                                    "needs a kernel with function tracing");
+    modes_add_notices(&recorder->pipeline.modes, profile);
 }
 
-/* Puts all that happened until now into the tally. Stacks of waiting threads must be sent anew. */
+/* Puts all that happened until now into the tally. */
 static void complete_tally(struct recorder *recorder, int64_t now_ns)
 {
     struct pipeline *pipeline = &recorder->pipeline;
-    if (recorder->is_recording && pipeline->has_wall_time)
-        pass_over_threads(recorder, true);
-    else
-        run_round(recorder);
-    if (pipeline->has_wall_time)
-        wall_time_finish(&pipeline->wall, &pipeline->tally, pipeline->period_ns, now_ns);
+    if (recorder->is_recording)
+        modes_flush(&pipeline->modes);
+    run_round(recorder);
+    modes_before_take(&pipeline->modes, now_ns);
 
     pipeline->tally.account = account_since_take(recorder);
     audit_take(&recorder->audit, &pipeline->tally.account);
@@ -476,15 +423,18 @@ static struct profile *name_tally(struct recorder *recorder, int64_t start_ns)
     struct profile *profile = take_pointer(recorder->profile);
     profile->start_unix_ns = clock_unix_ns() - (clock_monotonic_ns() - start_ns);
     profile->duration_ns = MAX(0, recorder->completed_ns - start_ns);
-    profile->period_ns = pipeline->period_ns;
+    profile->period_ns = recorder->period_ns;
     profile->has_timeline = pipeline->tally.keeps_times;
     profile->account = pipeline->tally.account;
     add_facts(recorder, profile);
     add_notices(recorder, profile);
-    struct naming naming = { recorder->symbolizer,       &recorder->options->modes,
-                             &recorder->options->labels, start_ns,
-                             pipeline->period_ns,        pipeline->python.codes };
-    export_profile(&naming, &pipeline->tally, profile);
+    struct export_settings settings = { recorder->symbolizer,
+                                        &pipeline->runtimes,
+                                        &recorder->options->modes,
+                                        &recorder->options->labels,
+                                        start_ns,
+                                        recorder->period_ns };
+    export_profile(&settings, &pipeline->tally, profile);
     recorder->profile = profile_new();
     return profile;
 }
@@ -501,8 +451,8 @@ struct profile *recorder_take(struct recorder *recorder)
     pipeline->run = recorder->options->label_runs;
     pipeline_clear(pipeline);
     recorder->start_ns = recorder->is_recording ? now_ns : 0;
-    if (recorder->is_recording && pipeline->has_wall_time)
-        restart_wall_time(recorder);
+    if (recorder->is_recording)
+        modes_after_take(&recorder->pipeline.modes);
     return profile;
 }
 
@@ -520,8 +470,8 @@ pid_t recorder_fork_checkpoint(struct recorder *recorder)
         return 0;
     int saved = errno;
     tally_set_aside(&recorder->pipeline.tally);
-    if (recorder->is_recording && recorder->pipeline.has_wall_time)
-        restart_wall_time(recorder);
+    if (recorder->is_recording)
+        modes_after_take(&recorder->pipeline.modes);
     errno = saved;
     return pid;
 }
@@ -550,7 +500,7 @@ bool recorder_target_ended(struct recorder *recorder)
 
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable)
 {
-    python_maps_inspect(&recorder->python_maps, executable);
+    runtimes_on_command(&recorder->pipeline.runtimes, executable);
     audit_expect_command(&recorder->audit);
     processes_expect(&recorder->pipeline.processes, pid);
     __atomic_store_n(&recorder->programs.control->armed_pid, pid, __ATOMIC_SEQ_CST);

@@ -1,7 +1,7 @@
 /* Samples a target, and hands out what it has seen as profiles. It needs no thread of its own. */
 #pragma once
 
-#include "mode/mode.h"
+#include "mode/modes.h"
 #include "process/target.h"
 #include "profile/profile.h"
 #include "symbols/symbolizer.h"
@@ -30,8 +30,8 @@ DEFINE_FREEP(recorder)
 
 void recorder_resume(struct recorder *recorder);
 void recorder_pause(struct recorder *recorder);
-/* Suspends wall mode and the timeline, or takes them up again. Call it paused, after a take. */
-void recorder_suspend_wall_time(struct recorder *recorder, bool is_suspended);
+/* Suspends a mode and the timeline, or takes them up again. Call it paused, after a take. */
+void recorder_suspend_mode(struct recorder *recorder, enum mode_id mode, bool is_suspended);
 
 /* Call recorder_work whenever this descriptor is readable. Timers make it so several times a
  * second. */

@@ -12,7 +12,7 @@ enum {
 };
 
 _Static_assert(sizeof(struct site) == 16, "an interned struct has no padding");
-_Static_assert(sizeof(struct context) == 48, "an interned struct has no padding");
+_Static_assert(sizeof(struct context_label) == 24, "an interned struct has no padding");
 
 static void hold_origin(struct tally *tally, uint32_t id, const struct origins *origins)
 {
@@ -41,7 +41,8 @@ uint32_t tally_add_dated_stack(struct tally *tally, vec_u32 *sites, int64_t time
     if (!is_recurring && tally->dated_stacks > MAX_EXACTLY_DATED_STACKS)
         while ((time_ns - tally->first_dated_ns) / TIME_PARTS >> vague_bits > 1)
             vague_bits++;
-    struct site site = { (uint64_t)time_ns >> vague_bits << vague_bits, vague_bits, SITE_TIME };
+    struct site site = { (uint64_t)time_ns >> vague_bits << vague_bits, .origin = vague_bits,
+                         SITE_TIME };
     vec_push(sites, tally_add_site(tally, site, NULL));
     uint32_t known = interner_count(&tally->stacks);
     uint32_t id = tally_add_stack(tally, sites->items, sites->len);
@@ -61,14 +62,40 @@ bool tally_stack_time(const struct tally *tally, uint32_t stack, struct time_spa
     return true;
 }
 
+const char *tally_add_text(struct tally *tally, const char *text, size_t size)
+{
+    return interner_bytes(&tally->texts, interner_add(&tally->texts, text, size));
+}
+
+const char *tally_add_task_name(struct tally *tally, const char *name, size_t size)
+{
+    return size ? tally_add_text(tally, name, size) : "[unnamed]";
+}
+
+/* What is interned is the thread and the labels in use. */
+uint32_t tally_add_context(struct tally *tally, const struct context *context)
+{
+    return interner_add(&tally->contexts, (const char *)context + offsetof(struct context, thread),
+                        sizeof(context->thread) + context->label_count * sizeof(*context->labels));
+}
+
+void tally_read_context(const struct tally *tally, uint32_t id, struct context *context)
+{
+    size_t size = interner_size(&tally->contexts, id);
+    memcpy((char *)context + offsetof(struct context, thread), interner_bytes(&tally->contexts, id),
+           size);
+    context->label_count = (size - sizeof(context->thread)) / sizeof(*context->labels);
+}
+
 int64_t *tally_values(struct tally *tally, struct tally_entry entry)
 {
     if (!tally->keeps_times)
         entry.time_ns = 0;
     uint32_t id = interner_add(&tally->entries, &entry, sizeof(entry));
-    if (id == tally->values.len)
-        vec_resize(&tally->values, id + 1);
-    return tally->values.items[id].of;
+    size_t needed = ((size_t)id + 1) * (1 + tally->mode_values);
+    if (tally->values.len < needed)
+        vec_resize(&tally->values, needed);
+    return tally_entry_values(tally, id);
 }
 
 void tally_count(struct tally *tally, enum stack_end end, uint32_t origin,
@@ -96,10 +123,11 @@ void tally_set_aside(struct tally *tally)
         tally->aside = alloc_one(struct tally);
     struct tally *aside = tally->aside;
     aside->keeps_times = tally->keeps_times;
-    for (uint32_t id = 0; id < tally->values.len; id++) {
+    aside->mode_values = tally->mode_values;
+    for (uint32_t id = 0; id < tally_entry_count(tally); id++) {
         int64_t *sums = tally_values(aside, *tally_entry(tally, id));
-        for (size_t i = 0; i < VALUE_COUNT; i++)
-            sums[i] += tally->values.items[id].of[i];
+        for (size_t i = 0; i <= tally->mode_values; i++)
+            sums[i] += tally_entry_values(tally, id)[i];
     }
     map_for_each(cut, &tally->cuts)
         map_insert(&aside->cuts, cut->key, NULL)->value += cut->value;
@@ -119,10 +147,15 @@ void tally_bring_back(struct tally *tally)
     tally->account = aside->account;
 }
 
-void tally_clear(struct tally *tally, struct origins *origins)
+void tally_clear_counts(struct tally *tally)
 {
     tally_bring_back(tally);
     free_counts(tally);
+}
+
+void tally_clear(struct tally *tally, struct origins *origins)
+{
+    tally_clear_counts(tally);
     map_for_each(held, &tally->origins)
         origins_unref(origins, held->pointer);
     map_free(&tally->origins);

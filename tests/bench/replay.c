@@ -88,7 +88,7 @@ static void send_sample(uint64_t number)
     vec_for_each(record, sample) {
         if (!(header = reserve(ring, &end, *record)))
             break;
-        header->stream = cpu * SOURCE_COUNT;
+        header->stream = cpu * MODE_COUNT;
         header->time_ns = now_ns;
     }
     if (!header) {

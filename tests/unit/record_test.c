@@ -104,9 +104,8 @@ static struct tally_entry entry_at(struct scene *scene, uint32_t place,
 {
     uint32_t site =
         tally_add_site(&scene->tally, (struct site){ place, .kind = SITE_KERNEL }, NULL);
-    struct context context = { .tid = 7,
-                               .thread_start_ns = 1000 * NS_PER_MS,
-                               .state = thread_state };
+    struct context context = { .thread = 7 };
+    wall_time_set_state(&context, thread_state);
     return (struct tally_entry){ tally_add_stack(&scene->tally, &site, 1),
                                  tally_add_context(&scene->tally, &context) };
 }
@@ -126,13 +125,14 @@ static void look(struct scene *scene, int64_t now_ms, uint32_t place, struct thr
 
 static int64_t wall_ms(struct scene *scene, uint32_t place, enum thread_state thread_state)
 {
-    return tally_values(&scene->tally, entry_at(scene, place, thread_state))[VALUE_WALL_NS] /
+    return tally_values(&scene->tally, entry_at(scene, place, thread_state))[scene->wall.value] /
            NS_PER_MS;
 }
 
 static void a_life_is_shared_out_once(void **state)
 {
-    struct scene scene = { .wall.resumed_ns = 900 * NS_PER_MS };
+    struct scene scene = { .tally.mode_values = 1,
+                           .wall = { .resumed_ns = 900 * NS_PER_MS, .value = 1 } };
     /* Born at 1000, it runs 10 and sleeps at 1 until 1505; waits 20 at 2; runs 75, and exits. */
     look(&scene, 1020, 1, (struct thread_times){ 10, 0, 1, 0, THREAD_SLEEPING });
     look(&scene, 1505, 2, (struct thread_times){ 10, 0, 1, 1500, THREAD_RUNNABLE });
@@ -146,8 +146,8 @@ static void a_life_is_shared_out_once(void **state)
     assert_int_equal(wall_ms(&scene, 3, THREAD_RUNNING), 68);
     assert_int_equal(wall_ms(&scene, 4, THREAD_RUNNING), 17);
     int64_t total_ns = 0;
-    vec_for_each(values, &scene.tally.values)
-        total_ns += values->of[VALUE_WALL_NS];
+    for (uint32_t i = 0; i < tally_entry_count(&scene.tally); i++)
+        total_ns += tally_entry_values(&scene.tally, i)[scene.wall.value];
     assert_int_equal(total_ns, 600 * NS_PER_MS);
     assert_int_equal(scene.wall.threads.len, 0);
     wall_time_free(&scene.wall);

@@ -2,9 +2,10 @@
 /* What the Python walker and user space tell each other. */
 #pragma once
 
-#ifndef __bpf__
-#include <linux/types.h>
-#endif
+#include "abi/records.h"
+
+#define RECORD_PYTHON_PIECE (RECORD_RUNTIME_PIECE + RUNTIME_PYTHON) /* a struct python_piece */
+#define RECORD_PYTHON_PART (RECORD_RUNTIME_PART + RUNTIME_PYTHON)   /* a struct python_part */
 
 enum python_limit {
     PYTHON_MAX_STRUCT_SIZE = 256, /* of what is read in one go: a frame, a code object */

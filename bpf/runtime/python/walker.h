@@ -261,9 +261,6 @@ static __always_inline bool send_python_stack(struct capture *capture, struct ta
                                               const struct sample_record *sample)
 {
     const struct process_id *id = &sample->id;
-    const struct control *control = only_value(&control_map);
-    if (!control || !control->has_python)
-        return true;
     struct python_walk *walk = only_value(&python_scratch);
     if (!walk)
         return true;

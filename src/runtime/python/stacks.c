@@ -1,10 +1,19 @@
 /* Gathers a sample's Python parts, and has them merged with its native frames. */
 #include "runtime/python/stacks.h"
 
-#include "base/alloc.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "runtime/python/bpf_maps.h"
 #include "runtime/python/interpreter.h"
+
+/* A site's number is that of a frame in code_objects.h, or this plus a kind of generated code. */
+#define GENERATED_SITE (UINT64_C(1) << 32)
+
+static uint32_t add_site(struct tally *tally, uint64_t number)
+{
+    struct site site = { number, .runtime = RUNTIME_PYTHON, .kind = SITE_RUNTIME };
+    return tally_add_site(tally, site, NULL);
+}
 
 void python_stacks_init(struct python_stacks *stacks)
 {
@@ -39,12 +48,13 @@ void python_stacks_add_piece(struct python_stacks *stacks, struct ring_record re
 }
 
 /* Leaves the end as PYTHON_WALK_GOES_ON for a sample without a walk. */
-void python_stacks_begin(struct python_stacks *stacks, const struct ring_record *parts,
-                         size_t part_count)
+void python_stacks_begin(struct python_stacks *stacks, const struct raw_sample *sample,
+                         const vec_unwound_frame *frames)
 {
+    const struct ring_record *parts = sample->parts;
     stacks->last_part = (struct python_part){ .end = PYTHON_WALK_GOES_ON };
     stacks->steps.len = 0;
-    for (size_t i = 0; i < part_count; i++) {
+    for (size_t i = 0; i < sample->part_count; i++) {
         if (parts[i].header->type != RECORD_PYTHON_PART)
             continue;
         struct cursor in = body_of(parts[i]);
@@ -53,24 +63,17 @@ void python_stacks_begin(struct python_stacks *stacks, const struct ring_record 
     }
     if (stacks->last_part.end == PYTHON_WALK_CIRCULAR)
         stacks->steps.len = 0;
-}
 
-struct runtime_step python_stacks_step(struct python_stacks *stacks,
-                                       const vec_unwound_frame *frames)
-{
     struct python_generated *generated = &stacks->generated;
     generated->steps = stacks->steps.items;
     generated->step_count = stacks->steps.len;
     generated->frames = frames;
     generated->found.len = 0;
-    if (stacks->last_part.minor < 12)
-        return (struct runtime_step){ 0 };
-    return (struct runtime_step){ python_generated_step, generated };
 }
 
 /* A perf map would name a trampoline after its Python function, which has a frame already. */
-static void name_generated_code(const struct python_stacks *stacks,
-                                const struct native_stack *native, struct tally *tally)
+static void name_generated_code(const struct python_stacks *stacks, const struct user_stack *native,
+                                struct tally *tally)
 {
     uint32_t *sites = native->sites->items + native->sites->len - native->frames->len;
     vec_for_each(found, &stacks->generated.found) {
@@ -78,10 +81,7 @@ static void name_generated_code(const struct python_stacks *stacks,
             found->index < native->frames->len ? &native->frames->items[found->index] : NULL;
         if (!frame || !frame->range->is_jit)
             continue;
-        const char *name =
-            found->kind == PYTHON_GENERATED_JIT ? "[Python JIT]" : "[Python trampoline]";
-        struct site site = { interner_add_text(&tally->texts, name), .kind = SITE_GENERATED };
-        sites[found->index] = tally_add_site(tally, site, NULL);
+        sites[found->index] = add_site(tally, GENERATED_SITE + found->kind);
     }
 }
 
@@ -117,12 +117,11 @@ static enum python_native_role role_of(const struct unwound_frame *frame)
 }
 
 /* BPF has not found the interpreter by itself, as in a fork of a program that ld.so started. */
-static void remind_of_interpreter(struct processes *processes, struct process *process,
-                                  uint64_t addr)
+static void remind_of_interpreter(struct programs *programs, struct process *process, uint64_t addr)
 {
     const struct mapping *mapping = space_find(&process->space, addr);
-    if (processes->on_mapped && mapping)
-        processes->on_mapped(processes->context, process, mapping);
+    if (mapping && mapping->origin->binary)
+        python_maps_note_mapping(programs, process, mapping);
 }
 
 /* Turns each frame's value into its site, and drops all from the first whose code is unknown. */
@@ -137,7 +136,7 @@ static bool resolve_steps(struct python_stacks *stacks, struct tally *tally)
             status = python_code_objects_number_frame(stacks->codes, &step, &number);
             if (status != PYTHON_CODE_KNOWN)
                 continue;
-            step.value = tally_add_site(tally, (struct site){ number, .kind = SITE_PYTHON }, NULL);
+            step.value = add_site(tally, number);
         }
         stacks->steps.items[kept++] = step;
     }
@@ -145,7 +144,7 @@ static bool resolve_steps(struct python_stacks *stacks, struct tally *tally)
     return status != PYTHON_CODE_UNKNOWN;
 }
 
-static void replace_sites(struct python_stacks *stacks, const struct native_stack *native)
+static void replace_sites(struct python_stacks *stacks, const struct user_stack *native)
 {
     vec_u32 *sites = native->sites;
     sites->len -= native->frames->len;
@@ -156,14 +155,16 @@ static void replace_sites(struct python_stacks *stacks, const struct native_stac
                                          : stacks->native_sites.items[frame->index]);
 }
 
-enum stack_end python_stacks_merge(struct python_stacks *stacks, const struct native_stack *native,
-                                   struct processes *processes, struct tally *tally)
+enum stack_end python_stacks_interleave(struct python_stacks *stacks,
+                                        const struct user_stack *native,
+                                        const struct runtime_host *host)
 {
+    struct tally *tally = host->tally;
     const struct python_part *part = &stacks->last_part;
     if (part->end == PYTHON_WALK_GOES_ON) {
         const struct unwound_frame *loop = find_eval_loop(native->frames);
         if (loop)
-            remind_of_interpreter(processes, native->process, loop->addr);
+            remind_of_interpreter(host->programs, native->process, loop->addr);
         return loop && native->end == STACK_WHOLE ? STACK_PYTHON : native->end;
     }
 
@@ -193,7 +194,8 @@ void python_stacks_label(struct python_stacks *stacks, const struct sample_recor
                          struct tally *tally, struct context *context)
 {
     const struct python_part *part = &stacks->last_part;
-    context->greenlet = part->greenlet;
+    if (part->greenlet)
+        context_set_number(context, LABEL_GREENLET, part->greenlet);
     const char *name = part->thread_name
                            ? python_code_objects_thread_name(stacks->codes, part->thread_name)
                            : NULL;
@@ -202,24 +204,21 @@ void python_stacks_label(struct python_stacks *stacks, const struct sample_recor
     uint64_t thread =
         hash_u64(hash_u64(record->thread_start_ns) + record->id.exec_count) ^ record->id.tid;
     if (name)
-        map_insert(&stacks->thread_names, thread, NULL)->value =
-            interner_add_text(&tally->texts, name);
-    const struct map_entry *known = map_find(&stacks->thread_names, thread);
+        map_insert(&stacks->thread_names, thread, NULL)->pointer =
+            (char *)tally_add_task_name(tally, name, strlen(name));
+    const char *known = map_pointer(&stacks->thread_names, thread);
     if (known)
-        context->thread_name = (uint32_t)known->value;
+        context_set_text(context, LABEL_THREAD, known);
 }
 
-void python_stacks_add_notices(const struct tally *tally, struct profile *profile)
+uint32_t python_stacks_add_frame(const struct python_stacks *stacks, uint64_t number,
+                                 struct profile *profile)
 {
-    map_for_each(held, &tally->origins) {
-        const struct origin *origin = held->pointer;
-        const struct interpreter *interpreter =
-            origin->binary ? interpreter_of(origin->binary) : NULL;
-        if (!interpreter || !interpreter->objection)
-            continue;
-        AUTO_FREE char *notice =
-            alloc_printf("%s in %s has native frames only, since %s", interpreter->name,
-                         origin->path, interpreter->objection);
-        profile_add_notice(profile, notice);
-    }
+    if (number < GENERATED_SITE)
+        return python_code_objects_add_frame(stacks->codes, (uint32_t)number, profile);
+    const char *name =
+        number - GENERATED_SITE == PYTHON_GENERATED_JIT ? "[Python JIT]" : "[Python trampoline]";
+    return profile_add_frame(profile,
+                             &(struct frame){ .function = profile_add_string(profile, name),
+                                              .flags = FRAME_INTERPRETER | FRAME_UNNAMED });
 }

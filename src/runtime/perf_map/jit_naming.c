@@ -1,5 +1,5 @@
 /* Reads each program's files once, then looks up each of its frames at its stack's time. */
-#include "record/jit_naming.h"
+#include "runtime/perf_map/jit_naming.h"
 
 #include <sys/param.h>
 
@@ -62,13 +62,13 @@ struct jit_naming *jit_naming_new(const struct tally *tally)
     if (!tally->dated_stacks)
         return naming;
     naming->stacks = alloc_zeroed(interner_count(&tally->stacks), sizeof(*naming->stacks));
-    for (uint32_t i = 0; i < tally->values.len; i++) {
+    for (uint32_t i = 0; i < tally_entry_count(tally); i++) {
         uint32_t id = tally_entry(tally, i)->stack;
         struct dated_stack *stack = &naming->stacks[id];
         struct time_span when;
         if (!tally_stack_time(tally, id, &when))
             continue;
-        stack->weight += (double)(tally->values.items[i].of[VALUE_TICKS] ?: 1);
+        stack->weight += (double)(tally_entry_values(tally, i)[VALUE_TICKS] ?: 1);
         if (stack->frames)
             continue;
         stack->frames = alloc_zeroed(depth_of(tally, id), sizeof(*stack->frames));

@@ -1,0 +1,19 @@
+/* CPU time: counts the ticks that find the target running. The core programs take them. */
+#include "mode/mode.h"
+
+static void on_sample(struct mode_instance *mode, const struct sample_record *record,
+                      struct tally_entry entry)
+{
+    /* A tick stands for the period that it ends. */
+    entry.time_ns += record->tick_shift_ns - mode->host->period_ns;
+    tally_values(mode->host->tally, entry)[VALUE_TICKS]++;
+}
+
+const struct mode cpu_mode = {
+    .name = "cpu",
+    .needs = { 5, 15 },
+    .metrics = { { "samples", "count", METRIC_TICKS },
+                 { "cpu", "nanoseconds", METRIC_TICKS_AS_TIME } },
+    .uses_ticks = true,
+    .on_sample = on_sample,
+};

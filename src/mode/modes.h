@@ -1,0 +1,58 @@
+/* The table of modes, and those of one recording. */
+#pragma once
+
+#include "mode/mode.h"
+
+/* The mode that takes the ticks, for itself and for others. It is also the default. */
+#define TICK_MODE ((enum mode_id)0)
+
+struct mode_list {
+    enum mode_id items[MODE_COUNT]; /* in the order asked for */
+    size_t len;                     /* 0 stands for the default alone */
+};
+
+const struct mode *mode_of(enum mode_id id);
+bool mode_list_has(const struct mode_list *list, enum mode_id id);
+bool mode_list_uses_ticks(const struct mode_list *list);
+
+/* A metric of the profile, and where the tally has it. */
+struct metric_column {
+    const struct mode_metric *metric;
+    uint32_t value;
+};
+
+typedef VEC(struct metric_column) vec_metric_column;
+
+/* Appends the list's metrics, in the profile's order. */
+void mode_list_columns(const struct mode_list *list, vec_metric_column *columns);
+
+struct modes {
+    struct mode_list list;
+    struct mode_host host;
+    struct mode_instance instances[MODE_COUNT];
+};
+
+/* Gives the tally, which must be empty, room for the modes' values. */
+void modes_start(struct modes *modes, const struct mode_list *list, struct mode_host host);
+void modes_stop(struct modes *modes);
+/* Loads the core programs, and those of each mode. */
+int modes_load(struct modes *modes, struct ring_layout rings, struct error *err);
+/* A suspended mode measures nothing, but keeps its metrics. */
+void modes_suspend(struct modes *modes, enum mode_id id, bool is_suspended);
+
+bool modes_want_sample(const struct modes *modes, const struct sample_record *record);
+bool modes_keep_stacks(const struct modes *modes);
+/* INT64_MAX if no mode has work. */
+int64_t modes_next_work_ns(const struct modes *modes);
+
+/* Each of these calls its namesake in struct mode, for the modes that are on. */
+void modes_label(struct modes *modes, const struct sample_record *record, struct context *context);
+void modes_on_sample(struct modes *modes, const struct sample_record *record,
+                     struct tally_entry entry);
+void modes_work(struct modes *modes, int64_t now_ns);
+void modes_on_resume(struct modes *modes, int64_t resumed_ns);
+void modes_flush(struct modes *modes);
+void modes_on_pause(struct modes *modes);
+void modes_before_take(struct modes *modes, int64_t flushed_ns);
+void modes_after_take(struct modes *modes);
+void modes_add_notices(struct modes *modes, struct profile *profile);

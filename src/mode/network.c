@@ -1,0 +1,58 @@
+/* Network: the bytes that targets send and receive through sockets. */
+#include "mode/mode.h"
+
+#include <bpf/btf.h>
+
+#include <mode/network.skel.h>
+
+#include "base/text.h"
+
+struct network {
+    bool counts_splices;
+};
+
+/* Keeps the programs whose hooks this kernel has, and that do not count a byte twice. */
+static bool wants_program(const void *context, const struct btf *kernel,
+                          const struct bpf_program *program)
+{
+    const struct network *network = context;
+    const char *section = bpf_program__section_name(program);
+    bool has_tracepoints =
+        btf__find_by_name_kind(kernel, "btf_trace_sock_send_length", BTF_KIND_TYPEDEF) > 0;
+    if (!text_starts_with(section, "fexit/"))
+        return has_tracepoints;
+    bool is_splice = text_starts_with(bpf_program__name(program), "on_splice_");
+    return (is_splice ? network->counts_splices : !has_tracepoints) &&
+           btf__find_by_name_kind(kernel, strchr(section, '/') + 1, BTF_KIND_FUNC) > 0;
+}
+
+static int load(struct mode_instance *mode)
+{
+    struct network *network = mode->state;
+    struct programs *programs = mode->host->programs;
+    network->counts_splices = true;
+    if (programs_add_object(programs, network_bpf__elf_bytes, wants_program, network) == 0)
+        return 0;
+    /* A kernel without function tracing still has the tracepoints. */
+    network->counts_splices = false;
+    return programs_add_object(programs, network_bpf__elf_bytes, wants_program, network);
+}
+
+static void add_notices(struct mode_instance *mode, struct profile *profile)
+{
+    const struct network *network = mode->state;
+    if (!network->counts_splices)
+        profile_add_notice(profile, "bytes that splice takes from a socket are not counted; that "
+                                    "needs a kernel with function tracing");
+}
+
+const struct mode network_mode = {
+    .name = "network",
+    .needs = { 5, 15 },
+    .metrics = { { "sent", "bytes" }, { "received", "bytes" } },
+    .samples_at_hook = true,
+    .state_size = sizeof(struct network),
+    .load = load,
+    .on_sample = mode_add_bytes,
+    .add_notices = add_notices,
+};

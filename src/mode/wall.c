@@ -1,0 +1,126 @@
+/* Wall time: passes over the target's threads, and has those that wait send their stacks. */
+#include "mode/mode.h"
+
+#include <sys/param.h>
+
+#include <mode/wall.skel.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "mode/wall_time.h"
+
+enum {
+    /* Passes slow down so that they take no more than a 25th of a CPU. */
+    PASS_SPACING = 25,
+};
+
+struct wall {
+    struct wall_time time;
+    int64_t pass_cost_ns;
+};
+
+static struct wall_time *time_of(struct mode_instance *mode)
+{
+    struct wall *wall = mode->state;
+    wall->time.value = mode->first_value;
+    return &wall->time;
+}
+
+static int load(struct mode_instance *mode)
+{
+    return programs_add_object(mode->host->programs, wall_bpf__elf_bytes, NULL, NULL);
+}
+
+static void free_state(struct mode_instance *mode)
+{
+    wall_time_free(time_of(mode));
+}
+
+static void label(struct mode_instance *mode, const struct sample_record *record,
+                  struct context *context)
+{
+    wall_time_set_state(context, record->mode == MODE_WALL ? record->times.state : THREAD_RUNNING);
+}
+
+static void on_sample(struct mode_instance *mode, const struct sample_record *record,
+                      struct tally_entry entry)
+{
+    wall_time_observe(time_of(mode), mode->host->tally, record, entry);
+}
+
+/* Unless it `reports_all`, a thread that has not run since the last pass sends nothing. */
+static void pass_over_threads(struct mode_instance *mode, bool reports_all)
+{
+    struct wall *wall = mode->state;
+    const struct mode_host *host = mode->host;
+    int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    host->programs->control->report_all_threads = reports_all;
+    AUTO_CLOSE int pass = programs_start_iterator(host->programs, "hotwalk_threads");
+    char ring_is_filling;
+    for (ssize_t got; pass >= 0 && (got = read(pass, &ring_is_filling, 1)) != 0;) {
+        if (got < 0 && errno != EAGAIN && errno != EINTR)
+            break;
+        host->drain(host->context);
+    }
+    if (!reports_all)
+        wall->pass_cost_ns +=
+            (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns - wall->pass_cost_ns) / 4;
+
+    /* At random, so that passes do not keep step with a program's own timer. */
+    int64_t now_ns = clock_monotonic_ns();
+    int64_t interval_ns = MAX(host->period_ns, PASS_SPACING * wall->pass_cost_ns);
+    mode->next_work_ns =
+        now_ns + interval_ns / 2 + (int64_t)(hash_u64((uint64_t)now_ns) % (uint64_t)interval_ns);
+}
+
+static void work(struct mode_instance *mode)
+{
+    pass_over_threads(mode, false);
+}
+
+static void flush(struct mode_instance *mode)
+{
+    pass_over_threads(mode, true);
+}
+
+/* Has every waiting thread send its stacks anew. */
+static void restart(struct mode_instance *mode)
+{
+    mode->host->programs->control->stacks_known_since_ns = (uint64_t)clock_monotonic_ns();
+    pass_over_threads(mode, true);
+    mode->host->drain(mode->host->context);
+}
+
+static void on_resume(struct mode_instance *mode, int64_t resumed_ns)
+{
+    time_of(mode)->resumed_ns = resumed_ns;
+    restart(mode);
+}
+
+static void on_pause(struct mode_instance *mode)
+{
+    wall_time_pause(time_of(mode), mode->host->tally);
+}
+
+static void before_take(struct mode_instance *mode, int64_t flushed_ns)
+{
+    wall_time_finish(time_of(mode), mode->host->tally, mode->host->period_ns, flushed_ns);
+}
+
+const struct mode wall_mode = {
+    .name = "wall",
+    .needs = { 5, 18 },
+    .metrics = { { "wall", "nanoseconds" } },
+    .uses_ticks = true,
+    .state_size = sizeof(struct wall),
+    .load = load,
+    .free_state = free_state,
+    .label = label,
+    .on_sample = on_sample,
+    .work = work,
+    .on_resume = on_resume,
+    .flush = flush,
+    .on_pause = on_pause,
+    .before_take = before_take,
+    .after_take = restart,
+};

@@ -1,0 +1,74 @@
+/* The runtime of last resort: generated code that a perf map or a jitdump file lists. */
+#include "runtime/runtime.h"
+
+#include "base/alloc.h"
+#include "runtime/perf_map/jit_naming.h"
+
+struct perf_map_state {
+    const struct runtime_host *host;
+
+    /* During an export. */
+    struct jit_naming *naming;
+    struct symbolizer *symbolizer;
+    struct profile *profile;
+};
+
+static void *start(const struct runtime_host *host)
+{
+    struct perf_map_state *state = alloc_one(struct perf_map_state);
+    state->host = host;
+    return state;
+}
+
+static void begin_export(void *opaque, struct symbolizer *symbolizer, struct profile *profile)
+{
+    struct perf_map_state *state = opaque;
+    state->naming = jit_naming_new(state->host->tally);
+    state->symbolizer = symbolizer;
+    state->profile = profile;
+}
+
+static bool name_origin(void *opaque, const struct origin *origin, struct symbol_query *queries,
+                        size_t count)
+{
+    const struct perf_map_state *state = opaque;
+    if (origin->is_jit)
+        jit_naming_add(state->naming, state->symbolizer, origin, queries, count, state->profile);
+    return origin->is_jit;
+}
+
+static void rename_frames(void *opaque, uint32_t stack, uint32_t *names, size_t count)
+{
+    const struct perf_map_state *state = opaque;
+    for (size_t depth = 0; depth < count; depth++)
+        names[depth] = jit_naming_frame(state->naming, stack, depth) ?: names[depth];
+}
+
+static void end_export(void *opaque)
+{
+    struct perf_map_state *state = opaque;
+    jit_naming_free(take_pointer(state->naming));
+}
+
+/* For the runtimes that have no folder of their own. */
+static const struct jit_advice jit_advice[] = {
+    { "luajit", JIT_UNFOLLOWED "run luajit with -joff" },
+    { "node", JIT_UNFOLLOWED "run node with --jitless", "run node with --perf-basic-prof" },
+    { "php", JIT_UNFOLLOWED "run PHP with -d opcache.jit=disable" },
+    { "postgres", JIT_UNFOLLOWED "set jit = off in PostgreSQL" },
+    { "ruby", JIT_UNFOLLOWED "run Ruby without YJIT" },
+    { "", JIT_UNFOLLOWED "have the runtime keep them, or turn its JIT off",
+      "have its runtime write a perf map (node: --perf-basic-prof; Java: jcmd PID "
+      "Compiler.perfmap)" },
+    { 0 },
+};
+
+const struct runtime perf_map_runtime = {
+    .start = start,
+    .stop = free,
+    .begin_export = begin_export,
+    .name_origin = name_origin,
+    .rename_frames = rename_frames,
+    .end_export = end_export,
+    .jit_advice = jit_advice,
+};

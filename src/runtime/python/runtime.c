@@ -1,0 +1,160 @@
+/* CPython: a BPF walker sends its frames, which are put among the native ones. */
+#include "runtime/runtime.h"
+
+#include "base/alloc.h"
+#include "runtime/python/bpf_maps.h"
+#include "runtime/python/hidden_frames.h"
+#include "runtime/python/interpreter.h"
+#include "runtime/python/stacks.h"
+
+struct python {
+    const struct runtime_host *host;
+    struct python_stacks stacks;
+
+    /* During an export. */
+    struct profile *profile;
+    struct python_hidden_frames *hidden;
+};
+
+static void *start(const struct runtime_host *host)
+{
+    struct python *python = alloc_one(struct python);
+    python->host = host;
+    python_stacks_init(&python->stacks);
+    return python;
+}
+
+static void stop(void *state)
+{
+    struct python *python = state;
+    python_stacks_free(&python->stacks);
+    free(python);
+}
+
+static void forget_tally(void *state)
+{
+    python_stacks_clear(&((struct python *)state)->stacks);
+}
+
+static void on_command(void *state, struct binary *binary)
+{
+    python_maps_note_command(((struct python *)state)->host->programs, binary);
+}
+
+static void on_mapped(void *state, struct process *process, const struct mapping *mapping)
+{
+    python_maps_note_mapping(((struct python *)state)->host->programs, process, mapping);
+}
+
+static void on_piece(void *state, struct ring_record record)
+{
+    python_stacks_add_piece(&((struct python *)state)->stacks, record);
+}
+
+static void begin_sample(void *state, const struct raw_sample *sample,
+                         const vec_unwound_frame *frames)
+{
+    python_stacks_begin(&((struct python *)state)->stacks, sample, frames);
+}
+
+static bool step(void *state, struct walk *walk, const struct frame_state *callee,
+                 struct frame_state *caller)
+{
+    struct python_stacks *stacks = &((struct python *)state)->stacks;
+    /* Only from 3.12 on does CPython generate code. */
+    return stacks->last_part.minor >= 12 &&
+           python_generated_step(&stacks->generated, walk, callee, caller);
+}
+
+static void interleave(void *state, struct user_stack *stack)
+{
+    struct python *python = state;
+    stack->end = python_stacks_interleave(&python->stacks, stack, python->host);
+}
+
+static void label(void *state, const struct sample_record *record, struct context *context)
+{
+    struct python *python = state;
+    python_stacks_label(&python->stacks, record, python->host->tally, context);
+}
+
+/* Says which of the sampled interpreters could not be read. */
+static void add_notices(void *state, struct profile *profile)
+{
+    map_for_each(held, &((struct python *)state)->host->tally->origins) {
+        const struct origin *origin = held->pointer;
+        const struct interpreter *interpreter =
+            origin->binary ? interpreter_of(origin->binary) : NULL;
+        if (!interpreter || !interpreter->objection)
+            continue;
+        AUTO_FREE char *notice =
+            alloc_printf("%s in %s has native frames only, since %s", interpreter->name,
+                         origin->path, interpreter->objection);
+        profile_add_notice(profile, notice);
+    }
+}
+
+static void begin_export(void *state, struct symbolizer *symbolizer, struct profile *profile)
+{
+    struct python *python = state;
+    python->profile = profile;
+    python->hidden = python_hidden_frames_new(profile);
+}
+
+static uint32_t name_site(void *state, uint64_t number)
+{
+    const struct python *python = state;
+    uint32_t frame = python_stacks_add_frame(&python->stacks, number, python->profile);
+    return profile_add_stack(python->profile, &frame, 1);
+}
+
+/* The interpreter's native frames are named like any others, and some are hidden afterwards. */
+static bool name_origin(void *state, const struct origin *origin, struct symbol_query *queries,
+                        size_t count)
+{
+    if (origin->binary)
+        python_hidden_frames_add_interpreter(((struct python *)state)->hidden, origin->binary);
+    return false;
+}
+
+static void edit_stack(void *state, uint32_t *frames, size_t count)
+{
+    python_hidden_frames_mark(((struct python *)state)->hidden, frames, count);
+}
+
+static void end_export(void *state)
+{
+    python_hidden_frames_free(take_pointer(((struct python *)state)->hidden));
+}
+
+static const struct jit_advice jit_advice[] = {
+    { "python",
+      JIT_UNFOLLOWED "turn off what generates it, as with PYTHON_JIT=0 for CPython's own JIT or "
+                     "NUMBA_DISABLE_JIT=1 for numba",
+      "to see the Python code instead, turn off what generates it, as with PYTHON_JIT=0 or "
+      "NUMBA_DISABLE_JIT=1" },
+    { 0 },
+};
+
+const struct runtime python_runtime = {
+    .start = start,
+    .stop = stop,
+    .forget_tally = forget_tally,
+    .on_command = on_command,
+    .on_mapped = on_mapped,
+    .on_piece = on_piece,
+    .begin_sample = begin_sample,
+    .step = step,
+    .interleave = interleave,
+    .label = label,
+    .add_notices = add_notices,
+    .begin_export = begin_export,
+    .name_site = name_site,
+    .name_origin = name_origin,
+    .edit_stack = edit_stack,
+    .end_export = end_export,
+    .cut_end = STACK_PYTHON,
+    .cut_advice = "their Python frames could not be followed to the root; see the limits in "
+                  "docs/python.md",
+    .jit_advice = jit_advice,
+};

@@ -1,0 +1,83 @@
+/*
+ * What a language's runtime adds to a recording. Each has a folder here and a row in
+ * abi/runtimes.def. Every member of struct runtime may be left out.
+ */
+#pragma once
+
+#include "kernel/programs.h"
+#include "kernel/rings.h"
+#include "process/processes.h"
+#include "symbols/symbolizer.h"
+#include "tally/tally.h"
+
+/* What a runtime may use, from `start` to `stop`. */
+struct runtime_host {
+    struct processes *processes;
+    struct tally *tally;
+    struct programs *programs; /* NULL where samples are replayed */
+};
+
+/* A sample's user stack, as the unwinder found it. */
+struct user_stack {
+    struct process *process;
+    const vec_unwound_frame *frames; /* the leaf first */
+    enum stack_end end;
+    vec_u32 *sites; /* of the whole sample; the last ones are those of `frames` */
+};
+
+/* What to tell the user about code that a process generates. Either text may be NULL. */
+struct jit_advice {
+    const char *process_name_start; /* "" fits every process; NULL ends a list */
+    const char *for_cut_stacks;     /* the cause and the remedy */
+    const char *for_missing_names;  /* the remedy */
+};
+
+#define JIT_UNFOLLOWED "it keeps no frame pointers, and its instructions could not be followed; "
+
+struct runtime {
+    /* A recording. `start` returns the state that all the others get. */
+    void *(*start)(const struct runtime_host *host);
+    void (*stop)(void *state);
+    /* The tally was emptied, so the ids of its sites and texts are no more. */
+    void (*forget_tally)(void *state);
+
+    /* Files: that of a command which is about to run, and one that a target has mapped. */
+    void (*on_command)(void *state, struct binary *binary);
+    void (*on_mapped)(void *state, struct process *process, const struct mapping *mapping);
+
+    /* A record that its BPF walker sent apart from any sample, such as a function's name. */
+    void (*on_piece)(void *state, struct ring_record record);
+
+    /* A sample, in this order. `frames` is where the unwinder will put what it finds. */
+    void (*begin_sample)(void *state, const struct raw_sample *sample,
+                         const vec_unwound_frame *frames);
+    /* For frames on the machine stack: see struct runtime_step. */
+    bool (*step)(void *state, struct walk *walk, const struct frame_state *callee,
+                 struct frame_state *caller);
+    /* For frames from its walker: puts their sites among the others, and may change the end. */
+    void (*interleave)(void *state, struct user_stack *stack);
+    void (*label)(void *state, const struct sample_record *record, struct context *context);
+
+    /* A profile, in this order. A name is a stack of the profile, with inlined frames. */
+    void (*add_notices)(void *state, struct profile *profile);
+    void (*begin_export)(void *state, struct symbolizer *symbolizer, struct profile *profile);
+    /* Names a SITE_RUNTIME of its own. */
+    uint32_t (*name_site)(void *state, uint64_t number);
+    /* Sees each origin with samples. Returns true if it has answered the queries. */
+    bool (*name_origin)(void *state, const struct origin *origin, struct symbol_query *queries,
+                        size_t count);
+    /* May replace the names of a tally's stack, the leaf first, where they depend on its time. */
+    void (*rename_frames)(void *state, uint32_t stack, uint32_t *names, size_t count);
+    /* May replace the frames of a named stack, the root first, as by hidden ones. */
+    void (*edit_stack)(void *state, uint32_t *frames, size_t count);
+    void (*end_export)(void *state);
+
+    /* Advice. */
+    enum stack_end cut_end; /* of the stacks in which `interleave` lacks frames */
+    const char *cut_advice;
+    const struct jit_advice *jit_advice;
+};
+
+#define RUNTIME(id, name) extern const struct runtime name##_runtime;
+#include "abi/runtimes.def"
+#undef RUNTIME

@@ -1,0 +1,158 @@
+/* Goes through the table of runtimes. */
+#include "runtime/runtimes.h"
+
+#include "base/scope.h"
+#include "base/text.h"
+
+static const struct runtime *const table[RUNTIME_COUNT] = {
+#define RUNTIME(id, name) [id] = &name##_runtime,
+#include "abi/runtimes.def"
+#undef RUNTIME
+};
+
+#define for_each_with(id, member)                     \
+    for (size_t id = 0; (id) < RUNTIME_COUNT; (id)++) \
+        if (table[id]->member)
+
+#define CALL_EACH(runtimes, member, ...) \
+    for_each_with(id, member)            \
+    table[id]->member((runtimes)->states[id], ##__VA_ARGS__)
+
+void runtimes_start(struct runtimes *runtimes, struct runtime_host host)
+{
+    *runtimes = (struct runtimes){ host };
+    for_each_with(id, start)
+        runtimes->states[id] = table[id]->start(&runtimes->host);
+}
+
+void runtimes_stop(struct runtimes *runtimes)
+{
+    CALL_EACH(runtimes, stop);
+}
+
+void runtimes_forget_tally(struct runtimes *runtimes)
+{
+    CALL_EACH(runtimes, forget_tally);
+}
+
+void runtimes_on_command(struct runtimes *runtimes, const char *path)
+{
+    struct root *root = root_of_self();
+    AUTO_FREE char *real_path = path ? realpath(path, NULL) : NULL;
+    AUTO_CLOSE int fd = root && real_path ? root_open(root, real_path) : -1;
+    root_unref(root);
+    struct error err;
+    AUTO(binary_freep)
+    struct binary *binary = fd < 0 ? NULL : binary_open(fd, real_path, NULL, &err);
+    if (binary)
+        CALL_EACH(runtimes, on_command, binary);
+}
+
+void runtimes_on_mapped(struct runtimes *runtimes, struct process *process,
+                        const struct mapping *mapping)
+{
+    CALL_EACH(runtimes, on_mapped, process, mapping);
+}
+
+void runtimes_on_piece(struct runtimes *runtimes, struct ring_record record)
+{
+    uint32_t id = record.header->type - RECORD_RUNTIME_PIECE;
+    if (id < RUNTIME_COUNT && table[id]->on_piece)
+        table[id]->on_piece(runtimes->states[id], record);
+}
+
+void runtimes_begin_sample(struct runtimes *runtimes, const struct raw_sample *sample,
+                           const vec_unwound_frame *frames)
+{
+    CALL_EACH(runtimes, begin_sample, sample, frames);
+}
+
+static bool step_by_any(void *context, struct walk *walk, const struct frame_state *callee,
+                        struct frame_state *caller)
+{
+    const struct runtimes *runtimes = context;
+    for_each_with(id, step)
+        if (table[id]->step(runtimes->states[id], walk, callee, caller))
+            return true;
+    return false;
+}
+
+struct runtime_step runtimes_step(struct runtimes *runtimes)
+{
+    return (struct runtime_step){ step_by_any, runtimes };
+}
+
+void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack)
+{
+    CALL_EACH(runtimes, interleave, stack);
+}
+
+void runtimes_label(struct runtimes *runtimes, const struct sample_record *record,
+                    struct context *context)
+{
+    CALL_EACH(runtimes, label, record, context);
+}
+
+void runtimes_add_notices(struct runtimes *runtimes, struct profile *profile)
+{
+    CALL_EACH(runtimes, add_notices, profile);
+}
+
+void runtimes_begin_export(struct runtimes *runtimes, struct symbolizer *symbolizer,
+                           struct profile *profile)
+{
+    CALL_EACH(runtimes, begin_export, symbolizer, profile);
+}
+
+uint32_t runtimes_name_site(struct runtimes *runtimes, const struct site *site)
+{
+    return table[site->runtime]->name_site(runtimes->states[site->runtime], site->addr);
+}
+
+bool runtimes_name_origin(struct runtimes *runtimes, const struct origin *origin,
+                          struct symbol_query *queries, size_t count)
+{
+    for_each_with(id, name_origin)
+        if (table[id]->name_origin(runtimes->states[id], origin, queries, count))
+            return true;
+    return false;
+}
+
+void runtimes_rename_frames(struct runtimes *runtimes, uint32_t stack, uint32_t *names,
+                            size_t count)
+{
+    CALL_EACH(runtimes, rename_frames, stack, names, count);
+}
+
+void runtimes_edit_stack(struct runtimes *runtimes, uint32_t *frames, size_t count)
+{
+    CALL_EACH(runtimes, edit_stack, frames, count);
+}
+
+void runtimes_end_export(struct runtimes *runtimes)
+{
+    CALL_EACH(runtimes, end_export);
+}
+
+const char *runtimes_cut_advice(enum stack_end end)
+{
+    for_each_with(id, cut_advice)
+        if (table[id]->cut_end == end)
+            return table[id]->cut_advice;
+    return NULL;
+}
+
+struct jit_advice runtimes_jit_advice(const char *process_name)
+{
+    struct jit_advice found = { process_name };
+    for (size_t id = 0; id < RUNTIME_COUNT; id++) {
+        for (const struct jit_advice *row = table[id]->jit_advice; row && row->process_name_start;
+             row++) {
+            if (!text_starts_with(process_name, row->process_name_start))
+                continue;
+            found.for_cut_stacks = found.for_cut_stacks ?: row->for_cut_stacks;
+            found.for_missing_names = found.for_missing_names ?: row->for_missing_names;
+        }
+    }
+    return found;
+}

@@ -1,0 +1,43 @@
+/* All the runtimes of one recording. Each function calls its namesake in struct runtime. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+struct runtimes {
+    struct runtime_host host;
+    void *states[RUNTIME_COUNT];
+};
+
+void runtimes_start(struct runtimes *runtimes, struct runtime_host host);
+void runtimes_stop(struct runtimes *runtimes);
+void runtimes_forget_tally(struct runtimes *runtimes);
+
+/* `path` may be NULL. */
+void runtimes_on_command(struct runtimes *runtimes, const char *path);
+void runtimes_on_mapped(struct runtimes *runtimes, struct process *process,
+                        const struct mapping *mapping);
+/* Ignores a record that is no runtime's. */
+void runtimes_on_piece(struct runtimes *runtimes, struct ring_record record);
+
+void runtimes_begin_sample(struct runtimes *runtimes, const struct raw_sample *sample,
+                           const vec_unwound_frame *frames);
+struct runtime_step runtimes_step(struct runtimes *runtimes);
+void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack);
+void runtimes_label(struct runtimes *runtimes, const struct sample_record *record,
+                    struct context *context);
+
+void runtimes_add_notices(struct runtimes *runtimes, struct profile *profile);
+void runtimes_begin_export(struct runtimes *runtimes, struct symbolizer *symbolizer,
+                           struct profile *profile);
+uint32_t runtimes_name_site(struct runtimes *runtimes, const struct site *site);
+bool runtimes_name_origin(struct runtimes *runtimes, const struct origin *origin,
+                          struct symbol_query *queries, size_t count);
+void runtimes_rename_frames(struct runtimes *runtimes, uint32_t stack, uint32_t *names,
+                            size_t count);
+void runtimes_edit_stack(struct runtimes *runtimes, uint32_t *frames, size_t count);
+void runtimes_end_export(struct runtimes *runtimes);
+
+/* NULL for an end that is no runtime's. */
+const char *runtimes_cut_advice(enum stack_end end);
+/* Each text is the first that fits the process. */
+struct jit_advice runtimes_jit_advice(const char *process_name);

@@ -1,0 +1,23 @@
+/* A sample has few labels, so a search finds the key. */
+#include "tally/context.h"
+
+static void set_label(struct context *context, struct context_label label)
+{
+    size_t i = 0;
+    while (i < context->label_count && context->labels[i].key != label.key)
+        i++;
+    if (i == MAX_CONTEXT_LABELS)
+        return;
+    context->labels[i] = label;
+    context->label_count += i == context->label_count;
+}
+
+void context_set_text(struct context *context, const char *key, const char *text)
+{
+    set_label(context, (struct context_label){ key, text });
+}
+
+void context_set_number(struct context *context, const char *key, uint64_t number)
+{
+    set_label(context, (struct context_label){ key, .number = number });
+}
