@@ -7,6 +7,8 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpfto
 CFLAGS ?= -O2 -g
 WERROR ?=
 ARCH := x86_64
+# libbpf's name for each architecture.
+LIBBPF_ARCH_x86_64 := x86
 
 OUT := build
 ifeq ($(SANITIZE),1)
@@ -21,12 +23,16 @@ say = $(if $(filter 1,$(V)),,@printf '  %-8s %s\n' '$(1)' '$(2)')
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote src -iquote bpf -isystem build/generated $(WARNINGS)
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -iquote bpf -iquote bpf/vmlinux \
-	-Wall $(WERROR)
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote src -iquote bpf -iquote bpf/arch/$(ARCH) \
+	-isystem build/generated $(WARNINGS)
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(LIBBPF_ARCH_$(ARCH)) \
+	-iquote bpf -iquote bpf/vmlinux -iquote bpf/arch/$(ARCH) -Wall $(WERROR)
 LIBS := -lbpf -lelf -liberty -lz -llzma -lpcre2-8 -ljansson -lunistring -lm
 
-SOURCES := $(wildcard src/*/*.c src/runtime/*/*.c src/arch/$(ARCH)/*.c)
+# A runtime's file whose name starts with an architecture's is built only for that one.
+OTHER_ARCHES := $(filter-out $(ARCH),$(notdir $(wildcard src/arch/*)))
+SOURCES := $(filter-out $(wildcard $(OTHER_ARCHES:%=src/runtime/*/%*.c)), \
+	$(wildcard src/*/*.c src/runtime/*/*.c src/arch/$(ARCH)/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c bpf/mode/*.bpf.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=build/%.o)

@@ -2,12 +2,12 @@
 /* Takes one sample of a task: who it is, its kernel stack and its user stack. */
 #pragma once
 
+#include "arch/x86_64/arch.h"
 #include "capture.h"
 #include "runtime/walkers.h"
 #include "target.h"
 #include "uprobes.h"
 #include "user_stack.h"
-#include "x86_64.h"
 
 DEFINE_PER_CPU(sample_scratch, struct sample_record);
 

@@ -2,9 +2,9 @@
 /* Copies one span of user memory into the ring, in parts, and around the pages that are absent. */
 #pragma once
 
+#include "arch/x86_64/arch.h"
 #include "stack_span.h"
 #include "stack_switch.h"
-#include "x86_64.h"
 
 enum {
     MAX_STACK_PAGES = MAX_STACK_SIZE / PAGE_SIZE,

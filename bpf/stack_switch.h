@@ -6,8 +6,8 @@
 #pragma once
 
 #include "abi/switches.h"
+#include "arch/x86_64/arch.h"
 #include "stack_span.h"
-#include "x86_64.h"
 
 enum {
     MAX_LEADS = 32,

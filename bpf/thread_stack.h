@@ -1,34 +1,24 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * A thread's stack ends below its thread pointer, but what lies far below may be a coroutine's
+ * A thread's stack ends below its struct pthread, but what lies far below may be a coroutine's
  * stack, and much of what lies between may be thread-local data. glibc's private struct pthread
  * tells. What fails a check is not used, and then more is copied, never less.
  */
 #pragma once
 
+#include "arch/x86_64/arch.h"
 #include "stack_span.h"
-#include "x86_64.h"
 
 enum {
-    PTHREAD_CLEANUP_BUFFER = 0x300, /* the outermost lies in start_thread's frame */
     START_THREAD_FRAME_SIZE = 1024,
-    PTHREAD_SEARCH_START = 0x600, /* the stack's address and size move between releases */
     PTHREAD_SEARCH_WORDS = 64,
     PTHREAD_MAX_SIZE = 8192,
 };
 
-struct pthread_header {
-    __u64 tcb, dtv, self, unused[3], pointer_guard;
-};
-
-struct cleanup_buffer {
-    __u64 registers[6], mangled_sp, mangled_ip, mask_was_saved, previous;
-};
-
 struct thread_stack {
-    __u64 thread_pointer;
+    __u64 pthread;
     __u64 start; /* 0 if unknown */
-    __u64 top;   /* above start_thread's frame, or else the thread pointer */
+    __u64 top;   /* above start_thread's frame, or else the struct pthread */
     __u64 index;
     __u64 words[PTHREAD_SEARCH_WORDS + 1];
 };
@@ -44,7 +34,7 @@ DEFINE_STEP(find_stack_block)
     const __u64 *words = stack->words + (stack->index & (PTHREAD_SEARCH_WORDS - WORDS_PER_STEP));
     stack->index += WORDS_PER_STEP;
     for (int i = 0; i < WORDS_PER_STEP; i++) {
-        if (words[i] + words[i + 1] - stack->thread_pointer < PTHREAD_MAX_SIZE &&
+        if (words[i] + words[i + 1] - stack->pthread < PTHREAD_MAX_SIZE &&
             words[i + 1] - PTHREAD_MAX_SIZE < words[i]) {
             stack->start = words[i];
             return 1;
@@ -67,14 +57,14 @@ static __always_inline __u64 find_start_thread_frame(struct capture *capture, __
     return addr;
 }
 
-/* Fills in `start` and `top` for the thread pointer. */
+/* Fills in `start` and `top` for `pthread`. */
 DEFINE_STEP(read_thread_stack)
 {
     struct thread_stack *stack = only_value(&thread_stack_scratch);
     struct pthread_header header;
     if (!stack)
         return 1;
-    __u64 pthread = stack->top = stack->thread_pointer;
+    __u64 pthread = stack->top = stack->pthread;
     stack->start = stack->index = 0;
     if (read_user(capture, &header, sizeof(header), pthread) || header.self != pthread ||
         read_user(capture, stack->words, sizeof(stack->words), pthread + PTHREAD_SEARCH_START))

@@ -2,8 +2,8 @@
 /* Sends what the kernel has set aside for another tracer's uprobes in a thread. */
 #pragma once
 
+#include "arch/x86_64/arch.h"
 #include "capture.h"
-#include "x86_64.h"
 
 struct uprobe_walk {
     struct return_instance *next;
@@ -43,8 +43,8 @@ static __always_inline void send_uprobe_state(struct capture *capture, struct ta
     struct uprobe_state *state = &walk->part.state;
     state->step_addr = BPF_CORE_READ(utask, xol_vaddr);
     state->probed_addr = BPF_CORE_READ(utask, vaddr);
-    __u8 code[2] = { 0 };
-    read_user(capture, code, sizeof(code), sample->user.registers[REGISTER_IP] - 1);
+    breakpoint_code code[2] = { 0 };
+    read_user(capture, code, sizeof(code), sample->user.registers[REGISTER_IP] - sizeof(code[0]));
     state->follows_breakpoint = (code[0] == BREAKPOINT) & (sample->kernel_depth != 0);
     state->is_at_breakpoint = (code[1] == BREAKPOINT) & (sample->kernel_depth != 0);
     if (bpf_core_field_exists(utask->ri_pool))

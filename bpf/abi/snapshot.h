@@ -6,27 +6,7 @@
 #include <linux/types.h>
 #endif
 
-/* x86-64's registers, numbered as in DWARF. */
-enum user_register {
-    REGISTER_AX,
-    REGISTER_DX,
-    REGISTER_CX,
-    REGISTER_BX,
-    REGISTER_SI,
-    REGISTER_DI,
-    REGISTER_BP,
-    REGISTER_SP,
-    REGISTER_R8,
-    REGISTER_R9,
-    REGISTER_R10,
-    REGISTER_R11,
-    REGISTER_R12,
-    REGISTER_R13,
-    REGISTER_R14,
-    REGISTER_R15,
-    REGISTER_IP,
-    REGISTER_COUNT,
-};
+#include "arch_abi.h"
 
 enum snapshot_flag {
     SNAPSHOT_IN_SYSCALL =
@@ -37,11 +17,14 @@ enum snapshot_flag {
     SNAPSHOT_NEW_KIND_OF_STACK = 16, /* user space is woken, since it may learn a switch from it */
 };
 
-/* What Go's runtime knows of the thread. All zero in any other thread. */
-struct go_snapshot {
+/*
+ * What a runtime knows of a thread, if it runs coroutines on stacks of their own, and its own code
+ * on a system stack. All zero in any other thread.
+ */
+struct runtime_stacks {
     __u64 system_sp;              /* where the thread last left its system stack */
-    __u64 stack_start, stack_end; /* of its goroutine; these four are zero if it has none */
-    __u64 saved_sp, saved_ip;     /* where the goroutine last left its own stack */
+    __u64 stack_start, stack_end; /* of its coroutine; these four are zero if it has none */
+    __u64 saved_sp, saved_ip;     /* where the coroutine last left its own stack */
 };
 
 enum {
@@ -55,7 +38,7 @@ struct user_snapshot {
                              */
     __u64 flags;
     __u64 program_key; /* the size of the main program's code */
-    struct go_snapshot go;
+    struct runtime_stacks runtime_stacks;
     __u8 code[SNAPSHOT_CODE_SIZE]; /* from REGISTER_IP on; zeros if they could not be read */
 };
 
@@ -72,7 +55,7 @@ struct hijacked_return {
 struct uprobe_state {
     /* The instruction at probed_addr is being stepped as a copy at step_addr; or that is 0. */
     __u64 step_addr, probed_addr;
-    /* The thread is in the kernel, and the byte before REGISTER_IP, or at it, is an int3. */
+    /* The thread is in the kernel, and a breakpoint ends or starts at REGISTER_IP. */
     __u16 follows_breakpoint, is_at_breakpoint;
     __u32 return_count;
     struct hijacked_return last_returned;                 /* zero before Linux 6.13 */

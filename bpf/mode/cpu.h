@@ -112,7 +112,7 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
     struct task_struct *task = bpf_get_current_task_btf();
     if (!control || !control->recording)
         return 0;
-    if (!is_target(control, task) && !is_work_on_idle_cpu(control, task, ctx->regs.sp))
+    if (!is_target(control, task) && !is_work_on_idle_cpu(control, task, tick_sp(ctx)))
         return 0;
     struct sample_record *sample = only_value(&sample_scratch);
     if (!sample)
@@ -122,7 +122,7 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
     if (!take_tick(ctx, control, task, capture.time_ns, &sample->tick_shift_ns))
         return 0;
     sample_begin(sample, &capture, control, task);
-    if (is_kernel_addr(ctx->regs.ip))
+    if (is_kernel_addr(tick_ip(ctx)))
         sample_set_kernel_size(
             sample, bpf_get_stack(ctx, sample->kernel_addrs, sizeof(sample->kernel_addrs), 0));
     sample_finish(sample, &capture, task);

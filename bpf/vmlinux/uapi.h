@@ -44,13 +44,3 @@ enum {
     MSG_PEEK = 0x2,
     MSG_ERRQUEUE = 0x2000,
 };
-
-/* x86-64's, as ptrace has fixed them. */
-struct pt_regs {
-    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-    unsigned long orig_ax, ip, cs, flags, sp, ss;
-};
-
-struct bpf_perf_event_data {
-    struct pt_regs regs;
-};

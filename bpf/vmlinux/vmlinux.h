@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "arch_vmlinux.h"
 #include "uapi.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -63,10 +64,6 @@ struct percpu_counter {
     __s64 count;
 };
 
-typedef struct {
-    __u64 ctx_id;
-} mm_context_t;
-
 struct mm_struct {
     unsigned long start_code, end_code, end_data, start_stack, hiwater_rss;
     struct percpu_counter rss_stat[4];
@@ -93,10 +90,6 @@ struct path {
 
 struct fs_struct {
     struct path root;
-};
-
-struct thread_struct {
-    unsigned long fsbase;
 };
 
 struct sched_entity {

@@ -18,6 +18,11 @@ enum {
     FINGERPRINT_BYTES = 1024,
 };
 
+struct attachment {
+    const struct binary_key *key;
+    void *data;
+};
+
 struct binary {
     uint32_t id;
     char *path;
@@ -35,10 +40,7 @@ struct binary {
 
     struct cursor build_id_bytes;
     uint64_t fingerprint;
-    struct {
-        void *data;
-        void (*release)(void *data);
-    } slots[BINARY_SLOT_COUNT];
+    VEC(struct attachment) attachments;
 };
 
 struct cursor binary_bytes(const struct binary *binary)
@@ -205,8 +207,9 @@ void binary_free(struct binary *binary)
 {
     if (!binary)
         return;
-    for (int slot = BINARY_SLOT_COUNT - 1; slot >= 0; slot--)
-        binary_attach(binary, slot, NULL, NULL);
+    for (size_t i = binary->attachments.len; i--;)
+        binary->attachments.items[i].key->release(binary->attachments.items[i].data);
+    vec_free(&binary->attachments);
     elf_end(binary->elf);
     image_release(&binary->image);
     root_unref(binary->root);
@@ -292,7 +295,7 @@ bool binary_vaddr_of_offset(const struct binary *binary, uint64_t file_offset, u
      * A mapping starts on a page boundary, which lld and mold put inside the segment before the
      * code. So code that starts within the page comes first.
      */
-    const uint64_t page_mask = 4095;
+    const uint64_t page_mask = (uint64_t)getpagesize() - 1;
     const GElf_Phdr *best = NULL;
     vec_for_each(segment, &binary->segments) {
         uint64_t start = segment->p_offset & ~page_mask;
@@ -366,16 +369,16 @@ struct cursor binary_section(const struct binary *binary, const char *name, uint
     return binary_section_bytes(binary, section);
 }
 
-void *binary_attachment(const struct binary *binary, enum binary_slot slot)
+void *binary_attachment(const struct binary *binary, const struct binary_key *key)
 {
-    return binary->slots[slot].data;
+    vec_for_each(attachment, &binary->attachments)
+        if (attachment->key == key)
+            return attachment->data;
+    return NULL;
 }
 
-void binary_attach(struct binary *binary, enum binary_slot slot, void *data,
-                   void (*release)(void *data))
+void *binary_attach(struct binary *binary, const struct binary_key *key, void *data)
 {
-    if (binary->slots[slot].release)
-        binary->slots[slot].release(binary->slots[slot].data);
-    binary->slots[slot].data = data;
-    binary->slots[slot].release = release;
+    vec_push(&binary->attachments, { key, data });
+    return data;
 }

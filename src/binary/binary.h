@@ -62,18 +62,15 @@ const char *binary_section_name(const struct binary *binary, const GElf_Shdr *se
 /* A failed cursor for NULL, and for a section that does not lie within the file. */
 struct cursor binary_section_bytes(const struct binary *binary, const GElf_Shdr *section);
 
-/* Lets each layer above keep what it has learnt about the file for as long as the file is held. */
-enum binary_slot {
-    BINARY_SLOT_FDE_INDEX,
-    BINARY_SLOT_UNWIND,
-    BINARY_SLOT_UNWIND_EFFORT,
-    BINARY_SLOT_GO,
-    BINARY_SLOT_GO_THREADS,
-    BINARY_SLOT_SYMBOLS,
-    BINARY_SLOT_PYTHON,
-    BINARY_SLOT_COUNT,
+/*
+ * Lets each layer above keep what it has learnt about the file for as long as the file is held.
+ * A key is a static constant of that layer's, and is told from others by its address.
+ */
+struct binary_key {
+    void (*release)(void *data);
 };
 
-void *binary_attachment(const struct binary *binary, enum binary_slot slot);
-void binary_attach(struct binary *binary, enum binary_slot slot, void *data,
-                   void (*release)(void *data));
+/* NULL until something is attached. */
+void *binary_attachment(const struct binary *binary, const struct binary_key *key);
+/* Once for each key. Returns `data`. */
+void *binary_attach(struct binary *binary, const struct binary_key *key, void *data);

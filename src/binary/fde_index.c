@@ -220,6 +220,8 @@ static void release_index(void *data)
     free(index);
 }
 
+static const struct binary_key index_key = { release_index };
+
 static struct fde_index *build_index(struct binary *binary, bool with_eh_frame)
 {
     struct fde_index *index = alloc_one(struct fde_index);
@@ -237,7 +239,7 @@ static struct fde_index *build_index(struct binary *binary, bool with_eh_frame)
         scan(index, &index->debug_frame);
     }
     vec_sort(&index->entries, compare_starts);
-    binary_attach(binary, BINARY_SLOT_FDE_INDEX, index, release_index);
+    binary_attach(binary, &index_key, index);
     return index;
 }
 
@@ -248,7 +250,7 @@ bool fde_index_read(struct binary *binary, uint64_t vaddr, struct fde *fde)
     if (has_table && search(&table, vaddr, fde))
         return true;
 
-    const struct fde_index *index = binary_attachment(binary, BINARY_SLOT_FDE_INDEX);
+    const struct fde_index *index = binary_attachment(binary, &index_key);
     if (!index)
         index = build_index(binary, !has_table);
     if (!index->entries.len)

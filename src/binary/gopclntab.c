@@ -305,9 +305,11 @@ static void find_funcdata(struct gopclntab *table)
     table->funcdata_vaddr = 0;
 }
 
+static const struct binary_key table_key = { free };
+
 const struct gopclntab *gopclntab_of(struct binary *binary)
 {
-    struct gopclntab *table = binary_attachment(binary, BINARY_SLOT_GO);
+    struct gopclntab *table = binary_attachment(binary, &table_key);
     if (!table) {
         table = alloc_one(struct gopclntab);
         table->binary = binary;
@@ -315,7 +317,7 @@ const struct gopclntab *gopclntab_of(struct binary *binary)
                         flags_fit(table);
         if (table->exists)
             find_funcdata(table);
-        binary_attach(binary, BINARY_SLOT_GO, table, free);
+        binary_attach(binary, &table_key, table);
     }
     return table->exists ? table : NULL;
 }

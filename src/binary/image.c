@@ -9,7 +9,6 @@
 #include "base/scope.h"
 
 enum {
-    PAGE_BYTES = 4096,
     MAX_COPY_BYTES = 6 << 20,
     COPY_BUDGET_BYTES = 12 << 20,
     RECENT_SECONDS = 24 * 60 * 60,
@@ -19,9 +18,14 @@ static LIST_HEAD(, image) mapped_images;
 static struct sigaction other_bus_action;
 static size_t copied_bytes;
 
+static size_t page_size(void)
+{
+    return (size_t)getpagesize();
+}
+
 static size_t whole_pages(size_t size)
 {
-    return (size + PAGE_BYTES - 1) & ~(size_t)(PAGE_BYTES - 1);
+    return (size + page_size() - 1) & ~(page_size() - 1);
 }
 
 static void *map_zeros(void *at, size_t size)
@@ -37,7 +41,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
         size_t offset = (uintptr_t)info->si_addr - (uintptr_t)image->bytes;
         if (offset >= whole_pages(image->size))
             continue;
-        offset -= offset % PAGE_BYTES;
+        offset -= offset % page_size();
         image->was_cut = true;
         if (map_zeros(image->bytes + offset, whole_pages(image->size) - offset) != MAP_FAILED)
             return;
@@ -56,7 +60,7 @@ static void catch_bus_errors(void)
 /* A page of zeros follows the file, so that a string ends even if its NUL is overwritten. */
 static int map_file(struct image *image, int fd)
 {
-    size_t span = whole_pages(image->size) + PAGE_BYTES;
+    size_t span = whole_pages(image->size) + page_size();
     void *bytes = map_zeros(NULL, span);
     if (bytes == MAP_FAILED)
         return -1;
@@ -108,7 +112,7 @@ void image_release(struct image *image)
 {
     if (image->kind == IMAGE_MAPPED) {
         LIST_REMOVE(image, link);
-        munmap(image->bytes, whole_pages(image->size) + PAGE_BYTES);
+        munmap(image->bytes, whole_pages(image->size) + page_size());
         return;
     }
     if (image->kind == IMAGE_COPIED)
@@ -129,7 +133,7 @@ void image_drop_pages(const struct image *image, size_t start, size_t end)
     if (image->kind != IMAGE_MAPPED || start >= image->size)
         return;
     start = whole_pages(start);
-    end = end < image->size ? end - end % PAGE_BYTES : whole_pages(image->size);
+    end = end < image->size ? end - end % page_size() : whole_pages(image->size);
     if (start < end)
         madvise(image->bytes + start, end - start, MADV_DONTNEED);
 }

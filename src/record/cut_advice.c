@@ -7,6 +7,8 @@
 #include "base/units.h"
 #include "runtime/runtimes.h"
 
+#include "arch_abi.h"
+
 enum {
     MAX_CAUSES = 3,
 };
@@ -66,7 +68,7 @@ static const char *explanation(const struct cause *cause, const struct account *
     case STACK_RING_FULL:
         return "deep stacks filled the ring; raise --ring-size, or lower -F";
     case STACK_UNSUPPORTED:
-        return "only x86-64 code is unwound; build the program for it";
+        return "only " ARCH_NAME " code is unwound; build the program for it";
     case STACK_SWITCHED:
         return "the program switches stacks, and the callers lie on one that was not copied; "
                "hotwalk learns a switch from its first samples, so record for longer, or see the "

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "process/generated.h"
 #include "process/moved_text.h"
+#include "unwind/arch.h"
 
 enum {
     CACHE_LINE_SIZE = 64,
@@ -119,7 +120,7 @@ static void add_kernel_sites(struct pipeline *pipeline, const struct sample_reco
     for (uint32_t i = 0; i < record->kernel_depth; i++) {
         uint32_t site = kernel_site(pipeline, record->kernel_addrs[i] - !was_interrupted);
         const char *name = kernel_name(pipeline, site);
-        was_interrupted = text_starts_with(name, "asm_");
+        was_interrupted = arch_is_interrupt_entry(name);
         if (pipeline->sites.len || !from_tracepoint || !is_tracing_frame(name))
             vec_push(&pipeline->sites, site);
     }
@@ -177,8 +178,8 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
     gather_stack_bytes(pipeline, sample);
     struct unwind_input input = {
         .snapshot = &record->user,
-        .runs = pipeline->chunks.items,
-        .run_count = pipeline->chunks.len,
+        .chunks = pipeline->chunks.items,
+        .chunk_count = pipeline->chunks.len,
         .memory = code_reader_for(&pipeline->code_reader, record),
         .uprobes = find_uprobe_state(sample),
         .code = space_code_at(&process->space, time_ns),

@@ -36,7 +36,7 @@ struct pipeline {
     struct code_reader code_reader;
     struct map kernel_sites; /* by address */
     struct map cgroup_names; /* by both ids */
-    VEC(struct stack_bytes) chunks;
+    VEC(struct stack_chunk) chunks;
     vec_unwound_frame frames;
     vec_u32 sites;
     bool has_jit_frames;

@@ -6,6 +6,8 @@
 #include "binary/gopclntab.h"
 #include "unwind/go_threads.h"
 
+#include "arch_abi.h"
+
 static const char *find_failure(struct binary *binary, bool has_bad_inlines)
 {
     if (!gopclntab_of(binary))
@@ -21,7 +23,7 @@ static const char *find_failure(struct binary *binary, bool has_bad_inlines)
 
 char *go_notice(struct binary *binary, bool has_bad_inlines)
 {
-    if (binary_header(binary)->e_machine != EM_X86_64 || !go_built(binary))
+    if (binary_header(binary)->e_machine != ARCH_ELF_MACHINE || !go_built(binary))
         return NULL;
     const char *failure = find_failure(binary, has_bad_inlines);
     unsigned release = go_release(binary);

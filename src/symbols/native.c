@@ -10,10 +10,10 @@
 #include "binary/fde_index.h"
 #include "binary/gopclntab.h"
 #include "binary/source_map.h"
-#include "binary/stubs.h"
 #include "symbols/demangle.h"
 #include "symbols/go_notice.h"
 #include "symbols/languages.h"
+#include "symbols/stubs.h"
 
 enum {
     MAX_GO_INLINE_DEPTH = 128,

@@ -5,6 +5,8 @@
 #include "base/scope.h"
 #include "base/text.h"
 
+#include "arch_abi.h"
+
 #define DPKG_DIR "/var/lib/dpkg"
 #define PACKAGE_FIELD "\nPackage: "
 
@@ -41,7 +43,7 @@ static char *read_lines(const struct root *root, const char *path)
 
 static bool package_lists(const struct root *root, const char *package, const char *path)
 {
-    static const char *const endings[] = { ".list", ":amd64.list" };
+    static const char *const endings[] = { ".list", ":" ARCH_DEBIAN_NAME ".list" };
     /* A package can list /bin/ls, which is /usr/bin/ls once it is installed. */
     AUTO_FREE char *line = alloc_printf("%s\n", path + (text_starts_with(path, "/usr/") ? 4 : 0));
     for (size_t i = 0; i < ARRAY_LEN(endings); i++) {

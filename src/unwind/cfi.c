@@ -35,11 +35,12 @@ static void release_cfi(void *data)
     free(cfi);
 }
 
+static const struct binary_key cfi_key = { release_cfi };
+
 static struct cfi *cfi_of(struct binary *binary)
 {
-    if (!binary_attachment(binary, BINARY_SLOT_UNWIND))
-        binary_attach(binary, BINARY_SLOT_UNWIND, alloc_one(struct cfi), release_cfi);
-    return binary_attachment(binary, BINARY_SLOT_UNWIND);
+    return binary_attachment(binary, &cfi_key)
+               ?: binary_attach(binary, &cfi_key, alloc_one(struct cfi));
 }
 
 bool cfi_add_debug_file(struct binary *binary)
@@ -86,6 +87,11 @@ static bool is(const struct location *location, enum location_kind kind, int64_t
     return location->kind == kind && location->offset == offset;
 }
 
+static bool returns_as_called(const struct cfi_row *row)
+{
+    return is(&row->registers[REGISTER_RETURN_ADDRESS], LOCATION_AT_OFFSET, -CALL_PUSH_SIZE);
+}
+
 /*
  * Code that switches stacks marks its entry as a signal's frame, since gdb lets no other frame lead
  * down the address space. It was called all the same, as its return address on the stack shows.
@@ -93,16 +99,14 @@ static bool is(const struct location *location, enum location_kind kind, int64_t
 static bool is_interruption(const struct cfi_row *row)
 {
     return row->is_signal_frame &&
-           (row->registers[REGISTER_AX].kind != LOCATION_UNCHANGED ||
-            !is(&row->registers[REGISTER_IP], LOCATION_AT_OFFSET, -WORD_SIZE));
+           (row->registers[REGISTER_RESULT].kind != LOCATION_UNCHANGED || !returns_as_called(row));
 }
 
 static bool compact(const struct cfi_row *row, struct rule *rule)
 {
     const struct location *cfa = &row->cfa;
     if (cfa->kind != LOCATION_IS_REGISTER || cfa->number >= REGISTER_COUNT ||
-        cfa->offset != (int32_t)cfa->offset ||
-        !is(&row->registers[REGISTER_IP], LOCATION_AT_OFFSET, -WORD_SIZE) ||
+        cfa->offset != (int32_t)cfa->offset || !returns_as_called(row) ||
         !is(&row->registers[REGISTER_SP], LOCATION_IS_OFFSET, 0))
         return false;
     *rule = rule_with_cfa(cfa->number, (int32_t)cfa->offset);
@@ -123,13 +127,13 @@ bool cfi_rule(struct binary *binary, uint64_t vaddr, struct rule *rule)
     struct cfi_row row;
     if (!cfi_find_row(binary, vaddr, &row))
         return false;
-    if (row.registers[REGISTER_IP].kind == LOCATION_UNDEFINED)
+    if (row.registers[REGISTER_RETURN_ADDRESS].kind == LOCATION_UNDEFINED)
         *rule = (struct rule){ .kind = RULE_ROOT };
     else if (!compact(&row, rule))
         *rule = (struct rule){ .kind = RULE_GENERAL };
-    else if (row.registers[REGISTER_AX].kind == LOCATION_AT_OFFSET &&
-             row.registers[REGISTER_DX].kind == LOCATION_AT_OFFSET)
-        rule->kind = RULE_THROWS; /* these two carry the exception to its handler */
+    else if (row.registers[REGISTER_EXCEPTION].kind == LOCATION_AT_OFFSET &&
+             row.registers[REGISTER_EXCEPTION_TYPE].kind == LOCATION_AT_OFFSET)
+        rule->kind = RULE_THROWS;
     if (is_interruption(&row))
         rule->flags |= RULE_INTERRUPTS;
     return true;
@@ -181,5 +185,9 @@ bool cfi_step(const struct code_range *range, uint64_t vaddr, const struct regis
     }
     if (!(caller->known & REGISTER_BIT(REGISTER_SP)))
         registers_set(caller, REGISTER_SP, context.cfa);
-    return caller->known & REGISTER_BIT(REGISTER_IP);
+    uint64_t return_addr;
+    if (!registers_get(caller, REGISTER_RETURN_ADDRESS, &return_addr))
+        return false;
+    registers_set(caller, REGISTER_IP, return_addr);
+    return true;
 }

@@ -165,7 +165,8 @@ bool cfi_row_at(const struct fde *fde, uint64_t vaddr, struct cfi_row *row)
     state.row = row;
     state.initial = *row;
     state.remembered_count = 0;
-    if (fde->return_register != REGISTER_IP || !run(&state, fde->common_instructions, vaddr))
+    if (fde->return_register != REGISTER_RETURN_ADDRESS ||
+        !run(&state, fde->common_instructions, vaddr))
         return false;
     state.initial = *row;
     return run(&state, fde->instructions, vaddr);

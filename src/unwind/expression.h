@@ -1,7 +1,8 @@
 /* Evaluates the DWARF expressions that unwind entries hold. */
 #pragma once
 
-#include "unwind/machine.h"
+#include "unwind/registers.h"
+#include "unwind/stack_memory.h"
 
 struct expression_context {
     const struct registers *registers;

@@ -5,14 +5,15 @@
  */
 #include "unwind/go.h"
 
+#include "arch/x86_64/decode.h"
 #include "binary/gopclntab.h"
+#include "unwind/arch.h"
 #include "unwind/go_threads.h"
-#include "unwind/trace.h"
 
 static const struct role {
     const char *name;
     uint8_t kind, flags;
-    bool is_traced; /* its frame size alone does not recover the caller */
+    bool is_emulated; /* its frame size alone does not recover the caller */
 } roles[] = {
     { "runtime.goexit", RULE_ROOT },
     { "runtime.mstart", RULE_ROOT },
@@ -41,16 +42,17 @@ static struct role role_of(const struct gopclntab *table, const struct go_functi
             return roles[i];
     return (struct role){
         .kind = function->flags & GO_FUNCTION_TOP_FRAME ? RULE_ROOT : RULE_OFFSETS,
-        .is_traced = function->flags & GO_FUNCTION_WRITES_SP,
+        .is_emulated = function->flags & GO_FUNCTION_WRITES_SP,
     };
 }
 
 static bool can_return_to(const struct code *code, uint64_t vaddr)
 {
     /* Up to Go 1.17, a deferred function returns to the call that runs the next one. */
-    struct x86_instruction call;
-    return code_call_before(code, vaddr, &call) ||
-           (code_decode(code, vaddr, &call) && call.operation == X86_CALL);
+    struct call call;
+    struct x86_instruction next;
+    return arch_call_before(code, vaddr, &call) ||
+           (x86_decode_at(code, vaddr, &next) && next.operation == X86_CALL);
 }
 
 /*
@@ -60,7 +62,7 @@ static bool can_return_to(const struct code *code, uint64_t vaddr)
 static bool find_words_of_asmcgocall(const struct code *code, uint64_t vaddr, int16_t *offset)
 {
     struct x86_instruction instruction;
-    for (int i = 0; i < 4 && code_decode(code, vaddr, &instruction); i++) {
+    for (int i = 0; i < 4 && x86_decode_at(code, vaddr, &instruction); i++) {
         if (instruction.operation == X86_LOAD && instruction.source == REGISTER_SP) {
             *offset =
                 (int16_t)(instruction.offset - (instruction.target == REGISTER_DI ? WORD_SIZE : 0));
@@ -87,9 +89,10 @@ bool go_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule 
         *rule = (struct rule){ .flags = RULE_BAD_RETURN };
         return true;
     }
-    if (role.is_traced || size < 0) {
-        if (trace_to_return(&code, vaddr, is_return, rule) && !(rule->flags & RULE_TENTATIVE)) {
-            rule->flags = code_follows_clone(&code, vaddr) && !is_return ? RULE_AFTER_CLONE : 0;
+    if (role.is_emulated || size < 0) {
+        if (arch_emulate_to_return(&code, vaddr, is_return, rule) &&
+            !(rule->flags & RULE_TENTATIVE)) {
+            rule->flags = arch_follows_clone(&code, vaddr) && !is_return ? RULE_AFTER_CLONE : 0;
             return true;
         }
         if (role.flags & RULE_AFTER_CLONE) /* only the new thread never returns from it */
@@ -110,7 +113,7 @@ bool go_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule 
 
 static bool is_on_goroutine_stack(const struct walk *walk, const struct frame_state *frame)
 {
-    const struct go_snapshot *go = &walk->input->snapshot->go;
+    const struct runtime_stacks *go = &walk->input->snapshot->runtime_stacks;
     return frame_sp(frame) >= go->stack_start && frame_sp(frame) < go->stack_end;
 }
 
@@ -122,17 +125,16 @@ static bool returns_from(struct walk *walk, uint64_t return_addr, const char *pr
     if (!table)
         return false;
     uint64_t vaddr = return_addr - range->bias;
-    struct x86_instruction call;
+    struct call call;
     struct go_function function;
-    return code_call_before(&(struct code){ .binary = range->binary }, vaddr, &call) &&
-           call.operation == X86_CALL &&
-           gopclntab_find(table, vaddr + (uint64_t)call.offset, &function) &&
+    return arch_call_before(&(struct code){ .binary = range->binary }, vaddr, &call) &&
+           call.is_direct && gopclntab_find(table, call.target_addr, &function) &&
            strncmp(function.name, prefix, strlen(prefix)) == 0;
 }
 
 bool go_is_root(struct walk *walk, const struct frame_state *frame)
 {
-    const struct go_snapshot *go = &walk->input->snapshot->go;
+    const struct runtime_stacks *go = &walk->input->snapshot->runtime_stacks;
     if (!go_threads_are_readable(frame->range->binary) || is_on_goroutine_stack(walk, frame))
         return false;
     /* The scheduler never returns. morestack enters it when the goroutine is to be pre-empted. */
@@ -162,7 +164,8 @@ static bool step_out_of_c(struct walk *walk, const struct frame_state *callee,
         return false;
     /* A goroutine's stack can move, so a place on it is kept as a depth. */
     return step_from(walk, callee,
-                     goroutine ? walk->input->snapshot->go.stack_end - origin : origin, caller);
+                     goroutine ? walk->input->snapshot->runtime_stacks.stack_end - origin : origin,
+                     caller);
 }
 
 static bool step_out_of_callback(struct walk *walk, const struct frame_state *callee,
@@ -178,7 +181,7 @@ static bool step_to_saved_ip(struct walk *walk, uint64_t sp, struct frame_state 
     struct registers *registers = &caller->registers;
     *registers = (struct registers){ 0 };
     registers_set(registers, REGISTER_SP, sp);
-    registers_set(registers, REGISTER_IP, walk->input->snapshot->go.saved_ip);
+    registers_set(registers, REGISTER_IP, walk->input->snapshot->runtime_stacks.saved_ip);
     /* A new goroutine waits at its first instruction, so this is not always a return address. */
     registers->interrupted = !returns_from(walk, frame_ip(caller), "");
     return sp && walk_place(walk, caller);
@@ -186,7 +189,7 @@ static bool step_to_saved_ip(struct walk *walk, uint64_t sp, struct frame_state 
 
 bool go_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
 {
-    const struct go_snapshot *go = &walk->input->snapshot->go;
+    const struct runtime_stacks *go = &walk->input->snapshot->runtime_stacks;
     if (!go_threads_are_readable(callee->range->binary))
         return false;
     uint64_t sp = frame_sp(callee);

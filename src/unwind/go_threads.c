@@ -2,12 +2,14 @@
 #include "unwind/go_threads.h"
 
 #include <stddef.h>
+#include <stdlib.h>
 
+#include "arch/x86_64/decode.h"
 #include "base/alloc.h"
 #include "binary/gopclntab.h"
-#include "unwind/code.h"
+#include "unwind/stack_memory.h"
 
-#include "go_layout.h"
+#include "runtime/go/abi.h"
 
 enum {
     MAX_FUNCTION_BYTES = 4096,
@@ -22,7 +24,7 @@ static int64_t last_load(const struct binary *binary, const struct go_function *
     int64_t offset = -1;
     for (uint64_t vaddr = function->start_vaddr;
          vaddr < function->end_vaddr && vaddr - function->start_vaddr < MAX_FUNCTION_BYTES &&
-         code_decode(&code, vaddr, &instruction);
+         x86_decode_at(&code, vaddr, &instruction);
          vaddr += instruction.size)
         if (instruction.operation == X86_LOAD && instruction.target == target &&
             instruction.source == source)
@@ -49,13 +51,15 @@ static bool has_known_offsets(struct binary *binary)
                offsetof(struct go_g, saved_ip) - offsetof(struct go_g, saved_sp);
 }
 
+static const struct binary_key answer_key = { free };
+
 bool go_threads_are_readable(struct binary *binary)
 {
-    bool *answer = binary_attachment(binary, BINARY_SLOT_GO_THREADS);
+    bool *answer = binary_attachment(binary, &answer_key);
     if (!answer) {
         answer = alloc_one(bool);
         *answer = has_known_offsets(binary);
-        binary_attach(binary, BINARY_SLOT_GO_THREADS, answer, free);
+        binary_attach(binary, &answer_key, answer);
     }
     return *answer;
 }

@@ -7,8 +7,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/scope.h"
-#include "unwind/effort.h"
-#include "unwind/trace.h"
+#include "unwind/arch.h"
+#include "unwind/time_budget.h"
 
 enum {
     PAGE_BYTES = 4096,
@@ -104,9 +104,9 @@ static const struct rule *find_rule(struct walk *walk, const struct code *code,
         return NULL;
     if (!map_find(&page->rules, key)) {
         struct rule rule = { .kind = RULE_NONE };
-        struct x86_instruction call;
-        if (!is_return || code_call_before(code, frame_ip(frame), &call))
-            trace_to_return(code, frame_ip(frame), is_return, &rule);
+        struct call call;
+        if (!is_return || arch_call_before(code, frame_ip(frame), &call))
+            arch_emulate_to_return(code, frame_ip(frame), is_return, &rule);
         map_insert(&page->rules, key, NULL)->pointer = alloc_copy(&rule, sizeof(rule));
         walk->live_code->rule_count++;
     }
@@ -118,8 +118,8 @@ bool live_code_step(struct walk *walk, const struct frame_state *callee, struct 
     struct live_code *live = walk->live_code;
     if (!walk->input->memory.read)
         return false;
-    AUTO(effort_end) struct effort effort = effort_begin_on(&live->paid_until_ns);
-    if (!effort_is_allowed(&effort)) {
+    AUTO(time_budget_end) struct time_budget budget = time_budget_begin_on(&live->paid_until_ns);
+    if (!time_budget_is_allowed(&budget)) {
         walk->rules->refusals++;
         return false;
     }
@@ -130,10 +130,10 @@ bool live_code_step(struct walk *walk, const struct frame_state *callee, struct 
     if (!known || known->kind != RULE_OFFSETS)
         return false;
     const struct rule rule = *known;
-    struct x86_instruction call;
+    struct call call;
     /* An indirect jump is taken for a tail call only where the stack is as a call leaves it. */
     return walk_try_rule(walk, &rule, callee, caller) &&
            (!(rule.flags & RULE_TENTATIVE) || frame_sp(caller) % CALL_ALIGNMENT == 0) &&
-           (caller->range->is_jit ? code_call_before(&code, frame_ip(caller), &call)
+           (caller->range->is_jit ? arch_call_before(&code, frame_ip(caller), &call)
                                   : caller->range->binary != NULL);
 }

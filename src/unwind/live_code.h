@@ -8,7 +8,7 @@
 struct live_code {
     struct map pages;
     size_t rule_count;
-    int64_t paid_until_ns; /* see effort.h */
+    int64_t paid_until_ns; /* see time_budget.h */
 };
 
 void live_code_free(struct live_code *live);

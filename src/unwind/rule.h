@@ -1,7 +1,8 @@
 /* Says how to recover a caller's registers at one address. */
 #pragma once
 
-#include "unwind/machine.h"
+#include "unwind/registers.h"
+#include "unwind/stack_memory.h"
 
 enum rule_kind {
     RULE_NONE,
@@ -27,16 +28,16 @@ enum rule_flag {
     RULE_PLANTED = 2,    /* a return address that no call pushed: the frame is the address itself */
     RULE_INTERRUPTS = 4, /* the caller was interrupted, and made no call */
     RULE_IN_ENTRY = 8,   /* in the code at the file's entry point */
-    RULE_AFTER_CLONE = 16, /* a new thread starts here, with 0 in REGISTER_AX */
+    RULE_AFTER_CLONE = 16, /* a new thread starts here, with 0 in REGISTER_RESULT */
     RULE_TENTATIVE = 32,   /* a guess, such as that an indirect jump is a tail call */
     RULE_AFTER_INDIRECT_CALL = 64,
-    RULE_TRACED = 128, /* it comes from the instructions, not from a table */
+    RULE_EMULATED = 128, /* it comes from the instructions, not from a table */
 };
 
 enum {
     SAVED_UNCHANGED = 0,
     SAVED_LOST = INT16_MIN,
-    RETURN_ON_STACK = REGISTER_COUNT, /* in the word below the CFA */
+    RETURN_ON_STACK = REGISTER_COUNT, /* where the call pushed it */
 };
 
 /* The CFA, as DWARF calls it, is the caller's stack pointer. */
@@ -65,14 +66,7 @@ static inline struct rule rule_with_cfa(uint8_t cfa_register, int32_t cfa_offset
 
 static inline bool rule_is_from_table(const struct rule *rule)
 {
-    return rule->kind != RULE_NONE && !(rule->flags & RULE_TRACED);
-}
-
-/* For a frame of which only the saved frame pointer, below the return address, is known. */
-static inline void rule_save_only_frame_pointer(struct rule *rule)
-{
-    for (int i = 0; i < CALLEE_SAVED_COUNT; i++)
-        rule->saved[i] = callee_saved[i] == REGISTER_BP ? -2 * WORD_SIZE : SAVED_LOST;
+    return rule->kind != RULE_NONE && !(rule->flags & RULE_EMULATED);
 }
 
 static inline int16_t rule_saved_at(int64_t cfa_offset)
@@ -90,12 +84,12 @@ static inline bool rule_step(const struct rule *rule, const struct registers *ca
     cfa += (uint64_t)(int64_t)rule->cfa_offset;
     uint64_t *return_addr = &caller->values[REGISTER_IP];
     if (rule->return_register == RETURN_ON_STACK
-            ? !stack_read(stack, cfa - WORD_SIZE, return_addr)
+            ? !stack_read(stack, cfa - CALL_PUSH_SIZE, return_addr)
             : !registers_get(callee, rule->return_register, return_addr))
         return false;
 
-    uint32_t known = REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP);
-#pragma GCC unroll 6
+    uint64_t known = REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP);
+#pragma GCC unroll 16
     for (int i = 0; i < CALLEE_SAVED_COUNT; i++) {
         unsigned number = callee_saved[i];
         int64_t offset = rule->saved[i];

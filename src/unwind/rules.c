@@ -3,31 +3,29 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
+#include "unwind/arch.h"
 #include "unwind/cfi.h"
-#include "unwind/effort.h"
 #include "unwind/go.h"
-#include "unwind/trace.h"
+#include "unwind/time_budget.h"
 
 enum {
     FIRST_SET_COUNT = 1 << 10,
     MAX_SET_COUNT = 1 << 17, /* 8 MiB */
 };
 
-_Static_assert(sizeof(struct rule_set) == 64, "a set is a cache line");
-
 static struct rule rule_from_instructions(const struct code *code, uint64_t vaddr, bool is_return)
 {
     struct rule rule, framed;
     uint64_t setup_vaddr;
     bool is_proven =
-        trace_to_return(code, vaddr, is_return, &rule) && !(rule.flags & RULE_TENTATIVE);
-    if (!is_proven && code_find_frame_setup(code, vaddr, &setup_vaddr) &&
-        trace_from_start(code, setup_vaddr, vaddr, &framed))
+        arch_emulate_to_return(code, vaddr, is_return, &rule) && !(rule.flags & RULE_TENTATIVE);
+    if (!is_proven && arch_find_frame_setup(code, vaddr, &setup_vaddr) &&
+        arch_emulate_from_start(code, setup_vaddr, vaddr, &framed))
         rule = framed;
-    rule.flags |= RULE_TRACED;
-    if (code_is_in_entry(code, vaddr - is_return))
+    rule.flags |= RULE_EMULATED;
+    if (arch_is_in_entry(code, vaddr - is_return))
         rule.flags |= RULE_IN_ENTRY;
-    if (code_follows_clone(code, vaddr))
+    if (arch_follows_clone(code, vaddr))
         rule.flags |= RULE_AFTER_CLONE;
     return rule;
 }
@@ -35,19 +33,19 @@ static struct rule rule_from_instructions(const struct code *code, uint64_t vadd
 static struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule_query query)
 {
     const struct code code = { .binary = binary };
-    bool is_return = query == QUERY_RETURN || query == QUERY_TRACED_RETURN;
-    if (query >= QUERY_TRACED_INTERRUPTED)
+    bool is_return = query == QUERY_RETURN || query == QUERY_EMULATED_RETURN;
+    if (query >= QUERY_EMULATED_INTERRUPTED)
         return rule_from_instructions(&code, vaddr, is_return);
-    if (code_is_signal_return(&code, vaddr, is_return))
+    if (arch_is_signal_return(&code, vaddr, is_return))
         return (struct rule){ .kind = RULE_SIGNAL, .flags = RULE_PLANTED };
 
     struct rule rule;
     if (go_rule(binary, vaddr, is_return, &rule))
         return rule;
 
-    struct x86_instruction call;
-    bool follows_call = is_return && code_call_before(&code, vaddr, &call);
-    if (is_return && !follows_call && code_is_coroutine_return(&code, vaddr))
+    struct call call;
+    bool follows_call = is_return && arch_call_before(&code, vaddr, &call);
+    if (is_return && !follows_call && arch_is_coroutine_return(&code, vaddr))
         return (struct rule){ .kind = RULE_ROOT, .flags = RULE_PLANTED };
 
     /* A call may end its function, so look up the byte before a return address. */
@@ -63,7 +61,7 @@ static struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule
         if (!is_settled && cfi_add_debug_file(binary))
             return rule_compile(binary, vaddr, query);
     }
-    if (follows_call && call.operation == X86_CALL_INDIRECT)
+    if (follows_call && !call.is_direct)
         rule.flags |= RULE_AFTER_INDIRECT_CALL;
     return rule;
 }
@@ -71,7 +69,7 @@ static struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule
 static void allocate(struct rule_cache *cache, size_t set_count)
 {
     cache->set_count = set_count;
-    cache->sets = aligned_alloc(sizeof(*cache->sets), set_count * sizeof(*cache->sets));
+    cache->sets = aligned_alloc(_Alignof(struct rule_set), set_count * sizeof(*cache->sets));
     if (!cache->sets)
         alloc_fail();
     memset(cache->sets, 0, set_count * sizeof(*cache->sets));
@@ -118,9 +116,9 @@ static struct rule remember(struct rule_cache *cache, const struct binary *binar
 struct rule rule_cache_add(struct rule_cache *cache, struct binary *binary, uint64_t vaddr,
                            enum rule_query query)
 {
-    AUTO(effort_end) struct effort effort = effort_begin(binary);
-    cache->refusals += !effort_is_allowed(&effort);
-    if (!effort_is_allowed(&effort))
+    AUTO(time_budget_end) struct time_budget budget = time_budget_begin(binary);
+    cache->refusals += !time_budget_is_allowed(&budget);
+    if (!time_budget_is_allowed(&budget))
         return (struct rule){ .flags = RULE_BAD_RETURN };
     return remember(cache, binary, vaddr * QUERY_COUNT + query, rule_compile(binary, vaddr, query));
 }
@@ -133,10 +131,10 @@ struct rule rule_cache_find_from_start(struct rule_cache *cache, struct binary *
     if (known)
         return *known;
     struct rule rule = { .kind = RULE_NONE };
-    AUTO(effort_end) struct effort effort = effort_begin(binary);
-    cache->refusals += !effort_is_allowed(&effort);
-    if (!effort_is_allowed(&effort))
+    AUTO(time_budget_end) struct time_budget budget = time_budget_begin(binary);
+    cache->refusals += !time_budget_is_allowed(&budget);
+    if (!time_budget_is_allowed(&budget))
         return rule;
-    trace_from_start(&(struct code){ .binary = binary }, start_vaddr, vaddr, &rule);
+    arch_emulate_from_start(&(struct code){ .binary = binary }, start_vaddr, vaddr, &rule);
     return remember(cache, binary, key, rule);
 }

@@ -5,10 +5,10 @@
 #include "unwind/rule.h"
 
 enum rule_query {
-    QUERY_INTERRUPTED,        /* the address is the next instruction to run */
-    QUERY_RETURN,             /* it is a return address */
-    QUERY_TRACED_INTERRUPTED, /* these two ask the instructions, where the tables led nowhere */
-    QUERY_TRACED_RETURN,
+    QUERY_INTERRUPTED,          /* the address is the next instruction to run */
+    QUERY_RETURN,               /* it is a return address */
+    QUERY_EMULATED_INTERRUPTED, /* these two ask the instructions, where the tables led nowhere */
+    QUERY_EMULATED_RETURN,
     QUERY_COUNT,
 };
 
@@ -21,7 +21,7 @@ struct cached_rule {
 /* Fills a cache line. The newer rule comes first. */
 struct rule_set {
     struct cached_rule ways[2];
-};
+} __attribute__((aligned(64)));
 
 /* One table serves all files. It grows to a bound, and from then on new rules evict old ones. */
 struct rule_cache {

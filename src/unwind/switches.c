@@ -4,17 +4,15 @@
 #include <dwarf.h>
 
 #include "base/scope.h"
+#include "unwind/arch.h"
 #include "unwind/cfi.h"
-#include "unwind/code.h"
-#include "unwind/effort.h"
-#include "unwind/trace.h"
+#include "unwind/time_budget.h"
 
 enum {
     MAX_MARKED_FUNCTIONS = 32,
     MAX_MARKED_FUNCTION_SIZE = 4096,
     MAX_TRIED_CALLS = 128,
     MAX_SEARCHED_CODE_SIZE = 16 << 20,
-    STACK_MOVE_SIZE = 3, /* of a move from a register to the stack pointer */
 };
 
 static bool add_offset(int32_t *sum, int64_t offset)
@@ -46,7 +44,8 @@ static bool read_cfa(struct binary *binary, uint64_t return_vaddr, struct stack_
     struct cfi_row row;
     struct rule rule;
     if (!cfi_find_row(binary, return_vaddr - 1, &row)) {
-        if (!trace_to_return(&(struct code){ .binary = binary }, return_vaddr, true, &rule) ||
+        if (!arch_emulate_to_return(&(struct code){ .binary = binary }, return_vaddr, true,
+                                    &rule) ||
             rule.kind != RULE_OFFSETS)
             return false;
         row.cfa = (struct location){ LOCATION_IS_REGISTER, rule.cfa_register, rule.cfa_offset };
@@ -70,27 +69,17 @@ static bool read_site(const struct binary *binary, uint64_t return_vaddr,
 
 static bool describe_call(struct binary *binary, uint64_t return_vaddr, struct stack_switch *found)
 {
-    AUTO(effort_end) struct effort effort = effort_begin(binary);
-    struct x86_instruction call;
+    AUTO(time_budget_end) struct time_budget budget = time_budget_begin(binary);
+    struct call call;
     *found = (struct stack_switch){ 0 };
-    if (!effort_is_allowed(&effort) ||
-        !code_call_before(&(struct code){ .binary = binary }, return_vaddr, &call) ||
+    if (!time_budget_is_allowed(&budget) ||
+        !arch_call_before(&(struct code){ .binary = binary }, return_vaddr, &call) ||
         !read_cfa(binary, return_vaddr, found) || found->base_register >= REGISTER_IP)
         return false;
     bool survives_call = found->base_register == REGISTER_SP
-                             ? found->load_count
-                             : REGISTER_BIT(found->base_register) & CALLEE_SAVED_REGISTERS;
+                             ? found->load_count > 0
+                             : (REGISTER_BIT(found->base_register) & CALLEE_SAVED_REGISTERS) != 0;
     return survives_call && read_site(binary, return_vaddr, found);
-}
-
-/* Whether the code takes its stack pointer back from that register. */
-static bool restores_sp(struct cursor code, uint8_t *source)
-{
-    struct x86_instruction move;
-    if (!x86_decode(code, &move) || move.operation != X86_MOVE || move.size != STACK_MOVE_SIZE)
-        return false;
-    *source = move.source;
-    return move.target == REGISTER_SP && move.source != REGISTER_BP;
 }
 
 /* A compiler that switches stacks in line ends each such call with the same instruction. */
@@ -99,7 +88,7 @@ static bool is_same_inlined(const struct stack_switch *a, const struct stack_swi
     uint8_t source;
     return !a->load_count && !b->load_count && a->base_register == b->base_register &&
            memcmp(&a->code, &b->code, STACK_MOVE_SIZE) == 0 &&
-           restores_sp(cursor_over(&a->code, sizeof(a->code)), &source) &&
+           arch_restores_sp(cursor_over(&a->code, sizeof(a->code)), &source) &&
            source == a->base_register;
 }
 
@@ -140,7 +129,7 @@ bool switches_add_signal(struct program_switches *program, const struct binary *
     struct stack_switch found = { .base_register = REGISTER_SP,
                                   .load_count = 1,
                                   .load_offsets = { SIGNAL_SP_OFFSET } };
-    return code_is_signal_return(&(struct code){ .binary = binary }, vaddr, true) &&
+    return arch_is_signal_return(&(struct code){ .binary = binary }, vaddr, true) &&
            read_site(binary, vaddr, &found) && add(program, &found);
 }
 
@@ -149,13 +138,10 @@ static bool add_calls_within(struct program_switches *program, struct binary *bi
 {
     const struct code code = { .binary = binary };
     bool added = false;
-    struct x86_instruction instruction;
+    bool is_call;
     for (uint64_t vaddr = range.start_vaddr; vaddr < range.end_vaddr &&
                                              vaddr - range.start_vaddr < MAX_MARKED_FUNCTION_SIZE &&
-                                             code_decode(&code, vaddr, &instruction);) {
-        vaddr += instruction.size;
-        bool is_call =
-            instruction.operation == X86_CALL || instruction.operation == X86_CALL_INDIRECT;
+                                             arch_skip_instruction(&code, &vaddr, &is_call);) {
         if (is_call && (*tries_left)-- > 0)
             added |= switches_add_call(program, binary, vaddr);
     }
@@ -167,13 +153,14 @@ static void add_inlined(struct program_switches *program, struct binary *binary)
 {
     uint64_t vaddr = 0;
     struct cursor text = binary_section(binary, ".text", &vaddr);
-    size_t size = text.left < MAX_SEARCHED_CODE_SIZE ? text.left : MAX_SEARCHED_CODE_SIZE;
+    if (text.left > MAX_SEARCHED_CODE_SIZE)
+        text = cursor_take(&text, MAX_SEARCHED_CODE_SIZE);
     int tries_left = MAX_TRIED_CALLS;
-    for (size_t i = 0; i + STACK_MOVE_SIZE <= size && tries_left && !program->has_inlined; i++) {
-        uint8_t source;
-        if (text.next[i + 1] == 0x89 && (text.next[i + 2] & 0xc7) == 0xc4 && /* mov to esp or rsp */
-            restores_sp(cursor_at(text, i), &source) &&
-            REGISTER_BIT(source) & CALLEE_SAVED_REGISTERS) {
+    uint8_t source;
+    for (size_t i = 0; tries_left && !program->has_inlined &&
+                       (i = arch_find_sp_restore(text, i, &source)) < text.left;
+         i++) {
+        if (REGISTER_BIT(source) & CALLEE_SAVED_REGISTERS) {
             tries_left--;
             switches_add_call(program, binary, vaddr + i);
         }

@@ -3,11 +3,12 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
+#include "unwind/arch.h"
 #include "unwind/cfi.h"
-#include "unwind/effort.h"
-#include "unwind/fallback.h"
 #include "unwind/go.h"
+#include "unwind/guesses.h"
 #include "unwind/live_code.h"
+#include "unwind/time_budget.h"
 #include "unwind/uprobes.h"
 
 enum {
@@ -37,22 +38,15 @@ void unwinder_free(struct unwinder *unwinder)
         return;
     rule_cache_free(&unwinder->rules);
     live_code_free(&unwinder->live_code);
-    vec_free(&unwinder->unprobed.runs);
+    vec_free(&unwinder->unprobed.chunks);
     free(unwinder);
 }
 
 static bool step_out_of_signal(struct walk *walk, const struct frame_state *callee,
                                struct frame_state *caller)
 {
-    static const uint8_t order[REGISTER_COUNT] = {
-        REGISTER_R8,  REGISTER_R9,  REGISTER_R10, REGISTER_R11, REGISTER_R12, REGISTER_R13,
-        REGISTER_R14, REGISTER_R15, REGISTER_DI,  REGISTER_SI,  REGISTER_BP,  REGISTER_BX,
-        REGISTER_DX,  REGISTER_AX,  REGISTER_CX,  REGISTER_SP,  REGISTER_IP,
-    };
-    uint64_t addr = frame_sp(callee) + SIGNAL_REGISTERS_OFFSET;
-    for (int i = 0; i < REGISTER_COUNT; i++, addr += WORD_SIZE)
-        if (!stack_read(&walk->stack, addr, &caller->registers.values[order[i]]))
-            return false;
+    if (!arch_read_signal_frame(&walk->stack, frame_sp(callee), caller->registers.values))
+        return false;
     caller->registers.known = ALL_REGISTERS;
     caller->registers.interrupted = true;
     return walk_place(walk, caller);
@@ -61,10 +55,10 @@ static bool step_out_of_signal(struct walk *walk, const struct frame_state *call
 static bool run_expressions(struct walk *walk, const struct frame_state *callee,
                             struct frame_state *caller)
 {
-    AUTO(effort_end) struct effort effort = effort_begin(callee->range->binary);
-    walk->rules->refusals += !effort_is_allowed(&effort);
+    AUTO(time_budget_end) struct time_budget budget = time_budget_begin(callee->range->binary);
+    walk->rules->refusals += !time_budget_is_allowed(&budget);
     uint64_t vaddr = frame_ip(callee) - callee->range->bias - !callee->registers.interrupted;
-    return effort_is_allowed(&effort) &&
+    return time_budget_is_allowed(&budget) &&
            cfi_step(callee->range, vaddr, &callee->registers, &walk->stack, &caller->registers);
 }
 
@@ -90,15 +84,15 @@ static bool is_root(struct walk *walk, const struct frame_state *frame)
     if (rule->kind >= RULE_GO_SYSTEM_STACK)
         return go_is_root(walk, frame);
     uint64_t depth = walk->input->snapshot->first_stack_top - frame_sp(frame);
-    if (rule->flags & RULE_IN_ENTRY && depth + WORD_SIZE <= MAX_ENTRY_FRAME_SIZE)
+    if (rule->flags & RULE_IN_ENTRY && depth + CALL_PUSH_SIZE <= MAX_ENTRY_FRAME_SIZE)
         return true;
     /* An entry point written in C has an ordinary rule, whose return address would be argc. */
-    if (rule->cfa_register == REGISTER_SP && depth + WORD_SIZE == (uint64_t)rule->cfa_offset)
+    if (rule->cfa_register == REGISTER_SP && depth + CALL_PUSH_SIZE == (uint64_t)rule->cfa_offset)
         return true;
     uint64_t result;
     return rule->flags & RULE_AFTER_CLONE &&
            (!frame->registers.interrupted ||
-            (registers_get(&frame->registers, REGISTER_AX, &result) && result == 0));
+            (registers_get(&frame->registers, REGISTER_RESULT, &result) && result == 0));
 }
 
 /*
@@ -108,7 +102,7 @@ static bool is_root(struct walk *walk, const struct frame_state *frame)
 static bool begins_coroutine(struct walk *walk, const struct frame_state *frame)
 {
     const struct user_snapshot *snapshot = walk->input->snapshot;
-    if (snapshot->thread_stack_top || snapshot->go.system_sp ||
+    if (snapshot->thread_stack_top || snapshot->runtime_stacks.system_sp ||
         snapshot->first_stack_top - frame_sp(frame) < MAX_FIRST_STACK_SIZE)
         return false;
     struct registers caller;
@@ -136,7 +130,7 @@ static bool misses_other_stack(struct walk *walk, const struct frame_state *call
 {
     const struct user_snapshot *snapshot = walk->input->snapshot;
     uint64_t sp = frame_sp(callee), addr = walk->stack.missed_addr, word;
-    if (snapshot->flags & SNAPSHOT_RING_FULL || snapshot->go.system_sp)
+    if (snapshot->flags & SNAPSHOT_RING_FULL || snapshot->runtime_stacks.system_sp)
         return false;
     /* A signal's handler ran on a stack that the kernel no longer knows of. */
     if (callee->registers.interrupted && !stack_read(&walk->stack, sp, &word) &&
@@ -181,7 +175,7 @@ static enum stack_end step(struct walk *walk, const struct frame_state *callee,
         return why_bytes_are_missing(walk->input->snapshot);
     else if (rule_is_from_table(&callee->rule))
         end = caller->range ? STACK_BAD_UNWIND_INFO : STACK_NO_MAPPING;
-    if (fallback_step(walk, callee, caller))
+    if (guesses_step(walk, callee, caller))
         return STACK_WHOLE;
     /* Where nothing was left out of the copy, a pointer that leads outside it is no frame pointer.
      */
@@ -252,23 +246,6 @@ static enum stack_end walk_callers(struct walk *walk, struct frame_state from,
     return STACK_WHOLE;
 }
 
-/*
- * To land an exception, the runtime overwrites its own return address with that of the frame where
- * it lands, and only then drops the frames between. The word that it copied marks the place.
- */
-static bool skip_to_landing_frame(struct walk *walk, struct frame_state *frame)
-{
-    uint64_t word;
-    for (uint64_t slot = frame_sp(frame); stack_read(&walk->stack, slot, &word);
-         slot += WORD_SIZE) {
-        if (word == frame_ip(frame)) {
-            frame->registers.values[REGISTER_SP] = slot + WORD_SIZE;
-            return true;
-        }
-    }
-    return false;
-}
-
 /* A stack that is cut by a limit is sound as far as it goes. */
 static bool went_astray(enum stack_end end)
 {
@@ -281,7 +258,7 @@ static enum stack_end walk_to_root(struct walk *walk, const struct frame_state *
     struct landmarks marks;
     marks.sure_len = marks.throw_len = 0;
     enum stack_end end = walk_callers(walk, *leaf, frames, &marks);
-    if (went_astray(end) && marks.throw_len && skip_to_landing_frame(walk, &marks.throw_caller)) {
+    if (went_astray(end) && marks.throw_len && arch_find_landing_frame(walk, &marks.throw_caller)) {
         frames->len = marks.throw_len;
         if (!marks.sure_len || marks.sure_len > marks.throw_len)
             marks.sure_len = marks.throw_len;
@@ -303,11 +280,11 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_inpu
 {
     struct walk walk = {
         .input = input,
-        .stack = { .runs = input->runs, .run_count = input->run_count },
+        .stack = { .chunks = input->chunks, .chunk_count = input->chunk_count },
         .rules = &unwinder->rules,
         .jit_memo = &unwinder->jit_memo,
         .live_code = &unwinder->live_code,
-        .go_system_sp = input->snapshot->go.system_sp,
+        .go_system_sp = input->snapshot->runtime_stacks.system_sp,
     };
     if (input->uprobes && !(input->snapshot->flags & SNAPSHOT_32_BIT)) {
         uprobes_undo(&unwinder->unprobed, &walk);

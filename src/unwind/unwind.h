@@ -32,9 +32,9 @@ struct code_map {
     const void *context;
 };
 
-/* Stack bytes that BPF copied. A sample has one run for each stack, or more where pages were
+/* Stack bytes that BPF copied. A sample has one chunk for each stack, or more where pages were
  * absent. */
-struct stack_bytes {
+struct stack_chunk {
     uint64_t start_addr;
     const uint8_t *bytes;
     size_t size;
@@ -51,7 +51,7 @@ struct runtime_step {
     void *context;
 };
 
-typedef VEC(struct stack_bytes) vec_stack_bytes;
+typedef VEC(struct stack_chunk) vec_stack_chunk;
 
 /* Reads the sampled process as it is now, which is after the sample. */
 struct live_memory {
@@ -62,8 +62,8 @@ struct live_memory {
 
 struct unwind_input {
     const struct user_snapshot *snapshot;
-    const struct stack_bytes *runs;
-    size_t run_count;
+    const struct stack_chunk *chunks;
+    size_t chunk_count;
     struct code_map code;
     struct runtime_step runtime;
     struct live_memory memory;

@@ -7,7 +7,7 @@
 struct unprobed {
     struct user_snapshot snapshot;
     struct unwind_input input;
-    vec_stack_bytes runs;
+    vec_stack_chunk chunks;
     uint64_t stepped_return_addr;
 };
 
@@ -15,3 +15,8 @@ struct unprobed {
 void uprobes_undo(struct unprobed *unprobed, struct walk *walk);
 
 bool uprobes_is_return_trampoline(struct walk *walk, uint64_t addr);
+/* NULL if no uretprobe has replaced the word at `slot`. */
+const struct hijacked_return *uprobes_find_hijacked(const struct uprobe_state *state,
+                                                    uint64_t slot);
+/* Splits the chunks around a word. `word` must outlive them. */
+void uprobes_replace_word(struct unprobed *unprobed, uint64_t addr, const void *word);

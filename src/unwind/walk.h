@@ -81,3 +81,12 @@ static inline bool walk_try_rule(struct walk *walk, const struct rule *rule,
     return rule_step(rule, &callee->registers, &walk->stack, &caller->registers) &&
            walk_place(walk, caller);
 }
+
+/* Whether the word at `slot` could be a return address. If so, `found` is placed there. */
+static inline bool walk_holds_return_address(struct walk *walk, uint64_t slot,
+                                             struct frame_state *found)
+{
+    found->registers.interrupted = false;
+    return stack_read(&walk->stack, slot, &found->registers.values[REGISTER_IP]) &&
+           walk_place(walk, found);
+}

@@ -19,7 +19,7 @@ static inline bool read_snapshot(struct cursor *in, struct user_snapshot *snapsh
     if (in->failed)
         return false;
     snapshot->registers[REGISTER_SP] = STACK_START + snapshot->registers[REGISTER_SP] % size;
-    snapshot->registers[REGISTER_BP] = STACK_START + snapshot->registers[REGISTER_BP] % size;
+    snapshot->registers[REGISTER_FP] = STACK_START + snapshot->registers[REGISTER_FP] % size;
     return true;
 }
 
@@ -46,16 +46,16 @@ static inline void walk(struct binary *binary, const struct user_snapshot *snaps
           .uprobe_page = snapshot->program_key % 3 },
     };
     size_t half = stack.left / 2;
-    const struct stack_bytes runs[] = { { STACK_START, stack.next, half },
-                                        { STACK_START + half, stack.next + half,
-                                          stack.left - half } };
+    const struct stack_chunk chunks[] = { { STACK_START, stack.next, half },
+                                          { STACK_START + half, stack.next + half,
+                                            stack.left - half } };
     struct uprobe_state uprobes = { 0 };
     struct cursor rest = stack;
     cursor_read(&rest, &uprobes, sizeof(uprobes));
     uprobes.return_count %= MAX_HIJACKED_RETURNS + 1;
     const struct unwind_input input = { snapshot,
-                                        runs,
-                                        ARRAY_LEN(runs),
+                                        chunks,
+                                        ARRAY_LEN(chunks),
                                         { ranges, ARRAY_LEN(ranges) },
                                         .memory = { read_generated_code, &stack, INT64_MAX },
                                         .uprobes = rest.failed ? NULL : &uprobes };

@@ -33,8 +33,8 @@ static void check(const char *code, const char *depths, size_t padding)
         struct python_generated generated = { .frames = &frames };
         struct unwind_input input = {
             .snapshot = &snapshot,
-            .runs = &(struct stack_bytes){ STACK_ADDR, (const uint8_t *)stack, sizeof(stack) },
-            .run_count = 1,
+            .chunks = &(struct stack_chunk){ STACK_ADDR, (const uint8_t *)stack, sizeof(stack) },
+            .chunk_count = 1,
             .code = { ranges, ARRAY_LEN(ranges) },
             .runtime = { python_generated_step, &generated },
         };

@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "binary/stubs.h"
+#include "symbols/stubs.h"
 #include "symbols/symbolizer.h"
 
 static const struct symbol_options options = { .inlines = true, .lines = true };

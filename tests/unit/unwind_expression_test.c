@@ -8,8 +8,8 @@ static const uint64_t words[] = { 0x1122334455667788, 42 };
 
 static bool evaluate(const uint8_t *bytes, size_t size, uint64_t *result)
 {
-    const struct stack_bytes run = { 0x7000, (const uint8_t *)words, sizeof(words) };
-    struct stack_memory stack = { .runs = &run, .run_count = 1 };
+    const struct stack_chunk chunk = { 0x7000, (const uint8_t *)words, sizeof(words) };
+    struct stack_memory stack = { .chunks = &chunk, .chunk_count = 1 };
     struct registers registers = { 0 };
     registers_set(&registers, REGISTER_SP, 0x7000);
     registers_set(&registers, REGISTER_IP, 0x102b);

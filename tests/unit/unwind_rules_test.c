@@ -6,10 +6,11 @@
 #include <elfutils/libdw.h>
 #include <fcntl.h>
 
+#include "arch/x86_64/decode.h"
 #include "base/scope.h"
+#include "unwind/arch.h"
 #include "unwind/cfi.h"
 #include "unwind/cfi_row.h"
-#include "unwind/trace.h"
 
 struct library {
     struct binary *binary;
@@ -55,9 +56,9 @@ static void instructions_fill_each_function_exactly(void **state)
     vec_for_each(function, &library->functions) {
         /* The entry of the signal trampoline starts a byte early. */
         uint64_t vaddr = function->start_vaddr;
-        vaddr += code_is_signal_return(&code, vaddr + 1, true);
+        vaddr += arch_is_signal_return(&code, vaddr + 1, true);
         struct x86_instruction instruction;
-        while (vaddr < function->end_vaddr && code_decode(&code, vaddr, &instruction))
+        while (vaddr < function->end_vaddr && x86_decode_at(&code, vaddr, &instruction))
             vaddr += instruction.size;
         assert_int_equal(vaddr, function->end_vaddr);
     }
@@ -116,7 +117,7 @@ static void judge(struct score *score, bool found, const struct rule *rule,
 }
 
 /* Some hand-written entries are themselves wrong, so a few differences are allowed. */
-static void traced_rules_agree_with_the_compiler(void **state)
+static void emulated_rules_agree_with_the_compiler(void **state)
 {
     const struct library *library = *state;
     const struct code code = { .binary = library->binary };
@@ -132,14 +133,14 @@ static void traced_rules_agree_with_the_compiler(void **state)
         for (uint64_t vaddr = function->start_vaddr; vaddr < function->end_vaddr;
              vaddr += instruction.size) {
             bool after_call = instruction.operation == X86_CALL;
-            assert_true(code_decode(&code, vaddr, &instruction));
+            assert_true(x86_decode_at(&code, vaddr, &instruction));
             if (index++ % 61 || instruction.operation == X86_PADDING ||
                 !cfi_rule(library->binary, vaddr - after_call, &truth) ||
                 truth.cfa_register != REGISTER_SP)
                 continue;
-            judge(&forward, trace_to_return(&code, vaddr, after_call, &rule), &rule, &truth);
-            judge(&from_start, trace_from_start(&code, function->start_vaddr, vaddr, &rule), &rule,
-                  &truth);
+            judge(&forward, arch_emulate_to_return(&code, vaddr, after_call, &rule), &rule, &truth);
+            judge(&from_start, arch_emulate_from_start(&code, function->start_vaddr, vaddr, &rule),
+                  &rule, &truth);
         }
     }
     print_message("to the return: %zu right and %zu wrong of %zu; from the start: %zu and %zu\n",
@@ -187,7 +188,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(instructions_fill_each_function_exactly),
         cmocka_unit_test(rows_agree_with_libdw),
-        cmocka_unit_test(traced_rules_agree_with_the_compiler),
+        cmocka_unit_test(emulated_rules_agree_with_the_compiler),
         cmocka_unit_test(a_huge_register_number_costs_nothing),
         cmocka_unit_test(broken_entries_give_no_row),
     };

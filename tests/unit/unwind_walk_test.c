@@ -4,7 +4,7 @@
 #include <elf.h>
 
 #include "base/alloc.h"
-#include "unwind/effort.h"
+#include "unwind/time_budget.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -103,12 +103,12 @@ static enum stack_end walk(uint64_t ip, int sp_word)
 {
     world.snapshot.registers[REGISTER_IP] = ip;
     world.snapshot.registers[REGISTER_SP] = STACK + sp_word * 8;
-    /* Two runs that meet within a word. */
+    /* Two chunks that meet within a word. */
     const uint8_t *bytes = (const uint8_t *)world.words;
     size_t size = world.copied_words * 8;
-    const struct stack_bytes runs[] = { { STACK, bytes, size - 3 },
-                                        { STACK + size - 3, bytes + size - 3, 3 } };
-    const struct unwind_input input = { &world.snapshot, runs, 2, { world.ranges, 2 } };
+    const struct stack_chunk chunks[] = { { STACK, bytes, size - 3 },
+                                          { STACK + size - 3, bytes + size - 3, 3 } };
+    const struct unwind_input input = { &world.snapshot, chunks, 2, { world.ranges, 2 } };
     return unwinder_walk(world.unwinder, &input, &world.frames);
 }
 
@@ -204,7 +204,7 @@ static void each_end_has_its_reason(void **state)
 static void a_spent_budget_is_not_blamed_on_the_tables(void **state)
 {
     assert_called_by_main(LEAF, 61);
-    *effort_begin(world.ranges[0].binary).paid_until_ns = INT64_MAX;
+    *time_budget_begin(world.ranges[0].binary).paid_until_ns = INT64_MAX;
     assert_int_equal(walk(LEAF + 1, 60), STACK_OVER_BUDGET);
     assert_frames(LEAF + 1);
     world.words[61] = IN_MAIN + 1;

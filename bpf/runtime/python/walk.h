@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "arch/x86_64/arch.h"
 #include "capture.h"
 #include "runtime/python/abi.h"
-#include "x86_64.h"
 
 enum {
     PYTHON_RAW_SIZE = 512,

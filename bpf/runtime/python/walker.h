@@ -268,7 +268,7 @@ static __always_inline bool send_python_stack(struct capture *capture, struct ta
     walk->pid = id->pid;
     walk->tid = id->tid;
     walk->process_start_ns = id->start_ns;
-    walk->thread_id = thread_pointer(task);
+    walk->thread_id = pthread_of(task);
     walk->salt = id->first_stack_top;
     if (run_step(capture, py_find_interpreter))
         return true;

@@ -8,6 +8,8 @@
 #include "base/map.h"
 #include "base/scope.h"
 
+#include "arch_abi.h"
+
 enum {
     MAX_DATA_SIZE = 64 << 20,
     MAX_NAME_SIZE = 64,
@@ -62,7 +64,7 @@ static void relocate(const struct binary *binary, uint64_t vaddr, uint8_t *data,
         Elf64_Rela entry;
         cursor_read(&in, &entry, sizeof(entry));
         uint64_t offset = entry.r_offset - vaddr;
-        if (ELF64_R_TYPE(entry.r_info) == R_X86_64_RELATIVE && offset < size &&
+        if (ELF64_R_TYPE(entry.r_info) == ARCH_RELATIVE_RELOCATION && offset < size &&
             size - offset >= sizeof(entry.r_addend))
             memcpy(data + offset, &entry.r_addend, sizeof(entry.r_addend));
     }

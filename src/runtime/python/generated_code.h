@@ -1,4 +1,4 @@
-/* Unwinds the x86-64 code that CPython generates: the trampolines of -X perf, and its JIT's. */
+/* Unwinds the code that CPython generates: the trampolines of -X perf, and its JIT's. */
 #pragma once
 
 #include "runtime/python/abi.h"

@@ -229,14 +229,16 @@ static void release(void *data)
     free(interpreter);
 }
 
+static const struct binary_key interpreter_key = { release };
+
 struct interpreter *interpreter_of(struct binary *binary)
 {
-    void *known = binary_attachment(binary, BINARY_SLOT_PYTHON);
+    void *known = binary_attachment(binary, &interpreter_key);
     if (!known) {
         known = recognise(binary);
         if (!known)
             known = &not_an_interpreter;
-        binary_attach(binary, BINARY_SLOT_PYTHON, known, release);
+        binary_attach(binary, &interpreter_key, known);
     }
     return known == &not_an_interpreter ? NULL : known;
 }

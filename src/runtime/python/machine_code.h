@@ -1,4 +1,4 @@
-/* Reads from an interpreter's x86-64 code what a stripped file has no symbols for. */
+/* Reads from an interpreter's machine code what a stripped file has no symbols for. */
 #pragma once
 
 #include "base/vec.h"
@@ -13,5 +13,5 @@ void python_find_data_references(const struct binary *binary, struct python_symb
 void python_find_cold_part(struct binary *binary, struct python_symbol function,
                            struct fde_range *cold);
 
-/* Whether the code starts with `push %rbp; mov %rsp, %rbp`, after at most an endbr64. */
+/* Whether the code starts by saving and setting the frame pointer. */
 bool python_sets_frame_pointer(const struct binary *binary, uint64_t vaddr);

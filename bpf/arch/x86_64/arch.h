@@ -1,19 +1,15 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* What the BPF side knows of x86-64. */
+/* What the BPF side knows of x86-64. Every architecture defines these names. */
 #pragma once
 
-#include "maps.h"
+#include "capture.h"
 
 enum {
-    /* Those that a call may change, a bit for each enum user_register. */
-    SCRATCH_REGISTERS = 1 << REGISTER_AX | 1 << REGISTER_DX | 1 << REGISTER_CX | 1 << REGISTER_SI |
-                        1 << REGISTER_DI | 1 << REGISTER_R8 | 1 << REGISTER_R9 | 1 << REGISTER_R10 |
-                        1 << REGISTER_R11,
     PAGE_SIZE = 4096,
-    RED_ZONE_SIZE = 128,
-    USER_CODE_SEGMENT_32 = 0x23,
     BREAKPOINT = 0xcc,
 };
+
+typedef __u8 breakpoint_code; /* as wide as that instruction */
 
 static __always_inline bool is_kernel_addr(__u64 addr)
 {
@@ -35,6 +31,20 @@ static __always_inline bool ends_in_call(__u64 code)
            (code >> 16 & mask) == indirect;
 }
 
+/* Within glibc's private struct pthread. */
+enum {
+    PTHREAD_CLEANUP_BUFFER = 0x300, /* the outermost lies in start_thread's frame */
+    PTHREAD_SEARCH_START = 0x600,   /* the stack's address and size move between releases */
+};
+
+struct pthread_header {
+    __u64 tcb, dtv, self, unused[3], pointer_guard;
+};
+
+struct cleanup_buffer {
+    __u64 registers[6], mangled_sp, mangled_ip, mask_was_saved, previous;
+};
+
 /* Undoes what glibc does to the pointers in a jmp_buf. */
 static __always_inline __u64 glibc_demangle(__u64 pointer, __u64 guard)
 {
@@ -44,6 +54,22 @@ static __always_inline __u64 glibc_demangle(__u64 pointer, __u64 guard)
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
     return task->thread.fsbase;
+}
+
+/* What pthread_self returns: the address of the struct pthread, below which the stack lies. */
+static __always_inline __u64 pthread_of(struct task_struct *task)
+{
+    return thread_pointer(task);
+}
+
+static __always_inline __u64 tick_ip(const struct bpf_perf_event_data *tick)
+{
+    return tick->regs.ip;
+}
+
+static __always_inline __u64 tick_sp(const struct bpf_perf_event_data *tick)
+{
+    return tick->regs.sp;
 }
 
 /* The task's saved user registers lie at the top of its kernel stack; interrupts have a stack of
@@ -77,11 +103,12 @@ static __always_inline void read_user_registers(struct task_struct *task,
     registers[REGISTER_R15] = saved->r15;
     registers[REGISTER_IP] = saved->ip;
 
+    const __u16 user_code_segment_32 = 0x23;
     /* The verifier of newer kernels refuses a direct load of this member, which became a union. */
     __u16 code_segment = 0;
     bpf_probe_read_kernel(&code_segment, sizeof(code_segment),
                           (void *)saved + offsetof(struct pt_regs, cs));
-    user->flags = code_segment == USER_CODE_SEGMENT_32 ? SNAPSHOT_32_BIT : 0;
+    user->flags = code_segment == user_code_segment_32 ? SNAPSHOT_32_BIT : 0;
     /* The syscall instruction leaves its return address in cx. */
     if ((__s64)saved->orig_ax >= 0 && saved->cx == saved->ip)
         user->flags |= SNAPSHOT_IN_SYSCALL;
@@ -91,4 +118,34 @@ static __always_inline void read_user_registers(struct task_struct *task,
 static __always_inline __u64 address_space_id(struct mm_struct *mm)
 {
     return mm->context.ctx_id;
+}
+
+/*
+ * A signal frame is sought downwards from the top of its stack. It lies below the saved vector
+ * registers, whose size varies, and points to them. Their address stands for the frame here.
+ */
+enum {
+    SIGNAL_FRAME_STRIDE = 64,
+    SIGNAL_FRAME_ROUNDS = 14, /* squared, they cover over 12 KiB; AMX needs 11 */
+};
+
+static __always_inline __u64 highest_signal_frame(__u64 stack_top)
+{
+    const __u64 min_vector_state_size = 512;
+    return (stack_top - min_vector_state_size) & -(__u64)SIGNAL_FRAME_STRIDE;
+}
+
+/* Reads the interrupted stack and frame pointers, if a frame is at `addr`. */
+static __always_inline bool read_signal_frame(const struct capture *capture, __u64 addr, __u64 *sp,
+                                              __u64 *fp)
+{
+    const __u64 pointer_distance = 224, sp_distance = 288, fp_distance = 328;
+    __u64 pointer;
+    if (read_user(capture, &pointer, sizeof(pointer), addr - pointer_distance))
+        pointer = 0;
+    if (pointer != addr)
+        return false;
+    read_user(capture, sp, sizeof(*sp), addr - sp_distance);
+    read_user(capture, fp, sizeof(*fp), addr - fp_distance);
+    return true;
 }

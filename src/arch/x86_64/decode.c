@@ -1,5 +1,7 @@
 /* Follows the opcode maps in volume 2 of Intel's manual, with a letter for each opcode. */
-#include "unwind/x86.h"
+#include "arch/x86_64/decode.h"
+
+#include "base/vec.h"
 
 /*
  * What follows an opcode: nothing (.), ModRM (m), 1, 2, 3, 4 or 8 bytes, an immediate of up to 4

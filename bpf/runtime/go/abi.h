@@ -2,6 +2,8 @@
 /* What BPF assumes of Go's g and m. User space checks it against each program's own code. */
 #pragma once
 
+#include "abi/snapshot.h"
+
 /* The start of the runtime's struct g, which its assembly and its compiler rely on. */
 struct go_g {
     __u64 stack_start, stack_end;

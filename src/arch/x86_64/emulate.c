@@ -3,9 +3,9 @@
  * plus N", the word at such an address, or something unknown. Compiled code has one stack depth at
  * each instruction, so any one path will do, and no instruction is visited again.
  */
-#include "unwind/trace.h"
-
+#include "arch/x86_64/decode.h"
 #include "base/map.h"
+#include "unwind/arch.h"
 
 enum {
     MAX_INSTRUCTIONS = 4096,
@@ -42,7 +42,7 @@ struct path {
 
 typedef VEC(struct path) vec_path;
 
-struct trace {
+struct emulation {
     const struct code *code;
     bool has_goal;
     uint64_t goal_addr;
@@ -248,24 +248,24 @@ static bool rule_at_end(const struct path *path, struct rule *rule)
 }
 
 /* Takes the rule from an instruction at which the return address has a known place. */
-static bool reveals_return(struct trace *trace, const struct path *path,
+static bool reveals_return(struct emulation *emulation, const struct path *path,
                            const struct x86_instruction *instruction)
 {
     struct value sp = path->registers[REGISTER_SP];
     switch (instruction->operation) {
     case X86_RETURN:
-        if (rule_at_start(path, sp, &trace->rule))
+        if (rule_at_start(path, sp, &emulation->rule))
             return true;
-        if (trace->rule.kind == RULE_NONE && trace->code->binary)
-            guess_at_return(path, sp, &trace->rule);
+        if (emulation->rule.kind == RULE_NONE && emulation->code->binary)
+            guess_at_return(path, sp, &emulation->rule);
         return false;
     case X86_JUMP_SLOT:
-        if (code_is_lazy_binding_jump(trace->code, path->addr))
+        if (x86_is_lazy_binding_jump(emulation->code, path->addr))
             sp = plus(sp, 2 * WORD_SIZE);
-        return rule_at_start(path, sp, &trace->rule);
+        return rule_at_start(path, sp, &emulation->rule);
     case X86_JUMP_INDIRECT:
-        if (trace->rule.kind != RULE_OFFSETS && rule_at_start(path, sp, &trace->rule))
-            trace->rule.flags = RULE_TENTATIVE;
+        if (emulation->rule.kind != RULE_OFFSETS && rule_at_start(path, sp, &emulation->rule))
+            emulation->rule.flags = RULE_TENTATIVE;
         return false;
     default:
         return false;
@@ -281,7 +281,7 @@ static bool holds(const struct path *path, struct value value)
 }
 
 /* A frame pointer points to its saved self, which lies just below the return address. */
-static void note_frame_pointer(struct trace *trace, const struct path *path,
+static void note_frame_pointer(struct emulation *emulation, const struct path *path,
                                const struct x86_instruction *instruction)
 {
     struct path after = *path;
@@ -292,7 +292,7 @@ static void note_frame_pointer(struct trace *trace, const struct path *path,
         same(after.registers[REGISTER_BP], load(path, bp)) &&
         (instruction->operation != X86_LOAD || holds(path, load(path, plus(bp, WORD_SIZE))));
     /* Only JIT compilers are sure to push nothing before it. */
-    bool begins_frame = !trace->code->binary && instruction->operation == X86_MOVE &&
+    bool begins_frame = !emulation->code->binary && instruction->operation == X86_MOVE &&
                         instruction->source == REGISTER_SP && !instruction->offset &&
                         !path->has_called;
     if (ends_frame)
@@ -300,7 +300,7 @@ static void note_frame_pointer(struct trace *trace, const struct path *path,
     else if (!begins_frame)
         return;
     after.registers[REGISTER_BP] = load(path, sp);
-    rule_at_start(&after, plus(sp, WORD_SIZE), &trace->rule);
+    rule_at_start(&after, plus(sp, WORD_SIZE), &emulation->rule);
 }
 
 static void postpone(vec_path *paths, const struct path *path, int64_t offset)
@@ -312,56 +312,57 @@ static void postpone(vec_path *paths, const struct path *path, int64_t offset)
 }
 
 /* In a long function, such as an unrolled matrix product, leaps are the short way to the end. */
-static void branch(struct trace *trace, struct path *path, int64_t offset)
+static void branch(struct emulation *emulation, struct path *path, int64_t offset)
 {
-    bool leaps = !trace->has_goal && offset > 0 && trace->visited.len > LONG_FUNCTION;
-    postpone(&trace->waiting, path, leaps ? 0 : offset);
+    bool leaps = !emulation->has_goal && offset > 0 && emulation->visited.len > LONG_FUNCTION;
+    postpone(&emulation->waiting, path, leaps ? 0 : offset);
     path->addr += leaps ? (uint64_t)offset : 0;
 }
 
-static bool follow(struct trace *trace, struct path *path)
+static bool follow(struct emulation *emulation, struct path *path)
 {
-    while (trace->visited.len < MAX_INSTRUCTIONS) {
-        if (trace->has_goal && path->addr == trace->goal_addr)
-            return rule_at_end(path, &trace->rule);
+    while (emulation->visited.len < MAX_INSTRUCTIONS) {
+        if (emulation->has_goal && path->addr == emulation->goal_addr)
+            return rule_at_end(path, &emulation->rule);
         /* A path that has lost track of the stack must not stand in the way of one that has not. */
         bool is_new, knows_sp = path->registers[REGISTER_SP].kind == VALUE_SUM;
-        map_insert(&trace->visited, path->addr * 2 + knows_sp, &is_new);
+        map_insert(&emulation->visited, path->addr * 2 + knows_sp, &is_new);
         struct x86_instruction instruction;
-        if (!is_new || !code_decode(trace->code, path->addr, &instruction))
+        if (!is_new || !x86_decode_at(emulation->code, path->addr, &instruction))
             return false;
         if (instruction.operation == X86_JUMP_INDIRECT && path->previous == X86_ADD)
             instruction.operation = X86_JUMP_TABLE;
-        if (!trace->has_goal && reveals_return(trace, path, &instruction))
+        if (!emulation->has_goal && reveals_return(emulation, path, &instruction))
             return true;
-        if (!trace->has_goal &&
+        if (!emulation->has_goal &&
             (instruction.target == REGISTER_BP || instruction.operation == X86_LEAVE))
-            note_frame_pointer(trace, path, &instruction);
+            note_frame_pointer(emulation, path, &instruction);
         /* Padding after a call most likely ends the function, and only a return could disprove it.
          */
-        if (trace->has_goal && instruction.operation == X86_PADDING && path->previous == X86_CALL)
+        if (emulation->has_goal && instruction.operation == X86_PADDING &&
+            path->previous == X86_CALL)
             return false;
 
         execute(path, &instruction);
-        if (!trace->has_goal)
+        if (!emulation->has_goal)
             note_stored_sp(path);
         switch (instruction.operation) {
         case X86_JUMP:
             path->addr += (uint64_t)instruction.offset;
             break;
         case X86_BRANCH:
-            branch(trace, path, instruction.offset);
+            branch(emulation, path, instruction.offset);
             break;
         case X86_JUMP_TABLE:
             /* One of the cases usually comes next. If another function does, it is as after a call.
              */
             note_call(path);
-            if (!trace->has_goal)
-                postpone(&trace->after_calls, path, 0);
+            if (!emulation->has_goal)
+                postpone(&emulation->after_calls, path, 0);
             return false;
         case X86_CALL:
         case X86_CALL_INDIRECT:
-            postpone(&trace->after_calls, path, 0);
+            postpone(&emulation->after_calls, path, 0);
             return false;
         case X86_JUMP_SLOT:
         case X86_JUMP_INDIRECT:
@@ -375,36 +376,37 @@ static bool follow(struct trace *trace, struct path *path)
     return false;
 }
 
-static bool explore(struct trace *trace, uint64_t addr, bool after_call, struct rule *rule)
+static bool explore(struct emulation *emulation, uint64_t addr, bool after_call, struct rule *rule)
 {
     struct path path = { .addr = addr,
                          .has_called = after_call,
                          .sp_at_call = initial(REGISTER_SP) };
     for (int number = 0; number < REGISTER_IP; number++)
         path.registers[number] = initial(number);
-    for (size_t resumed = 0; !follow(trace, &path);) {
-        if (trace->waiting.len)
-            path = trace->waiting.items[--trace->waiting.len];
-        else if (resumed < trace->after_calls.len)
-            path = trace->after_calls.items[resumed++];
+    for (size_t resumed = 0; !follow(emulation, &path);) {
+        if (emulation->waiting.len)
+            path = emulation->waiting.items[--emulation->waiting.len];
+        else if (resumed < emulation->after_calls.len)
+            path = emulation->after_calls.items[resumed++];
         else
             break;
     }
-    vec_free(&trace->waiting);
-    vec_free(&trace->after_calls);
-    map_free(&trace->visited);
-    *rule = trace->rule;
+    vec_free(&emulation->waiting);
+    vec_free(&emulation->after_calls);
+    map_free(&emulation->visited);
+    *rule = emulation->rule;
     return rule->kind != RULE_NONE;
 }
 
-bool trace_to_return(const struct code *code, uint64_t addr, bool after_call, struct rule *rule)
+bool arch_emulate_to_return(const struct code *code, uint64_t addr, bool after_call,
+                            struct rule *rule)
 {
-    return explore(&(struct trace){ .code = code }, addr, after_call, rule);
+    return explore(&(struct emulation){ .code = code }, addr, after_call, rule);
 }
 
-bool trace_from_start(const struct code *code, uint64_t start_addr, uint64_t addr,
-                      struct rule *rule)
+bool arch_emulate_from_start(const struct code *code, uint64_t start_addr, uint64_t addr,
+                             struct rule *rule)
 {
-    struct trace trace = { .code = code, .has_goal = true, .goal_addr = addr };
-    return explore(&trace, start_addr, false, rule);
+    struct emulation emulation = { .code = code, .has_goal = true, .goal_addr = addr };
+    return explore(&emulation, start_addr, false, rule);
 }

@@ -4,4 +4,4 @@
 #include "unwind/walk.h"
 
 /* Sets walk->guessed if the step rests on the look of the stack alone. */
-bool fallback_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);
+bool guesses_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);

@@ -1,7 +1,8 @@
 /* Decodes x86-64 instructions as far as unwinding needs: length, flow, and effect on registers. */
 #pragma once
 
-#include "unwind/machine.h"
+#include "unwind/code.h"
+#include "unwind/registers.h"
 
 enum x86_operation {
     X86_OTHER,
@@ -42,3 +43,12 @@ bool x86_decode(struct cursor code, struct x86_instruction *instruction);
 
 /* Finds a call that ends where `code` ends. */
 bool x86_decode_last_call(struct cursor code, struct x86_instruction *call);
+
+static inline bool x86_decode_at(const struct code *code, uint64_t addr,
+                                 struct x86_instruction *instruction)
+{
+    return x86_decode(code_at(code, addr), instruction);
+}
+
+/* The jump that ends a PLT's first entry, by which two words lie above the return address. */
+bool x86_is_lazy_binding_jump(const struct code *code, uint64_t addr);

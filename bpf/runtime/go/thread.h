@@ -2,8 +2,8 @@
 /* Recognises a thread of Go's runtime, and reads where its two stacks are. */
 #pragma once
 
-#include "capture.h"
-#include "go_layout.h"
+#include "arch.h"
+#include "runtime/go/abi.h"
 
 enum {
     GO_M_SIZE = 2048, /* no less than that of struct m */
@@ -21,7 +21,7 @@ struct go_thread {
 /* Reading an unmapped address takes a page fault, so numbers and text are turned away first. */
 static __always_inline bool may_be_go_pointer(__u64 addr)
 {
-    return addr % 8 == 0 && addr >= 0x400000 && addr < 1ULL << 47;
+    return addr % 8 == 0 && addr >= 0x400000 && may_be_user_addr(addr);
 }
 
 static __always_inline bool read_go_g(const struct capture *capture, struct go_g *g, __u64 addr)
