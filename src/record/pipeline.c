@@ -31,7 +31,7 @@ void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, str
                    (struct runtime_host){ &pipeline->processes, &pipeline->tally, host.programs });
     pipeline->processes.on_mapped = note_mapping;
     pipeline->processes.context = pipeline;
-    pipeline->unwinder = unwinder_new();
+    pipeline->unwinder = unwinder_new(runtimes_for_unwinder());
     cgroup_mounts_read(&pipeline->cgroup_mounts);
 }
 
@@ -183,7 +183,7 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
         .memory = code_reader_for(&pipeline->code_reader, record),
         .uprobes = find_uprobe_state(sample),
         .code = space_code_at(&process->space, time_ns),
-        .runtime = runtimes_step(&pipeline->runtimes),
+        .contexts = pipeline->runtimes.states,
     };
     enum stack_end end = unwinder_walk(pipeline->unwinder, &input, &pipeline->frames);
     for (int i = 0;

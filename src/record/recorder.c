@@ -258,7 +258,7 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
     /* After the launcher's fork, so that commands get the priority that we were given. */
     priority_hold();
     recorder->holds_priority = true;
-    recorder->symbolizer = symbolizer_new(&options->symbols, err);
+    recorder->symbolizer = symbolizer_new(&options->symbols, runtimes_for_symbolizer(), err);
     if (!recorder->symbolizer || open_kernel_side(recorder, err) < 0)
         return NULL;
     privileges_reduce();

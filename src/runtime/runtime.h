@@ -9,6 +9,7 @@
 #include "process/processes.h"
 #include "symbols/symbolizer.h"
 #include "tally/tally.h"
+#include "unwind/hooks.h"
 
 /* What a runtime may use, from `start` to `stop`. */
 struct runtime_host {
@@ -51,9 +52,8 @@ struct runtime {
     /* A sample, in this order. `frames` is where the unwinder will put what it finds. */
     void (*begin_sample)(void *state, const struct raw_sample *sample,
                          const vec_unwound_frame *frames);
-    /* For frames on the machine stack: see struct runtime_step. */
-    bool (*step)(void *state, struct walk *walk, const struct frame_state *callee,
-                 struct frame_state *caller);
+    /* For frames on the machine stack. The context that it gets is the state. */
+    struct unwind_hooks unwind;
     /* For frames from its walker: puts their sites among the others, and may change the end. */
     void (*interleave)(void *state, struct user_stack *stack);
     void (*label)(void *state, const struct sample_record *record, struct context *context);
@@ -61,6 +61,8 @@ struct runtime {
     /* A profile, in this order. A name is a stack of the profile, with inlined frames. */
     void (*add_notices)(void *state, struct profile *profile);
     void (*begin_export)(void *state, struct symbolizer *symbolizer, struct profile *profile);
+    /* For code in a file that has tables of the runtime's own. */
+    struct symbol_hooks symbols;
     /* Names a SITE_RUNTIME of its own. */
     uint32_t (*name_site)(void *state, uint64_t number);
     /* Sees each origin with samples. Returns true if it has answered the queries. */

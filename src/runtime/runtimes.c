@@ -18,6 +18,26 @@ static const struct runtime *const table[RUNTIME_COUNT] = {
     for_each_with(id, member)            \
     table[id]->member((runtimes)->states[id], ##__VA_ARGS__)
 
+struct unwind_runtimes runtimes_for_unwinder(void)
+{
+    static const struct unwind_hooks *const hooks[RUNTIME_COUNT] = {
+#define RUNTIME(id, name) [id] = &name##_runtime.unwind,
+#include "abi/runtimes.def"
+#undef RUNTIME
+    };
+    return (struct unwind_runtimes){ hooks, RUNTIME_COUNT };
+}
+
+struct symbol_runtimes runtimes_for_symbolizer(void)
+{
+    static const struct symbol_hooks *const hooks[RUNTIME_COUNT] = {
+#define RUNTIME(id, name) [id] = &name##_runtime.symbols,
+#include "abi/runtimes.def"
+#undef RUNTIME
+    };
+    return (struct symbol_runtimes){ hooks, RUNTIME_COUNT };
+}
+
 void runtimes_start(struct runtimes *runtimes, struct runtime_host host)
 {
     *runtimes = (struct runtimes){ host };
@@ -65,21 +85,6 @@ void runtimes_begin_sample(struct runtimes *runtimes, const struct raw_sample *s
                            const vec_unwound_frame *frames)
 {
     CALL_EACH(runtimes, begin_sample, sample, frames);
-}
-
-static bool step_by_any(void *context, struct walk *walk, const struct frame_state *callee,
-                        struct frame_state *caller)
-{
-    const struct runtimes *runtimes = context;
-    for_each_with(id, step)
-        if (table[id]->step(runtimes->states[id], walk, callee, caller))
-            return true;
-    return false;
-}
-
-struct runtime_step runtimes_step(struct runtimes *runtimes)
-{
-    return (struct runtime_step){ step_by_any, runtimes };
 }
 
 void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack)

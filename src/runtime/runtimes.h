@@ -8,6 +8,10 @@ struct runtimes {
     void *states[RUNTIME_COUNT];
 };
 
+/* The hooks of all, for the layers below. A walk's contexts are the `states`. */
+struct unwind_runtimes runtimes_for_unwinder(void);
+struct symbol_runtimes runtimes_for_symbolizer(void);
+
 void runtimes_start(struct runtimes *runtimes, struct runtime_host host);
 void runtimes_stop(struct runtimes *runtimes);
 void runtimes_forget_tally(struct runtimes *runtimes);
@@ -21,7 +25,6 @@ void runtimes_on_piece(struct runtimes *runtimes, struct ring_record record);
 
 void runtimes_begin_sample(struct runtimes *runtimes, const struct raw_sample *sample,
                            const vec_unwound_frame *frames);
-struct runtime_step runtimes_step(struct runtimes *runtimes);
 void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack);
 void runtimes_label(struct runtimes *runtimes, const struct sample_record *record,
                     struct context *context);

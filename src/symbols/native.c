@@ -1,4 +1,4 @@
-/* Combines Go's tables, PLT stubs, symbol tables and DWARF into one chain of frames per address. */
+/* Combines a runtime's tables, PLT stubs, symbol tables and DWARF into a chain for each address. */
 #include "symbols/native.h"
 
 #include <inttypes.h>
@@ -8,19 +8,17 @@
 #include "base/text.h"
 #include "binary/debug_section.h"
 #include "binary/fde_index.h"
-#include "binary/gopclntab.h"
 #include "binary/source_map.h"
 #include "symbols/demangle.h"
-#include "symbols/go_notice.h"
 #include "symbols/languages.h"
 #include "symbols/stubs.h"
 
 enum {
-    MAX_GO_INLINE_DEPTH = 128,
+    MAX_INLINE_DEPTH = 128,
     MAX_NAME_BYTES_PER_FILE = 64 << 20,
 };
 
-/* An address that Go's tables do not cover. */
+/* An address that a runtime's tables do not cover. */
 struct wanted {
     size_t index; /* within the request */
     bool in_plt;
@@ -33,7 +31,7 @@ struct naming {
     struct name_table *table;
     size_t table_bytes_before;
     struct native_answer *answers;
-    bool has_bad_go_inlines, has_lost_dwarf;
+    bool lacks_runtime_source, has_lost_dwarf;
     char *module_name;
     struct debug_search debug_search;
 
@@ -108,21 +106,20 @@ static struct name_frame unnamed_frame(struct naming *naming, uint64_t vaddr)
     return (struct name_frame){ .function = take_text(naming), .flags = FRAME_UNNAMED };
 }
 
-static bool name_go(struct naming *naming, const struct gopclntab *go, size_t index)
+static bool name_by_runtime(struct naming *naming, const struct symbol_hooks *hooks, size_t index)
 {
     const struct native_request *request = naming->request;
-    uint64_t vaddr = request->vaddrs.items[index];
-    struct go_function function;
-    if (!budget_allows(request->budget, 1024) || !gopclntab_find(go, vaddr, &function))
+    if (!budget_allows(request->budget, 1024))
         return false;
-    struct go_location locations[MAX_GO_INLINE_DEPTH];
-    size_t count = 0;
-    if (request->inlines || request->lines) {
-        count = gopclntab_locate(go, &function, vaddr, locations, ARRAY_LEN(locations));
-        naming->has_bad_go_inlines |= !count;
-    }
+    struct code_location locations[MAX_INLINE_DEPTH];
+    struct location_query query = { .vaddr = request->vaddrs.items[index],
+                                    .wants_source = request->inlines || request->lines,
+                                    .locations = locations,
+                                    .capacity = ARRAY_LEN(locations) };
+    size_t count = hooks->locate(request->binary, &query);
+    naming->lacks_runtime_source |= query.lacks_source;
     if (!count)
-        locations[count++] = (struct go_location){ .function = function.name };
+        return false;
     for (size_t i = count; i-- > (request->inlines ? 0 : count - 1);) {
         struct name_frame frame = { .function = add_text(naming, locations[i].function),
                                     .flags = i == count - 1 ? 0 : FRAME_INLINED };
@@ -146,13 +143,22 @@ static int compare_vaddrs(const void *a, const void *b)
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Names what is Go's at once, and lists the addresses to look up for the rest. */
+static const struct symbol_hooks *runtime_with_tables(const struct native_request *request)
+{
+    for (size_t i = 0; i < request->runtimes.len; i++)
+        if (request->runtimes.hooks[i]->has_tables &&
+            request->runtimes.hooks[i]->has_tables(request->binary))
+            return request->runtimes.hooks[i];
+    return NULL;
+}
+
+/* Names what is a runtime's at once, and lists the addresses to look up for the rest. */
 static void sort_out(struct naming *naming)
 {
     const struct native_request *request = naming->request;
-    const struct gopclntab *go = gopclntab_of(request->binary);
+    const struct symbol_hooks *hooks = runtime_with_tables(request);
     for (size_t i = 0; i < request->vaddrs.len; i++) {
-        if (go && name_go(naming, go, i))
+        if (hooks && name_by_runtime(naming, hooks, i))
             continue;
         uint64_t vaddr = request->vaddrs.items[i];
         struct wanted wanted = { .index = i, .lookup_vaddr = vaddr };
@@ -343,9 +349,13 @@ static struct gap_cause blame_all(struct naming *naming, struct gap_cause cause)
 static struct gap_cause find_cause(struct naming *naming)
 {
     const struct native_request *request = naming->request;
-    char *notice = go_notice(request->binary, naming->has_bad_go_inlines);
-    if (notice)
-        return blame_all(naming, (struct gap_cause){ GAP_UNKNOWN_LAYOUT, notice });
+    for (size_t i = 0; i < request->runtimes.len; i++) {
+        const struct symbol_hooks *hooks = request->runtimes.hooks[i];
+        char *notice =
+            hooks->notice ? hooks->notice(request->binary, naming->lacks_runtime_source) : NULL;
+        if (notice)
+            return blame_all(naming, (struct gap_cause){ GAP_UNKNOWN_LAYOUT, notice });
+    }
     if (is_exceeded(request->budget) && !is_exceeded(&naming->source.budget))
         return blame_all(naming, cause_in_budget(request->budget));
     if (naming->has_lost_dwarf || is_exceeded(&naming->source.budget))

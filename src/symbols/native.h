@@ -4,6 +4,7 @@
 #include "binary/debug_file.h"
 #include "binary/vaddr_list.h"
 #include "symbols/gaps.h"
+#include "symbols/hooks.h"
 #include "symbols/names.h"
 
 struct native_request {
@@ -12,6 +13,7 @@ struct native_request {
     bool inlines, lines;
     const struct debug_places *places;
     struct budget *budget;
+    struct symbol_runtimes runtimes;
 };
 
 struct native_answer {

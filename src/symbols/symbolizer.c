@@ -30,6 +30,7 @@ struct file_answers {
 
 struct symbolizer {
     const struct symbol_options *options;
+    struct symbol_runtimes runtimes;
     struct debug_places places;
     struct debuginfod_session *debuginfod; /* NULL unless asked for */
 
@@ -88,10 +89,12 @@ static void forget(struct symbolizer *symbolizer)
     symbolizer->forget_at_ns = clock_monotonic_ns() + MEMORY_NS;
 }
 
-struct symbolizer *symbolizer_new(const struct symbol_options *options, struct error *err)
+struct symbolizer *symbolizer_new(const struct symbol_options *options,
+                                  struct symbol_runtimes runtimes, struct error *err)
 {
     struct symbolizer *symbolizer = alloc_one(struct symbolizer);
     symbolizer->options = options;
+    symbolizer->runtimes = runtimes;
     symbolizer->forget_at_ns = clock_monotonic_ns() + MEMORY_NS;
     if (open_places(symbolizer, err) == 0)
         return symbolizer;
@@ -154,6 +157,7 @@ static void learn(struct symbolizer *symbolizer, struct binary *binary, struct v
         .inlines = symbolizer->options->inlines,
         .lines = symbolizer->options->lines,
         .places = &symbolizer->places,
+        .runtimes = symbolizer->runtimes,
         .budget = &budget,
     };
     AUTO_FREE struct native_answer *found = alloc_zeroed(vaddrs.len, sizeof(*found));

@@ -5,6 +5,7 @@
 #include "binary/budget.h"
 #include "profile/profile.h"
 #include "symbols/gaps.h"
+#include "symbols/hooks.h"
 
 enum {
     SYMBOL_MAX_BUDGET_FACTOR = 1024,
@@ -32,8 +33,9 @@ struct symbol_query {
 
 struct symbolizer;
 
-/* Keeps `options`. */
-struct symbolizer *symbolizer_new(const struct symbol_options *options, struct error *err);
+/* Keeps `options`, and the array of hooks. */
+struct symbolizer *symbolizer_new(const struct symbol_options *options,
+                                  struct symbol_runtimes runtimes, struct error *err);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Queries are distinct and sorted by address. Each gets at least one frame. Addresses are vaddrs.

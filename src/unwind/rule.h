@@ -14,13 +14,7 @@ enum rule_kind {
     /* Habits of hand-written code. These two are always RULE_TENTATIVE. */
     RULE_FRAMELESS, /* as RULE_OFFSETS, in a function that makes calls without a frame */
     RULE_STORED_SP, /* an earlier stack pointer lies at the register plus cfa_offset */
-    /* The functions of Go's runtime that change stacks; go_step runs these. */
-    RULE_GO_SYSTEM_STACK,
-    RULE_GO_CALL_C,
-    RULE_GO_CALLBACK,
-    RULE_GO_MORE_STACK,
-    RULE_GO_SCHEDULE,
-    RULE_GO_RESUME,
+    RULE_RUNTIME,   /* the hooks of the runtime that gave it run it */
 };
 
 enum rule_flag {
@@ -45,12 +39,16 @@ struct rule {
     int32_t cfa_offset;
     union {
         int16_t saved[CALLEE_SAVED_COUNT]; /* where each of callee_saved lies, from the CFA */
-        int16_t go_words_offset;           /* of RULE_GO_CALL_C, from the stack pointer */
+        int16_t runtime_operand;           /* of RULE_RUNTIME, for that runtime's own use */
     };
-    uint8_t cfa_register;
+    union {
+        uint8_t cfa_register;
+        uint8_t runtime_index; /* of RULE_RUNTIME; the cache sets it */
+    };
     union {
         uint8_t return_register;
         uint8_t cfa_above_stored_sp; /* of RULE_STORED_SP */
+        uint8_t runtime_role;        /* of RULE_RUNTIME, for that runtime's own use */
     };
     uint8_t kind;
     uint8_t flags;

@@ -1,11 +1,12 @@
-/* Tries, in order: fixed sequences, Go's tables, call frame information, and the instructions. */
+/* Tries, in order: fixed sequences, runtimes' tables, call frame information, and the instructions.
+ */
 #include "unwind/rules.h"
 
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
-#include "unwind/go.h"
+#include "unwind/hooks.h"
 #include "unwind/time_budget.h"
 
 enum {
@@ -30,7 +31,22 @@ static struct rule rule_from_instructions(const struct code *code, uint64_t vadd
     return rule;
 }
 
-static struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule_query query)
+static bool rule_from_runtime(struct unwind_runtimes runtimes, struct binary *binary,
+                              uint64_t vaddr, bool is_return, struct rule *rule)
+{
+    for (size_t i = 0; i < runtimes.len; i++) {
+        const struct unwind_hooks *hooks = runtimes.hooks[i];
+        if (!hooks->find_rule || !hooks->find_rule(binary, vaddr, is_return, rule))
+            continue;
+        if (rule->kind == RULE_RUNTIME)
+            rule->runtime_index = (uint8_t)i;
+        return true;
+    }
+    return false;
+}
+
+static struct rule rule_compile(const struct rule_cache *cache, struct binary *binary,
+                                uint64_t vaddr, enum rule_query query)
 {
     const struct code code = { .binary = binary };
     bool is_return = query == QUERY_RETURN || query == QUERY_EMULATED_RETURN;
@@ -40,7 +56,7 @@ static struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule
         return (struct rule){ .kind = RULE_SIGNAL, .flags = RULE_PLANTED };
 
     struct rule rule;
-    if (go_rule(binary, vaddr, is_return, &rule))
+    if (rule_from_runtime(cache->runtimes, binary, vaddr, is_return, &rule))
         return rule;
 
     struct call call;
@@ -59,7 +75,7 @@ static struct rule rule_compile(struct binary *binary, uint64_t vaddr, enum rule
         bool is_settled = (rule.kind != RULE_NONE && !(rule.flags & RULE_TENTATIVE)) ||
                           rule.flags & (RULE_IN_ENTRY | RULE_AFTER_CLONE);
         if (!is_settled && cfi_add_debug_file(binary))
-            return rule_compile(binary, vaddr, query);
+            return rule_compile(cache, binary, vaddr, query);
     }
     if (follows_call && !call.is_direct)
         rule.flags |= RULE_AFTER_INDIRECT_CALL;
@@ -75,8 +91,9 @@ static void allocate(struct rule_cache *cache, size_t set_count)
     memset(cache->sets, 0, set_count * sizeof(*cache->sets));
 }
 
-void rule_cache_init(struct rule_cache *cache)
+void rule_cache_init(struct rule_cache *cache, struct unwind_runtimes runtimes)
 {
+    cache->runtimes = runtimes;
     cache->added = cache->refusals = 0;
     allocate(cache, FIRST_SET_COUNT);
 }
@@ -120,7 +137,8 @@ struct rule rule_cache_add(struct rule_cache *cache, struct binary *binary, uint
     cache->refusals += !time_budget_is_allowed(&budget);
     if (!time_budget_is_allowed(&budget))
         return (struct rule){ .flags = RULE_BAD_RETURN };
-    return remember(cache, binary, vaddr * QUERY_COUNT + query, rule_compile(binary, vaddr, query));
+    return remember(cache, binary, vaddr * QUERY_COUNT + query,
+                    rule_compile(cache, binary, vaddr, query));
 }
 
 struct rule rule_cache_find_from_start(struct rule_cache *cache, struct binary *binary,

@@ -25,13 +25,14 @@ struct rule_set {
 
 /* One table serves all files. It grows to a bound, and from then on new rules evict old ones. */
 struct rule_cache {
+    struct unwind_runtimes runtimes;
     struct rule_set *sets;
     size_t set_count; /* a power of two */
     size_t added;
     uint64_t refusals; /* of rules that were not derived, since their file had had its time */
 };
 
-void rule_cache_init(struct rule_cache *cache);
+void rule_cache_init(struct rule_cache *cache, struct unwind_runtimes runtimes);
 void rule_cache_free(struct rule_cache *cache);
 
 static inline struct rule_set *rule_cache_set(const struct rule_cache *cache, uint64_t key,

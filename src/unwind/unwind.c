@@ -5,8 +5,8 @@
 #include "base/scope.h"
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
-#include "unwind/go.h"
 #include "unwind/guesses.h"
+#include "unwind/hooks.h"
 #include "unwind/live_code.h"
 #include "unwind/time_budget.h"
 #include "unwind/uprobes.h"
@@ -25,10 +25,10 @@ struct unwinder {
     struct unprobed unprobed;
 };
 
-struct unwinder *unwinder_new(void)
+struct unwinder *unwinder_new(struct unwind_runtimes runtimes)
 {
     struct unwinder *unwinder = alloc_one(struct unwinder);
-    rule_cache_init(&unwinder->rules);
+    rule_cache_init(&unwinder->rules, runtimes);
     return unwinder;
 }
 
@@ -62,6 +62,11 @@ static bool run_expressions(struct walk *walk, const struct frame_state *callee,
            cfi_step(callee->range, vaddr, &callee->registers, &walk->stack, &caller->registers);
 }
 
+static const struct unwind_hooks *hooks_of(const struct walk *walk, const struct rule *rule)
+{
+    return walk->rules->runtimes.hooks[rule->runtime_index];
+}
+
 static bool step_by_rule(struct walk *walk, const struct frame_state *callee,
                          struct frame_state *caller)
 {
@@ -70,8 +75,8 @@ static bool step_by_rule(struct walk *walk, const struct frame_state *callee,
         return !(rule->flags & RULE_TENTATIVE) && walk_try_rule(walk, rule, callee, caller);
     if (rule->kind == RULE_SIGNAL)
         return step_out_of_signal(walk, callee, caller);
-    if (rule->kind >= RULE_GO_SYSTEM_STACK)
-        return go_step(walk, callee, caller);
+    if (rule->kind == RULE_RUNTIME)
+        return hooks_of(walk, rule)->step(walk, callee, caller);
     return rule->kind == RULE_GENERAL && run_expressions(walk, callee, caller) &&
            walk_place(walk, caller);
 }
@@ -81,8 +86,8 @@ static bool is_root(struct walk *walk, const struct frame_state *frame)
     const struct rule *rule = &frame->rule;
     if (rule->kind == RULE_ROOT)
         return true;
-    if (rule->kind >= RULE_GO_SYSTEM_STACK)
-        return go_is_root(walk, frame);
+    if (rule->kind == RULE_RUNTIME)
+        return hooks_of(walk, rule)->is_root(walk, frame);
     uint64_t depth = walk->input->snapshot->first_stack_top - frame_sp(frame);
     if (rule->flags & RULE_IN_ENTRY && depth + CALL_PUSH_SIZE <= MAX_ENTRY_FRAME_SIZE)
         return true;
@@ -146,11 +151,17 @@ static bool misses_other_stack(struct walk *walk, const struct frame_state *call
 static bool step_by_runtime(struct walk *walk, const struct frame_state *callee,
                             struct frame_state *caller)
 {
-    const struct runtime_step *runtime = &walk->input->runtime;
-    if (!callee->range->is_jit || !runtime->step)
+    const struct unwind_runtimes *runtimes = &walk->rules->runtimes;
+    void *const *contexts = walk->input->contexts;
+    if (!callee->range->is_jit || !contexts)
         return false;
-    bool found = runtime->step(runtime->context, walk, callee, caller);
-    walk->stack.missed = false;
+    bool found = false;
+    for (size_t i = 0; !found && i < runtimes->len; i++) {
+        if (!runtimes->hooks[i]->step_generated)
+            continue;
+        found = runtimes->hooks[i]->step_generated(contexts[i], walk, callee, caller);
+        walk->stack.missed = false;
+    }
     return found;
 }
 
@@ -284,7 +295,7 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, const struct unwind_inpu
         .rules = &unwinder->rules,
         .jit_memo = &unwinder->jit_memo,
         .live_code = &unwinder->live_code,
-        .go_system_sp = input->snapshot->runtime_stacks.system_sp,
+        .system_sp = input->snapshot->runtime_stacks.system_sp,
     };
     if (input->uprobes && !(input->snapshot->flags & SNAPSHOT_32_BIT)) {
         uprobes_undo(&unwinder->unprobed, &walk);

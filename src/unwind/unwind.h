@@ -40,15 +40,12 @@ struct stack_chunk {
     size_t size;
 };
 
-struct walk;
-struct frame_state;
+struct unwind_hooks;
 
-/* A runtime's own rule for the code that it generates. It is asked before any guess is made. */
-struct runtime_step {
-    /* Fills in and places `caller`, or returns false. May be NULL. */
-    bool (*step)(void *context, struct walk *walk, const struct frame_state *callee,
-                 struct frame_state *caller);
-    void *context;
+/* The runtimes that take part in every walk of one unwinder; see hooks.h. */
+struct unwind_runtimes {
+    const struct unwind_hooks *const *hooks;
+    size_t len;
 };
 
 typedef VEC(struct stack_chunk) vec_stack_chunk;
@@ -65,7 +62,7 @@ struct unwind_input {
     const struct stack_chunk *chunks;
     size_t chunk_count;
     struct code_map code;
-    struct runtime_step runtime;
+    void *const *contexts; /* for each runtime, what its step_generated gets; or NULL */
     struct live_memory memory;
     const struct uprobe_state *uprobes; /* NULL unless the thread has met one */
 };
@@ -85,7 +82,8 @@ enum {
 
 struct unwinder;
 
-struct unwinder *unwinder_new(void);
+/* Keeps the array of hooks. */
+struct unwinder *unwinder_new(struct unwind_runtimes runtimes);
 void unwinder_free(struct unwinder *unwinder);
 
 /* Replaces `frames` with the stack, leaf first and never empty, and says why the walk ended. */

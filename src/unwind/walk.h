@@ -13,7 +13,7 @@ struct frame_state {
 struct jit_memo {
     uint32_t tag;
     size_t range_count;
-    bool is_hotspot;
+    const struct unwind_hooks *generator; /* of the runtime that vetoes guesses in it, or NULL */
 };
 
 struct walk {
@@ -24,7 +24,7 @@ struct walk {
     struct jit_memo *jit_memo;
     const struct code_range *recent_range;
     uint32_t recent_binary_id;
-    uint64_t go_system_sp; /* where the next callback from C left Go's system stack */
+    uint64_t system_sp; /* where the walk next returns to a runtime's system stack */
 
     bool guessed; /* a step was taken that is only to be believed if the walk reaches a root */
 };

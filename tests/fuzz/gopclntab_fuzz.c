@@ -1,9 +1,9 @@
 /* Reads the input as a Go program, and asks its tables about addresses all over it. */
 #include "base/alloc.h"
 #include "base/vec.h"
-#include "binary/go_version.h"
-#include "binary/gopclntab.h"
-#include "unwind/go_threads.h"
+#include "runtime/go/gopclntab.h"
+#include "runtime/go/machine_code.h"
+#include "runtime/go/version.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t offset = 0; table && offset < size; offset += size / 256 + 1) {
         uint64_t vaddr;
         struct go_function function;
-        struct go_location locations[4];
+        struct code_location locations[4];
         int32_t frame_size;
         if (!binary_vaddr_of_offset(binary, offset, &vaddr) ||
             !gopclntab_find(table, vaddr, &function))

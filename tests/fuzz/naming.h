@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "runtime/runtimes.h"
 #include "symbols/native.h"
 
 static inline void name_addresses(const uint8_t *file, size_t size,
@@ -26,6 +27,7 @@ static inline void name_addresses(const uint8_t *file, size_t size,
         .lines = true,
         .places = places,
         .budget = &budget,
+        .runtimes = runtimes_for_symbolizer(),
     };
     AUTO(name_table_free) struct name_table table = { 0 };
     struct gap_cause cause;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/scope.h"
+#include "runtime/runtimes.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -37,7 +38,7 @@ static inline void walk(struct binary *binary, const struct user_snapshot *snaps
 {
     static struct unwinder *unwinder;
     if (!unwinder)
-        unwinder = unwinder_new();
+        unwinder = unwinder_new(runtimes_for_unwinder());
     const struct code_range ranges[] = {
         { .end_addr = FILE_END, .binary = binary },
         { .start_addr = FILE_END, .end_addr = JIT_END, .is_jit = true },

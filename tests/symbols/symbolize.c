@@ -8,6 +8,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "runtime/runtimes.h"
 #include "symbols/symbolizer.h"
 
 enum {
@@ -56,7 +57,8 @@ static int run(const struct symbol_options *options, const char *file, struct er
     struct root *root = root_of_self();
     AUTO(binary_freep) struct binary *binary = binary_open(fd, path ?: file, root, err);
     root_unref(root);
-    struct symbolizer *symbolizer = binary ? symbolizer_new(options, err) : NULL;
+    struct symbolizer *symbolizer =
+        binary ? symbolizer_new(options, runtimes_for_symbolizer(), err) : NULL;
     if (!symbolizer)
         return -1;
     name_input(symbolizer, binary, options->lines);

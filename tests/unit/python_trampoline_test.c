@@ -19,7 +19,9 @@ static void check(const char *code, const char *depths, size_t padding)
         memcpy(page + at, code, size); /* NOLINT(bugprone-not-null-terminated-result) */
     const struct code_range ranges[] = { { CODE_ADDR, CODE_ADDR + sizeof(page), .is_jit = true },
                                          { RETURN_ADDR - 16, RETURN_ADDR + 16 } };
-    struct unwinder *unwinder = unwinder_new();
+    const struct unwind_hooks *hooks =
+        &(struct unwind_hooks){ .step_generated = python_generated_step };
+    struct unwinder *unwinder = unwinder_new((struct unwind_runtimes){ &hooks, 1 });
     for (size_t offset = 0; offset < size; offset++) {
         if (depths[offset] == ' ')
             continue;
@@ -36,7 +38,7 @@ static void check(const char *code, const char *depths, size_t padding)
             .chunks = &(struct stack_chunk){ STACK_ADDR, (const uint8_t *)stack, sizeof(stack) },
             .chunk_count = 1,
             .code = { ranges, ARRAY_LEN(ranges) },
-            .runtime = { python_generated_step, &generated },
+            .contexts = (void *[]){ &generated },
         };
         unwinder_walk(unwinder, &input, &frames);
         assert_int_equal(generated.found.len, 1);

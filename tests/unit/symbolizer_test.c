@@ -69,7 +69,7 @@ static bool is_named_by(struct symbolizer *symbolizer, struct binary *binary, ui
 static bool is_named(struct binary *binary, uint64_t vaddr, const char *prefix)
 {
     struct error err;
-    struct symbolizer *symbolizer = symbolizer_new(&options, &err);
+    struct symbolizer *symbolizer = symbolizer_new(&options, (struct symbol_runtimes){ 0 }, &err);
     bool matches = is_named_by(symbolizer, binary, vaddr, prefix);
     symbolizer_free(symbolizer);
     return matches;
@@ -91,7 +91,7 @@ static void a_later_profile_reuses_earlier_answers(void **state)
     AUTO_CLOSE int fd = copy_own_file();
     AUTO(binary_freep) struct binary *binary = open_binary(fd);
     struct error err;
-    struct symbolizer *symbolizer = symbolizer_new(&options, &err);
+    struct symbolizer *symbolizer = symbolizer_new(&options, (struct symbol_runtimes){ 0 }, &err);
     assert_true(is_named_by(symbolizer, binary, landmark_vaddr(), "landmark"));
     assert_int_equal(ftruncate(fd, 0), 0);
     assert_true(is_named_by(symbolizer, binary, landmark_vaddr(), "landmark"));
@@ -137,7 +137,7 @@ static char *notice_on_slow_machine(uint32_t budget_factor, uint64_t first_hits,
     struct symbol_options slow = options;
     slow.budget_factor = budget_factor;
     struct error err;
-    struct symbolizer *symbolizer = symbolizer_new(&slow, &err);
+    struct symbolizer *symbolizer = symbolizer_new(&slow, (struct symbol_runtimes){ 0 }, &err);
     AUTO(profile_freep) struct profile *profile = profile_new();
     struct symbol_query queries[2048];
     for (int copy = 0; copy < 2; copy++) {

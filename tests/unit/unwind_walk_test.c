@@ -79,7 +79,7 @@ static struct binary *make_program(void)
 static int set_up(void **state)
 {
     memset(&world, 0, sizeof(world));
-    world.unwinder = unwinder_new();
+    world.unwinder = unwinder_new((struct unwind_runtimes){ 0 });
     world.ranges[0] =
         (struct code_range){ CODE, CODE + sizeof(functions), .binary = make_program() };
     world.ranges[1] = (struct code_range){ JIT, JIT + 0x1000, .is_jit = true };

@@ -1,4 +1,9 @@
 /* Go: its own tables name and unwind its code, and its threads switch between stacks. */
 #include "runtime/runtime.h"
+#include "runtime/go/names.h"
+#include "runtime/go/unwinding.h"
 
-const struct runtime go_runtime = { 0 };
+const struct runtime go_runtime = {
+    .unwind = { .find_rule = go_rule, .is_root = go_is_root, .step = go_step },
+    .symbols = { .has_tables = go_has_tables, .locate = go_locate, .notice = go_notice },
+};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/python/abi.h"
-#include "unwind/unwind.h"
+#include "unwind/hooks.h"
 
 enum python_generated_kind {
     PYTHON_GENERATED_TRAMPOLINE,
@@ -22,6 +22,6 @@ struct python_generated {
     VEC(struct python_generated_frame) found;
 };
 
-/* A runtime_step, whose context is a python_generated. */
+/* A step_generated of struct unwind_hooks, whose context is a python_generated. */
 bool python_generated_step(void *context, struct walk *walk, const struct frame_state *callee,
                            struct frame_state *caller);

@@ -144,7 +144,7 @@ const struct runtime python_runtime = {
     .on_mapped = on_mapped,
     .on_piece = on_piece,
     .begin_sample = begin_sample,
-    .step = step,
+    .unwind = { .step_generated = step },
     .interleave = interleave,
     .label = label,
     .add_notices = add_notices,

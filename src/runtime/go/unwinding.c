@@ -1,30 +1,40 @@
 /*
  * A Go thread has a system stack, and runs goroutines on stacks of their own. The few assembly
- * functions that move between them have kept their names and ways since Go 1.16: see
- * runtime/asm_amd64.s.
+ * functions that move between them have kept their names and ways since Go 1.16.
  */
-#include "unwind/go.h"
+#include "runtime/go/unwinding.h"
 
-#include "arch/x86_64/decode.h"
-#include "binary/gopclntab.h"
+#include "runtime/go/gopclntab.h"
+#include "runtime/go/machine_code.h"
 #include "unwind/arch.h"
-#include "unwind/go_threads.h"
+
+/* The runtime_role of a rule: how its function changes stacks. */
+enum stack_change {
+    CHANGE_NONE,
+    CHANGE_SYSTEM_STACK,
+    CHANGE_CALL_C,
+    CHANGE_CALLBACK,
+    CHANGE_MORE_STACK,
+    CHANGE_SCHEDULE,
+    CHANGE_RESUME,
+};
 
 static const struct role {
     const char *name;
     uint8_t kind, flags;
     bool is_emulated; /* its frame size alone does not recover the caller */
+    enum stack_change change;
 } roles[] = {
     { "runtime.goexit", RULE_ROOT },
     { "runtime.mstart", RULE_ROOT },
     { "runtime.rt0_go", RULE_ROOT },
-    { "runtime.systemstack", RULE_GO_SYSTEM_STACK },
-    { "runtime.asmcgocall", RULE_GO_CALL_C },
-    { "runtime.cgocallback", RULE_GO_CALLBACK },
-    { "runtime.morestack", RULE_GO_MORE_STACK },
-    { "runtime.mcall", RULE_GO_SCHEDULE },
-    { "runtime.gogo", RULE_GO_RESUME },
-    { "gogo", RULE_GO_RESUME },
+    { "runtime.systemstack", RULE_RUNTIME, .change = CHANGE_SYSTEM_STACK },
+    { "runtime.asmcgocall", RULE_RUNTIME, .change = CHANGE_CALL_C },
+    { "runtime.cgocallback", RULE_RUNTIME, .change = CHANGE_CALLBACK },
+    { "runtime.morestack", RULE_RUNTIME, .change = CHANGE_MORE_STACK },
+    { "runtime.mcall", RULE_RUNTIME, .change = CHANGE_SCHEDULE },
+    { "runtime.gogo", RULE_RUNTIME, .change = CHANGE_RESUME },
+    { "gogo", RULE_RUNTIME, .change = CHANGE_RESUME },
     { "runtime.asyncPreempt", RULE_OFFSETS, RULE_INTERRUPTS },
     { "runtime.sigpanic", RULE_OFFSETS, RULE_INTERRUPTS },
     { "runtime.sigpanic0", RULE_OFFSETS, RULE_INTERRUPTS },
@@ -46,33 +56,6 @@ static struct role role_of(const struct gopclntab *table, const struct go_functi
     };
 }
 
-static bool can_return_to(const struct code *code, uint64_t vaddr)
-{
-    /* Up to Go 1.17, a deferred function returns to the call that runs the next one. */
-    struct call call;
-    struct x86_instruction next;
-    return arch_call_before(code, vaddr, &call) ||
-           (x86_decode_at(code, vaddr, &next) && next.operation == X86_CALL);
-}
-
-/*
- * asmcgocall keeps two words on the system stack: where it came from, and the goroutine or 0.
- * After C returns, it first loads the goroutine into rdi, or if it had none, the other word.
- */
-static bool find_words_of_asmcgocall(const struct code *code, uint64_t vaddr, int16_t *offset)
-{
-    struct x86_instruction instruction;
-    for (int i = 0; i < 4 && x86_decode_at(code, vaddr, &instruction); i++) {
-        if (instruction.operation == X86_LOAD && instruction.source == REGISTER_SP) {
-            *offset =
-                (int16_t)(instruction.offset - (instruction.target == REGISTER_DI ? WORD_SIZE : 0));
-            return true;
-        }
-        vaddr += instruction.size;
-    }
-    return false;
-}
-
 bool go_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule *rule)
 {
     const struct gopclntab *table = gopclntab_of(binary);
@@ -81,11 +64,11 @@ bool go_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule 
     int32_t size;
     if (!table || !gopclntab_find(table, vaddr - is_return, &function) ||
         !gopclntab_frame_size(table, &function, vaddr - is_return, &size) ||
-        size > INT32_MAX - WORD_SIZE)
+        size > INT32_MAX - CALL_PUSH_SIZE)
         return false;
 
     struct role role = role_of(table, &function);
-    if (role.kind != RULE_ROOT && is_return && !can_return_to(&code, vaddr)) {
+    if (role.kind != RULE_ROOT && is_return && !go_can_return_to(&code, vaddr)) {
         *rule = (struct rule){ .flags = RULE_BAD_RETURN };
         return true;
     }
@@ -99,15 +82,17 @@ bool go_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule 
             role.kind = RULE_ROOT;
     }
 
-    *rule = rule_with_cfa(REGISTER_SP, size + WORD_SIZE);
+    *rule = rule_with_cfa(REGISTER_SP, size + CALL_PUSH_SIZE);
     rule->kind = role.kind;
     rule->flags = role.flags;
+    if (role.kind == RULE_RUNTIME)
+        rule->runtime_role = role.change;
     /* Go preserves no register. Its few frameless functions that C calls leave them alone. */
     for (int i = 0; size && i < CALLEE_SAVED_COUNT; i++)
         rule->saved[i] = SAVED_LOST;
-    if (role.kind == RULE_GO_CALL_C &&
-        !(is_return && find_words_of_asmcgocall(&code, vaddr, &rule->go_words_offset)))
-        rule->kind = RULE_GO_SYSTEM_STACK;
+    if (role.change == CHANGE_CALL_C &&
+        !(is_return && go_find_words_of_asmcgocall(&code, vaddr, &rule->runtime_operand)))
+        rule->runtime_role = CHANGE_SYSTEM_STACK;
     return true;
 }
 
@@ -138,8 +123,8 @@ bool go_is_root(struct walk *walk, const struct frame_state *frame)
     if (!go_threads_are_readable(frame->range->binary) || is_on_goroutine_stack(walk, frame))
         return false;
     /* The scheduler never returns. morestack enters it when the goroutine is to be pre-empted. */
-    return frame->rule.kind == RULE_GO_SCHEDULE ||
-           (frame->rule.kind == RULE_GO_MORE_STACK && go->system_sp &&
+    return frame->rule.runtime_role == CHANGE_SCHEDULE ||
+           (frame->rule.runtime_role == CHANGE_MORE_STACK && go->system_sp &&
             !returns_from(walk, go->saved_ip, "runtime.morestack"));
 }
 
@@ -157,7 +142,7 @@ static bool step_from(struct walk *walk, const struct frame_state *callee, uint6
 static bool step_out_of_c(struct walk *walk, const struct frame_state *callee,
                           struct frame_state *caller)
 {
-    uint64_t addr = frame_sp(callee) + (uint64_t)callee->rule.go_words_offset;
+    uint64_t addr = frame_sp(callee) + (uint64_t)callee->rule.runtime_operand;
     uint64_t origin, goroutine;
     if (!stack_read(&walk->stack, addr, &origin) ||
         !stack_read(&walk->stack, addr + WORD_SIZE, &goroutine))
@@ -171,9 +156,9 @@ static bool step_out_of_c(struct walk *walk, const struct frame_state *callee,
 static bool step_out_of_callback(struct walk *walk, const struct frame_state *callee,
                                  struct frame_state *caller)
 {
-    uint64_t sp = walk->go_system_sp;
+    uint64_t sp = walk->system_sp;
     /* Its frame on the system stack begins with the place of the callback before it. */
-    return stack_read(&walk->stack, sp, &walk->go_system_sp) && step_from(walk, callee, sp, caller);
+    return stack_read(&walk->stack, sp, &walk->system_sp) && step_from(walk, callee, sp, caller);
 }
 
 static bool step_to_saved_ip(struct walk *walk, uint64_t sp, struct frame_state *caller)
@@ -194,16 +179,16 @@ bool go_step(struct walk *walk, const struct frame_state *callee, struct frame_s
         return false;
     uint64_t sp = frame_sp(callee);
     bool on_goroutine = is_on_goroutine_stack(walk, callee);
-    switch (callee->rule.kind) {
-    case RULE_GO_CALL_C:
+    switch (callee->rule.runtime_role) {
+    case CHANGE_CALL_C:
         return step_out_of_c(walk, callee, caller);
-    case RULE_GO_CALLBACK:
+    case CHANGE_CALLBACK:
         return on_goroutine ? step_out_of_callback(walk, callee, caller)
                             : step_from(walk, callee, sp, caller);
-    case RULE_GO_RESUME:
+    case CHANGE_RESUME:
         return on_goroutine ? step_to_saved_ip(walk, sp, caller)
                             : step_from(walk, callee, sp, caller);
-    case RULE_GO_MORE_STACK:
+    case CHANGE_MORE_STACK:
         return on_goroutine ? step_from(walk, callee, sp, caller)
                             : step_to_saved_ip(walk, go->saved_sp, caller);
     default:

@@ -1,15 +1,14 @@
 /* The runtime's x86-64 assembly spells out the offsets within g and m: see runtime/asm_amd64.s. */
-#include "unwind/go_threads.h"
+#include "runtime/go/machine_code.h"
 
 #include <stddef.h>
 #include <stdlib.h>
 
 #include "arch/x86_64/decode.h"
 #include "base/alloc.h"
-#include "binary/gopclntab.h"
-#include "unwind/stack_memory.h"
-
 #include "runtime/go/abi.h"
+#include "runtime/go/gopclntab.h"
+#include "unwind/arch.h"
 
 enum {
     MAX_FUNCTION_BYTES = 4096,
@@ -62,4 +61,31 @@ bool go_threads_are_readable(struct binary *binary)
         binary_attach(binary, &answer_key, answer);
     }
     return *answer;
+}
+
+bool go_can_return_to(const struct code *code, uint64_t vaddr)
+{
+    /* Up to Go 1.17, a deferred function returns to the call that runs the next one. */
+    struct call call;
+    struct x86_instruction next;
+    return arch_call_before(code, vaddr, &call) ||
+           (x86_decode_at(code, vaddr, &next) && next.operation == X86_CALL);
+}
+
+/*
+ * asmcgocall keeps two words on the system stack: where it came from, and the goroutine or 0.
+ * After C returns, it first loads the goroutine into rdi, or if it had none, the other word.
+ */
+bool go_find_words_of_asmcgocall(const struct code *code, uint64_t vaddr, int16_t *offset)
+{
+    struct x86_instruction instruction;
+    for (int i = 0; i < 4 && x86_decode_at(code, vaddr, &instruction); i++) {
+        if (instruction.operation == X86_LOAD && instruction.source == REGISTER_SP) {
+            *offset =
+                (int16_t)(instruction.offset - (instruction.target == REGISTER_DI ? WORD_SIZE : 0));
+            return true;
+        }
+        vaddr += instruction.size;
+    }
+    return false;
 }

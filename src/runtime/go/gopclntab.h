@@ -1,7 +1,7 @@
 /* Reads the tables that Go's linker leaves even in a stripped program, from Go 1.16 on. */
 #pragma once
 
-#include "binary/binary.h"
+#include "symbols/hooks.h"
 
 struct gopclntab;
 
@@ -16,12 +16,6 @@ struct go_function {
     const char *name;
     uint32_t flags;
     struct cursor record; /* for this reader's own use */
-};
-
-struct go_location {
-    const char *function;
-    const char *path;          /* "" if unknown */
-    uint32_t line, start_line; /* 0 if unknown */
 };
 
 /*
@@ -46,4 +40,4 @@ bool gopclntab_frame_size(const struct gopclntab *table, const struct go_functio
  * calls fails a check. `capacity` must not be 0.
  */
 size_t gopclntab_locate(const struct gopclntab *table, const struct go_function *function,
-                        uint64_t vaddr, struct go_location *locations, size_t capacity);
+                        uint64_t vaddr, struct code_location *locations, size_t capacity);

@@ -1,10 +1,10 @@
 /* The layouts are those of _func and inlinedCall in Go's runtime package. */
-#include "binary/gopclntab.h"
+#include "runtime/go/gopclntab.h"
 
 #include "base/alloc.h"
 #include "base/vec.h"
 #include "binary/budget.h"
-#include "binary/go_module.h"
+#include "runtime/go/module.h"
 
 /* Tables can be built so that checking them would take hours. */
 #define MAX_CHECK_CPU_NS NS_PER_SECOND
@@ -205,10 +205,10 @@ static bool read_inlined_call(const struct gopclntab *table, const struct record
            text_at(module->names, call->name)[0];
 }
 
-static struct go_location locate(const struct go_module *module, const struct record *record,
-                                 uint64_t code_offset, uint32_t name, uint32_t start_line)
+static struct code_location locate(const struct go_module *module, const struct record *record,
+                                   uint64_t code_offset, uint32_t name, uint32_t start_line)
 {
-    struct go_location location = { text_at(module->names, name), "", 0, start_line };
+    struct code_location location = { text_at(module->names, name), "", 0, start_line };
     int32_t value;
     if (value_at(module, record->path_table, code_offset, &value) && value >= 0)
         location.path =
@@ -219,7 +219,7 @@ static struct go_location locate(const struct go_module *module, const struct re
 }
 
 size_t gopclntab_locate(const struct gopclntab *table, const struct go_function *function,
-                        uint64_t vaddr, struct go_location *locations, size_t capacity)
+                        uint64_t vaddr, struct code_location *locations, size_t capacity)
 {
     const struct go_module *module = &table->module;
     struct record record = read_record(module, function->record);
@@ -283,7 +283,7 @@ static bool inlined_calls_fit(const struct gopclntab *table)
     const struct go_module *module = &table->module;
     for (uint32_t row = 0; row < module->function_count; row += check_stride(module)) {
         struct go_function function;
-        struct go_location location;
+        struct code_location location;
         if (!read_function(module, row, &function))
             return false;
         uint64_t step = (function.end_vaddr - function.start_vaddr) / CHECKED_PLACES_PER_FUNCTION;

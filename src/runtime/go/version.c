@@ -1,5 +1,5 @@
 /* The format is the one that Go's package debug/buildinfo reads. */
-#include "binary/go_version.h"
+#include "runtime/go/version.h"
 
 #include <stdlib.h>
 

@@ -1,12 +1,33 @@
-/* Tells the worst of what failed, and whether the release explains it. */
-#include "symbols/go_notice.h"
+/* The names come from .gopclntab. The notice tells the worst of what failed. */
+#include "runtime/go/names.h"
 
 #include "base/alloc.h"
-#include "binary/go_version.h"
-#include "binary/gopclntab.h"
-#include "unwind/go_threads.h"
+#include "runtime/go/gopclntab.h"
+#include "runtime/go/machine_code.h"
+#include "runtime/go/version.h"
 
 #include "arch_abi.h"
+
+bool go_has_tables(struct binary *binary)
+{
+    return gopclntab_of(binary);
+}
+
+size_t go_locate(struct binary *binary, struct location_query *query)
+{
+    const struct gopclntab *table = gopclntab_of(binary);
+    struct go_function function;
+    if (!gopclntab_find(table, query->vaddr, &function))
+        return 0;
+    size_t count = 0;
+    if (query->wants_source) {
+        count = gopclntab_locate(table, &function, query->vaddr, query->locations, query->capacity);
+        query->lacks_source = !count;
+    }
+    if (!count)
+        query->locations[count++] = (struct code_location){ .function = function.name };
+    return count;
+}
 
 static const char *find_failure(struct binary *binary, bool has_bad_inlines)
 {

@@ -1,8 +1,8 @@
 /* The layouts are those of pcHeader and moduledata in Go's runtime/symtab.go. */
-#include "binary/go_module.h"
+#include "runtime/go/module.h"
 
 #include "base/vec.h"
-#include "binary/go_version.h"
+#include "runtime/go/version.h"
 
 enum {
     MAX_SEARCHED_BYTES = 512 << 20,
