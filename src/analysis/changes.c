@@ -155,7 +155,8 @@ static int by_falling_change(const void *left, const void *right)
 static void estimate_usage(struct changes *changes, const struct diff *diff)
 {
     const struct cost_input *inputs = diff->basis.inputs;
-    for (enum usage usage = 0; usage < USAGE_COUNT; usage++) {
+    changes->has_only_peak = diff->table.seconds[SIDE_BASE] > 0;
+    for (enum usage usage = changes->has_only_peak ? USAGE_PEAK : 0; usage < USAGE_COUNT; usage++) {
         AUTO(vec_release) vec_double series = { 0 };
         changes->has_usage = run_series_add_usage(&series, &inputs[SIDE_BASE], usage) &&
                              run_series_add_usage(&series, &inputs[SIDE_NEW], usage);

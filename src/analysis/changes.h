@@ -15,6 +15,7 @@ struct changes {
     size_t left_out;              /* functions that changed less than any listed */
     struct estimate drift; /* of stored runs: a share, in `growth`; not testable if unknown */
     bool has_usage;        /* both sides are runs of a command */
+    bool has_only_peak;    /* a time limit ended those runs, so their times say nothing */
     struct estimate usage[USAGE_COUNT];
     vec_unjudged unjudged;
 };
@@ -27,5 +28,6 @@ void changes_free(struct changes *changes);
 /* Runs that were made together have no wall time of their own. */
 static inline bool changes_know_usage(const struct changes *changes, enum usage usage)
 {
-    return changes->has_usage && (usage != USAGE_WALL || changes->usage[usage].cost[SIDE_BASE] > 0);
+    return changes->has_usage && (usage == USAGE_PEAK || !changes->has_only_peak) &&
+           (usage != USAGE_WALL || changes->usage[usage].cost[SIDE_BASE] > 0);
 }

@@ -374,6 +374,8 @@ bool controls_measure(const struct controls *controls, const slice *paths,
     double base = side_mean(table, series, SIDE_BASE);
     for (size_t run = 0; run < runs; run++)
         series[run] /= base;
+    if (table->per_second && side_mean(table, series, SIDE_NEW) > MAX_LOAD_FACTOR)
+        return false;
     *speed = (struct speed_estimate){
         .drift = side_mean(table, series, SIDE_NEW),
         .variance = variance / square(weights),

@@ -9,6 +9,10 @@
 /* Code that wanders from run to run does so from sitting to sitting too, by this much of that. */
 #define SITTING_PER_EXCESS 0.7
 
+/* Per second, code that costs that many times more was idle before, and is no measure of the load.
+ */
+#define MAX_LOAD_FACTOR 10
+
 typedef vec_u32 slice;
 
 struct part {

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/rate.h"
 #include "base/alloc.h"
 #include "base/map.h"
 
@@ -146,14 +147,24 @@ static void free_paths(struct cost_table *table)
     interner_free(&table->path_keys);
 }
 
-void cost_table_join_functions(struct cost_table *table, const uint32_t *successors)
+static void inherit_name(struct cost_table *table, const char *former, struct successor successor)
 {
-    struct function *functions = table->functions.items;
+    struct function *heir = &table->functions.items[successor.function];
+    heir->names[SIDE_BASE] = former;
+    if (former == function_name(heir))
+        return;
+    AUTO_FREE char *guess = alloc_printf("%s (guess: was %s)", function_name(heir), former);
+    heir->guess = interner_bytes(&table->texts, interner_add_text(&table->texts, guess));
+    heir->evidence = successor.evidence;
+}
+
+void cost_table_join_functions(struct cost_table *table, const struct successor *successors)
+{
     for (uint32_t id = 0; id < table->functions.len; id++)
-        if (successors[id] != id)
-            functions[successors[id]].names[SIDE_BASE] = functions[id].names[SIDE_BASE];
+        if (successors[id].function != id)
+            inherit_name(table, table->functions.items[id].names[SIDE_BASE], successors[id]);
     vec_for_each(id, &table->function_of_name[SIDE_BASE])
-        *id = successors[*id];
+        *id = successors[*id].function;
 
     struct cost_table before = *table;
     memset(&table->paths, 0, sizeof(table->paths));
@@ -162,7 +173,7 @@ void cost_table_join_functions(struct cost_table *table, const uint32_t *success
     vec_for_each(old, &before.paths) {
         ids.len = 0;
         for (size_t i = 0; i < old->len; i++)
-            vec_push(&ids, successors[old->functions[i]]);
+            vec_push(&ids, successors[old->functions[i]].function);
         struct call_path *path = path_for(table, &ids);
         vec_for_each(more, &old->charges)
             charge(table, path, *more);
@@ -178,10 +189,14 @@ void cost_table_fill(struct cost_table *table, const struct cost_input inputs[SI
     table->quantity = to_time ? QUANTITY_TIME : measure->quantity;
     table->follows_speed = table->quantity == QUANTITY_TIME || counts_samples(measure);
     table->ran_together = profile_fact(inputs[SIDE_BASE].display->profile, FACT_TOGETHER);
+    rate_find_seconds(inputs, table->seconds);
+    table->per_second = table->seconds[SIDE_BASE] > 0 &&
+                        rate_suits(inputs[SIDE_BASE].display->profile, measure->metric);
 
     for_each_side(side) {
         const struct display *display = inputs[side].display;
-        double rate = to_time ? measure_period_ns(display->profile) : 1;
+        double rate = (to_time ? measure_period_ns(display->profile) : 1) *
+                      rate_factor(table, side, display, display->measure.metric);
         table->sample_cost[side] = find_sample_cost(display) * rate;
         table->scale[side] = display->measure.scale * rate;
         add_samples(table, side, &inputs[side]);

@@ -12,6 +12,7 @@ enum side {
 #define for_each_side(side) for (enum side side = SIDE_BASE; (side) < SIDE_COUNT; (side)++)
 
 #define NO_FUNCTION UINT32_MAX
+#define METRIC_PEAK "peak"
 
 enum function_flag {
     FUNCTION_TASK = 1, /* a process, a thread or "[truncated]": no code, and never a cause */
@@ -26,10 +27,27 @@ enum function_flag {
     FUNCTION_MAYBE_HIDDEN = 512, /* only one side shows it, but a tail call could explain that */
 };
 
+/* Why a function of the base is guessed to be one that has another name in the new profile. */
+enum evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_NAME,    /* one name holds the other's words, or only the file differs */
+    EVIDENCE_CODE,    /* the samples fell on the same instructions or lines */
+    EVIDENCE_CALLEES, /* both call the same functions of the program, in like shares */
+    EVIDENCE_ORDER,   /* of functions without symbols, in their file */
+    EVIDENCE_PROCESS, /* each side has a process or a thread that the other lacks */
+};
+
+struct successor {
+    uint32_t function;
+    enum evidence evidence;
+};
+
 struct function {
     const char *names[SIDE_COUNT]; /* without compiler suffixes; NULL on a side that lacks it */
     unsigned flags;
-    /* Per run, as every cost here is. */
+    const char *guess; /* "decode (guess: was parse)" if the two names differ, else NULL */
+    enum evidence evidence;
+    /* Per run or per second, as every cost here is. */
     double self[SIDE_COUNT], total[SIDE_COUNT];
 };
 
@@ -60,6 +78,8 @@ struct cost_table {
     VEC(struct call_path) paths;
     size_t runs[SIDE_COUNT]; /* at least 1 */
     double total[SIDE_COUNT];
+    double seconds[SIDE_COUNT]; /* recorded; 0 where whole runs are compared */
+    bool per_second;            /* costs are per second of those, and not per run */
 
     enum quantity quantity;         /* costs are counts, nanoseconds or bytes */
     bool follows_speed;             /* a slower machine raises them */
@@ -74,7 +94,7 @@ struct cost_table {
 /* Adds the costs to a table that has only its functions. It holds nothing of the inputs. */
 void cost_table_fill(struct cost_table *table, const struct cost_input inputs[SIDE_COUNT]);
 /* Makes each function of the base one with its successor. */
-void cost_table_join_functions(struct cost_table *table, const uint32_t *successors);
+void cost_table_join_functions(struct cost_table *table, const struct successor *successors);
 void cost_table_free(struct cost_table *table);
 
 /* The numbers of the runs that an input stands for. Empty for a profile without runs. */
@@ -105,6 +125,12 @@ static inline double cost_table_sampling_variance(const struct cost_table *table
 static inline const char *function_name(const struct function *function)
 {
     return function->names[function->names[SIDE_NEW] ? SIDE_NEW : SIDE_BASE];
+}
+
+/* The name as graphs and tables show it, where a guessed pair has both of its names. */
+static inline const char *function_label(const struct function *function)
+{
+    return function->guess ? function->guess : function_name(function);
 }
 
 /* Whether a reviewer of the program would know it by its name. */

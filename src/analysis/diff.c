@@ -364,6 +364,27 @@ static bool has_few_samples(const struct diff *diff)
     return diff->samples[SIDE_NEW] < (diff->options.paired ? 0 : LEAST_SAMPLES);
 }
 
+/* At the base's cost, each side must hold enough samples; and the new side a few of its own. */
+static double find_seconds_needed(const struct diff *diff)
+{
+    const struct cost_table *table = &diff->table;
+    if (!table->per_second || diff->samples[SIDE_BASE] < 1 || diff->samples[SIDE_NEW] < 1)
+        return 0;
+    double seconds = LEAST_SAMPLES * table->seconds[SIDE_NEW] / diff->samples[SIDE_NEW];
+    for_each_side(side)
+        seconds =
+            fmax(seconds, samples_needed(diff) * table->sample_cost[side] * table->seconds[side] /
+                              (double)table->runs[side] / table->total[SIDE_BASE]);
+    return ceil(seconds);
+}
+
+bool diff_rate_grew(const struct diff *diff)
+{
+    return diff->table.per_second &&
+           diff->total.growth > fmax(estimate_margin(&diff->total),
+                                     diff->options.threshold * diff->table.total[SIDE_BASE]);
+}
+
 static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
                                    const vec_candidate *candidates, struct bar bar)
 {
@@ -373,6 +394,7 @@ static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
         double per_run = fmin(diff->samples[SIDE_BASE] / (double)table->runs[SIDE_BASE],
                               diff->samples[SIDE_NEW] / (double)table->runs[SIDE_NEW]);
         diff->runs_needed = per_run >= 1 ? (size_t)ceil(samples_needed(diff) / per_run) : 0;
+        diff->seconds_needed = find_seconds_needed(diff);
         return OBSTACLE_FEW_SAMPLES;
     }
     if (fmax(diff->lost_share[SIDE_BASE], diff->lost_share[SIDE_NEW]) >
@@ -400,15 +422,20 @@ static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
             runs_for_error(diff, &diff->total, diff->total.error * blind / diff->detectable);
         return OBSTACLE_NOISE;
     }
-    return OBSTACLE_NONE;
+    return diff_rate_grew(diff) ? OBSTACLE_EVEN_GROWTH : OBSTACLE_NONE;
 }
 
 static void decide(struct diff *diff, const slice *whole)
 {
     AUTO(candidates_free) vec_candidate candidates = { 0 };
     list_candidates(diff, whole, &candidates);
-    /* Samples that the base lost could all be those of the function that seems to have grown. */
-    double lost = diff->lost_share[SIDE_BASE] / (1 - fmin(0.999, diff->lost_share[SIDE_BASE]));
+    /*
+     * The samples that the base lacks could all be of the function that seems to have grown, and
+     * those that the new side lacks could all be of its controls.
+     */
+    double lost = 0;
+    for_each_side(side)
+        lost += diff->lost_share[side] / (1 - fmin(0.999, diff->lost_share[side]));
     if (diff->table.ran_together && diff->lost_share[SIDE_BASE] <= MOST_LOST_TOGETHER)
         lost = 0;
     struct bar bar = { (diff->options.threshold + lost) * diff->table.total[SIDE_BASE] };
@@ -439,7 +466,7 @@ void diff_build_table(struct cost_table *table, const struct cost_input *inputs)
     function_identity_assign(table, inputs);
     cost_table_fill(table, inputs);
     function_identity_mark_runtimes(table);
-    AUTO_FREE uint32_t *successors = matching_find_successors(table);
+    AUTO_FREE struct successor *successors = matching_find_successors(table, inputs);
     cost_table_join_functions(table, successors);
     tail_calls_mark(table);
 }
@@ -465,9 +492,15 @@ struct diff *diff_new(const struct cost_input *inputs, const struct diff_options
         const struct account *account = &inputs[side].display->profile->account;
         diff->samples[side] =
             table->total[side] * (double)table->runs[side] / table->sample_cost[side];
-        if (account->lost)
-            diff->lost_share[side] = (double)account->lost / (double)account_taken(account);
+        /* A tick that never came takes nothing from a count of bytes. */
+        double missed = table->follows_speed ? (double)account_missed(account) : 0;
+        if (account->lost || missed > 0)
+            diff->lost_share[side] =
+                ((double)account->lost + missed) / ((double)account_taken(account) + missed);
     }
+    diff->basis.is_idle =
+        table->per_second && (table->total[SIDE_NEW] > MAX_LOAD_FACTOR * table->total[SIDE_BASE] ||
+                              (table->follows_speed && diff->samples[SIDE_BASE] < LEAST_SAMPLES));
     AUTO(vec_release) slice whole = { 0 };
     for (uint32_t id = 0; id < table->paths.len; id++)
         vec_push(&whole, id);

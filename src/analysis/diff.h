@@ -17,8 +17,9 @@ enum obstacle {
     OBSTACLE_NONE,
     OBSTACLE_WEAK_EVIDENCE,
     OBSTACLE_DOMINANT, /* most of a stored profile grew, and so may the machine's slowness have */
+    OBSTACLE_EVEN_GROWTH, /* the cost per second grew, and so may the load have */
     OBSTACLE_FEW_SAMPLES,
-    OBSTACLE_LOST_SAMPLES,
+    OBSTACLE_LOST_SAMPLES, /* or missed ones */
     OBSTACLE_NOISE,
     OBSTACLE_INTERRUPTED, /* set by whoever stopped the runs early */
 };
@@ -47,6 +48,7 @@ struct basis {
     bool paired;
     const struct cost_input *inputs;
     const struct cost_table *table; /* has the finding's functions; NULL if it names none */
+    bool is_idle; /* the base did so little that changes are amounts, and not shares of it */
 };
 
 struct finding {
@@ -81,12 +83,14 @@ struct diff {
     bool is_firm;            /* more runs are unlikely to change the verdict */
     bool has_open_checks;    /* those of whole runs, such as of waiting, need more runs */
     size_t runs_needed;      /* a side, to settle an inconclusive verdict; 0 if runs will not do */
+    double seconds_needed;   /* a side, for enough samples; 0 if time will not do */
 
     struct estimate total; /* as measured */
     /* The growth that 19 comparisons in 20 would catch: in the noisiest function, and the median.
      */
     double detectable, typically_detectable;
-    double samples[SIDE_COUNT], lost_share[SIDE_COUNT];
+    double samples[SIDE_COUNT];
+    double lost_share[SIDE_COUNT]; /* of the samples that were due, those lost or missed */
 };
 
 /* It keeps `inputs`. */
@@ -99,6 +103,9 @@ void diff_build_table(struct cost_table *table, const struct cost_input *inputs)
 /* Appends the parts that grew by that many of their margins, or that shrank so if it is negative.
  */
 void diff_list_changed_paths(const struct diff *diff, double margins, slice *changed);
+
+/* Whether costs are per second, and their total clearly grew by more than the threshold. */
+bool diff_rate_grew(const struct diff *diff);
 
 /* Whether the command nearly only waits, so that shares of its CPU time say nothing. */
 static inline bool diff_is_negligible(const struct diff *diff)

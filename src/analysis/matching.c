@@ -1,13 +1,15 @@
 /*
  * Pairs functions that only the base has with those that only the new profile has: by name where
- * just the file changed, by order in the file where there are only addresses, and then by caller
- * and cost. What stays unpaired is charged to its caller, so a missed pair raises no alarm.
+ * just the file changed, by order in the file where there are only addresses, and then those of one
+ * caller and like cost, given some further sign that they are one function. What stays unpaired is
+ * charged to its caller, so a missed pair raises no alarm.
  */
 #include "analysis/matching.h"
 
 #include <math.h>
 
 #include "analysis/function_identity.h"
+#include "analysis/likeness.h"
 #include "analysis/statistics.h"
 #include "base/alloc.h"
 #include "base/map.h"
@@ -42,12 +44,14 @@ typedef VEC(struct orphan *) vec_orphan_ref;
 
 struct matcher {
     vec_orphan orphans[SIDE_COUNT];
-    uint32_t *successors;
+    struct successor *successors;
+    struct likeness signs;
 };
 
-static void pair(struct matcher *matcher, struct orphan *before, struct orphan *after)
+static void pair(struct matcher *matcher, struct orphan *before, struct orphan *after,
+                 enum evidence evidence)
 {
-    matcher->successors[before->id] = after->id;
+    matcher->successors[before->id] = (struct successor){ after->id, evidence };
     before->paired = after->paired = true;
 }
 
@@ -98,7 +102,7 @@ static void pair_by_key(struct matcher *matcher, const vec_orphan_ref lists[SIDE
         uint32_t key;
         if (interner_find(&keys, (*after)->name, key_size((*after)->name), &key) &&
             key < holders.len && !holders.items[key]->paired)
-            pair(matcher, holders.items[key], *after);
+            pair(matcher, holders.items[key], *after, EVIDENCE_NAME);
     }
 }
 
@@ -181,7 +185,7 @@ static void align(struct matcher *matcher, vec_orphan_ref lists[SIDE_COUNT])
         else if (*cell == *(cell - 1))
             j--;
         else
-            pair(matcher, before[--i], after[--j]);
+            pair(matcher, before[--i], after[--j], EVIDENCE_ORDER);
     }
 }
 
@@ -254,7 +258,7 @@ static bool may_be_renamed(const struct matcher *matcher, const struct orphan *b
                            const struct orphan *after)
 {
     uint32_t caller =
-        before->caller == NO_FUNCTION ? NO_FUNCTION : matcher->successors[before->caller];
+        before->caller == NO_FUNCTION ? NO_FUNCTION : matcher->successors[before->caller].function;
     unsigned kind = FUNCTION_TASK | FUNCTION_INTERPRETED;
     return !before->paired && !after->paired && caller == after->caller &&
            (before->flags & kind) == (after->flags & kind) &&
@@ -289,6 +293,7 @@ static bool has_rival(const struct orphan *before, const struct orphan *after)
 struct guess {
     struct orphan *before, *after;
     double score;
+    enum evidence evidence;
 };
 
 static int best_first(const void *left, const void *right)
@@ -304,14 +309,20 @@ static void pair_siblings(struct matcher *matcher, struct orphan *first, const s
 {
     AUTO(vec_release) VEC(struct guess) guesses = { 0 };
     for (struct orphan *after = first; after < end; after++) {
-        vec_for_each(before, &matcher->orphans[SIDE_BASE])
-            if (may_be_renamed(matcher, before, after) && !has_rival(before, after))
-                vec_push(&guesses, { before, after, rename_score(before, after) });
+        vec_for_each(before, &matcher->orphans[SIDE_BASE]) {
+            if (!may_be_renamed(matcher, before, after) || has_rival(before, after))
+                continue;
+            enum evidence evidence = after->flags & FUNCTION_TASK
+                                         ? EVIDENCE_PROCESS
+                                         : likeness_find(&matcher->signs, before->id, after->id);
+            if (evidence)
+                vec_push(&guesses, { before, after, rename_score(before, after), evidence });
+        }
     }
     vec_sort(&guesses, best_first);
     vec_for_each(guess, &guesses)
         if (!guess->before->paired && !guess->after->paired)
-            pair(matcher, guess->before, guess->after);
+            pair(matcher, guess->before, guess->after, guess->evidence);
 }
 
 /* Callers go first, since their callees are recognised by them. */
@@ -334,16 +345,20 @@ static void pair_renamed(struct matcher *matcher, const struct cost_table *table
     }
 }
 
-uint32_t *matching_find_successors(const struct cost_table *table)
+struct successor *matching_find_successors(const struct cost_table *table,
+                                           const struct cost_input inputs[SIDE_COUNT])
 {
-    struct matcher matcher = { .successors = alloc_zeroed(table->functions.len, sizeof(uint32_t)) };
+    struct matcher matcher = { .successors =
+                                   alloc_zeroed(table->functions.len, sizeof(struct successor)) };
     for (uint32_t id = 0; id < table->functions.len; id++)
-        matcher.successors[id] = id;
+        matcher.successors[id].function = id;
     for_each_side(side)
         find_orphans(table, side, &matcher.orphans[side]);
     pair_moved(&matcher);
     pair_addresses(&matcher);
+    likeness_init(&matcher.signs, table, inputs);
     pair_renamed(&matcher, table);
+    likeness_free(&matcher.signs);
     for_each_side(side)
         vec_free(&matcher.orphans[side]);
     return matcher.successors;

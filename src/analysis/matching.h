@@ -4,4 +4,5 @@
 #include "analysis/cost_table.h"
 
 /* For each function, the one that took its place, or itself. The caller frees the array. */
-uint32_t *matching_find_successors(const struct cost_table *table);
+struct successor *matching_find_successors(const struct cost_table *table,
+                                           const struct cost_input inputs[SIDE_COUNT]);

@@ -3,8 +3,6 @@
 
 #include "analysis/diff.h"
 
-#define METRIC_PEAK "peak"
-
 /* Why waiting that clearly grew is no regression. */
 enum excuse {
     EXCUSE_NONE,

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/rate.h"
 #include "analysis/run_series.h"
 #include "analysis/waiting.h"
 
@@ -58,6 +59,21 @@ static bool is_covered(const struct diff *diff, const struct run_checks *checks,
             (strcmp(metric, METRIC_PEAK) == 0 || strcmp(metric, "memory") == 0));
 }
 
+/* Each run's cost, per second where the table's are. False if a side lacks the metric. */
+static bool list_costs(const struct diff *diff, const char *metric, vec_double *series)
+{
+    for_each_side(side) {
+        const struct cost_input *input = &diff->basis.inputs[side];
+        size_t first = series->len;
+        if (!run_series_add_metric(series, input, metric))
+            return false;
+        int column = profile_find_metric(input->display->profile, metric);
+        for (size_t run = first; run < series->len; run++)
+            series->items[run] *= rate_factor(&diff->table, side, input->display, (uint32_t)column);
+    }
+    return true;
+}
+
 void unjudged_find(const struct diff *diff, const struct run_checks *checks,
                    const struct estimate *usage, vec_unjudged *found)
 {
@@ -68,17 +84,18 @@ void unjudged_find(const struct diff *diff, const struct run_checks *checks,
     for (uint32_t id = 0; id < base->metrics.len; id++) {
         struct measure measure = measure_of(base, id);
         /* The runs' own totals are exact, and `samples` is `cpu` at some rate. */
-        bool is_in_usage = is_cpu_time(measure.name) || strcmp(measure.name, METRIC_WALL) == 0;
+        bool is_in_usage = diff->table.seconds[SIDE_BASE] == 0 &&
+                           (is_cpu_time(measure.name) || strcmp(measure.name, METRIC_WALL) == 0);
         if ((usage && is_in_usage) || is_covered(diff, checks, found, measure.name) ||
             (strcmp(measure.name, "samples") == 0 && profile_find_metric(base, "cpu") >= 0))
             continue;
         AUTO(vec_release) vec_double series = { 0 };
-        if (!run_series_add_metric(&series, &inputs[SIDE_BASE], measure.name) ||
-            !run_series_add_metric(&series, &inputs[SIDE_NEW], measure.name))
+        if (!list_costs(diff, measure.name, &series))
             continue;
         struct estimate estimate =
             estimate_series(series.items, diff->table.runs, diff->options.paired);
         if (is_clear(diff, estimate, 0))
-            vec_push(found, { UNJUDGED_METRIC, measure.name, measure.quantity, estimate });
+            vec_push(found, { UNJUDGED_METRIC, measure.name, measure.quantity, estimate,
+                              diff->table.seconds[SIDE_BASE] > 0 && rate_suits(base, id) });
     }
 }

@@ -16,6 +16,7 @@ struct unjudged {
     const char *metric;
     enum quantity quantity;
     struct estimate estimate;
+    bool per_second;
 };
 
 typedef VEC(struct unjudged) vec_unjudged;

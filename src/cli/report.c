@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/subcommand.h"
 #include "cli/summary.h"
+#include "profile/coverage.h"
 #include "profile/merge.h"
 #include "profile/selection.h"
 
@@ -81,6 +82,12 @@ static int run(void *opaque, const struct arguments *arguments, struct error *er
     if (!profile || outputs_write(outputs, profile, err) < 0)
         return -1;
     summary_warn_if_emptied(profile, &settings->shaping);
+    /* The table states the gaps itself, and most other formats have no place for that. */
+    const char *format = settings->output.format;
+    AUTO(buffer_free) struct buffer gaps = { 0 };
+    if ((settings->output.paths.len || (format && strcmp(format, "top") != 0)) &&
+        !settings->shaping.from && !settings->shaping.to && coverage_describe(profile, &gaps))
+        message_print("%s", buffer_text(&gaps));
     return EXIT_OK;
 }
 

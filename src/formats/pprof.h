@@ -36,6 +36,7 @@ enum {
     PPROF_SAMPLED_CPU = 1022,
     PPROF_MISSED = 1023, /* a label: the name of a cause, and how many ticks were missed so */
     PPROF_THROTTLES = 1024,
+    PPROF_GAP = 1040,
 };
 
 enum {
@@ -99,6 +100,11 @@ enum {
     PPROF_FUNCTION_FLAGS = 1001, /* enum frame_flag, without FRAME_INLINED */
     PPROF_FUNCTION_FILE = 1002,
     PPROF_FUNCTION_LACKS_PATH = 1003, /* the path is only the short file */
+};
+
+enum {
+    PPROF_GAP_FROM = 1,
+    PPROF_GAP_TO = 2,
 };
 
 enum {

@@ -4,6 +4,7 @@
 #include "formats/pprof.h"
 #include "formats/pprof_tables.h"
 #include "formats/readers.h"
+#include "profile/coverage.h"
 #include "profile/facts.h"
 #include "profile/notices.h"
 
@@ -133,6 +134,18 @@ static struct run read_run(struct cursor *in)
     return run;
 }
 
+static struct stretch read_gap(struct cursor *in)
+{
+    struct stretch gap = { 0 };
+    for (struct wire_field field; wire_next(in, &field);) {
+        if (field.number == PPROF_GAP_FROM)
+            gap.from_ns = not_negative(field.value);
+        else if (field.number == PPROF_GAP_TO)
+            gap.to_ns = not_negative(field.value);
+    }
+    return gap;
+}
+
 /* A reason that a later release added still counts as a stack cut short. */
 static void read_kept(struct profile *profile, struct wire_label label)
 {
@@ -167,6 +180,8 @@ static void read_addition(struct pprof_tables *tables, struct wire_field *field,
         notices_add_stored(profile, pprof_string(tables, field->value));
     } else if (field->number == PPROF_RUN) {
         vec_push(&profile->runs, read_run(&field->body));
+    } else if (field->number == PPROF_GAP) {
+        coverage_add_stored(profile, read_gap(&field->body));
     } else if (field->number == PPROF_LOST) {
         profile->account.lost = field->value;
     } else if (field->number == PPROF_LOST_MAPPING_RECORDS) {

@@ -5,6 +5,7 @@
 #include "formats/pprof.h"
 #include "formats/protobuf.h"
 #include "profile/copier.h"
+#include "profile/coverage.h"
 
 struct function {
     uint32_t name, file, path, start_line, kind, flags;
@@ -129,6 +130,19 @@ static void add_account(struct encoder *encoder)
         add_comment(encoder, "lost samples", units_count((double)account->lost).text);
 }
 
+static void add_gaps(struct encoder *encoder)
+{
+    vec_for_each(gap, &encoder->profile->gaps) {
+        size_t opened = wire_open(encoder->out, PPROF_GAP);
+        wire_add_number(encoder->out, PPROF_GAP_FROM, (uint64_t)gap->from_ns);
+        wire_add_number(encoder->out, PPROF_GAP_TO, (uint64_t)gap->to_ns);
+        wire_close(encoder->out, opened);
+    }
+    AUTO(buffer_free) struct buffer notice = { 0 };
+    if (coverage_describe(encoder->profile, &notice))
+        add_comment(encoder, "note", buffer_text(&notice));
+}
+
 static void add_description(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
@@ -154,6 +168,7 @@ static void add_description(struct encoder *encoder)
         wire_add_number(out, PPROF_RUN_PEAK, (uint64_t)run->peak_bytes);
         wire_close(out, opened);
     }
+    add_gaps(encoder);
     add_account(encoder);
 }
 

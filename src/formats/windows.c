@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "formats/read.h"
 #include "profile/copier.h"
+#include "profile/coverage.h"
 #include "profile/moment.h"
 
 static int read_moment(const char *text, int64_t origin_ns, int64_t near_ns, int64_t *unix_ns,
@@ -195,6 +196,10 @@ struct profile *window_sum_finish(struct window_sum *sum, struct stretch availab
                                               sum->unreadable, sum->first_fault.message);
         profile_add_notice(sum->bounded.profile, notice);
     }
+    if (sum->bounded.profile)
+        coverage_widen(sum->bounded.profile,
+                       (struct stretch){ MAX(sum->range.from_ns, available.from_ns),
+                                         MIN(sum->range.to_ns, available.to_ns) });
     return take_pointer(sum->bounded.profile);
 }
 
@@ -218,7 +223,13 @@ static struct profile *read_folder(const char *folder, const char *from, const c
         return NULL;
     vec_for_each(window, &windows)
         window_sum_add_file(&sum, folder, *window);
-    return window_sum_finish(&sum, available, err);
+    struct profile *profile = window_sum_finish(&sum, available, err);
+    /* A range that was asked for by its times may also reach beyond the folder's windows. */
+    if (profile)
+        coverage_widen(profile, (struct stretch){
+                                    from ? MAX(0, sum.range.from_ns) : available.from_ns,
+                                    to ? MIN(sum.range.to_ns, clock_unix_ns()) : available.to_ns });
+    return profile;
 }
 
 /* The length of the folder's path within the operand, or 0 if it names none. */

@@ -6,18 +6,6 @@
 
 #include "profile/bounded_sum.h"
 
-/* In nanoseconds since 1970. `to_ns` is the first moment after it. */
-struct stretch {
-    int64_t from_ns, to_ns;
-};
-
-typedef VEC(struct stretch) vec_stretch;
-
-static inline bool stretch_overlaps(struct stretch a, struct stretch b)
-{
-    return a.from_ns < b.to_ns && b.from_ns < a.to_ns;
-}
-
 /* `from` and `to` are moments, or NULL for no limit. An offset counts from `origin_ns`. */
 int stretch_parse(const char *from, const char *to, int64_t origin_ns, struct stretch *stretch,
                   struct error *err);

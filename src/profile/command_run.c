@@ -89,12 +89,14 @@ static uint64_t take_share(uint64_t *count, double share)
     return taken;
 }
 
-/* Nothing says whose a lost sample was, so the counts are divided as the CPU time is. */
+/* Nothing says whose a lost or missed sample was, so the counts are divided as the CPU time is. */
 static struct account take_account(struct account *rest, double share)
 {
     struct account taken = { .lost = take_share(&rest->lost, share) };
     for (size_t end = 0; end < STACK_END_COUNT; end++)
         taken.kept_by_end[end] = take_share(&rest->kept_by_end[end], share);
+    for (size_t cause = 0; cause < MISS_CAUSE_COUNT; cause++)
+        taken.missed_by_cause[cause] = take_share(&rest->missed_by_cause[cause], share);
     return taken;
 }
 

@@ -105,6 +105,7 @@ void copier_description(struct copier *copier)
     struct profile *to = copier->to;
     to->start_unix_ns = from->start_unix_ns;
     to->duration_ns = from->duration_ns;
+    vec_append(&to->gaps, from->gaps.items, from->gaps.len);
     to->period_ns = from->period_ns;
     to->has_timeline = from->has_timeline;
     to->account = from->account;

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "profile/copier.h"
+#include "profile/coverage.h"
 #include "profile/facts.h"
 #include "profile/measure.h"
 #include "profile/notices.h"
@@ -205,6 +206,7 @@ static void note_dropped_metrics(struct profile *sum, const struct profile *of,
 static void merge_description(struct profile *sum, const struct profile *more,
                               const struct plan *plan)
 {
+    coverage_merge(sum, more);
     sum->start_unix_ns = plan->start_unix_ns;
     sum->duration_ns = plan->duration_ns;
     sum->period_ns = plan->period_ns;

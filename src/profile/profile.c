@@ -32,6 +32,7 @@ void profile_free(struct profile *profile)
     interner_free(&profile->samples);
     vec_free(&profile->metrics);
     vec_free(&profile->values);
+    vec_free(&profile->gaps);
     vec_for_each(fact, &profile->facts)
         vec_free(&fact->parts);
     vec_free(&profile->facts);

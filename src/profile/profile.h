@@ -80,6 +80,8 @@ struct notice {
 #define FACT_TOGETHER "together"
 /* A fact: the exit status of a recorded command that failed, or that a signal cut short. */
 #define FACT_FAILED_STATUS "failed_status"
+/* A fact: the -d that ended the recorded command, whose runs are thus no fixed amount of work. */
+#define FACT_TIME_LIMIT "time_limit"
 
 #define SAMPLE_NO_TIME INT64_C(-1)
 
@@ -105,6 +107,18 @@ struct run {
     int64_t cpu_ns, wall_ns, peak_bytes;
 };
 
+/* In nanoseconds since 1970. `to_ns` is the first moment after it. */
+struct stretch {
+    int64_t from_ns, to_ns;
+};
+
+typedef VEC(struct stretch) vec_stretch;
+
+static inline bool stretch_overlaps(struct stretch a, struct stretch b)
+{
+    return a.from_ns < b.to_ns && b.from_ns < a.to_ns;
+}
+
 struct profile {
     struct interner strings, modules, frames, stacks, label_sets, samples;
     VEC(struct metric) metrics; /* all added before the first sample */
@@ -112,6 +126,7 @@ struct profile {
     uint32_t default_metric;    /* the one to show when none is chosen */
 
     int64_t start_unix_ns, duration_ns; /* 0 if unknown */
+    vec_stretch gaps;                   /* when nothing was recorded, in order; see coverage.h */
     int64_t period_ns;                  /* between CPU samples; 0 if unknown */
     bool has_timeline;                  /* samples have times */
     VEC(struct fact) facts;             /* target, host, kernel, version, --label */

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/spelling.h"
+#include "profile/coverage.h"
 #include "profile/facts.h"
 #include "profile/measure.h"
 #include "profile/moment.h"
@@ -259,4 +260,5 @@ void selection_cut_description(const struct selection *selection, struct profile
         copy->start_unix_ns = value_add(copy->start_unix_ns, selection->from_ns);
     int64_t end_ns = selection->to_ns < copy->duration_ns ? selection->to_ns : copy->duration_ns;
     copy->duration_ns = end_ns > selection->from_ns ? end_ns - selection->from_ns : 0;
+    coverage_trim(copy);
 }

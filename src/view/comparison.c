@@ -1,10 +1,8 @@
-/* Lists the formats of a comparison, and writes those that show whole stacks. */
+/* Lists the formats of a comparison, and writes it as folded text. */
 #include "view/comparison.h"
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "view/comparison_words.h"
-#include "view/flame.h"
 
 enum comparison_format {
     COMPARISON_TABLE,
@@ -31,7 +29,7 @@ static int compare_lines(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* "STACK BASE NEW" with the costs per run as measured, which flamegraph.pl also draws. */
+/* "STACK BASE NEW" with the costs as measured, which flamegraph.pl also draws. */
 static void add_folded(const struct cost_table *table, struct buffer *out)
 {
     AUTO(interner_free) struct interner texts = { 0 };
@@ -42,7 +40,7 @@ static void add_folded(const struct cost_table *table, struct buffer *out)
         line.len = 0;
         for (size_t depth = 0; depth < path->len; depth++) {
             const struct function *function = &table->functions.items[path->functions[depth]];
-            for (const char *next = function_name(function); *next; next++)
+            for (const char *next = function_label(function); *next; next++)
                 buffer_add_char(&line, *next == ';' ? ':' : *next);
             buffer_add_text(&line, depth + 1 < path->len ? ";" : "");
         }
@@ -55,105 +53,6 @@ static void add_folded(const struct cost_table *table, struct buffer *out)
     vec_sort(&lines, compare_lines);
     vec_for_each(text, &lines)
         buffer_printf(out, "%s\n", *text);
-}
-
-/* A side's display with the cost table's names and unit: the graph pairs what the gate pairs. */
-static struct display *align_display(const struct basis *basis, enum side side)
-{
-    const struct cost_table *table = basis->table;
-    const struct display *given = basis->inputs[side].display;
-    struct display *display = display_new(given->profile, given->shaping);
-    display->measure.quantity = table->quantity;
-    display->measure.scale = table->scale[side];
-    for (size_t id = 0; id < display->names.len; id++) {
-        struct name *name = &display->names.items[id];
-        if (given->shaping->lines && name->frame->line)
-            continue;
-        name->text =
-            function_name(&table->functions.items[table->function_of_name[side].items[id]]);
-        name->size = strlen(name->text);
-    }
-    return display;
-}
-
-typedef VEC(struct flame_figure) vec_figure;
-
-static void add_figure(vec_figure *figures, const struct basis *basis, const char *function,
-                       const struct estimate *estimate)
-{
-    vec_push(figures, { function, estimate->cost[SIDE_BASE], estimate->cost[SIDE_NEW],
-                        estimate->growth, spell_change(estimate, basis->whole) });
-}
-
-static void list_figures(const struct comparison *comparison, const struct basis *basis,
-                         const vec_finding *findings, vec_figure *figures)
-{
-    const struct diff *diff = comparison->diff;
-    if (basis == &diff->basis) {
-        add_figure(figures, basis, "", &diff->total);
-        vec_for_each(change, &comparison->changes->functions) {
-            const char *name = function_name(&diff->table.functions.items[change->function]);
-            add_figure(figures, basis, name, &change->total);
-            add_figure(figures, basis, name, &change->self);
-        }
-    } else if (basis == &comparison->checks->waiting.basis) {
-        add_figure(figures, basis, "", &comparison->checks->waiting.total);
-    }
-    vec_for_each(finding, findings)
-        if (finding->basis == basis)
-            add_figure(figures, basis, finding_name(finding), &finding->estimate);
-}
-
-static void add_graph(const struct comparison *comparison,
-                      void (*draw)(const struct flame_diff *, struct buffer *), struct buffer *out)
-{
-    const struct diff *diff = comparison->diff;
-    const vec_finding *findings = diff->regressions.len ? &diff->regressions : &diff->suspects;
-    /* The graph is of the metric in which the worst finding lies. */
-    const struct basis *basis =
-        findings->len && findings->items[0].basis->table ? findings->items[0].basis : &diff->basis;
-    const struct cost_table *table = basis->table;
-    AUTO(display_freep) struct display *base = align_display(basis, SIDE_BASE);
-    AUTO(display_freep) struct display *new = align_display(basis, SIDE_NEW);
-    AUTO(buffer_free) struct buffer summary = { 0 };
-    prose_add_conclusion(&(struct prose){ comparison, &summary, buffer_add_text });
-
-    AUTO_FREE struct amount *changes = alloc_zeroed(findings->len + 1, sizeof(*changes));
-    AUTO_FREE struct flame_blame *blamed = alloc_zeroed(findings->len + 1, sizeof(*blamed));
-    for (size_t i = 0; i < findings->len; i++) {
-        changes[i] = spell_change(&findings->items[i].estimate, findings->items[i].basis->whole);
-        blamed[i].function = finding_name(&findings->items[i]);
-        blamed[i].note = changes[i].text;
-    }
-
-    AUTO(interner_free) struct interner notes = { 0 };
-    AUTO(vec_release) vec_text notices = { 0 };
-    comparison_list_notes(comparison, &notes);
-    for (uint32_t id = 0; id < interner_count(&notes); id++)
-        vec_push(&notices, interner_bytes(&notes, id));
-
-    AUTO(buffer_free) struct buffer key = { 0 };
-    prose_add_key(&(struct prose){ comparison, &key, buffer_add_text }, basis);
-    vec_push(&notices, buffer_text(&key));
-
-    AUTO(vec_release) vec_figure figures = { 0 };
-    list_figures(comparison, basis, findings, &figures);
-    draw(
-        &(struct flame_diff){
-            .base = { base, comparison->titles[SIDE_BASE], 1 / (double)table->runs[SIDE_BASE] },
-            .new = { new, comparison->titles[SIDE_NEW], 1 / (double)table->runs[SIDE_NEW] },
-            .figures = figures.items,
-            .figure_count = figures.len,
-            .drift = basis == &diff->basis ? 1 + comparison->changes->drift.growth : 1,
-            .whole = basis->whole,
-            .verdict = verdict_name(diff->verdict),
-            .summary = buffer_text(&summary),
-            .blamed = blamed,
-            .blamed_count = findings->len,
-            .notices = notices.items,
-            .notice_count = notices.len,
-        },
-        out);
 }
 
 void comparison_render(const struct format *format, const struct comparison *comparison,
@@ -170,10 +69,10 @@ void comparison_render(const struct format *format, const struct comparison *com
         comparison_add_json(comparison, out);
         break;
     case COMPARISON_HTML:
-        add_graph(comparison, html_write_diff, out);
+        comparison_add_graph(comparison, html_write_diff, out);
         break;
     case COMPARISON_SVG:
-        add_graph(comparison, svg_write_diff, out);
+        comparison_add_graph(comparison, svg_write_diff, out);
         break;
     case COMPARISON_FOLDED:
         add_folded(&comparison->diff->table, out);

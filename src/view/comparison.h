@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/changes.h"
+#include "view/flame.h"
 #include "view/output_formats.h"
 
 struct comparison {
@@ -23,3 +24,6 @@ void comparison_render(const struct format *format, const struct comparison *com
 void comparison_add_table(const struct comparison *comparison, struct buffer *out);
 void comparison_add_markdown(const struct comparison *comparison, struct buffer *out);
 void comparison_add_json(const struct comparison *comparison, struct buffer *out);
+void comparison_add_graph(const struct comparison *comparison,
+                          void (*draw)(const struct flame_diff *, struct buffer *),
+                          struct buffer *out);

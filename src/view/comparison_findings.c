@@ -51,6 +51,7 @@ static void add_name(const struct prose *prose, const struct finding *finding)
         buffer_printf(&name, " (%s:%u)", finding->file, finding->line);
     }
     prose->add_name(prose->out, buffer_text(&name));
+    prose_add_guess(prose, function_of(finding, finding->function));
 }
 
 void prose_add_culprit(const struct prose *prose, const struct finding *finding)
@@ -71,8 +72,14 @@ void prose_add_growth(const struct prose *prose, const struct finding *finding, 
         buffer_add_text(prose->out, " of ");
         prose_add_metric(prose, basis->metric);
     }
-    buffer_add_text(prose->out, " a run");
-    if (basis->whole > 0)
+    if (basis == &prose->comparison->diff->basis && basis->table->per_second)
+        buffer_add_text(prose->out, " a second");
+    else if (prose->comparison->diff->table.seconds[SIDE_BASE] == 0)
+        buffer_add_text(prose->out, " a run");
+    if (basis->is_idle)
+        buffer_printf(prose->out, ", where the base was nearly idle with %s in all",
+                      spell_cost(basis->quantity, basis->whole).text);
+    else if (basis->whole > 0)
         buffer_printf(prose->out, ", %s of the base's %s",
                       spell_change(&finding->estimate, basis->whole).text,
                       finding->cause == CAUSE_WAITS ? "run time" : "total");
@@ -121,6 +128,12 @@ static size_t list_callers(const struct finding *finding, uint32_t nearest[SHOWN
             nearest[count++] = finding->callers.items[i];
     }
     return count;
+}
+
+bool finding_has_callers(const struct finding *finding)
+{
+    uint32_t nearest[SHOWN_CALLERS];
+    return list_callers(finding, nearest) && function_is_familiar(function_of(finding, nearest[0]));
 }
 
 void prose_add_callers(const struct prose *prose, const struct finding *finding)

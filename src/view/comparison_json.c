@@ -1,6 +1,7 @@
 /* Writes a comparison for programs. docs/ci.md lists the fields, which never change. */
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "view/comparison_words.h"
 
@@ -43,10 +44,22 @@ static void add_estimate(struct json *json, const struct estimate *estimate, dou
     json_close_object(json);
 }
 
+/* `function` may be NULL. */
+static void add_guess_members(struct json *json, const struct function *function)
+{
+    static const char *const evidences[] = {
+        [EVIDENCE_NAME] = "name",   [EVIDENCE_CODE] = "code",       [EVIDENCE_CALLEES] = "callees",
+        [EVIDENCE_ORDER] = "order", [EVIDENCE_PROCESS] = "process",
+    };
+    add_text_or_null(json_key(json, "former_name"), function ? former_name(function) : NULL);
+    add_text_or_null(json_key(json, "guessed_from"),
+                     function ? evidences[function->evidence] : NULL);
+}
+
 static void add_name_members(struct json *json, const struct function *function)
 {
     json_add_text(json_key(json, "function"), function_name(function));
-    add_text_or_null(json_key(json, "former_name"), former_name(function));
+    add_guess_members(json, function);
 }
 
 static void add_finding(struct json *json, const struct finding *finding)
@@ -60,9 +73,8 @@ static void add_finding(struct json *json, const struct finding *finding)
     const struct function *functions = basis->table ? basis->table->functions.items : NULL;
     json_open_object(json);
     json_add_text(json_key(json, "function"), finding_name(finding));
-    add_text_or_null(json_key(json, "former_name"), functions && finding->function != NO_FUNCTION
-                                                        ? former_name(&functions[finding->function])
-                                                        : NULL);
+    add_guess_members(
+        json, functions && finding->function != NO_FUNCTION ? &functions[finding->function] : NULL);
     json_add_text(json_key(json, "metric"), basis->metric);
     json_add_text(json_key(json, "cause"), causes[finding->cause]);
     add_text_or_null(json_key(json, "callee"), functions && finding->callee != NO_FUNCTION
@@ -121,11 +133,9 @@ static void add_sentence(struct json *json, const struct comparison *comparison,
 static void add_verdict_members(struct json *json, const struct comparison *comparison)
 {
     static const char *const reasons[] = {
-        [OBSTACLE_WEAK_EVIDENCE] = "weak_evidence",
-        [OBSTACLE_DOMINANT] = "dominant_function",
-        [OBSTACLE_FEW_SAMPLES] = "few_samples",
-        [OBSTACLE_LOST_SAMPLES] = "lost_samples",
-        [OBSTACLE_NOISE] = "noise",
+        [OBSTACLE_WEAK_EVIDENCE] = "weak_evidence", [OBSTACLE_DOMINANT] = "dominant_function",
+        [OBSTACLE_EVEN_GROWTH] = "even_growth",     [OBSTACLE_FEW_SAMPLES] = "few_samples",
+        [OBSTACLE_LOST_SAMPLES] = "lost_samples",   [OBSTACLE_NOISE] = "noise",
         [OBSTACLE_INTERRUPTED] = "interrupted",
     };
     const struct diff *diff = comparison->diff;
@@ -143,6 +153,18 @@ static void add_verdict_members(struct json *json, const struct comparison *comp
                     100 * diff->typically_detectable / diff->table.total[SIDE_BASE]);
 }
 
+static void add_gaps(struct json *json, const vec_stretch *gaps)
+{
+    json_open_array(json);
+    vec_for_each(gap, gaps) {
+        json_open_object(json);
+        json_add_fixed(json_key(json, "from"), gap->from_ns / NS_PER_MS, 3);
+        json_add_fixed(json_key(json, "to"), gap->to_ns / NS_PER_MS, 3);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
 static void add_input_members(struct json *json, const struct comparison *comparison)
 {
     static const char *const units[] = {
@@ -154,14 +176,20 @@ static void add_input_members(struct json *json, const struct comparison *compar
     json_add_bool(json_key(json, "interleaved"), diff->options.paired);
     json_add_text(json_key(json, "metric"), comparison->inputs[SIDE_BASE].display->measure.name);
     json_add_text(json_key(json, "unit"), units[diff->table.quantity]);
+    json_add_text(json_key(json, "per"), comparison_unit_of_work(comparison));
     for_each_side(side) {
-        const struct account *account = &comparison->inputs[side].display->profile->account;
+        const struct profile *profile = comparison->inputs[side].display->profile;
+        const struct account *account = &profile->account;
         json_open_object(json_key(json, side == SIDE_BASE ? "base" : "new"));
         json_add_text(json_key(json, "name"), comparison->titles[side]);
         json_add_int(json_key(json, "runs"), (int64_t)diff->table.runs[side]);
         json_add_double(json_key(json, "samples"),
                         diff->table.follows_speed ? round(diff->samples[side]) : NAN);
         json_add_int(json_key(json, "lost"), (int64_t)account->lost);
+        json_add_int(json_key(json, "missed"), (int64_t)account_missed(account));
+        json_add_double(json_key(json, "recorded_seconds"),
+                        diff->table.seconds[side] > 0 ? diff->table.seconds[side] : NAN);
+        add_gaps(json_key(json, "gaps"), &profile->gaps);
         json_close_object(json);
     }
 }

@@ -39,8 +39,7 @@ static void add_findings(const struct prose *prose, const char *title, const vec
     vec_for_each(finding, findings) {
         buffer_add_text(out, "| ");
         prose_add_culprit(prose, finding);
-        buffer_printf(out, " | %s | ",
-                      spell_change(&finding->estimate, finding->basis->whole).text);
+        buffer_printf(out, " | %s | ", spell_growth(finding->basis, &finding->estimate).text);
         prose_add_cause(prose, finding);
         buffer_add_text(out, " | ");
         prose_add_callers(prose, finding);
@@ -49,11 +48,11 @@ static void add_findings(const struct prose *prose, const char *title, const vec
 }
 
 static void add_costs(struct buffer *out, enum quantity quantity, const struct estimate *estimate,
-                      double whole)
+                      struct amount change)
 {
     for_each_side(side)
         buffer_printf(out, " | %s", spell_cost(quantity, estimate->cost[side]).text);
-    buffer_printf(out, " | %s", spell_change(estimate, whole).text);
+    buffer_printf(out, " | %s", change.text);
 }
 
 static void add_totals(const struct prose *prose)
@@ -67,19 +66,20 @@ static void add_totals(const struct prose *prose)
         prose_add_extent(prose, side);
         buffer_add_char(out, '\n');
     }
-    buffer_add_text(out, "\n| Per run | Base | New | Change |\n|---|--:|--:|--:|\n");
+    buffer_printf(out, "\n| Per %s | Base | New | Change |\n|---|--:|--:|--:|\n",
+                  comparison_unit_of_work(prose->comparison));
     struct total_row rows[MAX_TOTAL_ROWS];
     size_t count = comparison_list_totals(prose->comparison, rows);
     for (const struct total_row *row = rows; row < rows + count; row++) {
         buffer_printf(out, "| %s", row->title);
-        add_costs(out, row->quantity, row->estimate, row->whole);
+        add_costs(out, row->quantity, row->estimate, row->change);
         buffer_add_text(out, " |\n");
     }
 }
 
 static void add_functions(const struct prose *prose)
 {
-    const struct cost_table *table = &prose->comparison->diff->table;
+    const struct basis *basis = &prose->comparison->diff->basis;
     const struct changes *changes = prose->comparison->changes;
     struct buffer *out = prose->out;
     if (!changes->functions.len || diff_is_negligible(prose->comparison->diff))
@@ -91,11 +91,11 @@ static void add_functions(const struct prose *prose)
             continue;
         buffer_add_text(out, "| ");
         prose_add_function(prose, change->function);
-        add_costs(out, table->quantity, &change->self, table->total[SIDE_BASE]);
-        buffer_printf(out, " | %s |\n", spell_change(&change->total, table->total[SIDE_BASE]).text);
+        add_costs(out, basis->quantity, &change->self, spell_growth(basis, &change->self));
+        buffer_printf(out, " | %s |\n", spell_growth(basis, &change->total).text);
     }
     buffer_add_char(out, '\n');
-    prose_add_key(prose, &prose->comparison->diff->basis);
+    prose_add_key(prose, basis);
     buffer_add_char(out, '\n');
 }
 

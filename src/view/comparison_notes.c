@@ -1,6 +1,7 @@
 /* Words what a comparison cannot know, and what its profiles say of themselves. */
 #include <math.h>
 
+#include "profile/coverage.h"
 #include "view/comparison_words.h"
 
 static void add_note(struct interner *notes, struct buffer *note)
@@ -12,7 +13,12 @@ static void add_note(struct interner *notes, struct buffer *note)
 static void note_unknowns(const struct comparison *comparison, struct interner *notes)
 {
     const struct cost_table *table = &comparison->diff->table;
-    if (table->runs[SIDE_BASE] == 1 || table->runs[SIDE_NEW] == 1)
+    if (table->per_second)
+        interner_add_text(notes,
+                          "Costs are per second of recorded time, so they follow the load, "
+                          "and cannot show that a target which is always busy got less done.");
+    else if (table->seconds[SIDE_BASE] == 0 &&
+             (table->runs[SIDE_BASE] == 1 || table->runs[SIDE_NEW] == 1))
         interner_add_text(notes, "A profile of one run cannot show how runs vary, so the intervals "
                                  "assume 2% beyond sampling error. record --repeat 5 measures it.");
     if (table->follows_speed && table->quantity == QUANTITY_COUNT)
@@ -26,7 +32,8 @@ static void note_uneven_machine(const struct comparison *comparison, struct inte
     const vec_finding *regressions = &comparison->diff->regressions;
     const struct estimate *drift = &comparison->changes->drift;
     if (regressions->len && regressions->items[0].basis == &comparison->diff->basis &&
-        drift->testable && fabs(drift->growth) >= telling_drift)
+        !comparison->diff->table.per_second && drift->testable &&
+        fabs(drift->growth) >= telling_drift)
         interner_add_text(
             notes, "The machine's speed seems to have differed between the recordings, and a busy "
                    "neighbour slows some code far more than the rest. hotwalk "
@@ -49,30 +56,50 @@ static void note_waiting(const struct comparison *comparison, struct interner *n
                                  "and no line is named. That mode needs Linux 5.18.");
 }
 
-void comparison_list_notes(const struct comparison *comparison, struct interner *notes)
+static void note_drift(const struct comparison *comparison, struct interner *notes)
 {
     const struct estimate *drift = &comparison->changes->drift;
+    if (!drift->testable || fabs(drift->growth) < 0.005)
+        return;
     AUTO(buffer_free) struct buffer note = { 0 };
-    if (drift->testable && fabs(drift->growth) >= 0.005) {
-        buffer_printf(&note,
-                      "A drift of %s, common to most functions, is taken out of their changes. "
-                      "Stored profiles cannot tell the machine's speed from an even change in the "
-                      "program; hotwalk compare can.",
-                      spell_change(drift, 1).text);
+    buffer_printf(&note,
+                  "A drift of %s, common to most functions, is taken out of their changes. "
+                  "Stored profiles cannot tell %sthe machine's speed from an even change in the "
+                  "program; hotwalk compare can.",
+                  spell_change(drift, 1).text,
+                  comparison->diff->table.per_second ? "the load or " : "");
+    add_note(notes, &note);
+}
+
+static void note_omissions(const struct profile *profile, const char *side, struct interner *notes)
+{
+    AUTO(buffer_free) struct buffer note = { 0 };
+    if (profile->gaps.len) {
+        buffer_printf(&note, "%s: ", side);
+        coverage_describe(profile, &note);
+        buffer_add_char(&note, '.');
         add_note(notes, &note);
     }
+    if (profile->account.lost) {
+        buffer_printf(&note, "%s: %s samples were lost, and are in no figure.", side,
+                      units_count((double)profile->account.lost).text);
+        add_note(notes, &note);
+    }
+    if (account_missed(&profile->account)) {
+        buffer_printf(&note, "%s: about %s samples were missed, as the kernel's CPU time shows.",
+                      side, units_count((double)account_missed(&profile->account)).text);
+        add_note(notes, &note);
+    }
+}
+
+void comparison_list_notes(const struct comparison *comparison, struct interner *notes)
+{
+    note_omissions(comparison->inputs[SIDE_BASE].display->profile, "Base", notes);
+    note_omissions(comparison->inputs[SIDE_NEW].display->profile, "New", notes);
+    note_drift(comparison, notes);
     note_uneven_machine(comparison, notes);
     note_unknowns(comparison, notes);
     note_waiting(comparison, notes);
-    for_each_side(side) {
-        const struct profile *profile = comparison->inputs[side].display->profile;
-        const char *which = side == SIDE_BASE ? "Base" : "New";
-        if (profile->account.lost) {
-            buffer_printf(&note, "%s: %s samples were lost, and are in no figure.", which,
-                          units_count((double)profile->account.lost).text);
-            add_note(notes, &note);
-        }
-    }
 }
 
 void comparison_list_notices(const struct comparison *comparison, struct interner *notes)

@@ -13,7 +13,7 @@ static void add_findings(const struct prose *prose, const char *title, const vec
         buffer_printf(out, "\n%s\n", title);
     vec_for_each(finding, findings) {
         buffer_printf(out, "%*s  ", CHANGE_WIDTH,
-                      spell_change(&finding->estimate, finding->basis->whole).text);
+                      spell_growth(finding->basis, &finding->estimate).text);
         prose_add_culprit(prose, finding);
         buffer_add_text(out, ": ");
         prose_add_cause(prose, finding);
@@ -26,11 +26,11 @@ static void add_findings(const struct prose *prose, const char *title, const vec
 }
 
 static void add_costs(struct buffer *out, enum quantity quantity, const struct estimate *estimate,
-                      double whole)
+                      struct amount change)
 {
     for_each_side(side)
         buffer_printf(out, "%9s ", spell_cost(quantity, estimate->cost[side]).text);
-    buffer_printf(out, "%*s", CHANGE_WIDTH, spell_change(estimate, whole).text);
+    buffer_printf(out, "%*s", CHANGE_WIDTH, change.text);
 }
 
 static void add_totals(const struct prose *prose)
@@ -43,11 +43,12 @@ static void add_totals(const struct prose *prose)
         prose_add_extent(prose, side);
         buffer_add_text(out, ")\n");
     }
-    buffer_printf(out, "\n%9s %9s %*s  Per run\n", "Base", "New", CHANGE_WIDTH - 1, "Change");
+    buffer_printf(out, "\n%9s %9s %*s  Per %s\n", "Base", "New", CHANGE_WIDTH - 1, "Change",
+                  comparison_unit_of_work(prose->comparison));
     struct total_row rows[MAX_TOTAL_ROWS];
     size_t count = comparison_list_totals(prose->comparison, rows);
     for (const struct total_row *row = rows; row < rows + count; row++) {
-        add_costs(out, row->quantity, row->estimate, row->whole);
+        add_costs(out, row->quantity, row->estimate, row->change);
         buffer_printf(out, "  %s\n", row->title);
     }
 }
@@ -68,7 +69,7 @@ static void end_line(struct buffer *out, size_t start, size_t name_start, size_t
 static void add_functions(const struct prose *prose)
 {
     const struct comparison *comparison = prose->comparison;
-    const struct cost_table *table = &comparison->diff->table;
+    const struct basis *basis = &comparison->diff->basis;
     struct buffer *out = prose->out;
     if (!comparison->changes->functions.len || diff_is_negligible(comparison->diff))
         return;
@@ -78,15 +79,14 @@ static void add_functions(const struct prose *prose)
         if (!change->is_leading)
             continue;
         size_t start = out->len;
-        add_costs(out, table->quantity, &change->self, table->total[SIDE_BASE]);
-        buffer_printf(out, " %*s  ", CHANGE_WIDTH,
-                      spell_change(&change->total, table->total[SIDE_BASE]).text);
+        add_costs(out, basis->quantity, &change->self, spell_growth(basis, &change->self));
+        buffer_printf(out, " %*s  ", CHANGE_WIDTH, spell_growth(basis, &change->total).text);
         size_t name_start = out->len;
         prose_add_function(prose, change->function);
         end_line(out, start, name_start, comparison->columns);
     }
     buffer_add_char(out, '\n');
-    prose_add_key(prose, &prose->comparison->diff->basis);
+    prose_add_key(prose, basis);
     buffer_add_char(out, '\n');
 }
 

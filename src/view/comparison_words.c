@@ -31,11 +31,27 @@ struct amount spell_change(const struct estimate *estimate, double whole)
     return amount;
 }
 
+struct amount spell_growth(const struct basis *basis, const struct estimate *estimate)
+{
+    if (!basis->is_idle)
+        return spell_change(estimate, basis->whole);
+    struct amount amount;
+    double margin = estimate_margin(estimate);
+    snprintf(amount.text, sizeof(amount.text), "%c%.16s ±%.16s", estimate->growth < 0 ? '-' : '+',
+             spell_cost(basis->quantity, fabs(estimate->growth)).text,
+             isfinite(margin) ? spell_cost(basis->quantity, margin).text : "?");
+    return amount;
+}
+
 const char *former_name(const struct function *function)
 {
-    const char *before = function->names[SIDE_BASE];
-    return before && function->total[SIDE_BASE] > 0 && before != function_name(function) ? before
-                                                                                         : NULL;
+    return function->guess ? function->names[SIDE_BASE] : NULL;
+}
+
+const char *comparison_unit_of_work(const struct comparison *comparison)
+{
+    const struct cost_table *table = &comparison->diff->table;
+    return table->per_second ? "second" : table->seconds[SIDE_BASE] > 0 ? "recording" : "run";
 }
 
 static bool is_only_on(const struct prose *prose, const struct function *function, enum side side)
@@ -46,57 +62,24 @@ static bool is_only_on(const struct prose *prose, const struct function *functio
            !(function->flags & FUNCTION_MAYBE_HIDDEN);
 }
 
+void prose_add_guess(const struct prose *prose, const struct function *function)
+{
+    if (!function->guess)
+        return;
+    buffer_add_text(prose->out, " (guess: was ");
+    prose->add_name(prose->out, former_name(function));
+    buffer_add_char(prose->out, ')');
+}
+
 void prose_add_function(const struct prose *prose, uint32_t id)
 {
     const struct function *function = &prose->comparison->diff->table.functions.items[id];
     prose->add_name(prose->out, function_name(function));
-    if (former_name(function)) {
-        buffer_add_text(prose->out, " (matched with ");
-        prose->add_name(prose->out, former_name(function));
-        buffer_add_char(prose->out, ')');
-    } else if (is_only_on(prose, function, SIDE_NEW)) {
+    prose_add_guess(prose, function);
+    if (is_only_on(prose, function, SIDE_NEW)) {
         buffer_add_text(prose->out, " (new)");
     } else if (is_only_on(prose, function, SIDE_BASE)) {
         buffer_add_text(prose->out, " (gone)");
-    }
-}
-
-static void add_obstacle(const struct prose *prose)
-{
-    const struct diff *diff = prose->comparison->diff;
-    struct buffer *out = prose->out;
-    double unseen = prose->comparison->checks->unseen_waiting;
-    switch (diff->obstacle) {
-    case OBSTACLE_WEAK_EVIDENCE:
-        prose_add_growth(prose, &diff->suspects.items[0], "may add");
-        buffer_add_text(out, ", but the evidence is weak.");
-        break;
-    case OBSTACLE_DOMINANT:
-        prose_add_growth(prose, &diff->suspects.items[0], "may add");
-        buffer_add_text(out, ". It is most of the profile, so a slower machine looks the same.");
-        break;
-    case OBSTACLE_FEW_SAMPLES:
-        buffer_printf(out, "%s and %s samples are too few to show a change of %g%%.",
-                      units_count(round(diff->samples[SIDE_BASE])).text,
-                      units_count(round(diff->samples[SIDE_NEW])).text,
-                      100 * diff->options.threshold);
-        break;
-    case OBSTACLE_LOST_SAMPLES:
-        buffer_printf(out, "%s of the base's samples and %s of the new ones were lost.",
-                      units_share(diff->lost_share[SIDE_BASE], 1).text,
-                      units_share(diff->lost_share[SIDE_NEW], 1).text);
-        break;
-    case OBSTACLE_NOISE:
-        buffer_printf(
-            out, "the runs vary so much that a regression of %s could go unseen.",
-            (unseen ? units_share(unseen, 1) : units_share(diff->detectable, diff->basis.whole))
-                .text);
-        break;
-    case OBSTACLE_INTERRUPTED:
-        buffer_add_text(out, "the comparison was interrupted.");
-        break;
-    case OBSTACLE_NONE:
-        break;
     }
 }
 
@@ -130,6 +113,7 @@ static void add_unjudged(const struct prose *prose)
             buffer_printf(out, " %s", usage_titles[unjudged->kind]);
         }
         buffer_printf(out, " grew by %s", spell_cost(unjudged->quantity, estimate->growth).text);
+        buffer_add_text(out, unjudged->per_second ? " a second" : "");
         if (estimate->cost[SIDE_BASE] > 0)
             buffer_printf(out, ", %s", spell_change(estimate, estimate->cost[SIDE_BASE]).text);
         buffer_printf(out, "; %s.", unjudged_remedy(prose->comparison, unjudged));
@@ -153,11 +137,12 @@ static void add_pass(const struct prose *prose)
     buffer_printf(out, " no evidence of a regression above %g%% in ",
                   100 * diff->options.threshold);
     prose_add_metric(prose, diff->basis.metric);
+    buffer_add_text(out, diff->table.per_second ? " per second" : "");
     buffer_add_text(out, checks->waiting.is_made ? " or waiting" : "");
     if (checks->memory.is_made)
         buffer_printf(out, ", or above %g%% in peak memory", 100 * checks->memory.basis.threshold);
     buffer_add_char(out, '.');
-    if (whole == 0 || diff_is_negligible(diff))
+    if (whole == 0 || diff_is_negligible(diff) || diff->basis.is_idle)
         return;
     struct amount typical = units_share(diff->typically_detectable, whole);
     struct amount worst = units_share(diff->detectable, whole);
@@ -167,8 +152,9 @@ static void add_pass(const struct prose *prose)
     buffer_add_char(out, '.');
     /* A log may hold only this line, and must not hide that everything costs more. */
     if (drift->testable && drift->growth > fmax(diff->options.threshold, estimate_margin(drift)))
-        buffer_printf(out, " An even growth of %s is taken for the machine's drift.",
-                      units_share(drift->growth, 1).text);
+        buffer_printf(
+            out, " An even growth of %s is taken for %s.", units_share(drift->growth, 1).text,
+            diff->table.per_second ? "a drift in the load or the machine" : "the machine's drift");
 }
 
 void prose_add_verdict(const struct prose *prose)
@@ -183,7 +169,7 @@ void prose_add_verdict(const struct prose *prose)
         prose_add_context(prose, &diff->regressions.items[0]);
     } else if (diff->verdict == VERDICT_INCONCLUSIVE) {
         buffer_add_text(out, "Inconclusive: ");
-        add_obstacle(prose);
+        prose_add_obstacle(prose);
     } else {
         add_pass(prose);
         return;
@@ -191,32 +177,6 @@ void prose_add_verdict(const struct prose *prose)
     if (prose->comparison->changes->unjudged.len)
         buffer_add_text(out, " Not all was judged.");
     add_unjudged(prose);
-}
-
-void prose_add_remedy(const struct prose *prose)
-{
-    const struct diff *diff = prose->comparison->diff;
-    const char *option = diff->options.paired ? "compare --repeat" : "record --repeat";
-    struct buffer *out = prose->out;
-    if (diff->obstacle == OBSTACLE_NONE)
-        return;
-    buffer_add_text(out, "To decide it, ");
-    if (diff->obstacle == OBSTACLE_LOST_SAMPLES)
-        buffer_add_text(out, "record with a lower -F or a larger --ring-size.");
-    else if (diff->obstacle == OBSTACLE_INTERRUPTED)
-        buffer_add_text(out, "let it finish.");
-    else if (diff->obstacle == OBSTACLE_FEW_SAMPLES && diff->runs_needed)
-        buffer_printf(out,
-                      "use a longer workload, a higher -F, or at least %zu runs a side (%s %zu).",
-                      diff->runs_needed, option, diff->runs_needed);
-    else if (diff->obstacle == OBSTACLE_FEW_SAMPLES)
-        buffer_add_text(out, "use a longer workload or a higher -F, and check any filters.");
-    else if (diff->runs_needed)
-        buffer_printf(out, "use about %zu runs a side (%s %zu), or %s.", diff->runs_needed, option,
-                      diff->runs_needed,
-                      diff->options.paired ? "a quieter machine" : "hotwalk compare");
-    else
-        buffer_add_text(out, "run both builds in turn on one machine, with hotwalk compare.");
 }
 
 void prose_add_conclusion(const struct prose *prose)
@@ -231,18 +191,31 @@ void prose_add_key(const struct prose *prose, const struct basis *basis)
     bool is_waiting = basis == &prose->comparison->checks->waiting.basis;
     buffer_add_text(prose->out, "A function's change in ");
     prose_add_metric(prose, basis->metric);
-    buffer_printf(prose->out, " is a share of the base's %s, ± its 95%% interval.",
-                  is_waiting ? "run time" : "total");
-    if (!is_waiting && basis->table->follows_speed)
-        buffer_add_text(prose->out, " It is corrected for drift in the machine's speed; costs and "
-                                    "totals are as measured.");
+    buffer_add_text(prose->out, basis->table->per_second ? " per second of recorded time" : "");
+    if (basis->is_idle)
+        buffer_add_text(prose->out, " is an amount, since the base was nearly idle");
+    else
+        buffer_printf(prose->out, " is a share of the base's %s",
+                      is_waiting ? "run time" : "total");
+    buffer_add_text(prose->out, ", ± its 95% interval.");
+    bool lacks_drift = basis->is_idle && !prose->comparison->changes->drift.testable;
+    if (!is_waiting && !lacks_drift && basis->table->follows_speed)
+        buffer_printf(
+            prose->out,
+            " It is corrected for drift in %sthe machine's speed; costs and totals are as "
+            "measured.",
+            basis->table->per_second ? "the load and " : "");
 }
 
 void prose_add_extent(const struct prose *prose, enum side side)
 {
     const struct diff *diff = prose->comparison->diff;
     size_t runs = diff->table.runs[side];
-    buffer_printf(prose->out, "%zu run%s", runs, runs == 1 ? "" : "s");
+    if (diff->table.seconds[side] > 0)
+        buffer_printf(prose->out, "%s recorded",
+                      units_duration(1e9 * diff->table.seconds[side]).text);
+    else
+        buffer_printf(prose->out, "%zu run%s", runs, runs == 1 ? "" : "s");
     if (diff->table.follows_speed)
         buffer_printf(prose->out, ", %s samples", units_count(round(diff->samples[side])).text);
 }
@@ -254,17 +227,19 @@ size_t comparison_list_totals(const struct comparison *comparison,
     const struct run_check *waiting = &comparison->checks->waiting;
     size_t count = 0;
     rows[count++] = (struct total_row){ "Profiled", diff->table.quantity, &diff->total,
-                                        diff->total.cost[SIDE_BASE] };
+                                        spell_growth(&diff->basis, &diff->total) };
     for (enum usage usage = 0; comparison->changes->has_usage && usage < USAGE_COUNT; usage++) {
         const struct estimate *estimate = &comparison->changes->usage[usage];
         if (!changes_know_usage(comparison->changes, usage))
             continue;
-        rows[count++] = (struct total_row){ usage_titles[usage],
-                                            usage == USAGE_PEAK ? QUANTITY_BYTES : QUANTITY_TIME,
-                                            estimate, estimate->cost[SIDE_BASE] };
+        rows[count++] =
+            (struct total_row){ usage_titles[usage],
+                                usage == USAGE_PEAK ? QUANTITY_BYTES : QUANTITY_TIME, estimate,
+                                spell_change(estimate, estimate->cost[SIDE_BASE]) };
         if (usage == USAGE_CPU && waiting->is_made)
             rows[count++] = (struct total_row){ "Waiting, as a share of the run", QUANTITY_TIME,
-                                                &waiting->total, waiting->basis.whole };
+                                                &waiting->total,
+                                                spell_growth(&waiting->basis, &waiting->total) };
     }
     return count;
 }

@@ -14,7 +14,8 @@ struct flame_side {
 
 struct flame_blame {
     const char *function; /* as the display spells it */
-    const char *note;     /* such as "+61 ms, 6.1% of the base" */
+    const char *note;     /* its change, the cause and its callers */
+    bool is_drawn;        /* the graph is of the metric in which it grew */
 };
 
 /* A change as the other outputs state it. It holds wherever the function has just these costs. */
@@ -31,14 +32,17 @@ struct flame_diff {
     size_t figure_count;
     /* For the changes that have no figure: */
     double drift; /* new costs are divided by it */
-    double whole; /* of which they are shares */
-    /* For the header. Each of these may be left zero. */
+    double whole; /* of which they are shares; 0 to give them as amounts */
+    /* For the header. */
+    const char *per;                  /* what costs are per, such as "run" */
     const char *verdict;              /* "pass", "regression" or "inconclusive" */
+    bool is_partial;                  /* a pass beside growth that was not judged */
     const char *summary;              /* a sentence or two, which state the verdict */
     const struct flame_blame *blamed; /* the worst first */
     size_t blamed_count;
-    const char *const *notices; /* shown after the profiles' own */
-    size_t notice_count;
+    vec_text totals;        /* such as "Peak memory: 2 MiB → 3 MiB (+50.0% ±0.1)" */
+    vec_text notices;       /* shown before the profiles' own */
+    vec_text own_functions; /* the program's, as against a library's or an interpreter's */
 };
 
 /* These append the whole file. */

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "profile/coverage.h"
 
 /* What is already known of one source. */
 struct importer {
@@ -116,6 +117,9 @@ static struct flame_data *flame_data_new(void)
 struct flame_data *flame_data_of_profile(struct display *display)
 {
     struct flame_data *data = flame_data_new();
+    AUTO(buffer_free) struct buffer gaps = { 0 };
+    if (coverage_describe(display->profile, &gaps))
+        interner_add_text(&data->notices, buffer_text(&gaps));
     add_source(data, (struct flame_side){ .display = display, .name = "", .scale = 1 });
     const char *target = profile_fact(display->profile, "target");
     data->title = alloc_string(target ? target : "Flame graph");
@@ -126,10 +130,10 @@ struct flame_data *flame_data_of_diff(const struct flame_diff *diff)
 {
     struct flame_data *data = flame_data_new();
     data->diff = diff;
+    vec_for_each(notice, &diff->notices)
+        interner_add_text(&data->notices, *notice);
     add_source(data, diff->new);
     add_source(data, diff->base);
-    for (size_t i = 0; i < diff->notice_count; i++)
-        interner_add_text(&data->notices, diff->notices[i]);
     data->title = alloc_printf("%s \u2192 %s", diff->base.name, diff->new.name);
     return data;
 }

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/map.h"
 #include "base/version.h"
+#include "profile/coverage.h"
 #include "view/assets.h"
 #include "view/flame_data.h"
 
@@ -42,6 +43,14 @@ static void add_texts(struct json *json, const struct interner *texts)
     json_close_array(json);
 }
 
+static void add_list(struct json *json, const vec_text *texts)
+{
+    json_open_array(json);
+    vec_for_each(text, texts)
+        json_add_text(json, *text);
+    json_close_array(json);
+}
+
 static void add_account(struct json *json, const struct account *account)
 {
     json_add_double(json_key(json, "kept"), (double)account_kept(account));
@@ -71,6 +80,7 @@ static void add_source(struct json *json, const struct flame_side *source)
     json_close_array(json);
     json_add_int(json_key(json, "startUnixMs"), profile->start_unix_ns / NS_PER_MS);
     json_add_int(json_key(json, "durationNs"), profile->duration_ns);
+    json_add_int(json_key(json, "recordedNs"), coverage_recorded_ns(profile));
     json_add_int(json_key(json, "periodNs"), profile->period_ns);
     json_add_int(json_key(json, "runs"), (int64_t)profile->runs.len);
     add_account(json, &profile->account);
@@ -84,11 +94,19 @@ static void add_findings(struct json *json, const struct flame_diff *diff)
         return;
     }
     json_open_object(json);
-    json_add_text(json_key(json, "verdict"), diff->verdict ? diff->verdict : "");
-    json_add_text(json_key(json, "summary"), diff->summary ? diff->summary : "");
+    json_add_text(json_key(json, "verdict"), diff->is_partial ? "partial" : diff->verdict);
+    json_add_text(json_key(json, "summary"), diff->summary);
+    json_add_text(json_key(json, "per"), diff->per);
+    add_list(json_key(json, "totals"), &diff->totals);
+    add_list(json_key(json, "own"), &diff->own_functions);
     json_open_array(json_key(json, "blamed"));
-    for (size_t i = 0; i < diff->blamed_count; i++)
-        add_pair(json, diff->blamed[i].function, diff->blamed[i].note);
+    for (size_t i = 0; i < diff->blamed_count; i++) {
+        json_open_object(json);
+        json_add_text(json_key(json, "name"), diff->blamed[i].function);
+        json_add_text(json_key(json, "note"), diff->blamed[i].note);
+        json_add_bool(json_key(json, "isDrawn"), diff->blamed[i].is_drawn);
+        json_close_object(json);
+    }
     json_close_array(json);
     json_add_double(json_key(json, "drift"), diff->drift);
     json_add_double(json_key(json, "whole"), diff->whole);

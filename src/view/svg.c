@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "profile/coverage.h"
 #include "view/assets.h"
 #include "view/svg_layout.h"
 
@@ -138,7 +139,8 @@ static void add_figures(struct drawing *drawing, const struct svg_box *box)
     add_cost(drawing, base);
     buffer_add_text(&drawing->line, " \u2192 ");
     add_cost(drawing, cost);
-    buffer_printf(&drawing->line, ", %s%s", change_of(drawing->data, box).text.text,
+    struct amount change = change_of(drawing->data, box).text;
+    buffer_printf(&drawing->line, "%s%s%s", *change.text ? ", " : "", change.text,
                   base == 0   ? ", new"
                   : cost == 0 ? ", gone"
                               : "");
@@ -154,9 +156,11 @@ static void draw_source(struct drawing *drawing, uint32_t source)
     add_cost(drawing, drawing->layout.boxes.len ? drawing->layout.boxes.items->costs[source] : 0);
     if (shown_measure(drawing)->quantity != QUANTITY_COUNT)
         buffer_printf(line, " (%s)", shown_measure(drawing)->name);
+    if (drawing->data->diff)
+        buffer_printf(line, " per %s", drawing->data->diff->per);
     if (profile->duration_ns)
         buffer_printf(line, " \u00b7 recorded for %s",
-                      units_duration((double)profile->duration_ns).text);
+                      units_duration((double)coverage_recorded_ns(profile)).text);
     if (account_taken(account))
         buffer_printf(line, " \u00b7 %s samples taken, %s lost, %s cut short%s",
                       units_count((double)account_taken(account)).text,
@@ -168,17 +172,19 @@ static void draw_source(struct drawing *drawing, uint32_t source)
 
 static void draw_findings(struct drawing *drawing, const struct flame_diff *diff)
 {
-    if (diff->summary || diff->verdict)
-        buffer_add_text(&drawing->line, diff->summary ? diff->summary : diff->verdict);
+    buffer_add_text(&drawing->line, diff->summary);
     end_line(drawing, "verdict");
     for (size_t i = 0; i < diff->blamed_count && i < MAX_BLAMED_LINES; i++) {
         const struct flame_blame *blame = &diff->blamed[i];
-        buffer_printf(&drawing->line, "\u2022 %s %s", blame->function,
-                      blame->note ? blame->note : "");
+        buffer_printf(&drawing->line, "\u2022 %s %s", blame->function, blame->note);
         end_line(drawing, "finding");
     }
     if (diff->blamed_count > MAX_BLAMED_LINES) {
         buffer_printf(&drawing->line, "and %zu more", diff->blamed_count - MAX_BLAMED_LINES);
+        end_line(drawing, "finding");
+    }
+    vec_for_each(total, &diff->totals) {
+        buffer_add_text(&drawing->line, *total);
         end_line(drawing, "finding");
     }
 }
@@ -190,10 +196,10 @@ static void draw_header(struct drawing *drawing)
     buffer_printf(&drawing->body, "<text class=\"title\" x=\"%d\" y=\"%zu\">", MARGIN, drawing->y);
     add_escaped(&drawing->body, data->title, MAX_TITLE_COLUMNS);
     buffer_add_text(&drawing->body, "</text>\n");
-    for (uint32_t source = data->source_count; source-- > 0;)
-        draw_source(drawing, source);
     if (data->diff)
         draw_findings(drawing, data->diff);
+    for (uint32_t source = data->source_count; source-- > 0;)
+        draw_source(drawing, source);
     for (uint32_t id = 0; id < interner_count(&data->notices); id++) {
         buffer_add_text(&drawing->line, interner_bytes(&data->notices, id));
         end_line(drawing, "notice");
@@ -220,6 +226,14 @@ static uint32_t colour_of(const struct flame_data *data, const struct svg_box *b
     return look_colour(look_of(data, box), look_shade_of(name));
 }
 
+static bool is_blamed(const struct flame_data *data, const char *name)
+{
+    for (size_t i = 0; data->diff && i < data->diff->blamed_count; i++)
+        if (data->diff->blamed[i].is_drawn && strcmp(data->diff->blamed[i].function, name) == 0)
+            return true;
+    return false;
+}
+
 static void draw_box(struct drawing *drawing, const struct svg_box *box)
 {
     const struct flame_data *data = drawing->data;
@@ -237,6 +251,8 @@ static void draw_box(struct drawing *drawing, const struct svg_box *box)
                   width, ROW_HEIGHT - 1);
     if (width >= 4)
         buffer_add_text(out, "rx=\"2\" ");
+    if (box->depth && is_blamed(data, name))
+        buffer_add_text(out, "class=\"blamed\" ");
     if (box->costs[SOURCE_NEW] == 0)
         buffer_add_text(out, "fill=\"url(#gone)\"/>");
     else
@@ -284,13 +300,29 @@ static int draw_key_colour(struct drawing *drawing, int x, const char *title, ui
     return draw_key_entry(drawing, x, title, fill);
 }
 
+static void draw_change_key(struct drawing *drawing, int x)
+{
+    bool has_more = false, has_less = false, has_gone = false;
+    vec_for_each(box, &drawing->layout.boxes) {
+        double change = change_of(drawing->data, box).change;
+        bool is_gone = box->costs[SOURCE_NEW] == 0;
+        has_more |= change > 0 && !is_gone;
+        has_less |= change < 0 && !is_gone;
+        has_gone |= is_gone;
+    }
+    if (has_more)
+        x = draw_key_colour(drawing, x, "More", look_change_colour(1));
+    if (has_less)
+        x = draw_key_colour(drawing, x, "Less", look_change_colour(-1));
+    if (has_gone)
+        draw_key_entry(drawing, x, "Gone", "url(#gone)");
+}
+
 static void draw_key(struct drawing *drawing)
 {
     int x = MARGIN;
     if (drawing->data->diff) {
-        x = draw_key_colour(drawing, x, "More", look_change_colour(1));
-        x = draw_key_colour(drawing, x, "Less", look_change_colour(-1));
-        draw_key_entry(drawing, x, "Gone", "url(#gone)");
+        draw_change_key(drawing, x);
     } else {
         bool occurs[LOOK_COUNT] = { 0 };
         vec_for_each(box, &drawing->layout.boxes)

@@ -6,6 +6,7 @@
 #include "analysis/hottest.h"
 #include "base/clock.h"
 #include "profile/calltree.h"
+#include "profile/coverage.h"
 
 enum {
     SCREEN_FUNCTIONS = 25,
@@ -101,7 +102,7 @@ static void add_total(const struct display *display, int64_t total, struct buffe
             out, " at %s Hz",
             units_count(round(100.0 * NS_PER_SECOND / (double)profile->period_ns) / 100).text);
     if (profile->duration_ns)
-        buffer_printf(out, " in %s", units_duration((double)profile->duration_ns).text);
+        buffer_printf(out, " in %s", units_duration((double)coverage_recorded_ns(profile)).text);
     if (profile->metrics.len > 1) {
         buffer_add_text(out, " (metrics: ");
         measure_list(profile, out);
@@ -125,6 +126,9 @@ static void add_heading(const struct display *display, int64_t total, struct buf
                       units_count((double)account_truncated(account)).text);
     vec_for_each(notice, &profile->notices)
         buffer_printf(out, "Note: %s\n", profile_string(profile, notice->text));
+    AUTO(buffer_free) struct buffer gaps = { 0 };
+    if (coverage_describe(profile, &gaps))
+        buffer_printf(out, "Note: %s\n", buffer_text(&gaps));
     buffer_add_char(out, '\n');
 }
 

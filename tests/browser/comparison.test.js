@@ -46,6 +46,46 @@ test('a gate puts its verdict and the blamed function in the header', async (t) 
   assert.match(page.url(), /chosen=lex/);
 });
 
+test('the page opens on the culprit, and not on the interpreter below it', async (t) => {
+  const start = `python3;${Array.from({ length: 40 }, (_, i) => `[python3+0x${i}0];`).join('')}`;
+  const steady = ['a', 'b', 'c'].map((name) => `${start}main (a.py);${name} (a.py) 9000\n`);
+  const rank = `${start}main (a.py);rank (a.py);sorted;[python3+0x9000]`;
+  const sides = [3000, 9000].map((count) => save(`${steady.join('')}${rank} ${count}\n`));
+  const page = await open(t, render(['diff', ...sides]));
+  assert.match(
+    await text(page, '#findings li'),
+    /^rank \(a.py\) \+20.0% ±\S+ in samples: .*mostly in sorted; called from .*main \(a.py\)$/,
+  );
+  assert.match(await text(page, '#totals'), /^Per run Profiled: 30,000 → 36,000/);
+  assert.equal(await text(page, '#details h2'), 'rank (a.py)');
+  assert.match(await text(page, '#callers'), /main \(a.py\)/);
+  assert.match((await rows(page, '#functions'))[0], /^rank /);
+  assert.ok(await page.locator('#flame').evaluate((pane) => pane.scrollTop > 0));
+  await page.click('#function-headings th:nth-child(2) button');
+  assert.match((await rows(page, '#functions'))[0], /^\[python3\+0x9000\]/);
+});
+
+test('the key has only the colours that the graph uses', async (t) => {
+  const grown = [
+    save('main;a 4000\nmain;b 4000\nmain;c 100\n'),
+    save('main;a 4000\nmain;b 4000\nmain;c 900\n'),
+  ];
+  for (const [sides, key] of [
+    [[BASE, NEW], 'More Less Gone'],
+    [grown, 'More'],
+    [[BASE, BASE], ''],
+  ]) {
+    const page = await open(t, render(['diff', ...sides]));
+    assert.equal(await text(page, '#change-key'), key);
+    assert.equal(
+      await page.locator('.swatch:visible').count(),
+      key.split(' ').filter(Boolean).length,
+    );
+    const svg = fs.readFileSync(new URL(render(['diff', ...sides], '.svg')), 'utf8');
+    assert.equal((svg.match(/(?<=>)(More|Less|Gone)(?=<)/g) ?? []).join(' '), key);
+  }
+});
+
 test('the SVG shows the same', async (t) => {
   const page = await open(t, render(['diff', BASE, NEW], '.svg'));
   const frames = await page

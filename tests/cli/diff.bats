@@ -259,9 +259,35 @@ blames() {
 }
 
 @test "a function that is renamed and slower is still caught" {
-    beside_others 'app;main;parse 30000 0' 'app;main;decode 0 38000'
-    blames decode:self
-    is '.regressions[0].former_name' parse
+    beside_others 'app;main;parse 30000 0' 'app;main;parseRow 0 38000'
+    blames parseRow:self
+    is '.regressions[0] | "\(.former_name) \(.guessed_from)"' 'parse name'
+    [[ $output == *'parseRow (guess: was parse) adds'* ]]
+}
+
+@test "a function of like cost in another's place is new, and the other is gone" {
+    beside_others 'app;main;parse_row 10000 0' 'app;main;parse_row;lex 20000 0' 'app;main;parse_row;copy_[k] 3000 0' \
+        'app;main;zip_row 0 10000' 'app;main;zip_row;deflate 0 20000' 'app;main;zip_row;copy_[k] 0 3000'
+    gate 0 -o diff.folded -o diff.md -o diff.svg -o diff.html
+    is '[.functions[] | select(.former_name or .guessed_from)] | length' 0
+    diff <(awk '$2 { print $1, $2 }' diff.folded | sort) <(sort base.folded)
+    diff <(awk '$3 { print $1, $3 }' diff.folded | sort) <(sort new.folded)
+    grep -q 'parse_row. (gone)' diff.md
+    grep -q 'zip_row. (new)' diff.md
+    run -1 grep 'guess:' diff.md diff.svg diff.html
+    beside_others 'app;main;Tree::insert 30000 0' 'app;main;Tree::erase 0 30000' \
+        'app;main;load (a.py) 9000 0' 'app;main;save (a.py) 0 9000'
+    gate 0
+    is '[.functions[] | select(.former_name)] | length' 0
+}
+
+@test "a guessed pair is marked in every output" {
+    beside_others 'app;main;parse 10000 0' 'app;main;parse;lex 20000 0' 'app;main;decode 0 10000' 'app;main;decode;lex 0 20000'
+    gate 0 -o diff.folded -o diff.md -o diff.svg -o diff.html
+    is '.functions[] | select(.former_name) | "\(.function) \(.former_name) \(.guessed_from)"' 'decode parse callees'
+    "$HOTWALK" diff base.folded new.folded >diff.table
+    for file in diff.{table,md,svg,html}; do grep -qE 'decode.? \(guess: was .?parse' "$file"; done
+    grep -qxF 'app;main;decode (guess: was parse);lex 20000 20000' diff.folded
 }
 
 @test "process names and compiler suffixes do not count" {

@@ -297,6 +297,19 @@ static void growth_below_the_threshold_passes(void **state)
     assert_at_least(simulate(interleaved, base, new, noisy, "", 200).pass, 0.95);
 }
 
+static void a_renamed_or_replaced_function_of_equal_cost_raises_no_alarm(void **state)
+{
+    struct program base = uniform(true);
+    add_stage(&base, "parse", 300, 0.005);
+    const char *const heirs[] = { "parse_row", "compress" };
+    for (size_t i = 0; i < ARRAY_LEN(heirs); i++) {
+        struct program new = uniform(true);
+        add_stage(&new, heirs[i], 300, 0.005);
+        assert_at_most(simulate(interleaved, base, new, noisy, "", 200).alarm, 0.01);
+        assert_at_most(simulate(stored, base, new, noisy, "", 500).alarm, 0.01);
+    }
+}
+
 static void diff_raises_few_false_alarms(void **state)
 {
     const struct program programs[] = { uniform(false), uniform(true), mixed(), dominant(),
@@ -331,6 +344,7 @@ int main(void)
         cmocka_unit_test(compare_fails_an_even_slowdown),
         cmocka_unit_test(a_speedup_of_all_the_controls_is_no_regression),
         cmocka_unit_test(growth_below_the_threshold_passes),
+        cmocka_unit_test(a_renamed_or_replaced_function_of_equal_cost_raises_no_alarm),
         cmocka_unit_test(diff_raises_few_false_alarms),
         cmocka_unit_test(diff_names_the_compute_bound_function_that_got_slower),
         cmocka_unit_test(diff_never_passes_a_slower_dominant_function_on_a_quiet_machine),

@@ -14,17 +14,17 @@
 #define IDLES "pthread_cond_wait;futex_wait_[k]"
 
 /* A thread's state and stack from one millisecond to another. */
-struct stretch {
+struct episode {
     int tid;
     const char *state, *stack;
     int64_t from_ms, to_ms;
 };
 
-static struct profile *measure_run(const struct stretch *stretches, int64_t length_ms)
+static struct profile *measure_run(const struct episode *stretches, int64_t length_ms)
 {
     AUTO(profile_freep) struct profile *run = profile_new();
     profile_add_metric(run, METRIC_WALL, "nanoseconds");
-    for (const struct stretch *each = stretches; each->tid; each++) {
+    for (const struct episode *each = stretches; each->tid; each++) {
         AUTO_FREE char *labels = alloc_printf("tid=%d state=%s", each->tid, each->state);
         add_sample_at(run, labels, each->stack, each->from_ms * NS_PER_MS,
                       (int64_t[]){ (each->to_ms - each->from_ms) * NS_PER_MS });
@@ -34,7 +34,7 @@ static struct profile *measure_run(const struct stretch *stretches, int64_t leng
 }
 
 /* `expected` lists each outermost function that waits, with its milliseconds. */
-static void check_waiting(int64_t length_ms, const char *expected, const struct stretch *stretches)
+static void check_waiting(int64_t length_ms, const char *expected, const struct episode *stretches)
 {
     AUTO(profile_freep) struct profile *run = measure_run(stretches, length_ms);
     AUTO(buffer_free) struct buffer found = { 0 };
@@ -50,7 +50,7 @@ static void check_waiting(int64_t length_ms, const char *expected, const struct 
 }
 
 #define assert_waiting(length_ms, expected, ...) \
-    check_waiting(length_ms, expected, (const struct stretch[]){ __VA_ARGS__, { 0 } })
+    check_waiting(length_ms, expected, (const struct episode[]){ __VA_ARGS__, { 0 } })
 
 static void waiting_for_a_cpu_is_no_waiting(void **state)
 {

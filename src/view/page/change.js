@@ -44,3 +44,24 @@ export function spellPresence({ value, base }) {
   if (!value === !base) return '';
   return base ? 'gone' : 'new';
 }
+
+/**
+ * The function that a comparison opens on: the worst finding that the graph can show.
+ * @param {Profile} profile
+ */
+export function culpritOf({ findings }) {
+  return findings?.blamed.find(({ isDrawn }) => isDrawn)?.name ?? '';
+}
+
+/**
+ * What a reviewer wants to see first has the lowest rank: the findings, the worst first, then the
+ * program's own functions, then the rest. Outside a comparison all have one rank.
+ * @param {Profile} profile
+ * @returns {(name: string) => number}
+ */
+export function rankingOf({ findings }) {
+  const blamed = findings?.blamed.filter(({ isDrawn }) => isDrawn) ?? [];
+  const ranks = new Map(findings?.own.map((name) => [name, 0]));
+  blamed.forEach(({ name }, i) => ranks.set(name, i - blamed.length));
+  return (name) => ranks.get(name) ?? 1;
+}

@@ -38,6 +38,7 @@
  * @property {[string, string][]} facts
  * @property {number} startUnixMs 0 if unknown, like the next two
  * @property {number} durationNs
+ * @property {number} recordedNs the duration without its gaps
  * @property {number} periodNs
  * @property {number} runs
  * @property {number} kept
@@ -49,12 +50,15 @@
 
 /**
  * @typedef {object} Findings
- * @property {string} verdict
+ * @property {string} verdict "partial" for a pass beside growth that was not judged
  * @property {string} summary
- * @property {[string, string][]} blamed a function, and what is said about it
+ * @property {{name: string, note: string, isDrawn: boolean}[]} blamed the worst first
+ * @property {string} per what costs are per, such as "run"
+ * @property {string[]} totals
+ * @property {string[]} own the functions of the program itself
  * @property {Figure[]} figures
  * @property {number} drift new costs are divided by it where there is no figure
- * @property {number} whole the base's total, of which changes are shares
+ * @property {number} whole the base's total, of which changes are shares; 0 to give amounts
  */
 
 /**

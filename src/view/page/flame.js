@@ -61,8 +61,10 @@ export class FlamePane {
     } else {
       this.paint();
     }
+    const opensOnCulprit = !before && scene.tree.selection.profile.compares && !scene.zoom.parent;
     if (matches && matches !== before?.marks.matches) this.reveal((fn) => matches[fn] > 0);
-    else if (!moved && chosen !== before?.marks.chosen) this.reveal((fn) => fn === chosen);
+    else if ((!moved || opensOnCulprit) && chosen !== before?.marks.chosen)
+      this.reveal((fn) => fn === chosen);
   }
 
   /** Passes over a long run of frames with one callee each, such as an interpreter's start. */
@@ -107,7 +109,12 @@ export class FlamePane {
     byId('flame-extent').style.height = `${layout.rowCount * ROW_HEIGHT}px`;
     byId('graph').classList.toggle('scrolled', pane.scrollTop > 0);
     const context = prepareCanvas(this.canvas, pane.clientWidth, height);
-    new Painter(context, scene.palette, layout, scene.marks).paint(pane.scrollTop, height);
+    const painter = new Painter(context, scene.palette, layout, scene.marks);
+    painter.paint(pane.scrollTop, height);
+    // The key only grows, so that scrolling does not move the graph about.
+    for (const entry of byId('change-key').querySelectorAll('span')) {
+      if (painter.tones.has(entry.dataset.tone ?? '')) entry.hidden = false;
+    }
   }
 
   /** @param {Scene} scene */

@@ -25,10 +25,11 @@ function spellDate(unixMs) {
  * @param {Source} source
  * @returns {string[][]} pairs of a name and a value
  */
-function measuresOf({ startUnixMs, durationNs, periodNs, runs }) {
+function measuresOf({ startUnixMs, durationNs, recordedNs, periodNs, runs }) {
   return [
     ['started', startUnixMs ? spellDate(startUnixMs) : ''],
-    ['duration', durationNs ? spellDuration(durationNs) : ''],
+    ['duration', durationNs ? spellDuration(recordedNs) : ''],
+    ['gaps', recordedNs < durationNs ? `${spellDuration(durationNs - recordedNs)} of gaps` : ''],
     ['rate', periodNs ? `${spellCount(Math.round(1e10 / periodNs) / 10)} Hz` : ''],
     ['runs', runs > 1 ? `${runs} runs` : ''],
   ].filter(([, value]) => value);
@@ -109,19 +110,24 @@ function factSheet(source, role) {
  * @param {Findings} findings
  * @param {Update} update
  */
-function showFindings({ verdict, summary, blamed }, update) {
+function showFindings({ verdict, summary, blamed, per, totals }, update) {
   const box = byId('findings');
-  box.hidden = !verdict && !summary && !blamed.length;
+  box.hidden = false;
   box.dataset.verdict = verdict;
-  const items = blamed.map(([name, note]) =>
+  const items = blamed.map(({ name, note, isDrawn }) =>
     element(
       'li',
       {},
-      button({ class: 'link' }, () => update({ chosen: name }), name),
+      isDrawn ? button({ class: 'link' }, () => update({ chosen: name }), name) : name,
       ` ${note}`,
     ),
   );
-  box.append(element('p', {}, summary || verdict), element('ul', {}, ...items));
+  const figures = [`Per ${per}`, ...totals].map((text) => element('span', {}, text));
+  box.append(
+    element('p', {}, summary),
+    element('ul', {}, ...items),
+    element('div', { id: 'totals' }, ...figures),
+  );
 }
 
 /**
@@ -149,6 +155,7 @@ export function showHeader(profile, update) {
     byId('sources').prepend(headline(source, role));
     byId('fact-sheets').prepend(...factSheet(source, role));
   });
+  document.body.classList.toggle('compares', profile.compares);
   showNotices(profile.notices);
   if (profile.findings) showFindings(profile.findings, update);
 }

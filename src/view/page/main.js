@@ -1,6 +1,6 @@
 // Ties the page together: each change of state recomputes only what depends on it.
 
-import { changeOf } from './change.js';
+import { changeOf, culpritOf } from './change.js';
 import { findFunction, unpackProfile } from './data.js';
 import { showDetails } from './details.js';
 import { byId } from './dom.js';
@@ -32,7 +32,7 @@ import { spellAmount, spellShare, spellValue, useUnits } from './units.js';
 function spellCost({ profile, metric }, name, { value, base }) {
   if (!profile.compares) return spellAmount(value, metric);
   const { text } = changeOf(profile, name, { value, base });
-  return `${spellValue(base, metric)} → ${spellAmount(value, metric)} (${text})`;
+  return `${spellValue(base, metric)} → ${spellAmount(value, metric)}${text && ` (${text})`}`;
 }
 
 /**
@@ -151,7 +151,8 @@ class Page {
   render() {
     const { state, palette } = this;
     const { selection, tree, search, depths, zoom } = this.derive();
-    const chosen = state.chosen ? findFunction(this.profile, state.chosen) : -1;
+    const outlined = state.chosen || culpritOf(this.profile);
+    const chosen = outlined ? findFunction(this.profile, outlined) : -1;
     const costs = this.cached('costs', [selection], () => functionCosts(selection));
     this.toolbar.show(state);
     showSummary(tree, zoom);

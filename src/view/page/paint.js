@@ -49,6 +49,8 @@ export class Painter {
     this.marks = marks;
     this.ratio = devicePixelRatio;
     this.compares = layout.tree.selection.profile.compares;
+    /** @type {Set<string>} Which of "more", "less" and "gone" it has painted. */
+    this.tones = new Set();
     this.hatch = hatching(context, palette.get('hatch'));
     context.font = `11.5px ${palette.get('sans')}`;
     context.letterSpacing = '0.01px'; // a canvas has no other way to switch ligatures off
@@ -105,6 +107,7 @@ export class Painter {
     const figure = this.compares ? changeOf(profile, node.parent ? name : '', node) : null;
     const colour = figure ? palette.ofChange(node, figure.change) : palette.ofFrame(look, shade);
     this.fill(box, y, colour);
+    if (figure?.change) this.tones.add(!node.value ? 'gone' : figure.change > 0 ? 'more' : 'less');
     if (this.compares ? !node.value : look === 'truncated') this.fill(box, y, this.hatch);
     context.globalAlpha = 1;
     if (node.parent && node.fn === marks.chosen) {

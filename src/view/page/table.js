@@ -1,6 +1,6 @@
 // The sortable table of functions. Rows are added as the reader scrolls down to them.
 
-import { changeOf } from './change.js';
+import { changeOf, rankingOf } from './change.js';
 import { button, byId, element, swatch } from './dom.js';
 import { spellChange, spellCount, spellShare, spellValue } from './units.js';
 
@@ -103,16 +103,19 @@ export class FunctionTable {
         ? null
         : (this.columns.find(({ key }) => key === wanted) ?? this.columns[0]);
     const key = column?.key ?? 'name';
-    this.sort = (reversed ? '-' : '') + key;
+    const isRanked = profile.compares && !sort;
+    const rank = isRanked ? rankingOf(profile) : () => 0;
+    this.sort = isRanked ? '' : (reversed ? '-' : '') + key;
     this.costs = costs
       .filter(({ id }) => !search || search.matches[id])
       .sort(
         (a, b) =>
+          rank(names[a.id]) - rank(names[b.id]) ||
           (reversed ? -1 : 1) *
-          ((column && (column.of(b, profile) - column.of(a, profile) || b.total - a.total)) ||
-            (names[a.id] < names[b.id] ? -1 : 1)),
+            ((column && (column.of(b, profile) - column.of(a, profile) || b.total - a.total)) ||
+              (names[a.id] < names[b.id] ? -1 : 1)),
       );
-    this.showHeadings(key, reversed === !column ? 'descending' : 'ascending');
+    this.showHeadings(isRanked ? '' : key, reversed === !column ? 'descending' : 'ascending');
     byId('function-count').textContent =
       spellCount(this.costs.length) + (search ? ' matching' : '');
     this.body.replaceChildren();
