@@ -267,7 +267,7 @@ static int run(void *context, const struct arguments *arguments, struct error *e
         AUTO_FREE char *status = alloc_printf("%d", status_of(&result));
         profile_set_fact(profile, FACT_FAILED_STATUS, status);
     }
-    if (profile->runs.len && result.end == RUN_TIME_UP)
+    if (profile->runs.len && result.end == SESSION_TIME_UP)
         profile_set_fact(profile, FACT_TIME_LIMIT,
                          units_duration((double)settings->run.duration_ns).text);
     if (write_results(outputs, stats, profile, &settings->shaping, err) < 0)
