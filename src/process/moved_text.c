@@ -93,8 +93,7 @@ static void add_copy(struct processes *processes, struct process *process, struc
 {
     origin_ref(copy.origin);
     const struct mapping *placed = space_add(&process->space, &processes->origins, copy);
-    if (processes->on_mapped)
-        processes->on_mapped(processes->context, process, placed);
+    NOTIFY_OBSERVERS(&processes->observers, on_mapped, process, placed);
 }
 
 /* One look at /proc. */

@@ -26,10 +26,11 @@ static struct origin *origin_new(struct origins *origins, const char *path)
     return origin;
 }
 
-static void origin_free(struct origin *origin)
+static void origin_free(const struct origins *origins, struct origin *origin)
 {
+    if (origins->observers)
+        NOTIFY_OBSERVERS(origins->observers, detach_origin, origin);
     binary_free(origin->binary);
-    jit_program_unref(origin->program);
     free(origin->failure);
     free(origin->path);
     free(origin);
@@ -40,17 +41,16 @@ void origins_unref(struct origins *origins, struct origin *origin)
     if (!origin || --origin->references)
         return;
     map_remove(&origins->by_id, origin->id);
-    origin_free(origin);
+    origin_free(origins, origin);
 }
 
 void origins_free(struct origins *origins)
 {
     map_for_each(entry, &origins->by_id)
-        origin_free(entry->pointer);
+        origin_free(origins, entry->pointer);
     map_free(&origins->by_id);
     map_free(&origins->by_identity);
     root_unref(origins->own_root);
-    perf_map_files_free(&origins->perf_maps);
 }
 
 struct origin *origins_find(const struct origins *origins, uint32_t id)

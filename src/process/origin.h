@@ -4,9 +4,10 @@
 
 #include <sys/stat.h>
 
+#include "abi/records.h"
 #include "base/map.h"
 #include "binary/binary.h"
-#include "jit/jit_program.h"
+#include "process/observer.h"
 #include "process/procfs.h"
 
 struct origin {
@@ -26,8 +27,8 @@ struct origin {
 
     /* JIT code. */
     bool is_jit;
-    bool is_shared; /* with other processes */
-    struct jit_program *program;
+    bool is_shared;                /* with other processes */
+    void *attached[RUNTIME_COUNT]; /* see process/observer.h */
 };
 
 /* The process through which a file can be reached. */
@@ -43,9 +44,9 @@ struct origins {
     uint32_t last_id;
     struct origin *vdso;
     struct root *own_root;
-    struct perf_map_files perf_maps;
-    size_t kept_files; /* by the last eviction */
-    int64_t round_ns;  /* a file is checked for change once in each round */
+    const vec_observer *observers; /* may be NULL */
+    size_t kept_files;             /* by the last eviction */
+    int64_t round_ns;              /* a file is checked for change once in each round */
 };
 
 void origins_free(struct origins *origins);

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "base/text.h"
-#include "process/generated.h"
 #include "process/moved_text.h"
 
 /* A dead process's last samples may still be on their way. */
@@ -31,7 +30,8 @@ static void forget_program(struct processes *processes, struct process *process)
     sweep_free(&process->sweep);
     process->may_have_copies = false;
     drop_deferred(process);
-    generated_forget(processes, process);
+    for (size_t i = 0; i < ARRAY_LEN(process->jit_origins); i++)
+        origins_unref(&processes->origins, take_pointer(process->jit_origins[i]));
     process->is_identified = process->is_incomplete = process->leader_has_exited = false;
     process->first_stack_top = 0;
     process->seeded_ns = process->dead_since_ns = 0;
@@ -43,7 +43,7 @@ static void process_free(struct processes *processes, struct process *process)
     if (!process)
         return;
     forget_program(processes, process);
-    jit_program_unref(process->earlier_jit_program);
+    NOTIFY_OBSERVERS(&processes->observers, detach_process, process);
     root_unref(process->root);
     free(process);
 }
@@ -54,6 +54,14 @@ void processes_free(struct processes *processes)
         process_free(processes, entry->pointer);
     map_free(&processes->by_pid);
     origins_free(&processes->origins);
+    vec_free(&processes->observers);
+}
+
+void processes_observe(struct processes *processes, const struct process_observer *observer,
+                       void *context)
+{
+    vec_push(&processes->observers, { observer, context });
+    processes->origins.observers = &processes->observers;
 }
 
 static struct process *find(const struct processes *processes, uint32_t pid)
@@ -87,6 +95,19 @@ void process_refresh_root(struct process *process)
     process->root = fresh;
 }
 
+/* A new reference to the origin of the process's private, or shared, generated code. */
+static struct origin *jit_origin(struct processes *processes, struct process *process,
+                                 bool is_shared)
+{
+    struct origin **origin = &process->jit_origins[is_shared];
+    if (!*origin) {
+        *origin = origins_new_jit(&processes->origins, process->name);
+        (*origin)->is_shared = is_shared;
+        NOTIFY_OBSERVERS(&processes->observers, on_jit_origin, process, *origin);
+    }
+    return origin_ref(*origin);
+}
+
 static struct origin *origin_of(struct processes *processes, struct process *process,
                                 const struct mapping_report *report, int64_t time_ns)
 {
@@ -98,7 +119,7 @@ static struct origin *origin_of(struct processes *processes, struct process *pro
             return origins_of_special(&processes->origins, report);
     if (!report->inode || text_starts_with(report->path, "/dev/zero") ||
         text_starts_with(report->path, "/anon_hugepage"))
-        return generated_origin(processes, process, report->is_shared);
+        return jit_origin(processes, process, report->is_shared);
 
     struct origin_access access = { process->tid, &process->root, time_ns };
     struct origin *file = origins_of_file(&processes->origins, report, &access);
@@ -106,19 +127,25 @@ static struct origin *origin_of(struct processes *processes, struct process *pro
         return file;
     /* Some runtimes map their code twice through a memfd, once to write and once to run. */
     origins_unref(&processes->origins, file);
-    return generated_origin(processes, process, report->is_shared);
+    return jit_origin(processes, process, report->is_shared);
+}
+
+static bool is_claimed(const struct processes *processes, struct process *process,
+                       const struct mapping_report *report, int64_t time_ns)
+{
+    vec_for_each(observer, &processes->observers)
+        if (observer->calls->claim_mapping &&
+            observer->calls->claim_mapping(observer->context, process, report, time_ns))
+            return true;
+    return false;
 }
 
 /* `time_ns` is when the mapping was made, or 0 for one that /proc shows now. */
 static void add_mapping(struct processes *processes, struct process *process,
                         const struct mapping_report *report, int64_t time_ns)
 {
-    if (report->start_addr >= report->end_addr)
+    if (report->start_addr >= report->end_addr || is_claimed(processes, process, report, time_ns))
         return;
-    if (generated_is_dump(report)) {
-        generated_add_dump(processes, process, report, time_ns);
-        return;
-    }
     struct mapping mapping = { report->start_addr, report->end_addr, report->file_offset,
                                origin_of(processes, process, report, time_ns),
                                time_ns ?: process->seeded_ns };
@@ -128,8 +155,8 @@ static void add_mapping(struct processes *processes, struct process *process,
     else if (placed->is_contested && time_ns < processes->gap_until_ns)
         space_trust_from(&process->space, placed, INT64_MAX);
     process->may_have_copies |= placed->covered != NULL;
-    if (processes->on_mapped && placed->origin->binary)
-        processes->on_mapped(processes->context, process, placed);
+    if (placed->origin->binary)
+        NOTIFY_OBSERVERS(&processes->observers, on_mapped, process, placed);
 }
 
 struct seeding {
@@ -164,8 +191,8 @@ static void read_from_procfs(struct processes *processes, struct process *proces
     process_refresh_root(process);
     /* A child has its parent's stack until it executes a program. */
     struct process *parent = find(processes, stat.parent_pid);
-    if (parent && parent->first_stack_top == stat.first_stack_top && !process->jit_program)
-        generated_fork(processes, process, parent);
+    if (parent && parent->first_stack_top == stat.first_stack_top)
+        NOTIFY_OBSERVERS(&processes->observers, on_forked, process, parent);
     struct seeding seeding = { processes, process };
     procfs_visit_code_mappings(tid, add_seeded_mapping, &seeding);
     if (seeding.may_have_copies)
@@ -194,11 +221,19 @@ void processes_set_run(struct processes *processes, uint32_t pid, uint32_t run)
         process->run = run;
 }
 
+static void set_own_pid(struct processes *processes, struct process *process, uint32_t own_pid)
+{
+    bool is_news = own_pid && own_pid != process->own_pid;
+    process->own_pid = own_pid;
+    if (is_news)
+        NOTIFY_OBSERVERS(&processes->observers, on_own_pid, process);
+}
+
 void processes_set_own_pid(struct processes *processes, uint32_t pid, uint32_t own_pid)
 {
     struct process *process = find(processes, pid);
     if (process)
-        generated_set_own_pid(process, own_pid);
+        set_own_pid(processes, process, own_pid);
 }
 
 uint32_t processes_run_of(const struct processes *processes, uint32_t pid)
@@ -212,7 +247,8 @@ static void end(struct processes *processes, struct process *process, int64_t ti
 {
     bool is_all_heard =
         process->leader_has_exited && process->thread_exit_ns > processes->gap_until_ns;
-    generated_end(processes, process, is_all_heard ? process->thread_exit_ns : time_ns, false);
+    int64_t ended_ns = is_all_heard ? process->thread_exit_ns : time_ns;
+    NOTIFY_OBSERVERS(&processes->observers, on_ended, process, ended_ns, false);
 }
 
 static void inherit_mappings(struct processes *processes, struct process *child,
@@ -223,7 +259,7 @@ static void inherit_mappings(struct processes *processes, struct process *child,
     for (size_t i = 0; i < mappings.len; i++) {
         struct mapping mapping = *mappings.items[i];
         mapping.origin = mapping.origin->is_jit
-                             ? generated_origin(processes, child, mapping.origin->is_shared)
+                             ? jit_origin(processes, child, mapping.origin->is_shared)
                              : origin_ref(mapping.origin);
         space_add(&child->space, &processes->origins, mapping);
     }
@@ -250,7 +286,7 @@ void processes_fork(struct processes *processes, uint32_t parent_pid, uint32_t p
     child->is_incomplete = parent->is_incomplete || time_ns < processes->gap_until_ns;
     child->root = parent->root ? root_ref(parent->root) : NULL;
     memcpy(child->name, parent->name, sizeof(child->name));
-    generated_fork(processes, child, parent);
+    NOTIFY_OBSERVERS(&processes->observers, on_forked, child, parent);
     inherit_mappings(processes, child, parent);
 }
 
@@ -261,7 +297,7 @@ void processes_exec(struct processes *processes, uint32_t pid, const char *name,
         return;
     if (!process)
         process = replace(processes, pid);
-    generated_end(processes, process, time_ns, true);
+    NOTIFY_OBSERVERS(&processes->observers, on_ended, process, time_ns, true);
     forget_program(processes, process);
     snprintf(process->name, sizeof(process->name), "%s", name);
 }
@@ -323,7 +359,7 @@ struct process *processes_resolve(struct processes *processes, const struct proc
         process = replace(processes, id->pid);
         process->is_incomplete = true;
     } else if (!is_same_program(process, id, in_gap)) {
-        generated_end(processes, process, time_ns, true);
+        NOTIFY_OBSERVERS(&processes->observers, on_ended, process, time_ns, true);
         forget_program(processes, process);
         process->is_incomplete = true;
     }
@@ -332,7 +368,7 @@ struct process *processes_resolve(struct processes *processes, const struct proc
     process->exec_count = id->exec_count;
     process->first_stack_top = id->first_stack_top;
     process->tid = id->tid;
-    generated_set_own_pid(process, id->own_pid);
+    set_own_pid(processes, process, id->own_pid);
     if (name && !*process->name)
         snprintf(process->name, sizeof(process->name), "%s", name);
 

@@ -37,13 +37,10 @@ struct process {
     VEC(struct deferred_mapping) deferred;
     struct root *root;
 
-    /* See process/generated.h. */
-    uint32_t own_pid;                        /* as it sees it; 0 until BPF has told */
-    struct jit_program *jit_program;         /* NULL until it generates code */
-    struct origin *jit_origins[2];           /* of private and of shared memory */
-    struct jit_program *earlier_jit_program; /* the last one with a perf map before an exec */
-    int64_t jit_exec_ns;                     /* when the last one executed a program; or 0 */
-    int64_t thread_exit_ns;                  /* of the last thread that was heard to exit */
+    uint32_t own_pid;              /* as it sees it; 0 until BPF has told */
+    struct origin *jit_origins[2]; /* of private and of shared memory */
+    int64_t thread_exit_ns;        /* of the last thread that was heard to exit */
+    void *attached[RUNTIME_COUNT]; /* see process/observer.h */
 };
 
 struct processes {
@@ -53,13 +50,13 @@ struct processes {
     bool strangers_can_become_targets; /* by entering a cgroup */
     int64_t gap_until_ns;              /* side-band records were lost before this time */
     int64_t evicted_ns;
-
-    /* Called when a target is found to have mapped a file. May be NULL. */
-    void (*on_mapped)(void *context, struct process *process, const struct mapping *mapping);
-    void *context;
+    vec_observer observers;
 };
 
 void processes_free(struct processes *processes);
+/* Observers are called in the order in which they were added, until processes_free returns. */
+void processes_observe(struct processes *processes, const struct process_observer *observer,
+                       void *context);
 
 /* Makes a running process a target, with its mappings from /proc. */
 void processes_seed(struct processes *processes, uint32_t pid);

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "record/gap_hits.h"
+#include "record/missing_name_hits.h"
 
 struct job {
     const struct export_settings *settings;
@@ -86,7 +86,7 @@ static void answer_queries(const struct job *job, const struct origin *origin,
 
 /* `sites` are of one origin, sorted by address. */
 static void name_origin(const struct job *job, const struct code_site *sites, size_t count,
-                        struct gap_hits *hits)
+                        struct missing_name_hits *hits)
 {
     AUTO_FREE struct symbol_query *queries = alloc_zeroed(count, sizeof(*queries));
     for (size_t i = 0; i < count; i++)
@@ -127,8 +127,8 @@ static void mark_used_sites(const struct tally *tally, bool *is_used)
 static void name_sites(const struct job *job, uint32_t metric)
 {
     uint32_t count = interner_count(&job->tally->sites);
-    AUTO(gap_hits_free) struct gap_hits hits;
-    gap_hits_init(&hits, job->tally, metric);
+    AUTO(missing_name_hits_free) struct missing_name_hits hits;
+    missing_name_hits_init(&hits, job->tally, metric);
     AUTO_FREE bool *is_used = alloc_zeroed(count, sizeof(*is_used));
     mark_used_sites(job->tally, is_used);
     AUTO(vec_release) VEC(struct code_site) code = { 0 };
@@ -145,7 +145,7 @@ static void name_sites(const struct job *job, uint32_t metric)
             end++;
         name_origin(job, code.items + first, end - first, &hits);
     }
-    gap_hits_add_callers(&hits, job->settings->symbolizer);
+    missing_name_hits_add_callers(&hits, job->settings->symbolizer);
     symbolizer_finish(job->settings->symbolizer, hits.sample_count, hits.all_hits, job->profile);
 }
 

@@ -5,7 +5,6 @@
 #include "base/hash.h"
 #include "base/scope.h"
 #include "base/text.h"
-#include "process/generated.h"
 #include "process/moved_text.h"
 #include "unwind/arch.h"
 
@@ -16,12 +15,12 @@ enum {
     PREFETCHED_BYTES = 4096,
 };
 
-static void note_mapping(void *context, struct process *process, const struct mapping *mapping)
+static void note_mapping(void *switches, struct process *process, const struct mapping *mapping)
 {
-    struct pipeline *pipeline = context;
-    runtimes_on_mapped(&pipeline->runtimes, process, mapping);
-    switch_maps_note_file(&pipeline->switches, mapping->origin->binary);
+    switch_maps_note_file(switches, mapping->origin->binary);
 }
+
+static const struct process_observer switch_observer = { .on_mapped = note_mapping };
 
 void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, struct mode_host host)
 {
@@ -29,8 +28,7 @@ void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, str
     modes_start(&pipeline->modes, modes, host);
     runtimes_start(&pipeline->runtimes,
                    (struct runtime_host){ &pipeline->processes, &pipeline->tally, host.programs });
-    pipeline->processes.on_mapped = note_mapping;
-    pipeline->processes.context = pipeline;
+    processes_observe(&pipeline->processes, &switch_observer, &pipeline->switches);
     pipeline->unwinder = unwinder_new(runtimes_for_unwinder());
     cgroup_mounts_read(&pipeline->cgroup_mounts);
 }
@@ -202,7 +200,7 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
         pipeline->has_jit_frames |= frame->range && frame->range->is_jit;
     }
     if (pipeline->has_jit_frames)
-        pipeline->jit_time_ns = generated_time_of_sample(&pipeline->processes, process, time_ns);
+        pipeline->jit_time_ns = runtimes_date_code(&pipeline->runtimes, process, time_ns);
     struct user_stack stack = { process, &pipeline->frames, end, &pipeline->sites };
     runtimes_interleave(&pipeline->runtimes, &stack);
     return stack.end;

@@ -42,9 +42,11 @@ struct runtime {
     /* The tally was emptied, so the ids of its sites and texts are no more. */
     void (*forget_tally)(void *state);
 
-    /* Files: that of a command which is about to run, and one that a target has mapped. */
+    /* The file of a command that is about to run. */
     void (*on_command)(void *state, struct binary *binary);
-    void (*on_mapped)(void *state, struct process *process, const struct mapping *mapping);
+    /* Processes, to which it may attach: their mappings, forks and ends. The context is the state.
+     */
+    struct process_observer observer;
 
     /* A record that its BPF walker sent apart from any sample, such as a function's name. */
     void (*on_piece)(void *state, struct ring_record record);
@@ -54,6 +56,12 @@ struct runtime {
                          const vec_unwound_frame *frames);
     /* For frames on the machine stack. The context that it gets is the state. */
     struct unwind_hooks unwind;
+    /*
+     * For a stack with generated code, in a process to which it is attached: the time by which to
+     * name it. That is `time_ns`, or an earlier one since which the code has not changed, so that
+     * many samples share a stack.
+     */
+    int64_t (*date_code)(void *state, struct process *process, int64_t time_ns);
     /* For frames from its walker: puts their sites among the others, and may change the end. */
     void (*interleave)(void *state, struct user_stack *stack);
     void (*label)(void *state, const struct sample_record *record, struct context *context);

@@ -43,6 +43,8 @@ void runtimes_start(struct runtimes *runtimes, struct runtime_host host)
     *runtimes = (struct runtimes){ host };
     for_each_with(id, start)
         runtimes->states[id] = table[id]->start(&runtimes->host);
+    for (size_t id = 0; id < RUNTIME_COUNT; id++)
+        processes_observe(host.processes, &table[id]->observer, runtimes->states[id]);
 }
 
 void runtimes_stop(struct runtimes *runtimes)
@@ -68,12 +70,6 @@ void runtimes_on_command(struct runtimes *runtimes, const char *path)
         CALL_EACH(runtimes, on_command, binary);
 }
 
-void runtimes_on_mapped(struct runtimes *runtimes, struct process *process,
-                        const struct mapping *mapping)
-{
-    CALL_EACH(runtimes, on_mapped, process, mapping);
-}
-
 void runtimes_on_piece(struct runtimes *runtimes, struct ring_record record)
 {
     uint32_t id = record.header->type - RECORD_RUNTIME_PIECE;
@@ -85,6 +81,18 @@ void runtimes_begin_sample(struct runtimes *runtimes, const struct raw_sample *s
                            const vec_unwound_frame *frames)
 {
     CALL_EACH(runtimes, begin_sample, sample, frames);
+}
+
+int64_t runtimes_date_code(struct runtimes *runtimes, struct process *process, int64_t time_ns)
+{
+    int64_t latest_ns = INT64_MIN;
+    for_each_with(id, date_code) {
+        if (!process->attached[id])
+            continue;
+        int64_t since_ns = table[id]->date_code(runtimes->states[id], process, time_ns);
+        latest_ns = since_ns > latest_ns ? since_ns : latest_ns;
+    }
+    return latest_ns == INT64_MIN ? time_ns : latest_ns;
 }
 
 void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack)

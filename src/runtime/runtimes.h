@@ -12,19 +12,20 @@ struct runtimes {
 struct unwind_runtimes runtimes_for_unwinder(void);
 struct symbol_runtimes runtimes_for_symbolizer(void);
 
+/* They observe the host's processes, which must be freed before they stop. */
 void runtimes_start(struct runtimes *runtimes, struct runtime_host host);
 void runtimes_stop(struct runtimes *runtimes);
 void runtimes_forget_tally(struct runtimes *runtimes);
 
 /* `path` may be NULL. */
 void runtimes_on_command(struct runtimes *runtimes, const char *path);
-void runtimes_on_mapped(struct runtimes *runtimes, struct process *process,
-                        const struct mapping *mapping);
 /* Ignores a record that is no runtime's. */
 void runtimes_on_piece(struct runtimes *runtimes, struct ring_record record);
 
 void runtimes_begin_sample(struct runtimes *runtimes, const struct raw_sample *sample,
                            const vec_unwound_frame *frames);
+/* The latest of the answers, which suits all. */
+int64_t runtimes_date_code(struct runtimes *runtimes, struct process *process, int64_t time_ns);
 void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack);
 void runtimes_label(struct runtimes *runtimes, const struct sample_record *record,
                     struct context *context);

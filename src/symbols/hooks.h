@@ -29,6 +29,8 @@ struct symbol_hooks {
      * NULL if nothing is amiss. `lacks_source` says that some query did.
      */
     char *(*notice)(struct binary *binary, bool lacks_source);
+    /* Debian's package with that file's symbols, if it is no -dbgsym. From malloc, or NULL. */
+    char *(*debian_package)(const char *file_name);
 };
 
 struct symbol_runtimes {

@@ -309,44 +309,46 @@ static bool is_exceeded(const struct budget *budget)
     return budget->is_spent || budget->passed_limit_bytes;
 }
 
-static struct gap_cause cause_in_budget(const struct budget *budget)
+static struct missing_cause cause_in_budget(const struct budget *budget)
 {
     if (!budget->passed_limit_bytes)
-        return (struct gap_cause){ GAP_OUT_OF_TIME };
-    return (struct gap_cause){ GAP_OUT_OF_MEMORY,
-                               alloc_printf("%" PRIu64 " MiB", budget->passed_limit_bytes >> 20) };
+        return (struct missing_cause){ MISSING_OUT_OF_TIME };
+    return (struct missing_cause){
+        MISSING_OUT_OF_MEMORY, alloc_printf("%" PRIu64 " MiB", budget->passed_limit_bytes >> 20)
+    };
 }
 
-static struct gap_cause cause_in_refused_file(struct naming *naming, enum gap_kind if_sound)
+static struct missing_cause cause_in_refused_file(struct naming *naming, enum missing_kind if_sound)
 {
     struct debug_search *search = &naming->debug_search;
-    return (struct gap_cause){ search->refused_is_damaged ? GAP_DAMAGED : if_sound,
-                               take_pointer(search->refused_path) };
+    return (struct missing_cause){ search->refused_is_damaged ? MISSING_DAMAGED : if_sound,
+                                   take_pointer(search->refused_path) };
 }
 
-static struct gap_cause cause_in_dwarf(struct naming *naming)
+static struct missing_cause cause_in_dwarf(struct naming *naming)
 {
     if (is_exceeded(&naming->source.budget))
         return cause_in_budget(&naming->source.budget);
     if (naming->source.missing_path && naming->debug_search.refused_path)
-        return cause_in_refused_file(naming, GAP_STALE_DWARF);
+        return cause_in_refused_file(naming, MISSING_STALE_DWARF);
     if (naming->source.missing_path)
-        return (struct gap_cause){ GAP_NO_SUPPLEMENT, take_pointer(naming->source.missing_path) };
+        return (struct missing_cause){ MISSING_NO_SUPPLEMENT,
+                                       take_pointer(naming->source.missing_path) };
     const struct binary *code = naming->request->binary;
     const struct binary *file =
         debug_section_exists(code, ".debug_info") ? code : naming->debug_file;
-    return (struct gap_cause){ GAP_DAMAGED, alloc_string(binary_path(file)) };
+    return (struct missing_cause){ MISSING_DAMAGED, alloc_string(binary_path(file)) };
 }
 
 /* For a cause that can have cost any address something. */
-static struct gap_cause blame_all(struct naming *naming, struct gap_cause cause)
+static struct missing_cause blame_all(struct naming *naming, struct missing_cause cause)
 {
     for (size_t i = 0; i < naming->request->vaddrs.len; i++)
         naming->answers[i].is_lacking = true;
     return cause;
 }
 
-static struct gap_cause find_cause(struct naming *naming)
+static struct missing_cause find_cause(struct naming *naming)
 {
     const struct native_request *request = naming->request;
     for (size_t i = 0; i < request->runtimes.len; i++) {
@@ -354,19 +356,19 @@ static struct gap_cause find_cause(struct naming *naming)
         char *notice =
             hooks->notice ? hooks->notice(request->binary, naming->lacks_runtime_source) : NULL;
         if (notice)
-            return blame_all(naming, (struct gap_cause){ GAP_UNKNOWN_LAYOUT, notice });
+            return blame_all(naming, (struct missing_cause){ MISSING_UNKNOWN_LAYOUT, notice });
     }
     if (is_exceeded(request->budget) && !is_exceeded(&naming->source.budget))
         return blame_all(naming, cause_in_budget(request->budget));
     if (naming->has_lost_dwarf || is_exceeded(&naming->source.budget))
         return cause_in_dwarf(naming);
     if (naming->debug_file || binary_is_vdso(request->binary))
-        return (struct gap_cause){ GAP_NO_REMEDY };
+        return (struct missing_cause){ MISSING_NO_REMEDY };
     if (!naming->debug_search.refused_path)
-        return (struct gap_cause){ GAP_STRIPPED };
+        return (struct missing_cause){ MISSING_STRIPPED };
     if (lacks_symbols(naming))
-        return cause_in_refused_file(naming, GAP_OTHER_BUILD);
-    return blame_all(naming, cause_in_refused_file(naming, GAP_STALE_DWARF));
+        return cause_in_refused_file(naming, MISSING_OTHER_BUILD);
+    return blame_all(naming, cause_in_refused_file(naming, MISSING_STALE_DWARF));
 }
 
 static void naming_free(struct naming *naming)
@@ -386,7 +388,7 @@ static void naming_free(struct naming *naming)
 }
 
 void native_name(const struct native_request *request, struct name_table *table,
-                 struct native_answer *answers, struct gap_cause *cause)
+                 struct native_answer *answers, struct missing_cause *cause)
 {
     AUTO(naming_free)
     struct naming naming = {
@@ -411,7 +413,7 @@ void native_name(const struct native_request *request, struct name_table *table,
         (!naming.debug_file || binary_is_intact(naming.debug_file))) {
         *cause = find_cause(&naming);
     } else {
-        *cause = (struct gap_cause){ GAP_OVERWRITTEN };
+        *cause = (struct missing_cause){ MISSING_OVERWRITTEN };
         if (naming.debug_file && binary_is_intact(request->binary))
             cause->detail = alloc_string(binary_path(naming.debug_file));
         for (size_t i = 0; i < request->vaddrs.len; i++) {

@@ -3,8 +3,8 @@
 
 #include "binary/debug_file.h"
 #include "binary/vaddr_list.h"
-#include "symbols/gaps.h"
 #include "symbols/hooks.h"
+#include "symbols/missing_names.h"
 #include "symbols/names.h"
 
 struct native_request {
@@ -23,7 +23,7 @@ struct native_answer {
 
 /*
  * Leaves an answer for each address, and in `cause` what stood in the way of any that are lacking.
- * A GAP_OUT_OF_TIME has no detail yet. Every debug file is closed again.
+ * A MISSING_OUT_OF_TIME has no detail yet. Every debug file is closed again.
  */
 void native_name(const struct native_request *request, struct name_table *table,
-                 struct native_answer *answers, struct gap_cause *cause);
+                 struct native_answer *answers, struct missing_cause *cause);

@@ -77,12 +77,17 @@ static char *find_debian_package(const struct root *root, const char *path)
     return NULL;
 }
 
-static void add_debian_remedy(struct buffer *out, const struct root *root, const char *path)
+static void add_debian_remedy(struct buffer *out, const struct root *root, const char *path,
+                              struct symbol_runtimes runtimes)
 {
-    const char *name = text_basename(path);
-    if (text_starts_with(name, "python3.") || text_starts_with(name, "libpython3.")) {
-        buffer_printf(out, "install python3.%ld-dbg", strtol(strchr(name, '.') + 1, NULL, 10));
-        return;
+    for (size_t i = 0; i < runtimes.len; i++) {
+        const struct symbol_hooks *hooks = runtimes.hooks[i];
+        AUTO_FREE char *known =
+            hooks->debian_package ? hooks->debian_package(text_basename(path)) : NULL;
+        if (known) {
+            buffer_printf(out, "install %s", known);
+            return;
+        }
     }
     AUTO_FREE char *package = find_debian_package(root, path);
     if (!package)
@@ -93,11 +98,12 @@ static void add_debian_remedy(struct buffer *out, const struct root *root, const
         buffer_printf(out, "install %s-dbgsym", package);
 }
 
-void package_add_remedy(struct buffer *out, const struct root *root, const char *path)
+void package_add_remedy(struct buffer *out, const struct root *root, const char *path,
+                        struct symbol_runtimes runtimes)
 {
     AUTO_FREE char *release = read_lines(root, "/etc/os-release");
     if (strstr(release, "debian") || strstr(release, "ubuntu"))
-        add_debian_remedy(out, root, path);
+        add_debian_remedy(out, root, path, runtimes);
     else if (strstr(release, "fedora") || strstr(release, "rhel"))
         buffer_printf(out, "install its symbols with 'dnf debuginfo-install %s'", path);
     else if (strstr(release, "alpine"))

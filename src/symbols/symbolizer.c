@@ -25,7 +25,7 @@ enum {
 
 struct file_answers {
     struct map chains; /* by vaddr, with IS_LACKING */
-    struct gap_cause cause;
+    struct missing_cause cause;
 };
 
 struct symbolizer {
@@ -40,7 +40,7 @@ struct symbolizer {
     int64_t forget_at_ns;
 
     /* Of the profile that is being named. */
-    struct gap_list gaps;
+    struct missing_names missing;
     int64_t spent_ns;
 };
 
@@ -107,7 +107,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
     if (!symbolizer)
         return;
     forget(symbolizer);
-    gap_list_free(&symbolizer->gaps);
+    missing_names_free(&symbolizer->missing);
     debuginfod_session_free(symbolizer->debuginfod);
     vec_for_each(dir, &symbolizer->places.own_dirs)
         free((char *)*dir);
@@ -161,9 +161,9 @@ static void learn(struct symbolizer *symbolizer, struct binary *binary, struct v
         .budget = &budget,
     };
     AUTO_FREE struct native_answer *found = alloc_zeroed(vaddrs.len, sizeof(*found));
-    struct gap_cause cause;
+    struct missing_cause cause;
     native_name(&request, &symbolizer->names, found, &cause);
-    if (cause.kind == GAP_OUT_OF_TIME)
+    if (cause.kind == MISSING_OUT_OF_TIME)
         cause.detail = describe_spent_time(symbolizer);
     bool is_lacking = false;
     for (size_t i = 0; i < vaddrs.len; i++) {
@@ -215,7 +215,7 @@ void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary
         queries[i].is_lacking = answer & IS_LACKING;
         lacking_hits += queries[i].is_lacking ? queries[i].hits : 0;
     }
-    gap_list_add_file(&symbolizer->gaps, binary, &answers->cause, lacking_hits);
+    missing_names_add_file(&symbolizer->missing, binary, &answers->cause, lacking_hits);
 }
 
 struct jit_allowance symbolizer_begin_jit(const struct symbolizer *symbolizer)
@@ -225,16 +225,16 @@ struct jit_allowance symbolizer_begin_jit(const struct symbolizer *symbolizer)
 }
 
 void symbolizer_end_jit(struct symbolizer *symbolizer, const struct jit_allowance *allowance,
-                        const char *process_name, const struct gap_cause *cause,
+                        const char *process_name, const struct missing_cause *cause,
                         uint64_t unnamed_hits)
 {
-    gap_list_add_jit(&symbolizer->gaps, process_name, cause, unnamed_hits);
+    missing_names_add_jit(&symbolizer->missing, process_name, cause, unnamed_hits);
     settle_budget(symbolizer, &allowance->budget);
 }
 
 void symbolizer_add_caller_hits(struct symbolizer *symbolizer, const char *subject, uint64_t hits)
 {
-    gap_list_add_caller_hits(&symbolizer->gaps, subject, hits);
+    missing_names_add_caller_hits(&symbolizer->missing, subject, hits);
 }
 
 void symbolizer_finish(struct symbolizer *symbolizer, uint64_t sample_count, uint64_t all_hits,
@@ -242,9 +242,9 @@ void symbolizer_finish(struct symbolizer *symbolizer, uint64_t sample_count, uin
 {
     bool should_ask_again =
         symbolizer->debuginfod && debuginfod_session_finish(symbolizer->debuginfod, profile);
-    struct gap_report report = { sample_count, all_hits, symbolizer->debuginfod,
-                                 budget_factor(symbolizer) };
-    gap_list_report(&symbolizer->gaps, &report, profile);
+    struct missing_report report = { sample_count, all_hits, symbolizer->debuginfod,
+                                     budget_factor(symbolizer), symbolizer->runtimes };
+    missing_names_report(&symbolizer->missing, &report, profile);
     symbolizer->spent_ns = 0;
 
     size_t bytes = symbolizer->names.size_bytes + symbolizer->answer_count * BYTES_PER_ANSWER;

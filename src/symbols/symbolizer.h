@@ -4,8 +4,8 @@
 #include "binary/binary.h"
 #include "binary/budget.h"
 #include "profile/profile.h"
-#include "symbols/gaps.h"
 #include "symbols/hooks.h"
+#include "symbols/missing_names.h"
 
 enum {
     SYMBOL_MAX_BUDGET_FACTOR = 1024,
@@ -43,7 +43,7 @@ void symbolizer_free(struct symbolizer *symbolizer);
 void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary,
                             struct symbol_query *queries, size_t count, struct profile *profile);
 
-/* What the naming of one process's generated code may do; see symbols/jit_names.h. */
+/* What the naming of one process's generated code may do. */
 struct jit_allowance {
     struct budget budget;
     bool with_lines;
@@ -52,7 +52,7 @@ struct jit_allowance {
 struct jit_allowance symbolizer_begin_jit(const struct symbolizer *symbolizer);
 /* Takes note of the time spent, and of why `unnamed_hits` have no name. */
 void symbolizer_end_jit(struct symbolizer *symbolizer, const struct jit_allowance *allowance,
-                        const char *process_name, const struct gap_cause *cause,
+                        const char *process_name, const struct missing_cause *cause,
                         uint64_t unnamed_hits);
 
 /* Weighs samples in which a file, by its path, or a process, by its name, lacks only a caller. */

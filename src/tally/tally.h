@@ -4,6 +4,7 @@
 
 #include "abi/records.h"
 #include "base/interner.h"
+#include "base/time_span.h"
 #include "process/origin.h"
 #include "profile/account.h"
 #include "tally/context.h"

@@ -1,7 +1,7 @@
 /* Reads any bytes as a jitdump file that is written in two halves, and names addresses by it. */
 #include <sys/mman.h>
 
-#include "symbols/jit_names.h"
+#include "runtime/perf_map/jit_names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             jit_names_export(names, i,
                              jit_names_find(names, i, (struct time_span){ time_ns, time_ns }, 1),
                              true, &budget, profile);
-    free(jit_names_cause(names).detail);
+    free(jit_names_cause(names, "").detail);
     jit_names_free(names);
     jit_program_unref(program);
     return 0;

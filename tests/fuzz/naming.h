@@ -30,7 +30,7 @@ static inline void name_addresses(const uint8_t *file, size_t size,
         .runtimes = runtimes_for_symbolizer(),
     };
     AUTO(name_table_free) struct name_table table = { 0 };
-    struct gap_cause cause;
+    struct missing_cause cause;
     native_name(&request, &table, answers, &cause);
     free(cause.detail);
 }

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "base/scope.h"
+#include "runtime/runtimes.h"
 #include "symbols/package.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -28,6 +29,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE char *path = strndup(text, strcspn(text, "\n"));
     AUTO(buffer_free) struct buffer remedy = { 0 };
     if (package_may_hold(path))
-        package_add_remedy(&remedy, root, path);
+        package_add_remedy(&remedy, root, path, runtimes_for_symbolizer());
     return 0;
 }

@@ -1,6 +1,6 @@
 /* Reads any bytes as a perf map, each of whose lines comes a moment after the one before. */
-#include "jit/code_history.h"
-#include "jit/perf_map.h"
+#include "runtime/perf_map/code_history.h"
+#include "runtime/perf_map/perf_map.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

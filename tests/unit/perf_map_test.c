@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/scope.h"
-#include "jit/perf_map.h"
+#include "runtime/perf_map/perf_map.h"
 
 struct search {
     uint64_t addr, end_offset;

@@ -5,7 +5,9 @@
 
 #include "base/alloc.h"
 #include "process/memory.h"
-#include "symbols/jit_names.h"
+#include "runtime/perf_map/jit_names.h"
+#include "runtime/perf_map/jit_tracker.h"
+#include "runtime/runtimes.h"
 
 #define MAX_READ_BYTES (256 << 20)
 #define MAX_READ_NS NS_PER_SECOND
@@ -159,8 +161,9 @@ void jit_naming_add(struct jit_naming *naming, struct symbolizer *symbolizer,
                        queries,
                        .allowance = symbolizer_begin_jit(symbolizer),
                        .profile = profile };
-    struct memory_reader reader = { origin->program, { MAX_READ_BYTES, MAX_READ_NS } };
-    struct jit_request request = { origin->program, origin->is_shared, users->since_ns, read_memory,
+    struct jit_program *program = jit_program_of_origin(origin);
+    struct memory_reader reader = { program, { MAX_READ_BYTES, MAX_READ_NS } };
+    struct jit_request request = { program, origin->is_shared, users->since_ns, read_memory,
                                    &reader };
     job.names = jit_names_new(&request, job.addrs, &job.allowance.budget);
     memory_free(reader.memory);
@@ -170,7 +173,8 @@ void jit_naming_add(struct jit_naming *naming, struct symbolizer *symbolizer,
     double unnamed_hits = 0;
     for (size_t i = 0; i < count; i++)
         unnamed_hits += (double)queries[i].hits * jit_names_unnamed_share(job.names, i);
-    struct gap_cause cause = jit_names_cause(job.names);
+    struct missing_cause cause =
+        jit_names_cause(job.names, runtimes_jit_advice(origin->path).for_missing_names);
     symbolizer_end_jit(symbolizer, &job.allowance, origin->path, &cause, (uint64_t)unnamed_hits);
     free(cause.detail);
     jit_names_free(job.names);

@@ -3,8 +3,10 @@
 
 #include "base/alloc.h"
 #include "runtime/perf_map/jit_naming.h"
+#include "runtime/perf_map/jit_tracker.h"
 
 struct perf_map_state {
+    struct jit_tracker tracker; /* first, so that the state is also its context */
     const struct runtime_host *host;
 
     /* During an export. */
@@ -16,8 +18,16 @@ struct perf_map_state {
 static void *start(const struct runtime_host *host)
 {
     struct perf_map_state *state = alloc_one(struct perf_map_state);
+    state->tracker.origins = &host->processes->origins;
     state->host = host;
     return state;
+}
+
+static void stop(void *opaque)
+{
+    struct perf_map_state *state = opaque;
+    perf_map_files_free(&state->tracker.files);
+    free(state);
 }
 
 static void begin_export(void *opaque, struct symbolizer *symbolizer, struct profile *profile)
@@ -65,7 +75,17 @@ static const struct jit_advice jit_advice[] = {
 
 const struct runtime perf_map_runtime = {
     .start = start,
-    .stop = free,
+    .stop = stop,
+    .observer = {
+        .claim_mapping = jit_tracker_claim_mapping,
+        .on_jit_origin = jit_tracker_on_jit_origin,
+        .on_own_pid = jit_tracker_on_own_pid,
+        .on_forked = jit_tracker_on_forked,
+        .on_ended = jit_tracker_on_ended,
+        .detach_process = jit_tracker_detach_process,
+        .detach_origin = jit_tracker_detach_origin,
+    },
+    .date_code = jit_tracker_date_code,
     .begin_export = begin_export,
     .name_origin = name_origin,
     .rename_frames = rename_frames,

@@ -2,6 +2,7 @@
 #include "runtime/runtime.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "runtime/python/bpf_maps.h"
 #include "runtime/python/hidden_frames.h"
 #include "runtime/python/interpreter.h"
@@ -127,6 +128,13 @@ static void end_export(void *state)
     python_hidden_frames_free(take_pointer(((struct python *)state)->hidden));
 }
 
+static char *debian_package(const char *file_name)
+{
+    if (!text_starts_with(file_name, "python3.") && !text_starts_with(file_name, "libpython3."))
+        return NULL;
+    return alloc_printf("python3.%ld-dbg", strtol(strchr(file_name, '.') + 1, NULL, 10));
+}
+
 static const struct jit_advice jit_advice[] = {
     { "python",
       JIT_UNFOLLOWED "turn off what generates it, as with PYTHON_JIT=0 for CPython's own JIT or "
@@ -141,7 +149,7 @@ const struct runtime python_runtime = {
     .stop = stop,
     .forget_tally = forget_tally,
     .on_command = on_command,
-    .on_mapped = on_mapped,
+    .observer.on_mapped = on_mapped,
     .on_piece = on_piece,
     .begin_sample = begin_sample,
     .unwind = { .step_generated = step },
@@ -149,6 +157,7 @@ const struct runtime python_runtime = {
     .label = label,
     .add_notices = add_notices,
     .begin_export = begin_export,
+    .symbols.debian_package = debian_package,
     .name_site = name_site,
     .name_origin = name_origin,
     .edit_stack = edit_stack,

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "jit/jit_sources.h"
 #include "profile/profile.h"
-#include "symbols/gaps.h"
+#include "runtime/perf_map/jit_listings.h"
+#include "symbols/missing_names.h"
 
 struct jit_names;
 
@@ -24,5 +24,5 @@ uint32_t jit_names_export(const struct jit_names *names, size_t index,
 
 /* The share of what was found at the address that has no name. */
 double jit_names_unnamed_share(const struct jit_names *names, size_t index);
-/* The main reason for that, over all addresses. */
-struct gap_cause jit_names_cause(const struct jit_names *names);
+/* The main reason for that, over all addresses. `remedy` says how to get a perf map. */
+struct missing_cause jit_names_cause(const struct jit_names *names, const char *remedy);

@@ -1,8 +1,8 @@
 /* Gathers what perf maps and jitdump files say of some addresses of one program. */
 #pragma once
 
-#include "jit/code_history.h"
-#include "jit/jit_program.h"
+#include "runtime/perf_map/code_history.h"
+#include "runtime/perf_map/jit_program.h"
 
 struct jit_request {
     struct jit_program *program;
@@ -13,14 +13,14 @@ struct jit_request {
     void *context;
 };
 
-struct jit_sources {
+struct jit_listings {
     struct interner names;
     struct code_history maps, dumps;
     const char *map_fault; /* why the program's own map is of no use; or NULL */
     char *dump_fault;      /* the same for a dump, after its path */
 };
 
-/* `sources` starts zeroed, and keeps `addrs`. */
-void jit_sources_read(struct jit_sources *sources, const struct jit_request *request,
-                      struct vaddr_list addrs, struct budget *budget);
-void jit_sources_free(struct jit_sources *sources);
+/* `listings` starts zeroed, and keeps `addrs`. */
+void jit_listings_read(struct jit_listings *listings, const struct jit_request *request,
+                       struct vaddr_list addrs, struct budget *budget);
+void jit_listings_free(struct jit_listings *listings);

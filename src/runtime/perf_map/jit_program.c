@@ -1,5 +1,5 @@
 /* Finds a program's perf map, and refuses files that could be another's. */
-#include "jit/jit_program.h"
+#include "runtime/perf_map/jit_program.h"
 
 #include "base/alloc.h"
 #include "base/scope.h"

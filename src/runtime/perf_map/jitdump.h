@@ -4,10 +4,10 @@
 
 #include "base/interner.h"
 #include "base/map.h"
+#include "base/time_span.h"
 #include "binary/budget.h"
-#include "jit/growth.h"
-#include "jit/time_span.h"
-#include "jit/tsc.h"
+#include "runtime/perf_map/growth.h"
+#include "runtime/perf_map/tsc.h"
 
 #define JITDUMP_VACATED UINT32_MAX
 

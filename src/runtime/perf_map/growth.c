@@ -1,5 +1,5 @@
 /* Narrows the time between two looks with the file's own time of change. */
-#include "jit/growth.h"
+#include "runtime/perf_map/growth.h"
 
 #include <sys/param.h>
 

@@ -1,6 +1,6 @@
 /* Decides whose each line and each load is: a program has what its parent had at the fork, then
  * what was listed under its own PID during its own life. */
-#include "jit/jit_sources.h"
+#include "runtime/perf_map/jit_listings.h"
 
 #include <sys/param.h>
 
@@ -16,20 +16,20 @@ enum {
 #define SET_CLOCK_SLACK_NS NS_PER_SECOND
 
 /* The reading of one program's files. */
-struct reading {
-    struct jit_sources *sources;
+struct job {
+    struct jit_listings *listings;
     struct jit_program *program;
     struct budget *budget;
     bool is_for_child; /* so only what it had at the fork matters */
     const struct perf_map_file *map;
 };
 
-void jit_sources_free(struct jit_sources *sources)
+void jit_listings_free(struct jit_listings *listings)
 {
-    code_history_clear(&sources->maps);
-    code_history_clear(&sources->dumps);
-    interner_free(&sources->names);
-    free(sources->dump_fault);
+    code_history_clear(&listings->maps);
+    code_history_clear(&listings->dumps);
+    interner_free(&listings->names);
+    free(listings->dump_fault);
 }
 
 /* Nobody cleans /tmp when a process ends. */
@@ -48,34 +48,34 @@ static bool is_from_after(const struct jit_program *program, const struct perf_m
 
 static void add_line(void *context, const struct perf_map_line *line)
 {
-    const struct reading *reading = context;
-    const struct jit_program *program = reading->program;
-    struct code_history *history = &reading->sources->maps;
+    const struct job *job = context;
+    const struct jit_program *program = job->program;
+    struct code_history *history = &job->listings->maps;
     if (!code_history_wants(history, line->addr, line->size))
         return;
-    const struct growth_step *step = growth_step_to(&reading->map->growth, line->end_offset);
-    struct code_version version = { perf_map_file_date(reading->map, line->end_offset),
-                                    CODE_AMBIGUOUS, .may_be_late = true };
+    const struct growth_step *step = growth_step_to(&job->map->growth, line->end_offset);
+    struct code_version version = { perf_map_file_date(job->map, line->end_offset), CODE_AMBIGUOUS,
+                                    .may_be_late = true };
     if (is_from_before(program, step) || version.came.from_ns > program->ended_ns)
         return;
-    bool is_first = step == reading->map->growth.steps.items && !reading->map->is_rewrite;
+    bool is_first = step == job->map->growth.steps.items && !job->map->is_rewrite;
     bool may_be_anothers =
         step->written_ns > program->ended_ns ||
         (is_first && program->follows_jit_program && step->written_ns < program->born.from_ns);
     if (!may_be_anothers)
-        version.name = interner_add_text(&reading->sources->names, line->name);
-    if (is_first && !reading->is_for_child && step->written_ns > program->ended_ns - LAST_MOMENT_NS)
+        version.name = interner_add_text(&job->listings->names, line->name);
+    if (is_first && !job->is_for_child && step->written_ns > program->ended_ns - LAST_MOMENT_NS)
         version.came.from_ns = INT64_MIN;
-    code_history_add(history, line->addr, line->size, version, reading->budget);
+    code_history_add(history, line->addr, line->size, version, job->budget);
 }
 
 /* `fd` is the newest map, or -1. Returns why that one is of no use, or NULL. */
-static const char *read_maps(struct reading *reading, int fd)
+static const char *read_maps(struct job *job, int fd)
 {
-    const struct jit_program *program = reading->program;
+    const struct jit_program *program = job->program;
     const char *fault = NULL;
     for (size_t i = 0; i < program->maps.len; i++) {
-        const struct perf_map_file *map = reading->map = program->maps.items[i];
+        const struct perf_map_file *map = job->map = program->maps.items[i];
         const struct growth_step *last = growth_last(&map->growth);
         if (!last)
             continue;
@@ -86,12 +86,12 @@ static const char *read_maps(struct reading *reading, int fd)
         struct perf_map_text text = { map->copy.len == last->size ? map->copy.items : NULL,
                                       i + 1 == program->maps.len ? fd : -1, last->size };
         fault = is_from_before(program, last) ? "is older than the process" : NULL;
-        if (fault || perf_map_read(&text, reading->budget, add_line, reading))
+        if (fault || perf_map_read(&text, job->budget, add_line, job))
             continue;
         /* The unread part could have given any address to newer code. */
-        code_history_clear(&reading->sources->maps);
-        fault = reading->budget->is_spent ? "takes too long to read"
-                                          : "was removed or overwritten before it could be read";
+        code_history_clear(&job->listings->maps);
+        fault = job->budget->is_spent ? "takes too long to read"
+                                      : "was removed or overwritten before it could be read";
     }
     return program->map_refusal ?: fault;
 }
@@ -116,35 +116,35 @@ static int64_t complete_until_ns(const struct jitdump *dump)
     return dump->loads.len ? dump->loads.items[dump->loads.len - 1].came.until_ns : INT64_MIN;
 }
 
-static void add_unlisted(const struct reading *reading, uint64_t addr, uint64_t size,
+static void add_unlisted(const struct job *job, uint64_t addr, uint64_t size,
                          const struct jitdump *dump)
 {
     struct code_version version = { { complete_until_ns(dump), INT64_MAX }, CODE_UNLISTED };
-    code_history_add(&reading->sources->dumps, addr, size, version, reading->budget);
+    code_history_add(&job->listings->dumps, addr, size, version, job->budget);
 }
 
-static void read_dump(const struct reading *reading, const struct held_jitdump *held)
+static void read_dump(const struct job *job, const struct held_jitdump *held)
 {
-    struct jit_sources *sources = reading->sources;
+    struct jit_listings *listings = job->listings;
     const struct jitdump *dump = held->dump;
-    for (uint32_t i = 0; i < dump->loads.len && budget_allows(reading->budget, 16); i++) {
+    for (uint32_t i = 0; i < dump->loads.len && budget_allows(job->budget, 16); i++) {
         const struct jitdump_load *load = &dump->loads.items[i];
-        if (!code_history_wants(&sources->dumps, load->addr, load->size) ||
-            !is_own_load(reading->program, held, load))
+        if (!code_history_wants(&listings->dumps, load->addr, load->size) ||
+            !is_own_load(job->program, held, load))
             continue;
         struct code_version version = { load->came, CODE_UNLISTED, !load->has_time, dump, i };
         if (load->name != JITDUMP_VACATED)
             version.name =
-                interner_add_text(&sources->names, interner_bytes(&dump->names, load->name));
-        code_history_add(&sources->dumps, load->addr, load->size, version, reading->budget);
+                interner_add_text(&listings->names, interner_bytes(&dump->names, load->name));
+        code_history_add(&listings->dumps, load->addr, load->size, version, job->budget);
     }
     const char *fault =
-        dump->is_behind || reading->budget->is_spent ? "takes too long to read" : dump->fault;
+        dump->is_behind || job->budget->is_spent ? "takes too long to read" : dump->fault;
     if (!fault)
         return;
-    add_unlisted(reading, 0, UINT64_MAX, dump);
-    free(sources->dump_fault);
-    sources->dump_fault = alloc_printf("%s %s", dump->path, fault);
+    add_unlisted(job, 0, UINT64_MAX, dump);
+    free(listings->dump_fault);
+    listings->dump_fault = alloc_printf("%s %s", dump->path, fault);
 }
 
 /* Replaces the history with what it had at the fork. */
@@ -164,27 +164,27 @@ static void keep_inherited(struct code_history *history, struct time_span fork, 
     code_history_clear(&parents);
 }
 
-static void read_program(struct reading reading, bool is_shared, int64_t since_ns)
+static void read_program(struct job job, bool is_shared, int64_t since_ns)
 {
-    struct jit_sources *sources = reading.sources;
-    struct jit_program *program = reading.program;
-    struct budget *budget = reading.budget;
-    struct reading parents = { sources, program->parent, budget, .is_for_child = !is_shared };
+    struct jit_listings *listings = job.listings;
+    struct jit_program *program = job.program;
+    struct budget *budget = job.budget;
+    struct job parents = { listings, program->parent, budget, .is_for_child = !is_shared };
     if (program->parent && is_shared) {
         read_program(parents, true, since_ns);
     } else if (program->parent && program->own_pid) {
         read_program(parents, false, program->born.from_ns);
-        keep_inherited(&sources->maps, program->born, since_ns, budget);
-        keep_inherited(&sources->dumps, program->born, since_ns, budget);
+        keep_inherited(&listings->maps, program->born, since_ns, budget);
+        keep_inherited(&listings->dumps, program->born, since_ns, budget);
     }
-    sources->maps.since_ns = sources->dumps.since_ns = since_ns;
+    listings->maps.since_ns = listings->dumps.since_ns = since_ns;
     AUTO_CLOSE int fd = jit_program_look(program, budget);
-    sources->map_fault = read_maps(&reading, fd);
+    listings->map_fault = read_maps(&job, fd);
     /* A map that cannot be read may have given inherited addresses to other code. */
     if (program->map_refusal)
-        code_history_clear(&sources->maps);
+        code_history_clear(&listings->maps);
     vec_for_each(held, &program->dumps)
-        read_dump(&reading, held);
+        read_dump(&job, held);
 }
 
 /* Relocation and patching change some bytes of what is still the same code. */
@@ -206,32 +206,32 @@ static bool is_other_code(const struct jit_request *request, const struct code_v
 
 /* A living writer may hold records in its buffer, as node does up to 2 MiB. Where its memory shows
  * other code than the last that it has listed, that name is no longer certain. */
-static void doubt_replaced_code(const struct reading *reading, const struct jit_request *request)
+static void doubt_replaced_code(const struct job *job, const struct jit_request *request)
 {
-    const struct code_history *history = &reading->sources->dumps;
+    const struct code_history *history = &job->listings->dumps;
     for (size_t i = 0; history->versions && i < history->addrs.len; i++) {
         const vec_code_version *versions = &history->versions[i];
         const struct code_version *last =
             versions->len ? &versions->items[versions->len - 1] : NULL;
         uint64_t addr = history->addrs.items[i];
         if (last && last->dump && !last->dump->is_closed && is_other_code(request, last, addr))
-            add_unlisted(reading, addr, 1, last->dump);
+            add_unlisted(job, addr, 1, last->dump);
     }
 }
 
-void jit_sources_read(struct jit_sources *sources, const struct jit_request *request,
-                      struct vaddr_list addrs, struct budget *budget)
+void jit_listings_read(struct jit_listings *listings, const struct jit_request *request,
+                       struct vaddr_list addrs, struct budget *budget)
 {
     struct jit_program *program = request->program;
-    sources->maps.addrs = sources->dumps.addrs = addrs;
-    struct reading reading = { sources, program, budget };
-    read_program(reading, request->is_shared, request->since_ns);
+    listings->maps.addrs = listings->dumps.addrs = addrs;
+    struct job job = { listings, program, budget };
+    read_program(job, request->is_shared, request->since_ns);
     if (request->read_memory && program->ended_ns == INT64_MAX)
-        doubt_replaced_code(&reading, request);
-    if (!sources->dump_fault && program->dump_refusal)
-        sources->dump_fault = alloc_string(program->dump_refusal);
+        doubt_replaced_code(&job, request);
+    if (!listings->dump_fault && program->dump_refusal)
+        listings->dump_fault = alloc_string(program->dump_refusal);
     if (budget->is_spent) {
-        code_history_clear(&sources->maps);
-        code_history_clear(&sources->dumps);
+        code_history_clear(&listings->maps);
+        code_history_clear(&listings->dumps);
     }
 }

@@ -1,5 +1,5 @@
 /* A sample counts against one frame: the innermost that lacks something. */
-#include "record/gap_hits.h"
+#include "record/missing_name_hits.h"
 
 #include "base/alloc.h"
 
@@ -14,7 +14,7 @@ static struct stack stack_of(const struct tally *tally, uint32_t entry)
                            interner_size(&tally->stacks, stack) / sizeof(uint32_t) };
 }
 
-static uint64_t hits_of(const struct gap_hits *hits, uint32_t entry)
+static uint64_t hits_of(const struct missing_name_hits *hits, uint32_t entry)
 {
     int64_t value = tally_entry_values(hits->tally, entry)[hits->metric];
     return value > 0 ? (uint64_t)value : 0;
@@ -31,13 +31,14 @@ static size_t find_leaf(const struct tally *tally, struct stack stack)
                : stack.len;
 }
 
-void gap_hits_init(struct gap_hits *hits, const struct tally *tally, uint32_t metric)
+void missing_name_hits_init(struct missing_name_hits *hits, const struct tally *tally,
+                            uint32_t metric)
 {
     uint32_t site_count = interner_count(&tally->sites);
-    *hits = (struct gap_hits){ .tally = tally,
-                               .metric = metric,
-                               .leaf_hits = alloc_zeroed(site_count, sizeof(uint64_t)),
-                               .is_lacking = alloc_zeroed(site_count, sizeof(bool)) };
+    *hits = (struct missing_name_hits){ .tally = tally,
+                                        .metric = metric,
+                                        .leaf_hits = alloc_zeroed(site_count, sizeof(uint64_t)),
+                                        .is_lacking = alloc_zeroed(site_count, sizeof(bool)) };
     for (uint32_t i = 0; i < tally_entry_count(tally); i++) {
         struct stack stack = stack_of(tally, i);
         size_t leaf = find_leaf(tally, stack);
@@ -48,14 +49,15 @@ void gap_hits_init(struct gap_hits *hits, const struct tally *tally, uint32_t me
     }
 }
 
-void gap_hits_free(struct gap_hits *hits)
+void missing_name_hits_free(struct missing_name_hits *hits)
 {
     free(hits->leaf_hits);
     free(hits->is_lacking);
 }
 
 /* A caller matters in the leaf's own file, and in the one that called there. NULL if none lacks. */
-static const struct site *find_lacking_caller(const struct gap_hits *hits, struct stack stack)
+static const struct site *find_lacking_caller(const struct missing_name_hits *hits,
+                                              struct stack stack)
 {
     size_t leaf = find_leaf(hits->tally, stack);
     if (leaf == stack.len || hits->is_lacking[stack.frames[leaf]])
@@ -75,7 +77,8 @@ static const struct site *find_lacking_caller(const struct gap_hits *hits, struc
     return NULL;
 }
 
-void gap_hits_add_callers(const struct gap_hits *hits, struct symbolizer *symbolizer)
+void missing_name_hits_add_callers(const struct missing_name_hits *hits,
+                                   struct symbolizer *symbolizer)
 {
     const struct tally *tally = hits->tally;
     for (uint32_t i = 0; i < tally_entry_count(tally); i++) {

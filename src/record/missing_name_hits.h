@@ -5,7 +5,7 @@
 #include "tally/tally.h"
 
 /* The arrays are by site. */
-struct gap_hits {
+struct missing_name_hits {
     const struct tally *tally;
     uint32_t metric; /* it weighs the samples */
     uint64_t sample_count, all_hits;
@@ -13,8 +13,10 @@ struct gap_hits {
     bool *is_lacking; /* for the caller to set, as it names the sites */
 };
 
-void gap_hits_init(struct gap_hits *hits, const struct tally *tally, uint32_t metric);
-void gap_hits_free(struct gap_hits *hits);
+void missing_name_hits_init(struct missing_name_hits *hits, const struct tally *tally,
+                            uint32_t metric);
+void missing_name_hits_free(struct missing_name_hits *hits);
 
 /* Tells the symbolizer of the samples whose leaf lacks nothing, but one of whose callers does. */
-void gap_hits_add_callers(const struct gap_hits *hits, struct symbolizer *symbolizer);
+void missing_name_hits_add_callers(const struct missing_name_hits *hits,
+                                   struct symbolizer *symbolizer);

@@ -1,5 +1,5 @@
 /* Keeps each load's place, time and name. Code and lines stay in the file until they are wanted. */
-#include "jit/jitdump.h"
+#include "runtime/perf_map/jitdump.h"
 
 #include <ctype.h>
 #include <sys/param.h>

@@ -1,9 +1,10 @@
 /* A perf map's names come first, and a jitdump file's where the map has none that is certain. */
-#include "symbols/jit_names.h"
+#include "runtime/perf_map/jit_names.h"
 
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "runtime/perf_map/jit_notice.h"
 #include "symbols/demangle.h"
 
 struct weights {
@@ -13,7 +14,7 @@ struct weights {
 struct jit_names {
     struct jit_program *program;
     vec_u64 addrs;
-    struct jit_sources sources;
+    struct jit_listings listings;
     struct code_version unlisted, ambiguous;
     struct weights *weights; /* by address */
     double unlisted_weight, ambiguous_weight;
@@ -28,8 +29,8 @@ struct jit_names *jit_names_new(const struct jit_request *request, struct vaddr_
     names->unlisted.name = CODE_UNLISTED;
     names->ambiguous.name = CODE_AMBIGUOUS;
     names->weights = alloc_zeroed(addrs.len, sizeof(*names->weights));
-    jit_sources_read(&names->sources, request, (struct vaddr_list){ names->addrs.items, addrs.len },
-                     budget);
+    jit_listings_read(&names->listings, request,
+                      (struct vaddr_list){ names->addrs.items, addrs.len }, budget);
     return names;
 }
 
@@ -37,7 +38,7 @@ void jit_names_free(struct jit_names *names)
 {
     if (!names)
         return;
-    jit_sources_free(&names->sources);
+    jit_listings_free(&names->listings);
     jit_program_unref(names->program);
     vec_free(&names->addrs);
     free(names->weights);
@@ -47,7 +48,7 @@ void jit_names_free(struct jit_names *names)
 struct code_version *jit_names_find(struct jit_names *names, size_t index, struct time_span when,
                                     double weight)
 {
-    const struct code_history *histories[] = { &names->sources.maps, &names->sources.dumps };
+    const struct code_history *histories[] = { &names->listings.maps, &names->listings.dumps };
     bool is_ambiguous = false;
     names->weights[index].all += weight;
     for (size_t i = 0; i < ARRAY_LEN(histories); i++) {
@@ -85,7 +86,7 @@ uint32_t jit_names_export(const struct jit_names *names, size_t index,
         buffer_add_text(&function, version->name == CODE_UNLISTED ? "[jit]" : "[jit, ambiguous]");
         frame.flags = FRAME_UNNAMED;
     } else {
-        const char *name = interner_bytes(&names->sources.names, version->name);
+        const char *name = interner_bytes(&names->listings.names, version->name);
         if (demangle_is_mangled(name))
             demangle_function(&function, name, strlen(name), budget);
         else
@@ -104,22 +105,9 @@ double jit_names_unnamed_share(const struct jit_names *names, size_t index)
     return weights->all > 0 ? weights->unnamed / weights->all : 0;
 }
 
-struct gap_cause jit_names_cause(const struct jit_names *names)
+struct missing_cause jit_names_cause(const struct jit_names *names, const char *remedy)
 {
-    const struct jit_program *program = names->program;
-    const struct jit_sources *sources = &names->sources;
-    const char *dump_path =
-        program->dumps.len ? program->dumps.items[program->dumps.len - 1].dump->path : NULL;
-    AUTO_FREE char *map_path = jit_program_map_path(program);
-    if (names->ambiguous_weight > names->unlisted_weight)
-        return (struct gap_cause){ GAP_AMBIGUOUS_JIT_CODE };
-    if (sources->dump_fault)
-        return (struct gap_cause){ GAP_REFUSED_JITDUMP, alloc_string(sources->dump_fault) };
-    if (dump_path)
-        return (struct gap_cause){ GAP_PARTIAL_JITDUMP, alloc_string(dump_path) };
-    if (sources->map_fault)
-        return (struct gap_cause){ GAP_REFUSED_PERF_MAP,
-                                   alloc_printf("%s %s", map_path, sources->map_fault) };
-    return (struct gap_cause){ program->maps.len ? GAP_PARTIAL_PERF_MAP : GAP_NO_PERF_MAP,
-                               take_pointer(map_path) };
+    return names->ambiguous_weight > names->unlisted_weight
+               ? jit_notice_of_ambiguous()
+               : jit_notice_of_unlisted(names->program, &names->listings, remedy);
 }

@@ -1,5 +1,5 @@
 /* Each look costs a stat and two short reads. */
-#include "jit/perf_map_file.h"
+#include "runtime/perf_map/perf_map_file.h"
 
 #include <sys/param.h>
 

@@ -1,5 +1,5 @@
 /* A name is given only if all the code that could have been there at the time has that name. */
-#include "jit/code_history.h"
+#include "runtime/perf_map/code_history.h"
 
 #include <sys/param.h>
 

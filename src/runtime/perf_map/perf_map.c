@@ -1,5 +1,5 @@
 /* Streams a perf map past its reader, so that its size costs no memory. */
-#include "jit/perf_map.h"
+#include "runtime/perf_map/perf_map.h"
 
 #include <ctype.h>
 #include <string.h>

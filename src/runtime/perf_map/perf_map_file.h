@@ -4,9 +4,9 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
-#include "jit/growth.h"
-#include "jit/perf_map.h"
-#include "jit/time_span.h"
+#include "base/time_span.h"
+#include "runtime/perf_map/growth.h"
+#include "runtime/perf_map/perf_map.h"
 
 /* A zeroed one is empty. */
 struct perf_map_files {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "binary/root.h"
-#include "jit/jitdump.h"
-#include "jit/perf_map_file.h"
+#include "runtime/perf_map/jitdump.h"
+#include "runtime/perf_map/perf_map_file.h"
 
 struct held_jitdump {
     struct jitdump *dump;

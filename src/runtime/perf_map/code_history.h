@@ -1,10 +1,10 @@
 /* Which generated code lay at each of some addresses, over time. */
 #pragma once
 
+#include "base/time_span.h"
 #include "base/vec.h"
 #include "binary/budget.h"
 #include "binary/vaddr_list.h"
-#include "jit/time_span.h"
 
 /* In place of a name's id. */
 #define CODE_UNLISTED UINT32_MAX
