@@ -44,8 +44,7 @@ struct runtime {
 
     /* The file of a command that is about to run. */
     void (*on_command)(void *state, struct binary *binary);
-    /* Processes, to which it may attach: their mappings, forks and ends. The context is the state.
-     */
+    /* Mappings, forks and ends of processes, to which it may attach. It gets the state. */
     struct process_observer observer;
 
     /* A record that its BPF walker sent apart from any sample, such as a function's name. */

@@ -1,9 +1,10 @@
-/* x86-64's time-stamp counter, which a jitdump file may use as its clock. */
+/* The processor's cycle counter, which a jitdump file may use as its clock. */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/clock.h"
+#include "unwind/arch.h"
 
 /* The counter and the monotonic clock at one moment. */
 struct tsc_reading {
@@ -17,9 +18,9 @@ static inline struct tsc_reading tsc_read(void)
     struct tsc_reading best = { 0 };
     uint64_t least = UINT64_MAX;
     for (int i = 0; i < 4; i++) {
-        uint64_t before = __builtin_ia32_rdtsc();
+        uint64_t before = arch_cycle_count();
         int64_t time_ns = clock_monotonic_ns();
-        uint64_t taken = __builtin_ia32_rdtsc() - before;
+        uint64_t taken = arch_cycle_count() - before;
         if (taken < least) {
             least = taken;
             best = (struct tsc_reading){ before + taken / 2, time_ns };
