@@ -2,7 +2,7 @@
 /* Takes one sample of a task: who it is, its kernel stack and its user stack. */
 #pragma once
 
-#include "arch/x86_64/arch.h"
+#include "arch.h"
 #include "capture.h"
 #include "runtime/walkers.h"
 #include "target.h"

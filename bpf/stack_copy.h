@@ -2,7 +2,7 @@
 /* Copies one span of user memory into the ring, in parts, and around the pages that are absent. */
 #pragma once
 
-#include "arch/x86_64/arch.h"
+#include "arch.h"
 #include "stack_span.h"
 #include "stack_switch.h"
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "abi/switches.h"
-#include "arch/x86_64/arch.h"
+#include "arch.h"
 #include "stack_span.h"
 
 enum {

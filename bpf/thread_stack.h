@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "arch/x86_64/arch.h"
+#include "arch.h"
 #include "stack_span.h"
 
 enum {

@@ -2,7 +2,7 @@
 /* Sends what the kernel has set aside for another tracer's uprobes in a thread. */
 #pragma once
 
-#include "arch/x86_64/arch.h"
+#include "arch.h"
 #include "capture.h"
 
 struct uprobe_walk {

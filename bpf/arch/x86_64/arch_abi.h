@@ -50,8 +50,7 @@ enum user_register {
 
 enum {
     CALLEE_SAVED_COUNT = 6,
-    CALL_PUSH_SIZE =
-        8, /* a call leaves its return address this far below the caller's stack pointer */
+    CALL_PUSH_SIZE = 8,     /* of the return address that a call pushes */
     CALL_ALIGNMENT = 16,    /* of the stack pointer, before a call that a compiler makes */
     RED_ZONE_SIZE = 128,    /* a function may use this much below the stack pointer */
     SIGNAL_SP_OFFSET = 160, /* of the interrupted stack pointer, from that at a handler's return */

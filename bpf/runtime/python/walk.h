@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "arch/x86_64/arch.h"
+#include "arch.h"
 #include "capture.h"
 #include "runtime/python/abi.h"
 
