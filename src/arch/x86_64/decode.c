@@ -66,6 +66,7 @@ enum opcode_map {
 struct encoding {
     uint8_t rex, map, opcode;
     bool has_66, has_67, has_f3, is_vector;
+    bool has_segment; /* FS or GS, whose base is added to the address */
     uint8_t vector_register;
     uint8_t reg, rm;
     bool is_memory, has_base, has_index, is_rip_relative;
@@ -102,6 +103,7 @@ static void read_opcode(struct cursor *in, struct encoding *fields)
     uint8_t byte = cursor_u8(in);
     for (; byte >> 4 == 4 || memchr(prefixes, byte, sizeof(prefixes)); byte = cursor_u8(in)) {
         fields->rex = byte >> 4 == 4 ? byte : 0;
+        fields->has_segment |= byte == 0x64 || byte == 0x65;
         fields->has_66 |= byte == 0x66;
         fields->has_67 |= byte == 0x67;
         fields->has_f3 |= byte == 0xf3;
@@ -180,6 +182,10 @@ static char written_operands(const struct encoding *fields)
     case MAP_0F:
         if (fields->is_vector && (opcode >> 4 == 4 || opcode >> 4 == 9)) /* on mask registers */
             return opcode == 0x93 ? 'g' : '.';
+        if (opcode == 0xba && group == 4) /* BT */
+            return '.';
+        if (opcode == 0x1e && group == 1 && fields->has_f3) /* RDSSP */
+            return 'r';
         return opcode == 0x7e && fields->has_f3 ? '.' : writes[MAP_0F][opcode];
     case MAP_0F38: /* BMI, ADX and CRC32 */
         return opcode < 0xf0        ? '.'
@@ -255,8 +261,13 @@ static struct x86_instruction interpret_move(const struct encoding *fields)
     uint8_t opcode = fields->opcode, group = fields->reg & 7;
     if (opcode == 0x8d && fields->has_index)
         return other(fields, X86_ADD);
-    if (!(fields->rex & REX_W) || fields->has_index || !fields->has_base)
+    bool is_base_plus_offset =
+        fields->has_base && !fields->has_index && !fields->has_segment && !fields->has_67;
+    if (!(fields->rex & REX_W) || (fields->is_memory && !is_base_plus_offset))
         return other(fields, X86_OTHER);
+    if (opcode == 0x05 || opcode == 0x2d) /* the short forms of ADD and SUB */
+        return effect(X86_MOVE, REGISTER_AX, REGISTER_AX,
+                      opcode == 0x05 ? fields->immediate : -fields->immediate);
     if (opcode == 0x89)
         return effect(fields->is_memory ? X86_STORE : X86_MOVE, rm, reg, fields->displacement);
     if (opcode == 0x8b)
@@ -288,6 +299,14 @@ static struct x86_instruction interpret_group_ff(const struct encoding *fields)
     }
 }
 
+/* Its opcode is also that of PAUSE, and of an exchange with r8. */
+static struct x86_instruction interpret_no_op(const struct encoding *fields)
+{
+    if (fields->rex & REX_B)
+        return other(fields, X86_OTHER);
+    return flow(fields->has_f3 ? X86_OTHER : X86_PADDING, 0);
+}
+
 static struct x86_instruction interpret_plain(const struct encoding *fields)
 {
     uint8_t in_opcode = dwarf_number[register_in_opcode(fields)];
@@ -300,9 +319,10 @@ static struct x86_instruction interpret_plain(const struct encoding *fields)
     case 0x8f: case 0x9d:            return other(fields, X86_POP);
     case 0x70 ... 0x7f:
     case 0xe0 ... 0xe3:              return flow(X86_BRANCH, fields->immediate);
+    case 0x05: case 0x2d:
     case 0x81: case 0x83: case 0x89:
     case 0x8b: case 0x8d:            return interpret_move(fields);
-    case 0x90:                       return fields->rex & REX_B ? other(fields, X86_OTHER) : flow(X86_PADDING, 0);
+    case 0x90:                       return interpret_no_op(fields);
     case 0xc2: case 0xc3:            return flow(X86_RETURN, 0);
     case 0xc9:                       return flow(X86_LEAVE, 0);
     case 0xe8:                       return flow(X86_CALL, fields->immediate);
