@@ -127,6 +127,14 @@ whole() {
     says '/usr/bin/worker lacks symbols.*install worker-tools-dbgsym'
 }
 
+@test "the notice names Debian's own package for the symbols of Python" {
+    mkdir -p root/{etc,usr/bin}
+    compile root/usr/bin/python3.11 named.c -static -s
+    echo ID=debian >root/etc/os-release
+    record -- chroot root /usr/bin/python3.11
+    says '/usr/bin/python3.11 lacks symbols.*install python3.11-dbg, or'
+}
+
 @test "--lines adds each frame's own line, and --no-inline leaves inlined frames out" {
     local outer inner
     outer=$(grep -n 'the line in work' "$WORKLOADS/named.c" | cut -d: -f1)
