@@ -21,7 +21,7 @@ struct capture {
 
 /*
  * A step is a loop's body, which the verifier checks once however often it runs. It returns 0 to
- * go on. Steps may repeat other steps.
+ * go on. Steps may repeat other steps, but older verifiers allow only 8 frames in all.
  *     DEFINE_STEP(next_frame) { ... capture ... }
  *     repeat(capture, next_frame, 100);
  *

@@ -73,7 +73,7 @@ DEFINE_STEP(copy_chunk)
     copy->part.start_addr = copy->next_addr;
     copy->part_size = size;
     if (copy->follows_switches)
-        repeat(capture, find_switches, 1);
+        find_switches(capture, copy);
     size = copy->part_size;
     barrier_var(size);
     if (size > STACK_CHUNK_SIZE)

@@ -12,20 +12,20 @@
 enum {
     MAX_LEADS = 32,
     MAX_LEADS_PER_SPAN = 4,
-    SCAN_ROUNDS = 60,        /* squared, they cover each word of a part */
+    SEARCH_ROUNDS = 88,      /* squared, the steps of the search through one part */
     SWITCH_FRAME_SIZE = 128, /* how much above its return address a switch's own frame may use */
     MAX_GAP_AFTER_SWITCH = 2048, /* so many bytes without a return address are no longer a stack */
-    SAVED_REGISTER_ROUNDS = 23,  /* squared, the words below a call in which a register is sought */
+    MAX_SAVED_WORDS = 529,       /* below a call, in which a register is sought */
     WORDS_AFTER_FIRST_LEAD = 8,
     MAX_INLINED_FRAME_WORDS = 64,
     MAX_SEARCH_READS = 4096, /* in one sample */
 };
 
-_Static_assert(SCAN_ROUNDS *SCAN_ROUNDS * sizeof(__u64) >= STACK_CHUNK_SIZE, "no word is left out");
+_Static_assert(SEARCH_ROUNDS *SEARCH_ROUNDS >= STACK_CHUNK_SIZE / sizeof(__u64) + MAX_SEARCH_READS,
+               "each step passes a word or spends a read");
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
     __uint(max_entries, MAX_SWITCHING_PROGRAMS);
     __uint(key_size, sizeof(__u64));
     __uint(value_size, sizeof(struct program_switches));
@@ -48,7 +48,8 @@ struct switch_search {
     __u64 return_addr, code;
     struct stack_switch match;
     __u64 base, lead, saved_addr, saved_end_addr, frame_addr, frame_end_addr;
-    __u32 match_index, is_frame, has_foreign_lead;
+    __u32 is_candidate; /* it may be a switch's, and is being looked into */
+    __u32 match_index, is_matched, saved_words_left, is_frame, has_foreign_lead;
 
     struct program_switches program;
 };
@@ -147,51 +148,6 @@ DEFINE_STEP(try_register_value)
     return 1;
 }
 
-/* The first callee that uses the register has saved it, among others that may look as good. */
-DEFINE_STEP(try_saved_word)
-{
-    struct switch_search *search = only_value(&switch_scratch);
-    if (!search || !search->reads_left || search->saved_addr <= search->saved_end_addr)
-        return 1;
-    search->reads_left--;
-    search->saved_addr -= sizeof(__u64);
-    read_user(capture, &search->base, sizeof(search->base), search->saved_addr);
-    repeat(capture, try_register_value, 1);
-    __u64 end_addr = search->saved_addr - WORDS_AFTER_FIRST_LEAD * sizeof(__u64);
-    if (search->is_frame && end_addr > search->saved_end_addr)
-        search->saved_end_addr = end_addr;
-    return 0;
-}
-
-DEFINE_STEP(try_saved_words)
-{
-    repeat(capture, try_saved_word, SAVED_REGISTER_ROUNDS);
-    const struct switch_search *search = only_value(&switch_scratch);
-    return !search || !search->reads_left || search->saved_addr <= search->saved_end_addr;
-}
-
-DEFINE_STEP(follow_switch)
-{
-    struct switch_search *search = only_value(&switch_scratch);
-    if (!search)
-        return 1;
-    __u64 number = search->match.base_register;
-    barrier_var(number);
-    if (number == REGISTER_SP) {
-        search->base = search->slot_addr + sizeof(__u64);
-        repeat(capture, load_lead, 1);
-        if (search->lead)
-            add_lead(search);
-    } else if (number < REGISTER_COUNT) {
-        search->base = search->registers[number];
-        repeat(capture, try_register_value, 1);
-        search->saved_addr = search->slot_addr;
-        search->saved_end_addr = search->span_sp - RED_ZONE_SIZE;
-        repeat(capture, try_saved_words, SAVED_REGISTER_ROUNDS);
-    }
-    return 1;
-}
-
 DEFINE_STEP(try_next_switch)
 {
     struct switch_search *search = only_value(&switch_scratch);
@@ -204,7 +160,7 @@ DEFINE_STEP(try_next_switch)
         return 0;
     search->match = *known;
     search->last_rejected = 0;
-    repeat(capture, follow_switch, 1);
+    search->is_matched = true;
     return 1;
 }
 
@@ -218,23 +174,47 @@ static __always_inline void end_span(const struct switch_search *search, struct 
         copy->part_size = end_addr - copy->part.start_addr;
 }
 
-/*
- * A stack that leads to a foreign one ends there. One that leads to the thread's own may go on,
- * since a callback that has long returned leaves such a call behind.
- */
-DEFINE_STEP(inspect_return_address)
+DEFINE_STEP(match_return_address)
 {
     struct switch_search *search = only_value(&switch_scratch);
-    struct stack_copy *copy = only_value(&stack_scratch);
-    if (!search || !copy)
+    if (!search)
         return 1;
     search->last_rejected = search->return_addr;
-    search->match_index = search->has_foreign_lead = 0;
+    search->match_index = search->is_matched = search->has_foreign_lead = 0;
     if (!read_user(capture, &search->code, sizeof(search->code), search->return_addr))
         repeat(capture, try_next_switch, MAX_SWITCHES);
-    if (search->has_foreign_lead && copy->may_extend_to)
-        end_span(search, copy);
     return 1;
+}
+
+static __always_inline void follow_switch(struct capture *capture, struct switch_search *search)
+{
+    __u64 number = search->match.base_register;
+    barrier_var(number);
+    if (number == REGISTER_SP) {
+        search->base = search->slot_addr + sizeof(__u64);
+        repeat(capture, load_lead, 1);
+        if (search->lead)
+            add_lead(search);
+    } else if (number < REGISTER_COUNT) {
+        search->base = search->registers[number];
+        repeat(capture, try_register_value, 1);
+        search->saved_addr = search->slot_addr;
+        search->saved_end_addr = search->span_sp - RED_ZONE_SIZE;
+        search->saved_words_left = MAX_SAVED_WORDS;
+    }
+}
+
+/* The first callee that uses the register has saved it, among others that may look as good. */
+static __always_inline void try_saved_word(struct capture *capture, struct switch_search *search)
+{
+    search->reads_left--;
+    search->saved_words_left--;
+    search->saved_addr -= sizeof(__u64);
+    read_user(capture, &search->base, sizeof(search->base), search->saved_addr);
+    repeat(capture, try_register_value, 1);
+    __u64 end_addr = search->saved_addr - WORDS_AFTER_FIRST_LEAD * sizeof(__u64);
+    if (search->is_frame && end_addr > search->saved_end_addr)
+        search->saved_end_addr = end_addr;
 }
 
 static __always_inline bool is_part_scanned(const struct switch_search *search,
@@ -243,6 +223,7 @@ static __always_inline bool is_part_scanned(const struct switch_search *search,
     return search->slot_addr + sizeof(__u64) > copy->part.start_addr + copy->part_size;
 }
 
+/* Stops at a candidate, and leaves `slot_addr` there. */
 DEFINE_STEP(scan_words)
 {
     struct switch_search *search = only_value(&switch_scratch);
@@ -266,37 +247,72 @@ DEFINE_STEP(scan_words)
         search->return_addr = word;
         if ((bits >> word % 64 & 1 || search->program.has_inlined) && may_be_user_addr(word) &&
             word != search->last_rejected)
-            repeat(capture, inspect_return_address, 1);
-        search->slot_addr += sizeof(__u64);
+            search->is_candidate = true;
+        else
+            search->slot_addr += sizeof(__u64);
         break;
     }
     return 0;
 }
 
-DEFINE_STEP(scan_more_words)
+/*
+ * Scans a few words, or tries one saved word for the last candidate. One loop does both, since
+ * older verifiers allow calls to nest only 8 deep.
+ */
+DEFINE_STEP(advance_search)
 {
-    repeat(capture, scan_words, SCAN_ROUNDS);
+    struct switch_search *search = only_value(&switch_scratch);
+    struct stack_copy *copy = only_value(&stack_scratch);
+    if (!search || !copy)
+        return 1;
+    if (search->is_candidate) {
+        try_saved_word(capture, search);
+    } else {
+        repeat(capture, scan_words, 1);
+        if (!search->is_candidate)
+            return is_part_scanned(search, copy);
+        search->saved_words_left = 0;
+        repeat(capture, match_return_address, 1);
+        if (search->is_matched)
+            follow_switch(capture, search);
+    }
+    if (search->saved_words_left && search->reads_left &&
+        search->saved_addr > search->saved_end_addr)
+        return 0;
+    /*
+     * A stack that leads to a foreign one ends there. One that leads to the thread's own may go on,
+     * since a callback that has long returned leaves such a call behind.
+     */
+    if (search->has_foreign_lead && copy->may_extend_to)
+        end_span(search, copy);
+    search->is_candidate = false;
+    search->slot_addr += sizeof(__u64);
+    return 0;
+}
+
+DEFINE_STEP(advance_search_further)
+{
+    repeat(capture, advance_search, SEARCH_ROUNDS);
     const struct switch_search *search = only_value(&switch_scratch);
     const struct stack_copy *copy = only_value(&stack_scratch);
     return !search || !copy || is_part_scanned(search, copy);
 }
 
 /* Looks through the part that has just been read, and may shorten it or move the span's end. */
-DEFINE_STEP(find_switches)
+static __always_inline void find_switches(struct capture *capture, struct stack_copy *copy)
 {
     struct switch_search *search = only_value(&switch_scratch);
-    struct stack_copy *copy = only_value(&stack_scratch);
-    if (!search || !copy)
-        return 1;
+    if (!search)
+        return;
     if (search->slot_addr < copy->part.start_addr)
         search->slot_addr = copy->part.start_addr;
-    repeat(capture, scan_more_words, SCAN_ROUNDS);
+    search->is_candidate = false;
+    repeat(capture, advance_search_further, SEARCH_ROUNDS);
     __u64 part_end = copy->part.start_addr + copy->part_size;
     if (part_end == copy->end_addr && copy->end_addr < copy->may_extend_to &&
         (search->program.has_library_stacks ||
          part_end - search->last_code_slot_addr < STACK_CHUNK_SIZE))
         copy->end_addr += STACK_CHUNK_SIZE;
-    return 1;
 }
 
 /* The word below the stack pointer is looked at too: a call that has just returned left it. */
