@@ -33,3 +33,7 @@ failing() {
 @test "a user namespace is named, although a harmless filter is there too" {
     refuses 125 'user namespace' forbid 9999 unshare --user --map-root-user "$HOTWALK" record -- true
 }
+
+@test "a refusal that none of those explains is blamed on none of them" {
+    refuses 125 'HOTWALK_BPF_LOG=1' failing memfd_create EINVAL "$HOTWALK" record -- true
+}
