@@ -1,5 +1,6 @@
 #!/usr/bin/python3
-"""Checks that includes point one way, and that each folder keeps to its powers."""
+"""Checks that includes point one way, that each folder keeps to its powers, and that shared code
+names no runtime and no architecture. Usage: layers.py [ROOT]"""
 
 import pathlib
 import re
@@ -13,49 +14,113 @@ MAY_USE = {
     "view": ["formats", "analysis"],
     "binary": ["base"],
     "unwind": ["binary", "profile"],
+    "arch": ["unwind"],
     "symbols": ["unwind"],
     "process": ["unwind"],
-    "arch": ["unwind"],
     "kernel": ["process"],
     "tally": ["process"],
     "runtime": ["kernel", "tally", "symbols", "arch"],
-    "mode": ["tally", "kernel"],
+    "mode": ["kernel", "tally"],
     "record": ["runtime", "mode"],
     "serve": ["record", "view"],
     "cli": ["serve"],
 }
-ONLY_IN = {
-    "cli": re.compile(r"(?<![\w.>])(exit|perror)\(|\bfprintf\(stderr|, stderr\)"),
-}
-# The headers that bpf/ shares, which are included without a folder, count as this folder's.
+# What bpf/ shares counts as this folder's.
 SHARED_WITH_BPF = "unwind"
+ONLY_IN = {
+    ("kernel", "mode"): re.compile(r"#include <(bpf/|[\w/]+\.skel\.h)"),
+    ("cli",): re.compile(r"(?<![\w.>])(exit|perror)\(|\bfprintf\(stderr|, stderr\)"),
+}
+# A runtime or an architecture goes by its folder's name, and by these.
+OTHER_NAMES = {
+    "python": ["cpython", "greenlet"],
+    "go": ["golang", "gopclntab", "goroutine"],
+    "hotspot": ["java", "jvm", "libjvm"],
+    "perf_map": ["jitdump"],
+    "x86_64": ["x86", "amd64"],
+}
+# Beside the tables, which are the *.def files, only these may name a runtime.
+MAY_NAME_RUNTIMES = {
+    "bpf/runtime/walkers.h": "it calls the walkers",
+    "bpf/runtime/stacks.h": "it asks those with stacks of their own",
+    "src/symbols/languages.c": "it decodes the symbols of gccgo, which is a compiler",
+    "src/cli/compare.c": "an example in its help",
+    "src/cli/diff.c": "its help gives measured rates",
+}
+SOURCE_ENDINGS = (".c", ".h", ".def", ".inc", ".js", ".css", ".html")
+COMMENT_OR_STRING = re.compile(r'''/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')''',
+                               re.S)
 
 
 def reach(folder):
     return {folder}.union(*(reach(below) for below in MAY_USE[folder]))
 
 
-def faults_of(path):
-    folder = path.parts[1]
-    if folder not in MAY_USE:
-        yield f"{path}: the folder {folder} has no place in {__file__}"
+def owner_of(parts):
+    """For runtime/NAME/... or arch/NAME/..., the first two parts."""
+    return parts[:2] if parts[0] in ("runtime", "arch") and len(parts) > 2 else None
+
+
+def spelling_of(name):
+    """As a word, or as a part of an identifier. A name that is also English needs an underscore."""
+    words = [word.replace("_", "[_ -]") for word in [name, *OTHER_NAMES.get(name, [])]]
+    if name == "go":
+        words[0] = r"go(?=_)|(?<=_)go|go 1"
+    return re.compile(rf"(?<![a-z0-9])({'|'.join(words)})(?![a-z])", re.I)
+
+
+def without_comments(text):
+    return COMMENT_OR_STRING.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+
+
+def include_faults(root, path, target):
+    own, wanted = path.parts[1:], pathlib.PurePath(target).parts
+    if owner_of(wanted) not in (None, owner_of(own)) and str(path) not in MAY_NAME_RUNTIMES:
+        if wanted[0] == "runtime" or not path.stem.startswith(wanted[1]):
+            yield f"only {'/'.join(wanted[:2])} may include {target}"
+    if path.parts[0] == "src":
+        folder = wanted[0] if (root / "src" / target).exists() else SHARED_WITH_BPF
+        if folder not in reach(own[0]):
+            yield f"{own[0]}/ may not include {target}"
+
+
+def names_to_avoid(path, owners):
+    """A runtime's folder may name runtimes. A file named for an architecture may name that."""
+    own = owner_of(path.parts[1:]) or (None, None)
+    for kind, name in owners:
+        if kind == "arch" and own != (kind, name) and not path.stem.startswith(name):
+            yield spelling_of(name)
+        if kind == "runtime" and own[0] != kind and path.suffix != ".def":
+            if str(path) not in MAY_NAME_RUNTIMES:
+                yield spelling_of(name)
+
+
+def faults_of(root, path, owners):
+    is_user_space = path.parts[0] == "src"
+    if is_user_space and path.parts[1] not in MAY_USE:
+        yield f"{path}: the folder {path.parts[1]} has no place in tests/layers.py"
         return
-    for number, line in enumerate(path.read_text().splitlines(), 1):
-        included = re.match(r'#include "(([\w.]+)/)?[^"]+"', line)
-        if included and "abi" not in included[0] and (
-                included[2] or SHARED_WITH_BPF) not in reach(folder):
-            yield f"{path}:{number}: {folder}/ may not include from {included[2] or 'bpf'}/"
-        for owner, pattern in ONLY_IN.items():
-            if folder != owner and pattern.search(line):
-                yield f"{path}:{number}: only {owner}/ may do this: {line.strip()}"
+    names = list(names_to_avoid(path, owners))
+    for number, line in enumerate(without_comments((root / path).read_text()).splitlines(), 1):
+        included = re.match(r'#include "([^"]+)"', line)
+        faults = list(include_faults(root, path, included[1])) if included else []
+        faults += [f"only {' and '.join(folders)} may do this: {line.strip()}"
+                   for folders, pattern in ONLY_IN.items()
+                   if is_user_space and path.parts[1] not in folders and pattern.search(line)]
+        faults += [f"shared code names {found[0]}" for name in names
+                   if not included and (found := name.search(line))]
+        yield from (f"{path}:{number}: {fault}" for fault in faults)
 
 
 def main():
-    sources = sorted(pathlib.Path(sys.argv[1] if len(sys.argv) > 1 else "src").rglob("*.[ch]"))
-    sources = [path for path in sources if "generate" not in path.parts]
-    faults = [fault for path in sources for fault in faults_of(path)]
+    root = pathlib.Path(sys.argv[1] if len(sys.argv) > 1 else ".")
+    paths = sorted(path.relative_to(root) for top in ("src", "bpf")
+                   for path in (root / top).rglob("*")
+                   if path.suffix in SOURCE_ENDINGS and not {"generate", "vmlinux"} & {*path.parts})
+    owners = sorted({owner_of(path.parts[1:]) for path in paths} - {None})
+    faults = [fault for path in paths for fault in faults_of(root, path, owners)]
     print(*faults, sep="\n", end="\n" if faults else "")
-    return 1 if faults or not sources else 0
+    return 1 if faults or not paths else 0
 
 
 if __name__ == "__main__":

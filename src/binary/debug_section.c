@@ -181,7 +181,7 @@ static size_t inflate_piece(struct inflater *inflater, uint8_t *out, size_t size
 }
 
 /* The stated sizes prove nothing, since a sparse file is as large as it likes. */
-static bool may_go_on(const struct debug_section *section)
+static bool may_continue(const struct debug_section *section)
 {
     const struct inflater *inflater = section->inflater;
     return !section->is_damaged && fits(section, all_kept_bytes, MAX_KEPT_BYTES) &&
@@ -194,7 +194,7 @@ static void inflate_until(struct debug_section *section, uint64_t end, bool keep
     struct inflater *inflater = section->inflater;
     uint8_t scratch[PIECE_BYTES];
     uint64_t start = section->ready_size;
-    while (section->ready_size < end && may_go_on(section)) {
+    while (section->ready_size < end && may_continue(section)) {
         uint64_t left = end - section->ready_size;
         uint8_t *out = keeps ? (uint8_t *)section->bytes + section->ready_size : scratch;
         size_t size = inflate_piece(inflater, out, left < PIECE_BYTES ? left : PIECE_BYTES);
