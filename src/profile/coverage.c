@@ -120,10 +120,14 @@ static void add_moment(struct buffer *out, int64_t unix_ns)
     localtime_r(&seconds, &calendar);
     strftime(clock, sizeof(clock), "%FT%T", &calendar);
     strftime(zone, sizeof(zone), "%z", &calendar);
+    buffer_add_text(out, clock);
+    int milliseconds = (int)(unix_ns % NS_PER_SECOND / NS_PER_MS);
+    if (milliseconds)
+        buffer_printf(out, ".%03d", milliseconds);
     if (calendar.tm_gmtoff)
-        buffer_printf(out, "%s%.3s:%s", clock, zone, zone + 3);
+        buffer_printf(out, "%.3s:%s", zone, zone + 3);
     else
-        buffer_printf(out, "%sZ", clock);
+        buffer_add_char(out, 'Z');
 }
 
 bool coverage_describe(const struct profile *profile, struct buffer *out)

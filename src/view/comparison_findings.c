@@ -77,7 +77,7 @@ void prose_add_growth(const struct prose *prose, const struct finding *finding, 
     else if (prose->comparison->diff->table.seconds[SIDE_BASE] == 0)
         buffer_add_text(prose->out, " a run");
     if (basis->is_idle)
-        buffer_printf(prose->out, ", where the base was nearly idle with %s in all",
+        buffer_printf(prose->out, ", where the base has only %s in all",
                       spell_cost(basis->quantity, basis->whole).text);
     else if (basis->whole > 0)
         buffer_printf(prose->out, ", %s of the base's %s",

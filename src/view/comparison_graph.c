@@ -81,12 +81,22 @@ static const char *take_text(struct header *header)
     return interner_bytes(&header->texts, id);
 }
 
+/* A process is no function, so what it calls stands for it. */
+static const char *find_frame(const struct finding *finding, const struct basis *drawn)
+{
+    if (finding->basis != drawn || finding->function == NO_FUNCTION)
+        return "";
+    const struct function *functions = drawn->table->functions.items;
+    if (!(functions[finding->function].flags & FUNCTION_TASK))
+        return finding_label(finding);
+    return finding->callee == NO_FUNCTION ? "" : function_label(&functions[finding->callee]);
+}
+
 static void add_blame(struct header *header, const struct prose *prose,
                       const struct finding *finding, const struct basis *drawn)
 {
     const struct basis *basis = finding->basis;
-    struct flame_blame blame = { finding_label(finding),
-                                 .is_drawn = basis == drawn && finding->function != NO_FUNCTION };
+    struct flame_blame blame = { finding_label(finding), .frame = find_frame(finding, drawn) };
     if (finding->line)
         buffer_printf(prose->out, "(%s:%u) ", finding->file, finding->line);
     buffer_printf(prose->out, "%s in ", spell_growth(basis, &finding->estimate).text);

@@ -33,7 +33,7 @@ struct amount spell_change(const struct estimate *estimate, double whole)
 
 struct amount spell_growth(const struct basis *basis, const struct estimate *estimate)
 {
-    if (!basis->is_idle)
+    if (!basis->is_idle && basis->whole > 0)
         return spell_change(estimate, basis->whole);
     struct amount amount;
     double margin = estimate_margin(estimate);
@@ -193,7 +193,7 @@ void prose_add_key(const struct prose *prose, const struct basis *basis)
     prose_add_metric(prose, basis->metric);
     buffer_add_text(prose->out, basis->table->per_second ? " per second of recorded time" : "");
     if (basis->is_idle)
-        buffer_add_text(prose->out, " is an amount, since the base was nearly idle");
+        buffer_add_text(prose->out, " is an amount, since the base is too small for shares");
     else
         buffer_printf(prose->out, " is a share of the base's %s",
                       is_waiting ? "run time" : "total");

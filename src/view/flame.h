@@ -15,7 +15,7 @@ struct flame_side {
 struct flame_blame {
     const char *function; /* as the display spells it */
     const char *note;     /* its change, the cause and its callers */
-    bool is_drawn;        /* the graph is of the metric in which it grew */
+    const char *frame;    /* the function to show for it, or "" if the graph has none */
 };
 
 /* A change as the other outputs state it. It holds wherever the function has just these costs. */

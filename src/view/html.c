@@ -104,7 +104,7 @@ static void add_findings(struct json *json, const struct flame_diff *diff)
         json_open_object(json);
         json_add_text(json_key(json, "name"), diff->blamed[i].function);
         json_add_text(json_key(json, "note"), diff->blamed[i].note);
-        json_add_bool(json_key(json, "isDrawn"), diff->blamed[i].is_drawn);
+        json_add_text(json_key(json, "frame"), diff->blamed[i].frame);
         json_close_object(json);
     }
     json_close_array(json);

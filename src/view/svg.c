@@ -229,7 +229,7 @@ static uint32_t colour_of(const struct flame_data *data, const struct svg_box *b
 static bool is_blamed(const struct flame_data *data, const char *name)
 {
     for (size_t i = 0; data->diff && i < data->diff->blamed_count; i++)
-        if (data->diff->blamed[i].is_drawn && strcmp(data->diff->blamed[i].function, name) == 0)
+        if (strcmp(data->diff->blamed[i].frame, name) == 0)
             return true;
     return false;
 }

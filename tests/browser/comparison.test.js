@@ -3,8 +3,10 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const { test } = require('node:test');
+const { pprof } = require('./pprof.js');
 const { frameColour, hoverFrame, open, render, rows, save, text } = require('./support.js');
 
+const KERNEL = 1;
 const BASE = save('main;steady 4000\nmain;parse;lex 1000\nmain;old 1500\nmain;shrinks 1000\n');
 const NEW = save('main;steady 4000\nmain;parse;lex 3000\nmain;fresh 500\nmain;shrinks 500\n');
 const url = render(['diff', BASE, NEW]);
@@ -63,6 +65,27 @@ test('the page opens on the culprit, and not on the interpreter below it', async
   assert.ok(await page.locator('#flame').evaluate((pane) => pane.scrollTop > 0));
   await page.click('#function-headings th:nth-child(2) button');
   assert.match((await rows(page, '#functions'))[0], /^\[python3\+0x9000\]/);
+});
+
+test('a finding that is a whole process leads to what it calls', async (t) => {
+  const steady = ['a', 'b', 'c'].map((name) => ({
+    stack: `main;${name}`,
+    values: [9000],
+    labels: { process: 'app' },
+  }));
+  const copying = (count) => ({
+    stack: '[jit];sync;disk',
+    values: [count],
+    labels: { process: 'cp' },
+  });
+  const kinds = { sync: KERNEL, disk: KERNEL };
+  const sides = [3000, 9000].map((count) =>
+    save(pprof(['samples/count'], [...steady, copying(count)], { kinds })),
+  );
+  const page = await open(t, render(['diff', ...sides]));
+  assert.equal(await text(page, '#findings li button'), 'cp');
+  await page.click('#findings li button');
+  assert.equal(await text(page, '#details h2'), 'sync_[k]');
 });
 
 test('the key has only the colours that the graph uses', async (t) => {

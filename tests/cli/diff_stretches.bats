@@ -74,7 +74,7 @@ speaks_of_no_runs() {
     windows 2 3 read=250 sort=250
     windows 3 4
     gate 1 0 1 1 2
-    [[ $output == *'emit adds'*'nearly idle with 2.00 ms'* ]]
+    [[ $output == *'emit adds'*'has only 2.00 ms'* ]]
     run -1 grep -E '[0-9]{4}\.[0-9]%' diff.table diff.md diff.svg
     gate 3 0 1 2 3
     [[ $output == *'grew from 2.00 ms to 500 ms'*'at least 20m 50s of each'* ]]

@@ -50,7 +50,7 @@ export function spellPresence({ value, base }) {
  * @param {Profile} profile
  */
 export function culpritOf({ findings }) {
-  return findings?.blamed.find(({ isDrawn }) => isDrawn)?.name ?? '';
+  return findings?.blamed.find(({ frame }) => frame)?.frame ?? '';
 }
 
 /**
@@ -60,8 +60,8 @@ export function culpritOf({ findings }) {
  * @returns {(name: string) => number}
  */
 export function rankingOf({ findings }) {
-  const blamed = findings?.blamed.filter(({ isDrawn }) => isDrawn) ?? [];
+  const blamed = findings?.blamed.filter(({ frame }) => frame) ?? [];
   const ranks = new Map(findings?.own.map((name) => [name, 0]));
-  blamed.forEach(({ name }, i) => ranks.set(name, i - blamed.length));
+  blamed.forEach(({ frame }, i) => ranks.set(frame, i - blamed.length));
   return (name) => ranks.get(name) ?? 1;
 }

@@ -52,7 +52,8 @@
  * @typedef {object} Findings
  * @property {string} verdict "partial" for a pass beside growth that was not judged
  * @property {string} summary
- * @property {{name: string, note: string, isDrawn: boolean}[]} blamed the worst first
+ * @property {{name: string, note: string, frame: string}[]} blamed the worst first, each with
+ *   the function to show for it, if the graph has one
  * @property {string} per what costs are per, such as "run"
  * @property {string[]} totals
  * @property {string[]} own the functions of the program itself

@@ -114,11 +114,11 @@ function showFindings({ verdict, summary, blamed, per, totals }, update) {
   const box = byId('findings');
   box.hidden = false;
   box.dataset.verdict = verdict;
-  const items = blamed.map(({ name, note, isDrawn }) =>
+  const items = blamed.map(({ name, note, frame }) =>
     element(
       'li',
       {},
-      isDrawn ? button({ class: 'link' }, () => update({ chosen: name }), name) : name,
+      frame ? button({ class: 'link' }, () => update({ chosen: frame }), name) : name,
       ` ${note}`,
     ),
   );
