@@ -62,6 +62,7 @@ struct cpu_counters {
     __u64 lost[LOSS_CAUSE_COUNT];
     __u64 ticks;      /* kept or lost */
     __u64 late_ns;    /* in which the timer was overdue */
+    __u64 overrun_ns; /* in which it could not fire, since a sample was still being taken */
     __u64 skipped_ns; /* in which it fired without running our program */
 };
 

@@ -18,6 +18,7 @@ struct timer_state {
 
     /* As of the last firing that found a target. */
     __u64 next_due_ns, switch_count;
+    __u64 sampling_ns; /* how long its sample took; 0 if it was no tick */
     __u32 tid;
 };
 
@@ -47,9 +48,15 @@ static __always_inline void note_missed_firings(struct timer_state *state,
     __u64 switch_count = task->nvcsw + task->nivcsw;
     bool ran_throughout = state->tid == task->pid && state->switch_count == switch_count;
     /* A gap of any other length comes from a new start of the timer. */
-    if (ran_throughout && due_ns > state->next_due_ns &&
-        (due_ns - state->next_due_ns) % period_ns == 0)
-        counts->skipped_ns += due_ns - state->next_due_ns;
+    __u64 gap_ns = due_ns - state->next_due_ns;
+    if (ran_throughout && due_ns > state->next_due_ns && gap_ns % period_ns == 0) {
+        /* The interrupt around a sample can cost a few times as much as the sample. */
+        if (state->sampling_ns > period_ns / 4)
+            counts->overrun_ns += gap_ns;
+        else
+            counts->skipped_ns += gap_ns;
+    }
+    state->sampling_ns = 0;
     __u64 late_ns = (now_ns - due_ns) / period_ns * period_ns;
     counts->late_ns += late_ns;
     state->next_due_ns = due_ns + late_ns + period_ns;
@@ -126,6 +133,9 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
         sample_set_kernel_size(
             sample, bpf_get_stack(ctx, sample->kernel_addrs, sizeof(sample->kernel_addrs), 0));
     sample_finish(sample, &capture, task);
+    struct timer_state *state = only_value(&timer_states);
+    if (state)
+        state->sampling_ns = bpf_ktime_get_ns() - capture.time_ns;
     return 0;
 }
 

@@ -236,6 +236,7 @@ struct cpu_counters programs_read_counters(const struct programs *programs)
             for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
                 sum.lost[cause] += counts[cpu].lost[cause];
             sum.ticks += counts[cpu].ticks;
+            sum.overrun_ns += counts[cpu].overrun_ns;
             sum.late_ns += counts[cpu].late_ns;
             sum.skipped_ns += counts[cpu].skipped_ns;
         }

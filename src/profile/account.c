@@ -16,8 +16,10 @@ const char *stack_end_name(enum stack_end end)
 const char *miss_cause_name(enum miss_cause cause)
 {
     static const char *const names[MISS_CAUSE_COUNT] = {
-        [MISS_UNKNOWN] = "unknown", [MISS_SKIPPED] = "bpf_skipped", [MISS_LATE] = "timer_late",
-        [MISS_STOLEN] = "steal",    [MISS_THROTTLED] = "throttled", [MISS_HIDDEN] = "pid_namespace",
+        [MISS_UNKNOWN] = "unknown",      [MISS_SKIPPED] = "bpf_skipped",
+        [MISS_LATE] = "timer_late",      [MISS_STOLEN] = "steal",
+        [MISS_THROTTLED] = "throttled",  [MISS_HIDDEN] = "pid_namespace",
+        [MISS_OVERRUN] = "slow_samples",
     };
     return names[cause];
 }

@@ -20,6 +20,7 @@ enum miss_cause {
     MISS_STOLEN,    /* by a hypervisor that says so */
     MISS_THROTTLED, /* the kernel stopped the timer for firing too often */
     MISS_HIDDEN,    /* part of the target is outside our PID namespace */
+    MISS_OVERRUN,   /* taking a sample outlasted the period */
     MISS_CAUSE_COUNT,
 };
 

@@ -135,6 +135,7 @@ static void check_ticks(const struct audit *audit, const struct cpu_counters *no
         .sampled_ns = (int64_t)(now->ticks - before->ticks) * audit->period_ns,
         .doubt_ns = audit->doubt_ns,
         .skipped_ns = (int64_t)(now->skipped_ns - before->skipped_ns),
+        .overrun_ns = (int64_t)(now->overrun_ns - before->overrun_ns),
         .late_ns = (int64_t)(now->late_ns - before->late_ns),
         .stolen_ns = audit->stolen_ns,
         .throttled_ns = (int64_t)account->throttles * scheduler_tick_ns(),

@@ -96,6 +96,8 @@ static void advise_on_missed_samples(bool ticks_when_idle, struct profile *profi
         [MISS_STOLEN] = "the hypervisor took that time from the virtual CPU (steal), so the target "
                         "did no work in it",
         [MISS_THROTTLED] = "the kernel throttled the timer",
+        [MISS_OVERRUN] = "taking a sample outlasted the time to the next, as it can for a deep "
+                         "stack, so that time was hotwalk's and not the target's; lower -F",
         [MISS_HIDDEN] =
             "the cgroup may have processes outside hotwalk's PID namespace; run hotwalk "
             "in the host's",

@@ -17,6 +17,9 @@ static enum miss_cause likely_cause(const struct cpu_evidence *evidence, double 
                                     double most_skipped_ns, double short_ns)
 {
     double enough_ns = MIN_EXPLAINED_SHARE * short_ns;
+    if ((double)evidence->overrun_ns >=
+        fmax(enough_ns, fmax(unstolen_late_ns, (double)evidence->skipped_ns)))
+        return MISS_OVERRUN;
     if (unstolen_late_ns >= fmax(enough_ns, (double)evidence->skipped_ns))
         return MISS_LATE;
     if (most_skipped_ns >= enough_ns)
@@ -41,7 +44,8 @@ struct shortfall shortfall_judge(const struct cpu_evidence *evidence)
                                  : 0;
 
     /* Firings that were seen to be missing are no matter of chance. */
-    bool is_witnessed = most_skipped_ns + unstolen_late_ns >= least_ns;
+    bool is_witnessed =
+        most_skipped_ns + unstolen_late_ns + (double)evidence->overrun_ns >= least_ns;
     bool is_beyond_chance = sure_ns >= STANDARD_DEVIATIONS * sqrt(kernel_ns * period_ns);
     if (sure_ns < least_ns || !(is_witnessed || is_beyond_chance))
         return (struct shortfall){ 0 };

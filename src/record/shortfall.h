@@ -12,6 +12,7 @@ struct cpu_evidence {
 
     int64_t skipped_ns;   /* the timer fired, but the kernel did not run our program */
     int64_t late_ns;      /* the timer could not fire */
+    int64_t overrun_ns;   /* firings that passed while a sample was taken */
     int64_t stolen_ns;    /* by the hypervisor, from any CPU */
     int64_t throttled_ns; /* at most */
     bool may_be_hidden;   /* part of the target can lie outside our PID namespace */

@@ -89,6 +89,7 @@ static const char *remedy_for_missing_samples(const struct comparison *compariso
         [MISS_LATE] = steadier,
         [MISS_STOLEN] = steadier,
         [MISS_THROTTLED] = "record with a lower -F.",
+        [MISS_OVERRUN] = "record with a lower -F.",
         [MISS_HIDDEN] = "record in the host's PID namespace.",
     };
     struct account both = { 0 };

@@ -183,3 +183,11 @@ record_crowd() {
     assert_that "$(stat_of .lost) > 0"
     grep -q 'were lost.*grant it CAP_SYS_NICE' errors || fail "$(<errors)"
 }
+
+@test "samples that outlast their period are named as the cause, and bpf() is not" {
+    compile stacks unwind/stacks.c -pthread
+    record -F 20000 --no-inline --ring-size 64M -- ./stacks deep 20000
+    assert_that "$(stat_of .missed_by_reason.slow_samples) > 0" "$(<errors)"
+    grep -q 'outlasted.*lower -F' errors
+    run ! grep -qF 'bpf()' errors
+}
