@@ -94,10 +94,14 @@ static bool is_greenlet_module(const struct binary *binary)
 /* Returns the innermost eval loop, or NULL. */
 static const struct unwound_frame *find_eval_loop(const vec_unwound_frame *frames)
 {
+    const struct code_range *range = NULL;
+    const struct interpreter *interpreter = NULL;
     vec_for_each(frame, frames) {
-        const struct interpreter *interpreter =
-            frame->range ? interpreter_if_readable(frame->range->binary) : NULL;
-        if (interpreter && interpreter_is_eval_loop(interpreter, frame->addr - frame->range->bias))
+        if (frame->range != range) {
+            range = frame->range;
+            interpreter = range ? interpreter_if_readable(range->binary) : NULL;
+        }
+        if (interpreter && interpreter_is_eval_loop(interpreter, frame->addr - range->bias))
             return frame;
     }
     return NULL;
