@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """What each profiler costs on real work: its own CPU, the wait, the slowdown, memory and disk.
 
-Rounds are interleaved. WORK, ROUNDS and JOB_SECONDS in the environment choose less.
+Rounds are interleaved. WORK, ROUNDS and JOB_SECONDS in the environment choose less, and so does
+PROFILERS, a regular expression. OTHER_BUILDS lists other builds of hotwalk to measure beside it.
 """
 
 import dataclasses
@@ -23,6 +24,8 @@ HZ = "999"
 WORK = os.environ.get("WORK", "g++,xz,postgresql,redis,python,shell").split(",")
 ROUNDS = int(os.environ.get("ROUNDS", 3))
 JOB_SECONDS = float(os.environ.get("JOB_SECONDS", 5))
+PROFILERS = re.compile(os.environ.get("PROFILERS", ""))
+OTHER_BUILDS = [os.path.abspath(path) for path in os.environ.get("OTHER_BUILDS", "").split()]
 FLOOR = REPO / "build/tests/bench/floor"
 PERF = shutil.which("perf")
 BCC = shutil.which("profile-libbpf", path=f"{REPO}/build/bench/bcc:{os.environ['PATH']}")
@@ -93,8 +96,8 @@ def count_folded(result, path, root=ROOT):
     return result
 
 
-def hotwalk(job, *options):
-    result = around([HOTWALK, "record", "-F", HZ, *options, *job.target, "-o", "out.pb.gz",
+def hotwalk(job, *options, program=HOTWALK):
+    result = around([program, "record", "-F", HZ, *options, *job.target, "-o", "out.pb.gz",
                      "--stats", "stats.json", "--"], job)
     stats = json.loads(pathlib.Path("stats.json").read_text())
     result.samples, result.whole = stats["taken"], stats["whole"]
@@ -123,6 +126,8 @@ def profilers(work):
         "none": lambda job: around([], job),
         "floor": lambda job: around([FLOOR, HZ], job),
         "hotwalk": lambda job: hotwalk(job, "--no-inline"),
+        **{os.path.basename(path): lambda job, path=path: hotwalk(job, "--no-inline", program=path)
+           for path in OTHER_BUILDS},
         "hotwalk, inlines": hotwalk,
         "perf DWARF": (lambda job: perf(job, "dwarf")) if PERF else "missing",
         "perf -g": (lambda job: perf(job, "fp")) if PERF else "missing",
@@ -133,7 +138,7 @@ def profilers(work):
         spy = [PY_SPY, "record", "-r", HZ, "-f", "raw", "-o", "spy"]
         table["py-spy"] = "missing" if not PY_SPY else \
             lambda job: count_folded(beside(spy, job, 0), "spy", re.compile("^<module>"))
-    return table
+    return {name: how for name, how in table.items() if name == "none" or PROFILERS.search(name)}
 
 
 def median(results, field):
@@ -177,8 +182,9 @@ def compare_on(work):
 
 
 def compare_start_up():
-    commands = {"hotwalk": [HOTWALK, "record", "-o", "out.pb.gz", "--", "true"]}
-    if PERF:
+    commands = {os.path.basename(path): [path, "record", "-o", "out.pb.gz", "--", "true"]
+                for path in (HOTWALK, *OTHER_BUILDS)}
+    if PERF and PROFILERS.search("perf DWARF"):
         commands["perf DWARF"] = ["sh", "-c", f"{PERF} record -q -N -e cpu-clock --call-graph dwarf"
                                   f" -o perf.data true && {PERF} script --no-inline -i perf.data"]
     times = {name: [] for name in commands}
