@@ -127,7 +127,9 @@ static void apply_mapping(struct cursor in, uint32_t pid, int64_t time_ns,
     report.device = makedev(major, cursor_u32(&in));
     report.inode = cursor_u64(&in);
     report.generation = cursor_u64(&in);
-    report.is_code = cursor_u32(&in) & PROT_EXEC;
+    uint32_t access = cursor_u32(&in);
+    report.is_code = access & PROT_EXEC;
+    report.is_writable = access & PROT_WRITE;
     report.is_shared = cursor_u32(&in) & MAP_SHARED;
     report.path = cursor_string(&in);
     if (!in.failed)

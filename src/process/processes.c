@@ -146,9 +146,12 @@ static void add_mapping(struct processes *processes, struct process *process,
 {
     if (report->start_addr >= report->end_addr || is_claimed(processes, process, report, time_ns))
         return;
-    struct mapping mapping = { report->start_addr, report->end_addr, report->file_offset,
+    struct mapping mapping = { report->start_addr,
+                               report->end_addr,
+                               report->file_offset,
                                origin_of(processes, process, report, time_ns),
-                               time_ns ?: process->seeded_ns };
+                               time_ns ?: process->seeded_ns,
+                               .is_writable = report->is_writable };
     struct mapping *placed = space_add(&process->space, &processes->origins, mapping);
     if (placed->is_contested && !time_ns)
         space_trust_from(&process->space, placed, process->seeded_ns);

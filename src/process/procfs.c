@@ -64,6 +64,7 @@ static bool parse_mapping(char *line, struct mapping_report *mapping)
     char *next;
     *mapping = (struct mapping_report){ .start_addr = strtoull(line, &next, 16) };
     mapping->is_code = permissions[3] == 'x';
+    mapping->is_writable = permissions[2] == 'w';
     mapping->is_shared = permissions[4] == 's';
     mapping->end_addr = strtoull(next + 1, NULL, 16);
     mapping->file_offset = strtoull(permissions + 5, &next, 16);

@@ -24,7 +24,7 @@ struct mapping_report {
     uint64_t generation; /* of the inode; 0 if unknown */
     dev_t device;
     const char *path;
-    bool is_code, is_shared;
+    bool is_code, is_shared, is_writable;
 };
 
 /* All of a process's mappings, in the order of their addresses. */

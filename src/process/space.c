@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 #include <search.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -73,6 +74,22 @@ struct mapping *space_find(const struct space *space, uint64_t addr)
     key.start_addr = addr;
     key.end_addr = addr + 1;
     return addr == UINT64_MAX ? NULL : find_overlapping(space, &key);
+}
+
+struct overlap space_overlap(const struct space *space, uint64_t start_addr, uint64_t end_addr)
+{
+    const struct mapping *found =
+        start_addr < end_addr ? find_overlapping(space, &(struct mapping){ start_addr, end_addr })
+                              : NULL;
+    if (!found)
+        return (struct overlap){ 0 };
+    uint64_t bytes = MIN(end_addr, found->end_addr) - MAX(start_addr, found->start_addr);
+    /* This goes no deeper than the tree does. */
+    struct overlap before = space_overlap(space, start_addr, found->start_addr);
+    struct overlap after = space_overlap(space, found->end_addr, end_addr);
+    return (struct overlap){ before.bytes + bytes + after.bytes,
+                             before.writable_bytes + (found->is_writable ? bytes : 0) +
+                                 after.writable_bytes };
 }
 
 static size_t place_in_list(const struct space *space, uint64_t addr)

@@ -12,6 +12,7 @@ struct mapping {
     int64_t trusted_from_ns; /* it names no sample from before this time */
     /* It took another file's place, so lost records may hide that it was replaced in turn. */
     bool is_contested;
+    bool is_writable;
 
     /* See process/moved_text.h. */
     bool is_copy;           /* memory that holds the file's code, and not the file itself */
@@ -41,6 +42,11 @@ void space_free(struct space *space, struct origins *origins);
 
 /* NULL where nothing is mapped. */
 struct mapping *space_find(const struct space *space, uint64_t addr);
+/* How much of a range is mapped. */
+struct overlap {
+    uint64_t bytes, writable_bytes;
+};
+struct overlap space_overlap(const struct space *space, uint64_t start_addr, uint64_t end_addr);
 /* Appends them all, in the order of their addresses. */
 void space_list(const struct space *space, vec_mapping *mappings);
 

@@ -86,6 +86,36 @@ MOSTLY=0.6
     says 'had different code at one address'
 }
 
+@test "the time of a flush is not taken for that of the code, unless each line is known to be flushed" {
+    steps 'buffer 0=First 1=Only flush x0 z1 0=Second y0 flush sleep'
+    ran y '\[jit, ambiguous\]'
+    ran x First 0
+    ran z Only
+    steps 'map 0=Old 1=Warm sleep ( buffer 0=Own x0 y1 flush sleep z0 )'
+    ran x '\[jit, ambiguous\]'
+    ran y Warm
+    ran z Own
+}
+
+@test "memory that is mapped anew loses its names, inherited or not" {
+    local how
+    for how in map dump; do
+        steps "$how 0=Old sleep ( anew hide 0=Unlisted x0 ) y0 anew hide 0=Unlisted z0"
+        ran x "$UNNAMED"
+        ran y Old $MOSTLY
+        ran z "$UNNAMED"
+    done
+    steps 'map 0=Same sleep anew sleep 0=Same sleep x0'
+    ran x Same
+}
+
+@test "memory whose protection changes keeps its names, inherited or not" {
+    steps 'map 0=Warm seal sleep ( write seal x0 any y0 ) write seal any z0'
+    ran x Warm
+    ran y Warm
+    ran z Warm
+}
+
 @test "a program and the one that it executes have each their own lines of one map" {
     local how
     for how in map rewrite; do
@@ -133,6 +163,19 @@ MOSTLY=0.6
     ran x Warm
     ran y Own
     ran z Old
+}
+
+@test "a child that gives its parent's PID in a jitdump file is told by its thread" {
+    steps 'dump cached 0=Old ( 0=Own x0 ) y0'
+    ran x Own
+    ran y Old
+    steps 'dump cached 0=Old ( thread 0=Own 1=Only x0 z1 ) y0'
+    ran x '\[jit, ambiguous\]'
+    ran y '\[jit, ambiguous\]'
+    ran z Only
+    steps 'dump thread 0=Old ( sleep x0 )& 0=Later y0 sleep'
+    ran x Old
+    ran y Later
 }
 
 @test "a perf map's names come before a jitdump file's" {

@@ -1,8 +1,12 @@
 /*
  * Generates code and lists it, as its arguments say. Each is a step:
  *   map, rewrite, buffer   open the perf map: to append, from its start, or to write it at the exit
+ *   flush                  write the lines that `buffer` holds
  *   dump, tsc, unix, none  open a jitdump file, with that clock
  *   shared                 make the memory for code shared with children
+ *   anew                   map that memory anew
+ *   write, seal, any       protect it for writing, for running, or for both
+ *   cached, thread         give the dump's first PID in its records; and a new thread's ID
  *   N=NAME                 generate code in place N (a digit), and list it
  *   N>M                    move it
  *   xN, yN, zN             run it from run_x, run_y or run_z for 0.1 s; XN runs it for a minute
@@ -21,6 +25,7 @@
 
 static FILE *map, *dump;
 static int is_buffered, is_hidden;
+static uint64_t dump_pid, is_cached, is_threaded;
 static const char *clock_name;
 static uint64_t indexes[10], last_index;
 
@@ -50,11 +55,18 @@ static void put(const uint64_t *words, size_t count)
     fwrite(words, sizeof(*words), count, dump);
 }
 
+static uint64_t writer(void)
+{
+    uint64_t pid = getpid();
+    return (is_cached ? dump_pid : pid) | (pid + 1000 * is_threaded) << 32;
+}
+
 static void open_dump(const char *clock)
 {
     char path[32];
     sprintf(path, "jit-%d.dump", getpid());
     clock_name = clock;
+    dump_pid = getpid();
     dump = fopen(path, "w+");
     (void)mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
     put((uint64_t[]){ 0x4a695444 | 1UL << 32, 40 | 62UL << 32, (uint64_t)getpid() << 32,
@@ -69,6 +81,9 @@ static void open_map(const char *how)
     sprintf(path, "/tmp/perf-%d.map", getpid());
     map = fopen(path, strcmp(how, "rewrite") ? "a" : "w");
     is_buffered = !strcmp(how, "buffer");
+    /* Like V8, which is known to flush each line. */
+    if (!is_buffered)
+        fputs("1000 1 Builtin:Unused\n", map);
 }
 
 static void generate(char digit, const char *name)
@@ -86,7 +101,7 @@ static void generate(char digit, const char *name)
         fflush(map);
     if (!dump)
         return;
-    put((uint64_t[]){ (56 + strlen(name) + 1 + LOOP_SIZE) << 32, timestamp(), getpid(),
+    put((uint64_t[]){ (56 + strlen(name) + 1 + LOOP_SIZE) << 32, timestamp(), writer(),
                       (uintptr_t)code, (uintptr_t)code, LOOP_SIZE,
                       indexes[digit - '0'] = ++last_index },
         7);
@@ -98,7 +113,7 @@ static void generate(char digit, const char *name)
 static void move(char from, char to)
 {
     generate_loop(place(to));
-    put((uint64_t[]){ 1 | 64UL << 32, timestamp(), getpid(), (uintptr_t)place(to),
+    put((uint64_t[]){ 1 | 64UL << 32, timestamp(), writer(), (uintptr_t)place(to),
                       (uintptr_t)place(from), (uintptr_t)place(to), LOOP_SIZE,
                       indexes[from - '0'] },
         8);
@@ -141,6 +156,20 @@ static void do_step(const char *step)
         open_dump(step);
     else if (!strcmp(step, "shared"))
         map_places(MAP_SHARED);
+    else if (!strcmp(step, "anew"))
+        map_places(MAP_PRIVATE);
+    else if (!strcmp(step, "write"))
+        mprotect(place('0'), 4096, PROT_READ | PROT_WRITE);
+    else if (!strcmp(step, "seal"))
+        mprotect(place('0'), 4096, PROT_READ | PROT_EXEC);
+    else if (!strcmp(step, "any"))
+        mprotect(place('0'), 4096, ANY_ACCESS);
+    else if (!strcmp(step, "flush"))
+        fflush(map);
+    else if (!strcmp(step, "cached"))
+        is_cached = 1;
+    else if (!strcmp(step, "thread"))
+        is_threaded = 1;
     else if (!strcmp(step, "hide"))
         is_hidden = 1;
     else if (!strcmp(step, "ready"))

@@ -28,6 +28,8 @@ static void add_version(struct code_history *history, vec_code_version *versions
         const struct code_version *last = &versions->items[versions->len - 1];
         if (!version.dump && !last->dump && last->name == version.name)
             return;
+        if (version.is_held_back)
+            version.came.from_ns = MIN(version.came.from_ns, version.earliest_ns);
         version.came.until_ns = MAX(version.came.until_ns, last->came.until_ns);
     }
     if (version.came.until_ns <= history->since_ns) {
@@ -49,6 +51,19 @@ void code_history_add(struct code_history *history, uint64_t addr, uint64_t size
         if (!history->versions)
             history->versions = alloc_zeroed(history->addrs.len, sizeof(*history->versions));
         add_version(history, &history->versions[i], version, budget);
+    }
+}
+
+void code_history_vacate(struct code_history *history, uint64_t addr, uint64_t size,
+                         int64_t time_ns, bool only_inherited, struct budget *budget)
+{
+    struct code_version none = { { time_ns, time_ns }, CODE_UNLISTED };
+    for (size_t i = vaddr_list_seek(history->addrs, addr);
+         history->versions && lies_in(history, i, addr, size) && budget_allows(budget, 16); i++) {
+        vec_code_version *versions = &history->versions[i];
+        if (versions->len &&
+            (!only_inherited || versions->items[versions->len - 1].came.until_ns == INT64_MIN))
+            add_version(history, versions, none, budget);
     }
 }
 

@@ -19,7 +19,9 @@ struct code_version {
     bool may_be_late;           /* it may have run before it was listed */
     const struct jitdump *dump; /* with the index of its load; NULL for a line of a perf map */
     uint32_t load;
-    uint32_t stack; /* the caller's own; starts as 0 */
+    uint32_t stack;      /* the caller's own; starts as 0 */
+    bool is_held_back;   /* it may have replaced other code before `came`, */
+    int64_t earliest_ns; /* but not before this */
 };
 
 typedef VEC(struct code_version) vec_code_version;
@@ -36,6 +38,9 @@ bool code_history_wants(const struct code_history *history, uint64_t addr, uint6
 /* Adds code that is newer than all before it. Too much of it spends the budget. */
 void code_history_add(struct code_history *history, uint64_t addr, uint64_t size,
                       struct code_version version, struct budget *budget);
+/* Ends the code in that range that was there before that time, or only the inherited code. */
+void code_history_vacate(struct code_history *history, uint64_t addr, uint64_t size,
+                         int64_t time_ns, bool only_inherited, struct budget *budget);
 /* Forgets all versions, and stays usable. */
 void code_history_clear(struct code_history *history);
 

@@ -6,9 +6,11 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
+#include "runtime/perf_map/writers.h"
 
 enum {
     COMPARED_BYTES = 128,
+    PAGE_BYTES = 4096,
 };
 
 /* A map that is first written this close to the end was kept in a buffer until then. */
@@ -22,6 +24,8 @@ struct job {
     struct budget *budget;
     bool is_for_child; /* so only what it had at the fork matters */
     const struct perf_map_file *map;
+    bool flushes_lines;                         /* the map's writer is known to */
+    size_t renewals_in_maps, renewals_in_dumps; /* how many each history has been told of */
 };
 
 void jit_listings_free(struct jit_listings *listings)
@@ -46,11 +50,49 @@ static bool is_from_after(const struct jit_program *program, const struct perf_m
            program->ended_ns;
 }
 
+/* Until then the dump has all that there was. */
+static int64_t complete_until_ns(const struct jitdump *dump)
+{
+    return dump->loads.len ? dump->loads.items[dump->loads.len - 1].came.until_ns : INT64_MIN;
+}
+
+static bool has_listed_since(const struct jit_program *program, int64_t time_ns)
+{
+    vec_for_each(map, &program->maps)
+        if (growth_last(&(*map)->growth) && growth_last(&(*map)->growth)->present_ns >= time_ns)
+            return true;
+    vec_for_each(held, &program->dumps)
+        if (complete_until_ns(held->dump) >= time_ns)
+            return true;
+    return false;
+}
+
+/*
+ * Tells a history of the renewals before that time. A runtime that frees a part of its memory and
+ * fills it again has the whole reported, so its own names stay if it has gone on listing code.
+ */
+static void add_renewals(struct job *job, struct code_history *history, int64_t before_ns)
+{
+    const struct jit_program *program = job->program;
+    size_t *told =
+        history == &job->listings->maps ? &job->renewals_in_maps : &job->renewals_in_dumps;
+    for (; *told < program->renewals.len && program->renewals.items[*told].time_ns < before_ns;
+         ++*told) {
+        const struct renewal *renewal = &program->renewals.items[*told];
+        uint64_t size = renewal->end_addr - renewal->start_addr;
+        bool only_inherited = renewal->is_inherited_only ||
+                              (size > PAGE_BYTES && has_listed_since(program, renewal->time_ns));
+        code_history_vacate(history, renewal->start_addr, size, renewal->time_ns, only_inherited,
+                            job->budget);
+    }
+}
+
 static void add_line(void *context, const struct perf_map_line *line)
 {
-    const struct job *job = context;
+    struct job *job = context;
     const struct jit_program *program = job->program;
     struct code_history *history = &job->listings->maps;
+    job->flushes_lines |= writer_flushes_lines(line);
     if (!code_history_wants(history, line->addr, line->size))
         return;
     const struct growth_step *step = growth_step_to(&job->map->growth, line->end_offset);
@@ -66,6 +108,12 @@ static void add_line(void *context, const struct perf_map_line *line)
         version.name = interner_add_text(&job->listings->names, line->name);
     if (is_first && !job->is_for_child && step->written_ns > program->ended_ns - LAST_MOMENT_NS)
         version.came.from_ns = INT64_MIN;
+    /* A buffer is emptied whole, so the line is at least newer than the write before. */
+    version.is_held_back = !job->flushes_lines;
+    version.earliest_ns = step != job->map->growth.steps.items ? step[-1].written_ns
+                          : is_first                           ? INT64_MIN
+                                                               : step->absent_ns;
+    add_renewals(job, history, version.came.until_ns);
     code_history_add(history, line->addr, line->size, version, job->budget);
 }
 
@@ -77,6 +125,7 @@ static const char *read_maps(struct job *job, int fd)
     for (size_t i = 0; i < program->maps.len; i++) {
         const struct perf_map_file *map = job->map = program->maps.items[i];
         const struct growth_step *last = growth_last(&map->growth);
+        job->flushes_lines = false;
         if (!last)
             continue;
         if (is_from_after(program, map)) {
@@ -96,24 +145,46 @@ static const char *read_maps(struct job *job, int fd)
     return program->map_refusal ?: fault;
 }
 
-/* A forked child may write to the dump that it has inherited, under its own PID. */
-static bool is_own_load(const struct jit_program *program, const struct held_jitdump *held,
-                        const struct jitdump_load *load)
+enum ownership {
+    LOAD_OF_ANOTHER,
+    LOAD_OWN,
+    LOAD_OF_ANY, /* by a thread that may be the maker's or any heir's */
+};
+
+/* The writer's PID. An heir may go on giving the maker's, so that only its thread tells. */
+static bool find_writer(const struct jitdump *dump, const struct jitdump_load *load,
+                        struct map *makers_threads, uint32_t *pid)
 {
-    bool is_makers = load->pid == held->dump->loads.items[0].pid;
-    if (load->came.from_ns > program->ended_ns)
-        return false;
-    if (!held->is_inherited)
-        return is_makers || load->pid == program->own_pid;
-    if (is_makers && load->pid != program->own_pid)
-        return !program->parent && load->came.until_ns <= program->born.until_ns;
-    return load->pid == program->own_pid && load->came.until_ns >= program->born.from_ns;
+    *pid = load->pid;
+    if (!dump->heirs.spans.len || load->pid != dump->loads.items[0].pid || load->tid == load->pid)
+        return true;
+    if (!heirs_any_alive(&dump->heirs, load->came))
+        map_insert(makers_threads, load->tid, NULL);
+    else if (heirs_include(&dump->heirs, load->tid, load->came))
+        *pid = load->tid;
+    else
+        return map_find(makers_threads, load->tid);
+    return true;
 }
 
-/* Until then the dump has all that there was. */
-static int64_t complete_until_ns(const struct jitdump *dump)
+/* A forked child may write to the dump that it has inherited. */
+static enum ownership owner_of(const struct jit_program *program, const struct held_jitdump *held,
+                               const struct jitdump_load *load, struct map *makers_threads)
 {
-    return dump->loads.len ? dump->loads.items[dump->loads.len - 1].came.until_ns : INT64_MIN;
+    uint32_t pid;
+    bool is_known = find_writer(held->dump, load, makers_threads, &pid);
+    bool is_makers = pid == held->dump->loads.items[0].pid, is_own;
+    if (load->came.from_ns > program->ended_ns)
+        return LOAD_OF_ANOTHER;
+    if (!is_known && load->came.until_ns >= program->born.from_ns)
+        return LOAD_OF_ANY;
+    if (!held->is_inherited)
+        is_own = is_makers || pid == program->own_pid;
+    else if (is_makers && pid != program->own_pid)
+        is_own = !program->parent && load->came.until_ns <= program->born.until_ns;
+    else
+        is_own = pid == program->own_pid && load->came.until_ns >= program->born.from_ns;
+    return is_own ? LOAD_OWN : LOAD_OF_ANOTHER;
 }
 
 static void add_unlisted(const struct job *job, uint64_t addr, uint64_t size,
@@ -123,16 +194,21 @@ static void add_unlisted(const struct job *job, uint64_t addr, uint64_t size,
     code_history_add(&job->listings->dumps, addr, size, version, job->budget);
 }
 
-static void read_dump(const struct job *job, const struct held_jitdump *held)
+static void read_dump(struct job *job, const struct held_jitdump *held)
 {
     struct jit_listings *listings = job->listings;
     const struct jitdump *dump = held->dump;
+    AUTO(map_free) struct map makers_threads = { 0 };
     for (uint32_t i = 0; i < dump->loads.len && budget_allows(job->budget, 16); i++) {
         const struct jitdump_load *load = &dump->loads.items[i];
-        if (!code_history_wants(&listings->dumps, load->addr, load->size) ||
-            !is_own_load(job->program, held, load))
+        enum ownership owner = owner_of(job->program, held, load, &makers_threads);
+        if (owner == LOAD_OF_ANOTHER ||
+            !code_history_wants(&listings->dumps, load->addr, load->size))
             continue;
+        add_renewals(job, &listings->dumps, load->came.until_ns);
         struct code_version version = { load->came, CODE_UNLISTED, !load->has_time, dump, i };
+        if (owner == LOAD_OF_ANY)
+            version.came.until_ns = INT64_MAX;
         if (load->name != JITDUMP_VACATED)
             version.name =
                 interner_add_text(&listings->names, interner_bytes(&dump->names, load->name));
@@ -170,6 +246,9 @@ static void read_program(struct job job, bool is_shared, int64_t since_ns)
     struct jit_program *program = job.program;
     struct budget *budget = job.budget;
     struct job parents = { listings, program->parent, budget, .is_for_child = !is_shared };
+    /* Renewals are of private memory. */
+    if (is_shared)
+        job.renewals_in_maps = job.renewals_in_dumps = program->renewals.len;
     if (program->parent && is_shared) {
         read_program(parents, true, since_ns);
     } else if (program->parent && program->own_pid) {
@@ -185,6 +264,8 @@ static void read_program(struct job job, bool is_shared, int64_t since_ns)
         code_history_clear(&listings->maps);
     vec_for_each(held, &program->dumps)
         read_dump(&job, held);
+    add_renewals(&job, &listings->maps, INT64_MAX);
+    add_renewals(&job, &listings->dumps, INT64_MAX);
 }
 
 /* Relocation and patching change some bytes of what is still the same code. */

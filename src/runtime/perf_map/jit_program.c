@@ -1,6 +1,8 @@
 /* Finds a program's perf map, and refuses files that could be another's. */
 #include "runtime/perf_map/jit_program.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
 #include "base/scope.h"
 
@@ -9,6 +11,7 @@ enum {
     MAX_MAPS = 4,
     MAX_DUMPS = 16,
     MAX_FOREBEARS = 16,
+    MAX_RENEWALS = 4096,
 };
 
 struct jit_program *jit_program_new(struct perf_map_files *files)
@@ -32,6 +35,7 @@ void jit_program_unref(struct jit_program *program)
         jitdump_unref(held->dump);
     vec_free(&program->maps);
     vec_free(&program->dumps);
+    vec_free(&program->renewals);
     free(program->dump_refusal);
     free(program);
 }
@@ -47,6 +51,7 @@ void jit_program_set_parent(struct jit_program *program, struct jit_program *par
     /* A child may go on writing to them. */
     vec_for_each(held, &parent->dumps) {
         held->dump->references++;
+        heirs_add(&held->dump->heirs, program->born.from_ns);
         vec_push(&program->dumps, { held->dump, .is_inherited = true });
     }
 }
@@ -84,7 +89,40 @@ void jit_program_add_dump(struct jit_program *program, int fd, const char *path,
         program->dump_refusal = alloc_printf("%s %s", path, refusal);
         return;
     }
-    vec_push(&program->dumps, { jitdump_new(take_fd(&owned), path, clock), is_inherited });
+    struct jitdump *dump = jitdump_new(take_fd(&owned), path, clock);
+    if (is_inherited)
+        heirs_add(&dump->heirs, program->born.from_ns);
+    vec_push(&program->dumps, { dump, is_inherited });
+}
+
+static void identify_as_heir(const struct jit_program *program)
+{
+    vec_for_each(held, &program->dumps)
+        if (held->is_inherited)
+            heirs_identify(&held->dump->heirs, program->own_pid, program->ended_ns);
+}
+
+void jit_program_end(struct jit_program *program, int64_t time_ns, bool by_exec)
+{
+    program->ended_ns = time_ns;
+    program->has_executed = by_exec;
+    identify_as_heir(program);
+    vec_for_each(held, &program->dumps)
+        if (held->is_inherited)
+            heirs_remove(&held->dump->heirs, time_ns);
+}
+
+void jit_program_add_renewal(struct jit_program *program, struct renewal renewal)
+{
+    if (program->renewals.len < MAX_RENEWALS) {
+        vec_push(&program->renewals, renewal);
+        return;
+    }
+    /* The last one stands for all that follow, which ends more names than need be. */
+    struct renewal *last = &program->renewals.items[MAX_RENEWALS - 1];
+    last->start_addr = MIN(last->start_addr, renewal.start_addr);
+    last->end_addr = MAX(last->end_addr, renewal.end_addr);
+    last->is_inherited_only &= renewal.is_inherited_only;
 }
 
 char *jit_program_map_path(const struct jit_program *program)
@@ -124,6 +162,8 @@ int jit_program_look(struct jit_program *program, struct budget *budget)
     int64_t before_ns = program->looked_ns = clock_monotonic_ns();
     vec_for_each(held, &program->dumps)
         jitdump_update(held->dump, budget);
+    if (program->ended_ns == INT64_MAX)
+        identify_as_heir(program);
     if (!program->root || !program->own_pid)
         return -1;
     AUTO_FREE char *path = jit_program_map_path(program);
@@ -146,6 +186,8 @@ int64_t jit_program_same_time(const struct jit_program *program, int64_t time_ns
     if (program->dumps.len)
         return time_ns;
     int64_t changed_ns = program->born.until_ns;
+    if (program->renewals.len)
+        changed_ns = MAX(changed_ns, program->renewals.items[program->renewals.len - 1].time_ns);
     vec_for_each(map, &program->maps) {
         const struct growth_step *last = growth_last(&(*map)->growth);
         if (last && last->present_ns > changed_ns)

@@ -10,6 +10,13 @@ struct held_jitdump {
     bool is_inherited; /* a forebear of the process made it */
 };
 
+/* Memory for code that was mapped anew, so that what had been listed there is gone. */
+struct renewal {
+    uint64_t start_addr, end_addr;
+    int64_t time_ns;
+    bool is_inherited_only; /* the program's own code there may have stayed */
+};
+
 /* One process between two execs. Its owner fills in the first part. */
 struct jit_program {
     struct root *root; /* may be NULL */
@@ -30,7 +37,8 @@ struct jit_program {
     int64_t map_absent_ns;
     const char *map_refusal; /* such as "belongs to another user"; or NULL */
     VEC(struct held_jitdump) dumps;
-    char *dump_refusal; /* a path and the reason; or NULL */
+    char *dump_refusal;           /* a path and the reason; or NULL */
+    VEC(struct renewal) renewals; /* the oldest first */
 };
 
 struct jit_program *jit_program_new(struct perf_map_files *files);
@@ -47,6 +55,8 @@ void jit_program_set_parent(struct jit_program *program, struct jit_program *par
 /* Takes over `fd`, which is a file that the process has mapped. */
 void jit_program_add_dump(struct jit_program *program, int fd, const char *path,
                           struct jitdump_clock clock, bool is_inherited);
+void jit_program_add_renewal(struct jit_program *program, struct renewal renewal);
+void jit_program_end(struct jit_program *program, int64_t time_ns, bool by_exec);
 
 /* Notes how far the files have grown. Returns the perf map, open, or -1. */
 int jit_program_look(struct jit_program *program, struct budget *budget);

@@ -120,6 +120,24 @@ static void add_dump(struct jit_tracker *tracker, struct process *process,
     jit_program_add_dump(program, fd, report->path, clock, is_inherited);
 }
 
+/*
+ * mmap and mprotect are reported alike, with all that the kernel has joined to the range. But an
+ * mprotect that changes nothing is not reported, so writable code that is reported as writable
+ * again has been away. The kernel joins no new memory to what was inherited.
+ */
+static void note_renewal(struct process *process, const struct mapping_report *report,
+                         int64_t time_ns)
+{
+    struct jit_program *program = program_of(process);
+    if (!program || !time_ns || !report->is_writable || report->is_shared)
+        return;
+    struct overlap old = space_overlap(&process->space, report->start_addr, report->end_addr);
+    bool has_grown = old.bytes < report->end_addr - report->start_addr;
+    if (old.bytes && old.writable_bytes == old.bytes && (!has_grown || program->parent))
+        jit_program_add_renewal(
+            program, (struct renewal){ report->start_addr, report->end_addr, time_ns, has_grown });
+}
+
 /* A runtime maps its jitdump file only to make it known. */
 bool jit_tracker_claim_mapping(void *context, struct process *process,
                                const struct mapping_report *report, int64_t time_ns)
@@ -127,6 +145,8 @@ bool jit_tracker_claim_mapping(void *context, struct process *process,
     bool is_dump = report->inode && pid_in_name(report->path);
     if (is_dump)
         add_dump(context, process, report, time_ns);
+    else
+        note_renewal(process, report, time_ns);
     return is_dump;
 }
 
@@ -155,8 +175,7 @@ static void end(const struct jit_tracker *tracker, struct process *process, int6
     /* One that was never sampled and has not forked needs no names. */
     if (program->root)
         look(tracker, process);
-    program->ended_ns = time_ns;
-    program->has_executed = by_exec;
+    jit_program_end(program, time_ns, by_exec);
     if (!by_exec)
         return;
     /* The next program must know how much of the map was there before it. */

@@ -57,6 +57,7 @@ void jitdump_unref(struct jitdump *dump)
     close(dump->fd);
     free(dump->path);
     growth_free(&dump->growth);
+    heirs_free(&dump->heirs);
     vec_free(&dump->loads);
     interner_free(&dump->names);
     map_free(&dump->waiting_lines);
@@ -98,7 +99,8 @@ static bool read_load(struct jitdump *dump, struct record *record)
 {
     struct cursor *in = &record->body;
     struct jitdump_load load = { .pid = cursor_u32(in) };
-    cursor_skip(in, sizeof(uint32_t) + sizeof(uint64_t)); /* the thread, and a second address */
+    load.tid = cursor_u32(in);
+    cursor_skip(in, sizeof(uint64_t)); /* a second address */
     load.addr = cursor_u64(in);
     uint64_t size = cursor_u64(in);
     load.code_index = cursor_u64(in);
@@ -123,7 +125,8 @@ static bool read_move(struct jitdump *dump, struct record *record)
 {
     struct cursor *in = &record->body;
     struct jitdump_load left = { .pid = cursor_u32(in), .name = JITDUMP_VACATED };
-    cursor_skip(in, sizeof(uint32_t) + sizeof(uint64_t));
+    left.tid = cursor_u32(in);
+    cursor_skip(in, sizeof(uint64_t));
     left.addr = cursor_u64(in);
     uint64_t new_addr = cursor_u64(in), size = cursor_u64(in), code_index = cursor_u64(in);
     if (in->failed || size > UINT32_MAX)

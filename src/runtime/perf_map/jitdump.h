@@ -7,6 +7,7 @@
 #include "base/time_span.h"
 #include "binary/budget.h"
 #include "runtime/perf_map/growth.h"
+#include "runtime/perf_map/heirs.h"
 #include "runtime/perf_map/tsc.h"
 
 #define JITDUMP_VACATED UINT32_MAX
@@ -20,7 +21,7 @@ struct jitdump_load {
     uint64_t addr, code_index;
     struct time_span came;
     uint64_t code_offset, lines_offset; /* in the file; the second is 0 if there are no lines */
-    uint32_t size, pid;
+    uint32_t size, pid, tid;
     uint32_t name; /* an id in `names`, or JITDUMP_VACATED */
     bool has_time; /* else `came` is when it was written to the file */
 };
@@ -37,6 +38,7 @@ struct jitdump {
     char *path;
     struct jitdump_clock clock;
     struct growth growth;
+    struct heirs heirs; /* kept by its holders */
 
     VEC(struct jitdump_load) loads; /* in the order of the file */
     struct interner names;

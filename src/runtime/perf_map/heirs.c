@@ -1,0 +1,60 @@
+/* Past its limits it knows less: spans are joined, and PIDs are left out. */
+#include "runtime/perf_map/heirs.h"
+
+#include <sys/param.h>
+
+enum {
+    MAX_KEPT = 1 << 16,
+};
+
+void heirs_add(struct heirs *heirs, int64_t born_ns)
+{
+    heirs->living++;
+    /* Those that are older than the recording come in any order. */
+    while (heirs->spans.len && (heirs->spans.len >= MAX_KEPT ||
+                                heirs->spans.items[heirs->spans.len - 1].until_ns >= born_ns)) {
+        heirs->spans.len--;
+        born_ns = MIN(born_ns, heirs->spans.items[heirs->spans.len].from_ns);
+    }
+    vec_push(&heirs->spans, { born_ns, INT64_MAX });
+}
+
+void heirs_remove(struct heirs *heirs, int64_t ended_ns)
+{
+    if (!heirs->living)
+        return;
+    heirs->last_end_ns = MAX(heirs->last_end_ns, ended_ns);
+    if (!--heirs->living)
+        heirs->spans.items[heirs->spans.len - 1].until_ns = heirs->last_end_ns;
+}
+
+void heirs_identify(struct heirs *heirs, uint32_t pid, int64_t ended_ns)
+{
+    if (pid && (heirs->ends.len < MAX_KEPT || map_find(&heirs->ends, pid)))
+        map_insert(&heirs->ends, pid, NULL)->value = (uint64_t)ended_ns;
+}
+
+void heirs_free(struct heirs *heirs)
+{
+    vec_free(&heirs->spans);
+    map_free(&heirs->ends);
+}
+
+bool heirs_any_alive(const struct heirs *heirs, struct time_span when)
+{
+    size_t low = 0, high = heirs->spans.len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (heirs->spans.items[middle].until_ns < when.from_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < heirs->spans.len && heirs->spans.items[low].from_ns <= when.until_ns;
+}
+
+bool heirs_include(const struct heirs *heirs, uint32_t pid, struct time_span when)
+{
+    const struct map_entry *end = map_find(&heirs->ends, pid);
+    return end && when.from_ns <= (int64_t)end->value;
+}
