@@ -247,6 +247,17 @@ static bool rule_at_end(const struct path *path, struct rule *rule)
     return true;
 }
 
+/*
+ * V8's bytecode handlers load the saved frame pointer, drop their frame and jump to the next. Their
+ * callees pop arguments, so the stack pointer at a return address does not lead to the caller.
+ */
+static bool has_dropped_frame(const struct path *path)
+{
+    struct value sp = path->registers[REGISTER_SP];
+    return same(path->registers[REGISTER_BP], (struct value){ VALUE_LOADED, REGISTER_BP, 0 }) &&
+           is_at_or_above(sp, plus(initial(REGISTER_SP), WORD_SIZE));
+}
+
 /* Takes the rule from an instruction at which the return address has a known place. */
 static bool reveals_return(struct emulation *emulation, const struct path *path,
                            const struct x86_instruction *instruction)
@@ -264,6 +275,8 @@ static bool reveals_return(struct emulation *emulation, const struct path *path,
             sp = plus(sp, 2 * WORD_SIZE);
         return rule_at_start(path, sp, &emulation->rule);
     case X86_JUMP_INDIRECT:
+        if (has_dropped_frame(path))
+            return rule_at_start(path, plus(initial(REGISTER_BP), WORD_SIZE), &emulation->rule);
         if (emulation->rule.kind != RULE_OFFSETS && rule_at_start(path, sp, &emulation->rule))
             emulation->rule.flags = RULE_TENTATIVE;
         return false;

@@ -63,7 +63,10 @@ static void end_export(void *opaque)
 /* For the runtimes that have no folder of their own. */
 static const struct jit_advice jit_advice[] = {
     { "luajit", JIT_UNFOLLOWED "run luajit with -joff" },
-    { "node", JIT_UNFOLLOWED "run node with --jitless", "run node with --perf-basic-prof" },
+    { "node",
+      "V8 keeps frame pointers, but not while its stubs build a frame or move arguments; their "
+      "leaf ends are still right",
+      "run node with --perf-basic-prof" },
     { "php", JIT_UNFOLLOWED "run PHP with -d opcache.jit=disable" },
     { "postgres", JIT_UNFOLLOWED "set jit = off in PostgreSQL" },
     { "ruby", JIT_UNFOLLOWED "run Ruby without YJIT" },
