@@ -5,53 +5,21 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "process/file_code.h"
 #include "process/memory.h"
 
 enum {
-    PAGE_BYTES = 4096,
     MAX_GAP_BYTES = 4 << 20,  /* between a file's segments, if each is aligned for huge pages */
     COMPARED_PAGES = 8,       /* of one copy */
     MIN_COMPARED_BYTES = 16,  /* so that a breakpoint is not most of them */
-    MIN_DISTINCT_BYTES = 8,   /* fewer are padding, which proves nothing */
+    UNPAUSED_LOOKS = 4,       /* at a program, since each step of making a copy calls for one */
+    MAX_SEARCHES = 8,         /* in one program, for copies at another address */
     MAX_READ_BYTES = 4 << 20, /* in one look at a process */
 };
 
 /* Some 50 times what a line of /proc/PID/maps costs. */
 #define PAUSE_PER_MAPPING_NS (50 * NS_PER_US)
 #define MAX_READ_NS (200 * NS_PER_MS)
-
-enum likeness {
-    LIKENESS_UNKNOWN,
-    LIKENESS_SAME,
-    LIKENESS_OTHER,
-};
-
-static bool is_padding(const uint8_t *bytes, size_t size)
-{
-    bool seen[UINT8_MAX + 1] = { 0 };
-    size_t distinct = 0;
-    for (size_t i = 0; i < size && distinct < MIN_DISTINCT_BYTES; i++) {
-        distinct += !seen[bytes[i]];
-        seen[bytes[i]] = true;
-    }
-    return distinct < MIN_DISTINCT_BYTES;
-}
-
-/* Breakpoints, probes and relocations change a few bytes of what is still the file's code. */
-static enum likeness compare_code(const struct binary *binary, uint64_t vaddr, const uint8_t *bytes,
-                                  size_t size)
-{
-    struct cursor file = binary_bytes_at(binary, vaddr);
-    size = MIN(size, file.left);
-    if (!size)
-        return LIKENESS_OTHER;
-    size_t differences = 0;
-    for (size_t i = 0; i < size; i++)
-        differences += bytes[i] != file.next[i];
-    if (differences > size / 2)
-        return LIKENESS_OTHER;
-    return differences <= size / 16 && !is_padding(bytes, size) ? LIKENESS_SAME : LIKENESS_UNKNOWN;
-}
 
 static enum likeness compare_leaf(const struct user_snapshot *snapshot, const struct binary *binary,
                                   uint64_t bias)
@@ -61,9 +29,9 @@ static enum likeness compare_leaf(const struct user_snapshot *snapshot, const st
     if (memcmp(snapshot->code, not_copied, sizeof(not_copied)) == 0)
         return LIKENESS_UNKNOWN;
     /* The next page may be another mapping's. */
-    size_t size =
-        MIN(sizeof(snapshot->code), MAX(MIN_COMPARED_BYTES, PAGE_BYTES - ip % PAGE_BYTES));
-    return compare_code(binary, ip - bias, snapshot->code, size);
+    size_t size = MIN(sizeof(snapshot->code),
+                      MAX(MIN_COMPARED_BYTES, CODE_PAGE_BYTES - ip % CODE_PAGE_BYTES));
+    return file_code_compare(binary, ip - bias, snapshot->code, size);
 }
 
 /* The part of `memory` where the file has an executable segment, if it is loaded with that bias. */
@@ -73,8 +41,9 @@ static bool as_copy(const struct mapping *memory, struct origin *file, uint64_t 
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(binary_elf(file->binary), i, &segment); i++) {
         uint64_t segment_addr = bias + segment.p_vaddr;
-        uint64_t start = MAX(memory->start_addr, segment_addr / PAGE_BYTES * PAGE_BYTES);
-        uint64_t end = MIN(memory->end_addr, roundup(segment_addr + segment.p_filesz, PAGE_BYTES));
+        uint64_t start = MAX(memory->start_addr, segment_addr / CODE_PAGE_BYTES * CODE_PAGE_BYTES);
+        uint64_t end =
+            MIN(memory->end_addr, roundup(segment_addr + segment.p_filesz, CODE_PAGE_BYTES));
         if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) || start >= end)
             continue;
         *copy = (struct mapping){ start,
@@ -104,6 +73,7 @@ struct look {
     int64_t start_ns;
     struct memory *memory; /* opened when first needed */
     struct memory_budget budget;
+    bool saw_empty_page; /* of what may be a copy in the making */
 };
 
 static bool look_begin(struct look *look, struct processes *processes, struct process *process)
@@ -120,6 +90,7 @@ static void look_end(struct look *look)
 {
     if (!look->process)
         return;
+    look->process->space.looks++;
     look->process->next_look_ns =
         clock_monotonic_ns() + (int64_t)look->maps.list.len * PAUSE_PER_MAPPING_NS;
     proc_maps_free(&look->maps);
@@ -128,7 +99,7 @@ static void look_end(struct look *look)
 
 static bool may_look(const struct process *process)
 {
-    return clock_monotonic_ns() >= process->next_look_ns;
+    return process->space.looks < UNPAUSED_LOOKS || clock_monotonic_ns() >= process->next_look_ns;
 }
 
 static const struct mapping_report *report_at(const struct look *look, uint64_t addr)
@@ -150,16 +121,22 @@ static bool read_memory(struct look *look, uint64_t addr, void *bytes, size_t si
 
 static bool memory_is_copy(struct look *look, const struct mapping *copy, uint64_t bias)
 {
-    uint64_t step = roundup((copy->end_addr - copy->start_addr) / COMPARED_PAGES, PAGE_BYTES);
+    uint64_t step = roundup((copy->end_addr - copy->start_addr) / COMPARED_PAGES, CODE_PAGE_BYTES);
     bool is_same = false;
     for (uint64_t addr = copy->start_addr; addr < copy->end_addr; addr += step) {
-        uint8_t page[PAGE_BYTES];
+        uint8_t page[CODE_PAGE_BYTES];
         if (!read_memory(look, addr, page, sizeof(page)))
             return false;
         /* The first page may begin before the segment does. */
         if (binary_bytes_at(copy->origin->binary, addr - bias).failed)
             continue;
-        enum likeness likeness = compare_code(copy->origin->binary, addr - bias, page, PAGE_BYTES);
+        /* The program may be copying at this moment. */
+        if (!page[0] && memcmp(page, page + 1, sizeof(page) - 1) == 0) {
+            look->saw_empty_page = true;
+            continue;
+        }
+        enum likeness likeness =
+            file_code_compare(copy->origin->binary, addr - bias, page, CODE_PAGE_BYTES);
         if (likeness == LIKENESS_OTHER)
             return false;
         is_same |= likeness == LIKENESS_SAME;
@@ -184,7 +161,7 @@ static bool recover_by_neighbour(struct look *look, const struct mapping *memory
         uint64_t bias =
             neighbour->start_addr - neighbour->file_offset + segment.p_offset - segment.p_vaddr;
         is_copy = segment.p_type == PT_LOAD &&
-                  neighbour->file_offset + PAGE_BYTES > segment.p_offset &&
+                  neighbour->file_offset + CODE_PAGE_BYTES > segment.p_offset &&
                   neighbour->file_offset < segment.p_offset + segment.p_filesz &&
                   as_copy(memory, file, bias, &copy) && memory_is_copy(look, &copy, bias);
     }
@@ -252,6 +229,40 @@ static bool recover_by_leaf(struct processes *processes, struct process *process
     return true;
 }
 
+/* Code that was copied to another address, as V8 does with its builtins if it cannot map them. */
+static bool recover_elsewhere(struct processes *processes, struct process *process,
+                              const struct mapping *memory, const struct user_snapshot *snapshot,
+                              uint64_t addr, bool is_leaf)
+{
+    if (memory->is_writable || memory->origin->is_shared ||
+        process->space.searches >= MAX_SEARCHES || (!is_leaf && !may_look(process)))
+        return false;
+    AUTO(look_end) struct look look = { 0 };
+    uint8_t code[SNAPSHOT_CODE_SIZE];
+    addr = is_leaf ? snapshot->registers[REGISTER_IP] : addr;
+    if (memory->end_addr - addr < sizeof(code))
+        return false;
+    if (is_leaf)
+        memcpy(code, snapshot->code, sizeof(code));
+    else if (!look_begin(&look, processes, process) ||
+             !read_memory(&look, addr, code, sizeof(code)))
+        return false;
+    process->space.searches++;
+    uint64_t bias;
+    struct mapping copy;
+    struct origin *file = file_code_find_source(&process->space, memory, addr,
+                                                cursor_over(code, sizeof(code)), &bias);
+    if (!file || !as_copy(memory, file, bias, &copy))
+        return false;
+    /* A sample's own bytes must do once the process has ended. */
+    bool can_read = !is_leaf || (look_begin(&look, processes, process) &&
+                                 read_memory(&look, addr, code, sizeof(code)));
+    if (can_read && !memory_is_copy(&look, &copy, bias))
+        return false;
+    add_copy(processes, process, copy);
+    return true;
+}
+
 /* The first frame in memory that took a file's place decides, as the later ones rest on it. */
 static bool recover_under_frames(struct processes *processes, struct process *process,
                                  const struct user_snapshot *snapshot,
@@ -259,19 +270,26 @@ static bool recover_under_frames(struct processes *processes, struct process *pr
 {
     const struct code_range *previous = NULL;
     vec_for_each(frame, frames) {
-        if (frame->range == previous)
+        if (frame->range == previous || !frame->range ||
+            (!process->may_have_copies && !frame->range->is_jit))
             continue;
         previous = frame->range;
         struct mapping *memory = space_find(&process->space, frame->addr);
+        if (memory && !memory->covered && memory->origin->is_jit &&
+            recover_elsewhere(processes, process, memory, snapshot, frame->addr,
+                              frame == frames->items))
+            return true;
         if (!memory || !memory->covered)
             continue;
         if (frame == frames->items && recover_by_leaf(processes, process, memory, snapshot))
             return true;
         if (memory->is_checked || !may_look(process))
             return false;
-        memory->is_checked = true;
         AUTO(look_end) struct look look = { 0 };
-        return look_begin(&look, processes, process) && recover_all(&look);
+        if (look_begin(&look, processes, process) && recover_all(&look))
+            return true;
+        memory->is_checked = !look.saw_empty_page;
+        return false;
     }
     return false;
 }
@@ -293,8 +311,8 @@ static bool replace_file(struct processes *processes, struct process *process,
         mapping->is_checked = true;
         return false;
     }
-    struct mapping_report generated = { ip - ip % PAGE_BYTES, ip - ip % PAGE_BYTES + PAGE_BYTES,
-                                        .path = "" };
+    struct mapping_report generated = { ip - ip % CODE_PAGE_BYTES,
+                                        ip - ip % CODE_PAGE_BYTES + CODE_PAGE_BYTES, .path = "" };
     AUTO(look_end) struct look look = { 0 };
     const struct mapping_report *now =
         !mapping->is_copy && look_begin(&look, processes, process) ? report_at(&look, ip) : NULL;
@@ -341,5 +359,5 @@ bool moved_text_correct(struct processes *processes, struct process *process,
             replace_file(processes, process, mapping, snapshot, time_ns))
             return true;
     }
-    return process->may_have_copies && recover_under_frames(processes, process, snapshot, frames);
+    return recover_under_frames(processes, process, snapshot, frames);
 }

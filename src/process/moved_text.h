@@ -1,7 +1,7 @@
 /*
  * Holds the records of mappings against the code itself. A program may copy its code to anonymous
- * memory at the same address, to get huge pages, and no record tells of an mremap or an munmap.
- * So memory counts as a file's code only while it has the file's bytes.
+ * memory, at the same address to get huge pages or at another, and no record tells of an mremap or
+ * an munmap. So memory counts as a file's code only while it has the file's bytes.
  */
 #pragma once
 

@@ -31,6 +31,10 @@ struct space {
     size_t len;
     VEC(struct code_range) file_ranges; /* sorted; of as many trusted files as is cheap */
     int64_t sample_ns;
+
+    /* See process/moved_text.h. */
+    uint64_t looks;    /* at /proc */
+    uint32_t searches; /* for the file that some memory is a copy of */
 };
 
 /* Takes over the reference to the origin. Returns the mapping as placed, which holds until it is

@@ -60,6 +60,25 @@ MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memf
     assert_share out.folded '^node;_start;.*node::Start.*JsonStringif' 0.9 JsonStringif
 }
 
+@test "code that is copied to another address keeps its names and callers" {
+    record -- ./own elsewhere 0.2
+    assert_share out.folded '^own;_start;.*;main;run_elsewhere;churn' 0.7
+    lacks 'jit'
+}
+
+@test "node's builtins are named and unwound, on large pages or not" {
+    local pages
+    cat >script.js <<'END'
+const source = 'class A { constructor() { this.text = JSON.stringify({ a: [1] }); } }; new A().text.length';
+for (let i = 0; process.cpuUsage().user < 5e5; i++) eval(source + '+' + i);
+END
+    for pages in on off; do
+        record -- node "--use-largepages=$pages" --perf-basic-prof script.js
+        assert_share out.folded '^node;_start;' 0.99 '^node;.*Builtins_'
+        assert_that "$(total out.folded '\[jit\]') <= $(total out.folded '^node') / 100"
+    done
+}
+
 @test "generated code never gets the names of the unloaded library whose place it takes" {
     local how
     for how in mmap mremap; do

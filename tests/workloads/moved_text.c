@@ -1,7 +1,7 @@
 /*
  * moved_text HOW SECONDS [sleep]: replaces the pages of `work` with a copy, makes the file `ready`,
- * and runs it. HOW is over, mremap or memfd. With -DLIBRARY, `work` alone is built, for a program
- * that is built with -DUSES_LIBRARY.
+ * and runs it. HOW is over, mremap or memfd; or elsewhere, to run a copy of `churn` at another
+ * address. With -DLIBRARY, `work` alone is built, for a program that is built with -DUSES_LIBRARY.
  */
 #include <link.h>
 #include <stdio.h>
@@ -68,9 +68,22 @@ static void *move_text(const char *how)
     return moved;
 }
 
+KEEP static void run_elsewhere(double seconds)
+{
+    char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(copy, text, size);
+    mprotect(copy, size, PROT_READ | PROT_EXEC);
+    while (thread_cpu_seconds() < seconds)
+        ((void (*)(void))(copy + ((char *)churn - text)))();
+}
+
 KEEP int main(int argc, char **argv)
 {
     dl_iterate_phdr(find_text, work);
+    if (strcmp(argv[1], "elsewhere") == 0) {
+        run_elsewhere(strtod(argv[2], NULL));
+        return 0;
+    }
     if (move_text(argv[1]) == MAP_FAILED)
         return 1;
     fclose(fopen("ready", "w"));
