@@ -49,8 +49,9 @@ static const char *explanation(const struct cause *cause, const struct account *
             return "their code has no unwind entries; look under [truncated] to see whose it is";
         if (origin->is_jit)
             return runtimes_jit_advice(origin->path).for_cut_stacks;
-        return "it has no unwind entries there; install its debug package, or build it with "
-               "-fasynchronous-unwind-tables";
+        return runtimes_jit_advice(text_basename(origin->path)).for_built_in_stubs
+                   ?: "it has no unwind entries there; install its debug package, or build it with "
+                      "-fasynchronous-unwind-tables";
     case STACK_BAD_UNWIND_INFO:
         return "the unwind entries there lead to no caller; mend the CFI directives if it is "
                "hand-written assembly, else look for what overwrites the stack";

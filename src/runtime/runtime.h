@@ -26,11 +26,12 @@ struct user_stack {
     vec_u32 *sites; /* of the whole sample; the last ones are those of `frames` */
 };
 
-/* What to tell the user about code that a process generates. Either text may be NULL. */
+/* What to tell the user about code that a process generates. Any text may be NULL. */
 struct jit_advice {
     const char *process_name_start; /* "" fits every process; NULL ends a list */
     const char *for_cut_stacks;     /* the cause and the remedy */
     const char *for_missing_names;  /* the remedy */
+    const char *for_built_in_stubs; /* for cuts in the program's file of exactly that name */
 };
 
 #define JIT_UNFOLLOWED "it keeps no frame pointers, and its instructions could not be followed; "

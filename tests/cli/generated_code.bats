@@ -109,8 +109,16 @@ MOSTLY=0.6
     ran x Same
 }
 
+@test "a child that never runs writable code loses the inherited names where its code is another" {
+    steps 'map 0=Old seal sleep ( anew unseal hide 0=Unlisted seal x0 sleep ) sleep'
+    ran x "$UNNAMED"
+    steps 'map 0=Warm seal sleep ( unseal hide 1=Unlisted seal x1 y0 sleep ) sleep'
+    ran x "$UNNAMED"
+    ran y Warm
+}
+
 @test "memory whose protection changes keeps its names, inherited or not" {
-    steps 'map 0=Warm seal sleep ( write seal x0 any y0 ) write seal any z0'
+    steps 'map 0=Warm seal sleep ( unseal seal x0 any y0 ) unseal seal any z0'
     ran x Warm
     ran y Warm
     ran z Warm

@@ -29,6 +29,8 @@ static const struct situation situations[] = {
     { STACK_NO_UNWIND_INFO, "java", "-XX:+PreserveFramePointer", .is_jit = true },
     { STACK_NO_UNWIND_INFO, "luajit", "-joff", .is_jit = true },
     { STACK_NO_UNWIND_INFO, "node", "V8 keeps frame pointers", .is_jit = true },
+    { STACK_NO_UNWIND_INFO, "/bin/node", "V8 keeps frame pointers" },
+    { STACK_NO_UNWIND_INFO, "/bin/nodetool", "-fasynchronous-unwind-tables" },
     { STACK_NO_UNWIND_INFO, "php-fpm8.2", "opcache.jit", .is_jit = true },
     { STACK_NO_UNWIND_INFO, "postgres", "jit = off", .is_jit = true },
     { STACK_NO_UNWIND_INFO, "python3.13", "PYTHON_JIT=0", .is_jit = true },

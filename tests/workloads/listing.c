@@ -5,7 +5,7 @@
  *   dump, tsc, unix, none  open a jitdump file, with that clock
  *   shared                 make the memory for code shared with children
  *   anew                   map that memory anew
- *   write, seal, any       protect it for writing, for running, or for both
+ *   unseal, seal, any      protect it for writing, for running, or for both
  *   cached, thread         give the dump's first PID in its records; and a new thread's ID
  *   N=NAME                 generate code in place N (a digit), and list it
  *   N>M                    move it
@@ -158,7 +158,7 @@ static void do_step(const char *step)
         map_places(MAP_SHARED);
     else if (!strcmp(step, "anew"))
         map_places(MAP_PRIVATE);
-    else if (!strcmp(step, "write"))
+    else if (!strcmp(step, "unseal"))
         mprotect(place('0'), 4096, PROT_READ | PROT_WRITE);
     else if (!strcmp(step, "seal"))
         mprotect(place('0'), 4096, PROT_READ | PROT_EXEC);

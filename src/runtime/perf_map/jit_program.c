@@ -11,7 +11,6 @@ enum {
     MAX_MAPS = 4,
     MAX_DUMPS = 16,
     MAX_FOREBEARS = 16,
-    MAX_RENEWALS = 4096,
 };
 
 struct jit_program *jit_program_new(struct perf_map_files *files)
@@ -36,6 +35,7 @@ void jit_program_unref(struct jit_program *program)
     vec_free(&program->maps);
     vec_free(&program->dumps);
     vec_free(&program->renewals);
+    map_free(&program->compared_pages);
     free(program->dump_refusal);
     free(program);
 }
@@ -110,19 +110,6 @@ void jit_program_end(struct jit_program *program, int64_t time_ns, bool by_exec)
     vec_for_each(held, &program->dumps)
         if (held->is_inherited)
             heirs_remove(&held->dump->heirs, time_ns);
-}
-
-void jit_program_add_renewal(struct jit_program *program, struct renewal renewal)
-{
-    if (program->renewals.len < MAX_RENEWALS) {
-        vec_push(&program->renewals, renewal);
-        return;
-    }
-    /* The last one stands for all that follow, which ends more names than need be. */
-    struct renewal *last = &program->renewals.items[MAX_RENEWALS - 1];
-    last->start_addr = MIN(last->start_addr, renewal.start_addr);
-    last->end_addr = MAX(last->end_addr, renewal.end_addr);
-    last->is_inherited_only &= renewal.is_inherited_only;
 }
 
 char *jit_program_map_path(const struct jit_program *program)

@@ -37,8 +37,13 @@ struct jit_program {
     int64_t map_absent_ns;
     const char *map_refusal; /* such as "belongs to another user"; or NULL */
     VEC(struct held_jitdump) dumps;
-    char *dump_refusal;           /* a path and the reason; or NULL */
+    char *dump_refusal; /* a path and the reason; or NULL */
+
+    /* See renewals.h. */
     VEC(struct renewal) renewals; /* the oldest first */
+    struct map compared_pages;    /* by address, the time of the mapping that each was in */
+    int64_t compared_round_ns;
+    uint32_t comparisons; /* in that round */
 };
 
 struct jit_program *jit_program_new(struct perf_map_files *files);
@@ -55,7 +60,6 @@ void jit_program_set_parent(struct jit_program *program, struct jit_program *par
 /* Takes over `fd`, which is a file that the process has mapped. */
 void jit_program_add_dump(struct jit_program *program, int fd, const char *path,
                           struct jitdump_clock clock, bool is_inherited);
-void jit_program_add_renewal(struct jit_program *program, struct renewal renewal);
 void jit_program_end(struct jit_program *program, int64_t time_ns, bool by_exec);
 
 /* Notes how far the files have grown. Returns the perf map, open, or -1. */

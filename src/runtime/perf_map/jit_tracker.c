@@ -8,6 +8,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "process/mapped_file.h"
+#include "runtime/perf_map/renewals.h"
 
 /* Of CPU time. What is left of a large dump is read in later rounds, or when it is named. */
 #define LOOK_BUDGET_NS (5 * NS_PER_MS)
@@ -120,24 +121,6 @@ static void add_dump(struct jit_tracker *tracker, struct process *process,
     jit_program_add_dump(program, fd, report->path, clock, is_inherited);
 }
 
-/*
- * mmap and mprotect are reported alike, with all that the kernel has joined to the range. But an
- * mprotect that changes nothing is not reported, so writable code that is reported as writable
- * again has been away. The kernel joins no new memory to what was inherited.
- */
-static void note_renewal(struct process *process, const struct mapping_report *report,
-                         int64_t time_ns)
-{
-    struct jit_program *program = program_of(process);
-    if (!program || !time_ns || !report->is_writable || report->is_shared)
-        return;
-    struct overlap old = space_overlap(&process->space, report->start_addr, report->end_addr);
-    bool has_grown = old.bytes < report->end_addr - report->start_addr;
-    if (old.bytes && old.writable_bytes == old.bytes && (!has_grown || program->parent))
-        jit_program_add_renewal(
-            program, (struct renewal){ report->start_addr, report->end_addr, time_ns, has_grown });
-}
-
 /* A runtime maps its jitdump file only to make it known. */
 bool jit_tracker_claim_mapping(void *context, struct process *process,
                                const struct mapping_report *report, int64_t time_ns)
@@ -146,7 +129,7 @@ bool jit_tracker_claim_mapping(void *context, struct process *process,
     if (is_dump)
         add_dump(context, process, report, time_ns);
     else
-        note_renewal(process, report, time_ns);
+        renewals_note_mapping(program_of(process), &process->space, report, time_ns);
     return is_dump;
 }
 
@@ -217,7 +200,9 @@ int64_t jit_tracker_date_code(void *context, struct process *process, int64_t ti
     struct jit_program *program = program_of(process);
     if (!program)
         return time_ns;
-    look(context, process);
+    const struct jit_tracker *tracker = context;
+    look(tracker, process);
+    renewals_note_sample(program, &process->space, tracker->snapshot, tracker->origins->round_ns);
     /* Other processes put code into shared memory too. */
     if (process->jit_origins[true] && program->parent)
         return time_ns;

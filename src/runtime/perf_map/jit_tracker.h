@@ -7,6 +7,7 @@
 struct jit_tracker {
     struct origins *origins;
     struct perf_map_files files;
+    const struct user_snapshot *snapshot; /* of the sample at hand */
 };
 
 /* These are the members of a struct process_observer, whose context is a tracker. */

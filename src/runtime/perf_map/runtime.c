@@ -30,6 +30,13 @@ static void stop(void *opaque)
     free(state);
 }
 
+static void begin_sample(void *opaque, const struct raw_sample *sample,
+                         const vec_unwound_frame *frames)
+{
+    struct perf_map_state *state = opaque;
+    state->tracker.snapshot = &sample->record->user;
+}
+
 static void begin_export(void *opaque, struct symbolizer *symbolizer, struct profile *profile)
 {
     struct perf_map_state *state = opaque;
@@ -60,13 +67,15 @@ static void end_export(void *opaque)
     jit_naming_free(take_pointer(state->naming));
 }
 
+#define IN_V8_STUB                                                                           \
+    "V8 keeps frame pointers, but not while its stubs build a frame or move arguments; the " \
+    "frames "                                                                                \
+    "that are shown are right, and no flag of node helps"
+
 /* For the runtimes that have no folder of their own. */
 static const struct jit_advice jit_advice[] = {
     { "luajit", JIT_UNFOLLOWED "run luajit with -joff" },
-    { "node",
-      "V8 keeps frame pointers, but not while its stubs build a frame or move arguments; their "
-      "leaf ends are still right",
-      "run node with --perf-basic-prof" },
+    { "node", IN_V8_STUB, "run node with --perf-basic-prof", IN_V8_STUB },
     { "php", JIT_UNFOLLOWED "run PHP with -d opcache.jit=disable" },
     { "postgres", JIT_UNFOLLOWED "set jit = off in PostgreSQL" },
     { "ruby", JIT_UNFOLLOWED "run Ruby without YJIT" },
@@ -88,6 +97,7 @@ const struct runtime perf_map_runtime = {
         .detach_process = jit_tracker_detach_process,
         .detach_origin = jit_tracker_detach_origin,
     },
+    .begin_sample = begin_sample,
     .date_code = jit_tracker_date_code,
     .begin_export = begin_export,
     .name_origin = name_origin,
