@@ -8,9 +8,6 @@
 #include "base/scope.h"
 #include "record/shortfall.h"
 
-/* A command's process is charged for its fork and its exec, but is a target only after them. */
-#define COMMAND_START_NS (2 * NS_PER_MS)
-
 /* How stale the scheduler's total for a running task can be, and how long a throttle lasts. */
 static int64_t scheduler_tick_ns(void)
 {
@@ -93,7 +90,12 @@ void audit_tidy(struct audit *audit)
 void audit_expect_command(struct audit *audit)
 {
     audit->command_start_ns = clock_monotonic_ns();
-    audit->doubt_ns += COMMAND_START_NS;
+}
+
+/* A command's process is charged for its fork and its exec, but is a target only after them. */
+void audit_note_start_up(struct audit *audit, int64_t elapsed_ns)
+{
+    audit->doubt_ns += elapsed_ns;
 }
 
 /*

@@ -33,6 +33,7 @@ void audit_pause(struct audit *audit, int64_t paused_ns);
 void audit_tidy(struct audit *audit);
 
 void audit_expect_command(struct audit *audit);
+void audit_note_start_up(struct audit *audit, int64_t elapsed_ns);
 void audit_end_command(struct audit *audit, const struct run *usage);
 
 /* Adds the samples that were lost since the last take. */

@@ -33,8 +33,10 @@ int launch_start(struct launch *launch, struct recorder *recorder, const struct 
                  struct error *err)
 {
     AUTO(child_free) struct child child = { .channel = -1 };
+    int64_t fork_start_ns = clock_monotonic_ns();
     if (child_start(&child, command, err) < 0)
         return -1;
+    int64_t fork_ns = clock_monotonic_ns() - fork_start_ns;
     *launch = (struct launch){ .recorder = recorder,
                                .pid = child.pid,
                                .has_own_group = command->has_own_group };
@@ -46,6 +48,8 @@ int launch_start(struct launch *launch, struct recorder *recorder, const struct 
         recorder_label_command(recorder, (uint32_t)child.pid, command->is_shell, command->run);
     launch->start_ns = clock_monotonic_ns();
     launch->exec_errno = child_release(&child);
+    if (is_target(launch))
+        recorder_note_start_up(recorder, fork_ns + clock_monotonic_ns() - launch->start_ns);
     if (launch->exec_errno)
         reap(launch, 0);
     return 0;

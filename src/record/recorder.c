@@ -523,6 +523,11 @@ uint32_t recorder_run_of(const struct recorder *recorder, uint32_t pid)
     return processes_run_of(&recorder->pipeline.processes, pid);
 }
 
+void recorder_note_start_up(struct recorder *recorder, int64_t elapsed_ns)
+{
+    audit_note_start_up(&recorder->audit, elapsed_ns);
+}
+
 void recorder_list_processes(struct recorder *recorder, vec_u32 *pids)
 {
     run_round(recorder);

@@ -60,6 +60,8 @@ bool recorder_target_ended(struct recorder *recorder);
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable);
 /* True until that has happened. Only one process can be expected at a time. */
 bool recorder_expects_command(const struct recorder *recorder);
+/* Says how long its fork and its exec took. */
+void recorder_note_start_up(struct recorder *recorder, int64_t elapsed_ns);
 /* Call after recorder_expect_command. The fields of struct command with these names say what they
  * mean. */
 void recorder_label_command(struct recorder *recorder, uint32_t pid, bool is_shell, uint32_t run);
