@@ -167,7 +167,7 @@ static void describe_pool(struct pool *pool)
     AUTO(draw_free) struct draw draw = { 0 };
     add_pairs(pool, &draw, SLOWER, 0, pool->rounds);
     AUTO(cost_table_free) struct cost_table table = { 0 };
-    cost_table_build(&table, draw.inputs);
+    diff_build_table(&table, draw.inputs);
     double shares[SIDE_COUNT] = { 0 };
     vec_for_each(function, &table.functions) {
         for_each_side(side)

@@ -5,9 +5,10 @@
 load common
 load recording
 
-ID=5ca1ab1e$(printf '%056d' 7)
-
 setup_file() {
+    # Containers are looked for on the whole machine, where another run of this file may have one.
+    ID=$(openssl rand -hex 32)
+    export ID
     build_workloads
     build_phase "$BIN/first" in_first
 }

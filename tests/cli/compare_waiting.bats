@@ -88,7 +88,9 @@ line_that() {
 
 @test "peak memory fails only above its own threshold, and its cause is named" {
     gate 1 --fail-memory-above 100 ./lean ./hungry
-    holds '.regressions[-1] | .function == "fill" and .metric == "peak" and (.change / 1048576 | . > 25 and . < 31)'
+    holds '.regressions[-1] | .function == "fill" and .metric == "peak" and (.new / 1048576 | . > 31 and . < 35)'
+    # A run's peak is no less than its launcher's, which the sanitizers enlarge.
+    holds '.regressions[-1] | (.new - .base - .change | fabs) < 1 and .base < 16 * 1048576'
     gate 0 --fail-memory-above 1000 --repeat 3 ./lean ./hungry
     holds 'all(.unjudged[]; .metric != "peak")'
 }

@@ -19,7 +19,7 @@ static int amount(const char *name)
 {
     for (char **word = arguments; *word; word++)
         if (strncmp(*word, name, strlen(name)) == 0)
-            return atoi(*word + strlen(name));
+            return (int)strtol(*word + strlen(name), NULL, 10);
     return 0;
 }
 
