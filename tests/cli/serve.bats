@@ -88,7 +88,7 @@ teardown() {
     wait_for_samples 20
     background get '/debug/pprof/profile?seconds=1&ids=false' -o short.pb.gz -D short.headers
     local short=$!
-    HOME=$PWD go tool pprof -top -cum "$URL/debug/pprof/profile?seconds=1" >table
+    PPROF_TMPDIR=$PWD go tool pprof -top -cum "$URL/debug/pprof/profile?seconds=1" >table
     get '/?reset=true' >/dev/null
     wait "$short"
     end_target

@@ -61,7 +61,7 @@ count() {
     "$HOTWALK" diff "deep/windows@..$middle" "deep/windows@$middle.." -o difference.json
     jq --exit-status .verdict difference.json
     "$HOTWALK" diff deep/windows deep/windows --from "$middle" --fail-above 50% --inconclusive pass
-    HOME=$PWD go tool pprof -top -cum deep/windows/* | grep -q 'handle_request$'
+    PPROF_TMPDIR=$PWD go tool pprof -top -cum deep/windows/* | grep -q 'handle_request$'
 }
 
 @test "a crash leaves whole windows, and the limits delete nothing else" {

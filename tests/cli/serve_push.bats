@@ -70,7 +70,7 @@ accepted() {
     jq --exit-status --arg host "$(uname -n)" \
         '.labels | .host == $host and .region == "north" and .service_name != ""' store/accepted
     grep -q '"steady;[^"]*main;handle_request;spin' store/accepted
-    HOME=$PWD go tool pprof -top -cum store/1.pb.gz | grep -q 'handle_request$'
+    PPROF_TMPDIR=$PWD go tool pprof -top -cum store/1.pb.gz | grep -q 'handle_request$'
 }
 
 @test "an unknown certificate is not trusted" {

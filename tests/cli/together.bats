@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # How compare runs its commands: through a shell that it leaves out, and at once with --together.
-# shellcheck disable=SC2016,SC2154 # commands are for another shell, and bats's run sets stderr
+# shellcheck disable=SC2016,SC2154,SC2317,SC2034 # commands are for another shell, and bats's run sets stderr
 
 load common
 
@@ -45,12 +45,15 @@ together() {
 }
 
 @test "together, each process tree keeps its own samples, and their sum is the kernel's" {
-    run -1 together --fail-above 10% --repeat 6 './old; ./old' 'sleep 0.02; ./slow; env ./slow'
-    holds '.regressions[0].function == "parse" and (.regressions[0].change | . > 50e6 and . < 70e6)'
-    holds '.wall_time == null'
-    # The rest is the shell's.
-    holds '.cpu_time.base - .total.base | . >= -1e4 and . < 5e6'
-    holds '.functions[] | select(.function == "load") | .total | [.base, .new] | all(. > 35e6 and . < 50e6)'
+    measure() {
+        run -1 together --fail-above 10% --repeat 6 './old; ./old' 'sleep 0.02; ./slow; env ./slow'
+        holds '.regressions[0].function == "parse" and (.regressions[0].change | . > 50e6 and . < 70e6)'
+        holds '.wall_time == null'
+        # The rest is the shell's.
+        holds '.cpu_time.base - .total.base | . >= -1e4 and . < 5e6'
+        loads=$(jq -c '.functions[] | select(.function == "load") | .total | [.base, .new]' result.json)
+    }
+    against_clock measure 'holds "$loads | all(. > 35e6 and . < 50e6)"'
 }
 
 @test "together, a process that outlives its parent still counts" {

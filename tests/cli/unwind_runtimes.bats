@@ -99,7 +99,7 @@ check_go() {
 }
 
 @test "stripped Go" {
-    GOCACHE=$PWD/cache go build -ldflags='-s -w' "$WORKLOADS/unwind/busy.go"
+    go build -ldflags='-s -w' "$WORKLOADS/unwind/busy.go"
     check_go
 }
 
