@@ -29,6 +29,13 @@ static bool is_cheaper_on(const struct cost_table *table, const double *cost, en
                 LEAST_ERRORS * sqrt(variance / (double)table->runs[!side]));
 }
 
+/* An interpreter keeps a function's frame until it returns. */
+static void mark(struct function *function)
+{
+    if (!(function->flags & FUNCTION_INTERPRETED))
+        function->flags |= FUNCTION_MAYBE_HIDDEN;
+}
+
 void tail_calls_mark(struct cost_table *table)
 {
     AUTO(map_free) struct map index = { 0 };
@@ -59,7 +66,7 @@ void tail_calls_mark(struct cost_table *table)
                     : NULL;
             if (direct && is_cheaper_on(table, calls.items[direct->value].cost, side))
                 while (++caller < i)
-                    functions[path->functions[caller]].flags |= FUNCTION_MAYBE_HIDDEN;
+                    mark(&functions[path->functions[caller]]);
             caller = i;
         }
     }

@@ -189,6 +189,12 @@ blames() {
     blames parse:new
 }
 
+@test "a new Python function is called new, since no tail call can have hidden it" {
+    local key='app;main;key (a.py)'
+    beside_others "$key;lex (a.py) 20000 0" "$key;trim (a.py);lex (a.py) 0 20000" "$key;trim (a.py) 0 9000"
+    blames 'trim (a.py):new'
+}
+
 @test "the place of a function's growth is never one of its callers" {
     # `sorted` lies above rank on the costly path, and deep down on a path of its own.
     local rank='python3;<module> (a.py);sorted;rank (a.py)'
