@@ -22,6 +22,8 @@ struct run_check {
 /* A zeroed one has checked nothing. It must outlive the findings that it adds to a diff. */
 struct run_checks {
     struct run_check waiting, wall, memory;
+    /* From one run of each alone, which is too few to judge. Set by the caller, or zeroed. */
+    struct estimate surveyed_waiting;
     enum excuse excuse;
     double unseen_waiting; /* a share of the whole, if that is why the verdict is inconclusive */
 };

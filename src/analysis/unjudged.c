@@ -32,18 +32,45 @@ static double reported_time(const struct diff *diff, const struct estimate *wall
     return run_time > 0 ? sum * fmax(1, wall->cost[SIDE_BASE] / run_time) : sum;
 }
 
+/* Where wall time was judged too, findings that explain most of its growth speak for all of it. */
+static bool has_unjudged_wall(const struct diff *diff, const struct run_checks *checks,
+                              const struct estimate *wall)
+{
+    double reported = reported_time(diff, wall);
+    return is_clear(diff, *wall, reported) &&
+           !(checks->wall.is_made && reported > wall->growth / 2);
+}
+
+static void add_usage(vec_unjudged *found, enum unjudged_kind kind, const char *metric,
+                      const struct estimate *usage)
+{
+    vec_push(found, { kind, metric, kind == UNJUDGED_PEAK ? QUANTITY_BYTES : QUANTITY_TIME,
+                      usage[kind], usage[kind].cost[SIDE_BASE] });
+}
+
+static void find_in_survey(const struct diff *diff, const struct run_checks *checks,
+                           double cpu_time, vec_unjudged *found)
+{
+    const struct estimate *waiting = &checks->surveyed_waiting;
+    double run_time = cpu_time + waiting->cost[SIDE_BASE];
+    double bar = fmax(NOTABLE_SHARE, diff->options.threshold) * run_time;
+    if (!checks->waiting.is_made && waiting->growth - estimate_margin(waiting) > bar)
+        vec_push(found, { UNJUDGED_WAITING, METRIC_WAITING, QUANTITY_TIME, *waiting, run_time });
+}
+
 static void find_in_usage(const struct diff *diff, const struct run_checks *checks,
                           const struct estimate *usage, vec_unjudged *found)
 {
     const char *judged = diff->basis.metric;
     if (!is_cpu_time(judged) && strcmp(judged, METRIC_WALL) != 0 &&
         is_clear(diff, usage[USAGE_CPU], 0))
-        vec_push(found, { UNJUDGED_CPU, "cpu", QUANTITY_TIME, usage[USAGE_CPU] });
-    if (is_clear(diff, usage[USAGE_WALL], reported_time(diff, &usage[USAGE_WALL])))
-        vec_push(found, { UNJUDGED_WALL, METRIC_WALL, QUANTITY_TIME, usage[USAGE_WALL] });
+        add_usage(found, UNJUDGED_CPU, "cpu", usage);
+    if (has_unjudged_wall(diff, checks, &usage[USAGE_WALL]))
+        add_usage(found, UNJUDGED_WALL, METRIC_WALL, usage);
+    find_in_survey(diff, checks, usage[USAGE_CPU].cost[SIDE_BASE], found);
     if (!checks->memory.is_made && strcmp(judged, METRIC_PEAK) != 0 &&
         is_clear(diff, usage[USAGE_PEAK], 0))
-        vec_push(found, { UNJUDGED_PEAK, METRIC_PEAK, QUANTITY_BYTES, usage[USAGE_PEAK] });
+        add_usage(found, UNJUDGED_PEAK, METRIC_PEAK, usage);
 }
 
 static bool is_covered(const struct diff *diff, const struct run_checks *checks,
@@ -96,6 +123,7 @@ void unjudged_find(const struct diff *diff, const struct run_checks *checks,
             estimate_series(series.items, diff->table.runs, diff->options.paired);
         if (is_clear(diff, estimate, 0))
             vec_push(found, { UNJUDGED_METRIC, measure.name, measure.quantity, estimate,
+                              estimate.cost[SIDE_BASE],
                               diff->table.seconds[SIDE_BASE] > 0 && rate_suits(base, id) });
     }
 }

@@ -8,7 +8,8 @@ enum unjudged_kind {
     UNJUDGED_CPU = USAGE_CPU,
     UNJUDGED_WALL = USAGE_WALL,
     UNJUDGED_PEAK = USAGE_PEAK,
-    UNJUDGED_METRIC, /* another metric of the profiles */
+    UNJUDGED_WAITING, /* in one run of each alone, where all others were made together */
+    UNJUDGED_METRIC,  /* another metric of the profiles */
 };
 
 struct unjudged {
@@ -16,6 +17,7 @@ struct unjudged {
     const char *metric;
     enum quantity quantity;
     struct estimate estimate;
+    double whole; /* of which its growth is given as a share */
     bool per_second;
 };
 

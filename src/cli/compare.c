@@ -65,6 +65,7 @@ static int hold_contest(const struct compare_settings *settings, struct contest 
             .titles = { contest->commands[SIDE_BASE], contest->commands[SIDE_NEW] },
             .timed_profiles = settings->judges_waiting ? contest->alone.sums : NULL,
             .runs_are_cut = run->delay_ns || run->duration_ns || run->paused,
+            .checks.surveyed_waiting = contest_surveyed_waiting(contest),
         };
         if (is_last < 0 ||
             (judged->pairs && trial_judge(&trial, &settings->gate, judged->sums, true,

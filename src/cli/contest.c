@@ -208,3 +208,13 @@ int contest_warm_up(struct contest *contest, struct error *err)
     }
     return 0;
 }
+
+struct estimate contest_surveyed_waiting(const struct contest *contest)
+{
+    const struct survey *base = &contest->surveys[SIDE_BASE], *new = &contest->surveys[SIDE_NEW];
+    /* The doubt is a bound, and a 95% interval is two errors wide on each side. */
+    return (struct estimate){ .cost = { (double)base->idle_ns, (double)new->idle_ns },
+                              .growth = (double)(new->idle_ns - base->idle_ns),
+                              .error = (double)(base->idle_doubt_ns + new->idle_doubt_ns) / 2,
+                              .df = contest->settings->together ? ASSUMED_DF : 0 };
+}

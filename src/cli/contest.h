@@ -1,6 +1,7 @@
 /* Runs the two commands of `compare` in pairs, and sums up each side's profiles. */
 #pragma once
 
+#include "analysis/estimate.h"
 #include "analysis/schedule.h"
 #include "analysis/waiting.h"
 #include "cli/options.h"
@@ -57,6 +58,9 @@ int contest_warm_up(struct contest *contest, struct error *err);
  * other's turn, so with --together, whoever judges waiting needs runs alone too.
  */
 int contest_run_to_next_look(struct contest *contest, bool needs_runs_alone, struct error *err);
+
+/* How much longer the new command waited in the surveys. Zeroed without --together. */
+struct estimate contest_surveyed_waiting(const struct contest *contest);
 
 /* The runs that the schedule counts, and whose functions are compared. */
 static inline const struct series *contest_main_series(const struct contest *contest)

@@ -7,6 +7,7 @@
 #include "cli/subcommand.h"
 #include "profile/command_run.h"
 #include "profile/merge.h"
+#include "profile/notices.h"
 #include "record/together.h"
 
 /* A run that fails has usually done less, and must not count as a faster one. */
@@ -159,6 +160,8 @@ int contest_run_pair(struct contest *contest, enum pair_kind kind, struct error 
     for_each_side(side) {
         if (counts && result == 0)
             result = profile_merge(series->sums[side], profiles[side], err);
+        if (counts && series->pairs)
+            notices_condense(series->sums[side]);
         profile_free(profiles[side]);
     }
     series->pairs += counts;

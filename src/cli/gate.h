@@ -52,7 +52,7 @@ struct trial {
 
     struct exhibit main, waiting, memory;
     struct diff *diff;
-    struct run_checks checks;
+    struct run_checks checks; /* the caller may set its surveyed_waiting */
 };
 
 /* `trial` starts zeroed but for what the caller sets. It keeps `settings` and the profiles. */

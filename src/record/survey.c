@@ -58,6 +58,16 @@ static void note_written_files(struct survey *survey, uint32_t pid)
     }
 }
 
+/* Where only one of two looks found the command idle, half of the time between them counts. */
+static void add_idle_time(struct survey *survey, bool is_idle, int64_t now_ns)
+{
+    int64_t last_look_ns = survey->next_look_ns ? survey->next_look_ns - LOOK_INTERVAL_NS : now_ns;
+    int64_t half_ns = (now_ns - last_look_ns) / 2;
+    survey->idle_ns += half_ns * (survey->was_idle + is_idle);
+    survey->idle_doubt_ns += survey->was_idle != is_idle ? half_ns : 0;
+    survey->was_idle = is_idle;
+}
+
 static int64_t look(void *context, struct launch *launch)
 {
     struct survey *survey = context;
@@ -74,7 +84,9 @@ static int64_t look(void *context, struct launch *launch)
     }
     survey->busy_looks += runnable > 0;
     survey->parallel_looks += runnable > 1;
-    survey->next_look_ns = clock_monotonic_ns() + LOOK_INTERVAL_NS;
+    int64_t now_ns = clock_monotonic_ns();
+    add_idle_time(survey, runnable == 0, now_ns);
+    survey->next_look_ns = now_ns + LOOK_INTERVAL_NS;
     return survey->next_look_ns;
 }
 

@@ -7,6 +7,9 @@
 struct survey {
     size_t busy_looks;     /* that found a thread running, or ready to */
     size_t parallel_looks; /* that found several */
+    /* Time in which none was, and by how much the gaps between looks may put that out. */
+    int64_t idle_ns, idle_doubt_ns;
+    bool was_idle;
     struct interner written_paths;
     int64_t next_look_ns;
 };

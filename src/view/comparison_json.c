@@ -115,7 +115,7 @@ static void add_scope_members(struct json *json, const struct comparison *compar
     vec_for_each(unjudged, &comparison->changes->unjudged) {
         json_open_object(json);
         json_add_text(json_key(json, "metric"), unjudged->metric);
-        add_estimate_members(json, &unjudged->estimate, unjudged->estimate.cost[SIDE_BASE]);
+        add_estimate_members(json, &unjudged->estimate, unjudged->whole);
         json_add_text(json_key(json, "remedy"), unjudged_remedy(comparison, unjudged));
         json_close_object(json);
     }

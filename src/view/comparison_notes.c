@@ -56,6 +56,20 @@ static void note_waiting(const struct comparison *comparison, struct interner *n
                                  "and no line is named. That mode needs Linux 5.18.");
 }
 
+static void note_runs_alone(const struct comparison *comparison, struct interner *notes)
+{
+    const struct run_check *wall = &comparison->checks->wall;
+    if (!comparison->diff->table.ran_together || !wall->is_made)
+        return;
+    size_t runs = wall->basis.inputs[SIDE_BASE].display->profile->runs.len;
+    AUTO(buffer_free) struct buffer note = { 0 };
+    buffer_printf(&note,
+                  "CPU time is from runs of both at once. Waiting and wall time are from %zu more "
+                  "run%s of each alone, where the machine's load can move wall time either way.",
+                  runs, runs == 1 ? "" : "s");
+    add_note(notes, &note);
+}
+
 static void note_drift(const struct comparison *comparison, struct interner *notes)
 {
     const struct estimate *drift = &comparison->changes->drift;
@@ -100,6 +114,7 @@ void comparison_list_notes(const struct comparison *comparison, struct interner 
     note_uneven_machine(comparison, notes);
     note_unknowns(comparison, notes);
     note_waiting(comparison, notes);
+    note_runs_alone(comparison, notes);
 }
 
 void comparison_list_notices(const struct comparison *comparison, struct interner *notes)

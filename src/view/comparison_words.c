@@ -109,13 +109,16 @@ static void add_unjudged(const struct prose *prose)
         if (unjudged->kind == UNJUDGED_METRIC) {
             buffer_add_text(out, " The metric ");
             prose->add_name(out, unjudged->metric);
+        } else if (unjudged->kind == UNJUDGED_WAITING) {
+            buffer_add_text(out, " In one run of each alone, waiting");
         } else {
             buffer_printf(out, " %s", usage_titles[unjudged->kind]);
         }
         buffer_printf(out, " grew by %s", spell_cost(unjudged->quantity, estimate->growth).text);
         buffer_add_text(out, unjudged->per_second ? " a second" : "");
-        if (estimate->cost[SIDE_BASE] > 0)
-            buffer_printf(out, ", %s", spell_change(estimate, estimate->cost[SIDE_BASE]).text);
+        /* One run cannot show how waiting varies, so its share would get too narrow an interval. */
+        if (unjudged->whole > 0 && unjudged->kind != UNJUDGED_WAITING)
+            buffer_printf(out, ", %s", spell_change(estimate, unjudged->whole).text);
         buffer_printf(out, "; %s.", unjudged_remedy(prose->comparison, unjudged));
     }
 }

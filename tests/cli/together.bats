@@ -56,6 +56,27 @@ together() {
     against_clock measure 'holds "$loads | all(. > 35e6 and . < 50e6)"'
 }
 
+@test "together in CPU mode, a longer wait is in the verdict, and an equal one is not" {
+    together --repeat 2 'sleep 0.05; ./old' 'sleep 0.55; ./old'
+    holds '.unjudged[] | select(.metric == "waiting") | .interval[0] < 550e6 and .interval[1] > 450e6'
+    holds '.summary | test("In one run of each alone, waiting grew by .*without --mode")'
+    together --fail-above 50 --repeat 2 'sleep 0.3; ./old' './old; sleep 0.3'
+    holds 'all(.unjudged[]; .metric != "waiting")'
+}
+
+@test "together, the report says which figures are from runs alone" {
+    "$HOTWALK" compare --together --repeat 2 -o result.json ./old ./old
+    holds 'any(.notes[]; test("wall time are from 2 more runs of each alone"))'
+}
+
+@test "a notice that each run gives with its own amount is shown once" {
+    printf '%s\n' '#include <time.h>' 'volatile int sink;' 'void spin(long end) { while (clock() < end) for (int i = 0; i < 9999; i++) sink++; }' \
+        'void descend(int depth) { if (depth) descend(depth - 1); else spin(40000); sink++; }' \
+        'int main(void) { spin(20000); descend(100000); }' | gcc -xc -o deep -
+    together -F 499 --repeat 4 ./deep ./deep
+    holds '[.notes[] | select(test("stacks are cut short: they are deeper"))] | length == 1'
+}
+
 @test "together, a process that outlives its parent still counts" {
     together --repeat 2 './turns 1 200' '(./turns 1 30 &); ./turns 1 200'
     holds '.total.new - .cpu_time.new > 20e6'
