@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "abi/switches.h"
+#include "abi/stack_switches.h"
 #include "arch.h"
 #include "stack_span.h"
 

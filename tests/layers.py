@@ -43,7 +43,7 @@ OTHER_NAMES = {
 MAY_NAME_RUNTIMES = {
     "bpf/runtime/walkers.h": "it calls the walkers",
     "bpf/runtime/stacks.h": "it asks those with stacks of their own",
-    "src/symbols/languages.c": "it decodes the symbols of gccgo, which is a compiler",
+    "src/symbols/demangle_plain.c": "it decodes the symbols of gccgo, which is a compiler",
     "src/cli/compare.c": "an example in its help",
     "src/cli/diff.c": "its help gives measured rates",
 }

@@ -489,14 +489,14 @@ struct diff *diff_new(const struct cost_input *inputs, const struct diff_options
     controls_build(&diff->controls, table, &parents, options->paired);
 
     for_each_side(side) {
-        const struct account *account = &inputs[side].display->profile->account;
+        const struct sample_counts *counts = &inputs[side].display->profile->counts;
         diff->samples[side] =
             table->total[side] * (double)table->runs[side] / table->sample_cost[side];
         /* A tick that never came takes nothing from a count of bytes. */
-        double missed = table->follows_speed ? (double)account_missed(account) : 0;
-        if (account->lost || missed > 0)
+        double missed = table->follows_speed ? (double)sample_counts_missed(counts) : 0;
+        if (counts->lost || missed > 0)
             diff->lost_share[side] =
-                ((double)account->lost + missed) / ((double)account_taken(account) + missed);
+                ((double)counts->lost + missed) / ((double)sample_counts_taken(counts) + missed);
     }
     diff->basis.is_idle =
         table->per_second && (table->total[SIDE_NEW] > MAX_LOAD_FACTOR * table->total[SIDE_BASE] ||

@@ -9,7 +9,7 @@
 /* Another tool's profile may be of a whole run, whose length is just what got worse. */
 static bool is_own_recording(const struct profile *profile)
 {
-    return account_taken(&profile->account) || profile_fact(profile, "version");
+    return sample_counts_taken(&profile->counts) || profile_fact(profile, "version");
 }
 
 static double recorded_seconds(const struct profile *profile)

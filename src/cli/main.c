@@ -2,8 +2,8 @@
 #include <fcntl.h>
 
 #include "base/alloc.h"
+#include "base/did_you_mean.h"
 #include "base/scope.h"
-#include "base/spelling.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/message.h"
@@ -63,14 +63,14 @@ static int print_help(const struct subcommand *subcommand)
 
 static const struct subcommand *find_subcommand(const char *name, struct error *err)
 {
-    struct spelling spelling = spelling_for(name);
+    struct did_you_mean spelling = did_you_mean_for(name);
     for (const struct subcommand *const *each = subcommands; *each; each++) {
         if (strcmp((*each)->name, name) == 0)
             return *each;
-        spelling_consider(&spelling, (*each)->name);
+        did_you_mean_consider(&spelling, (*each)->name);
     }
-    spelling_consider(&spelling, "--help");
-    spelling_consider(&spelling, "--version");
+    did_you_mean_consider(&spelling, "--help");
+    did_you_mean_consider(&spelling, "--version");
     if (spelling.nearest)
         error_format(err, "unknown command '%s'; did you mean %s?", name, spelling.nearest);
     else

@@ -3,9 +3,9 @@
 #include "cli/options.h"
 
 #include "base/buffer.h"
+#include "base/did_you_mean.h"
 #include "base/number.h"
 #include "base/scope.h"
-#include "base/spelling.h"
 
 enum {
     HELP_COLUMN = 30,
@@ -77,11 +77,11 @@ static const struct option *find(const struct parser *parser, char letter, const
 static int refuse_unknown(const struct parser *parser, const char *dashes, const char *name,
                           struct error *err)
 {
-    struct spelling spelling = spelling_for(name);
-    spelling_consider(&spelling, "help");
+    struct did_you_mean spelling = did_you_mean_for(name);
+    did_you_mean_consider(&spelling, "help");
     for (const struct option_group *group = parser->groups; group->title; group++)
         for (const struct option *option = group->options; option->name; option++)
-            spelling_consider(&spelling, option->name);
+            did_you_mean_consider(&spelling, option->name);
     if (spelling.nearest && name[1])
         return error_set(err, "unknown option '%s%s'; did you mean --%s?", dashes, name,
                          spelling.nearest);

@@ -116,7 +116,7 @@ static int check_settings(struct settings *settings, const struct arguments *arg
 }
 
 static void on_progress(void *context, int64_t elapsed_ns, bool paused,
-                        const struct account *account)
+                        const struct sample_counts *counts)
 {
     const struct progress *progress = context;
     checkpoints_work(progress->checkpoints);
@@ -126,8 +126,8 @@ static void on_progress(void *context, int64_t elapsed_ns, bool paused,
                  (unsigned)progress->settings->repeat);
     message_progress("hotwalk: %s%s %.1f s, %s samples, %s lost; Ctrl-C ends it",
                      paused ? "paused," : "recording,", run, (double)elapsed_ns / 1e9,
-                     units_count((double)account_kept(account)).text,
-                     units_count((double)account->lost).text);
+                     units_count((double)sample_counts_kept(counts)).text,
+                     units_count((double)counts->lost).text);
 }
 
 static int status_of(const struct session_result *result)
@@ -181,7 +181,7 @@ static void describe(struct profile *profile, const struct settings *settings, c
         command_describe(argv, &text);
         profile_set_fact(profile, "target", buffer_text(&text));
     }
-    if (account_taken(&profile->account) || account_missed(&profile->account))
+    if (sample_counts_taken(&profile->counts) || sample_counts_missed(&profile->counts))
         return;
     if (!profile->duration_ns)
         profile_add_notice(profile, "the recording ended before it was resumed; shorten --delay, "

@@ -3,8 +3,8 @@
 
 #include "abi/records.h"
 #include "base/alloc.h"
+#include "base/did_you_mean.h"
 #include "base/number.h"
-#include "base/spelling.h"
 #include "cli/message.h"
 
 enum {
@@ -90,9 +90,9 @@ static int parse_label(void *field, const char *value, struct error *err)
 
 static int add_mode(struct mode_list *modes, const char *name, struct error *err)
 {
-    struct spelling spelling = spelling_for(name);
+    struct did_you_mean spelling = did_you_mean_for(name);
     for (int mode = 0; mode < MODE_COUNT; mode++) {
-        spelling_consider(&spelling, mode_of(mode)->name);
+        did_you_mean_consider(&spelling, mode_of(mode)->name);
         if (strcmp(name, mode_of(mode)->name) != 0)
             continue;
         if (!modes->len || !mode_list_has(modes, mode))

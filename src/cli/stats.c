@@ -1,4 +1,4 @@
-/* Spells a profile's account. */
+/* Spells a profile's counts of samples. */
 #include "cli/stats.h"
 
 #include <sys/resource.h>
@@ -13,39 +13,39 @@ enum {
     US_DECIMALS = 6,
 };
 
-static void add_account(struct json *json, const struct account *account)
+static void add_account(struct json *json, const struct sample_counts *counts)
 {
-    json_add_int(json_key(json, "taken"), (int64_t)account_taken(account));
-    json_add_int(json_key(json, "kept"), (int64_t)account_kept(account));
-    json_add_int(json_key(json, "lost"), (int64_t)account->lost);
+    json_add_int(json_key(json, "taken"), (int64_t)sample_counts_taken(counts));
+    json_add_int(json_key(json, "kept"), (int64_t)sample_counts_kept(counts));
+    json_add_int(json_key(json, "lost"), (int64_t)counts->lost);
     json_open_object(json_key(json, "lost_by_reason"));
-    json_add_int(json_key(json, "ring_full"), (int64_t)(account->lost - account->lost_busy));
-    json_add_int(json_key(json, "scratch_busy"), (int64_t)account->lost_busy);
+    json_add_int(json_key(json, "ring_full"), (int64_t)(counts->lost - counts->lost_busy));
+    json_add_int(json_key(json, "scratch_busy"), (int64_t)counts->lost_busy);
     json_close_object(json);
-    json_add_int(json_key(json, "whole"), (int64_t)account->kept_by_end[STACK_WHOLE]);
-    json_add_int(json_key(json, "truncated"), (int64_t)account_truncated(account));
+    json_add_int(json_key(json, "whole"), (int64_t)counts->kept_by_end[STACK_WHOLE]);
+    json_add_int(json_key(json, "truncated"), (int64_t)sample_counts_truncated(counts));
     json_open_object(json_key(json, "truncated_by_reason"));
     for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
-        json_add_int(json_key(json, stack_end_name(end)), (int64_t)account->kept_by_end[end]);
+        json_add_int(json_key(json, stack_end_name(end)), (int64_t)counts->kept_by_end[end]);
     json_close_object(json);
-    json_add_int(json_key(json, "lost_mapping_records"), (int64_t)account->lost_mapping_records);
+    json_add_int(json_key(json, "lost_mapping_records"), (int64_t)counts->lost_mapping_records);
 }
 
 static void add_cpu_check(struct json *json, const struct profile *profile)
 {
-    const struct account *account = &profile->account;
-    json_add_int(json_key(json, "missed"), (int64_t)account_missed(account));
+    const struct sample_counts *counts = &profile->counts;
+    json_add_int(json_key(json, "missed"), (int64_t)sample_counts_missed(counts));
     json_open_object(json_key(json, "missed_by_reason"));
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
         json_add_int(json_key(json, miss_cause_name(cause)),
-                     (int64_t)account->missed_by_cause[cause]);
+                     (int64_t)counts->missed_by_cause[cause]);
     json_close_object(json);
-    json_add_int(json_key(json, "throttles"), (int64_t)account->throttles);
+    json_add_int(json_key(json, "throttles"), (int64_t)counts->throttles);
     if (!profile->period_ns)
         return;
-    json_add_fixed(json_key(json, "kernel_cpu_seconds"), (int64_t)account->kernel_cpu_ns,
+    json_add_fixed(json_key(json, "kernel_cpu_seconds"), (int64_t)counts->kernel_cpu_ns,
                    NS_DECIMALS);
-    json_add_fixed(json_key(json, "sampled_cpu_seconds"), (int64_t)account->sampled_cpu_ns,
+    json_add_fixed(json_key(json, "sampled_cpu_seconds"), (int64_t)counts->sampled_cpu_ns,
                    NS_DECIMALS);
 }
 
@@ -82,7 +82,7 @@ int stats_write(struct outfile *file, const struct profile *profile, struct erro
     AUTO(buffer_free) struct buffer out = { 0 };
     struct json json = json_onto(&out);
     json_open_object(&json);
-    add_account(&json, &profile->account);
+    add_account(&json, &profile->counts);
     add_cpu_check(&json, profile);
     json_add_fixed(json_key(&json, "duration_seconds"), profile->duration_ns, NS_DECIMALS);
     json_add_int(json_key(&json, "period_ns"), profile->period_ns);
@@ -99,12 +99,14 @@ int stats_write(struct outfile *file, const struct profile *profile, struct erro
 
 void stats_print_summary(const struct profile *profile)
 {
-    const struct account *account = &profile->account;
-    message_print(
-        "%s sample%s kept in %s, %s lost, %s cut short%s",
-        units_count((double)account_kept(account)).text, account_kept(account) == 1 ? "" : "s",
-        units_duration((double)profile->duration_ns).text, units_count((double)account->lost).text,
-        units_count((double)account_truncated(account)).text, account_spell_missed(account).text);
+    const struct sample_counts *counts = &profile->counts;
+    message_print("%s sample%s kept in %s, %s lost, %s cut short%s",
+                  units_count((double)sample_counts_kept(counts)).text,
+                  sample_counts_kept(counts) == 1 ? "" : "s",
+                  units_duration((double)profile->duration_ns).text,
+                  units_count((double)counts->lost).text,
+                  units_count((double)sample_counts_truncated(counts)).text,
+                  sample_counts_spell_missed(counts).text);
     vec_for_each(notice, &profile->notices)
         message_print("%s", profile_string(profile, notice->text));
 }

@@ -153,7 +153,7 @@ static void read_kept(struct profile *profile, struct wire_label label)
     while (end < STACK_END_COUNT &&
            strcmp(stack_end_name(end), profile_string(profile, label.key)) != 0)
         end++;
-    profile->account.kept_by_end[end < STACK_END_COUNT ? end : STACK_UNSUPPORTED] += label.number;
+    profile->counts.kept_by_end[end < STACK_END_COUNT ? end : STACK_UNSUPPORTED] += label.number;
 }
 
 static void read_missed(struct profile *profile, struct wire_label label)
@@ -162,7 +162,7 @@ static void read_missed(struct profile *profile, struct wire_label label)
     while (cause != MISS_UNKNOWN &&
            strcmp(miss_cause_name(cause), profile_string(profile, label.key)) != 0)
         cause--;
-    profile->account.missed_by_cause[cause] += label.number;
+    profile->counts.missed_by_cause[cause] += label.number;
 }
 
 static void read_addition(struct pprof_tables *tables, struct wire_field *field,
@@ -183,17 +183,17 @@ static void read_addition(struct pprof_tables *tables, struct wire_field *field,
     } else if (field->number == PPROF_GAP) {
         coverage_add_stored(profile, read_gap(&field->body));
     } else if (field->number == PPROF_LOST) {
-        profile->account.lost = field->value;
+        profile->counts.lost = field->value;
     } else if (field->number == PPROF_LOST_MAPPING_RECORDS) {
-        profile->account.lost_mapping_records = field->value;
+        profile->counts.lost_mapping_records = field->value;
     } else if (field->number == PPROF_LOST_BUSY) {
-        profile->account.lost_busy = field->value;
+        profile->counts.lost_busy = field->value;
     } else if (field->number == PPROF_KERNEL_CPU) {
-        profile->account.kernel_cpu_ns = field->value;
+        profile->counts.kernel_cpu_ns = field->value;
     } else if (field->number == PPROF_SAMPLED_CPU) {
-        profile->account.sampled_cpu_ns = field->value;
+        profile->counts.sampled_cpu_ns = field->value;
     } else if (field->number == PPROF_THROTTLES) {
-        profile->account.throttles = field->value;
+        profile->counts.throttles = field->value;
     } else if (field->number == PPROF_MISSED) {
         read_missed(profile, read_label(tables, &field->body));
     } else if (field->number == PPROF_KEPT) {

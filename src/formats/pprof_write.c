@@ -111,23 +111,23 @@ static void add_comment(struct encoder *encoder, const char *key, const char *va
 
 static void add_account(struct encoder *encoder)
 {
-    const struct account *account = &encoder->profile->account;
-    wire_add_number(encoder->out, PPROF_LOST, account->lost);
-    wire_add_number(encoder->out, PPROF_LOST_MAPPING_RECORDS, account->lost_mapping_records);
+    const struct sample_counts *counts = &encoder->profile->counts;
+    wire_add_number(encoder->out, PPROF_LOST, counts->lost);
+    wire_add_number(encoder->out, PPROF_LOST_MAPPING_RECORDS, counts->lost_mapping_records);
     for (int end = 0; end < STACK_END_COUNT; end++)
-        if (account->kept_by_end[end])
+        if (counts->kept_by_end[end])
             add_label(encoder->out, PPROF_KEPT, text_index(encoder, stack_end_name(end)),
-                      PPROF_LABEL_NUMBER, account->kept_by_end[end]);
-    wire_add_number(encoder->out, PPROF_LOST_BUSY, account->lost_busy);
-    wire_add_number(encoder->out, PPROF_KERNEL_CPU, account->kernel_cpu_ns);
-    wire_add_number(encoder->out, PPROF_SAMPLED_CPU, account->sampled_cpu_ns);
-    wire_add_number(encoder->out, PPROF_THROTTLES, account->throttles);
+                      PPROF_LABEL_NUMBER, counts->kept_by_end[end]);
+    wire_add_number(encoder->out, PPROF_LOST_BUSY, counts->lost_busy);
+    wire_add_number(encoder->out, PPROF_KERNEL_CPU, counts->kernel_cpu_ns);
+    wire_add_number(encoder->out, PPROF_SAMPLED_CPU, counts->sampled_cpu_ns);
+    wire_add_number(encoder->out, PPROF_THROTTLES, counts->throttles);
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
-        if (account->missed_by_cause[cause])
+        if (counts->missed_by_cause[cause])
             add_label(encoder->out, PPROF_MISSED, text_index(encoder, miss_cause_name(cause)),
-                      PPROF_LABEL_NUMBER, account->missed_by_cause[cause]);
-    if (account->lost)
-        add_comment(encoder, "lost samples", units_count((double)account->lost).text);
+                      PPROF_LABEL_NUMBER, counts->missed_by_cause[cause]);
+    if (counts->lost)
+        add_comment(encoder, "lost samples", units_count((double)counts->lost).text);
 }
 
 static void add_gaps(struct encoder *encoder)

@@ -98,7 +98,7 @@ int windows_list(const char *folder, vec_stretch *windows, struct error *err)
     return 0;
 }
 
-/* The account stays the whole window's, since it has no times. */
+/* The counts of samples stay the whole window's, since they have no times. */
 static struct profile *cut(const struct profile *window, struct stretch part)
 {
     AUTO(copier_free) struct copier copier = { window, profile_new() };

@@ -1,4 +1,4 @@
-/* Copies the samples of one command, and gives each command its part of the account. */
+/* Copies the samples of one command, and gives each command its part of the counts. */
 #include "profile/command_run.h"
 
 #include <math.h>
@@ -90,9 +90,9 @@ static uint64_t take_share(uint64_t *count, double share)
 }
 
 /* Nothing says whose a lost or missed sample was, so the counts are divided as the CPU time is. */
-static struct account take_account(struct account *rest, double share)
+static struct sample_counts take_account(struct sample_counts *rest, double share)
 {
-    struct account taken = { .lost = take_share(&rest->lost, share) };
+    struct sample_counts taken = { .lost = take_share(&rest->lost, share) };
     for (size_t end = 0; end < STACK_END_COUNT; end++)
         taken.kept_by_end[end] = take_share(&rest->kept_by_end[end], share);
     for (size_t cause = 0; cause < MISS_CAUSE_COUNT; cause++)
@@ -115,6 +115,6 @@ void command_run_split(const struct profile *recording, const struct run usage[2
         parts[i]->runs.len = 0;
         vec_push(&parts[i]->runs, { .cpu_ns = usage[i].cpu_ns, .peak_bytes = usage[i].peak_bytes });
     }
-    parts[0]->account = take_account(
-        &parts[1]->account, sampled[0].all_ns / fmax(1, sampled[0].all_ns + sampled[1].all_ns));
+    parts[0]->counts = take_account(
+        &parts[1]->counts, sampled[0].all_ns / fmax(1, sampled[0].all_ns + sampled[1].all_ns));
 }

@@ -108,7 +108,7 @@ void copier_description(struct copier *copier)
     vec_append(&to->gaps, from->gaps.items, from->gaps.len);
     to->period_ns = from->period_ns;
     to->has_timeline = from->has_timeline;
-    to->account = from->account;
+    to->counts = from->counts;
     vec_for_each(fact, &from->facts)
         vec_push(&to->facts, copy_fact(copier, fact));
     vec_for_each(notice, &from->notices)

@@ -210,7 +210,7 @@ static void merge_description(struct profile *sum, const struct profile *more,
     sum->start_unix_ns = plan->start_unix_ns;
     sum->duration_ns = plan->duration_ns;
     sum->period_ns = plan->period_ns;
-    account_add(&sum->account, &more->account);
+    sample_counts_add(&sum->counts, &more->counts);
     vec_append(&sum->runs, more->runs.items, more->runs.len);
     facts_merge(sum, more);
     notices_merge(sum, more);

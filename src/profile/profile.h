@@ -9,10 +9,10 @@
 
 #include "base/interner.h"
 #include "base/scope.h"
-#include "profile/account.h"
 #include "profile/label_key.h"
 #include "profile/language.h"
 #include "profile/metric_traits.h"
+#include "profile/sample_counts.h"
 
 /* Stored profiles hold these numbers. */
 enum frame_flag {
@@ -132,7 +132,7 @@ struct profile {
     VEC(struct fact) facts;             /* target, host, kernel, version, --label */
     VEC(struct run) runs;
     VEC(struct notice) notices;
-    struct account account;
+    struct sample_counts counts;
 };
 
 struct profile *profile_new(void);

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/spelling.h"
+#include "base/did_you_mean.h"
 #include "profile/coverage.h"
 #include "profile/facts.h"
 #include "profile/measure.h"
@@ -38,7 +38,7 @@ static bool is_fact_wanted(const vec_text *conditions, const struct profile *pro
     return !fact->has_more;
 }
 
-static bool has_label(const struct profile *profile, const char *key, struct spelling *spelling)
+static bool has_label(const struct profile *profile, const char *key, struct did_you_mean *spelling)
 {
     for (uint32_t id = 0; id < interner_count(&profile->label_sets); id++) {
         struct label_set set = profile_label_set(profile, id);
@@ -46,7 +46,7 @@ static bool has_label(const struct profile *profile, const char *key, struct spe
             if (strcmp(profile_string(profile, set.labels[i].key), key) == 0)
                 return true;
             if (spelling)
-                spelling_consider(spelling, profile_string(profile, set.labels[i].key));
+                did_you_mean_consider(spelling, profile_string(profile, set.labels[i].key));
         }
     }
     return false;
@@ -67,15 +67,15 @@ bool selection_admits_facts(const struct profile *profile, const struct shaping 
 /* A label that recordings set may be absent from one of them; any other is a mistake. */
 static int check_key(const struct profile *profile, const char *key, struct error *err)
 {
-    struct spelling spelling = spelling_for(key);
+    struct did_you_mean spelling = did_you_mean_for(key);
     if (profile_fact(profile, key) || has_label(profile, key, &spelling))
         return 0;
-    bool is_recording = account_taken(&profile->account) || !profile_sample_count(profile);
+    bool is_recording = sample_counts_taken(&profile->counts) || !profile_sample_count(profile);
     if (is_recording && label_key_of(key)->is_recorded)
         return 0;
     for (const struct label_key *known = label_keys; is_recording && known->name; known++)
         if (known->is_recorded)
-            spelling_consider(&spelling, known->name);
+            did_you_mean_consider(&spelling, known->name);
     if (spelling.nearest)
         return error_set(err, "--where: no sample has the label '%s'; did you mean %s?", key,
                          spelling.nearest);

@@ -32,12 +32,12 @@ static const char *explain_unreadable_file(const struct origin *origin)
     return "the mapped part lies in none of the file's segments; check it with readelf -l";
 }
 
-static const char *explanation(const struct cause *cause, const struct account *account)
+static const char *explanation(const struct cause *cause, const struct sample_counts *counts)
 {
     const struct origin *origin = cause->origin;
     switch (cause->end) {
     case STACK_NO_MAPPING:
-        if (account->lost_mapping_records)
+        if (counts->lost_mapping_records)
             return "they lead into code whose mapping records may be among those lost; record "
                    "again";
         return "they lead into no known code, so a return address was overwritten, or a stack was "
@@ -104,7 +104,7 @@ static void add_cause(const struct cause *cause, uint64_t kept, struct profile *
                      !origin          ? ""
                      : origin->is_jit ? " in the JIT code of "
                                       : " in ",
-                     origin ? origin->path : "", explanation(cause, &profile->account));
+                     origin ? origin->path : "", explanation(cause, &profile->counts));
     profile_add_notice(profile, text);
 }
 
@@ -129,7 +129,7 @@ static void sum_cuts_by_path(const struct tally *tally, vec_cause *sums)
 
 void cut_advice_add_notices(const struct tally *tally, struct profile *profile)
 {
-    uint64_t kept = account_kept(&tally->account);
+    uint64_t kept = sample_counts_kept(&tally->counts);
     uint64_t unexplained[STACK_END_COUNT] = { 0 };
     AUTO(vec_release) vec_cause sums = { 0 };
     AUTO(vec_release) vec_cause causes = { 0 };

@@ -40,8 +40,8 @@ static const char *explain_delay(const struct delays *delays)
 static void advise_on_lost_samples(const struct loss_circumstances *circumstances,
                                    struct profile *profile)
 {
-    const struct account *account = &profile->account;
-    uint64_t taken = account_taken(account), ring_full = account->lost - account->lost_busy;
+    const struct sample_counts *counts = &profile->counts;
+    uint64_t taken = sample_counts_taken(counts), ring_full = counts->lost - counts->lost_busy;
     if (is_much(ring_full, taken)) {
         const char *delay = explain_delay(&circumstances->delays);
         AUTO_FREE char *text = alloc_printf("%s of the samples were lost because a ring of %s "
@@ -52,22 +52,22 @@ static void advise_on_lost_samples(const struct loss_circumstances *circumstance
                                             delay ? ", raise" : "; raise");
         profile_add_notice(profile, text);
     }
-    if (is_much(account->lost_busy, taken)) {
+    if (is_much(counts->lost_busy, taken)) {
         AUTO_FREE char *text = alloc_printf(
             "%s of the samples were lost because they interrupted another memory or network sample "
             "on the same CPU; record fewer busy threads at a time, as with -t",
-            units_share((double)account->lost_busy, (double)taken).text);
+            units_share((double)counts->lost_busy, (double)taken).text);
         profile_add_notice(profile, text);
     }
 }
 
 static void advise_on_lost_records(const struct delays *delays, struct profile *profile)
 {
-    if (!profile->account.lost_mapping_records)
+    if (!profile->counts.lost_mapping_records)
         return;
     AUTO_FREE char *text = alloc_printf(
         "%s records of new processes and mappings were lost, so short processes may lack names: %s",
-        units_count((double)profile->account.lost_mapping_records).text,
+        units_count((double)profile->counts.lost_mapping_records).text,
         explain_delay(delays)
             ?: "they came faster than hotwalk could read them; start fewer processes at a time");
     profile_add_notice(profile, text);
@@ -102,13 +102,13 @@ static void advise_on_missed_samples(bool ticks_when_idle, struct profile *profi
             "the cgroup may have processes outside hotwalk's PID namespace; run hotwalk "
             "in the host's",
     };
-    const struct account *account = &profile->account;
+    const struct sample_counts *counts = &profile->counts;
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++) {
-        if (!account->missed_by_cause[cause])
+        if (!counts->missed_by_cause[cause])
             continue;
-        double missed_ns = (double)account->missed_by_cause[cause] * (double)profile->period_ns;
-        double kernel_ns = (double)account->kernel_cpu_ns;
-        double sampled_ns = (double)account->sampled_cpu_ns;
+        double missed_ns = (double)counts->missed_by_cause[cause] * (double)profile->period_ns;
+        double kernel_ns = (double)counts->kernel_cpu_ns;
+        double sampled_ns = (double)counts->sampled_cpu_ns;
         AUTO_FREE char *text =
             alloc_printf("%s of the target's CPU time has no samples (the "
                          "kernel counted %s, the samples %s): %s",
@@ -116,11 +116,11 @@ static void advise_on_missed_samples(bool ticks_when_idle, struct profile *profi
                          units_duration(sampled_ns).text, causes[cause]);
         profile_add_notice(profile, text);
     }
-    if (account->throttles) {
+    if (counts->throttles) {
         AUTO_FREE char *text = alloc_printf(
             "%s time%s the kernel throttled the timer, which can hide a few milliseconds of work "
             "each time: %s",
-            units_count((double)account->throttles).text, account->throttles == 1 ? "" : "s",
+            units_count((double)counts->throttles).text, counts->throttles == 1 ? "" : "s",
             explain_throttling(ticks_when_idle));
         profile_add_notice(profile, text);
     }

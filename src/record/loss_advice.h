@@ -10,6 +10,6 @@ struct loss_circumstances {
     bool ticks_when_idle;
 };
 
-/* Adds notices to a profile whose account is set. */
+/* Adds notices to a profile whose counts are set. */
 void loss_advice_add_notices(const struct loss_circumstances *circumstances,
                              struct profile *profile);

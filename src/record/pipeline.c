@@ -17,7 +17,7 @@ enum {
 
 static void note_mapping(void *switches, struct process *process, const struct mapping *mapping)
 {
-    switch_maps_note_file(switches, mapping->origin->binary);
+    stack_switch_maps_note_file(switches, mapping->origin->binary);
 }
 
 static const struct process_observer switch_observer = { .on_mapped = note_mapping };
@@ -58,7 +58,7 @@ void pipeline_free(struct pipeline *pipeline)
     sideband_free(&pipeline->sideband);
     cgroup_mounts_free(&pipeline->cgroup_mounts);
     code_reader_reset(&pipeline->code_reader);
-    switch_maps_free(&pipeline->switches);
+    stack_switch_maps_free(&pipeline->switches);
     unwinder_free(pipeline->unwinder);
     vec_free(&pipeline->chunks);
     vec_free(&pipeline->frames);
@@ -192,7 +192,7 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
         end = unwinder_walk(pipeline->unwinder, &input, &pipeline->frames);
     }
     if (end == STACK_SWITCHED)
-        switch_maps_learn(&pipeline->switches, &record->user, &pipeline->frames);
+        stack_switch_maps_learn(&pipeline->switches, &record->user, &pipeline->frames);
     vec_for_each(frame, &pipeline->frames) {
         struct site site = site_of_frame(frame);
         vec_push(&pipeline->sites, add_site(pipeline, site));
@@ -289,7 +289,7 @@ static void add_sample(struct pipeline *pipeline, const struct raw_sample *sampl
                        : pipeline->run;
     /* After records of forks were lost, a process may be of either command. */
     if (pipeline->has_runs_at_once && !run) {
-        pipeline->tally.account.lost += record->mode == TICK_MODE;
+        pipeline->tally.counts.lost += record->mode == TICK_MODE;
         return;
     }
     struct tally_entry entry = { .time_ns = (int64_t)record->header.time_ns };
@@ -339,7 +339,7 @@ static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
             item->part_count ? &batch->parts.items[item->first_part] : NULL;
         add_sample(pipeline, &(struct raw_sample){ record, parts, item->part_count });
     } else if (type == RECORD_SAMPLE) {
-        pipeline->tally.account.lost++;
+        pipeline->tally.counts.lost++;
     } else {
         runtimes_on_piece(&pipeline->runtimes, item->record);
     }

@@ -3,7 +3,7 @@
 
 #include "kernel/rings.h"
 #include "kernel/sideband.h"
-#include "kernel/switch_maps.h"
+#include "kernel/stack_switch_maps.h"
 #include "mode/modes.h"
 #include "process/cgroup.h"
 #include "process/processes.h"
@@ -32,7 +32,7 @@ struct pipeline {
     /* The kernel's count of execs in that shell. Its subshells have the same, and programs more. */
     uint64_t shell_exec_count;
     struct unwinder *unwinder;
-    struct switch_maps switches;
+    struct stack_switch_maps switches;
     struct code_reader code_reader;
     struct map kernel_sites; /* by address */
     struct map cgroup_names; /* by both ids */

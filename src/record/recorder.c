@@ -14,11 +14,11 @@
 #include "kernel/programs.h"
 #include "kernel/support.h"
 #include "process/command.h"
-#include "record/audit.h"
 #include "record/cut_advice.h"
 #include "record/export_profile.h"
 #include "record/loss_advice.h"
 #include "record/pipeline.h"
+#include "record/sample_audit.h"
 
 #define MIN_ROUND_NS (50 * NS_PER_MS)
 #define MAX_ROUND_NS (200 * NS_PER_MS)
@@ -31,7 +31,7 @@ struct recorder {
     struct rings rings;
     struct cpus cpus;
     struct pipeline pipeline;
-    struct audit audit;
+    struct sample_audit audit;
     struct symbolizer *symbolizer;
     int epoll_fd, timer_fd;
     int64_t period_ns; /* between ticks; 0 if there are none */
@@ -44,7 +44,7 @@ struct recorder {
     int64_t completed_ns; /* the end of the last profile or checkpoint */
     int64_t checkpoint_start_ns;
     struct profile *profile;
-    struct account taken; /* by earlier profiles and checkpoints */
+    struct sample_counts taken; /* by earlier profiles and checkpoints */
 };
 
 static struct ring_layout choose_rings(const struct recorder_options *options)
@@ -151,14 +151,14 @@ static void prepare_pipeline(struct recorder *recorder)
 
 static void prepare_audit(struct recorder *recorder)
 {
-    recorder->audit = (struct audit){
+    recorder->audit = (struct sample_audit){
         .programs = &recorder->programs,
         .period_ns = recorder->period_ns,
         .cpu_time = { &recorder->options->target, &recorder->cgroup,
                       &recorder->pipeline.processes },
     };
     recorder->pipeline.cpu_time = &recorder->audit.cpu_time;
-    audit_init(&recorder->audit);
+    sample_audit_init(&recorder->audit);
 }
 
 static void mark_target(void *programs, uint32_t id)
@@ -221,7 +221,7 @@ static void check_cpus(struct recorder *recorder, int64_t now_ns)
                             "a CPU came online, and up to 2 s of its work was not sampled");
     }
     recorder->cpus_checked_ns = now_ns;
-    audit_tidy(&recorder->audit);
+    sample_audit_tidy(&recorder->audit);
 }
 
 static void run_round(struct recorder *recorder)
@@ -274,7 +274,7 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     command_finish();
-    audit_free(&recorder->audit);
+    sample_audit_free(&recorder->audit);
     cpus_free(&recorder->cpus);
     rings_free(&recorder->rings);
     programs_free(&recorder->programs);
@@ -301,7 +301,7 @@ void recorder_resume(struct recorder *recorder)
         recorder->start_ns = resumed_ns;
     recorder->programs.control->recording = true;
     cpus_set_ticking(&recorder->cpus, true);
-    audit_resume(&recorder->audit);
+    sample_audit_resume(&recorder->audit);
     modes_on_resume(&recorder->pipeline.modes, resumed_ns);
     set_timer(recorder);
 }
@@ -316,7 +316,7 @@ void recorder_pause(struct recorder *recorder)
     recorder->paused_ns = clock_monotonic_ns();
     cpus_set_ticking(&recorder->cpus, false);
     run_round(recorder);
-    audit_pause(&recorder->audit, recorder->paused_ns);
+    sample_audit_pause(&recorder->audit, recorder->paused_ns);
     modes_on_pause(&recorder->pipeline.modes);
 }
 
@@ -350,20 +350,20 @@ void recorder_work(struct recorder *recorder)
     set_timer(recorder);
 }
 
-static struct account account_since_take(const struct recorder *recorder)
+static struct sample_counts sample_counts_since_take(const struct recorder *recorder)
 {
-    struct account account = recorder->pipeline.tally.account;
-    account.throttles = recorder->pipeline.sideband.throttles;
-    account.lost_mapping_records = recorder->pipeline.sideband.lost_records;
-    return account;
+    struct sample_counts counts = recorder->pipeline.tally.counts;
+    counts.throttles = recorder->pipeline.sideband.throttles;
+    counts.lost_mapping_records = recorder->pipeline.sideband.lost_records;
+    return counts;
 }
 
-struct account recorder_account(const struct recorder *recorder)
+struct sample_counts recorder_account(const struct recorder *recorder)
 {
-    struct account account = account_since_take(recorder);
-    audit_add_losses(&recorder->audit, &account);
-    account_add(&account, &recorder->taken);
-    return account;
+    struct sample_counts counts = sample_counts_since_take(recorder);
+    sample_audit_add_losses(&recorder->audit, &counts);
+    sample_counts_add(&counts, &recorder->taken);
+    return counts;
 }
 
 static void add_facts(const struct recorder *recorder, struct profile *profile)
@@ -408,9 +408,9 @@ static void complete_tally(struct recorder *recorder, int64_t now_ns)
     run_round(recorder);
     modes_before_take(&pipeline->modes, now_ns);
 
-    pipeline->tally.account = account_since_take(recorder);
-    audit_take(&recorder->audit, &pipeline->tally.account);
-    account_add(&recorder->taken, &pipeline->tally.account);
+    pipeline->tally.counts = sample_counts_since_take(recorder);
+    sample_audit_take(&recorder->audit, &pipeline->tally.counts);
+    sample_counts_add(&recorder->taken, &pipeline->tally.counts);
     pipeline->sideband.throttles = 0;
     pipeline->sideband.lost_records = 0;
     recorder->completed_ns = recorder->is_recording ? now_ns : recorder->paused_ns;
@@ -425,7 +425,7 @@ static struct profile *name_tally(struct recorder *recorder, int64_t start_ns)
     profile->duration_ns = MAX(0, recorder->completed_ns - start_ns);
     profile->period_ns = recorder->period_ns;
     profile->has_timeline = pipeline->tally.keeps_times;
-    profile->account = pipeline->tally.account;
+    profile->counts = pipeline->tally.counts;
     add_facts(recorder, profile);
     add_notices(recorder, profile);
     struct export_settings settings = { recorder->symbolizer,
@@ -501,7 +501,7 @@ bool recorder_target_ended(struct recorder *recorder)
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable)
 {
     runtimes_on_command(&recorder->pipeline.runtimes, executable);
-    audit_expect_command(&recorder->audit);
+    sample_audit_expect_command(&recorder->audit);
     processes_expect(&recorder->pipeline.processes, pid);
     __atomic_store_n(&recorder->programs.control->armed_pid, pid, __ATOMIC_SEQ_CST);
 }
@@ -525,7 +525,7 @@ uint32_t recorder_run_of(const struct recorder *recorder, uint32_t pid)
 
 void recorder_note_start_up(struct recorder *recorder, int64_t elapsed_ns)
 {
-    audit_note_start_up(&recorder->audit, elapsed_ns);
+    sample_audit_note_start_up(&recorder->audit, elapsed_ns);
 }
 
 void recorder_list_processes(struct recorder *recorder, vec_u32 *pids)
@@ -550,7 +550,7 @@ void recorder_end_command(struct recorder *recorder, const struct run *usage)
     recorder->programs.control->armed_pid = 0;
     if (!usage)
         return;
-    audit_end_command(&recorder->audit, usage);
+    sample_audit_end_command(&recorder->audit, usage);
     vec_push(&recorder->profile->runs, *usage);
     recorder->pipeline.run += recorder->options->label_runs;
 }

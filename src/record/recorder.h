@@ -52,7 +52,7 @@ pid_t recorder_fork_checkpoint(struct recorder *recorder);
 struct profile *recorder_name_checkpoint(struct recorder *recorder);
 
 /* Since recorder_new, whatever was taken. */
-struct account recorder_account(const struct recorder *recorder);
+struct sample_counts recorder_account(const struct recorder *recorder);
 /* True once the processes or threads of the target have all ended, or its cgroup is removed. */
 bool recorder_target_ended(struct recorder *recorder);
 

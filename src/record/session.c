@@ -21,7 +21,7 @@ struct session {
     const struct session_options *options;
     struct session_result *result;
     int signal_fd;
-    struct launch launch;
+    struct running_command launch;
     int64_t start_ns, progress_ns;
     int64_t resume_ns; /* when the delay is over; 0 once it is */
     bool is_paused, is_over;
@@ -69,7 +69,7 @@ static void read_signals(struct session *session)
     struct signalfd_siginfo info;
     while (read(session->signal_fd, &info, sizeof(info)) == sizeof(info)) {
         if (info.ssi_signo == SIGCHLD)
-            launch_has_ended(&session->launch);
+            running_command_has_ended(&session->launch);
         else if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2)
             set_paused(session, info.ssi_signo == SIGUSR2);
         else
@@ -98,9 +98,9 @@ static void step(struct session *session, int64_t deadline_ns)
     const struct session_options *options = session->options;
     if (options->progress && !session->is_over &&
         now_ns - session->progress_ns >= PROGRESS_INTERVAL_NS) {
-        struct account account = recorder_account(session->recorder);
+        struct sample_counts counts = recorder_account(session->recorder);
         options->progress(options->context, now_ns - session->start_ns, session->is_paused,
-                          &account);
+                          &counts);
         session->progress_ns = now_ns;
     }
 }
@@ -109,7 +109,7 @@ static void step(struct session *session, int64_t deadline_ns)
 static uint64_t activity(const struct session *session, bool *is_ready_to_run)
 {
     AUTO(vec_release) vec_u32 pids = { 0 };
-    launch_list_processes(&session->launch, &pids);
+    running_command_list_processes(&session->launch, &pids);
     uint64_t sum = 0;
     struct proc_stat stat;
     vec_for_each(pid, &pids) {
@@ -172,12 +172,12 @@ static enum session_end record_until_end(struct session *session, bool has_comma
 /* Sends the signal, or none for 0, and waits out the grace period or the next interruption. */
 static bool ends_after(struct session *session, int number)
 {
-    bool is_left = launch_signal(&session->launch, number);
+    bool is_left = running_command_signal(&session->launch, number);
     session->interruption.ssi_signo = 0;
     int64_t deadline_ns = clock_monotonic_ns() + LAUNCH_GRACE_NS;
     while (is_left && !session->interruption.ssi_signo && clock_monotonic_ns() < deadline_ns) {
         step(session, MIN(deadline_ns, clock_monotonic_ns() + EXIT_POLL_NS));
-        is_left = launch_signal(&session->launch, 0);
+        is_left = running_command_signal(&session->launch, 0);
         /* A shell's background jobs ignore Ctrl-C, so there is no point in waiting for them. */
         if (number != SIGTERM && number != SIGKILL && session->launch.has_ended)
             break;
@@ -227,8 +227,8 @@ int session_record(struct recorder *recorder, const struct command *command,
     /* A Ctrl-C that came before the command is not to start it. */
     read_signals(&session);
     bool starts_command = command && !session.interruption.ssi_signo;
-    struct launch *launch = &session.launch;
-    int status = starts_command ? launch_start(launch, recorder, command, err) : 0;
+    struct running_command *launch = &session.launch;
+    int status = starts_command ? running_command_start(launch, recorder, command, err) : 0;
     if (launch->start_ns)
         session.start_ns = launch->start_ns;
     if (status == 0)

@@ -1,7 +1,7 @@
 /* Runs a command under a recorder, from its first instruction to its end. */
 #pragma once
 
-#include "record/launch.h"
+#include "record/running_command.h"
 
 /* What a companion may return in place of a time. */
 enum {
@@ -14,10 +14,11 @@ struct session_options {
     int64_t delay_ns;
     bool paused;
     /* Called a few times a second. May be NULL. */
-    void (*progress)(void *context, int64_t elapsed_ns, bool paused, const struct account *account);
+    void (*progress)(void *context, int64_t elapsed_ns, bool paused,
+                     const struct sample_counts *counts);
     /* Works beside the command, and the run lasts until it is done. Called after every event, and
      * by the time that it returns. May be NULL. */
-    int64_t (*companion)(void *context, struct launch *launch);
+    int64_t (*companion)(void *context, struct running_command *launch);
     void *context;
 };
 

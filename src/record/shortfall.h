@@ -1,7 +1,7 @@
 /* Decides whether a stretch of recording has fewer ticks than chance explains, and why. */
 #pragma once
 
-#include "profile/account.h"
+#include "profile/sample_counts.h"
 
 /* All of one stretch, and of the target alone unless said otherwise. */
 struct cpu_evidence {

@@ -68,7 +68,7 @@ static void add_idle_time(struct survey *survey, bool is_idle, int64_t now_ns)
     survey->was_idle = is_idle;
 }
 
-static int64_t look(void *context, struct launch *launch)
+static int64_t look(void *context, struct running_command *launch)
 {
     struct survey *survey = context;
     if (launch->has_ended)
@@ -76,7 +76,7 @@ static int64_t look(void *context, struct launch *launch)
     if (clock_monotonic_ns() < survey->next_look_ns)
         return survey->next_look_ns;
     AUTO(vec_release) vec_u32 pids = { 0 };
-    launch_list_processes(launch, &pids);
+    running_command_list_processes(launch, &pids);
     size_t runnable = 0;
     vec_for_each(pid, &pids) {
         runnable += count_runnable_threads(*pid);

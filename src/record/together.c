@@ -14,7 +14,7 @@
 
 struct runner {
     struct command command;
-    struct launch *launch;
+    struct running_command *launch;
     vec_group groups;
     int64_t turns_ns; /* so far */
 };
@@ -22,8 +22,8 @@ struct runner {
 struct duet {
     enum sharing sharing;
     struct runner runners[2];
-    struct launch first, second; /* the first is a copy of session_record's */
-    size_t turn;                 /* whose it is */
+    struct running_command first, second; /* the first is a copy of session_record's */
+    size_t turn;                          /* whose it is */
     int64_t turn_start_ns, turn_end_ns;
     int64_t give_up_ns; /* set once a command has failed */
     bool has_orphans;
@@ -35,7 +35,7 @@ struct duet {
 static int stop(struct duet *duet, struct runner *runner)
 {
     AUTO(vec_release) vec_u32 pids = { 0 }, own = { 0 };
-    launch_list_processes(runner->launch, &pids);
+    running_command_list_processes(runner->launch, &pids);
     vec_for_each(pid, &pids)
         if (recorder_run_of(runner->launch->recorder, *pid) == runner->command.run)
             vec_push(&own, *pid);
@@ -70,7 +70,8 @@ static void end_turns(struct duet *duet)
 
 static int start_second(struct duet *duet)
 {
-    if (launch_start(&duet->second, duet->first.recorder, &duet->runners[1].command, duet->err) < 0)
+    if (running_command_start(&duet->second, duet->first.recorder, &duet->runners[1].command,
+                              duet->err) < 0)
         return -1;
     if (duet->sharing == SHARING_ONE_CPU)
         return 0;
@@ -79,7 +80,7 @@ static int start_second(struct duet *duet)
     return stop(duet, &duet->runners[0]) < 0 ? -1 : change_turns(duet);
 }
 
-static bool has_failed(const struct launch *launch)
+static bool has_failed(const struct running_command *launch)
 {
     return launch->has_ended && (launch->wait_status || launch->exec_errno);
 }
@@ -97,7 +98,7 @@ static void reap_orphans(struct duet *duet)
     }
 }
 
-static int64_t accompany(void *context, struct launch *first)
+static int64_t accompany(void *context, struct running_command *first)
 {
     struct duet *duet = context;
     duet->first = *first;
@@ -106,7 +107,7 @@ static int64_t accompany(void *context, struct launch *first)
             return clock_monotonic_ns() + EXEC_POLL_NS;
         duet->status = start_second(duet);
     }
-    bool has_ended = launch_has_ended(&duet->second);
+    bool has_ended = running_command_has_ended(&duet->second);
     reap_orphans(duet);
     int64_t now_ns = clock_monotonic_ns();
     if (has_ended || first->has_ended)
@@ -136,7 +137,7 @@ int together_record(struct recorder *recorder, const struct command commands[2],
                     enum sharing sharing, struct together_result *result, struct error *err)
 {
     struct duet duet = { sharing, .turn_end_ns = INT64_MAX, .err = err };
-    struct launch *launches[] = { &duet.first, &duet.second };
+    struct running_command *launches[] = { &duet.first, &duet.second };
     int cpu = sched_getcpu();
     for (uint32_t i = 0; i < ARRAY_LEN(duet.runners); i++) {
         struct runner *runner = &duet.runners[i];
@@ -152,7 +153,7 @@ int together_record(struct recorder *recorder, const struct command commands[2],
     int status = session_record(recorder, &duet.runners[0].command, &options, &whole, err);
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     for (size_t i = 0; i < ARRAY_LEN(duet.runners); i++) {
-        const struct launch *launch = launches[i];
+        const struct running_command *launch = launches[i];
         groups_release(&duet.runners[i].groups);
         result->runs[i] = (struct session_result){
             .end = whole.end == SESSION_TIME_UP && launch->has_ended ? SESSION_TARGET_ENDED

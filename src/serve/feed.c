@@ -20,10 +20,10 @@ struct feed {
     void *context;
 
     struct recorder *recorder;
-    struct launch launch;
+    struct running_command launch;
     struct event *readable, *check;
-    struct account earlier; /* of the recorders that were replaced */
-    struct account checked;
+    struct sample_counts earlier; /* of the recorders that were replaced */
+    struct sample_counts checked;
     int64_t worked_at_ns, cut_at_ns;
     bool target_ended, losing_all;
 };
@@ -55,7 +55,7 @@ static void detach(struct feed *feed)
 
 static bool find_target_ended(struct feed *feed)
 {
-    return feed->options->target.commands ? launch_has_ended(&feed->launch)
+    return feed->options->target.commands ? running_command_has_ended(&feed->launch)
                                           : recorder_target_ended(feed->recorder);
 }
 
@@ -75,9 +75,9 @@ static void try_again(struct feed *feed)
 static void on_check(evutil_socket_t fd, short what, void *context)
 {
     struct feed *feed = context;
-    struct account now = feed_account(feed);
-    feed->losing_all =
-        now.lost > feed->checked.lost && account_kept(&now) == account_kept(&feed->checked);
+    struct sample_counts now = feed_account(feed);
+    feed->losing_all = now.lost > feed->checked.lost &&
+                       sample_counts_kept(&now) == sample_counts_kept(&feed->checked);
     feed->checked = now;
 
     bool may_return = target_is_cgroup(&feed->options->target);
@@ -112,15 +112,15 @@ struct feed *feed_new(struct event_base *base, const struct recorder_options *op
     return feed;
 }
 
-static void stop_command(struct launch *launch)
+static void stop_command(struct running_command *launch)
 {
-    if (launch_has_ended(launch) || !launch_signal(launch, SIGTERM))
+    if (running_command_has_ended(launch) || !running_command_signal(launch, SIGTERM))
         return;
     int64_t deadline_ns = clock_monotonic_ns() + LAUNCH_GRACE_NS;
     do {
         nanosleep(&(struct timespec){ .tv_nsec = 10 * NS_PER_MS }, NULL);
-        launch_has_ended(launch);
-    } while (launch_signal(launch, clock_monotonic_ns() < deadline_ns ? 0 : SIGKILL) &&
+        running_command_has_ended(launch);
+    } while (running_command_signal(launch, clock_monotonic_ns() < deadline_ns ? 0 : SIGKILL) &&
              clock_monotonic_ns() < deadline_ns + LAUNCH_GRACE_NS);
 }
 
@@ -136,7 +136,7 @@ void feed_free(struct feed *feed)
 
 int feed_launch(struct feed *feed, const struct command *command, struct error *err)
 {
-    if (launch_start(&feed->launch, feed->recorder, command, err) < 0)
+    if (running_command_start(&feed->launch, feed->recorder, command, err) < 0)
         return -1;
     if (!feed->launch.exec_errno)
         return 0;
@@ -147,7 +147,7 @@ int feed_launch(struct feed *feed, const struct command *command, struct error *
 
 bool feed_command_has_ended(struct feed *feed, int *wait_status)
 {
-    if (!launch_has_ended(&feed->launch))
+    if (!running_command_has_ended(&feed->launch))
         return false;
     *wait_status = feed->launch.wait_status;
     return true;
@@ -167,11 +167,11 @@ void feed_stop(struct feed *feed)
     feed_cut(feed);
 }
 
-struct account feed_account(const struct feed *feed)
+struct sample_counts feed_account(const struct feed *feed)
 {
-    struct account account = recorder_account(feed->recorder);
-    account_add(&account, &feed->earlier);
-    return account;
+    struct sample_counts counts = recorder_account(feed->recorder);
+    sample_counts_add(&counts, &feed->earlier);
+    return counts;
 }
 
 const char *feed_trouble(const struct feed *feed)

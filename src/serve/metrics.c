@@ -47,23 +47,23 @@ static void add_family(struct buffer *out, const char *name, const char *label,
 
 static void add_samples(struct buffer *out, const struct metrics *metrics)
 {
-    const struct account *account = &metrics->account;
-    add_number(out, "hotwalk_samples_taken_total", account_taken(account),
+    const struct sample_counts *counts = &metrics->counts;
+    add_number(out, "hotwalk_samples_taken_total", sample_counts_taken(counts),
                "Samples taken: those kept and those lost.");
-    add_number(out, "hotwalk_samples_kept_total", account_kept(account),
+    add_number(out, "hotwalk_samples_kept_total", sample_counts_kept(counts),
                "Samples that reached a profile.");
-    add_number(out, "hotwalk_samples_lost_total", account->lost,
+    add_number(out, "hotwalk_samples_lost_total", counts->lost,
                "Samples that the kernel side had no room for.");
-    add_number(out, "hotwalk_samples_missed_total", account_missed(account),
+    add_number(out, "hotwalk_samples_missed_total", sample_counts_missed(counts),
                "Samples that the target's CPU time calls for, but that were never taken.");
-    add_number(out, "hotwalk_timer_throttles_total", account->throttles,
+    add_number(out, "hotwalk_timer_throttles_total", counts->throttles,
                "Times that the kernel stopped a timer for firing too often.");
     struct series reasons[STACK_END_COUNT] = { 0 };
     for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
-        reasons[end - 1] = (struct series){ stack_end_name(end), account->kept_by_end[end] };
+        reasons[end - 1] = (struct series){ stack_end_name(end), counts->kept_by_end[end] };
     add_family(out, "hotwalk_samples_truncated_total", "reason", reasons,
                "Kept samples whose stack did not reach its root.");
-    add_number(out, "hotwalk_mapping_records_lost_total", account->lost_mapping_records,
+    add_number(out, "hotwalk_mapping_records_lost_total", counts->lost_mapping_records,
                "Records of mappings, forks and execs that the kernel dropped.");
     add_family(out, "hotwalk_samples_folded_total", "view",
                (struct series[]){ { "window", metrics->folded.windows },

@@ -1,7 +1,7 @@
 /* Writes the server's own counts in Prometheus's text format. */
 #pragma once
 
-#include "profile/account.h"
+#include "profile/sample_counts.h"
 #include "serve/http.h"
 #include "serve/outbox.h"
 #include "serve/store.h"
@@ -12,7 +12,7 @@ struct metrics {
     bool sampling;
     uint32_t frequency_hz;
     int64_t start_unix_ns;
-    struct account account;
+    struct sample_counts counts;
     uint64_t windows;
     struct {
         uint64_t windows, totals, profiles, pages;

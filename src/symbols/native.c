@@ -10,7 +10,7 @@
 #include "binary/fde_index.h"
 #include "binary/source_map.h"
 #include "symbols/demangle.h"
-#include "symbols/languages.h"
+#include "symbols/demangle_plain.h"
 #include "symbols/stubs.h"
 
 enum {
@@ -41,7 +41,7 @@ struct naming {
     struct binary *debug_file, *mini_file;
     struct source_map source; /* without places if no DWARF was read */
 
-    struct languages languages;
+    struct demangle_plain languages;
     struct map functions; /* from where a symbol's text lies to its demangled name */
     vec_name_frame frames;
     struct buffer text;
@@ -83,7 +83,7 @@ static uint32_t add_function(struct naming *naming, const char *symbol, size_t s
     bool is_new;
     struct map_entry *known = map_insert(&naming->functions, (uintptr_t)symbol, &is_new);
     if (is_new && size && has_room(naming)) {
-        languages_add_function(&naming->languages, &naming->text, symbol, size);
+        demangle_plain_add_function(&naming->languages, &naming->text, symbol, size);
         known->value = take_text(naming);
     }
     return (uint32_t)known->value;
@@ -282,7 +282,8 @@ static struct name_frame stub_frame(struct naming *naming, const struct plt_stub
     if (!target)
         return unnamed_frame(naming, stub->start_vaddr);
     if (target->name_size)
-        languages_add_function(&naming->languages, &naming->text, target->name, target->name_size);
+        demangle_plain_add_function(&naming->languages, &naming->text, target->name,
+                                    target->name_size);
     buffer_add_text(&naming->text, target->name_size ? "@plt" : ".plt");
     return (struct name_frame){ .function = take_text(naming) };
 }
@@ -376,7 +377,7 @@ static void naming_free(struct naming *naming)
     symbol_search_free(naming->symbols);
     binary_free(naming->debug_file);
     binary_free(naming->mini_file);
-    languages_free(&naming->languages);
+    demangle_plain_free(&naming->languages);
     source_map_free(&naming->source);
     free(naming->module_name);
     free(naming->debug_search.refused_path);
@@ -404,8 +405,8 @@ void native_name(const struct native_request *request, struct name_table *table,
         sort_out(&naming);
         read_tables(&naming);
         naming.languages =
-            (struct languages){ { request->binary, naming.debug_file, naming.mini_file },
-                                request->budget };
+            (struct demangle_plain){ { request->binary, naming.debug_file, naming.mini_file },
+                                     request->budget };
         name_wanted(&naming);
     }
     /* Asked again, since a file can be overwritten while it is read. */

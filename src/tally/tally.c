@@ -101,7 +101,7 @@ int64_t *tally_values(struct tally *tally, struct tally_entry entry)
 void tally_count(struct tally *tally, enum stack_end end, uint32_t origin,
                  const struct origins *origins)
 {
-    tally->account.kept_by_end[end]++;
+    tally->counts.kept_by_end[end]++;
     if (end == STACK_WHOLE)
         return;
     if (origin)
@@ -114,7 +114,7 @@ static void free_counts(struct tally *tally)
     interner_free(&tally->entries);
     vec_free(&tally->values);
     map_free(&tally->cuts);
-    tally->account = (struct account){ 0 };
+    tally->counts = (struct sample_counts){ 0 };
 }
 
 void tally_set_aside(struct tally *tally)
@@ -131,7 +131,7 @@ void tally_set_aside(struct tally *tally)
     }
     map_for_each(cut, &tally->cuts)
         map_insert(&aside->cuts, cut->key, NULL)->value += cut->value;
-    account_add(&aside->account, &tally->account);
+    sample_counts_add(&aside->counts, &tally->counts);
     free_counts(tally);
 }
 
@@ -144,7 +144,7 @@ void tally_bring_back(struct tally *tally)
     tally->entries = aside->entries;
     tally->values = aside->values;
     tally->cuts = aside->cuts;
-    tally->account = aside->account;
+    tally->counts = aside->counts;
 }
 
 void tally_clear_counts(struct tally *tally)

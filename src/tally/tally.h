@@ -6,7 +6,7 @@
 #include "base/interner.h"
 #include "base/time_span.h"
 #include "process/origin.h"
-#include "profile/account.h"
+#include "profile/sample_counts.h"
 #include "tally/context.h"
 
 enum site_kind {
@@ -48,10 +48,10 @@ struct tally {
     VEC(int64_t) values;            /* a row for each entry */
     struct map origins;             /* by id; each is held until the tally is cleared */
     struct map cuts;                /* stacks cut short, by origin id << 8 | enum stack_end */
-    struct account account;
+    struct sample_counts counts;
     uint32_t dated_stacks; /* those with a SITE_TIME */
     int64_t first_dated_ns;
-    struct tally *aside; /* has only entries, values, cuts and an account; or NULL */
+    struct tally *aside; /* has only entries, values, cuts and counts; or NULL */
 };
 
 uint32_t tally_add_site(struct tally *tally, struct site site, const struct origins *origins);

@@ -4,7 +4,7 @@
 #include "abi/snapshot.h"
 #include "base/vec.h"
 #include "binary/binary.h"
-#include "profile/account.h"
+#include "profile/sample_counts.h"
 
 /* The pages that the kernel maps for uprobes. */
 enum uprobe_page {

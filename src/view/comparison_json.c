@@ -179,14 +179,14 @@ static void add_input_members(struct json *json, const struct comparison *compar
     json_add_text(json_key(json, "per"), comparison_unit_of_work(comparison));
     for_each_side(side) {
         const struct profile *profile = comparison->inputs[side].display->profile;
-        const struct account *account = &profile->account;
+        const struct sample_counts *counts = &profile->counts;
         json_open_object(json_key(json, side == SIDE_BASE ? "base" : "new"));
         json_add_text(json_key(json, "name"), comparison->titles[side]);
         json_add_int(json_key(json, "runs"), (int64_t)diff->table.runs[side]);
         json_add_double(json_key(json, "samples"),
                         diff->table.follows_speed ? round(diff->samples[side]) : NAN);
-        json_add_int(json_key(json, "lost"), (int64_t)account->lost);
-        json_add_int(json_key(json, "missed"), (int64_t)account_missed(account));
+        json_add_int(json_key(json, "lost"), (int64_t)counts->lost);
+        json_add_int(json_key(json, "missed"), (int64_t)sample_counts_missed(counts));
         json_add_double(json_key(json, "recorded_seconds"),
                         diff->table.seconds[side] > 0 ? diff->table.seconds[side] : NAN);
         add_gaps(json_key(json, "gaps"), &profile->gaps);

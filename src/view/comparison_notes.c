@@ -94,14 +94,14 @@ static void note_omissions(const struct profile *profile, const char *side, stru
         buffer_add_char(&note, '.');
         add_note(notes, &note);
     }
-    if (profile->account.lost) {
+    if (profile->counts.lost) {
         buffer_printf(&note, "%s: %s samples were lost, and are in no figure.", side,
-                      units_count((double)profile->account.lost).text);
+                      units_count((double)profile->counts.lost).text);
         add_note(notes, &note);
     }
-    if (account_missed(&profile->account)) {
+    if (sample_counts_missed(&profile->counts)) {
         buffer_printf(&note, "%s: about %s samples were missed, as the kernel's CPU time shows.",
-                      side, units_count((double)account_missed(&profile->account)).text);
+                      side, units_count((double)sample_counts_missed(&profile->counts)).text);
         add_note(notes, &note);
     }
 }

@@ -8,9 +8,10 @@ static void add_missing_samples(const struct prose *prose)
     const struct diff *diff = prose->comparison->diff;
     bool some_lost = false, some_missed = false;
     for_each_side(side) {
-        const struct account *account = &prose->comparison->inputs[side].display->profile->account;
-        some_lost |= account->lost > 0;
-        some_missed |= account_missed(account) > 0;
+        const struct sample_counts *counts =
+            &prose->comparison->inputs[side].display->profile->counts;
+        some_lost |= counts->lost > 0;
+        some_missed |= sample_counts_missed(counts) > 0;
     }
     buffer_printf(prose->out, "%s of the base's samples and %s of the new ones were %s.",
                   units_share(diff->lost_share[SIDE_BASE], 1).text,
@@ -92,9 +93,9 @@ static const char *remedy_for_missing_samples(const struct comparison *compariso
         [MISS_OVERRUN] = "record with a lower -F.",
         [MISS_HIDDEN] = "record in the host's PID namespace.",
     };
-    struct account both = { 0 };
+    struct sample_counts both = { 0 };
     for_each_side(side)
-        account_add(&both, &comparison->inputs[side].display->profile->account);
+        sample_counts_add(&both, &comparison->inputs[side].display->profile->counts);
     const char *remedy = "record with a lower -F or a larger --ring-size.";
     uint64_t most = both.lost;
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++) {

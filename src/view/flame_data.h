@@ -1,8 +1,8 @@
 /* Puts what a flame graph shows, of one profile or of two, into one set of tables. */
 #pragma once
 
+#include "view/colours.h"
 #include "view/flame.h"
-#include "view/look.h"
 
 struct flame_function {
     const char *name;

@@ -51,19 +51,19 @@ static void add_list(struct json *json, const vec_text *texts)
     json_close_array(json);
 }
 
-static void add_account(struct json *json, const struct account *account)
+static void add_account(struct json *json, const struct sample_counts *counts)
 {
-    json_add_double(json_key(json, "kept"), (double)account_kept(account));
-    json_add_double(json_key(json, "lost"), (double)account->lost);
-    json_add_double(json_key(json, "missed"), (double)account_missed(account));
-    json_add_double(json_key(json, "lostMappings"), (double)account->lost_mapping_records);
+    json_add_double(json_key(json, "kept"), (double)sample_counts_kept(counts));
+    json_add_double(json_key(json, "lost"), (double)counts->lost);
+    json_add_double(json_key(json, "missed"), (double)sample_counts_missed(counts));
+    json_add_double(json_key(json, "lostMappings"), (double)counts->lost_mapping_records);
     json_open_array(json_key(json, "truncated"));
     for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++) {
-        if (!account->kept_by_end[end])
+        if (!counts->kept_by_end[end])
             continue;
         json_open_array(json);
         json_add_text(json, stack_end_name(end));
-        json_add_double(json, (double)account->kept_by_end[end]);
+        json_add_double(json, (double)counts->kept_by_end[end]);
         json_close_array(json);
     }
     json_close_array(json);
@@ -83,7 +83,7 @@ static void add_source(struct json *json, const struct flame_side *source)
     json_add_int(json_key(json, "recordedNs"), coverage_recorded_ns(profile));
     json_add_int(json_key(json, "periodNs"), profile->period_ns);
     json_add_int(json_key(json, "runs"), (int64_t)profile->runs.len);
-    add_account(json, &profile->account);
+    add_account(json, &profile->counts);
     json_close_object(json);
 }
 

@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#include "base/spelling.h"
+#include "base/did_you_mean.h"
 #include "view/flame.h"
 #include "view/tables.h"
 
@@ -36,11 +36,11 @@ const struct format *format_list_find(const struct format_list *list, const char
                                       struct error *err)
 {
     AUTO(buffer_free) struct buffer names = { 0 };
-    struct spelling spelling = spelling_for(name);
+    struct did_you_mean spelling = did_you_mean_for(name);
     for (size_t i = 0; i < list->len; i++) {
         if (strcmp(list->items[i].name, name) == 0)
             return &list->items[i];
-        spelling_consider(&spelling, list->items[i].name);
+        did_you_mean_consider(&spelling, list->items[i].name);
         buffer_printf(&names, "%s%s", i ? ", " : "", list->items[i].name);
     }
     if (spelling.nearest)

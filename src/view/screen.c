@@ -208,11 +208,12 @@ static void draw_header(const struct top_model *model, const struct screen_statu
         buffer_printf(&text, "  %s %s: %s samples, %s CPU", status->since_start ? "all" : "last",
                       units_duration((double)profile->duration_ns).text,
                       units_count((double)samples).text, cpu_share(profile, samples).text);
-        if (profile->account.lost)
-            buffer_printf(&text, ", %" PRIu64 " lost", profile->account.lost);
-        buffer_add_text(&text, account_spell_missed(&profile->account).text);
-        if (account_truncated(&profile->account))
-            buffer_printf(&text, ", %" PRIu64 " truncated", account_truncated(&profile->account));
+        if (profile->counts.lost)
+            buffer_printf(&text, ", %" PRIu64 " lost", profile->counts.lost);
+        buffer_add_text(&text, sample_counts_spell_missed(&profile->counts).text);
+        if (sample_counts_truncated(&profile->counts))
+            buffer_printf(&text, ", %" PRIu64 " truncated",
+                          sample_counts_truncated(&profile->counts));
         const char *target = profile_fact(profile, "target");
         if (target)
             buffer_printf(&text, "  %s", target);

@@ -149,7 +149,7 @@ static void add_figures(struct drawing *drawing, const struct svg_box *box)
 static void draw_source(struct drawing *drawing, uint32_t source)
 {
     const struct profile *profile = drawing->data->sources[source].display->profile;
-    const struct account *account = &profile->account;
+    const struct sample_counts *counts = &profile->counts;
     struct buffer *line = &drawing->line;
     if (drawing->data->diff)
         buffer_add_text(line, source == SOURCE_BASE ? "Base: " : "New:  ");
@@ -161,12 +161,12 @@ static void draw_source(struct drawing *drawing, uint32_t source)
     if (profile->duration_ns)
         buffer_printf(line, " \u00b7 recorded for %s",
                       units_duration((double)coverage_recorded_ns(profile)).text);
-    if (account_taken(account))
+    if (sample_counts_taken(counts))
         buffer_printf(line, " \u00b7 %s samples taken, %s lost, %s cut short%s",
-                      units_count((double)account_taken(account)).text,
-                      units_count((double)account->lost).text,
-                      units_count((double)account_truncated(account)).text,
-                      account_spell_missed(account).text);
+                      units_count((double)sample_counts_taken(counts)).text,
+                      units_count((double)counts->lost).text,
+                      units_count((double)sample_counts_truncated(counts)).text,
+                      sample_counts_spell_missed(counts).text);
     end_line(drawing, "note");
 }
 

@@ -114,16 +114,16 @@ static void add_total(const struct display *display, int64_t total, struct buffe
 static void add_heading(const struct display *display, int64_t total, struct buffer *out)
 {
     const struct profile *profile = display->profile;
-    const struct account *account = &profile->account;
+    const struct sample_counts *counts = &profile->counts;
     const char *target = profile_fact(profile, "target");
     if (target)
         buffer_printf(out, "Target: %s\n", target);
     add_total(display, total, out);
-    if (account->lost || account_truncated(account))
+    if (counts->lost || sample_counts_truncated(counts))
         buffer_printf(out, "Of %s samples taken, %s were lost and %s cut short.\n",
-                      units_count((double)account_taken(account)).text,
-                      units_count((double)account->lost).text,
-                      units_count((double)account_truncated(account)).text);
+                      units_count((double)sample_counts_taken(counts)).text,
+                      units_count((double)counts->lost).text,
+                      units_count((double)sample_counts_truncated(counts)).text);
     vec_for_each(notice, &profile->notices)
         buffer_printf(out, "Note: %s\n", profile_string(profile, notice->text));
     AUTO(buffer_free) struct buffer gaps = { 0 };

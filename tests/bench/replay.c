@@ -182,7 +182,7 @@ static int replay(struct recorder *recorder, struct error *err)
     AUTO(profile_freep) struct profile *profile = recorder_take(recorder);
     printf("{\"sent\": %lu, \"lost\": %lu, \"whole\": %lu, \"bytes\": %lu, \"distinct\": %u, "
            "\"cpu\": %f, \"heap_kb\": %u}\n",
-           bench.sent, bench.lost, profile->account.kept_by_end[STACK_WHOLE], bench.bytes,
+           bench.sent, bench.lost, profile->counts.kept_by_end[STACK_WHOLE], bench.bytes,
            profile_sample_count(profile),
            (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / 1e9,
            procfs_status_number((uint32_t)getpid(), "RssAnon") - heap_kb);

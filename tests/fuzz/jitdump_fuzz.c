@@ -1,7 +1,7 @@
 /* Reads any bytes as a jitdump file that is written in two halves, and names addresses by it. */
 #include <sys/mman.h>
 
-#include "runtime/perf_map/jit_names.h"
+#include "runtime/perf_map/jit_lookup.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -26,15 +26,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     AUTO(profile_freep) struct profile *profile = profile_new();
     struct jit_request request = { program, .read_memory = size % 2 ? read_zeros : NULL };
-    struct jit_names *names =
-        jit_names_new(&request, (struct vaddr_list){ addrs, ARRAY_LEN(addrs) }, &budget);
+    struct jit_lookup *names =
+        jit_lookup_new(&request, (struct vaddr_list){ addrs, ARRAY_LEN(addrs) }, &budget);
     for (size_t i = 0; i < ARRAY_LEN(addrs); i++)
         for (int64_t time_ns = 0; time_ns < 400; time_ns += 150)
-            jit_names_export(names, i,
-                             jit_names_find(names, i, (struct time_span){ time_ns, time_ns }, 1),
-                             true, &budget, profile);
-    free(jit_names_cause(names, "").detail);
-    jit_names_free(names);
+            jit_lookup_export(names, i,
+                              jit_lookup_find(names, i, (struct time_span){ time_ns, time_ns }, 1),
+                              true, &budget, profile);
+    free(jit_lookup_cause(names, "").detail);
+    jit_lookup_free(names);
     jit_program_unref(program);
     return 0;
 }

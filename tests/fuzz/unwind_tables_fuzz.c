@@ -1,6 +1,6 @@
 /* The input is an ELF file, walked from the code around its entry. Its end is also the stack. */
 #include "base/alloc.h"
-#include "unwind/switches.h"
+#include "unwind/stack_switches.h"
 #include "walking.h"
 
 enum {
@@ -23,12 +23,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     snapshot.flags = 0;
     struct program_switches switches = { 0 };
     if (binary)
-        switches_add_marked(&switches, binary);
+        stack_switches_add_marked(&switches, binary);
     for (int64_t i = -WALK_COUNT / 2; binary && i < WALK_COUNT / 2; i++) {
         snapshot.registers[REGISTER_IP] =
             binary_header(binary)->e_entry + (uint64_t)(i * WALK_DISTANCE);
         walk(binary, &snapshot, tail);
-        switches_add_call(&switches, binary, snapshot.registers[REGISTER_IP]);
+        stack_switches_add_call(&switches, binary, snapshot.registers[REGISTER_IP]);
     }
     return 0;
 }

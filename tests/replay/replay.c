@@ -143,7 +143,7 @@ static const char *name_tally(struct replay *replay, const char *keys)
     struct pipeline *pipeline = &replay->pipeline;
     profile_free(replay->profile);
     replay->profile = profile_new();
-    replay->profile->account = pipeline->tally.account;
+    replay->profile->counts = pipeline->tally.counts;
     struct export_settings settings = { .symbolizer = replay->symbolizer,
                                         .runtimes = &pipeline->runtimes,
                                         .modes = &replay->modes,

@@ -3,11 +3,11 @@
 
 #include "base/alloc.h"
 #include "base/cursor.h"
+#include "base/did_you_mean.h"
 #include "base/interner.h"
 #include "base/map.h"
 #include "base/number.h"
 #include "base/scope.h"
-#include "base/spelling.h"
 #include "base/text.h"
 
 static void map_agrees_with_an_array_under_random_changes(void **state)
@@ -95,14 +95,14 @@ static void numbers_are_read_strictly(void **state)
 
 static const char *nearest(const char *typed)
 {
-    struct spelling spelling = spelling_for(typed);
-    spelling_consider(&spelling, "duration");
-    spelling_consider(&spelling, "delay");
-    spelling_consider(&spelling, "frequency");
+    struct did_you_mean spelling = did_you_mean_for(typed);
+    did_you_mean_consider(&spelling, "duration");
+    did_you_mean_consider(&spelling, "delay");
+    did_you_mean_consider(&spelling, "frequency");
     return spelling.nearest ? spelling.nearest : "";
 }
 
-static void spelling_finds_slips_and_abbreviations(void **state)
+static void did_you_mean_finds_slips_and_abbreviations(void **state)
 {
     assert_string_equal(nearest("freq"), "frequency");
     assert_string_equal(nearest("dealy"), "delay");
@@ -117,7 +117,7 @@ int main(void)
         cmocka_unit_test(cursor_stays_failed_after_reading_past_its_end),
         cmocka_unit_test(text_is_made_clean),
         cmocka_unit_test(numbers_are_read_strictly),
-        cmocka_unit_test(spelling_finds_slips_and_abbreviations),
+        cmocka_unit_test(did_you_mean_finds_slips_and_abbreviations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

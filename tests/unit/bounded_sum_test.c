@@ -65,7 +65,7 @@ static void folds_the_rarest_stacks_and_keeps_the_total(void **state)
     assert_int_equal(slice_count(sum.profile, "hot"), 200 * 10);
     assert_in_range(sum.folded, 5000, 200 * 50);
     assert_int_equal(slice_count(sum.profile, FUNCTION_OTHER), sum.folded);
-    assert_int_equal(account_kept(&sum.profile->account), 200 * 60);
+    assert_int_equal(sample_counts_kept(&sum.profile->counts), 200 * 60);
 }
 
 static void a_step_of_the_clock_does_not_stretch_the_sum(void **state)

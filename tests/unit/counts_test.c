@@ -130,11 +130,11 @@ static void a_throttle_is_counted_once(void **state)
     sideband_free(&sideband);
 }
 
-static void assert_advice(struct account account, struct loss_circumstances circumstances,
+static void assert_advice(struct sample_counts counts, struct loss_circumstances circumstances,
                           const char *expected, const char *unexpected)
 {
     AUTO(profile_freep) struct profile *profile = profile_new();
-    profile->account = account;
+    profile->counts = counts;
     circumstances.delays.elapsed_ns = 10 * NS_PER_SECOND;
     loss_advice_add_notices(&circumstances, profile);
     assert_int_equal(profile->notices.len, 1);
@@ -143,12 +143,12 @@ static void assert_advice(struct account account, struct loss_circumstances circ
         fail_msg("'%s' is to have '%s', and not '%s'", notice, expected, unexpected);
 }
 
-#define ACCOUNT(...) ((struct account){ __VA_ARGS__ })
+#define ACCOUNT(...) ((struct sample_counts){ __VA_ARGS__ })
 #define DELAYS(...) ((struct loss_circumstances){ .delays = { __VA_ARGS__ } })
 
 static void a_full_ring_is_blamed_on_what_kept_the_reader(void **state)
 {
-    const struct account lost = { .lost = 100 };
+    const struct sample_counts lost = { .lost = 100 };
     const int64_t late_ns = 2 * NS_PER_SECOND;
     assert_advice(lost, DELAYS(PRIORITY_REFUSED), "came faster", "CAP_SYS_NICE");
     assert_advice(lost, DELAYS(PRIORITY_REFUSED, .late_waiting_ns = late_ns), "CAP_SYS_NICE",

@@ -52,7 +52,7 @@ static const struct situation situations[] = {
 static char *notice_for(const struct situation *situation)
 {
     struct origins origins = { 0 };
-    struct tally tally = { .account.kept_by_end[STACK_WHOLE] = WHOLE_SAMPLES };
+    struct tally tally = { .counts.kept_by_end[STACK_WHOLE] = WHOLE_SAMPLES };
     for (int i = 0; i < ORIGIN_COUNT; i++) {
         char numbered[32];
         snprintf(numbered, sizeof(numbered), "/bin/%d", i);
@@ -63,7 +63,7 @@ static char *notice_for(const struct situation *situation)
         tally_count(&tally, situation->end, path ? origin->id : 0, &origins);
     }
     AUTO(profile_freep) struct profile *profile = profile_new();
-    profile->account.lost_mapping_records = situation->lost_records;
+    profile->counts.lost_mapping_records = situation->lost_records;
     cut_advice_add_notices(&tally, profile);
     tally_clear(&tally, &origins);
     origins_free(&origins);

@@ -65,7 +65,7 @@ static struct profile *run_at(int64_t start_seconds, const char *stack)
     struct profile *profile = cpu_profile_new();
     profile->start_unix_ns = start_seconds * NS_PER_SECOND;
     profile->duration_ns = NS_PER_SECOND;
-    profile->account.lost = 2;
+    profile->counts.lost = 2;
     profile_set_fact(profile, "host", stack);
     profile_set_fact(profile, "kernel", "6.1");
     vec_push(&profile->runs, { start_seconds });
@@ -80,7 +80,7 @@ static void runs_times_and_facts_are_joined(void **state)
     merge(sum, earlier);
     assert_int_equal(sum->start_unix_ns, 100 * NS_PER_SECOND);
     assert_int_equal(sum->duration_ns, 6 * NS_PER_SECOND);
-    assert_int_equal(sum->account.lost, 4);
+    assert_int_equal(sum->counts.lost, 4);
     assert_int_equal(sum->runs.items[1].cpu_ns, 100);
     assert_string_equal(profile_fact(sum, "host"), "late, early");
     assert_string_equal(profile_fact(sum, "kernel"), "6.1");

@@ -137,15 +137,15 @@ static void draw_description(struct profile *profile, uint64_t *state)
     profile->start_unix_ns = (int64_t)draw(state, INT64_MAX / 2);
     profile->duration_ns = (int64_t)draw(state, NS_PER_SECOND);
     profile->period_ns = (int64_t)draw(state, 3) * 1001001;
-    profile->account.lost = draw(state, 3);
-    profile->account.lost_busy = profile->account.lost / 2;
-    profile->account.kernel_cpu_ns = draw(state, 1000);
-    profile->account.sampled_cpu_ns = draw(state, 1000);
-    profile->account.throttles = draw(state, 3);
-    profile->account.missed_by_cause[draw(state, MISS_CAUSE_COUNT)] = draw(state, 3);
-    profile->account.lost_mapping_records = draw(state, 3);
+    profile->counts.lost = draw(state, 3);
+    profile->counts.lost_busy = profile->counts.lost / 2;
+    profile->counts.kernel_cpu_ns = draw(state, 1000);
+    profile->counts.sampled_cpu_ns = draw(state, 1000);
+    profile->counts.throttles = draw(state, 3);
+    profile->counts.missed_by_cause[draw(state, MISS_CAUSE_COUNT)] = draw(state, 3);
+    profile->counts.lost_mapping_records = draw(state, 3);
     for (int end = 0; end < STACK_END_COUNT; end++)
-        profile->account.kept_by_end[end] = draw(state, 3);
+        profile->counts.kept_by_end[end] = draw(state, 3);
     for (uint64_t i = draw(state, 4); i; i--) {
         const char *key = draw_text(state);
         profile_set_fact(profile, key, draw_text(state));
@@ -268,15 +268,15 @@ char *dumped(const struct profile *profile)
     AUTO(buffer_free) struct buffer out = { 0 };
     buffer_printf(&out, "%u %d %" PRId64 " %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 "\n",
                   profile->default_metric, profile->has_timeline, profile->start_unix_ns,
-                  profile->duration_ns, profile->period_ns, profile->account.lost,
-                  profile->account.lost_mapping_records);
+                  profile->duration_ns, profile->period_ns, profile->counts.lost,
+                  profile->counts.lost_mapping_records);
     buffer_printf(&out, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " ",
-                  profile->account.lost_busy, profile->account.kernel_cpu_ns,
-                  profile->account.sampled_cpu_ns, profile->account.throttles);
+                  profile->counts.lost_busy, profile->counts.kernel_cpu_ns,
+                  profile->counts.sampled_cpu_ns, profile->counts.throttles);
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
-        buffer_printf(&out, "%" PRIu64 " ", profile->account.missed_by_cause[cause]);
+        buffer_printf(&out, "%" PRIu64 " ", profile->counts.missed_by_cause[cause]);
     for (int end = 0; end < STACK_END_COUNT; end++)
-        buffer_printf(&out, "%" PRIu64 " ", profile->account.kept_by_end[end]);
+        buffer_printf(&out, "%" PRIu64 " ", profile->counts.kept_by_end[end]);
     vec_for_each(metric, &profile->metrics)
         buffer_printf(&out, "%s/%s/%u\n", profile_string(profile, metric->name),
                       profile_string(profile, metric->unit), metric->decimals);

@@ -137,8 +137,8 @@ static void the_stored_format_stays_readable(void **state)
     assert_string_equal(profile_fact(profile, "host"), "web1");
     assert_string_equal(profile_string(profile, profile->notices.items[0].text), "look");
     assert_int_equal(profile->runs.items[0].peak_bytes, 3);
-    assert_int_equal(profile->account.lost, 4);
-    assert_int_equal(profile->account.kept_by_end[STACK_TOO_DEEP], 5);
+    assert_int_equal(profile->counts.lost, 4);
+    assert_int_equal(profile->counts.kept_by_end[STACK_TOO_DEEP], 5);
 }
 
 #define NODE(id, name, more)                                  \

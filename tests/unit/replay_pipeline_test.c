@@ -65,8 +65,8 @@ static void assert_scene_has_stack(const char *scene, const char *expected)
     replay_tick(replay, now(), &capture);
     AUTO_FREE char *line = alloc_printf("%s 1 1000\n", expected);
     assert_string_equal(replay_take(replay, ""), line);
-    assert_int_equal(replay->profile->account.kept_by_end[STACK_WHOLE], 1);
-    assert_int_equal(account_taken(&replay->profile->account), 1);
+    assert_int_equal(replay->profile->counts.kept_by_end[STACK_WHOLE], 1);
+    assert_int_equal(sample_counts_taken(&replay->profile->counts), 1);
 }
 
 static void each_scene_has_its_known_stack(void **state)
@@ -172,7 +172,7 @@ static void assert_metrics(struct mode_list modes, const char *names, const char
     vec_for_each(metric, &replay->profile->metrics)
         buffer_printf(&text, "%s ", profile_string(replay->profile, metric->name));
     assert_string_equal(buffer_text(&text), names);
-    assert_int_equal(account_taken(&replay->profile->account), 2 * modes.len);
+    assert_int_equal(sample_counts_taken(&replay->profile->counts), 2 * modes.len);
 }
 
 static void metrics_are_those_of_the_modes_asked_for_in_that_order(void **state)
@@ -280,8 +280,8 @@ static void assert_cut(struct replay *replay, enum stack_end end, const char *ex
 {
     AUTO_FREE char *line = alloc_printf("%s 1 1000\n", expected);
     assert_string_equal(replay_take(replay, ""), line);
-    assert_int_equal(replay->profile->account.kept_by_end[end], 1);
-    assert_int_equal(account_taken(&replay->profile->account), 1);
+    assert_int_equal(replay->profile->counts.kept_by_end[end], 1);
+    assert_int_equal(sample_counts_taken(&replay->profile->counts), 1);
 }
 
 static void a_cut_stack_is_marked_and_counted_by_its_reason(void **state)
@@ -343,8 +343,8 @@ static void a_malformed_sample_is_lost_and_harms_no_other(void **state)
                     sizeof(struct record_header));
     replay_tick(replay, now(), &plain);
     assert_string_equal(replay_take(replay, ""), PLAIN " 1 1000\n");
-    assert_int_equal(replay->profile->account.lost, ARRAY_LEN(wrong_sizes));
-    assert_int_equal(account_kept(&replay->profile->account), 1);
+    assert_int_equal(replay->profile->counts.lost, ARRAY_LEN(wrong_sizes));
+    assert_int_equal(sample_counts_kept(&replay->profile->counts), 1);
 }
 
 static void a_take_leaves_nothing_to_the_next(void **state)
@@ -363,7 +363,7 @@ static void a_take_leaves_nothing_to_the_next(void **state)
     replay_sample(replay, &tick, &plain);
     assert_string_equal(replay_take(replay, "cgroup"),
                         "cgroup=/ " PLAIN ";schedule_[k];sock_sendmsg_[k] 1 1000\n");
-    assert_int_equal(account_taken(&replay->profile->account), 1);
+    assert_int_equal(sample_counts_taken(&replay->profile->counts), 1);
 }
 
 static void a_checkpoint_has_what_is_new_and_the_take_has_all(void **state)
@@ -379,11 +379,11 @@ static void a_checkpoint_has_what_is_new_and_the_take_has_all(void **state)
     tally_set_aside(&replay->pipeline.tally);
     replay_tick(replay, now(), &deep);
     assert_string_equal(replay_export(replay, ""), DEEP " 1 1000 0 0\n");
-    assert_int_equal(account_taken(&replay->profile->account), 1);
+    assert_int_equal(sample_counts_taken(&replay->profile->counts), 1);
     tally_set_aside(&replay->pipeline.tally);
     send_bytes(replay, &plain, MODE_MEMORY, 20, 2);
     assert_string_equal(replay_take(replay, ""), DEEP " 1 1000 0 0\n" PLAIN " 1 1000 70 7\n");
-    assert_int_equal(account_taken(&replay->profile->account), 4);
+    assert_int_equal(sample_counts_taken(&replay->profile->counts), 4);
 }
 
 static void a_stacks_id_outlives_its_counts_and_its_process(void **state)

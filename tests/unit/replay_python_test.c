@@ -110,7 +110,7 @@ static void python_frames_lie_in_their_eval_loop_and_outlast_a_take(void **state
                "MainThread");
     assert_string_equal(replay_take(replay, "thread"), "thread=MainThread " WHOLE);
     const struct profile *profile = replay->profile;
-    assert_int_equal(profile->account.kept_by_end[STACK_WHOLE], 1);
+    assert_int_equal(profile->counts.kept_by_end[STACK_WHOLE], 1);
     const uint32_t *frame = profile_stack(profile, profile_sample(profile, 0)->stack).frames;
     while (profile_frame(profile, frame[1])->kind != FRAME_PYTHON)
         frame++;
@@ -131,7 +131,7 @@ static void a_missing_walk_or_piece_cuts_the_stack(void **state)
     assert_string_equal(replay_take(scene.replay, ""),
                         "[truncated];... 1 1000\n"
                         "[truncated];...;checkout (shop.py:23);... 1 1000\n");
-    assert_int_equal(scene.replay->profile->account.kept_by_end[STACK_PYTHON], 2);
+    assert_int_equal(scene.replay->profile->counts.kept_by_end[STACK_PYTHON], 2);
 }
 
 int main(void)

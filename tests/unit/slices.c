@@ -48,7 +48,7 @@ void slice_add(struct profile *slice, const char *labels, const char *stack, uin
     struct sample sample = { .stack = add_stack(slice, stack, line), .time_ns = time_ns };
     sample.labels = add_labels(slice, labels);
     profile_add_sample(slice, sample, (int64_t[]){ count, count * SLICE_PERIOD_NS });
-    slice->account.kept_by_end[STACK_WHOLE] += (uint64_t)count;
+    slice->counts.kept_by_end[STACK_WHOLE] += (uint64_t)count;
 }
 
 int64_t slice_count(const struct profile *slice, const char *leaf)

@@ -2,7 +2,7 @@
 #include "runtime/runtime.h"
 
 #include "base/alloc.h"
-#include "runtime/perf_map/jit_naming.h"
+#include "runtime/perf_map/jit_stack_names.h"
 #include "runtime/perf_map/jit_tracker.h"
 
 struct perf_map_state {
@@ -10,7 +10,7 @@ struct perf_map_state {
     const struct runtime_host *host;
 
     /* During an export. */
-    struct jit_naming *naming;
+    struct jit_stack_names *naming;
     struct symbolizer *symbolizer;
     struct profile *profile;
 };
@@ -40,7 +40,7 @@ static void begin_sample(void *opaque, const struct raw_sample *sample,
 static void begin_export(void *opaque, struct symbolizer *symbolizer, struct profile *profile)
 {
     struct perf_map_state *state = opaque;
-    state->naming = jit_naming_new(state->host->tally);
+    state->naming = jit_stack_names_new(state->host->tally);
     state->symbolizer = symbolizer;
     state->profile = profile;
 }
@@ -50,7 +50,8 @@ static bool name_origin(void *opaque, const struct origin *origin, struct symbol
 {
     const struct perf_map_state *state = opaque;
     if (origin->is_jit)
-        jit_naming_add(state->naming, state->symbolizer, origin, queries, count, state->profile);
+        jit_stack_names_add(state->naming, state->symbolizer, origin, queries, count,
+                            state->profile);
     return origin->is_jit;
 }
 
@@ -58,13 +59,13 @@ static void rename_frames(void *opaque, uint32_t stack, uint32_t *names, size_t 
 {
     const struct perf_map_state *state = opaque;
     for (size_t depth = 0; depth < count; depth++)
-        names[depth] = jit_naming_frame(state->naming, stack, depth) ?: names[depth];
+        names[depth] = jit_stack_names_frame(state->naming, stack, depth) ?: names[depth];
 }
 
 static void end_export(void *opaque)
 {
     struct perf_map_state *state = opaque;
-    jit_naming_free(take_pointer(state->naming));
+    jit_stack_names_free(take_pointer(state->naming));
 }
 
 #define IN_V8_STUB                                                                           \

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/vec.h"
-#include "profile/account.h"
+#include "profile/sample_counts.h"
 #include "runtime/python/abi.h"
 
 /* What a native frame is to the merge. */

@@ -1,5 +1,5 @@
 /* A perf map's names come first, and a jitdump file's where the map has none that is certain. */
-#include "runtime/perf_map/jit_names.h"
+#include "runtime/perf_map/jit_lookup.h"
 
 #include "base/alloc.h"
 #include "base/scope.h"
@@ -11,7 +11,7 @@ struct weights {
     double all, unnamed;
 };
 
-struct jit_names {
+struct jit_lookup {
     struct jit_program *program;
     vec_u64 addrs;
     struct jit_listings listings;
@@ -20,10 +20,10 @@ struct jit_names {
     double unlisted_weight, ambiguous_weight;
 };
 
-struct jit_names *jit_names_new(const struct jit_request *request, struct vaddr_list addrs,
-                                struct budget *budget)
+struct jit_lookup *jit_lookup_new(const struct jit_request *request, struct vaddr_list addrs,
+                                  struct budget *budget)
 {
-    struct jit_names *names = alloc_one(struct jit_names);
+    struct jit_lookup *names = alloc_one(struct jit_lookup);
     names->program = jit_program_ref(request->program);
     vec_append(&names->addrs, addrs.items, addrs.len);
     names->unlisted.name = CODE_UNLISTED;
@@ -34,7 +34,7 @@ struct jit_names *jit_names_new(const struct jit_request *request, struct vaddr_
     return names;
 }
 
-void jit_names_free(struct jit_names *names)
+void jit_lookup_free(struct jit_lookup *names)
 {
     if (!names)
         return;
@@ -45,8 +45,8 @@ void jit_names_free(struct jit_names *names)
     free(names);
 }
 
-struct code_version *jit_names_find(struct jit_names *names, size_t index, struct time_span when,
-                                    double weight)
+struct code_version *jit_lookup_find(struct jit_lookup *names, size_t index, struct time_span when,
+                                     double weight)
 {
     const struct code_history *histories[] = { &names->listings.maps, &names->listings.dumps };
     bool is_ambiguous = false;
@@ -76,9 +76,9 @@ static void add_line(const struct code_version *version, uint64_t addr, struct b
     frame->line = line;
 }
 
-uint32_t jit_names_export(const struct jit_names *names, size_t index,
-                          const struct code_version *version, bool with_line, struct budget *budget,
-                          struct profile *profile)
+uint32_t jit_lookup_export(const struct jit_lookup *names, size_t index,
+                           const struct code_version *version, bool with_line,
+                           struct budget *budget, struct profile *profile)
 {
     struct frame frame = { .module = profile_add_module(profile, "[jit]", ""), .kind = FRAME_JIT };
     AUTO(buffer_free) struct buffer function = { 0 };
@@ -99,13 +99,13 @@ uint32_t jit_names_export(const struct jit_names *names, size_t index,
     return profile_add_stack(profile, &id, 1);
 }
 
-double jit_names_unnamed_share(const struct jit_names *names, size_t index)
+double jit_lookup_unnamed_share(const struct jit_lookup *names, size_t index)
 {
     const struct weights *weights = &names->weights[index];
     return weights->all > 0 ? weights->unnamed / weights->all : 0;
 }
 
-struct missing_cause jit_names_cause(const struct jit_names *names, const char *remedy)
+struct missing_cause jit_lookup_cause(const struct jit_lookup *names, const char *remedy)
 {
     return names->ambiguous_weight > names->unlisted_weight
                ? jit_notice_of_ambiguous()

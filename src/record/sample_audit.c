@@ -1,5 +1,5 @@
 /* Gathers the evidence for each stretch of a recording. */
-#include "record/audit.h"
+#include "record/sample_audit.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -30,17 +30,17 @@ static int64_t read_stolen_ns(void)
     return ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
-void audit_init(struct audit *audit)
+void sample_audit_init(struct sample_audit *audit)
 {
     audit->programs->control->reports_exits = audit->period_ns && cpu_time_init(&audit->cpu_time);
 }
 
-void audit_free(struct audit *audit)
+void sample_audit_free(struct sample_audit *audit)
 {
     cpu_time_free(&audit->cpu_time);
 }
 
-static void begin_span(struct audit *audit, int64_t now_ns)
+static void begin_span(struct sample_audit *audit, int64_t now_ns)
 {
     audit->span_start_ns = now_ns;
     audit->span_start_used_ns = audit->cpu_time.used_ns;
@@ -48,7 +48,7 @@ static void begin_span(struct audit *audit, int64_t now_ns)
 }
 
 /* The ticks of the span ended at `end_ns`, and the kernel's figures are read a little later. */
-static void end_span(struct audit *audit, int64_t end_ns)
+static void end_span(struct sample_audit *audit, int64_t end_ns)
 {
     cpu_time_read(&audit->cpu_time);
     double skew_ns = (double)(clock_monotonic_ns() - end_ns + scheduler_tick_ns());
@@ -61,7 +61,7 @@ static void end_span(struct audit *audit, int64_t end_ns)
     audit->span_start_stolen_ns = stolen_ns;
 }
 
-void audit_resume(struct audit *audit)
+void sample_audit_resume(struct sample_audit *audit)
 {
     if (!audit->period_ns)
         return;
@@ -72,7 +72,7 @@ void audit_resume(struct audit *audit)
     begin_span(audit, audit->resumed_ns);
 }
 
-void audit_pause(struct audit *audit, int64_t paused_ns)
+void sample_audit_pause(struct sample_audit *audit, int64_t paused_ns)
 {
     if (!audit->is_running)
         return;
@@ -81,19 +81,19 @@ void audit_pause(struct audit *audit, int64_t paused_ns)
     end_span(audit, paused_ns);
 }
 
-void audit_tidy(struct audit *audit)
+void sample_audit_tidy(struct sample_audit *audit)
 {
     if (audit->is_running)
         cpu_time_tidy(&audit->cpu_time);
 }
 
-void audit_expect_command(struct audit *audit)
+void sample_audit_expect_command(struct sample_audit *audit)
 {
     audit->command_start_ns = clock_monotonic_ns();
 }
 
 /* A command's process is charged for its fork and its exec, but is a target only after them. */
-void audit_note_start_up(struct audit *audit, int64_t elapsed_ns)
+void sample_audit_note_start_up(struct sample_audit *audit, int64_t elapsed_ns)
 {
     audit->doubt_ns += elapsed_ns;
 }
@@ -102,7 +102,7 @@ void audit_note_start_up(struct audit *audit, int64_t elapsed_ns)
  * An ending thread's total lacks its last moments, which is much of a short process. What waiting
  * for the command tells is exact, but serves only if the span holds all of the run.
  */
-void audit_end_command(struct audit *audit, const struct run *usage)
+void sample_audit_end_command(struct sample_audit *audit, const struct run *usage)
 {
     if (audit->is_running || audit->cpu_time.target->no_children ||
         audit->command_start_ns < audit->span_start_ns ||
@@ -114,23 +114,23 @@ void audit_end_command(struct audit *audit, const struct run *usage)
 }
 
 static void add_losses(const struct cpu_counters *now, const struct cpu_counters *before,
-                       struct account *account)
+                       struct sample_counts *counts)
 {
     uint64_t busy = now->lost[LOST_BUSY] - before->lost[LOST_BUSY];
-    account->lost += now->lost[LOST_RING_FULL] - before->lost[LOST_RING_FULL] + busy;
-    account->lost_busy += busy;
+    counts->lost += now->lost[LOST_RING_FULL] - before->lost[LOST_RING_FULL] + busy;
+    counts->lost_busy += busy;
 }
 
-void audit_add_losses(const struct audit *audit, struct account *account)
+void sample_audit_add_losses(const struct sample_audit *audit, struct sample_counts *counts)
 {
-    struct cpu_counters counts = programs_read_counters(audit->programs);
-    add_losses(&counts, &audit->counts_before, account);
+    struct cpu_counters counters = programs_read_counters(audit->programs);
+    add_losses(&counters, &audit->counters_before, counts);
 }
 
-static void check_ticks(const struct audit *audit, const struct cpu_counters *now,
-                        struct account *account)
+static void check_ticks(const struct sample_audit *audit, const struct cpu_counters *now,
+                        struct sample_counts *counts)
 {
-    const struct cpu_counters *before = &audit->counts_before;
+    const struct cpu_counters *before = &audit->counters_before;
     struct cpu_evidence evidence = {
         .period_ns = audit->period_ns,
         .kernel_ns = audit->cpu_time.used_ns,
@@ -140,25 +140,25 @@ static void check_ticks(const struct audit *audit, const struct cpu_counters *no
         .overrun_ns = (int64_t)(now->overrun_ns - before->overrun_ns),
         .late_ns = (int64_t)(now->late_ns - before->late_ns),
         .stolen_ns = audit->stolen_ns,
-        .throttled_ns = (int64_t)account->throttles * scheduler_tick_ns(),
+        .throttled_ns = (int64_t)counts->throttles * scheduler_tick_ns(),
         .may_be_hidden = audit->cpu_time.counter_path && audit->programs->control->pid_level,
     };
     struct shortfall shortfall = shortfall_judge(&evidence);
-    account->kernel_cpu_ns += (uint64_t)evidence.kernel_ns;
-    account->sampled_cpu_ns += (uint64_t)evidence.sampled_ns;
-    account->missed_by_cause[shortfall.cause] += shortfall.samples;
+    counts->kernel_cpu_ns += (uint64_t)evidence.kernel_ns;
+    counts->sampled_cpu_ns += (uint64_t)evidence.sampled_ns;
+    counts->missed_by_cause[shortfall.cause] += shortfall.samples;
 }
 
-void audit_take(struct audit *audit, struct account *account)
+void sample_audit_take(struct sample_audit *audit, struct sample_counts *counts)
 {
     int64_t now_ns = clock_monotonic_ns();
-    struct cpu_counters counts = programs_read_counters(audit->programs);
+    struct cpu_counters counters = programs_read_counters(audit->programs);
     if (audit->is_running)
         end_span(audit, now_ns);
-    add_losses(&counts, &audit->counts_before, account);
+    add_losses(&counters, &audit->counters_before, counts);
     if (audit->period_ns)
-        check_ticks(audit, &counts, account);
-    audit->counts_before = counts;
+        check_ticks(audit, &counters, counts);
+    audit->counters_before = counters;
     audit->cpu_time.used_ns = audit->doubt_ns = audit->stolen_ns = 0;
     begin_span(audit, now_ns);
 }

@@ -5,7 +5,7 @@
 #include "record/recorder.h"
 
 /* A zeroed one has no command. */
-struct launch {
+struct running_command {
     struct recorder *recorder;
     pid_t pid; /* until it is reaped */
     bool has_own_group, has_ended;
@@ -17,14 +17,14 @@ struct launch {
 
 /* A command that cannot be run is no failure here: it has ended, with its `exec_errno`. SIGCHLD
  * must not be ignored. */
-int launch_start(struct launch *launch, struct recorder *recorder, const struct command *command,
-                 struct error *err);
+int running_command_start(struct running_command *launch, struct recorder *recorder,
+                          const struct command *command, struct error *err);
 /* Reaps it if it has. */
-bool launch_has_ended(struct launch *launch);
+bool running_command_has_ended(struct running_command *launch);
 /* What is left of the command and, where it is the target, of its descendants. */
-void launch_list_processes(const struct launch *launch, vec_u32 *pids);
+void running_command_list_processes(const struct running_command *launch, vec_u32 *pids);
 /* Sends a signal to those, or none for 0. Returns false if none is left. */
-bool launch_signal(const struct launch *launch, int number);
+bool running_command_signal(const struct running_command *launch, int number);
 
 /* Between SIGTERM and SIGKILL. */
 #define LAUNCH_GRACE_NS (3 * NS_PER_SECOND)

@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 #include "record/cpu_time.h"
 
-struct audit {
+struct sample_audit {
     /* Set by the caller, as are the first members of `cpu_time`. */
     struct programs *programs;
     int64_t period_ns; /* 0 if there are no ticks to check */
@@ -19,24 +19,24 @@ struct audit {
     int64_t command_start_ns;
 
     /* Since the last take. */
-    struct cpu_counters counts_before;
+    struct cpu_counters counters_before;
     int64_t doubt_ns, stolen_ns;
 };
 
-void audit_init(struct audit *audit);
-void audit_free(struct audit *audit);
+void sample_audit_init(struct sample_audit *audit);
+void sample_audit_free(struct sample_audit *audit);
 
 /* Call just after the ticks have started, or have stopped at `paused_ns`, and after a round. */
-void audit_resume(struct audit *audit);
-void audit_pause(struct audit *audit, int64_t paused_ns);
+void sample_audit_resume(struct sample_audit *audit);
+void sample_audit_pause(struct sample_audit *audit, int64_t paused_ns);
 /* Call every few seconds. */
-void audit_tidy(struct audit *audit);
+void sample_audit_tidy(struct sample_audit *audit);
 
-void audit_expect_command(struct audit *audit);
-void audit_note_start_up(struct audit *audit, int64_t elapsed_ns);
-void audit_end_command(struct audit *audit, const struct run *usage);
+void sample_audit_expect_command(struct sample_audit *audit);
+void sample_audit_note_start_up(struct sample_audit *audit, int64_t elapsed_ns);
+void sample_audit_end_command(struct sample_audit *audit, const struct run *usage);
 
 /* Adds the samples that were lost since the last take. */
-void audit_add_losses(const struct audit *audit, struct account *account);
-/* Adds those and all else since then to an account that has its throttles. Call after a round. */
-void audit_take(struct audit *audit, struct account *account);
+void sample_audit_add_losses(const struct sample_audit *audit, struct sample_counts *counts);
+/* Adds those and all else since then to counts that have their throttles. Call after a round. */
+void sample_audit_take(struct sample_audit *audit, struct sample_counts *counts);

@@ -1,5 +1,5 @@
 /* The evidence is in the other symbols of the file, so it holds with debug info and without. */
-#include "symbols/languages.h"
+#include "symbols/demangle_plain.h"
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
@@ -26,7 +26,7 @@ static bool has_unit(const struct interner *units, const char *name)
     return interner_find(units, name, first_part(name, "."), &id);
 }
 
-static void add_unit(struct languages *languages, struct interner *units, const char *name,
+static void add_unit(struct demangle_plain *languages, struct interner *units, const char *name,
                      size_t size)
 {
     const size_t max_bytes = 16 << 20;
@@ -34,7 +34,7 @@ static void add_unit(struct languages *languages, struct interner *units, const 
         interner_add(units, name, size);
 }
 
-static void note_source_file(struct languages *languages, const char *path)
+static void note_source_file(struct demangle_plain *languages, const char *path)
 {
     const char *name = text_basename(path), *extension = strrchr(name, '.') ?: "";
     static const char *const fortran[] = { ".f", ".for", ".f90", ".f95", ".f03", ".f08" };
@@ -47,7 +47,7 @@ static void note_source_file(struct languages *languages, const char *path)
 }
 
 /* GNAT gives a unit a flag UNIT_E, and the checksums UNITS and UNITB of its two files. */
-static void note_variable(struct languages *languages, const char *name, size_t size)
+static void note_variable(struct demangle_plain *languages, const char *name, size_t size)
 {
     size_t suffix = text_ends_with(name, "_E") ? 2 : strchr("SB", name[size - 1]) ? 1 : 0;
     size_t unit = first_part(name, "");
@@ -58,7 +58,7 @@ static void note_variable(struct languages *languages, const char *name, size_t 
 
 static void note_symbol(void *context, const char *name, size_t size, int type)
 {
-    struct languages *languages = context;
+    struct demangle_plain *languages = context;
     if (type == STT_FILE)
         note_source_file(languages, name);
     if (type == STT_OBJECT)
@@ -71,7 +71,7 @@ static void note_symbol(void *context, const char *name, size_t size, int type)
 }
 
 /* Most files have no symbol that raises the question, and are spared this. */
-static const struct languages *evidence(struct languages *languages)
+static const struct demangle_plain *evidence(struct demangle_plain *languages)
 {
     for (size_t i = 0; !languages->has_read_symbols && i < ARRAY_LEN(languages->files); i++)
         if (languages->files[i])
@@ -82,7 +82,7 @@ static const struct languages *evidence(struct languages *languages)
 
 /* As perf spells it: "camlList__$40_12" is "List.@_12". OCaml 5.1 has a dot before the last part.
  */
-static bool add_ocaml(struct languages *languages, struct buffer *out, const char *symbol)
+static bool add_ocaml(struct demangle_plain *languages, struct buffer *out, const char *symbol)
 {
     if (!text_starts_with(symbol, "caml") || !isupper((unsigned char)symbol[4]) ||
         !symbol[first_part(symbol, ".")] || !has_unit(&evidence(languages)->ocaml_units, symbol))
@@ -110,7 +110,7 @@ static bool has_one_attribute_at_most(const char *symbol)
     return count <= 1;
 }
 
-static bool add_ada(struct languages *languages, struct buffer *out, const char *symbol)
+static bool add_ada(struct demangle_plain *languages, struct buffer *out, const char *symbol)
 {
     bool is_main = text_starts_with(symbol, GNAT_MAIN_PREFIX);
     const char *name = symbol + (is_main ? strlen(GNAT_MAIN_PREFIX) : 0);
@@ -126,7 +126,7 @@ static bool add_ada(struct languages *languages, struct buffer *out, const char 
 }
 
 /* As gdb spells it: "__basket_MOD_fill" is "basket::fill". */
-static bool add_fortran(struct languages *languages, struct buffer *out, const char *symbol)
+static bool add_fortran(struct demangle_plain *languages, struct buffer *out, const char *symbol)
 {
     const char *separator = strstr(symbol, GFORTRAN_SEPARATOR);
     if (!text_starts_with(symbol, "__") || !islower((unsigned char)symbol[2]) || !separator ||
@@ -138,7 +138,7 @@ static bool add_fortran(struct languages *languages, struct buffer *out, const c
 }
 
 /* gccgo's "main.cold" is a function of the package main, and no part of a function main. */
-static bool add_gccgo(struct languages *languages, struct buffer *out, char *symbol)
+static bool add_gccgo(struct demangle_plain *languages, struct buffer *out, char *symbol)
 {
     char *dot = strchr(symbol, '.');
     if (!islower((unsigned char)symbol[0]) || !dot || demangle_clone_suffix(symbol) != dot ||
@@ -149,7 +149,7 @@ static bool add_gccgo(struct languages *languages, struct buffer *out, char *sym
     return true;
 }
 
-static bool add_by_evidence(struct languages *languages, struct buffer *out, char *symbol)
+static bool add_by_evidence(struct demangle_plain *languages, struct buffer *out, char *symbol)
 {
     if (add_ocaml(languages, out, symbol) || add_gccgo(languages, out, symbol))
         return true;
@@ -157,8 +157,8 @@ static bool add_by_evidence(struct languages *languages, struct buffer *out, cha
     return add_ada(languages, out, symbol) || add_fortran(languages, out, symbol);
 }
 
-void languages_add_function(struct languages *languages, struct buffer *out, const char *symbol,
-                            size_t size)
+void demangle_plain_add_function(struct demangle_plain *languages, struct buffer *out,
+                                 const char *symbol, size_t size)
 {
     AUTO(buffer_free) struct buffer copy = { 0 };
     buffer_add(&copy, symbol, size);
@@ -167,7 +167,7 @@ void languages_add_function(struct languages *languages, struct buffer *out, con
         demangle_function(out, symbol, size, languages->budget);
 }
 
-void languages_free(struct languages *languages)
+void demangle_plain_free(struct demangle_plain *languages)
 {
     interner_free(&languages->ada_units);
     interner_free(&languages->ocaml_units);

@@ -7,7 +7,7 @@
 #include "binary/budget.h"
 
 /* Starts zeroed but for its first two members. */
-struct languages {
+struct demangle_plain {
     const struct binary *files[3]; /* the code's and those with more of its symbols, or NULL */
     struct budget *budget;
 
@@ -16,8 +16,8 @@ struct languages {
     struct interner ada_units, ocaml_units; /* the first part of each one's name */
 };
 
-void languages_free(struct languages *languages);
+void demangle_plain_free(struct demangle_plain *languages);
 
 /* As demangle_function, and also for OCaml, Ada, Fortran and gccgo. */
-void languages_add_function(struct languages *languages, struct buffer *out, const char *symbol,
-                            size_t size);
+void demangle_plain_add_function(struct demangle_plain *languages, struct buffer *out,
+                                 const char *symbol, size_t size);

@@ -1,24 +1,24 @@
 /* BPF's map is the only store. Programs that share a key share their switches, which does no harm.
  */
-#include "kernel/switch_maps.h"
+#include "kernel/stack_switch_maps.h"
 
 #include <bpf/bpf.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "unwind/switches.h"
+#include "unwind/stack_switches.h"
 
 enum {
     MAX_TRIED = 1 << 14,
     MAX_EARLY_TABLE_SIZE = 2 << 20, /* a larger .eh_frame is searched only once a switch is seen */
 };
 
-void switch_maps_free(struct switch_maps *maps)
+void stack_switch_maps_free(struct stack_switch_maps *maps)
 {
     map_free(&maps->tried);
 }
 
-static bool is_first_try(struct switch_maps *maps, uint64_t program_key,
+static bool is_first_try(struct stack_switch_maps *maps, uint64_t program_key,
                          const struct binary *binary, uint64_t vaddr)
 {
     if (maps->tried.len == MAX_TRIED)
@@ -28,7 +28,7 @@ static bool is_first_try(struct switch_maps *maps, uint64_t program_key,
     return is_new;
 }
 
-static struct program_switches look_up(const struct switch_maps *maps, uint64_t program_key)
+static struct program_switches look_up(const struct stack_switch_maps *maps, uint64_t program_key)
 {
     struct program_switches program = { 0 };
     if (maps->control->has_stack_switches)
@@ -36,7 +36,7 @@ static struct program_switches look_up(const struct switch_maps *maps, uint64_t 
     return program;
 }
 
-static void store(const struct switch_maps *maps, uint64_t program_key,
+static void store(const struct stack_switch_maps *maps, uint64_t program_key,
                   const struct program_switches *program)
 {
     if (bpf_map_update_elem(maps->fd, &program_key, program, BPF_ANY) < 0)
@@ -46,44 +46,46 @@ static void store(const struct switch_maps *maps, uint64_t program_key,
     maps->control->stacks_known_since_ns = (uint64_t)clock_monotonic_ns();
 }
 
-void switch_maps_note_file(struct switch_maps *maps, struct binary *binary)
+void stack_switch_maps_note_file(struct stack_switch_maps *maps, struct binary *binary)
 {
-    uint64_t key = maps->control ? switches_program_key(binary) : 0;
+    uint64_t key = maps->control ? stack_switches_program_key(binary) : 0;
     if (!key || binary_section(binary, ".eh_frame", NULL).left > MAX_EARLY_TABLE_SIZE ||
         !is_first_try(maps, key, binary, 0))
         return;
     struct program_switches program = look_up(maps, key);
-    if (switches_add_marked(&program, binary))
+    if (stack_switches_add_marked(&program, binary))
         store(maps, key, &program);
 }
 
-static void learn_call(struct switch_maps *maps, uint64_t key, const struct unwound_frame *frame)
+static void learn_call(struct stack_switch_maps *maps, uint64_t key,
+                       const struct unwound_frame *frame)
 {
     struct binary *binary = frame->range->binary;
     uint64_t return_vaddr = frame->addr - frame->range->bias + 1;
     if (!binary || !is_first_try(maps, key, binary, return_vaddr))
         return;
     struct program_switches program = look_up(maps, key);
-    bool added = is_first_try(maps, key, binary, 0) && switches_add_marked(&program, binary);
-    if (!switches_add_call(&program, binary, return_vaddr) && !added)
+    bool added = is_first_try(maps, key, binary, 0) && stack_switches_add_marked(&program, binary);
+    if (!stack_switches_add_call(&program, binary, return_vaddr) && !added)
         return;
-    program.has_library_stacks |= switches_program_key(binary) != key;
+    program.has_library_stacks |= stack_switches_program_key(binary) != key;
     store(maps, key, &program);
 }
 
-static void learn_signal(struct switch_maps *maps, uint64_t key, const struct unwound_frame *frame)
+static void learn_signal(struct stack_switch_maps *maps, uint64_t key,
+                         const struct unwound_frame *frame)
 {
     const struct binary *binary = frame->range->binary;
     uint64_t vaddr = frame->addr - frame->range->bias;
     if (!binary || !is_first_try(maps, key, binary, vaddr))
         return;
     struct program_switches program = look_up(maps, key);
-    if (switches_add_signal(&program, binary, vaddr))
+    if (stack_switches_add_signal(&program, binary, vaddr))
         store(maps, key, &program);
 }
 
-void switch_maps_learn(struct switch_maps *maps, const struct user_snapshot *snapshot,
-                       const vec_unwound_frame *frames)
+void stack_switch_maps_learn(struct stack_switch_maps *maps, const struct user_snapshot *snapshot,
+                             const vec_unwound_frame *frames)
 {
     if (!maps->control || frames->len < 2)
         return;

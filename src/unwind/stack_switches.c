@@ -1,5 +1,5 @@
 /* A switch is a call whose frame is found through a register or a loaded word, on another stack. */
-#include "unwind/switches.h"
+#include "unwind/stack_switches.h"
 
 #include <dwarf.h>
 
@@ -116,15 +116,15 @@ static bool add(struct program_switches *program, const struct stack_switch *fou
     return true;
 }
 
-bool switches_add_call(struct program_switches *program, struct binary *binary,
-                       uint64_t return_vaddr)
+bool stack_switches_add_call(struct program_switches *program, struct binary *binary,
+                             uint64_t return_vaddr)
 {
     struct stack_switch found;
     return describe_call(binary, return_vaddr, &found) && add(program, &found);
 }
 
-bool switches_add_signal(struct program_switches *program, const struct binary *binary,
-                         uint64_t vaddr)
+bool stack_switches_add_signal(struct program_switches *program, const struct binary *binary,
+                               uint64_t vaddr)
 {
     struct stack_switch found = { .base_register = REGISTER_SP,
                                   .load_count = 1,
@@ -143,7 +143,7 @@ static bool add_calls_within(struct program_switches *program, struct binary *bi
                                              vaddr - range.start_vaddr < MAX_MARKED_FUNCTION_SIZE &&
                                              arch_skip_instruction(&code, &vaddr, &is_call);) {
         if (is_call && (*tries_left)-- > 0)
-            added |= switches_add_call(program, binary, vaddr);
+            added |= stack_switches_add_call(program, binary, vaddr);
     }
     return added;
 }
@@ -162,13 +162,13 @@ static void add_inlined(struct program_switches *program, struct binary *binary)
          i++) {
         if (REGISTER_BIT(source) & CALLEE_SAVED_REGISTERS) {
             tries_left--;
-            switches_add_call(program, binary, vaddr + i);
+            stack_switches_add_call(program, binary, vaddr + i);
         }
     }
 }
 
 /* gdb follows a switch only out of a signal's frame, so such code is marked as one. */
-bool switches_add_marked(struct program_switches *program, struct binary *binary)
+bool stack_switches_add_marked(struct program_switches *program, struct binary *binary)
 {
     AUTO(vec_release) vec_fde_range ranges = { 0 };
     fde_index_list_signal_frames(binary, MAX_MARKED_FUNCTIONS, &ranges);
@@ -182,7 +182,7 @@ bool switches_add_marked(struct program_switches *program, struct binary *binary
 }
 
 /* As the kernel's load_elf_binary sets start_code and end_code. */
-uint64_t switches_program_key(const struct binary *binary)
+uint64_t stack_switches_program_key(const struct binary *binary)
 {
     if (binary_header(binary)->e_type != ET_EXEC && !binary_find_segment(binary, PT_INTERP))
         return 0;

@@ -1,5 +1,5 @@
 /* Ranks words by edit distance. */
-#include "base/spelling.h"
+#include "base/did_you_mean.h"
 
 #include <sys/param.h>
 
@@ -29,12 +29,12 @@ static size_t edit_distance(const char *a, const char *b)
     return cost[a_len][b_len];
 }
 
-struct spelling spelling_for(const char *typed)
+struct did_you_mean did_you_mean_for(const char *typed)
 {
-    return (struct spelling){ .typed = typed, .distance = 2 * (strlen(typed) / 3 + 1) + 1 };
+    return (struct did_you_mean){ .typed = typed, .distance = 2 * (strlen(typed) / 3 + 1) + 1 };
 }
 
-void spelling_consider(struct spelling *spelling, const char *word)
+void did_you_mean_consider(struct did_you_mean *spelling, const char *word)
 {
     /* Distances are doubled, so that an abbreviation ranks between the same word and one slip. */
     size_t distance = 2 * edit_distance(spelling->typed, word);

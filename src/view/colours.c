@@ -1,5 +1,5 @@
 /* Adds the looks that are no language's to those of languages.def, and blends their shades. */
-#include "view/look.h"
+#include "view/colours.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
 /* Reads each program's files once, then looks up each of its frames at its stack's time. */
-#include "runtime/perf_map/jit_naming.h"
+#include "runtime/perf_map/jit_stack_names.h"
 
 #include <sys/param.h>
 
 #include "base/alloc.h"
 #include "process/memory.h"
-#include "runtime/perf_map/jit_names.h"
+#include "runtime/perf_map/jit_lookup.h"
 #include "runtime/perf_map/jit_tracker.h"
 #include "runtime/runtimes.h"
 
@@ -23,7 +23,7 @@ struct dated_stack {
     double weight;
 };
 
-struct jit_naming {
+struct jit_stack_names {
     const struct tally *tally;
     struct dated_stack *stacks; /* by id */
     struct map users;           /* by origin id */
@@ -39,7 +39,7 @@ static size_t depth_of(const struct tally *tally, uint32_t stack)
     return interner_size(&tally->stacks, stack) / sizeof(uint32_t);
 }
 
-static void add_to_users(struct jit_naming *naming, uint32_t stack, struct time_span when)
+static void add_to_users(struct jit_stack_names *naming, uint32_t stack, struct time_span when)
 {
     const struct tally *tally = naming->tally;
     for (size_t depth = 0; depth < depth_of(tally, stack); depth++) {
@@ -57,9 +57,9 @@ static void add_to_users(struct jit_naming *naming, uint32_t stack, struct time_
     }
 }
 
-struct jit_naming *jit_naming_new(const struct tally *tally)
+struct jit_stack_names *jit_stack_names_new(const struct tally *tally)
 {
-    struct jit_naming *naming = alloc_one(struct jit_naming);
+    struct jit_stack_names *naming = alloc_one(struct jit_stack_names);
     naming->tally = tally;
     if (!tally->dated_stacks)
         return naming;
@@ -79,7 +79,7 @@ struct jit_naming *jit_naming_new(const struct tally *tally)
     return naming;
 }
 
-void jit_naming_free(struct jit_naming *naming)
+void jit_stack_names_free(struct jit_stack_names *naming)
 {
     if (!naming)
         return;
@@ -94,7 +94,7 @@ void jit_naming_free(struct jit_naming *naming)
     free(naming);
 }
 
-uint32_t jit_naming_frame(const struct jit_naming *naming, uint32_t stack, size_t depth)
+uint32_t jit_stack_names_frame(const struct jit_stack_names *naming, uint32_t stack, size_t depth)
 {
     return naming->stacks && naming->stacks[stack].frames ? naming->stacks[stack].frames[depth] : 0;
 }
@@ -119,11 +119,11 @@ static bool read_memory(void *context, uint64_t addr, void *bytes, size_t size)
 
 /* The naming of one origin. */
 struct job {
-    struct jit_naming *naming;
+    struct jit_stack_names *naming;
     uint32_t origin;
     struct vaddr_list addrs;
     struct symbol_query *queries;
-    struct jit_names *names;
+    struct jit_lookup *names;
     struct jit_allowance allowance;
     struct profile *profile;
 };
@@ -139,17 +139,18 @@ static void name_frames(struct job *job, uint32_t id)
         if (site->kind != SITE_CODE || site->origin != job->origin)
             continue;
         size_t index = vaddr_list_seek(job->addrs, site->addr);
-        struct code_version *version = jit_names_find(job->names, index, when, stack->weight);
+        struct code_version *version = jit_lookup_find(job->names, index, when, stack->weight);
         if (!version->stack)
-            version->stack = jit_names_export(job->names, index, version, job->allowance.with_lines,
-                                              &job->allowance.budget, job->profile);
+            version->stack =
+                jit_lookup_export(job->names, index, version, job->allowance.with_lines,
+                                  &job->allowance.budget, job->profile);
         job->queries[index].stack = stack->frames[depth] = version->stack;
     }
 }
 
-void jit_naming_add(struct jit_naming *naming, struct symbolizer *symbolizer,
-                    const struct origin *origin, struct symbol_query *queries, size_t count,
-                    struct profile *profile)
+void jit_stack_names_add(struct jit_stack_names *naming, struct symbolizer *symbolizer,
+                         const struct origin *origin, struct symbol_query *queries, size_t count,
+                         struct profile *profile)
 {
     const struct users *users = map_pointer(&naming->users, origin->id);
     AUTO_FREE uint64_t *addrs = alloc_zeroed(count, sizeof(*addrs));
@@ -165,17 +166,17 @@ void jit_naming_add(struct jit_naming *naming, struct symbolizer *symbolizer,
     struct memory_reader reader = { program, { MAX_READ_BYTES, MAX_READ_NS } };
     struct jit_request request = { program, origin->is_shared, users->since_ns, read_memory,
                                    &reader };
-    job.names = jit_names_new(&request, job.addrs, &job.allowance.budget);
+    job.names = jit_lookup_new(&request, job.addrs, &job.allowance.budget);
     memory_free(reader.memory);
     vec_for_each(stack, &users->stacks)
         name_frames(&job, *stack);
 
     double unnamed_hits = 0;
     for (size_t i = 0; i < count; i++)
-        unnamed_hits += (double)queries[i].hits * jit_names_unnamed_share(job.names, i);
+        unnamed_hits += (double)queries[i].hits * jit_lookup_unnamed_share(job.names, i);
     struct missing_cause cause =
-        jit_names_cause(job.names, runtimes_jit_advice(origin->path).for_missing_names);
+        jit_lookup_cause(job.names, runtimes_jit_advice(origin->path).for_missing_names);
     symbolizer_end_jit(symbolizer, &job.allowance, origin->path, &cause, (uint64_t)unnamed_hits);
     free(cause.detail);
-    jit_names_free(job.names);
+    jit_lookup_free(job.names);
 }

@@ -1,5 +1,5 @@
-/* Sums accounts. */
-#include "profile/account.h"
+/* Sums counts of samples. */
+#include "profile/sample_counts.h"
 
 #include <stdio.h>
 
@@ -24,42 +24,42 @@ const char *miss_cause_name(enum miss_cause cause)
     return names[cause];
 }
 
-uint64_t account_kept(const struct account *account)
+uint64_t sample_counts_kept(const struct sample_counts *counts)
 {
     uint64_t kept = 0;
     for (int end = 0; end < STACK_END_COUNT; end++)
-        kept += account->kept_by_end[end];
+        kept += counts->kept_by_end[end];
     return kept;
 }
 
-uint64_t account_truncated(const struct account *account)
+uint64_t sample_counts_truncated(const struct sample_counts *counts)
 {
-    return account_kept(account) - account->kept_by_end[STACK_WHOLE];
+    return sample_counts_kept(counts) - counts->kept_by_end[STACK_WHOLE];
 }
 
-uint64_t account_taken(const struct account *account)
+uint64_t sample_counts_taken(const struct sample_counts *counts)
 {
-    return account_kept(account) + account->lost;
+    return sample_counts_kept(counts) + counts->lost;
 }
 
-uint64_t account_missed(const struct account *account)
+uint64_t sample_counts_missed(const struct sample_counts *counts)
 {
     uint64_t missed = 0;
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
-        missed += account->missed_by_cause[cause];
+        missed += counts->missed_by_cause[cause];
     return missed;
 }
 
-struct amount account_spell_missed(const struct account *account)
+struct amount sample_counts_spell_missed(const struct sample_counts *counts)
 {
     struct amount words = { "" };
-    if (account_missed(account))
+    if (sample_counts_missed(counts))
         snprintf(words.text, sizeof(words.text), ", about %.24s missed",
-                 units_count((double)account_missed(account)).text);
+                 units_count((double)sample_counts_missed(counts)).text);
     return words;
 }
 
-void account_add(struct account *sum, const struct account *more)
+void sample_counts_add(struct sample_counts *sum, const struct sample_counts *more)
 {
     sum->lost += more->lost;
     sum->lost_busy += more->lost_busy;

@@ -3,11 +3,11 @@
 
 #include <stddef.h>
 
-struct spelling {
+struct did_you_mean {
     const char *typed;
     const char *nearest; /* NULL while no word is near enough */
     size_t distance;
 };
 
-struct spelling spelling_for(const char *typed);
-void spelling_consider(struct spelling *spelling, const char *word);
+struct did_you_mean did_you_mean_for(const char *typed);
+void did_you_mean_consider(struct did_you_mean *spelling, const char *word);

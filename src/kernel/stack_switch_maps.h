@@ -6,16 +6,16 @@
 #include "unwind/unwind.h"
 
 /* A zeroed one tells nothing. */
-struct switch_maps {
+struct stack_switch_maps {
     struct control *control;
     int fd;
     struct map tried; /* hashes of the files and the calls that have been looked at */
 };
 
-void switch_maps_free(struct switch_maps *maps);
+void stack_switch_maps_free(struct stack_switch_maps *maps);
 
 /* For a file that a target has mapped: its marked switches are then known before any sample. */
-void switch_maps_note_file(struct switch_maps *maps, struct binary *binary);
+void stack_switch_maps_note_file(struct stack_switch_maps *maps, struct binary *binary);
 /* For a walk that has ended as STACK_SWITCHED. */
-void switch_maps_learn(struct switch_maps *maps, const struct user_snapshot *snapshot,
-                       const vec_unwound_frame *frames);
+void stack_switch_maps_learn(struct stack_switch_maps *maps, const struct user_snapshot *snapshot,
+                             const vec_unwound_frame *frames);

@@ -1,5 +1,5 @@
 /* Starts, reaps and signals the command. */
-#include "record/launch.h"
+#include "record/running_command.h"
 
 #include <sys/wait.h>
 
@@ -10,7 +10,7 @@ static int64_t nanoseconds(struct timeval time)
     return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }
 
-static void reap(struct launch *launch, int flags)
+static void reap(struct running_command *launch, int flags)
 {
     struct rusage usage;
     if (!launch->pid || wait4(launch->pid, &launch->wait_status, flags, &usage) <= 0)
@@ -24,22 +24,22 @@ static void reap(struct launch *launch, int flags)
     };
 }
 
-static bool is_target(const struct launch *launch)
+static bool is_target(const struct running_command *launch)
 {
     return launch->recorder && recorder_options(launch->recorder)->target.commands;
 }
 
-int launch_start(struct launch *launch, struct recorder *recorder, const struct command *command,
-                 struct error *err)
+int running_command_start(struct running_command *launch, struct recorder *recorder,
+                          const struct command *command, struct error *err)
 {
     AUTO(child_free) struct child child = { .channel = -1 };
     int64_t fork_start_ns = clock_monotonic_ns();
     if (child_start(&child, command, err) < 0)
         return -1;
     int64_t fork_ns = clock_monotonic_ns() - fork_start_ns;
-    *launch = (struct launch){ .recorder = recorder,
-                               .pid = child.pid,
-                               .has_own_group = command->has_own_group };
+    *launch = (struct running_command){ .recorder = recorder,
+                                        .pid = child.pid,
+                                        .has_own_group = command->has_own_group };
     if (child.notice)
         recorder_add_notice(recorder, child.notice);
     if (is_target(launch))
@@ -55,13 +55,13 @@ int launch_start(struct launch *launch, struct recorder *recorder, const struct 
     return 0;
 }
 
-bool launch_has_ended(struct launch *launch)
+bool running_command_has_ended(struct running_command *launch)
 {
     reap(launch, WNOHANG);
     return launch->has_ended;
 }
 
-void launch_list_processes(const struct launch *launch, vec_u32 *pids)
+void running_command_list_processes(const struct running_command *launch, vec_u32 *pids)
 {
     AUTO(vec_release) vec_u32 targets = { 0 };
     if (is_target(launch))
@@ -73,10 +73,10 @@ void launch_list_processes(const struct launch *launch, vec_u32 *pids)
             vec_push(pids, *pid);
 }
 
-bool launch_signal(const struct launch *launch, int number)
+bool running_command_signal(const struct running_command *launch, int number)
 {
     AUTO(vec_release) vec_u32 pids = { 0 };
-    launch_list_processes(launch, &pids);
+    running_command_list_processes(launch, &pids);
     vec_for_each(pid, &pids) {
         kill((pid_t)*pid, number);
         /* A stopped process could not act on it. */

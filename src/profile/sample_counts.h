@@ -25,7 +25,7 @@ enum miss_cause {
 };
 
 /* All zero in a profile from another tool. */
-struct account {
+struct sample_counts {
     uint64_t lost;
     uint64_t lost_busy; /* of those, for want of scratch space and not of room in a ring */
     uint64_t kept_by_end[STACK_END_COUNT];
@@ -43,10 +43,10 @@ struct account {
 const char *stack_end_name(enum stack_end end);
 const char *miss_cause_name(enum miss_cause cause);
 
-uint64_t account_kept(const struct account *account);
-uint64_t account_truncated(const struct account *account);
-uint64_t account_taken(const struct account *account);
-uint64_t account_missed(const struct account *account);
+uint64_t sample_counts_kept(const struct sample_counts *counts);
+uint64_t sample_counts_truncated(const struct sample_counts *counts);
+uint64_t sample_counts_taken(const struct sample_counts *counts);
+uint64_t sample_counts_missed(const struct sample_counts *counts);
 /* Such as ", about 170 missed", to follow a count of lost samples; "" if none is known of. */
-struct amount account_spell_missed(const struct account *account);
-void account_add(struct account *sum, const struct account *more);
+struct amount sample_counts_spell_missed(const struct sample_counts *counts);
+void sample_counts_add(struct sample_counts *sum, const struct sample_counts *more);
