@@ -51,7 +51,8 @@ together() {
         holds '.wall_time == null'
         # The rest is the shell's.
         holds '.cpu_time.base - .total.base | . >= -1e4 and . < 5e6'
-        loads=$(jq -c '.functions[] | select(.function == "load") | .total | [.base, .new]' result.json)
+        # The JSON lists only what changed most. The folded text has everything, in microseconds.
+        loads=$(awk '/;main;load[; ]/ { base += $(NF - 1); new += $NF } END { printf "[%d, %d]", 1000 * base, 1000 * new }' result.folded)
     }
     against_clock measure 'holds "$loads | all(. > 35e6 and . < 50e6)"'
 }
