@@ -1,5 +1,5 @@
 /*
- * Goes down from a slice that grew to the smallest piece of code that holds the growth, and then
+ * Goes down from a path set that grew to the smallest piece of code that holds the growth, and then
  * back up to a caller if the profiles show that the code itself is unchanged.
  */
 #include "analysis/blame.h"
@@ -27,9 +27,9 @@ struct function_sums {
 struct inquiry {
     const struct controls *controls;
     const struct cost_table *table;
-    const slice *open;
+    const path_set *open;
     double drift;
-    struct function_sums *sums_of; /* of the slice last counted, by function */
+    struct function_sums *sums_of; /* of the path set last counted, by function */
     struct sum all;
 };
 
@@ -54,7 +54,7 @@ static void count_call(const struct inquiry *inquiry, struct function_sums *sums
     sums->depth += (double)depth * (path->cost[SIDE_BASE] + path->cost[SIDE_NEW] / inquiry->drift);
 }
 
-static void count(struct inquiry *inquiry, const slice *paths)
+static void count(struct inquiry *inquiry, const path_set *paths)
 {
     memset(inquiry->sums_of, 0, inquiry->table->functions.len * sizeof(*inquiry->sums_of));
     inquiry->all = (struct sum){ 0 };
@@ -91,10 +91,10 @@ enum reach {
     REACH_WITHIN,
 };
 
-static slice select_paths(const struct inquiry *inquiry, const slice *from, uint32_t function,
-                          enum reach reach)
+static path_set select_paths(const struct inquiry *inquiry, const path_set *from, uint32_t function,
+                             enum reach reach)
 {
-    slice selected = { 0 };
+    path_set selected = { 0 };
     vec_for_each(id, from) {
         const struct call_path *path = &inquiry->table->paths.items[*id];
         if (reach == REACH_OWNED ? path->owner == function : passes_through(path, function))
@@ -105,8 +105,8 @@ static slice select_paths(const struct inquiry *inquiry, const slice *from, uint
 
 static struct estimate estimate_owned(const struct inquiry *inquiry, uint32_t function)
 {
-    AUTO(vec_release) slice owned = select_paths(inquiry, inquiry->open, function, REACH_OWNED);
-    return estimate_slice(inquiry->controls, &owned);
+    AUTO(vec_release) path_set owned = select_paths(inquiry, inquiry->open, function, REACH_OWNED);
+    return estimate_path_set(inquiry->controls, &owned);
 }
 
 static uint32_t top_owner(const struct inquiry *inquiry)
@@ -156,7 +156,7 @@ static bool grew_evenly(const struct inquiry *inquiry, uint32_t caller)
     return growers >= 3 && grown >= NEARLY_ALL * inquiry->all.base;
 }
 
-static struct culprit descend(struct inquiry *inquiry, const slice *grown, struct bar bar)
+static struct culprit descend(struct inquiry *inquiry, const path_set *grown, struct bar bar)
 {
     count(inquiry, grown);
     uint32_t top = top_owner(inquiry);
@@ -195,7 +195,8 @@ static bool stood_still(const struct inquiry *inquiry, struct sum piece, double 
 }
 
 /* True if the culprit's code costs the same as before for a good part of its other callers. */
-static bool is_steady_elsewhere(const struct inquiry *inquiry, const slice *paths, uint32_t caller)
+static bool is_steady_elsewhere(const struct inquiry *inquiry, const path_set *paths,
+                                uint32_t caller)
 {
     const struct controls *controls = inquiry->controls;
     AUTO_FREE struct sum *parts = alloc_zeroed(controls->parts.len, sizeof(*parts));
@@ -248,10 +249,10 @@ static uint32_t find_demanding_caller(const struct inquiry *inquiry, const struc
     return best;
 }
 
-static void pass_blame(const struct inquiry *inquiry, struct culprit *culprit, const slice *from,
+static void pass_blame(const struct inquiry *inquiry, struct culprit *culprit, const path_set *from,
                        uint32_t caller)
 {
-    slice paths = select_paths(inquiry, from, caller, REACH_WITHIN);
+    path_set paths = select_paths(inquiry, from, caller, REACH_WITHIN);
     vec_free(&culprit->paths);
     *culprit = (struct culprit){ caller, CAUSE_CALLS, culprit->function, paths };
 }
@@ -333,8 +334,8 @@ static void name_callee(const struct inquiry *inquiry, struct culprit *culprit)
     culprit->callee = find_callee(inquiry, culprit);
 }
 
-struct culprit blame_find(const struct controls *controls, const slice *open, const slice *grown,
-                          const struct estimate *estimate, struct bar bar)
+struct culprit blame_find(const struct controls *controls, const path_set *open,
+                          const path_set *grown, const struct estimate *estimate, struct bar bar)
 {
     const struct cost_table *table = controls->table;
     AUTO_FREE struct function_sums *sums_of = alloc_zeroed(table->functions.len, sizeof(*sums_of));

@@ -1,4 +1,4 @@
-/* Traces the growth of a slice to the function that caused it. */
+/* Traces the growth of a path set to the function that caused it. */
 #pragma once
 
 #include "analysis/estimate.h"
@@ -14,7 +14,7 @@ enum cause {
     CAUSE_WHOLE_RUN,
 };
 
-/* What a slice must show to count. */
+/* What a path set must show to count. */
 struct bar {
     double growth; /* per run */
     double p;
@@ -30,9 +30,9 @@ struct culprit {
     uint32_t function;
     enum cause cause;
     uint32_t callee; /* where the growth lies, if that is one other function; else NO_FUNCTION */
-    slice paths;     /* what it answers for */
+    path_set paths;  /* what it answers for */
 };
 
 /* `open` holds the call paths that no other culprit answers for. The caller frees `paths`. */
-struct culprit blame_find(const struct controls *controls, const slice *open, const slice *grown,
-                          const struct estimate *estimate, struct bar bar);
+struct culprit blame_find(const struct controls *controls, const path_set *open,
+                          const path_set *grown, const struct estimate *estimate, struct bar bar);

@@ -30,7 +30,7 @@ static struct estimate estimate_drift(const struct diff *diff)
 {
     if (diff->options.paired)
         return (struct estimate){ 0 };
-    AUTO(vec_release) slice changed = { 0 };
+    AUTO(vec_release) path_set changed = { 0 };
     diff_list_changed_paths(
         diff, has_grown(diff, &diff->regressions) || has_grown(diff, &diff->suspects) ? 1 : -1,
         &changed);
@@ -123,13 +123,13 @@ static void estimate_listed(struct changes *changes, const struct diff *diff,
                             const uint32_t *places)
 {
     size_t count = changes->functions.len;
-    AUTO_FREE slice *selves = alloc_zeroed(count + 1, sizeof(*selves));
-    AUTO_FREE slice *totals = alloc_zeroed(count + 1, sizeof(*totals));
+    AUTO_FREE path_set *selves = alloc_zeroed(count + 1, sizeof(*selves));
+    AUTO_FREE path_set *totals = alloc_zeroed(count + 1, sizeof(*totals));
     for (uint32_t id = 0; id < diff->table.paths.len; id++) {
         const struct call_path *path = &diff->table.paths.items[id];
         for (size_t depth = 0; depth < path->len; depth++) {
             uint32_t place = places[path->functions[depth]];
-            slice *total = &totals[place];
+            path_set *total = &totals[place];
             if (place && (!total->len || total->items[total->len - 1] != id))
                 vec_push(total, id);
             if (place && depth + 1 == path->len)
@@ -137,8 +137,8 @@ static void estimate_listed(struct changes *changes, const struct diff *diff,
         }
     }
     for (size_t i = 0; i < count; i++) {
-        changes->functions.items[i].self = estimate_slice(&diff->controls, &selves[i + 1]);
-        changes->functions.items[i].total = estimate_slice(&diff->controls, &totals[i + 1]);
+        changes->functions.items[i].self = estimate_path_set(&diff->controls, &selves[i + 1]);
+        changes->functions.items[i].total = estimate_path_set(&diff->controls, &totals[i + 1]);
         vec_free(&selves[i + 1]);
         vec_free(&totals[i + 1]);
     }

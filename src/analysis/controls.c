@@ -8,7 +8,7 @@
 
 #define PART_SHARE 0.03       /* a smaller subtree stays with its caller */
 #define FULL_VOTE_SHARE 0.1   /* a larger part has no more say about the drift */
-#define LEAST_OUTSIDE 0.04    /* of the cost, for a slice to have controls */
+#define LEAST_OUTSIDE 0.04    /* of the cost, for a path set to have controls */
 #define LEAST_DISPERSION 0.02 /* a timer counts one long call almost exactly, but never quite */
 #define SPARSE_RUN 30         /* samples; with fewer, equal counts in a few runs are mere luck */
 #define BORROWED_DF 4         /* what the typical part's variance is worth to any other */
@@ -214,7 +214,7 @@ void controls_free(struct controls *controls)
     vec_free(&controls->shared_depth);
 }
 
-/* What is left of a part outside the slice. */
+/* What is left of a part outside the path set. */
 struct witness {
     size_t part;
     const double *series;
@@ -227,7 +227,7 @@ struct witness {
 struct panel {
     VEC(struct witness) witnesses;
     double *outside;  /* a series for each part */
-    size_t home_part; /* where most of the slice lies */
+    size_t home_part; /* where most of the path set lies */
     double share;
 };
 
@@ -237,7 +237,8 @@ static void panel_free(struct panel *panel)
     free(panel->outside);
 }
 
-static void call_witnesses(struct panel *panel, const struct controls *controls, const slice *paths)
+static void call_witnesses(struct panel *panel, const struct controls *controls,
+                           const path_set *paths)
 {
     const struct cost_table *table = controls->table;
     size_t runs = cost_table_run_count(table);
@@ -324,7 +325,8 @@ static double find_scatter(const struct panel *panel, double centre)
     return sqrt(fmax(0, median_low(excesses.items, excesses.len)));
 }
 
-/* One change can move two parts and not the slice if they share a caller or code that it lacks. */
+/* One change can move two parts and not the path set if they share a caller or code that it lacks.
+ */
 static bool share_a_cause(const struct controls *controls, size_t a, size_t b, size_t home)
 {
     const uint32_t *depths = &controls->shared_depth.items[a * controls->parts.len];
@@ -346,7 +348,7 @@ static size_t count_causes(const struct controls *controls, const struct panel *
     return causes;
 }
 
-bool controls_measure(const struct controls *controls, const slice *paths,
+bool controls_measure(const struct controls *controls, const path_set *paths,
                       struct speed_estimate *speed)
 {
     const struct cost_table *table = controls->table;

@@ -1,6 +1,6 @@
 /*
  * Measures the machine's speed in each run by the parts of the program that did not change.
- * A part is a stretch of the call tree, and a slice is any set of call paths that is being tested.
+ * A part is a stretch of the call tree, and a path set is the call paths that are being tested.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
  */
 #define MAX_LOAD_FACTOR 10
 
-typedef vec_u32 slice;
+typedef vec_u32 path_set;
 
 struct part {
     uint32_t place;
@@ -38,7 +38,7 @@ void controls_build(struct controls *controls, const struct cost_table *table,
                     const place_parents *parents, bool paired);
 void controls_free(struct controls *controls);
 
-/* The machine's speed as the parts outside a slice show it. */
+/* The machine's speed as the parts outside a path set show it. */
 struct speed_estimate {
     double *series;  /* the relative cost of the same work in each run; 1 on average in the base */
     double drift;    /* its average in the new runs */
@@ -47,8 +47,8 @@ struct speed_estimate {
     size_t causes;   /* how many separate changes it would take to move all those parts alike */
 };
 
-/* False if too little lies outside the slice. Else the caller frees the series. */
-bool controls_measure(const struct controls *controls, const slice *paths,
+/* False if too little lies outside the path set. Else the caller frees the series. */
+bool controls_measure(const struct controls *controls, const path_set *paths,
                       struct speed_estimate *speed);
 
 /* The chances of a change of speed between the sides, as a logarithm, from the machine alone. */

@@ -29,9 +29,9 @@
 #define STILL_SHARE 0.01
 #define HIDING_SPEEDUP 0.12
 
-/* A slice that is tested: what a function owns, all that runs within one, or the whole. */
+/* A path set that is tested: what a function owns, all that runs within one, or the whole. */
 struct candidate {
-    slice paths;
+    path_set paths;
     bool is_owned;
     struct estimate estimate;
 };
@@ -63,7 +63,7 @@ static void candidates_free(vec_candidate *candidates)
 }
 
 /* Takes `paths`. A chain of callers with the same call paths is one test, not many. */
-static void consider(const struct diff *diff, struct interner *seen, slice paths, bool is_owned,
+static void consider(const struct diff *diff, struct interner *seen, path_set paths, bool is_owned,
                      vec_candidate *candidates)
 {
     const struct cost_table *table = &diff->table;
@@ -75,22 +75,23 @@ static void consider(const struct diff *diff, struct interner *seen, slice paths
     if (new_cost > 0 && new_cost >= least &&
         interner_add(seen, paths.items, paths.len * sizeof(uint32_t)) == known)
         vec_push(candidates,
-                 (struct candidate){ paths, is_owned, estimate_slice(&diff->controls, &paths) });
+                 (struct candidate){ paths, is_owned, estimate_path_set(&diff->controls, &paths) });
     else
         vec_free(&paths);
 }
 
-static void list_candidates(const struct diff *diff, const slice *open, vec_candidate *candidates)
+static void list_candidates(const struct diff *diff, const path_set *open,
+                            vec_candidate *candidates)
 {
     const struct cost_table *table = &diff->table;
     size_t count = table->functions.len;
-    AUTO_FREE slice *owned = alloc_zeroed(count, sizeof(*owned));
-    AUTO_FREE slice *within = alloc_zeroed(count, sizeof(*within));
+    AUTO_FREE path_set *owned = alloc_zeroed(count, sizeof(*owned));
+    AUTO_FREE path_set *within = alloc_zeroed(count, sizeof(*within));
     vec_for_each(id, open) {
         const struct call_path *path = &table->paths.items[*id];
         vec_push(&owned[path->owner], *id);
         vec_for_each(function, &path->common) {
-            slice *paths = &within[*function];
+            path_set *paths = &within[*function];
             if (!paths->len || paths->items[paths->len - 1] != *id)
                 vec_push(paths, *id);
         }
@@ -98,7 +99,7 @@ static void list_candidates(const struct diff *diff, const slice *open, vec_cand
     AUTO(interner_free) struct interner seen = { 0 };
     for (size_t id = 0; id < count; id++)
         consider(diff, &seen, owned[id], true, candidates);
-    slice whole = { 0 };
+    path_set whole = { 0 };
     vec_append(&whole, open->items, open->len);
     consider(diff, &seen, whole, false, candidates);
     for (size_t id = 0; id < count; id++) {
@@ -110,7 +111,7 @@ static void list_candidates(const struct diff *diff, const slice *open, vec_cand
 }
 
 /*
- * The level for each test that keeps their sum at `rate`. It is Bonferroni's, but a slice whose
+ * The level for each test that keeps their sum at `rate`. It is Bonferroni's, but a path set whose
  * noise seldom reaches the threshold is charged only for how often it does.
  */
 static double level_for(const vec_candidate *candidates, double threshold, double rate)
@@ -129,7 +130,7 @@ static double level_for(const vec_candidate *candidates, double threshold, doubl
     return budget / (double)(left > 2 ? left : 2);
 }
 
-/* Of the slices that clear the bar, the one in which growth is most concentrated. */
+/* Of the path sets that clear the bar, the one in which growth is most concentrated. */
 static const struct candidate *find_sharpest(const vec_candidate *candidates, struct bar bar)
 {
     const struct candidate *best = NULL;
@@ -148,7 +149,7 @@ static const struct candidate *find_sharpest(const vec_candidate *candidates, st
     return best;
 }
 
-static void find_callers(const struct cost_table *table, const slice *paths,
+static void find_callers(const struct cost_table *table, const path_set *paths,
                          struct finding *finding)
 {
     double most = -INFINITY;
@@ -166,7 +167,7 @@ static void find_callers(const struct cost_table *table, const slice *paths,
 }
 
 /* Both are in rising order. */
-static void remove_paths(slice *open, const slice *gone)
+static void remove_paths(path_set *open, const path_set *gone)
 {
     size_t kept = 0, next = 0;
     vec_for_each(id, open) {
@@ -179,14 +180,14 @@ static void remove_paths(slice *open, const slice *gone)
 }
 
 /* Finds the cause of a candidate's growth, and takes what that explains out of `open`. */
-static struct finding explain(const struct diff *diff, slice *open, const struct candidate *grown,
-                              struct bar bar)
+static struct finding explain(const struct diff *diff, path_set *open,
+                              const struct candidate *grown, struct bar bar)
 {
     struct culprit culprit =
         blame_find(&diff->controls, open, &grown->paths, &grown->estimate, bar);
     struct finding finding = { culprit.function, culprit.cause, culprit.callee,
                                .basis = &diff->basis };
-    finding.estimate = estimate_slice(&diff->controls, &culprit.paths);
+    finding.estimate = estimate_path_set(&diff->controls, &culprit.paths);
     find_callers(&diff->table, &culprit.paths, &finding);
     if (!bar_is_cleared(bar, &finding.estimate)) {
         finding.estimate = grown->estimate;
@@ -243,10 +244,10 @@ static void prefer_named_caller(const struct cost_table *table, const vec_findin
 }
 
 /* Each finding's call paths are set aside before the next, so its callers are not blamed for it. */
-static void collect(const struct diff *diff, const slice *whole, const vec_candidate *candidates,
+static void collect(const struct diff *diff, const path_set *whole, const vec_candidate *candidates,
                     struct bar bar, vec_finding *findings)
 {
-    AUTO(vec_release) slice open = { 0 };
+    AUTO(vec_release) path_set open = { 0 };
     AUTO(candidates_free) vec_candidate rest = { 0 };
     vec_append(&open, whole->items, whole->len);
     const struct candidate *grown = find_sharpest(candidates, bar);
@@ -315,7 +316,7 @@ static void find_detectable(struct diff *diff, const vec_candidate *candidates, 
         diff->detectable = fmax(diff->detectable, *growth);
 }
 
-/* True if no slice hints at growth near the threshold, or leaves room for much more. */
+/* True if no path set hints at growth near the threshold, or leaves room for much more. */
 static bool is_clear(const struct diff *diff, const vec_candidate *candidates, struct bar bar)
 {
     double thresholds = diff->table.ran_together ? FIRM_PASS_BOUND_TOGETHER : FIRM_PASS_BOUND;
@@ -385,7 +386,7 @@ bool diff_rate_grew(const struct diff *diff)
                                      diff->options.threshold * diff->table.total[SIDE_BASE]);
 }
 
-static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
+static enum obstacle find_obstacle(struct diff *diff, const path_set *whole,
                                    const vec_candidate *candidates, struct bar bar)
 {
     const struct cost_table *table = &diff->table;
@@ -425,7 +426,7 @@ static enum obstacle find_obstacle(struct diff *diff, const slice *whole,
     return diff_rate_grew(diff) ? OBSTACLE_EVEN_GROWTH : OBSTACLE_NONE;
 }
 
-static void decide(struct diff *diff, const slice *whole)
+static void decide(struct diff *diff, const path_set *whole)
 {
     AUTO(candidates_free) vec_candidate candidates = { 0 };
     list_candidates(diff, whole, &candidates);
@@ -501,7 +502,7 @@ struct diff *diff_new(const struct cost_input *inputs, const struct diff_options
     diff->basis.is_idle =
         table->per_second && (table->total[SIDE_NEW] > MAX_LOAD_FACTOR * table->total[SIDE_BASE] ||
                               (table->follows_speed && diff->samples[SIDE_BASE] < LEAST_SAMPLES));
-    AUTO(vec_release) slice whole = { 0 };
+    AUTO(vec_release) path_set whole = { 0 };
     for (uint32_t id = 0; id < table->paths.len; id++)
         vec_push(&whole, id);
     diff->total = estimate_as_measured(&diff->controls, &whole);
@@ -509,14 +510,14 @@ struct diff *diff_new(const struct cost_input *inputs, const struct diff_options
     return diff;
 }
 
-void diff_list_changed_paths(const struct diff *diff, double margins, slice *changed)
+void diff_list_changed_paths(const struct diff *diff, double margins, path_set *changed)
 {
     const struct controls *controls = &diff->controls;
-    AUTO_FREE slice *parts = alloc_zeroed(controls->parts.len, sizeof(*parts));
+    AUTO_FREE path_set *parts = alloc_zeroed(controls->parts.len, sizeof(*parts));
     for (uint32_t id = 0; id < controls->part_of_path.len; id++)
         vec_push(&parts[controls->part_of_path.items[id]], id);
-    for (slice *part = parts; part < parts + controls->parts.len; part++) {
-        struct estimate estimate = estimate_slice(controls, part);
+    for (path_set *part = parts; part < parts + controls->parts.len; part++) {
+        struct estimate estimate = estimate_path_set(controls, part);
         if (estimate.growth / margins > estimate_margin(&estimate))
             vec_append(changed, part->items, part->len);
         vec_free(part);

@@ -102,7 +102,7 @@ DEFINE_FREEP(diff)
 void diff_build_table(struct cost_table *table, const struct cost_input *inputs);
 /* Appends the parts that grew by that many of their margins, or that shrank so if it is negative.
  */
-void diff_list_changed_paths(const struct diff *diff, double margins, slice *changed);
+void diff_list_changed_paths(const struct diff *diff, double margins, path_set *changed);
 
 /* Whether costs are per second, and their total clearly grew by more than the threshold. */
 bool diff_rate_grew(const struct diff *diff);

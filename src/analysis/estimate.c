@@ -23,7 +23,7 @@
 #define RESPONSE_SPREAD 0.5
 #define RESPONSE_LIMIT 3.0
 
-/* What may differ between two sittings, as shares of a slice's cost. */
+/* What may differ between two sittings, as shares of a path set's cost. */
 #define SITTING_SPREAD 0.012
 #define SITTING_PER_DRIFT 0.1
 #define SITTING_PER_SCATTER 0.6
@@ -262,7 +262,7 @@ static struct estimate estimate_with(const struct controls *controls, const doub
                                : estimate_sittings(controls, series, speed);
 }
 
-static double *series_of(const struct cost_table *table, const slice *paths)
+static double *series_of(const struct cost_table *table, const path_set *paths)
 {
     double *series = alloc_zeroed(cost_table_run_count(table), sizeof(*series));
     vec_for_each(id, paths)
@@ -270,7 +270,7 @@ static double *series_of(const struct cost_table *table, const slice *paths)
     return series;
 }
 
-struct estimate estimate_as_measured(const struct controls *controls, const slice *paths)
+struct estimate estimate_as_measured(const struct controls *controls, const path_set *paths)
 {
     AUTO_FREE double *series = series_of(controls->table, paths);
     return estimate_with(controls, series, NULL);
@@ -280,7 +280,8 @@ struct estimate estimate_as_measured(const struct controls *controls, const slic
 static double doubt_in(const struct controls *controls, const struct speed_estimate *speed,
                        const struct estimate *measured)
 {
-    /* A slice that stands still while all else falls far is no slice that grew to just that end. */
+    /* Code that stands still while all else falls far is not code that grew to just that
+     * end. */
     if (!has_pairs(controls) && speed->drift < IMPLAUSIBLE_SPEEDUP &&
         fabs(measured->growth) < fmin(2 * measured->error, 0.1 * measured->cost[SIDE_BASE]))
         return 1;
@@ -295,7 +296,7 @@ static double doubt_in(const struct controls *controls, const struct speed_estim
     return fmax(least, code / (code + machine));
 }
 
-/* The chance that the machine alone makes a slice look that much slower. */
+/* The chance that the machine alone makes a path set look that much slower. */
 static double chance_of_drift(const struct controls *controls, const struct estimate *measured)
 {
     if (has_pairs(controls) || measured->cost[SIDE_BASE] == 0)
@@ -305,14 +306,15 @@ static double chance_of_drift(const struct controls *controls, const struct esti
     return fmax(measured->p, student_tail(log_ratio / prior.scale, prior.df));
 }
 
-/* With nothing outside it, a slice of stored runs is only shown, against the drift of the whole. */
+/* With nothing outside it, a path set of stored runs is only shown, against the drift of the whole.
+ */
 static struct estimate estimate_without_controls(const struct controls *controls,
                                                  const double *series, struct estimate measured)
 {
     if (has_pairs(controls) || !controls->table->follows_speed)
         return measured;
     struct speed_estimate whole;
-    if (controls_measure(controls, &(slice){ 0 }, &whole)) {
+    if (controls_measure(controls, &(path_set){ 0 }, &whole)) {
         measured = estimate_with(controls, series, &whole);
         free(whole.series);
     }
@@ -321,7 +323,7 @@ static struct estimate estimate_without_controls(const struct controls *controls
     return measured;
 }
 
-struct estimate estimate_slice(const struct controls *controls, const slice *paths)
+struct estimate estimate_path_set(const struct controls *controls, const path_set *paths)
 {
     AUTO_FREE double *series = series_of(controls->table, paths);
     struct estimate measured = estimate_with(controls, series, NULL);

@@ -1,4 +1,4 @@
-/* Estimates how much a slice of the program grew, and how surely. */
+/* Estimates how much a path set of the program grew, and how surely. */
 #pragma once
 
 #include "analysis/controls.h"
@@ -15,9 +15,9 @@ struct estimate {
     bool testable;           /* false where stored profiles cannot tell growth from drift */
 };
 
-struct estimate estimate_slice(const struct controls *controls, const slice *paths);
+struct estimate estimate_path_set(const struct controls *controls, const path_set *paths);
 /* The same with no allowance for the machine's speed. */
-struct estimate estimate_as_measured(const struct controls *controls, const slice *paths);
+struct estimate estimate_as_measured(const struct controls *controls, const path_set *paths);
 /* For exact figures such as run times: `series` has the base's runs, then the new ones. */
 struct estimate estimate_series(const double *series, const size_t runs[SIDE_COUNT], bool paired);
 /* The same for interleaved runs, without the few pairs that differ most wildly. */

@@ -142,10 +142,10 @@ double run_checks_base_time(const struct time_check_options *options)
 /* The CPU time that the new build clearly saves, as a negative growth, or none. */
 static struct estimate find_saving(const struct diff *diff)
 {
-    AUTO(vec_release) slice shrunk = { 0 };
+    AUTO(vec_release) path_set shrunk = { 0 };
     diff_list_changed_paths(diff, -CLEAR_SAVING, &shrunk);
     struct estimate in_parts =
-        shrunk.len ? estimate_slice(&diff->controls, &shrunk) : (struct estimate){ 0 };
+        shrunk.len ? estimate_path_set(&diff->controls, &shrunk) : (struct estimate){ 0 };
     bool total_fell = upper_bound(&diff->total) < 0;
     return total_fell && diff->total.growth < in_parts.growth ? diff->total : in_parts;
 }

@@ -1,5 +1,5 @@
 /* hotwalk compare: runs two commands in turn until it is clear whether the second is slower. */
-#include "cli/contest.h"
+#include "cli/compare_runs.h"
 #include "cli/gate.h"
 #include "cli/message.h"
 #include "cli/recording.h"
@@ -10,7 +10,7 @@
 struct compare_settings {
     struct gate_settings gate;
     struct recorder_options recorder;
-    struct contest_settings contest;
+    struct compare_runs_settings runs;
     const char *stats_path;
     bool judges_waiting;
 };
@@ -24,7 +24,7 @@ static const struct option stats_options[] = {
 
 static const struct option_group groups[] = {
     { "Gate", gate_options, SETTING(gate) },
-    { "Runs", contest_options, SETTING(contest) },
+    { "Runs", compare_runs_options, SETTING(runs) },
     { "", stats_options, 0 },
     { "Recording", sampling_options, SETTING(recorder) },
     { "", mode_options, SETTING(recorder) },
@@ -34,7 +34,7 @@ static const struct option_group groups[] = {
 };
 
 static int report_interruption(const struct compare_settings *settings,
-                               const struct contest *contest, struct trial *trial,
+                               const struct compare_runs *runs, struct trial *trial,
                                struct outputs *outputs, struct error *err)
 {
     if (!trial->diff)
@@ -48,37 +48,37 @@ static int report_interruption(const struct compare_settings *settings,
     return error_set(err,
                      "interrupted after %zu of at most %zu runs of each command; the report "
                      "holds those, and --max-runs sets a lower limit",
-                     contest_main_series(contest)->pairs, contest->schedule.limit);
+                     compare_runs_main_series(runs)->pairs, runs->schedule.limit);
 }
 
-static int hold_contest(const struct compare_settings *settings, struct contest *contest,
-                        struct outputs *outputs, struct error *err)
+static int run_both(const struct compare_settings *settings, struct compare_runs *runs,
+                    struct outputs *outputs, struct error *err)
 {
-    if (contest_warm_up(contest, err) < 0)
+    if (compare_runs_warm_up(runs, err) < 0)
         return -1;
-    const struct series *judged = contest_main_series(contest);
+    const struct series *judged = compare_runs_main_series(runs);
     for (bool has_open_checks = settings->judges_waiting;;) {
-        int is_last = contest_run_to_next_look(contest, has_open_checks, err);
-        const struct session_options *run = &settings->contest.run;
+        int is_last = compare_runs_to_next_look(runs, has_open_checks, err);
+        const struct session_options *run = &settings->runs.run;
         AUTO(trial_free)
         struct trial trial = {
-            .titles = { contest->commands[SIDE_BASE], contest->commands[SIDE_NEW] },
-            .timed_profiles = settings->judges_waiting ? contest->alone.sums : NULL,
+            .titles = { runs->commands[SIDE_BASE], runs->commands[SIDE_NEW] },
+            .timed_profiles = settings->judges_waiting ? runs->alone.sums : NULL,
             .runs_are_cut = run->delay_ns || run->duration_ns || run->paused,
-            .checks.surveyed_waiting = contest_surveyed_waiting(contest),
+            .checks.surveyed_waiting = compare_runs_surveyed_waiting(runs),
         };
         if (is_last < 0 ||
             (judged->pairs && trial_judge(&trial, &settings->gate, judged->sums, true,
-                                          schedule_alpha(&contest->schedule, is_last), err) < 0))
+                                          schedule_alpha(&runs->schedule, is_last), err) < 0))
             return -1;
-        if (contest->is_interrupted)
-            return report_interruption(settings, contest, &trial, outputs, err);
+        if (runs->is_interrupted)
+            return report_interruption(settings, runs, &trial, outputs, err);
         if (is_last || schedule_stops(trial.diff))
             return trial_report(&trial, &settings->gate, outputs, err);
         has_open_checks = settings->judges_waiting && trial.diff->has_open_checks;
         if (!isatty(STDERR_FILENO))
             message_print("still open after %zu runs of each command; going on to %zu",
-                          judged->pairs, schedule_next_look(&contest->schedule, judged->pairs));
+                          judged->pairs, schedule_next_look(&runs->schedule, judged->pairs));
     }
 }
 
@@ -90,10 +90,10 @@ static int plan_recording(struct compare_settings *settings, struct error *err)
     struct recorder_options *options = &settings->recorder;
     options->target.commands = true;
     if (!options->ring_bytes)
-        options->ring_bytes = contest_default_ring_bytes(&settings->contest);
+        options->ring_bytes = compare_runs_default_ring_bytes(&settings->runs);
     options->symbols.inlines = !shaping->no_inline;
     options->symbols.lines = options->symbols.inlines || shaping->lines || shaping->frame_format;
-    return recording_finish_options(options, contest_default_hz(&settings->contest), err);
+    return recording_finish_options(options, compare_runs_default_hz(&settings->runs), err);
 }
 
 static void add_mode(struct mode_list *modes, enum mode_id mode)
@@ -103,20 +103,19 @@ static void add_mode(struct mode_list *modes, enum mode_id mode)
 }
 
 /* Adds the modes that the verdict needs to those that were asked for. */
-static int start_contest(struct compare_settings *settings, struct contest *contest,
-                         struct error *err)
+static int start_runs(struct compare_settings *settings, struct compare_runs *runs,
+                      struct error *err)
 {
     struct recorder_options *options = &settings->recorder;
     const char *metric = settings->gate.shaping.metric;
-    bool together = settings->contest.together;
+    bool together = settings->runs.together;
     if (together && (options->modes.len > 1 || !mode_list_has(&options->modes, MODE_CPU) ||
                      (metric && strcmp(metric, "cpu") != 0)))
         return error_set(err, "--together sharpens only the comparison of CPU time; leave out "
                               "either it, or --mode and --metric");
     settings->judges_waiting = !options->modes.len && !metric;
-    contest->waiting =
-        (struct waiting_options){ .keeps_times = options->timeline,
-                                  .keeps_all_threads = gate_narrows(&settings->gate) };
+    runs->waiting = (struct waiting_options){ .keeps_times = options->timeline,
+                                              .keeps_all_threads = gate_narrows(&settings->gate) };
     if (!options->modes.len)
         options->modes = (struct mode_list){ { MODE_CPU }, 1 };
     if (settings->gate.fail_memory_above.is_given && (!together || settings->judges_waiting))
@@ -125,19 +124,19 @@ static int start_contest(struct compare_settings *settings, struct contest *cont
     if (settings->judges_waiting)
         add_mode(&options->modes, MODE_WALL);
     options->timeline |= mode_list_has(&options->modes, MODE_WALL);
-    int result = contest_start(contest, options, err);
+    int result = compare_runs_start(runs, options, err);
     if (result == 0 || !settings->judges_waiting)
         return result;
     /* Where the kernel refuses wall mode, the length of the runs is still judged. */
     *options = without_waiting;
-    return contest_start(contest, options, err);
+    return compare_runs_start(runs, options, err);
 }
 
-static int write_stats(const struct contest *contest, struct outfile *file, struct error *err)
+static int write_stats(const struct compare_runs *runs, struct outfile *file, struct error *err)
 {
     AUTO(profile_freep) struct profile *both = profile_new();
     for_each_side(side)
-        if (profile_merge(both, contest_main_series(contest)->sums[side], err) < 0)
+        if (profile_merge(both, compare_runs_main_series(runs)->sums[side], err) < 0)
             return -1;
     return stats_write(file, both, err);
 }
@@ -145,8 +144,8 @@ static int write_stats(const struct contest *contest, struct outfile *file, stru
 static int run_compare(void *opaque, const struct arguments *arguments, struct error *err)
 {
     struct compare_settings *settings = opaque;
-    AUTO(contest_free) struct contest contest = { 0 };
-    if (contest_plan(&contest, &settings->contest, arguments, err) < 0 ||
+    AUTO(compare_runs_free) struct compare_runs runs = { 0 };
+    if (compare_runs_plan(&runs, &settings->runs, arguments, err) < 0 ||
         plan_recording(settings, err) < 0)
         return -1;
     AUTO(outputs_freep) struct outputs *outputs = gate_open_outputs(&settings->gate, err);
@@ -160,10 +159,10 @@ static int run_compare(void *opaque, const struct arguments *arguments, struct e
             err,
             "the report and --stats would both go to standard output; give one of them a file");
 
-    if (start_contest(settings, &contest, err) < 0)
+    if (start_runs(settings, &runs, err) < 0)
         return -1;
-    int status = hold_contest(settings, &contest, outputs, err);
-    return status >= 0 && stats && write_stats(&contest, stats, err) < 0 ? -1 : status;
+    int status = run_both(settings, &runs, outputs, err);
+    return status >= 0 && stats && write_stats(&runs, stats, err) < 0 ? -1 : status;
 }
 
 static void free_settings(void *opaque)

@@ -1,7 +1,7 @@
-/* Runs each of a contest's commands once. */
+/* Runs each of the two commands of `compare` once. */
 #pragma once
 
-#include "cli/contest.h"
+#include "cli/compare_runs.h"
 
 enum pair_kind {
     PAIR_SURVEY, /* a warm-up that fills in the surveys */
@@ -11,7 +11,7 @@ enum pair_kind {
 };
 
 /* Adds the runs to the series of that kind, if it has one and no signal came. */
-int contest_run_pair(struct contest *contest, enum pair_kind kind, struct error *err);
+int compare_run_pair(struct compare_runs *runs, enum pair_kind kind, struct error *err);
 
 static inline const char *side_name(enum side side)
 {

@@ -12,23 +12,23 @@ struct count {
     size_t value;
 };
 
-struct contest_settings {
+struct compare_runs_settings {
     struct session_options run;
     struct count repeat, max_runs, warmups;
     int64_t max_time_ns;
     bool as_root, together;
 };
 
-/* These go into a struct contest_settings. */
-extern const struct option contest_options[];
+/* These go into a struct compare_runs_settings. */
+extern const struct option compare_runs_options[];
 
 struct series {
     struct profile *sums[SIDE_COUNT];
     size_t pairs;
 };
 
-struct contest {
-    const struct contest_settings *settings;
+struct compare_runs {
+    const struct compare_runs_settings *settings;
     const char *commands[SIDE_COUNT];
     struct schedule schedule;
     struct recorder *recorder;
@@ -40,30 +40,30 @@ struct contest {
     bool is_interrupted;
 };
 
-/* Checks the settings and the two commands. `contest` starts zeroed, and keeps both. */
-int contest_plan(struct contest *contest, const struct contest_settings *settings,
-                 const struct arguments *arguments, struct error *err);
+/* Checks the settings and the two commands. `runs` starts zeroed, and keeps both. */
+int compare_runs_plan(struct compare_runs *runs, const struct compare_runs_settings *settings,
+                      const struct arguments *arguments, struct error *err);
 /* The rate to use where -F is not given. */
-uint32_t contest_default_hz(const struct contest_settings *settings);
+uint32_t compare_runs_default_hz(const struct compare_runs_settings *settings);
 /* Likewise for --ring-size, or 0 for the recorder's own choice. */
-uint64_t contest_default_ring_bytes(const struct contest_settings *settings);
+uint64_t compare_runs_default_ring_bytes(const struct compare_runs_settings *settings);
 /* Loads the recorder, and keeps `options`. */
-int contest_start(struct contest *contest, const struct recorder_options *options,
-                  struct error *err);
-void contest_free(struct contest *contest);
+int compare_runs_start(struct compare_runs *runs, const struct recorder_options *options,
+                       struct error *err);
+void compare_runs_free(struct compare_runs *runs);
 
-int contest_warm_up(struct contest *contest, struct error *err);
+int compare_runs_warm_up(struct compare_runs *runs, struct error *err);
 /*
  * Adds runs up to the next look. Returns 1 if that is the last one. A sleep goes on during the
  * other's turn, so with --together, whoever judges waiting needs runs alone too.
  */
-int contest_run_to_next_look(struct contest *contest, bool needs_runs_alone, struct error *err);
+int compare_runs_to_next_look(struct compare_runs *runs, bool needs_runs_alone, struct error *err);
 
 /* How much longer the new command waited in the surveys. Zeroed without --together. */
-struct estimate contest_surveyed_waiting(const struct contest *contest);
+struct estimate compare_runs_surveyed_waiting(const struct compare_runs *runs);
 
 /* The runs that the schedule counts, and whose functions are compared. */
-static inline const struct series *contest_main_series(const struct contest *contest)
+static inline const struct series *compare_runs_main_series(const struct compare_runs *runs)
 {
-    return contest->settings->together ? &contest->together : &contest->alone;
+    return runs->settings->together ? &runs->together : &runs->alone;
 }

@@ -1,12 +1,12 @@
 /* Reads the options for the runs, and says which pairs run before each look. */
-#include "cli/contest.h"
+#include "cli/compare_runs.h"
 
 #include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/number.h"
-#include "cli/contest_pair.h"
+#include "cli/compare_run_pair.h"
 #include "process/procfs.h"
 
 enum {
@@ -39,8 +39,8 @@ static int parse_warmups(void *field, const char *value, struct error *err)
     return parse_count(field, 0, value, err);
 }
 
-#define SETTING(field) offsetof(struct contest_settings, field)
-const struct option contest_options[] = {
+#define SETTING(field) offsetof(struct compare_runs_settings, field)
+const struct option compare_runs_options[] = {
     { "together", 0, NULL,
       "run both commands at once, in turns of milliseconds, to see less growth", option_flag,
       SETTING(together) },
@@ -61,7 +61,7 @@ const struct option contest_options[] = {
     { 0 },
 };
 
-static int take_commands(struct contest *contest, const struct arguments *arguments,
+static int take_commands(struct compare_runs *runs, const struct arguments *arguments,
                          struct error *err)
 {
     AUTO(vec_release) vec_text words = { 0 };
@@ -74,7 +74,7 @@ static int take_commands(struct contest *contest, const struct arguments *argume
                          "hotwalk compare './old input' './new input'",
                          words.len);
     for_each_side(side) {
-        contest->commands[side] = words.items[side];
+        runs->commands[side] = words.items[side];
         if (!words.items[side][strspn(words.items[side], " \t\n")])
             return error_set(err, "the %s command is empty; check the variable that it came from",
                              side_name(side));
@@ -82,33 +82,33 @@ static int take_commands(struct contest *contest, const struct arguments *argume
     return 0;
 }
 
-static int plan_runs(struct contest *contest, struct error *err)
+static int plan_runs(struct compare_runs *runs, struct error *err)
 {
-    const struct contest_settings *settings = contest->settings;
+    const struct compare_runs_settings *settings = runs->settings;
     if (settings->repeat.is_given && (settings->max_runs.is_given || settings->max_time_ns))
         return error_set(err,
                          "--repeat fixes the number of runs; leave out --max-runs and --max-time");
-    contest->schedule = (struct schedule){
+    runs->schedule = (struct schedule){
         .limit = settings->repeat.is_given     ? settings->repeat.value
                  : settings->max_runs.is_given ? settings->max_runs.value
                                                : SCHEDULE_DEFAULT_LIMIT,
         .is_fixed = settings->repeat.is_given,
     };
-    contest->deadline_ns = value_add(clock_monotonic_ns(),
-                                     settings->max_time_ns ? settings->max_time_ns
-                                                           : DEFAULT_MAX_SECONDS * NS_PER_SECOND);
+    runs->deadline_ns = value_add(clock_monotonic_ns(), settings->max_time_ns
+                                                            ? settings->max_time_ns
+                                                            : DEFAULT_MAX_SECONDS * NS_PER_SECOND);
     return 0;
 }
 
-int contest_plan(struct contest *contest, const struct contest_settings *settings,
-                 const struct arguments *arguments, struct error *err)
+int compare_runs_plan(struct compare_runs *runs, const struct compare_runs_settings *settings,
+                      const struct arguments *arguments, struct error *err)
 {
-    contest->settings = settings;
+    runs->settings = settings;
     for_each_side(side) {
-        contest->alone.sums[side] = profile_new();
-        contest->together.sums[side] = profile_new();
+        runs->alone.sums[side] = profile_new();
+        runs->together.sums[side] = profile_new();
     }
-    if (take_commands(contest, arguments, err) < 0 || plan_runs(contest, err) < 0)
+    if (take_commands(runs, arguments, err) < 0 || plan_runs(runs, err) < 0)
         return -1;
     if (settings->run.paused && settings->run.delay_ns)
         return error_set(err, "--delay and --paused both say when to start; use one of them");
@@ -118,7 +118,7 @@ int contest_plan(struct contest *contest, const struct contest_settings *setting
     return 0;
 }
 
-uint32_t contest_default_hz(const struct contest_settings *settings)
+uint32_t compare_runs_default_hz(const struct compare_runs_settings *settings)
 {
     if (!settings->together)
         return DEFAULT_HZ;
@@ -127,81 +127,79 @@ uint32_t contest_default_hz(const struct contest_settings *settings)
     return (uint32_t)MAX(DEFAULT_HZ, MIN(TOGETHER_HZ, allowed_hz / 2 - 1));
 }
 
-uint64_t contest_default_ring_bytes(const struct contest_settings *settings)
+uint64_t compare_runs_default_ring_bytes(const struct compare_runs_settings *settings)
 {
     return settings->together && sysconf(_SC_NPROCESSORS_CONF) <= FEW_CPUS ? TOGETHER_RING_BYTES
                                                                            : 0;
 }
 
-int contest_start(struct contest *contest, const struct recorder_options *options,
-                  struct error *err)
+int compare_runs_start(struct compare_runs *runs, const struct recorder_options *options,
+                       struct error *err)
 {
     session_hold_signals();
-    contest->recorder = recorder_new(options, err);
-    return contest->recorder ? 0 : -1;
+    runs->recorder = recorder_new(options, err);
+    return runs->recorder ? 0 : -1;
 }
 
-void contest_free(struct contest *contest)
+void compare_runs_free(struct compare_runs *runs)
 {
-    recorder_free(contest->recorder);
-    free(contest->notice);
+    recorder_free(runs->recorder);
+    free(runs->notice);
     for_each_side(side) {
-        profile_free(contest->alone.sums[side]);
-        profile_free(contest->together.sums[side]);
-        survey_free(&contest->surveys[side]);
+        profile_free(runs->alone.sums[side]);
+        profile_free(runs->together.sums[side]);
+        survey_free(&runs->surveys[side]);
     }
 }
 
-static bool is_out_of_time(const struct contest *contest, size_t pairs)
+static bool is_out_of_time(const struct compare_runs *runs, size_t pairs)
 {
-    return !contest->schedule.is_fixed && pairs >= SCHEDULE_FIRST_LOOK && pairs % 2 == 0 &&
-           clock_monotonic_ns() >= contest->deadline_ns;
+    return !runs->schedule.is_fixed && pairs >= SCHEDULE_FIRST_LOOK && pairs % 2 == 0 &&
+           clock_monotonic_ns() >= runs->deadline_ns;
 }
 
 /* Adds pairs until the series has `goal`. Returns 1 if time or a signal ends the comparison. */
-static int extend(struct contest *contest, enum pair_kind kind, size_t goal, struct error *err)
+static int extend(struct compare_runs *runs, enum pair_kind kind, size_t goal, struct error *err)
 {
-    const struct series *series = kind == PAIR_TOGETHER ? &contest->together : &contest->alone;
+    const struct series *series = kind == PAIR_TOGETHER ? &runs->together : &runs->alone;
     while (series->pairs < goal) {
-        if (contest_run_pair(contest, kind, err) < 0)
+        if (compare_run_pair(runs, kind, err) < 0)
             return -1;
-        if (contest->is_interrupted || is_out_of_time(contest, series->pairs))
+        if (runs->is_interrupted || is_out_of_time(runs, series->pairs))
             return 1;
     }
     return 0;
 }
 
-int contest_run_to_next_look(struct contest *contest, bool needs_runs_alone, struct error *err)
+int compare_runs_to_next_look(struct compare_runs *runs, bool needs_runs_alone, struct error *err)
 {
-    const struct schedule *schedule = &contest->schedule;
-    bool together = contest->settings->together;
-    size_t goal = schedule_next_look(schedule, contest_main_series(contest)->pairs);
+    const struct schedule *schedule = &runs->schedule;
+    bool together = runs->settings->together;
+    size_t goal = schedule_next_look(schedule, compare_runs_main_series(runs)->pairs);
     if (together && needs_runs_alone) {
-        if (extend(contest, PAIR_ALONE, schedule_next_alone(schedule, contest->alone.pairs), err) <
-            0)
+        if (extend(runs, PAIR_ALONE, schedule_next_alone(schedule, runs->alone.pairs), err) < 0)
             return -1;
-        if (contest->is_interrupted)
+        if (runs->is_interrupted)
             return 1;
     }
-    int status = extend(contest, together ? PAIR_TOGETHER : PAIR_ALONE, goal, err);
+    int status = extend(runs, together ? PAIR_TOGETHER : PAIR_ALONE, goal, err);
     return status ? status : goal >= schedule->limit;
 }
 
-int contest_warm_up(struct contest *contest, struct error *err)
+int compare_runs_warm_up(struct compare_runs *runs, struct error *err)
 {
-    const struct count *given = &contest->settings->warmups;
+    const struct count *given = &runs->settings->warmups;
     size_t warmups = given->is_given ? given->value : DEFAULT_WARMUPS;
     /* The survey serves as a warm-up, and is needed even where none is. */
-    bool surveys = contest->settings->together;
-    if (surveys && contest_run_pair(contest, PAIR_SURVEY, err) < 0)
+    bool surveys = runs->settings->together;
+    if (surveys && compare_run_pair(runs, PAIR_SURVEY, err) < 0)
         return -1;
     for (size_t i = surveys; i < warmups; i++)
-        if (contest_run_pair(contest, PAIR_WARM_UP, err) < 0)
+        if (compare_run_pair(runs, PAIR_WARM_UP, err) < 0)
             return -1;
-    const char *path =
-        survey_shared_file(&contest->surveys[SIDE_BASE], &contest->surveys[SIDE_NEW]);
+    const char *path = survey_shared_file(&runs->surveys[SIDE_BASE], &runs->surveys[SIDE_NEW]);
     if (path) {
-        contest->notice =
+        runs->notice =
             alloc_printf("both commands write to %.300s, and at once they may spoil it or wait for "
                          "each other; give each a file of its own, or leave out --together",
                          path);
@@ -209,12 +207,12 @@ int contest_warm_up(struct contest *contest, struct error *err)
     return 0;
 }
 
-struct estimate contest_surveyed_waiting(const struct contest *contest)
+struct estimate compare_runs_surveyed_waiting(const struct compare_runs *runs)
 {
-    const struct survey *base = &contest->surveys[SIDE_BASE], *new = &contest->surveys[SIDE_NEW];
+    const struct survey *base = &runs->surveys[SIDE_BASE], *new = &runs->surveys[SIDE_NEW];
     /* The doubt is a bound, and a 95% interval is two errors wide on each side. */
     return (struct estimate){ .cost = { (double)base->idle_ns, (double)new->idle_ns },
                               .growth = (double)(new->idle_ns - base->idle_ns),
                               .error = (double)(base->idle_doubt_ns + new->idle_doubt_ns) / 2,
-                              .df = contest->settings->together ? ASSUMED_DF : 0 };
+                              .df = runs->settings->together ? ASSUMED_DF : 0 };
 }
