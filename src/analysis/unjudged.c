@@ -8,6 +8,8 @@
 #include "analysis/waiting.h"
 
 #define NOTABLE_SHARE 0.05
+/* A tiny program's peak moves by more than that share with the pages that it happens to map. */
+#define NOTABLE_BYTES (1 << 20)
 
 static bool is_clear(const struct diff *diff, struct estimate estimate, double explained)
 {
@@ -69,7 +71,7 @@ static void find_in_usage(const struct diff *diff, const struct run_checks *chec
         add_usage(found, UNJUDGED_WALL, METRIC_WALL, usage);
     find_in_survey(diff, checks, usage[USAGE_CPU].cost[SIDE_BASE], found);
     if (!checks->memory.is_made && strcmp(judged, METRIC_PEAK) != 0 &&
-        is_clear(diff, usage[USAGE_PEAK], 0))
+        usage[USAGE_PEAK].growth > NOTABLE_BYTES && is_clear(diff, usage[USAGE_PEAK], 0))
         add_usage(found, UNJUDGED_PEAK, METRIC_PEAK, usage);
 }
 

@@ -1,4 +1,4 @@
-/* When a longer run is told beside a regression, and when the findings speak for it. */
+/* Which growth is told beside a verdict, and when the findings speak for it. */
 #include "unit.h"
 
 #include "analysis/unjudged.h"
@@ -20,6 +20,27 @@ static bool tells_of_wall_time(double blamed_ms, bool judges_wall)
     return found.len == 1 && found.items[0].kind == UNJUDGED_WALL;
 }
 
+static bool tells_of_peak(double base_kib, double new_kib)
+{
+    AUTO(profile_freep) struct profile *profile = profile_new();
+    struct display display = { profile };
+    const struct cost_input inputs[SIDE_COUNT] = { { &display }, { &display } };
+    struct diff diff = { .basis = { "cpu", QUANTITY_TIME, .inputs = inputs } };
+    double base = base_kib * 1024, grown = new_kib * 1024;
+    const struct estimate usage[USAGE_COUNT] = {
+        [USAGE_PEAK] = { { base, grown }, grown - base, 4096, ASSUMED_DF, .testable = true },
+    };
+    AUTO(vec_release) vec_unjudged found = { 0 };
+    unjudged_find(&diff, &(struct run_checks){ 0 }, usage, &found);
+    return found.len == 1 && found.items[0].kind == UNJUDGED_PEAK;
+}
+
+static void a_few_more_pages_at_the_peak_are_not_told(void **state)
+{
+    assert_false(tells_of_peak(1500, 1700));
+    assert_true(tells_of_peak(1500, 3000));
+}
+
 static void growth_that_findings_mostly_explain_is_not_put_down_to_the_machine(void **state)
 {
     assert_false(tells_of_wall_time(150, true));
@@ -39,6 +60,7 @@ static void without_a_check_of_wall_time_any_clear_rest_is_told(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_few_more_pages_at_the_peak_are_not_told),
         cmocka_unit_test(growth_that_findings_mostly_explain_is_not_put_down_to_the_machine),
         cmocka_unit_test(a_small_finding_does_not_hide_a_much_longer_run),
         cmocka_unit_test(without_a_check_of_wall_time_any_clear_rest_is_told),
