@@ -52,7 +52,7 @@ repeated() {
 
 # The first samples beyond a switch are cut, and teach it.
 @test "a hand-written switch leads back through each earlier stack, however it keeps its place" {
-    compile switches unwind/stack_switches.c -pthread
+    compile switches unwind/switches.c -pthread
     for kind in by_frame_pointer by_register by_saved_word; do
         record -- ./switches $kind
         assert_share out.folded "${START}start;$(repeated 3 "hop;$kind;")hop;spin" 0.9 ';spin'
@@ -62,13 +62,13 @@ repeated() {
 }
 
 @test "a handler whose signal stack is disarmed leads to the interrupted function" {
-    compile switches unwind/stack_switches.c -pthread
+    compile switches unwind/switches.c -pthread
     record -- ./switches disarmed
     assert_share out.folded "${START}start;disarmed;.*;handler;spin" 0.9 ';spin'
 }
 
 @test "a switch that cannot be followed is named as the cause" {
-    compile switches unwind/stack_switches.c -pthread
+    compile switches unwind/switches.c -pthread
     record -- ./switches by_sum
     assert_share out.folded '^switches;\[truncated\];by_sum;hop;spin' 1 ';spin'
     (($(jq .truncated_by_reason.stack_switched stats.json) >= $(total out.folded ';spin')))
