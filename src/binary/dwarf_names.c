@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 
+#include "base/search.h"
 #include "base/text.h"
 
 enum {
@@ -104,18 +105,11 @@ static struct dwarf_ref enclosing_scope(struct dwarf_ref entry)
         return entry;
     if (!unit->has_scopes)
         index_scopes(unit);
-    size_t low = 0, high = unit->scopes.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (unit->scopes.items[middle].offset < entry.offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    while (low && unit->scopes.items[low - 1].end_offset <= entry.offset)
-        low = unit->scopes.items[low - 1].parent;
-    return low ? (struct dwarf_ref){ unit, unit->scopes.items[low - 1].offset }
-               : (struct dwarf_ref){ 0 };
+    size_t at = partition_point(i, unit->scopes.len, unit->scopes.items[i].offset < entry.offset);
+    while (at && unit->scopes.items[at - 1].end_offset <= entry.offset)
+        at = unit->scopes.items[at - 1].parent;
+    return at ? (struct dwarf_ref){ unit, unit->scopes.items[at - 1].offset }
+              : (struct dwarf_ref){ 0 };
 }
 
 static void add_part(struct buffer *out, const char *text)

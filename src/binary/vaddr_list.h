@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/search.h"
+
 /* In rising order. */
 struct vaddr_list {
     const uint64_t *items;
@@ -16,13 +18,5 @@ struct vaddr_list {
 /* The index of the first address that is not below `vaddr`, or the list's length. */
 static inline size_t vaddr_list_seek(struct vaddr_list list, uint64_t vaddr)
 {
-    size_t low = 0, high = list.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list.items[middle] < vaddr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return partition_point(i, list.len, list.items[i] < vaddr);
 }

@@ -1,5 +1,6 @@
 /* Writes Blackfire's probe format: inclusive costs for each caller and callee, and a timeline. */
 #include "base/clock.h"
+#include "base/search.h"
 #include "formats/format.h"
 #include "profile/timeline.h"
 
@@ -227,15 +228,9 @@ static void add_mark(const struct blackfire *file, const vec_milestone *mileston
                      int64_t time_ns)
 {
     struct milestone wanted = { track, time_ns };
-    size_t low = 0, high = milestones->len - 1;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_milestones(&milestones->items[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    struct costs costs = milestones->items[low].before;
+    size_t at = partition_point(i, milestones->len - 1,
+                                compare_milestones(&milestones->items[i], &wanted) < 0);
+    struct costs costs = milestones->items[at].before;
     costs.values[DIMENSION_WALL] = time_ns;
     add_values(file, &costs);
 }

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/search.h"
 #include "base/text.h"
 
 enum {
@@ -94,15 +95,8 @@ struct overlap space_overlap(const struct space *space, uint64_t start_addr, uin
 
 static size_t place_in_list(const struct space *space, uint64_t addr)
 {
-    size_t low = 0, high = space->file_ranges.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (space->file_ranges.items[middle].start_addr < addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return partition_point(i, space->file_ranges.len,
+                           space->file_ranges.items[i].start_addr < addr);
 }
 
 static void list_range(struct space *space, const struct mapping *mapping)

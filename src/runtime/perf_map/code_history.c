@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/search.h"
 
 enum {
     MAX_VERSIONS = 1 << 22,
@@ -78,15 +79,7 @@ void code_history_clear(struct code_history *history)
 
 static size_t count_present(const vec_code_version *versions, int64_t time_ns)
 {
-    size_t low = 0, high = versions->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (versions->items[middle].came.until_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return partition_point(i, versions->len, versions->items[i].came.until_ns <= time_ns);
 }
 
 uint32_t code_history_find(const struct code_history *history, size_t index, struct time_span when,

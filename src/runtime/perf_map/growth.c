@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/search.h"
 
 enum {
     MAX_STEPS = 1 << 16,
@@ -56,15 +57,8 @@ void growth_note(struct growth *growth, const struct stat *status, int64_t befor
 
 const struct growth_step *growth_step_to(const struct growth *growth, uint64_t size)
 {
-    size_t low = 0, high = growth->steps.len - 1;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (growth->steps.items[middle].size < size)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &growth->steps.items[low];
+    size_t at = partition_point(i, growth->steps.len - 1, growth->steps.items[i].size < size);
+    return &growth->steps.items[at];
 }
 
 void growth_free(struct growth *growth)

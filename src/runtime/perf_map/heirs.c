@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "base/search.h"
+
 enum {
     MAX_KEPT = 1 << 16,
 };
@@ -42,15 +44,8 @@ void heirs_free(struct heirs *heirs)
 
 bool heirs_any_alive(const struct heirs *heirs, struct time_span when)
 {
-    size_t low = 0, high = heirs->spans.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (heirs->spans.items[middle].until_ns < when.from_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < heirs->spans.len && heirs->spans.items[low].from_ns <= when.until_ns;
+    size_t at = partition_point(i, heirs->spans.len, heirs->spans.items[i].until_ns < when.from_ns);
+    return at < heirs->spans.len && heirs->spans.items[at].from_ns <= when.until_ns;
 }
 
 bool heirs_include(const struct heirs *heirs, uint32_t pid, struct time_span when)

@@ -1,6 +1,8 @@
 /* Turns each kind of line table into ranges of instructions. */
 #include "runtime/python/lines.h"
 
+#include "base/search.h"
+
 /* The kinds of entry in the location table of 3.11 and later. Those below 10 keep the line. */
 enum {
     LOCATION_ONE_LINE = 10, /* to 12: the line grows by 0 to 2 */
@@ -95,13 +97,6 @@ void python_lines_decode(python_lines *lines, struct cursor table, unsigned mino
 
 uint32_t python_lines_find(const python_lines *lines, uint32_t instruction)
 {
-    size_t low = 0, high = lines->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (lines->items[middle].end <= instruction)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < lines->len ? lines->items[low].line : 0;
+    size_t at = partition_point(i, lines->len, lines->items[i].end <= instruction);
+    return at < lines->len ? lines->items[at].line : 0;
 }
