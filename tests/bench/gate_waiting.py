@@ -20,8 +20,8 @@ import time
 from pathlib import Path
 
 from gate import neighbour
-from harness import HOTWALK, REPO, measure, print_table
-from together import MACHINES, rate, read_results
+from harness import HOTWALK, measure, print_table
+from together import MACHINES, rate, read_results, trial_parser
 from together_programs import (PROGRAMS, Program, PythonProgram, insert_after, prepare_inputs,
                                unpack)
 
@@ -208,17 +208,7 @@ def report(results: list[dict]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=lambda text: Path(text).resolve(),
-                        default=REPO / "build/bench/waiting")
-    parser.add_argument("--trials", type=int, default=7,
-                        help="of each kind, for each program and machine; 0 only prepares")
-    parser.add_argument("--seconds", type=float, default=math.inf, help="start no trial after this")
-    parser.add_argument("--program", action="append", choices=[each.name for each in PROGRAMS])
-    parser.add_argument("--kind", action="append", choices=KINDS)
-    parser.add_argument("--machine", action="append", choices=MACHINES)
-    parser.add_argument("--report", action="store_true", help="only print the table")
-    options = parser.parse_args()
+    options = trial_parser(__doc__, "waiting", KINDS).parse_args()
     if not options.report:
         options.folder.mkdir(parents=True, exist_ok=True)
         run_trials(options)

@@ -164,19 +164,24 @@ def report(results: list[dict]) -> None:
                  "Seconds a trial, median (most)"], rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def trial_parser(description: str, folder: str, kinds: dict[str, str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--folder", type=lambda text: Path(text).resolve(),
-                        default=REPO / "build/bench/together")
+                        default=REPO / "build/bench" / folder)
     parser.add_argument("--trials", type=int, default=7,
                         help="of each kind, for each program and machine; 0 only prepares")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no trial after this")
-    parser.add_argument("--cpu", type=int, help="keep everything on this CPU, the neighbour too")
     parser.add_argument("--program", action="append", choices=[each.name for each in PROGRAMS])
-    parser.add_argument("--kind", action="append", choices=KINDS)
+    parser.add_argument("--kind", action="append", choices=kinds)
     parser.add_argument("--machine", action="append", choices=MACHINES)
-    parser.add_argument("--option", action="append", default=[], help="one more word for compare")
     parser.add_argument("--report", action="store_true", help="only print the table")
+    return parser
+
+
+def main() -> None:
+    parser = trial_parser(__doc__, "together", KINDS)
+    parser.add_argument("--cpu", type=int, help="keep everything on this CPU, the neighbour too")
+    parser.add_argument("--option", action="append", default=[], help="one more word for compare")
     options = parser.parse_args()
     if options.cpu is not None:
         os.sched_setaffinity(0, {options.cpu})
