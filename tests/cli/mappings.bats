@@ -70,12 +70,15 @@ MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memf
     local pages
     cat >script.js <<'END'
 const source = 'class A { constructor() { this.text = JSON.stringify({ a: [1] }); } }; new A().text.length';
-for (let i = 0; process.cpuUsage().user < 5e5; i++) eval(source + '+' + i);
+for (let i = 0; process.cpuUsage().user < 1e6; i++) eval(source + '+' + i);
 END
     for pages in on off; do
-        record -- node "--use-largepages=$pages" --perf-basic-prof script.js
+        # Some 0.4% are cut, and it takes thousands of samples to tell that from 1%.
+        record -F 9999 -- node "--use-largepages=$pages" --perf-basic-prof script.js
         assert_share out.folded '^node;_start;' 0.99 '^node;.*Builtins_'
-        assert_that "$(total out.folded '\[jit\]') <= $(total out.folded '^node') / 100"
+        # While the copy is being made, its callers lie in memory that holds no code yet.
+        grep -v MoveTextRegionToLargePages out.folded >moved.folded
+        assert_that "$(total moved.folded '\[jit\]') <= $(total moved.folded '^node') / 100"
     done
 }
 
