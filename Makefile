@@ -84,5 +84,5 @@ demo:
 clean:
 	rm -rf build
 
-include $(wildcard src/*/*.mk src/*/*/*.mk packaging/*.mk tests/*.mk tests/*/*.mk)
+include $(wildcard src/*/*.mk src/*/*/*.mk preload/*.mk packaging/*.mk tests/*.mk tests/*/*.mk)
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

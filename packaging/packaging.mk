@@ -2,6 +2,7 @@
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/hotwalk
@@ -38,6 +39,7 @@ build/share/hotwalk.%sh: packaging/completions/%sh.awk build/share/help.tsv
 install: $(OUT)/hotwalk $(SHARED_FILES)
 	$(call say,INSTALL,$(DESTDIR)$(BINDIR)/hotwalk)
 	$(Q)install -D -m 755 $(OUT)/hotwalk "$(DESTDIR)$(BINDIR)/hotwalk"
+	$(Q)install -D -m 644 build/libhotwalk.so "$(DESTDIR)$(LIBDIR)/hotwalk/libhotwalk.so"
 	$(Q)install -D -m 644 build/share/hotwalk.1 "$(DESTDIR)$(MANDIR)/man1/hotwalk.1"
 	$(Q)install -D -m 644 build/share/hotwalk.bash "$(DESTDIR)$(BASH_COMPLETION_DIR)/hotwalk"
 	$(Q)install -D -m 644 build/share/hotwalk.fish "$(DESTDIR)$(FISH_COMPLETION_DIR)/hotwalk.fish"
@@ -47,9 +49,10 @@ install: $(OUT)/hotwalk $(SHARED_FILES)
 uninstall:
 	$(call say,REMOVE,$(DESTDIR)$(BINDIR)/hotwalk)
 	$(Q)rm -f "$(DESTDIR)$(BINDIR)/hotwalk" "$(DESTDIR)$(MANDIR)/man1/hotwalk.1" \
+		"$(DESTDIR)$(LIBDIR)/hotwalk/libhotwalk.so" \
 		"$(DESTDIR)$(BASH_COMPLETION_DIR)/hotwalk" "$(DESTDIR)$(FISH_COMPLETION_DIR)/hotwalk.fish" \
 		"$(DESTDIR)$(ZSH_COMPLETION_DIR)/_hotwalk" $(GUIDES:%="$(DESTDIR)$(DOCDIR)/%")
-	$(Q)rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
+	$(Q)rmdir "$(DESTDIR)$(LIBDIR)/hotwalk" "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
 
 deb: $(OUT)/hotwalk $(SHARED_FILES)
 	$(Q)SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) packaging/debian/build $(VERSION)

@@ -112,6 +112,16 @@ def faults_of(root, path, owners):
         yield from (f"{path}:{number}: {fault}" for fault in faults)
 
 
+def preload_faults(root):
+    """A preloaded library includes its own files, the common ones, and the ABI that it shares."""
+    for path in sorted(root.glob("preload/**/*.[ch]")):
+        own = path.parent.name
+        for target in re.findall(r'^#include "([^"]+)"', path.read_text(), re.M):
+            is_own = target.startswith(f"{own}/") or "/" not in target
+            if not (is_own or "abi" in re.split(r"[/._]", target)):
+                yield f"{path.relative_to(root)}: a preloaded library may not include {target}"
+
+
 def main():
     root = pathlib.Path(sys.argv[1] if len(sys.argv) > 1 else ".")
     paths = sorted(path.relative_to(root) for top in ("src", "bpf")
@@ -119,6 +129,7 @@ def main():
                    if path.suffix in SOURCE_ENDINGS and not {"generate", "vmlinux"} & {*path.parts})
     owners = sorted({owner_of(path.parts[1:]) for path in paths} - {None})
     faults = [fault for path in paths for fault in faults_of(root, path, owners)]
+    faults += preload_faults(root)
     print(*faults, sep="\n", end="\n" if faults else "")
     return 1 if faults or not paths else 0
 

@@ -6,6 +6,7 @@
 
 #include "kernel/programs.h"
 #include "kernel/support.h"
+#include "process/preload.h"
 #include "profile/profile.h"
 #include "tally/tally.h"
 
@@ -32,6 +33,7 @@ struct mode_host {
     int64_t period_ns;            /* between ticks; 0 if no mode uses them */
     void (*drain)(void *context); /* has the pipeline take all that the rings hold */
     void *context;
+    struct preload *preload; /* NULL unless commands are the target, and a mode has `preloads` */
 };
 
 /* A mode within one recording. */
@@ -51,6 +53,7 @@ struct mode {
     bool uses_ticks;
     bool samples_at_hook; /* so its kernel stacks end in tracing code, which is left out */
     bool keeps_stacks;    /* it holds ids of the tally from one profile to the next */
+    unsigned preloads;    /* the set of enum preload_library that its commands need */
     size_t state_size;
 
     /* Loads its BPF programs. Returns 0 or a negative errno. */

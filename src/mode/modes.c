@@ -47,6 +47,15 @@ bool mode_list_uses_ticks(const struct mode_list *list)
     return false;
 }
 
+unsigned mode_list_preloads(const struct mode_list *list)
+{
+    unsigned libraries = 0;
+    for_each_mode(id)
+        if (mode_list_has(list, id))
+            libraries |= table[id]->preloads;
+    return libraries;
+}
+
 /* The index in the tally of the mode's first own value. For MODE_COUNT, that past the last. */
 static uint32_t first_value(const struct mode_list *list, enum mode_id id)
 {

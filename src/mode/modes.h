@@ -14,6 +14,7 @@ struct mode_list {
 const struct mode *mode_of(enum mode_id id);
 bool mode_list_has(const struct mode_list *list, enum mode_id id);
 bool mode_list_uses_ticks(const struct mode_list *list);
+unsigned mode_list_preloads(const struct mode_list *list);
 
 /* A metric of the profile, and where the tally has it. */
 struct metric_column {

@@ -14,6 +14,8 @@
 #include "base/text.h"
 #include "process/invoker.h"
 #include "process/launcher.h"
+#include "process/preload.h"
+#include "process/preload_obstacle.h"
 
 static struct {
     bool is_known;
@@ -120,12 +122,28 @@ static size_t add_strings(struct buffer *text, char *const *strings)
     return count;
 }
 
-static void write_order(struct buffer *out, const struct command *command, char *const *variables)
+static void add_variables(struct buffer *text, char *const *variables,
+                          const struct preload *preload)
+{
+    const char *earlier = NULL;
+    for (; *variables; variables++) {
+        if (preload && text_starts_with(*variables, "LD_PRELOAD="))
+            earlier = *variables + strlen("LD_PRELOAD=");
+        else
+            buffer_add(text, *variables, strlen(*variables) + 1);
+    }
+    AUTO_FREE char *variable = preload ? preload_variable(preload, earlier) : NULL;
+    if (variable)
+        buffer_add(text, variable, strlen(variable) + 1);
+}
+
+static void write_order(struct buffer *out, const struct command *command, char *const *variables,
+                        const struct preload *preload)
 {
     struct order order = { .command = *command };
     vec_resize(out, sizeof(order));
     order.word_count = add_strings(out, command->argv);
-    add_strings(out, variables);
+    add_variables(out, variables, preload);
     order.text_size = out->len - sizeof(order);
     memcpy(out->items, &order, sizeof(order));
 }
@@ -162,7 +180,8 @@ static char *find_executable(const char *name, char *const *variables)
     }
 }
 
-int child_start(struct child *child, const struct command *command, struct error *err)
+int child_start(struct child *child, const struct command *command, const struct preload *preload,
+                struct error *err)
 {
     *child = (struct child){ .channel = -1 };
     const struct identity *user = command->as_root ? NULL : identity_of_invoker();
@@ -172,12 +191,18 @@ int child_start(struct child *child, const struct command *command, struct error
     char **variables = user ? environment.variables.items : environ;
     child->executable = find_executable(command->argv[0], variables);
     if (user && !environment.is_recovered)
-        child->notice =
+        vec_push(
+            &child->notices,
             alloc_printf("the environment that you gave to sudo cannot be recovered, so %s runs in "
                          "sudo's; to pass yours, use 'sudo -E env \"PATH=$PATH\" hotwalk ...'",
-                         child->executable ? child->executable : command->argv[0]);
+                         child->executable ? child->executable : command->argv[0]));
+    enum preload_obstacle obstacle = preload && child->executable
+                                         ? preload_obstacle_of(child->executable, user)
+                                         : PRELOAD_UNHINDERED;
+    if (obstacle && preload_is_essential(preload))
+        vec_push(&child->notices, preload_obstacle_notice(obstacle, child->executable));
 
-    write_order(&child->order, command, variables);
+    write_order(&child->order, command, variables, obstacle == PRELOAD_32_BIT ? NULL : preload);
     int ends[2] = { -1, -1 };
     child->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0
                      ? -1
@@ -212,7 +237,9 @@ void child_free(struct child *child)
     child->channel = -1;
     buffer_free(&child->order);
     free(take_pointer(child->executable));
-    free(take_pointer(child->notice));
+    vec_for_each(notice, &child->notices)
+        free(*notice);
+    vec_free(&child->notices);
 }
 
 void command_describe(char *const *argv, struct buffer *text)

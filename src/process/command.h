@@ -8,6 +8,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+struct preload;
+
 struct command {
     char *const *argv;
     bool as_root;          /* under sudo, keep root and sudo's environment */
@@ -28,7 +30,7 @@ struct child {
     int channel;
     struct buffer order; /* what it is told on its release */
     char *executable;    /* the file that it will run, or NULL if none is found */
-    char *notice;        /* what the user should know about how it runs, or NULL */
+    VEC(char *) notices; /* what the user should know about how it runs */
 };
 
 /* Call before changing signals or limits: commands start with those that hotwalk was given. */
@@ -39,7 +41,9 @@ int command_prepare(bool is_repeated, struct error *err);
 /* Call once no more commands will be started. */
 void command_finish(void);
 
-int child_start(struct child *child, const struct command *command, struct error *err);
+/* `preload` may be NULL. */
+int child_start(struct child *child, const struct command *command, const struct preload *preload,
+                struct error *err);
 /* Lets it go on. Returns 0 once it has executed the command, or the errno of its failure. */
 int child_release(struct child *child);
 /* Neither ends nor reaps the process. */

@@ -33,6 +33,7 @@ struct recorder {
     struct pipeline pipeline;
     struct sample_audit audit;
     struct symbolizer *symbolizer;
+    struct preload *preload;
     int epoll_fd, timer_fd;
     int64_t period_ns; /* between ticks; 0 if there are none */
 
@@ -239,6 +240,15 @@ static void run_round(struct recorder *recorder)
         now_ns + MAX(MIN_ROUND_NS, MIN(MAX_ROUND_NS, 4 * recorder->period_ns));
 }
 
+static int prepare_preload(struct recorder *recorder, struct error *err)
+{
+    unsigned libraries = mode_list_preloads(&recorder->options->modes);
+    if (!libraries || !recorder->options->target.commands)
+        return 0;
+    recorder->preload = recorder->pipeline.modes.host.preload = preload_new(libraries, err);
+    return recorder->preload ? 0 : -1;
+}
+
 struct recorder *recorder_new(const struct recorder_options *options, struct error *err)
 {
     AUTO(recorder_freep) struct recorder *recorder = alloc_one(struct recorder);
@@ -250,7 +260,7 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
     if (support_check_procfs(err) < 0 ||
         target_resolve(&options->target, &recorder->pipeline.cgroup_mounts, &recorder->cgroup,
                        err) < 0 ||
-        check_support(options, err) < 0)
+        check_support(options, err) < 0 || prepare_preload(recorder, err) < 0)
         return NULL;
     if ((options->runs_one_command || options->target.commands) &&
         command_prepare(!options->runs_one_command, err) < 0)
@@ -280,6 +290,7 @@ void recorder_free(struct recorder *recorder)
     programs_free(&recorder->programs);
     symbolizer_free(recorder->symbolizer);
     pipeline_free(&recorder->pipeline);
+    preload_free(recorder->preload);
     cgroup_free(&recorder->cgroup);
     profile_free(recorder->profile);
     scope_close(&recorder->timer_fd);
@@ -553,6 +564,11 @@ void recorder_end_command(struct recorder *recorder, const struct run *usage)
     sample_audit_end_command(&recorder->audit, usage);
     vec_push(&recorder->profile->runs, *usage);
     recorder->pipeline.run += recorder->options->label_runs;
+}
+
+const struct preload *recorder_preload(const struct recorder *recorder)
+{
+    return recorder->preload;
 }
 
 const struct recorder_options *recorder_options(const struct recorder *recorder)

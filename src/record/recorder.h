@@ -72,6 +72,8 @@ uint32_t recorder_run_of(const struct recorder *recorder, uint32_t pid);
 void recorder_end_command(struct recorder *recorder, const struct run *usage);
 /* Appends the target's processes that are alive, as of now. */
 void recorder_list_processes(struct recorder *recorder, vec_u32 *pids);
+/* What its commands must preload, or NULL. */
+const struct preload *recorder_preload(const struct recorder *recorder);
 const struct recorder_options *recorder_options(const struct recorder *recorder);
 /* The next profile will carry it. */
 void recorder_add_notice(struct recorder *recorder, const char *text);

@@ -34,14 +34,14 @@ int running_command_start(struct running_command *launch, struct recorder *recor
 {
     AUTO(child_free) struct child child = { .channel = -1 };
     int64_t fork_start_ns = clock_monotonic_ns();
-    if (child_start(&child, command, err) < 0)
+    if (child_start(&child, command, recorder_preload(recorder), err) < 0)
         return -1;
     int64_t fork_ns = clock_monotonic_ns() - fork_start_ns;
     *launch = (struct running_command){ .recorder = recorder,
                                         .pid = child.pid,
                                         .has_own_group = command->has_own_group };
-    if (child.notice)
-        recorder_add_notice(recorder, child.notice);
+    vec_for_each(notice, &child.notices)
+        recorder_add_notice(recorder, *notice);
     if (is_target(launch))
         recorder_expect_command(recorder, (uint32_t)child.pid, child.executable);
     if (command->is_shell || command->run)

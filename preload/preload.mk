@@ -1,0 +1,33 @@
+# Builds the libraries that hotwalk preloads into commands. Each folder here is one library, and
+# the files beside them are common to all.
+
+# They run in other people's programs, so they take no sanitizer and none of the builder's flags.
+# They are not linked against the C library, which leaves their imports without versions: any glibc
+# that has a function of that name will do. tests/cli/preload.bats lists the functions.
+PRELOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote preload -iquote bpf -iquote bpf/arch/$(ARCH) $(WARNINGS) \
+	-O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fno-stack-protector -U_FORTIFY_SOURCE
+PRELOAD_LINK := -shared -nostdlib -Wl,-z,relro,-z,now,-z,nodelete,-z,noexecstack,--build-id,--strip-debug
+# Before glibc 2.34, dlsym is in a library of its own.
+PRELOAD_LIBS := -Wl,--no-as-needed -l:libdl.so.2 -lgcc
+
+PRELOAD_SOURCES := $(filter-out $(wildcard $(OTHER_ARCHES:%=preload/*/%*.c)),$(wildcard preload/*.c preload/*/*.c))
+preload_objects_in = $(patsubst %.c,build/%.o,$(filter $(wildcard $(1)/*.c),$(PRELOAD_SOURCES)))
+PRELOAD_LIBRARIES := build/libhotwalk.so
+
+build/libhotwalk.so: $(call preload_objects_in,preload/heap)
+
+$(PRELOAD_LIBRARIES): $(call preload_objects_in,preload)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(PRELOAD_LINK) -Wl,-soname,$(@F) -o $@ $^ $(PRELOAD_LIBS)
+
+build/preload/%.o: preload/%.c | toolchain
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(PRELOAD_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+
+$(OUT)/src/process/preload_images.o build/fuzz/src/process/preload_images.o: $(PRELOAD_LIBRARIES)
+
+tidy: $(PRELOAD_SOURCES:%=build/tidy/%.ok)
+build/tidy/preload/%.ok: SOURCE_FLAGS = $(PRELOAD_FLAGS)
+
+-include $(PRELOAD_SOURCES:%.c=build/%.d)
