@@ -1,29 +1,23 @@
 #!/usr/bin/python3
 """Measures how often the default `compare --fail-above 2%` catches and names added waiting.
 
-The programs are those of together.py. Each trial is one whole command, and is appended to
-FOLDER/results.jsonl. A second call goes on from there.
+The programs are those of together.py.
 """
-import argparse
 import collections
 import itertools
-import json
 import math
 import os
 import shlex
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from gate import neighbour
-from harness import HOTWALK, measure, print_table
-from together import MACHINES, rate, read_results, trial_parser
-from together_programs import (PROGRAMS, Program, PythonProgram, insert_after, prepare_inputs,
-                               unpack)
+from gate_trials import MACHINES, compare, parse_options, rate, read_results, run_trials
+from harness import measure, print_table
+from together_programs import Program, PythonProgram, insert_after, unpack
 
 KINDS = {"sleep": "An added sleep", "io": "Added blocking I/O", "lock": "Added lock waiting",
          "none": "No change"}
@@ -135,52 +129,19 @@ def names_the_line(finding: dict, program: Program, folder: Path, kind: str) -> 
             and f"waits: {kind}" in lines[finding.get("line", 1) - 1])
 
 
-def run_trial(program: Program, folder: Path, kind: str) -> dict:
+def run_trial(program: Program, folder: Path, kind: str, options: list[str]) -> dict:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         old, new = Path(scratch, "old"), Path(scratch, "new")
-        for copy in old, new:
-            program.copy(folder / "build", copy)
+        program.copy(folder / "build", old)
+        # One round costs nothing, and makes it another build: a file that did not change is not
+        # blamed.
+        program.copy(folder / "build", new, rounds=int(kind != "none"))
         sizes = size_waits(program, old, kind)
-        start = time.monotonic()
-        done = subprocess.run([HOTWALK, "compare", "--fail-above", "2%", "-f", "json",
-                               command_of(program, old, "none"), command_of(program, new, kind)],
-                              env={**os.environ, **sizes}, capture_output=True, text=True)
-        seconds = time.monotonic() - start
-    if done.returncode not in (0, 1, 3):
-        sys.exit(done.stderr)
-    report = json.loads(done.stdout)
-    return {"verdict": report["verdict"],
-            "named": any(names_the_line(finding, program, folder, kind)
-                         for finding in report["regressions"]),
-            "runs": report["base"]["runs"], "seconds": round(seconds, 1),
-            "run_seconds": report["cpu_time"]["base"] / 1e9,
-            "percent": report["waiting"]["percent"], "summary": report["summary"]}
-
-
-def run_trials(options: argparse.Namespace) -> None:
-    deadline = time.monotonic() + options.seconds
-    programs = [each for each in PROGRAMS if each.name in (options.program or [each.name])]
-    os.environ["INPUTS"] = str(options.folder / "inputs")
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    prepare_inputs(options.folder / "inputs")
-    for program in programs:
-        prepare(program, options.folder / program.name)
-
-    results = options.folder / "results.jsonl"
-    cells = list(itertools.product(programs, options.machine or MACHINES, options.kind or KINDS))
-    while time.monotonic() < deadline:
-        done = collections.Counter((each["program"], each["machine"], each["kind"])
-                                   for each in read_results(results))
-        counts = [done[program.name, machine, kind] for program, machine, kind in cells]
-        if min(counts) >= options.trials:
-            return
-        program, machine, kind = cells[counts.index(min(counts))]
-        with neighbour(machine == "neighbour"):
-            outcome = run_trial(program, options.folder / program.name, kind)
-        trial = {"machine": machine, "program": program.name, "kind": kind, **outcome}
-        with open(results, "a") as file:
-            file.write(json.dumps(trial) + "\n")
-        print(*trial.values(), file=sys.stderr)
+        report, outcome = compare(["--fail-above", "2%", *options, command_of(program, old, "none"),
+                                   command_of(program, new, kind)], {**os.environ, **sizes})
+    named = [names_the_line(finding, program, folder, kind) for finding in report["regressions"]]
+    return {**outcome, "named": any(named), "percent": report["waiting"]["percent"],
+            "named_first": named[:1] == [True]}
 
 
 def summarise(trials: list[dict]) -> list[str]:
@@ -191,6 +152,7 @@ def summarise(trials: list[dict]) -> list[str]:
     named = sum(each["named"] for each in trials)
     return [rate(verdicts["regression"], len(trials)),
             rate(named, len(trials)) if trials[0]["kind"] != "none" else "",
+            str(sum(each["named_first"] for each in trials)),
             str(verdicts["inconclusive"]), f"{middle('percent'):+.1f}%",
             f"{middle('run_seconds'):.2f}", f"{middle('runs'):.0f}", f"{middle('seconds'):.0f}"]
 
@@ -203,16 +165,15 @@ def report(results: list[dict]) -> None:
         if trials:
             rows.append([title, machine, *summarise(trials)])
     print_table(["New build", "Machine", "Regression (95% interval)", "With the line named",
-                 "Inconclusive", "Waiting, median", "Seconds a run", "Runs, median",
+                 "Named first", "Inconclusive", "Waiting, median", "Seconds a run", "Runs, median",
                  "Seconds a trial, median"], rows)
 
 
 def main() -> None:
-    options = trial_parser(__doc__, "waiting", KINDS).parse_args()
+    options = parse_options(__doc__, "waiting", KINDS)
     if not options.report:
-        options.folder.mkdir(parents=True, exist_ok=True)
-        run_trials(options)
-    report(read_results(options.folder / "results.jsonl"))
+        run_trials(options, prepare, run_trial)
+    report(read_results(options.folder))
 
 
 if __name__ == "__main__":

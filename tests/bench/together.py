@@ -1,31 +1,24 @@
 #!/usr/bin/python3
 """Measures how often `compare --together --fail-above 0.5%` is right, on real programs.
 
-Each trial is one whole command, on fresh copies of the builds, and is appended to
-FOLDER/results.jsonl. A second call goes on from there. Several calls may share a folder.
+Each trial runs on fresh copies of the builds.
 """
-import argparse
-import collections
-import fcntl
 import itertools
 import json
-import math
 import os
 import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from gate import neighbour
-from harness import HOTWALK, REPO, print_table
-from together_programs import PROGRAMS, Program, prepare, prepare_inputs
+from gate_trials import MACHINES, compare, parse_options, rate, read_results, run_trials
+from harness import print_table
+from together_programs import PROGRAMS, Program, prepare
 
 KINDS = {"slower": "A function slower by 1%", "second": "A second build",
          "unrelated": "An unrelated change"}
-MACHINES = ["quiet", "neighbour"]
 SLOWDOWN = 0.01
 # No runs are added after this, which leaves time to end within two minutes.
 GATE = ["--together", "--fail-above", "0.5%", "--max-time", "110s"]
@@ -76,61 +69,16 @@ def run_trial(program: Program, folder: Path, kind: str, options: list[str]) -> 
         program.copy(folder / "base", old)
         program.copy(folder / "second", new, calibrate(program, folder) if kind == "slower" else 0,
                      is_changed=kind == "unrelated")
-        start = time.monotonic()
-        done = subprocess.run([HOTWALK, "compare", *GATE, *options, "-f", "json",
-                               command_in(program, old), command_in(program, new)],
-                              capture_output=True, text=True)
-        seconds = time.monotonic() - start
-    if done.returncode not in (0, 1, 3):
-        sys.exit(done.stderr)
-    report = json.loads(done.stdout)
+        report, outcome = compare([*GATE, *options, command_in(program, old),
+                                   command_in(program, new)])
     first = report["regressions"][0]["function"] if report["regressions"] else None
-    return {"verdict": report["verdict"], "first": first,
-            "named": first is not None and first.partition(" ")[0] == program.function,
-            "runs": report["base"]["runs"], "seconds": round(seconds, 1),
-            "run_seconds": report["cpu_time"]["base"] / 1e9,
-            "percent": report["cpu_time"]["percent"], "summary": report["summary"]}
+    return {**outcome, "first": first, "percent": report["cpu_time"]["percent"],
+            "named": first is not None and first.partition(" ")[0] == program.function}
 
 
-def read_results(path: Path) -> list[dict]:
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
-
-
-def run_trials(options: argparse.Namespace) -> None:
-    deadline = time.monotonic() + options.seconds
-    programs = [each for each in PROGRAMS if each.name in (options.program or [each.name])]
-    os.environ["INPUTS"] = str(options.folder / "inputs")
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    with open(options.folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        prepare_inputs(options.folder / "inputs")
-        for program in programs:
-            prepare(program, options.folder / program.name)
-            calibrate(program, options.folder / program.name)
-
-    results = options.folder / "results.jsonl"
-    cells = list(itertools.product(options.machine or MACHINES, programs, options.kind or KINDS))
-    while time.monotonic() < deadline:
-        done = collections.Counter((each["machine"], each["program"], each["kind"])
-                                   for each in read_results(results))
-        counts = [done[machine, program.name, kind] for machine, program, kind in cells]
-        if min(counts) >= options.trials:
-            return
-        machine, program, kind = cells[counts.index(min(counts))]
-        with neighbour(machine == "neighbour"):
-            outcome = run_trial(program, options.folder / program.name, kind, options.option)
-        trial = {"machine": machine, "program": program.name, "kind": kind, **outcome}
-        with open(results, "a") as file:
-            file.write(json.dumps(trial) + "\n")
-        print(*trial.values(), file=sys.stderr)
-
-
-def rate(hits: int, trials: int) -> str:
-    """With Wilson's 95% interval."""
-    z = 1.96
-    centre = (hits + z * z / 2) / (trials + z * z)
-    margin = z * math.sqrt(hits * (trials - hits) / trials + z * z / 4) / (trials + z * z)
-    return f"{hits} of {trials} ({max(0, centre - margin):.0%} to {centre + margin:.0%})"
+def prepare_and_calibrate(program: Program, folder: Path) -> None:
+    prepare(program, folder)
+    calibrate(program, folder)
 
 
 def summarise(trials: list[dict]) -> list[str]:
@@ -164,31 +112,11 @@ def report(results: list[dict]) -> None:
                  "Seconds a trial, median (most)"], rows)
 
 
-def trial_parser(description: str, folder: str, kinds: dict[str, str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--folder", type=lambda text: Path(text).resolve(),
-                        default=REPO / "build/bench" / folder)
-    parser.add_argument("--trials", type=int, default=7,
-                        help="of each kind, for each program and machine; 0 only prepares")
-    parser.add_argument("--seconds", type=float, default=math.inf, help="start no trial after this")
-    parser.add_argument("--program", action="append", choices=[each.name for each in PROGRAMS])
-    parser.add_argument("--kind", action="append", choices=kinds)
-    parser.add_argument("--machine", action="append", choices=MACHINES)
-    parser.add_argument("--report", action="store_true", help="only print the table")
-    return parser
-
-
 def main() -> None:
-    parser = trial_parser(__doc__, "together", KINDS)
-    parser.add_argument("--cpu", type=int, help="keep everything on this CPU, the neighbour too")
-    parser.add_argument("--option", action="append", default=[], help="one more word for compare")
-    options = parser.parse_args()
-    if options.cpu is not None:
-        os.sched_setaffinity(0, {options.cpu})
+    options = parse_options(__doc__, "together", KINDS)
     if not options.report:
-        options.folder.mkdir(parents=True, exist_ok=True)
-        run_trials(options)
-    report(read_results(options.folder / "results.jsonl"))
+        run_trials(options, prepare_and_calibrate, run_trial)
+    report(read_results(options.folder))
 
 
 if __name__ == "__main__":
