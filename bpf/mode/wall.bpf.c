@@ -14,6 +14,7 @@ struct last_look {
     __u64 state;
     __u64 start_ns; /* who it was then: an exec gives it the identity of its first thread */
     __u32 tid;      /* 0 if user space does not follow it */
+    __u64 sleep_count;
 };
 
 struct {
@@ -26,12 +27,32 @@ struct {
 /* An exit can come while the iterator sleeps on the same CPU. */
 DEFINE_PER_CPU(exit_scratch, struct sample_record);
 
-static __always_inline enum thread_state state_of(struct task_struct *task)
+/*
+ * A wait that is shorter than a pass ends while the pass holds the thread's CPU. Such waits would
+ * never be seen, so the thread counts as it was when the pass began.
+ */
+static __always_inline bool woke_during_pass(struct task_struct *task)
+{
+    /* The timer that starts a pass also ends the sleeps that are nearly over. */
+    const __s64 same_interrupt_ns = 50000;
+    if (!bpf_core_field_exists(task->sched_info.last_queued) ||
+        !bpf_core_field_exists(task->wake_cpu) || task->wake_cpu != bpf_get_smp_processor_id())
+        return false;
+    __s64 after_ns =
+        (__s64)(task->sched_info.last_queued - bpf_get_current_task_btf()->sched_info.last_arrival);
+    /* At exactly 0 it is the thread that the pass has pre-empted. */
+    return after_ns != 0 && after_ns > -same_interrupt_ns;
+}
+
+static __always_inline enum thread_state state_of(struct task_struct *task,
+                                                  const struct last_look *last)
 {
     /* Not on_rq: the scheduler leaves a task queued for a while after it has gone to sleep. */
     __u32 state = task->__state;
     if (task->on_cpu)
         return THREAD_RUNNING;
+    if (state == TASK_RUNNING && task->nvcsw != last->sleep_count && woke_during_pass(task))
+        return BPF_CORE_READ_BITFIELD(task, in_iowait) ? THREAD_DISK : THREAD_SLEEPING;
     if (state == TASK_RUNNING || (state & (TASK_WAKING | TASK_NEW)))
         return THREAD_RUNNABLE;
     return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE ? THREAD_DISK
@@ -109,7 +130,7 @@ int hotwalk_threads(struct bpf_iter__task *ctx)
     struct capture capture = capture_begin(MODE_WALL);
     capture.task = task;
     __u64 switch_count = switch_count_of(task);
-    enum thread_state state = state_of(task);
+    enum thread_state state = state_of(task, last);
     bool unchanged = last->time_ns > control->stacks_known_since_ns &&
                      last->switch_count == switch_count && last->state == state;
     if (unchanged && !control->report_all_threads) {
@@ -131,8 +152,9 @@ int hotwalk_threads(struct bpf_iter__task *ctx)
         fits = has_stacks = false;
     if (!fits)
         count_lost_sample(LOST_RING_FULL);
-    *last = (struct last_look){ switch_count, has_stacks ? capture.time_ns : 0, state,
-                                sample->thread_start_ns, sample->id.tid };
+    *last = (struct last_look){ switch_count,   has_stacks ? capture.time_ns : 0,
+                                state,          sample->thread_start_ns,
+                                sample->id.tid, sample->times.sleep_count };
 
     /* Any output ends the read that drives this pass, and user space empties the ring before it
      * goes on. */

@@ -97,7 +97,7 @@ struct sched_entity {
 };
 
 struct sched_info {
-    unsigned long long run_delay;
+    unsigned long long run_delay, last_arrival, last_queued;
 };
 
 typedef struct {
@@ -122,11 +122,11 @@ struct uprobe_task {
 struct task_struct {
     unsigned int __state, flags;
     void *stack;
-    unsigned int on_cpu, exit_state;
+    unsigned int on_cpu, wake_cpu, exit_state;
     struct sched_entity se;
     struct sched_info sched_info;
     struct mm_struct *mm;
-    unsigned int in_execve : 1;
+    unsigned int in_execve : 1, in_iowait : 1;
     unsigned int pid, tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;

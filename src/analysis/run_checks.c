@@ -86,10 +86,9 @@ static void add_to_verdict(struct diff *diff, const struct run_check *check, enu
         diff->is_firm = is_firm || (had_regression && diff->is_firm);
         return;
     }
-    /* A small regression must not end the runs before a larger one is shown. */
+    /* Added I/O costs CPU time too, which must not end the runs before its waiting is shown. */
     if (had_regression) {
-        const struct finding *worst = diff->regressions.items;
-        if (cause == CAUSE_WAITS && !is_firm && check->total.growth > worst->estimate.growth)
+        if (cause == CAUSE_WAITS && !is_firm && check->total.growth > bar_of(check))
             diff->is_firm = false;
         return;
     }

@@ -109,6 +109,13 @@ END
     assert_that "$(cut -d ';' -f 2 out.folded | sort -u | wc -l) == 51 && $(total out.folded) >= 50 * 2000"
 }
 
+@test "wall: waits that are shorter than a pass are placed, on the CPU that the pass takes" {
+    taskset -c 0 "$HOTWALK" record --mode wall -o out.pb.gz -- "$BIN/waits" blinks 300
+    shown --where state=sleeping
+    # At least the timer's slack of 50 us, 5,000 times, less what it spends running and queueing.
+    assert_that "$(total out.folded ';blink;.*nanosleep') > 50000"
+}
+
 @test "wall: a thread keeps its time when it executes a program, or leaves the cgroup" {
     "$HOTWALK" record --mode wall -o out.folded -- "$BIN/waits" exec 1
     assert_that "$(total out.folded ';sleep_then_exec;') >= 200000"

@@ -75,6 +75,23 @@ KEEP static void *sleep_then_exec(void *unused)
     return NULL;
 }
 
+/* Each sleep is shorter than a pass over the idle threads, which come before this one. */
+KEEP static void *blink(void *unused)
+{
+    for (int i = 0; i < 5000; i++)
+        usleep(1);
+    exit(0);
+}
+
+static void blink_among_idle(int count)
+{
+    pthread_t thread;
+    for (int i = 0; i <= count; i++)
+        if (pthread_create(&thread, NULL, i < count ? sleep_for_good : blink, NULL))
+            exit(1);
+    pthread_join(thread, NULL);
+}
+
 static void run_threads(void *(*body)(void *), int count)
 {
     pthread_t *threads = calloc((size_t)count, sizeof(*threads));
@@ -102,6 +119,8 @@ int main(int argc, char **argv)
         run_threads(await_peer, count);
     else if (strcmp(argv[1], "naps") == 0)
         run_threads(nap, count);
+    else if (strcmp(argv[1], "blinks") == 0)
+        blink_among_idle(count);
     else if (strcmp(argv[1], "exec") == 0)
         run_threads(sleep_then_exec, count);
     else
