@@ -38,17 +38,17 @@ struct wait {
 #define NO_WAIT UINT32_MAX
 
 /* One stretch of a wait, or a thread's whole life. */
-struct span {
+struct stay {
     int64_t start_ns, end_ns;
     uint32_t wait, sample;
 };
 
-typedef VEC(struct span) vec_span;
+typedef VEC(struct stay) vec_stay;
 
 struct timeline {
     VEC(struct thread) threads;
     VEC(struct wait) waits;
-    vec_span spans;
+    vec_stay stays;
     int64_t end_ns;
     double running_ns;
     double *waiting_ns; /* by sample */
@@ -56,7 +56,7 @@ struct timeline {
 
 struct step {
     int64_t start_ns, end_ns;
-    vec_span spans;   /* that reach into it */
+    vec_stay stays;   /* that reach into it */
     double active_ns; /* running or waiting for a CPU, over all threads */
     double held_ns;   /* in waits that hold up work */
 };
@@ -65,20 +65,20 @@ static void timeline_free(struct timeline *timeline)
 {
     vec_free(&timeline->threads);
     vec_free(&timeline->waits);
-    vec_free(&timeline->spans);
+    vec_free(&timeline->stays);
     free(timeline->waiting_ns);
 }
 
 static int by_start(const void *left, const void *right)
 {
-    const struct span *a = left, *b = right;
+    const struct stay *a = left, *b = right;
     return COMPARE(a->start_ns, b->start_ns);
 }
 
-static void add_span(struct timeline *timeline, struct map *wait_ids, const struct profile *run,
-                     uint32_t thread, struct span span)
+static void add_stay(struct timeline *timeline, struct map *wait_ids, const struct profile *run,
+                     uint32_t thread, struct stay stay)
 {
-    const struct sample *sample = profile_sample(run, span.sample);
+    const struct sample *sample = profile_sample(run, stay.sample);
     bool added, is_for_cpu = sample_is_queued(run, sample);
     uint64_t key = ((uint64_t)thread << 1 | is_for_cpu) << 32 | sample->stack;
     struct map_entry *entry = map_insert(wait_ids, key, &added);
@@ -88,14 +88,14 @@ static void add_span(struct timeline *timeline, struct map *wait_ids, const stru
                  (struct wait){ thread, is_for_cpu ? WAIT_OTHER : wait_kind_of(run, sample),
                                 is_for_cpu });
     }
-    span.wait = (uint32_t)entry->value;
-    timeline->waits.items[span.wait].total_ns += (double)(span.end_ns - span.start_ns);
-    vec_push(&timeline->spans, span);
+    stay.wait = (uint32_t)entry->value;
+    timeline->waits.items[stay.wait].total_ns += (double)(stay.end_ns - stay.start_ns);
+    vec_push(&timeline->stays, stay);
 }
 
 struct off_cpu {
     uint32_t thread;
-    struct span span;
+    struct stay stay;
 };
 
 static void read_samples(struct timeline *timeline, const struct profile *run, int wall)
@@ -109,25 +109,25 @@ static void read_samples(struct timeline *timeline, const struct profile *run, i
         int64_t wall_ns = profile_values(run, id)[wall];
         if (!tid || wall_ns <= 0)
             continue;
-        struct span span = { sample->time_ns, sample->time_ns + wall_ns, .sample = id };
+        struct stay stay = { sample->time_ns, sample->time_ns + wall_ns, .sample = id };
         uint32_t number = interner_add_text(&tids, tid);
         if (number >= timeline->threads.len)
-            vec_push(&timeline->threads, (struct thread){ span.start_ns, span.end_ns });
+            vec_push(&timeline->threads, (struct thread){ stay.start_ns, stay.end_ns });
         struct thread *thread = &timeline->threads.items[number];
-        thread->start_ns = MIN(thread->start_ns, span.start_ns);
-        thread->end_ns = MAX(thread->end_ns, span.end_ns);
+        thread->start_ns = MIN(thread->start_ns, stay.start_ns);
+        thread->end_ns = MAX(thread->end_ns, stay.end_ns);
         double *sum = sample_is_blocked(run, sample)  ? &thread->blocked_ns
                       : sample_is_queued(run, sample) ? &thread->queued_ns
                                                       : &thread->running_ns;
         *sum += (double)wall_ns;
         if (sum != &thread->running_ns)
-            vec_push(&off_cpu, { number, span });
+            vec_push(&off_cpu, { number, stay });
     }
     vec_for_each(each, &off_cpu) {
         const struct thread *thread = &timeline->threads.items[each->thread];
         if (thread->running_ns < IDLE_SHARE * (thread->running_ns + thread->blocked_ns) ||
-            sample_is_blocked(run, profile_sample(run, each->span.sample)))
-            add_span(timeline, &wait_ids, run, each->thread, each->span);
+            sample_is_blocked(run, profile_sample(run, each->stay.sample)))
+            add_stay(timeline, &wait_ids, run, each->thread, each->stay);
     }
 }
 
@@ -148,20 +148,20 @@ static void build_timeline(struct timeline *timeline, const struct profile *run,
     vec_for_each(wait, &timeline->waits)
         wait->holds_up_work = holds_up_work(wait->kind, &timeline->threads.items[wait->thread]);
     vec_for_each(thread, &timeline->threads) {
-        vec_push(&timeline->spans, (struct span){ thread->start_ns, thread->end_ns, NO_WAIT });
+        vec_push(&timeline->stays, (struct stay){ thread->start_ns, thread->end_ns, NO_WAIT });
         timeline->running_ns += thread->running_ns;
         timeline->end_ns = MAX(timeline->end_ns, thread->end_ns);
     }
-    vec_sort(&timeline->spans, by_start);
+    vec_sort(&timeline->stays, by_start);
     /* Nobody waits for a daemon that outlives the command. */
-    if (run->runs.len && timeline->spans.len)
+    if (run->runs.len && timeline->stays.len)
         timeline->end_ns =
-            MIN(timeline->end_ns, timeline->spans.items[0].start_ns + run->runs.items[0].wall_ns);
+            MIN(timeline->end_ns, timeline->stays.items[0].start_ns + run->runs.items[0].wall_ns);
 }
 
-static double overlap_ns(const struct step *step, const struct span *span)
+static double overlap_ns(const struct step *step, const struct stay *stay)
 {
-    return (double)(MIN(step->end_ns, span->end_ns) - MAX(step->start_ns, span->start_ns));
+    return (double)(MIN(step->end_ns, stay->end_ns) - MAX(step->start_ns, stay->start_ns));
 }
 
 static double unclaimed_ns(const struct step *step)
@@ -173,51 +173,51 @@ static void for_each_step(struct timeline *timeline,
                           void (*visit)(struct timeline *, struct step *))
 {
     struct step step = { 0 };
-    const struct span *next = timeline->spans.items, *end = next + timeline->spans.len;
+    const struct stay *next = timeline->stays.items, *end = next + timeline->stays.len;
     for (; step.start_ns < timeline->end_ns; step.start_ns = step.end_ns) {
         step.end_ns = MIN(step.start_ns + STEP_NS, timeline->end_ns);
         size_t kept = 0;
         for (; next < end && next->start_ns < step.end_ns; next++)
-            vec_push(&step.spans, *next);
-        vec_for_each(span, &step.spans)
-            if (span->end_ns > step.start_ns)
-                step.spans.items[kept++] = *span;
-        step.spans.len = kept;
+            vec_push(&step.stays, *next);
+        vec_for_each(stay, &step.stays)
+            if (stay->end_ns > step.start_ns)
+                step.stays.items[kept++] = *stay;
+        step.stays.len = kept;
 
         step.active_ns = step.held_ns = 0;
-        vec_for_each(span, &step.spans) {
-            double ns = overlap_ns(&step, span);
-            step.active_ns += span->wait == NO_WAIT ? ns : -ns;
-            if (span->wait != NO_WAIT && timeline->waits.items[span->wait].holds_up_work)
+        vec_for_each(stay, &step.stays) {
+            double ns = overlap_ns(&step, stay);
+            step.active_ns += stay->wait == NO_WAIT ? ns : -ns;
+            if (stay->wait != NO_WAIT && timeline->waits.items[stay->wait].holds_up_work)
                 step.held_ns += ns;
         }
         visit(timeline, &step);
     }
-    vec_free(&step.spans);
+    vec_free(&step.stays);
 }
 
 static void add_stalled_time(struct timeline *timeline, struct step *step)
 {
-    vec_for_each(span, &step->spans)
-        if (span->wait != NO_WAIT)
-            timeline->waits.items[span->wait].stalled_ns +=
-                fmin(unclaimed_ns(step), overlap_ns(step, span));
+    vec_for_each(stay, &step->stays)
+        if (stay->wait != NO_WAIT)
+            timeline->waits.items[stay->wait].stalled_ns +=
+                fmin(unclaimed_ns(step), overlap_ns(step, stay));
 }
 
 /*
- * How likely the span is what all the others wait for. An idle thread also waits while the rest
+ * How likely the stay is what all the others wait for. An idle thread also waits while the rest
  * work, and the cause of a stall waits hardly longer than the stall lasts. In a run that is
  * nearly all stall, that tells little, and the thread that did the work is the likelier one.
  */
-static double suspicion_of(const struct timeline *timeline, const struct span *span)
+static double suspicion_of(const struct timeline *timeline, const struct stay *stay)
 {
     static const double weights[] = {
         [WAIT_SLEEP] = 2, [WAIT_DISK] = 2,   [WAIT_LOCK] = 1.5,
         [WAIT_OTHER] = 1, [WAIT_PEER] = 0.1, [WAIT_CHILD] = 0,
     };
-    if (span->wait == NO_WAIT)
+    if (stay->wait == NO_WAIT)
         return 0;
-    const struct wait *wait = &timeline->waits.items[span->wait];
+    const struct wait *wait = &timeline->waits.items[stay->wait];
     double work_share =
         timeline->threads.items[wait->thread].running_ns / fmax(1, timeline->running_ns);
     return wait->holds_up_work
@@ -227,7 +227,7 @@ static double suspicion_of(const struct timeline *timeline, const struct span *s
 
 static int most_suspect_first(const void *left, const void *right, void *timeline)
 {
-    const struct span *a = left, *b = right;
+    const struct stay *a = left, *b = right;
     int order = COMPARE(suspicion_of(timeline, b), suspicion_of(timeline, a));
     return order ? order : COMPARE(a->wait, b->wait);
 }
@@ -236,16 +236,16 @@ static void share_out(struct timeline *timeline, struct step *step)
 {
     double length_ns = (double)(step->end_ns - step->start_ns), left_ns = unclaimed_ns(step);
     double share = length_ns / fmax(length_ns, step->active_ns + step->held_ns);
-    if (left_ns > 0 && step->spans.len)
-        qsort_r(step->spans.items, step->spans.len, sizeof(struct span), most_suspect_first,
+    if (left_ns > 0 && step->stays.len)
+        qsort_r(step->stays.items, step->stays.len, sizeof(struct stay), most_suspect_first,
                 timeline);
-    vec_for_each(span, &step->spans) {
-        if (span->wait != NO_WAIT && timeline->waits.items[span->wait].holds_up_work) {
-            timeline->waiting_ns[span->sample] += share * overlap_ns(step, span);
-        } else if (suspicion_of(timeline, span) > 0) {
-            double taken_ns = fmin(left_ns, overlap_ns(step, span));
-            if (!timeline->waits.items[span->wait].is_for_cpu)
-                timeline->waiting_ns[span->sample] += taken_ns;
+    vec_for_each(stay, &step->stays) {
+        if (stay->wait != NO_WAIT && timeline->waits.items[stay->wait].holds_up_work) {
+            timeline->waiting_ns[stay->sample] += share * overlap_ns(step, stay);
+        } else if (suspicion_of(timeline, stay) > 0) {
+            double taken_ns = fmin(left_ns, overlap_ns(step, stay));
+            if (!timeline->waits.items[stay->wait].is_for_cpu)
+                timeline->waiting_ns[stay->sample] += taken_ns;
             left_ns -= taken_ns;
         }
     }

@@ -47,6 +47,16 @@ int builder_add_sample(struct profile_builder *builder, struct sample sample, co
     return 0;
 }
 
+int builder_count_event(struct profile_builder *builder)
+{
+    if (++builder->event_count > READ_MAX_EVENTS)
+        return error_set(builder->err,
+                         "there are more spans, markers and levels than the limit of %s; split the "
+                         "profile",
+                         units_count(READ_MAX_EVENTS).text);
+    return 0;
+}
+
 uint32_t builder_head_frame(struct profile_builder *builder, uint32_t id)
 {
     struct frame frame = *profile_frame(builder->profile, id);

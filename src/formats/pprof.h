@@ -37,6 +37,15 @@ enum {
     PPROF_MISSED = 1023, /* a label: the name of a cause, and how many ticks were missed so */
     PPROF_THROTTLES = 1024,
     PPROF_GAP = 1040,
+    PPROF_EVENT_LABELS = 1100, /* labels, as in a sample; events count these from 1 */
+    /* Packed tables: the number of columns, and then the rows. pprof_events.c has the columns. */
+    PPROF_SPANS = 1101,
+    PPROF_SPAN_SUMS = 1102,
+    PPROF_MARKERS = 1103,
+    PPROF_LEVELS = 1104,
+    PPROF_DROPPED_MARKERS = 1105,
+    PPROF_LOST_SPANS = 1106,
+    PPROF_SPAN_COUNTS_UNCERTAIN = 1107,
 };
 
 enum {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "formats/pprof.h"
-#include "formats/pprof_tables.h"
+#include "formats/pprof_events.h"
 #include "formats/readers.h"
 #include "profile/coverage.h"
 #include "profile/facts.h"
@@ -23,6 +23,7 @@ struct decoder {
     vec_u64 locations, hidden;
     vec_u32 stack;
     VEC(struct label) labels;
+    vec_u32 event_label_sets;
 };
 
 static void decoder_free(struct decoder *decoder)
@@ -32,6 +33,7 @@ static void decoder_free(struct decoder *decoder)
     vec_free(&decoder->hidden);
     vec_free(&decoder->stack);
     vec_free(&decoder->labels);
+    vec_free(&decoder->event_label_sets);
 }
 
 enum pprof_likeness pprof_recognise(struct cursor in)
@@ -356,6 +358,22 @@ static int read_sample(struct pprof_tables *tables, struct wire_field *record, v
                          : builder_add_sample(tables->builder, sample, values);
 }
 
+/* A label set stands before the first event that has it. */
+static int read_event(struct pprof_tables *tables, struct wire_field *record, void *context)
+{
+    struct decoder *decoder = context;
+    if (record->number != PPROF_EVENT_LABELS)
+        return pprof_events_read(tables, record, &decoder->event_label_sets);
+    decoder->labels.len = 0;
+    for (struct wire_field field; wire_next(&record->body, &field);)
+        if (field.number == PPROF_SAMPLE_LABEL)
+            add_label(tables, &field.body, decoder);
+    vec_push(&decoder->event_label_sets,
+             profile_add_label_set(tables->builder->profile, decoder->labels.items,
+                                   decoder->labels.len));
+    return builder_count_event(tables->builder);
+}
+
 int pprof_read(struct profile_builder *builder, struct cursor in)
 {
     struct profile *profile = builder->profile;
@@ -372,5 +390,7 @@ int pprof_read(struct profile_builder *builder, struct cursor in)
     profile->period_ns = scaled(decoder.period, decoder.period_factor);
     if (decoder.comments.len)
         profile_set_fact(profile, "comment", buffer_text(&decoder.comments));
+    if (tables.version && pprof_each(&tables, 0, read_event, &decoder) < 0)
+        return -1;
     return pprof_each(&tables, PPROF_SAMPLE, read_sample, &decoder);
 }

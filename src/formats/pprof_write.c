@@ -3,7 +3,7 @@
 #include "base/gzip.h"
 #include "formats/format.h"
 #include "formats/pprof.h"
-#include "formats/protobuf.h"
+#include "formats/pprof_events.h"
 #include "profile/copier.h"
 #include "profile/coverage.h"
 
@@ -450,6 +450,16 @@ static void add_mapping(struct encoder *encoder, uint32_t index)
     wire_close(out, opened);
 }
 
+static uint32_t spell_string(void *encoder, uint32_t id)
+{
+    return string_index(encoder, id);
+}
+
+static void spell_labels(void *encoder, uint32_t label_set)
+{
+    add_labels(encoder, label_set);
+}
+
 void pprof_encode_raw(const struct profile *profile, struct buffer *out)
 {
     AUTO(encoder_free) struct encoder encoder = { .profile = profile, .out = out };
@@ -458,6 +468,8 @@ void pprof_encode_raw(const struct profile *profile, struct buffer *out)
     add_description(&encoder);
     number_locations(&encoder);
     add_samples(&encoder);
+    pprof_events_write(profile, &(struct pprof_spelling){ spell_string, spell_labels, &encoder },
+                       out);
     vec_for_each(index, &encoder.location_order)
         add_location(&encoder, *index);
     for (uint32_t i = 0; i < interner_count(&encoder.functions); i++)

@@ -46,7 +46,7 @@ static void add_task_name(struct json *json, const char *kind, const char *name,
     json_close_object(json);
 }
 
-static void add_span(struct json *json, const struct display *display, const struct span *span,
+static void add_span(struct json *json, const struct display *display, const struct call_span *span,
                      struct task_ids ids)
 {
     const struct name *name = display_name(display, span->name);

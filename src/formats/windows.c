@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "formats/read.h"
-#include "profile/copier.h"
 #include "profile/coverage.h"
+#include "profile/event_copy.h"
 #include "profile/moment.h"
 
 static int read_moment(const char *text, int64_t origin_ns, int64_t near_ns, int64_t *unix_ns,
@@ -116,6 +116,13 @@ static struct profile *cut(const struct profile *window, struct stretch part)
         sample.time_ns = time_ns - skipped_ns;
         profile_add_sample(copier.to, sample, profile_values(window, id));
     }
+    /* Like samples, the events that reach beyond the window belong to its nearest part. */
+    int64_t end_ns = skipped_ns + copier.to->duration_ns;
+    copier_events(&copier,
+                  &(struct event_copy){ .cuts_time = true,
+                                        .from_ns = skipped_ns ?: INT64_MIN,
+                                        .to_ns = end_ns < window->duration_ns ? end_ns : INT64_MAX,
+                                        .shift_ns = -skipped_ns });
     return copier.to;
 }
 

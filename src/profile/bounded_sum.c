@@ -3,7 +3,9 @@
 
 #include <math.h>
 
-#include "profile/copier.h"
+#include "profile/event_copy.h"
+#include "profile/event_limits.h"
+#include "profile/levels.h"
 #include "profile/merge.h"
 #include "profile/notices.h"
 
@@ -12,7 +14,11 @@ size_t profile_footprint(const struct profile *profile)
     return interner_footprint(&profile->strings) + interner_footprint(&profile->modules) +
            interner_footprint(&profile->frames) + interner_footprint(&profile->stacks) +
            interner_footprint(&profile->label_sets) + interner_footprint(&profile->samples) +
-           profile->values.len * sizeof(*profile->values.items);
+           profile->values.len * sizeof(*profile->values.items) +
+           profile->events.spans.len * sizeof(struct span) +
+           profile->events.span_sums.len * sizeof(struct span_sum) +
+           profile->events.markers.len * sizeof(struct marker) +
+           profile->events.levels.len * sizeof(struct level);
 }
 
 static struct copier start_copy(const struct profile *profile)
@@ -23,18 +29,54 @@ static struct copier start_copy(const struct profile *profile)
     return copier;
 }
 
+static uint32_t copy_without_ids(struct copier *copier, uint32_t id)
+{
+    AUTO(vec_release) VEC(struct label) kept = { 0 };
+    struct label_set set = profile_label_set(copier->from, id);
+    for (const struct label *label = set.labels; label < set.labels + set.len; label++)
+        if (!label_key_of(profile_string(copier->from, label->key))->is_dispensable)
+            vec_push(&kept, copier_label(copier, *label));
+    return profile_add_label_set(copier->to, kept.items, kept.len);
+}
+
+/* A copy of the events alone, without single spans and markers, and with few levels. */
+static struct profile *summarise_events(const struct profile *profile)
+{
+    const size_t level_count = 2000;
+    AUTO(copier_free) struct copier copier = { profile, profile_new() };
+    copier_events(&copier, NULL);
+    struct events *events = &copier.to->events;
+    events_sum_spans(copier.to, 0);
+    events->dropped_markers = value_add(events->dropped_markers, (int64_t)events->markers.len);
+    events->markers.len = 0;
+    levels_thin(&events->levels, level_count);
+    return copier.to;
+}
+
+/* Levels keep their ids, which tell one series from another. */
+static uint32_t relabel_without_ids(struct copier *copier, const struct event_ref *event,
+                                    const void *context)
+{
+    return event->kind == EVENT_LEVEL ? copier_label_set(copier, event->labels)
+                                      : copy_without_ids(copier, event->labels);
+}
+
+static void copy_event_summary(const struct profile *from, struct profile *to)
+{
+    AUTO(profile_freep) struct profile *summary = summarise_events(from);
+    AUTO(copier_free) struct copier copier = { summary, to };
+    copier_events(&copier, &(struct event_copy){ .relabel = relabel_without_ids });
+    events_join_sums(to);
+}
+
 /* These two tell the copier beforehand what each entry becomes. */
 static void leave_out_ids(struct copier *copier)
 {
-    AUTO(vec_release) VEC(struct label) kept = { 0 };
-    for (uint32_t id = 0; id < interner_count(&copier->from->label_sets); id++) {
-        struct label_set set = profile_label_set(copier->from, id);
-        kept.len = 0;
-        for (const struct label *label = set.labels; label < set.labels + set.len; label++)
-            if (!label_key_of(profile_string(copier->from, label->key))->is_dispensable)
-                vec_push(&kept, copier_label(copier, *label));
-        *copier_slot(&copier->label_sets, id) =
-            1 + profile_add_label_set(copier->to, kept.items, kept.len);
+    for (uint32_t id = 0; id < profile_sample_count(copier->from); id++) {
+        uint32_t labels = profile_sample(copier->from, id)->labels;
+        uint32_t *slot = copier_slot(&copier->label_sets, labels);
+        if (!*slot)
+            *slot = 1 + copy_without_ids(copier, labels);
     }
 }
 
@@ -63,6 +105,10 @@ struct profile *profile_coarsen(const struct profile *profile, enum detail detai
             sample.time_ns = SAMPLE_NO_TIME;
         profile_add_sample(copier.to, sample, profile_values(profile, id));
     }
+    if (detail >= DETAIL_NO_IDS)
+        copy_event_summary(profile, copier.to);
+    else
+        copier_events(&copier, NULL);
     return copier.to;
 }
 
@@ -108,6 +154,7 @@ static struct profile *fold(const struct profile *profile, size_t max_bytes, uin
         to, &(struct frame){ .function = profile_add_string(to, FUNCTION_OTHER) });
     uint32_t other = profile_add_stack(to, &frame, 1);
     *folded = 0;
+    copy_event_summary(profile, to);
     vec_for_each(each, &ranked) {
         size_t used = profile_footprint(to);
         struct sample sample = { .stack = other, .time_ns = SAMPLE_NO_TIME };

@@ -11,7 +11,7 @@
 enum detail {
     DETAIL_ALL,
     DETAIL_NO_TIMES,
-    DETAIL_NO_IDS,   /* nor the labels that label_keys.def calls dispensable */
+    DETAIL_NO_IDS,   /* nor single spans, markers, and the labels that are dispensable */
     DETAIL_NO_LINES, /* nor addresses */
 };
 

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "profile/copier.h"
+#include "profile/event_copy.h"
 #include "profile/measure.h"
 
 /* A shell that only starts programs stays below one of these. */
@@ -23,11 +23,32 @@ static bool is_shell(const struct profile *recording, uint32_t sample)
 }
 
 /* 0 stands for any run. */
+static bool labels_are_of_run(const struct profile *recording, uint32_t labels, size_t run)
+{
+    const char *label = profile_label(recording, labels, LABEL_RUN);
+    return !run || (label && strtoul(label, NULL, 10) == run);
+}
+
 static bool is_of_run(const struct profile *recording, uint32_t sample, size_t run)
 {
-    const char *label =
-        profile_label(recording, profile_sample(recording, sample)->labels, LABEL_RUN);
-    return !run || (label && strtoul(label, NULL, 10) == run);
+    return labels_are_of_run(recording, profile_sample(recording, sample)->labels, run);
+}
+
+static uint32_t relabel_event(struct copier *copier, const struct event_ref *event,
+                              const void *context)
+{
+    size_t run = *(const size_t *)context;
+    uint32_t labels = event->labels;
+    if (profile_label(copier->from, labels, LABEL_SHELL) ||
+        !labels_are_of_run(copier->from, labels, run))
+        return EVENT_LEFT_OUT;
+    labels = copier_label_set(copier, labels);
+    return run ? profile_add_run_label(copier->to, labels, 1) : labels;
+}
+
+static void copy_events(struct copier *copier, size_t run)
+{
+    copier_events(copier, &(struct event_copy){ .relabel = relabel_event, .context = &run });
 }
 
 static struct cpu_time sampled_cpu_time(const struct profile *recording, size_t run)
@@ -60,6 +81,7 @@ struct profile *command_run_alone(const struct profile *recording)
     for (uint32_t id = 0; id < profile_sample_count(recording); id++)
         if (!is_shell(recording, id))
             profile_add_sample(part, copier_sample(&copier, id), profile_values(recording, id));
+    copy_events(&copier, 0);
     note_busy_shell(part, sampled_cpu_time(recording, 0));
     return part;
 }
@@ -79,6 +101,7 @@ static struct profile *copy_cpu_time(const struct profile *recording, size_t run
         sample.labels = profile_add_run_label(part, sample.labels, 1);
         profile_add_sample(part, sample, &value);
     }
+    copy_events(&copier, run);
     return part;
 }
 

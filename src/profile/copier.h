@@ -21,7 +21,7 @@ struct label copier_label(struct copier *copier, struct label label);
 uint32_t copier_label_set(struct copier *copier, uint32_t id);
 struct sample copier_sample(struct copier *copier, uint32_t id);
 
-/* Everything but metrics and samples, into a profile that has none of it yet. */
+/* Everything but metrics, samples and events, into a profile that has none of it yet. */
 void copier_description(struct copier *copier);
 void copier_metric(struct copier *copier, struct metric metric);
 void copier_metrics(struct copier *copier);

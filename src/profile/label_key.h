@@ -12,11 +12,12 @@ struct label_key {
     bool is_recorded; /* recordings set it, so --where accepts it even where one lacks it */
     bool is_reserved; /* --label refuses it; for a new key, that would break a released command */
     bool is_numeric;  /* text that spells a number above 0 is taken as that number */
-    bool has_many_values;   /* too many for a collector, which keeps a series for each */
-    bool is_dispensable;    /* a sum gives it up first, to bound its memory */
-    bool differs_each_time; /* between any two recordings, so a comparison cannot filter by it */
-    bool leads;             /* the page offers its filter before the others */
-    const char *busy_value; /* a sample with another value is waiting; or NULL */
+    bool has_many_values;    /* too many for a collector, which keeps a series for each */
+    bool is_dispensable;     /* a sum gives it up first, to bound its memory */
+    bool differs_each_time;  /* between any two recordings, so a comparison cannot filter by it */
+    bool leads;              /* the page offers its filter before the others */
+    bool varies_within_span; /* choosing by it keeps a part of every span, so all still count */
+    const char *busy_value;  /* a sample with another value is waiting; or NULL */
 };
 
 /* Ends with a row that has no name. */

@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "profile/copier.h"
 #include "profile/coverage.h"
+#include "profile/event_copy.h"
 #include "profile/facts.h"
 #include "profile/measure.h"
 #include "profile/notices.h"
@@ -133,6 +133,20 @@ static void plan_levels(struct plan *plan, const struct profile *sum, const stru
     }
 }
 
+static uint32_t renumber_run(struct copier *copier, uint32_t labels,
+                             const struct conversion *conversion)
+{
+    uint32_t copy = copier_label_set(copier, labels);
+    size_t run = conversion->earlier_runs ? profile_run_of(copier->from, labels) : 0;
+    return run ? profile_add_run_label(copier->to, copy, conversion->earlier_runs + run) : copy;
+}
+
+static uint32_t relabel_event(struct copier *copier, const struct event_ref *event,
+                              const void *conversion)
+{
+    return renumber_run(copier, event->labels, conversion);
+}
+
 static void pour(struct copier *copier, const struct conversion *conversion)
 {
     struct profile *to = copier->to;
@@ -151,17 +165,15 @@ static void pour(struct copier *copier, const struct conversion *conversion)
         if (conversion->is_outdated && values_are_zero(values, to->metrics.len))
             continue;
         struct sample sample = copier_sample(copier, id);
-        size_t run = conversion->earlier_runs
-                         ? profile_run_of(copier->from, profile_sample(copier->from, id)->labels)
-                         : 0;
-        if (run)
-            sample.labels =
-                profile_add_run_label(to, sample.labels, conversion->earlier_runs + run);
+        sample.labels = renumber_run(copier, profile_sample(copier->from, id)->labels, conversion);
         sample.time_ns = to->has_timeline && sample.time_ns >= 0
                              ? value_add(sample.time_ns, conversion->shift_ns)
                              : SAMPLE_NO_TIME;
         profile_add_sample(to, sample, values);
     }
+    copier_events(copier, &(struct event_copy){ .shift_ns = conversion->shift_ns,
+                                                .relabel = relabel_event,
+                                                .context = conversion });
 }
 
 static bool changes_sum(const struct plan *plan, const struct profile *sum)
@@ -170,7 +182,7 @@ static bool changes_sum(const struct plan *plan, const struct profile *sum)
         if (plan->sum.factor[i] != 1)
             return true;
     return plan->metric_count != sum->metrics.len || plan->has_timeline != sum->has_timeline ||
-           (plan->has_timeline && plan->sum.shift_ns);
+           ((plan->has_timeline || !events_are_empty(&sum->events)) && plan->sum.shift_ns);
 }
 
 static void convert_sum(struct profile *sum, const struct plan *plan)
@@ -227,6 +239,7 @@ int profile_merge(struct profile *sum, const struct profile *more, struct error 
         copier_metrics(&copier);
         for (uint32_t id = 0; id < profile_sample_count(more); id++)
             profile_add_sample(sum, copier_sample(&copier, id), profile_values(more, id));
+        copier_events(&copier, NULL);
         return 0;
     }
     struct plan plan = { .more.earlier_runs = sum->runs.len };

@@ -13,5 +13,6 @@
  * - A fact on which they differ lists its values.
  * - The runs of `more` are numbered after those of `sum`.
  * - The sum spans both in time, and keeps a timeline only if both have one.
+ * - Spans, markers and levels are those of both, within their limits.
  */
 int profile_merge(struct profile *sum, const struct profile *more, struct error *err);

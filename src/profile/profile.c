@@ -38,6 +38,10 @@ void profile_free(struct profile *profile)
     vec_free(&profile->facts);
     vec_free(&profile->runs);
     vec_free(&profile->notices);
+    vec_free(&profile->events.spans);
+    vec_free(&profile->events.span_sums);
+    vec_free(&profile->events.markers);
+    vec_free(&profile->events.levels);
     free(profile);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/interner.h"
 #include "base/scope.h"
+#include "profile/events.h"
 #include "profile/label_key.h"
 #include "profile/language.h"
 #include "profile/metric_traits.h"
@@ -133,6 +134,7 @@ struct profile {
     VEC(struct run) runs;
     VEC(struct notice) notices;
     struct sample_counts counts;
+    struct events events;
 };
 
 struct profile *profile_new(void);

@@ -4,10 +4,12 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/did_you_mean.h"
+#include "base/number.h"
 #include "profile/coverage.h"
 #include "profile/facts.h"
 #include "profile/measure.h"
 #include "profile/moment.h"
+#include "profile/spans.h"
 
 static char *key_of(const char *condition)
 {
@@ -92,25 +94,75 @@ static bool has_wanted_label(const struct profile *profile, struct label_set set
     return false;
 }
 
-static int choose_labels(struct selection *selection, const vec_text *conditions, struct error *err)
+static bool is_in_wanted_span(const struct selection *selection, uint64_t number)
+{
+    for (int depth = 0; number && depth < MAX_SPAN_DEPTH; depth++) {
+        if (map_find(&selection->wanted_spans, number))
+            return true;
+        const struct span *span = map_pointer(&selection->spans, number);
+        number = span ? span->parent : 0;
+    }
+    return false;
+}
+
+enum answer selection_judge(const struct selection *selection, const struct condition *condition,
+                            uint32_t labels, uint64_t span_number)
 {
     const struct profile *profile = selection->profile;
-    for (uint32_t set = 0; set < interner_count(&profile->label_sets); set++)
-        vec_push(&selection->admits_labels, true);
-    vec_for_each(condition, conditions) {
-        AUTO_FREE char *key = key_of(*condition);
-        if (check_key(profile, key, err) < 0)
+    const vec_text *wheres = &selection->shaping->wheres;
+    const char *key = condition->key;
+    const struct label *attribute;
+    bool is_met;
+    if (span_number && strcmp(key, LABEL_SPAN_NUMBER) == 0)
+        is_met = is_in_wanted_span(selection, span_number);
+    else if (profile_label(profile, labels, key))
+        is_met = has_wanted_label(profile, profile_label_set(profile, labels), wheres, key);
+    else if ((attribute = spans_find_attribute(profile, &selection->spans, span_number, key)))
+        is_met = is_wanted(wheres, key, profile_string(profile, attribute->value));
+    else if (condition->is_fact)
+        is_met = condition->is_met_by_fact;
+    else
+        return ANSWER_NO_LABEL;
+    return is_met ? ANSWER_MET : ANSWER_FAILED;
+}
+
+static int add_condition(struct selection *selection, const char *text, struct error *err)
+{
+    const struct profile *profile = selection->profile;
+    const vec_text *wheres = &selection->shaping->wheres;
+    AUTO_FREE char *key = key_of(text);
+    if (check_key(profile, key, err) < 0)
+        return -1;
+    const struct fact *fact = facts_find(profile, key);
+    struct condition condition = { .is_fact = fact };
+    condition.is_met_by_fact = fact && is_fact_wanted(wheres, profile, fact);
+    /* A first run need not be labelled. */
+    if (strcmp(key, LABEL_RUN) == 0 && profile->runs.len) {
+        condition.is_fact = true;
+        condition.is_met_by_fact = is_wanted(wheres, key, "1");
+    }
+    uint64_t number;
+    struct error ignored;
+    if (strcmp(key, LABEL_SPAN_NUMBER) == 0 &&
+        number_parse_whole(text + strlen(key) + 1, 1, INT64_MAX, &number, &ignored) == 0)
+        map_insert(&selection->wanted_spans, number, NULL);
+    condition.key = take_pointer(key);
+    vec_push(&selection->conditions, condition);
+    return 0;
+}
+
+static int choose_labels(struct selection *selection, struct error *err)
+{
+    const struct profile *profile = selection->profile;
+    vec_for_each(text, &selection->shaping->wheres)
+        if (add_condition(selection, *text, err) < 0)
             return -1;
-        const struct fact *fact = facts_find(profile, key);
-        bool by_fact = fact && is_fact_wanted(conditions, profile, fact);
-        /* A first run need not be labelled. */
-        if (strcmp(key, LABEL_RUN) == 0 && profile->runs.len)
-            by_fact = is_wanted(conditions, key, "1");
-        for (uint32_t set = 0; set < selection->admits_labels.len; set++)
-            selection->admits_labels.items[set] &=
-                profile_label(profile, set, key)
-                    ? has_wanted_label(profile, profile_label_set(profile, set), conditions, key)
-                    : by_fact;
+    for (uint32_t set = 0; set < interner_count(&profile->label_sets); set++) {
+        bool admits = true;
+        vec_for_each(condition, &selection->conditions)
+            admits &= selection_judge(selection, condition, set, spans_number_of(profile, set)) ==
+                      ANSWER_MET;
+        vec_push(&selection->admits_labels, admits);
     }
     return 0;
 }
@@ -202,10 +254,12 @@ int selection_init(struct selection *selection, const struct profile *profile,
                    const struct shaping *shaping, struct error *err)
 {
     selection->profile = profile;
+    selection->shaping = shaping;
+    spans_index(profile, &selection->spans);
     if ((shaping->threshold_ns || shaping->selects.len) && !profile->has_timeline)
         return error_set(err, "--threshold and --select need the time of each sample, which this "
                               "profile lacks; record with --timeline");
-    if (choose_labels(selection, &shaping->wheres, err) < 0)
+    if (choose_labels(selection, err) < 0)
         return -1;
     choose_runs(selection, &shaping->wheres);
     return choose_stretch(selection, shaping, err);
@@ -213,6 +267,11 @@ int selection_init(struct selection *selection, const struct profile *profile,
 
 void selection_free(struct selection *selection)
 {
+    vec_for_each(condition, &selection->conditions)
+        free(condition->key);
+    vec_free(&selection->conditions);
+    map_free(&selection->spans);
+    map_free(&selection->wanted_spans);
     vec_free(&selection->admits_labels);
     vec_free(&selection->run_numbers);
 }
@@ -241,10 +300,14 @@ bool selection_take(const struct selection *selection, struct sample *sample, in
     return true;
 }
 
-uint32_t selection_run_number(const struct selection *selection, uint32_t label_set)
+uint32_t selection_copy_labels(const struct selection *selection, struct copier *copier,
+                               uint32_t labels, uint64_t span_number)
 {
-    size_t run = selection->run_numbers.len ? profile_run_of(selection->profile, label_set) : 0;
-    return run ? selection->run_numbers.items[run - 1] : 0;
+    uint32_t copy = copier_label_set(copier, labels);
+    size_t run = selection->run_numbers.len ? profile_run_of(selection->profile, labels) : 0;
+    if (run && selection->run_numbers.items[run - 1])
+        copy = profile_add_run_label(copier->to, copy, selection->run_numbers.items[run - 1]);
+    return copy;
 }
 
 void selection_cut_description(const struct selection *selection, struct profile *copy)

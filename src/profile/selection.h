@@ -1,12 +1,29 @@
 /* Chooses samples by their labels and their times: --where, --from and --to. */
 #pragma once
 
+#include "base/map.h"
+#include "profile/copier.h"
 #include "profile/shape.h"
+
+/* The key of a --where. */
+struct condition {
+    char *key;
+    bool is_fact, is_met_by_fact; /* a fact stands in where the label is missing */
+};
+
+enum answer {
+    ANSWER_MET,
+    ANSWER_FAILED,
+    ANSWER_NO_LABEL,
+};
 
 struct selection {
     const struct profile *profile;
-    VEC(bool) admits_labels; /* for each label set */
-    vec_u32 run_numbers;     /* each run's among those chosen, or 0; empty if all are kept */
+    const struct shaping *shaping;
+    VEC(struct condition) conditions;
+    struct map spans, wanted_spans; /* by number: the index of all, and those that --where names */
+    VEC(bool) admits_labels;        /* for each label set */
+    vec_u32 run_numbers;            /* each run's among those chosen, or 0; empty if all are kept */
     bool cuts_time;
     int64_t from_ns, to_ns; /* after the profile's start */
     int lasting_metric;     /* or -1 */
@@ -21,8 +38,15 @@ void selection_free(struct selection *selection);
 
 /* Whether to keep the sample. If so, its time and values become those within the stretch. */
 bool selection_take(const struct selection *selection, struct sample *sample, int64_t *values);
-/* The new number of the label set's run, or 0 if it keeps the one that it has. */
-uint32_t selection_run_number(const struct selection *selection, uint32_t label_set);
+/*
+ * What a label set says to one condition. In a span, the span's attributes and those of the spans
+ * around it count as labels, and so do all their numbers.
+ */
+enum answer selection_judge(const struct selection *selection, const struct condition *condition,
+                            uint32_t labels, uint64_t span_number);
+/* Copies a label set, with the number that its run has among those chosen. */
+uint32_t selection_copy_labels(const struct selection *selection, struct copier *copier,
+                               uint32_t labels, uint64_t span_number);
 /* Leaves a copy of the profile the chosen runs, and the start and the duration of the stretch. */
 void selection_cut_description(const struct selection *selection, struct profile *copy);
 

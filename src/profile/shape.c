@@ -2,9 +2,10 @@
 #include "profile/shape.h"
 
 #include "base/pattern.h"
-#include "profile/copier.h"
 #include "profile/display.h"
-#include "profile/selection.h"
+#include "profile/event_copy.h"
+#include "profile/event_selection.h"
+#include "profile/spans.h"
 #include "profile/template.h"
 
 typedef VEC(struct pattern *) vec_pattern;
@@ -188,12 +189,11 @@ static struct profile *rewrite(const struct selection *selection, const struct s
         if (rewriter.spells_threads)
             rewriter.thread = profile_label(from, sample.labels, LABEL_THREAD);
         sample.stack = rewrite_stack(&rewriter, sample.stack);
-        uint32_t run = selection_run_number(selection, sample.labels);
-        sample.labels = copier_label_set(&rewriter.copier, sample.labels);
-        if (run)
-            sample.labels = profile_add_run_label(to, sample.labels, run);
+        sample.labels = selection_copy_labels(selection, &rewriter.copier, sample.labels,
+                                              spans_number_of(from, sample.labels));
         profile_add_sample(to, sample, values);
     }
+    selection_copy_events(selection, &rewriter.copier);
     return to;
 }
 
@@ -232,6 +232,7 @@ static struct profile *filter(const struct profile *from, const struct shaping *
         if (verdict)
             profile_add_sample(to, copier_sample(&copier, id), profile_values(from, id));
     }
+    copier_events(&copier, NULL);
     return take_pointer(to);
 }
 

@@ -131,12 +131,12 @@ void span_finder_free(struct span_finder *finder)
 static void close_spans(struct span_finder *finder, size_t depth, int64_t end_ns)
 {
     while (finder->open.len > depth) {
-        struct span *span = &finder->spans.items[finder->open.items[--finder->open.len]];
+        struct call_span *span = &finder->spans.items[finder->open.items[--finder->open.len]];
         span->end_ns = end_ns;
         span->is_kept = end_ns - span->start_ns >= finder->display->shaping->threshold_ns ||
                         finder->is_selected.items[span->name];
         if (span->parent != SPAN_NO_PARENT) {
-            struct span *parent = &finder->spans.items[span->parent];
+            struct call_span *parent = &finder->spans.items[span->parent];
             parent->value = value_add(parent->value, span->value);
         }
     }
@@ -167,7 +167,7 @@ void span_finder_run(struct span_finder *finder, const struct timeline *timeline
                                        .depth = (uint32_t)depth });
             vec_push(open, (uint32_t)finder->spans.len - 1);
         }
-        struct span *leaf = &finder->spans.items[open->items[len - 1]];
+        struct call_span *leaf = &finder->spans.items[open->items[len - 1]];
         leaf->value = value_add(leaf->value, display_value(finder->display, tick->sample));
         now_ns = tick->end_ns;
     }

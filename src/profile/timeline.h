@@ -30,7 +30,7 @@ void timeline_free(struct timeline *timeline);
 #define SPAN_NO_PARENT UINT32_MAX
 
 /* A run of ticks in which one call stays on the stack. */
-struct span {
+struct call_span {
     int64_t start_ns, end_ns;
     int64_t value;
     uint32_t name, parent, depth;
@@ -39,8 +39,8 @@ struct span {
 
 struct span_finder {
     struct display *display;
-    VEC(bool) is_selected;  /* for each name */
-    VEC(struct span) spans; /* of the latest track; a span comes before those within it */
+    VEC(bool) is_selected;       /* for each name */
+    VEC(struct call_span) spans; /* of the latest track; a span comes before those within it */
     vec_u32 open;
 };
 

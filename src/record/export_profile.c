@@ -256,5 +256,6 @@ void export_profile(const struct export_settings *settings, const struct tally *
     runtimes_begin_export(settings->runtimes, settings->symbolizer, profile);
     name_sites(&job, columns.len ? columns.items[0].value : VALUE_TICKS);
     add_samples(&job, &columns);
+    event_log_export(&tally->events, settings->start_ns, settings->labels, profile);
     runtimes_end_export(settings->runtimes);
 }

@@ -133,6 +133,7 @@ void tally_set_aside(struct tally *tally)
         map_insert(&aside->cuts, cut->key, NULL)->value += cut->value;
     sample_counts_add(&aside->counts, &tally->counts);
     free_counts(tally);
+    event_log_set_aside(&tally->events);
 }
 
 void tally_bring_back(struct tally *tally)
@@ -145,12 +146,14 @@ void tally_bring_back(struct tally *tally)
     tally->values = aside->values;
     tally->cuts = aside->cuts;
     tally->counts = aside->counts;
+    event_log_bring_back(&tally->events);
 }
 
 void tally_clear_counts(struct tally *tally)
 {
     tally_bring_back(tally);
     free_counts(tally);
+    event_log_clear(&tally->events);
 }
 
 void tally_clear(struct tally *tally, struct origins *origins)

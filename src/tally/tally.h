@@ -8,6 +8,7 @@
 #include "process/origin.h"
 #include "profile/sample_counts.h"
 #include "tally/context.h"
+#include "tally/event_log.h"
 
 enum site_kind {
     SITE_CODE,        /* an origin, and the vaddr or JIT address within it */
@@ -51,6 +52,7 @@ struct tally {
     struct sample_counts counts;
     uint32_t dated_stacks; /* those with a SITE_TIME */
     int64_t first_dated_ns;
+    struct event_log events;
     struct tally *aside; /* has only entries, values, cuts and counts; or NULL */
 };
 

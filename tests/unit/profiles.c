@@ -63,6 +63,58 @@ void add_cpu_samples(struct profile *profile, const char *labels, const char *st
                   (int64_t[]){ count, count * profile->period_ns });
 }
 
+static void add_shop_span(struct profile *profile, struct span span, const char *labels,
+                          const char *attributes)
+{
+    span.start_ns *= NS_PER_MS;
+    span.end_ns *= NS_PER_MS;
+    span.labels = add_labels(profile, labels);
+    span.attributes = add_labels(profile, attributes);
+    vec_push(&profile->events.spans, span);
+}
+
+struct profile *shop_profile_new(void)
+{
+#define SHOP "process=shop pid=1 thread=main tid=1"
+#define CHECKOUT SHOP " span=checkout root_span=checkout"
+#define QUERY SHOP " span=query root_span=checkout"
+#define HOME SHOP " span=home root_span=home"
+    struct profile *profile = cpu_profile_new();
+    profile->has_timeline = true;
+    profile->start_unix_ns = 1700000000 * NS_PER_SECOND;
+    profile->duration_ns = 30 * NS_PER_MS;
+    add_shop_span(profile, (struct span){ 0, 10, 1 }, CHECKOUT, "user=7");
+    add_shop_span(profile, (struct span){ 2, 5, 2, .parent = 1 }, QUERY, "");
+    add_shop_span(profile, (struct span){ 8, 14, 3 }, CHECKOUT, "user=8");
+    add_shop_span(profile, (struct span){ 20, 22, 4 }, HOME, "");
+    static const struct {
+        const char *labels, *stack;
+        int64_t time_ms;
+    } samples[] = {
+        { CHECKOUT " span_number=1 state=running", "main;pay", 0 },
+        { QUERY " span_number=2", "main;pay;sql", 2 },
+        { QUERY " span_number=2", "main;pay;sql", 3 },
+        { CHECKOUT " span_number=3 tenant=a", "main;pay", 11 },
+        { HOME " span_number=4", "main;greet", 20 },
+        { SHOP, "main;poll", 25 },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(samples); i++)
+        add_sample_at(profile, samples[i].labels, samples[i].stack, samples[i].time_ms * NS_PER_MS,
+                      (int64_t[]){ 1, NS_PER_MS });
+    vec_push(&profile->events.markers,
+             { 16 * NS_PER_MS, profile_add_string(profile, "warm"), add_labels(profile, SHOP) });
+    struct level level = { .name = profile_add_string(profile, "live") };
+    level.unit = profile_add_string(profile, "bytes");
+    level.labels = add_labels(profile, "process=shop pid=1");
+    static const int64_t levels[][2] = { { 0, 100 }, { 4, 900 }, { 21, 300 } };
+    for (size_t i = 0; i < ARRAY_LEN(levels); i++) {
+        level.time_ns = levels[i][0] * NS_PER_MS;
+        level.value = levels[i][1];
+        vec_push(&profile->events.levels, level);
+    }
+    return profile;
+}
+
 static uint64_t draw(uint64_t *state, uint64_t limit)
 {
     *state += 0x9e3779b97f4a7c15;

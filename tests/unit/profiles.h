@@ -15,6 +15,12 @@ void add_sample_at(struct profile *profile, const char *labels, const char *stac
 /* For a profile from cpu_profile_new. */
 void add_cpu_samples(struct profile *profile, const char *labels, const char *stack, int64_t count);
 
+/*
+ * A timeline of 30 ms with the spans checkout (number 1, user=7, around query, 2), checkout (3) and
+ * home (4), the marker "warm", and the level "live".
+ */
+struct profile *shop_profile_new(void);
+
 /* Uses every field of the model. Equal seeds give equal profiles. */
 struct profile *random_profile_new(uint64_t seed);
 
