@@ -26,7 +26,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote src -iquote bpf -iquote bpf/arch/$(ARCH) \
 	-isystem build/generated $(WARNINGS)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(LIBBPF_ARCH_$(ARCH)) \
-	-iquote bpf -iquote bpf/vmlinux -iquote bpf/arch/$(ARCH) -Wall $(WERROR)
+	-iquote bpf -iquote bpf/vmlinux -iquote bpf/arch/$(ARCH) -iquote build/generated \
+	-Wall $(WERROR)
 LIBS := -lbpf -lelf -liberty -lz -llzma -lpcre2-8 -ljansson -lunistring -lm
 
 # A runtime's file whose name starts with an architecture's is built only for that one.
@@ -34,9 +35,9 @@ OTHER_ARCHES := $(filter-out $(ARCH),$(notdir $(wildcard src/arch/*)))
 SOURCES := $(filter-out $(wildcard $(OTHER_ARCHES:%=src/runtime/*/%*.c)), \
 	$(wildcard src/*/*.c src/runtime/*/*.c src/arch/$(ARCH)/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
-BPF_SOURCES := $(wildcard bpf/*.bpf.c bpf/mode/*.bpf.c)
+BPF_SOURCES := $(wildcard bpf/*.bpf.c bpf/mode/*.bpf.c bpf/runtime/*/*.bpf.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=build/%.o)
-SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=build/generated/%.skel.h)
+SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=build/generated/%.skel.h) build/generated/walker_skeletons.h
 
 .PHONY: all clean demo skeletons
 .DELETE_ON_ERROR:
@@ -56,7 +57,7 @@ $(OUT)/%.o: %.c | toolchain
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-build/bpf/%.bpf.o: bpf/%.bpf.c | toolchain
+build/bpf/%.bpf.o: bpf/%.bpf.c | toolchain build/generated/walker_sources.h
 	$(call say,BPF,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
@@ -67,10 +68,19 @@ build/generated/%.skel.h: build/bpf/%.bpf.o
 	$(Q)mkdir -p $(@D)
 	$(Q)$(BPFTOOL) gen skeleton $< name $(*F)_bpf > $@
 
+# No macro can include a file, so these two are made from the table of walkers.
+build/generated/walker_sources.h: bpf/abi/walkers.def
+	$(Q)mkdir -p $(@D)
+	$(Q)sed -n 's|^WALKER(.*, \(.*\))|#include "runtime/\1/walker.h"|p' $< > $@
+
+build/generated/walker_skeletons.h: bpf/abi/walkers.def
+	$(Q)mkdir -p $(@D)
+	$(Q)sed -n 's|^WALKER(.*, \(.*\))|#include <runtime/\1/\1.skel.h>|p' $< > $@
+
 skeletons: $(SKELETONS)
 
 # Skeletons count as system headers, which -MMD leaves out.
-$(patsubst %.c,$(OUT)/%.o,$(shell grep -l '\.skel\.h' $(SOURCES))): $(SKELETONS)
+$(patsubst %.c,$(OUT)/%.o,$(shell grep -lE '\.skel\.h|_skeletons\.h' $(SOURCES))): $(SKELETONS)
 
 .PHONY: toolchain
 toolchain:

@@ -7,6 +7,8 @@
 
 #include "ring.h"
 
+DEFINE_PER_CPU(sample_scratch, struct sample_record);
+
 /*
  * Fixed for one sample. State that changes belongs in a DEFINE_PER_CPU value, not on the stack.
  * Older verifiers refuse to pass stack bytes that were never written, so it has no padding.

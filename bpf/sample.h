@@ -9,8 +9,6 @@
 #include "uprobes.h"
 #include "user_stack.h"
 
-DEFINE_PER_CPU(sample_scratch, struct sample_record);
-
 static __always_inline struct capture capture_begin(enum mode_id mode)
 {
     return (struct capture){
@@ -50,21 +48,21 @@ static __always_inline bool has_user_stack(struct task_struct *task)
            !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-/* Returns false if the ring had room for none of it. */
-static __always_inline bool sample_add_user_stack(struct sample_record *sample,
-                                                  struct capture *capture, struct task_struct *task)
+/* Returns false if there is none. */
+static __always_inline bool sample_begin_user_stack(struct sample_record *sample,
+                                                    struct capture *capture,
+                                                    struct task_struct *task)
 {
     if (!has_user_stack(task))
-        return true;
+        return false;
     read_user_registers(task, &sample->user);
     /* The kernel's other workers within a process have their registers cleared. */
     if (!sample->user.registers[REGISTER_IP] && !sample->user.registers[REGISTER_SP])
-        return true;
+        return false;
     sample->flags |= SAMPLE_HAS_USER_STACK;
     sample->user.first_stack_top = sample->id.first_stack_top;
     send_uprobe_state(capture, task, sample);
-    return send_runtime_stacks(capture, task, sample) &&
-           send_user_stack(capture, task, &sample->user);
+    return true;
 }
 
 static __always_inline long sample_send(struct sample_record *sample)
@@ -79,10 +77,30 @@ static __always_inline long sample_send(struct sample_record *sample)
                      is_urgent ? WAKE_NOW : WAKE_WHEN_FILLING);
 }
 
-/* Completes and sends a sample of the current task, or counts it as lost. */
-static __always_inline void sample_finish(struct sample_record *sample, struct capture *capture,
-                                          struct task_struct *task)
+#ifdef CAPTURE_OTHER_TASK
+
+/* Returns false if the ring had room for none of it. */
+static __always_inline bool sample_add_user_stack(struct sample_record *sample,
+                                                  struct capture *capture, struct task_struct *task)
 {
-    if (!sample_add_user_stack(sample, capture, task) || sample_send(sample))
+    return !sample_begin_user_stack(sample, capture, task) ||
+           (run_walkers(capture, task, sample) && send_user_stack(capture, task, &sample->user));
+}
+
+#else
+
+/*
+ * Completes and sends the sample in sample_scratch, or counts it as lost. It is of the current
+ * task. `walkers` comes from DEFINE_WALKER_SLOTS.
+ */
+static __always_inline void sample_finish(void *ctx, void *walkers, struct sample_record *sample,
+                                          struct capture *capture, struct task_struct *task)
+{
+    bool fits =
+        !sample_begin_user_stack(sample, capture, task) ||
+        (run_walkers(ctx, walkers, sample) && send_user_stack(capture, task, &sample->user));
+    if (!fits || sample_send(sample))
         count_lost_sample(LOST_RING_FULL);
 }
+
+#endif

@@ -12,6 +12,8 @@ import sys
 MAX_FRAMES = 8
 MAX_STACK_BYTES = 512  # of all frames together, each rounded up
 STACK_ROUNDING = 32
+TAIL_CALL_HELPER = 12
+MAX_BYTES_ABOVE_TAIL_CALL = 255
 # Helpers are numbered in the order in which they came: 5.15 ends with bpf_task_pt_regs, and 5.18
 # with bpf_ima_file_hash.
 LAST_HELPER = 175
@@ -75,10 +77,22 @@ def faults_of(path):
                  if key in callable_by]
         return (name, *max(below, key=measure, default=()))
 
+    @functools.cache
+    def bytes_above_tail_call(name):
+        """None if it leads to none."""
+        if TAIL_CALL_HELPER in by_name[name].helpers:
+            return 0
+        below = [bytes_above_tail_call(callable_by[key].name) for key in by_name[name].calls
+                 if key in callable_by]
+        below = [size for size in below if size is not None]
+        return stack_bytes([name]) + max(below) if below else None
+
     last_helper = LAST_HELPER_OF.get(path.name, LAST_HELPER)
     for function in functions:
         yield from (f"{function.name} calls helper {number}, which is too new"
                     for number in function.helpers if number > last_helper)
+        if (size := bytes_above_tail_call(function.name) or 0) > MAX_BYTES_ABOVE_TAIL_CALL:
+            yield f"{function.name} has {size} bytes of stack above a tail call"
         for measure, limit, unit in ((len, MAX_FRAMES, "frames"),
                                      (stack_bytes, MAX_STACK_BYTES, "bytes of stack")):
             chain = worst_chain(function.name, measure)

@@ -41,7 +41,6 @@ OTHER_NAMES = {
 }
 # Beside the tables, which are the *.def files, only these may name a runtime.
 MAY_NAME_RUNTIMES = {
-    "bpf/runtime/walkers.h": "it calls the walkers",
     "bpf/runtime/stacks.h": "it asks those with stacks of their own",
     "src/symbols/demangle_plain.c": "it decodes the symbols of gccgo, which is a compiler",
     "src/cli/compare.c": "an example in its help",

@@ -91,7 +91,7 @@ __noinline int choose_event(__u32 stream, __u64 bytes, __u64 *weight)
     return *weight != 0;
 }
 
-static __always_inline void sample_bytes(void *ctx, const struct control *control,
+static __always_inline void sample_bytes(void *ctx, void *walkers, const struct control *control,
                                          enum mode_id mode, __u64 first, __u64 second)
 {
     struct byte_samplers *samplers = only_value(&byte_samplers);
@@ -109,6 +109,6 @@ static __always_inline void sample_bytes(void *ctx, const struct control *contro
     sample->bytes[1] = second;
     sample_set_kernel_size(
         sample, bpf_get_stack(ctx, sample->kernel_addrs, sizeof(sample->kernel_addrs), 0));
-    sample_finish(sample, &capture, task);
+    sample_finish(ctx, walkers, sample, &capture, task);
     samplers->busy = 0;
 }

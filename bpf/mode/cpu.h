@@ -23,6 +23,7 @@ struct timer_state {
 };
 
 DEFINE_PER_CPU(timer_states, struct timer_state);
+DEFINE_WALKER_SLOTS(tick_walkers);
 
 /* When this firing was due, or 0 if the kernel does not show it. */
 static __always_inline __u64 timer_due_ns(struct bpf_perf_event_data *ctx)
@@ -132,7 +133,7 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
     if (is_kernel_addr(tick_ip(ctx)))
         sample_set_kernel_size(
             sample, bpf_get_stack(ctx, sample->kernel_addrs, sizeof(sample->kernel_addrs), 0));
-    sample_finish(sample, &capture, task);
+    sample_finish(ctx, &tick_walkers, sample, &capture, task);
     struct timer_state *state = only_value(&timer_states);
     if (state)
         state->sampling_ns = bpf_ktime_get_ns() - capture.time_ns;

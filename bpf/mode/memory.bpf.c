@@ -18,6 +18,8 @@ struct {
     __type(value, struct resident);
 } residents SEC(".maps");
 
+DEFINE_WALKER_SLOTS(rss_walkers);
+
 static __always_inline __s64 resident_pages(struct mm_struct *mm)
 {
     if (bpf_core_type_exists(struct mm_rss_stat)) {
@@ -69,6 +71,6 @@ int BPF_PROG(hotwalk_rss, struct mm_struct *mm)
     __u64 peak = raised <= 0        ? 0
                  : raised >= growth ? weight
                                     : weight / (__u64)growth * (__u64)raised;
-    sample_bytes(ctx, control, MODE_MEMORY, weight, peak);
+    sample_bytes(ctx, &rss_walkers, control, MODE_MEMORY, weight, peak);
     return 0;
 }

@@ -8,35 +8,39 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-static __always_inline int moved(void *ctx, bool received, int bytes, int flags)
+static __always_inline int moved(void *ctx, void *walkers, bool received, int bytes, int flags)
 {
     const struct control *control = only_value(&control_map);
     __u64 weight = 0;
     if (bytes <= 0 || (flags & (MSG_PEEK | MSG_ERRQUEUE)) || !control || !control->recording)
         return 0;
     if (is_target(control, bpf_get_current_task_btf()) && choose_event(received, bytes, &weight))
-        sample_bytes(ctx, control, MODE_NETWORK, received ? 0 : weight, received ? weight : 0);
+        sample_bytes(ctx, walkers, control, MODE_NETWORK, received ? 0 : weight,
+                     received ? weight : 0);
     return 0;
 }
 
-SEC("tp_btf/sock_send_length")
+DEFINE_WALKER_SLOTS(socket_walkers);
+
+SEC("raw_tp/sock_send_length")
 int hotwalk_send(__u64 *args)
 {
-    return moved(args, false, (int)args[1], 0);
+    return moved(args, &socket_walkers, false, (int)args[1], 0);
 }
 
-SEC("tp_btf/sock_recv_length")
+SEC("raw_tp/sock_recv_length")
 int hotwalk_receive(__u64 *args)
 {
-    return moved(args, true, (int)args[1], (int)args[2]);
+    return moved(args, &socket_walkers, true, (int)args[1], (int)args[2]);
 }
 
 /* A function's result follows its arguments. */
-#define ON_RETURN(prefix, function, received, result_index, flags)    \
-    SEC("fexit/" #function)                                           \
-    int prefix##function(__u64 *args)                                 \
-    {                                                                 \
-        return moved(args, received, (int)args[result_index], flags); \
+#define ON_RETURN(prefix, function, received, result_index, flags)                         \
+    DEFINE_WALKER_SLOTS(function##_walkers);                                               \
+    SEC("fexit/" #function)                                                                \
+    int prefix##function(__u64 *args)                                                      \
+    {                                                                                      \
+        return moved(args, &function##_walkers, received, (int)args[result_index], flags); \
     }
 #define ON_SEND(function) ON_RETURN(on_send_, function, false, 3, 0)
 #define ON_RECEIVE(function) ON_RETURN(on_receive_, function, true, 4, (int)args[3])

@@ -42,7 +42,7 @@ static int try_mode(enum mode_id mode, struct error *err)
                                         .modes = { { mode }, 1 },
                                         .frequency_hz = 99 };
     AUTO(recorder_freep) struct recorder *recorder = recorder_new(&options, err);
-    return recorder ? 0 : -1;
+    return recorder ? recorder_check_walkers(recorder, err) : -1;
 }
 
 static int try_cpu_mode(struct error *err)

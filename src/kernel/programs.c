@@ -22,20 +22,22 @@ static struct bpf_map *core_map(const struct programs *programs, const char *nam
     return bpf_object__find_map_by_name(programs->objects.items[0], name);
 }
 
+int programs_share_maps(const struct programs *programs, struct bpf_object *object)
+{
+    int result = 0;
+    vec_for_each(loaded, &programs->objects)
+        if (*loaded != object)
+            result = result ?: object_share_maps(object, *loaded, SHARE_COMMON);
+    vec_for_each(loaded, &programs->walkers.objects)
+        result = result ?: object_share_maps(object, *loaded, SHARE_COMMON);
+    return result;
+}
+
 static int size_or_share_maps(const struct programs *programs, struct bpf_object *object)
 {
     if (object == programs->objects.items[0])
         return bpf_map__set_max_entries(core_map(programs, "first_ring"), programs->ring_bytes);
-    struct bpf_map *map;
-    bpf_object__for_each_map(map, object) {
-        if (bpf_map__is_internal(map) || bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY)
-            continue;
-        const struct bpf_map *shared = core_map(programs, bpf_map__name(map));
-        int result = shared ? bpf_map__reuse_fd(map, bpf_map__fd(shared)) : 0;
-        if (result < 0)
-            return result;
-    }
-    return 0;
+    return programs_share_maps(programs, object);
 }
 
 static int attach_all(struct programs *programs, struct bpf_object *object)
@@ -53,6 +55,21 @@ static int attach_all(struct programs *programs, struct bpf_object *object)
     return 0;
 }
 
+int programs_replace_attached(struct programs *programs, const struct bpf_object *object)
+{
+    vec_for_each(old, &programs->attached) {
+        const struct bpf_program *program = bpf_object__find_program_by_name(object, old->name);
+        if (!program || !bpf_program__autoload(program))
+            continue;
+        struct bpf_link *link = bpf_program__attach(program);
+        if (!link)
+            return -errno;
+        bpf_link__destroy(old->link);
+        old->link = link;
+    }
+    return 0;
+}
+
 static void detach_after(struct programs *programs, size_t kept)
 {
     while (programs->attached.len > kept)
@@ -65,12 +82,8 @@ int programs_add_object(struct programs *programs, object_bytes *bytes, program_
     AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
     if (types < 0)
         return -errno;
-    AUTO_FREE char *types_path = alloc_printf("/proc/self/fd/%d", types);
-    size_t size, attached = programs->attached.len;
-    const void *elf = bytes(&size);
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hotwalk",
-                .btf_custom_path = types_path);
-    struct bpf_object *object = bpf_object__open_mem(elf, size, &options);
+    size_t attached = programs->attached.len;
+    struct bpf_object *object = object_open(bytes, types);
     if (!object)
         return -errno;
     vec_push(&programs->objects, object);
@@ -82,9 +95,13 @@ int programs_add_object(struct programs *programs, object_bytes *bytes, program_
     if (result == 0)
         result = size_or_share_maps(programs, object);
     if (result == 0)
+        result = walkers_prepare_object(&programs->walkers, object);
+    if (result == 0)
         result = bpf_object__load(object);
     if (result == 0)
         result = attach_all(programs, object);
+    if (result == 0)
+        walkers_serve_object(programs, object, bytes, types);
     if (result < 0) {
         detach_after(programs, attached);
         bpf_object__close(programs->objects.items[--programs->objects.len]);
@@ -181,6 +198,7 @@ void programs_free(struct programs *programs)
     unmap_value(programs->control, sizeof(*programs->control));
     unmap_value(programs->targets, sizeof(*programs->targets));
     unmap_value(programs->symbol, sizeof(*programs->symbol));
+    walkers_free(&programs->walkers);
     vec_for_each(object, &programs->objects)
         bpf_object__close(*object);
     vec_free(&programs->objects);
@@ -193,17 +211,12 @@ int programs_tick_fd(const struct programs *programs)
 
 int programs_map_fd(const struct programs *programs, const char *name)
 {
-    const struct bpf_map *map = core_map(programs, name);
+    const struct bpf_map *map = NULL;
+    vec_for_each(object, &programs->objects)
+        map = map ?: bpf_object__find_map_by_name(*object, name);
+    vec_for_each(object, &programs->walkers.objects)
+        map = map ?: bpf_object__find_map_by_name(*object, name);
     return map ? bpf_map__fd(map) : -1;
-}
-
-void programs_inform_walker(struct programs *programs, enum runtime_id runtime, const char *map,
-                            const void *key, const void *value)
-{
-    bpf_map_update_elem(programs_map_fd(programs, map), key, value, BPF_ANY);
-    /* Every CPU reads it, so it is written only once. */
-    if (!(programs->control->active_walkers & 1U << runtime))
-        programs->control->active_walkers |= 1U << runtime;
 }
 
 void programs_mark_target(struct programs *programs, uint32_t id, bool is_target)

@@ -4,6 +4,7 @@
 #include "abi/records.h"
 #include "base/vec.h"
 #include "kernel/ring_layout.h"
+#include "kernel/walkers.h"
 
 struct bpf_link;
 struct bpf_object;
@@ -18,6 +19,7 @@ struct attached_program {
 struct programs {
     VEC(struct bpf_object *) objects; /* the first is the core */
     VEC(struct attached_program) attached;
+    struct walkers walkers;
     struct btf *kernel_types; /* while loading */
     struct control *control;
     struct target_bits *targets;
@@ -26,8 +28,6 @@ struct programs {
     uint32_t ring_bytes;
 };
 
-/* As a skeleton's NAME__elf_bytes. */
-typedef const void *object_bytes(size_t *size);
 typedef bool program_filter(const void *context, const struct btf *kernel_types,
                             const struct bpf_program *program);
 
@@ -42,12 +42,14 @@ int programs_add_object(struct programs *programs, object_bytes *bytes, program_
 void programs_end_loading(struct programs *programs);
 void programs_free(struct programs *programs);
 
+/* For walkers.c. The first joins an object's maps with those that exist. The second attaches its
+ * programs in place of their namesakes. */
+int programs_share_maps(const struct programs *programs, struct bpf_object *object);
+int programs_replace_attached(struct programs *programs, const struct bpf_object *object);
+
 int programs_tick_fd(const struct programs *programs);
-/* A map of the core by its name, or -1. */
+/* A map of any object by its name, or -1. */
 int programs_map_fd(const struct programs *programs, const char *name);
-/* Gives a runtime's walker an entry in one of its maps, and has the walker run from now on. */
-void programs_inform_walker(struct programs *programs, enum runtime_id runtime, const char *map,
-                            const void *key, const void *value);
 void programs_mark_target(struct programs *programs, uint32_t id, bool is_target);
 bool programs_is_target(const struct programs *programs, uint32_t id);
 /* Of all CPUs and modes, since loading. */

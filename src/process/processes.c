@@ -202,11 +202,12 @@ static void read_from_procfs(struct processes *processes, struct process *proces
         moved_text_recover(processes, process);
 }
 
-void processes_seed(struct processes *processes, uint32_t pid)
+struct process *processes_seed(struct processes *processes, uint32_t pid)
 {
     struct process *process = replace(processes, pid);
     process->is_target = true;
     read_from_procfs(processes, process);
+    return process;
 }
 
 void processes_expect(struct processes *processes, uint32_t pid)

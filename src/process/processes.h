@@ -59,7 +59,7 @@ void processes_observe(struct processes *processes, const struct process_observe
                        void *context);
 
 /* Makes a running process a target, with its mappings from /proc. */
-void processes_seed(struct processes *processes, uint32_t pid);
+struct process *processes_seed(struct processes *processes, uint32_t pid);
 /* Makes a process a target from its next exec. */
 void processes_expect(struct processes *processes, uint32_t pid);
 /* Gives a known process a run label, which its descendants inherit. */

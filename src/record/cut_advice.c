@@ -78,6 +78,9 @@ static const char *explanation(const struct cause *cause, const struct sample_co
         return "deriving unwind rules took more time than hotwalk allows for one file; lower -F";
     case STACK_IN_UPROBE:
         return "the kernel was in the middle of another tracer's uprobe; stop that tracer";
+    case STACK_BEFORE_WALKER:
+        return "they lack a runtime's frames, since it started unannounced and hotwalk was still "
+               "loading what reads them; record for longer, or start the command through 'sh -c'";
     default:
         return runtimes_cut_advice(cause->end) ?: "";
     }

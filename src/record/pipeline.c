@@ -201,7 +201,7 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
     }
     if (pipeline->has_jit_frames)
         pipeline->jit_time_ns = runtimes_date_code(&pipeline->runtimes, process, time_ns);
-    struct user_stack stack = { process, &pipeline->frames, end, &pipeline->sites };
+    struct user_stack stack = { process, &pipeline->frames, end, &pipeline->sites, time_ns };
     runtimes_interleave(&pipeline->runtimes, &stack);
     return stack.end;
 }

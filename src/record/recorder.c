@@ -95,8 +95,17 @@ static enum target_kind kind_of(const struct target *target)
     return target_is_cgroup(target) ? TARGET_CGROUP : TARGET_ALL;
 }
 
+/* Otherwise the command or the running processes show which are needed. */
+static bool needs_all_walkers(const struct recorder_options *options)
+{
+    enum target_kind kind = kind_of(&options->target);
+    return kind == TARGET_ALL || kind == TARGET_CGROUP ||
+           (options->target.commands && !options->runs_one_command);
+}
+
 static int open_kernel_side(struct recorder *recorder, struct error *err)
 {
+    recorder->programs.walkers.loaded = needs_all_walkers(recorder->options) ? ALL_WALKERS : 0;
     recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     recorder->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (watch(recorder, recorder->timer_fd, err) < 0 ||
@@ -187,7 +196,7 @@ static void aim(struct recorder *recorder)
     target_list_processes(target, &recorder->cgroup, mark_target, &recorder->programs, &pids);
     processes_begin_round(processes, clock_monotonic_ns());
     vec_for_each(pid, &pids)
-        processes_seed(processes, *pid);
+        runtimes_on_running(&recorder->pipeline.runtimes, processes_seed(processes, *pid));
 }
 
 static bool has_ticks(const struct recorder *recorder)
@@ -569,6 +578,11 @@ void recorder_end_command(struct recorder *recorder, const struct run *usage)
 const struct preload *recorder_preload(const struct recorder *recorder)
 {
     return recorder->preload;
+}
+
+int recorder_check_walkers(const struct recorder *recorder, struct error *err)
+{
+    return walkers_check(&recorder->programs.walkers, ALL_WALKERS, err);
 }
 
 const struct recorder_options *recorder_options(const struct recorder *recorder)

@@ -74,6 +74,8 @@ void recorder_end_command(struct recorder *recorder, const struct run *usage);
 void recorder_list_processes(struct recorder *recorder, vec_u32 *pids);
 /* What its commands must preload, or NULL. */
 const struct preload *recorder_preload(const struct recorder *recorder);
+/* Fails if the kernel has refused a walker. The recorder works without. */
+int recorder_check_walkers(const struct recorder *recorder, struct error *err);
 const struct recorder_options *recorder_options(const struct recorder *recorder);
 /* The next profile will carry it. */
 void recorder_add_notice(struct recorder *recorder, const char *text);

@@ -24,6 +24,7 @@ struct user_stack {
     const vec_unwound_frame *frames; /* the leaf first */
     enum stack_end end;
     vec_u32 *sites; /* of the whole sample; the last ones are those of `frames` */
+    int64_t time_ns;
 };
 
 /* What to tell the user about code that a process generates. Any text may be NULL. */

@@ -3,6 +3,7 @@
 
 #include "base/scope.h"
 #include "base/text.h"
+#include "runtime/launchers.h"
 
 static const struct runtime *const table[RUNTIME_COUNT] = {
 #define RUNTIME(id, name) [id] = &name##_runtime,
@@ -57,17 +58,28 @@ void runtimes_forget_tally(struct runtimes *runtimes)
     CALL_EACH(runtimes, forget_tally);
 }
 
+/* A runtime can start programs too, but mostly does not, and would be slow to start for it. */
+static void expect_launch(struct programs *programs)
+{
+    if (programs && !programs->walkers.loaded)
+        programs_load_walkers(programs, ALL_WALKERS);
+}
+
 void runtimes_on_command(struct runtimes *runtimes, const char *path)
 {
-    struct root *root = root_of_self();
-    AUTO_FREE char *real_path = path ? realpath(path, NULL) : NULL;
-    AUTO_CLOSE int fd = root && real_path ? root_open(root, real_path) : -1;
-    root_unref(root);
-    struct error err;
-    AUTO(binary_freep)
-    struct binary *binary = fd < 0 ? NULL : binary_open(fd, real_path, NULL, &err);
-    if (binary)
-        CALL_EACH(runtimes, on_command, binary);
+    AUTO(binary_freep) struct binary *binary = path ? open_program_of_command(path) : NULL;
+    if (!binary)
+        return;
+    CALL_EACH(runtimes, on_command, binary);
+    if (is_launcher(binary))
+        expect_launch(runtimes->host.programs);
+}
+
+void runtimes_on_running(struct runtimes *runtimes, const struct process *process)
+{
+    vec_for_each(range, &process->space.file_ranges)
+        if (range->binary && is_launcher(range->binary))
+            expect_launch(runtimes->host.programs);
 }
 
 void runtimes_on_piece(struct runtimes *runtimes, struct ring_record record)
@@ -97,7 +109,13 @@ int64_t runtimes_date_code(struct runtimes *runtimes, struct process *process, i
 
 void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack)
 {
-    CALL_EACH(runtimes, interleave, stack);
+    const struct programs *programs = runtimes->host.programs;
+    for_each_with(id, interleave) {
+        table[id]->interleave(runtimes->states[id], stack);
+        if (programs && stack->end != STACK_WHOLE && stack->end == table[id]->cut_end &&
+            stack->time_ns < programs->walkers.active_since_ns[id])
+            stack->end = STACK_BEFORE_WALKER;
+    }
 }
 
 void runtimes_label(struct runtimes *runtimes, const struct sample_record *record,
@@ -108,6 +126,10 @@ void runtimes_label(struct runtimes *runtimes, const struct sample_record *recor
 
 void runtimes_add_notices(struct runtimes *runtimes, struct profile *profile)
 {
+    const struct programs *programs = runtimes->host.programs;
+    struct error err;
+    if (programs && walkers_check(&programs->walkers, programs->control->active_walkers, &err) < 0)
+        profile_add_notice(profile, err.message);
     CALL_EACH(runtimes, add_notices, profile);
 }
 

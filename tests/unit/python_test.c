@@ -5,9 +5,9 @@
 #include <glob.h>
 
 #include "base/alloc.h"
+#include "binary/exports.h"
 #include "runtime/python/builtins.h"
 #include "runtime/python/code_objects.h"
-#include "runtime/python/exports.h"
 #include "runtime/python/import_path.h"
 #include "runtime/python/interpreter.h"
 #include "runtime/python/layout.h"
@@ -85,7 +85,7 @@ static void check_recognition(const char *python)
     AUTO(binary_freep) struct binary *binary = open_binary(python);
     const struct interpreter *interpreter = interpreter_of(binary);
     if (!interpreter) {
-        assert_true(python_needs_library(binary, "libpython"));
+        assert_true(binary_needs_library(binary, "libpython"));
         return;
     }
     assert_string_equal(interpreter->name, name);
@@ -93,16 +93,16 @@ static void check_recognition(const char *python)
     assert_false(interpreter_is_tail_calling(interpreter));
 
     /* What is found by reading machine code must be what the symbols say, where there are any. */
-    struct python_symbol cold, sorted;
-    if (python_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold)) {
-        struct python_symbol hot;
+    struct binary_symbol cold, sorted;
+    if (binary_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold)) {
+        struct binary_symbol hot;
         struct fde_range found;
-        assert_true(python_find_export(binary, "_PyEval_EvalFrameDefault", &hot));
+        assert_true(binary_find_export(binary, "_PyEval_EvalFrameDefault", &hot));
         python_find_cold_part(binary, hot, &found);
         assert_int_equal(found.start_vaddr, cold.vaddr);
         assert_int_equal(found.end_vaddr, cold.vaddr + cold.size);
     }
-    if (python_find_local(binary, "builtin_sorted", &sorted)) {
+    if (binary_find_local(binary, "builtin_sorted", &sorted)) {
         struct python_builtins *builtins = python_builtins_new(binary);
         assert_string_equal(python_builtins_name(builtins, sorted.vaddr), "sorted");
         assert_null(python_builtins_name(builtins, interpreter->eval_loop.start_vaddr));

@@ -6,8 +6,8 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "base/vec.h"
+#include "binary/exports.h"
 #include "runtime/python/builtins.h"
-#include "runtime/python/exports.h"
 #include "runtime/python/layout.h"
 #include "runtime/python/machine_code.h"
 #include "runtime/python/types.h"
@@ -24,15 +24,15 @@ static char not_an_interpreter;
 static bool may_hide_interpreter(const struct binary *binary)
 {
     const GElf_Shdr *symbols = binary_find_section_of_type(binary, SHT_SYMTAB);
-    bool is_program = binary_header(binary)->e_type == ET_EXEC || python_debug_slot(binary);
+    bool is_program = binary_header(binary)->e_type == ET_EXEC || binary_debug_slot(binary);
     return binary_find_section(binary, ".PyRuntime") ||
            (is_program && symbols && symbols->sh_size <= MAX_SEARCHED_SYMBOLS_SIZE);
 }
 
-static bool find_symbol(const struct binary *binary, const char *name, struct python_symbol *found)
+static bool find_symbol(const struct binary *binary, const char *name, struct binary_symbol *found)
 {
-    return python_find_export(binary, name, found) ||
-           (may_hide_interpreter(binary) && python_find_local(binary, name, found));
+    return binary_find_export(binary, name, found) ||
+           (may_hide_interpreter(binary) && binary_find_local(binary, name, found));
 }
 
 static bool take_version_part(struct cursor *in, unsigned *part)
@@ -58,9 +58,9 @@ static uint32_t parse_version(struct cursor in)
     return major << 24 | minor << 16 | micro << 8 | level << 4 | (serial & 0xf);
 }
 
-static uint32_t find_version(const struct binary *binary, struct python_symbol get_version)
+static uint32_t find_version(const struct binary *binary, struct binary_symbol get_version)
 {
-    struct python_symbol number;
+    struct binary_symbol number;
     if (find_symbol(binary, "Py_Version", &number)) {
         struct cursor in = binary_bytes_at(binary, number.vaddr);
         return cursor_u32(&in);
@@ -134,18 +134,18 @@ static char *object_to_missing_symbols(void)
 
 static bool has_bare_trampoline(const struct binary *binary, unsigned minor)
 {
-    struct python_symbol model;
+    struct binary_symbol model;
     return minor >= 12 && !(find_symbol(binary, "_Py_trampoline_func_start", &model) &&
                             python_sets_frame_pointer(binary, model.vaddr));
 }
 
 /* Some builds have nearly all of the loop there, and too few jumps lead to it to find it by. */
-static struct fde_range find_cold_eval_loop(struct binary *binary, struct python_symbol eval_loop)
+static struct fde_range find_cold_eval_loop(struct binary *binary, struct binary_symbol eval_loop)
 {
     struct fde_range range;
-    struct python_symbol cold;
+    struct binary_symbol cold;
     python_find_cold_part(binary, eval_loop, &range);
-    if (!range.end_vaddr && python_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold))
+    if (!range.end_vaddr && binary_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold))
         return (struct fde_range){ cold.vaddr, cold.vaddr + cold.size };
     return range;
 }
@@ -153,7 +153,7 @@ static struct fde_range find_cold_eval_loop(struct binary *binary, struct python
 /* Returns the objection, if there is one. */
 static char *learn_layout(struct interpreter *interpreter, struct binary *binary, uint32_t version)
 {
-    struct python_symbol runtime = { 0 }, code_type, eval_loop;
+    struct binary_symbol runtime = { 0 }, code_type, eval_loop;
     struct python_layout layout;
     struct python_sizes sizes;
     bool has_runtime = find_symbol(binary, "_PyRuntime", &runtime);
@@ -199,10 +199,10 @@ static struct interpreter *foreign_interpreter(const char *name, char *objection
 
 static struct interpreter *recognise(struct binary *binary)
 {
-    struct python_symbol symbol;
+    struct binary_symbol symbol;
     if (binary_header(binary)->e_ident[EI_CLASS] != ELFCLASS64)
         return NULL;
-    if (python_find_export(binary, "pypy_main_startup", &symbol))
+    if (binary_find_export(binary, "pypy_main_startup", &symbol))
         return foreign_interpreter("PyPy", object_to_version("it is not CPython"));
     if (!find_symbol(binary, "Py_GetVersion", &symbol)) {
         return binary_find_section(binary, ".PyRuntime")
@@ -253,12 +253,12 @@ bool interpreter_describe_program(struct binary *binary, uint64_t *key, struct p
                               extent.data_end - extent.code_start);
     *file = (struct python_file){
         .code_vaddr = extent.code_start,
-        .debug_slot_vaddr = python_debug_slot(binary),
+        .debug_slot_vaddr = binary_debug_slot(binary),
     };
     if (interpreter) {
         file->flags = PYTHON_FILE_IS_INTERPRETER;
         file->interpreter = interpreter->for_bpf;
-    } else if (python_needs_library(binary, "libpython")) {
+    } else if (binary_needs_library(binary, "libpython")) {
         file->flags = PYTHON_FILE_NEEDS_LIBRARY;
     }
     return binary_header(binary)->e_type == ET_EXEC || file->debug_slot_vaddr;
@@ -268,7 +268,7 @@ bool interpreter_describe_library(struct binary *binary, uint64_t *key, struct p
 {
     const struct interpreter *interpreter = interpreter_of(binary);
     const GElf_Phdr *dynamic = binary_find_segment(binary, PT_DYNAMIC);
-    if (!interpreter || !dynamic || python_debug_slot(binary))
+    if (!interpreter || !dynamic || binary_debug_slot(binary))
         return false;
     *key = python_library_key(dynamic->p_vaddr);
     *file = (struct python_file){ .interpreter = interpreter->for_bpf };

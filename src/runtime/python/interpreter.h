@@ -2,9 +2,9 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "binary/exports.h"
 #include "binary/fde_index.h"
 #include "runtime/python/abi.h"
-#include "runtime/python/exports.h"
 
 struct python_builtins;
 
@@ -13,7 +13,7 @@ struct interpreter {
     char *objection; /* why its frames cannot be read and what would help, or NULL */
     struct python_interpreter for_bpf;
     struct fde_range eval_loop, cold_eval_loop;
-    struct python_symbol jit_entry;   /* from 3.15, the function that calls compiled code */
+    struct binary_symbol jit_entry;   /* from 3.15, the function that calls compiled code */
     bool has_bare_trampoline;         /* one for -X perf that may keep no frame pointer */
     struct python_builtins *builtins; /* see builtins.h */
 };

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "base/vec.h"
+#include "binary/exports.h"
 #include "binary/fde_index.h"
-#include "runtime/python/exports.h"
 
 /* Adds every address that the start of the function may refer to, among many that it does not. */
-void python_find_data_references(const struct binary *binary, struct python_symbol function,
+void python_find_data_references(const struct binary *binary, struct binary_symbol function,
                                  vec_u64 *vaddrs);
 
 /* The stretch to which the compiler has moved the function's rare paths, or an empty one. */
-void python_find_cold_part(struct binary *binary, struct python_symbol function,
+void python_find_cold_part(struct binary *binary, struct binary_symbol function,
                            struct fde_range *cold);
 
 /* Whether the code starts by saving and setting the frame pointer. */

@@ -2,7 +2,7 @@
 #include "runtime/python/types.h"
 
 #include "base/vec.h"
-#include "runtime/python/exports.h"
+#include "binary/exports.h"
 
 enum {
     MAX_MEMBERS = 64,
@@ -67,9 +67,9 @@ static bool members_agree(const struct binary *binary, uint64_t table_vaddr,
 static bool type_agrees(const struct binary *binary, const struct python_layout *layout,
                         const struct type *type)
 {
-    struct python_symbol symbol;
-    if (!python_find_export(binary, type->symbol, &symbol) &&
-        !python_find_local(binary, type->symbol, &symbol))
+    struct binary_symbol symbol;
+    if (!binary_find_export(binary, type->symbol, &symbol) &&
+        !binary_find_local(binary, type->symbol, &symbol))
         return true;
     if (word_at(binary, symbol.vaddr + layout->type_basic_size) != type->size)
         return false;

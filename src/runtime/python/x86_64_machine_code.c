@@ -9,7 +9,7 @@ enum {
     MIN_COLD_JUMPS = 8,
 };
 
-static struct cursor code_of(const struct binary *binary, struct python_symbol function,
+static struct cursor code_of(const struct binary *binary, struct binary_symbol function,
                              uint64_t max_size)
 {
     struct cursor in = binary_bytes_at(binary, function.vaddr);
@@ -17,7 +17,7 @@ static struct cursor code_of(const struct binary *binary, struct python_symbol f
 }
 
 /* An operand of four bytes is an address as it stands, or counts from the end of itself. */
-void python_find_data_references(const struct binary *binary, struct python_symbol function,
+void python_find_data_references(const struct binary *binary, struct binary_symbol function,
                                  vec_u64 *vaddrs)
 {
     struct cursor code = code_of(binary, function, REFERENCE_WINDOW);
@@ -38,7 +38,7 @@ static int compare_vaddrs(const void *a, const void *b)
  * A conditional jump leaves a function only for its cold part. The search does not decode, so a few
  * of its finds are no jumps at all; the part is the unwind entry that holds most of them.
  */
-void python_find_cold_part(struct binary *binary, struct python_symbol function,
+void python_find_cold_part(struct binary *binary, struct binary_symbol function,
                            struct fde_range *cold)
 {
     *cold = (struct fde_range){ 0 };
@@ -67,6 +67,6 @@ void python_find_cold_part(struct binary *binary, struct python_symbol function,
 
 bool python_sets_frame_pointer(const struct binary *binary, uint64_t vaddr)
 {
-    struct cursor code = code_of(binary, (struct python_symbol){ vaddr, 8 }, 8);
+    struct cursor code = code_of(binary, (struct binary_symbol){ vaddr, 8 }, 8);
     return code.left && memmem(code.next, code.left, "\x55\x48\x89\xe5", 4);
 }

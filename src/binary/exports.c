@@ -1,5 +1,5 @@
 /* Searches the symbol tables, by their hash where there is one. */
-#include "runtime/python/exports.h"
+#include "binary/exports.h"
 
 #include <limits.h>
 
@@ -18,21 +18,26 @@ static struct symbol_table symbol_table_of(const struct binary *binary, uint32_t
     };
 }
 
+static bool has_name(const struct symbol_table *table, const Elf64_Sym *symbol, const char *name)
+{
+    struct cursor text = cursor_at(table->names, symbol->st_name);
+    size_t size = strlen(name) + 1;
+    return text.left >= size && memcmp(text.next, name, size) == 0;
+}
+
 static bool defines(const struct symbol_table *table, uint64_t index, const char *name,
-                    struct python_symbol *found)
+                    struct binary_symbol *found)
 {
     Elf64_Sym symbol;
     struct cursor entry = cursor_at(table->entries, index * sizeof(symbol));
     cursor_read(&entry, &symbol, sizeof(symbol));
-    struct cursor text = cursor_at(table->names, symbol.st_name);
-    size_t size = strlen(name) + 1;
-    if (symbol.st_shndx == SHN_UNDEF || text.left < size || memcmp(text.next, name, size) != 0)
+    if (symbol.st_shndx == SHN_UNDEF || !has_name(table, &symbol, name))
         return false;
-    *found = (struct python_symbol){ symbol.st_value, symbol.st_size };
+    *found = (struct binary_symbol){ symbol.st_value, symbol.st_size };
     return true;
 }
 
-static bool search(const struct symbol_table *table, const char *name, struct python_symbol *found)
+static bool search(const struct symbol_table *table, const char *name, struct binary_symbol *found)
 {
     for (size_t i = 0; i < table->entries.left / sizeof(Elf64_Sym); i++) {
         if (defines(table, i, name, found))
@@ -42,7 +47,7 @@ static bool search(const struct symbol_table *table, const char *name, struct py
 }
 
 static bool search_by_hash(const struct symbol_table *table, struct cursor in, const char *name,
-                           struct python_symbol *found)
+                           struct binary_symbol *found)
 {
     uint32_t hash = 5381;
     for (const char *c = name; *c; c++)
@@ -68,7 +73,7 @@ static bool search_by_hash(const struct symbol_table *table, struct cursor in, c
     return false;
 }
 
-bool python_find_export(const struct binary *binary, const char *name, struct python_symbol *found)
+bool binary_find_export(const struct binary *binary, const char *name, struct binary_symbol *found)
 {
     struct symbol_table table = symbol_table_of(binary, SHT_DYNSYM);
     const GElf_Shdr *hashes = binary_find_section_of_type(binary, SHT_GNU_HASH);
@@ -76,10 +81,23 @@ bool python_find_export(const struct binary *binary, const char *name, struct py
                   : search(&table, name, found);
 }
 
-bool python_find_local(const struct binary *binary, const char *name, struct python_symbol *found)
+bool binary_find_local(const struct binary *binary, const char *name, struct binary_symbol *found)
 {
     struct symbol_table table = symbol_table_of(binary, SHT_SYMTAB);
     return search(&table, name, found);
+}
+
+bool binary_imports_any(const struct binary *binary, const char *const *names, size_t count)
+{
+    struct symbol_table table = symbol_table_of(binary, SHT_DYNSYM);
+    for (struct cursor in = table.entries; in.left >= sizeof(Elf64_Sym);) {
+        Elf64_Sym symbol;
+        cursor_read(&in, &symbol, sizeof(symbol));
+        for (size_t i = 0; i < count && symbol.st_shndx == SHN_UNDEF; i++)
+            if (has_name(&table, &symbol, names[i]))
+                return true;
+    }
+    return false;
 }
 
 static bool next_dynamic_entry(struct cursor *in, Elf64_Dyn *entry)
@@ -88,7 +106,7 @@ static bool next_dynamic_entry(struct cursor *in, Elf64_Dyn *entry)
     return entry->d_tag != DT_NULL;
 }
 
-bool python_needs_library(const struct binary *binary, const char *prefix)
+bool binary_needs_library(const struct binary *binary, const char *prefix)
 {
     struct cursor names = symbol_table_of(binary, SHT_DYNSYM).names;
     struct cursor in =
@@ -105,7 +123,7 @@ bool python_needs_library(const struct binary *binary, const char *prefix)
     return false;
 }
 
-uint64_t python_debug_slot(const struct binary *binary)
+uint64_t binary_debug_slot(const struct binary *binary)
 {
     const GElf_Shdr *section = binary_find_section_of_type(binary, SHT_DYNAMIC);
     if (!section)

@@ -1,0 +1,13 @@
+/*
+ * Tells the programs that start others, such as a shell or make. Any runtime may come of them, and
+ * a short script would be over before its walker was loaded.
+ */
+#pragma once
+
+#include "binary/binary.h"
+
+bool is_launcher(const struct binary *binary);
+
+/* The program that runs the command at `path`: that file, or the one on its #! line. May be NULL.
+ */
+struct binary *open_program_of_command(const char *path);
