@@ -39,6 +39,7 @@ enum record_type {
     RECORD_FIRST_PART = 0x100,
     RECORD_STACK_PART = RECORD_FIRST_PART,
     RECORD_UPROBE_PART,
+    RECORD_LABEL_PART,           /* see abi/labels.h */
     RECORD_RUNTIME_PART = 0x180, /* likewise */
 };
 

@@ -1,10 +1,12 @@
 /* Reads and checks the options that say what to record and how. */
 #include "cli/recording.h"
 
+#include "abi/labels.h"
 #include "abi/records.h"
 #include "base/alloc.h"
 #include "base/did_you_mean.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "cli/message.h"
 
 enum {
@@ -88,6 +90,23 @@ static int parse_label(void *field, const char *value, struct error *err)
     return 0;
 }
 
+static int parse_context_variable(void *field, const char *value, struct error *err)
+{
+    if (!*value || strlen(value) > LABEL_MAX_KEY_SIZE || !text_is_clean(value, strlen(value)))
+        return error_set(err,
+                         "'%s' cannot be a label's key; give a name of 1 to %d bytes of plain text",
+                         value, LABEL_MAX_KEY_SIZE);
+    vec_text *names = field;
+    vec_for_each(name, names)
+        if (strcmp(*name, value) == 0)
+            return 0;
+    if (names->len == MAX_CONTEXT_VARIABLES)
+        return error_set(err, "it was given too often; name at most %d variables",
+                         MAX_CONTEXT_VARIABLES);
+    vec_push(names, value);
+    return 0;
+}
+
 static int add_mode(struct mode_list *modes, const char *name, struct error *err)
 {
     struct did_you_mean spelling = did_you_mean_for(name);
@@ -133,6 +152,8 @@ const struct option sampling_options[] = {
       FIELD(frequency_hz) },
     { "label", 0, "KEY=VALUE", "store a label in the profile; can be repeated", parse_label,
       FIELD(labels) },
+    { "context-var", 0, "NAME", "label samples with the value of that ContextVar; can be repeated",
+      parse_context_variable, FIELD(context_variables) },
     { "debug-dir", 0, "DIR", "where else to look for debug files; can be repeated", option_texts,
       FIELD(symbols.debug_dirs) },
     { "debuginfod", 0, NULL, "fetch missing debug files from the servers in DEBUGINFOD_URLS",
@@ -216,5 +237,6 @@ void recording_free_options(struct recorder_options *options)
     vec_free(&options->target.pids);
     vec_free(&options->target.tids);
     vec_free(&options->labels);
+    vec_free(&options->context_variables);
     vec_free(&options->symbols.debug_dirs);
 }

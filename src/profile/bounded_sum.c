@@ -34,7 +34,7 @@ static uint32_t copy_without_ids(struct copier *copier, uint32_t id)
     AUTO(vec_release) VEC(struct label) kept = { 0 };
     struct label_set set = profile_label_set(copier->from, id);
     for (const struct label *label = set.labels; label < set.labels + set.len; label++)
-        if (!label_key_of(profile_string(copier->from, label->key))->is_dispensable)
+        if (!profile_label_traits(copier->from, label).is_dispensable)
             vec_push(&kept, copier_label(copier, *label));
     return profile_add_label_set(copier->to, kept.items, kept.len);
 }

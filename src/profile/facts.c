@@ -36,6 +36,21 @@ const char *profile_fact(const struct profile *profile, const char *key)
     return fact ? profile_string(profile, fact->value) : NULL;
 }
 
+struct label_key profile_label_traits(const struct profile *profile, const struct label *label)
+{
+    const char *name = profile_string(profile, label->key);
+    const struct label_key *known = label_key_of(name);
+    /* Those of --label are facts too. */
+    const struct fact *fact = known->is_reserved ? NULL : find(profile, name);
+    for (size_t i = 0; fact && i < fact->parts.len; i++)
+        if (fact->parts.items[i] == label->value || fact->value == label->value)
+            return (struct label_key){ name };
+    if (known->name)
+        return *known;
+    return (struct label_key){ name, .is_open = true, .has_many_values = true,
+                               .is_dispensable = true };
+}
+
 void profile_set_fact(struct profile *profile, const char *key, const char *value)
 {
     struct fact *fact = find_or_add(profile, key);

@@ -11,6 +11,7 @@ struct label_key {
     const char *name;
     bool is_recorded; /* recordings set it, so --where accepts it even where one lacks it */
     bool is_reserved; /* --label refuses it; for a new key, that would break a released command */
+    bool is_open;     /* a program may set it as one of its own */
     bool is_numeric;  /* text that spells a number above 0 is taken as that number */
     bool has_many_values;    /* too many for a collector, which keeps a series for each */
     bool is_dispensable;     /* a sum gives it up first, to bound its memory */

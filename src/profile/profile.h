@@ -153,6 +153,8 @@ struct label profile_text_label(struct profile *profile, const char *key, const 
 struct label profile_number_label(struct profile *profile, const char *key, int64_t number);
 /* Sorts `labels` in place, and makes numbers of the texts of numeric keys. */
 uint32_t profile_add_label_set(struct profile *profile, struct label *labels, size_t len);
+/* What is known of a label: by its key's row, unless it was given with --label or by a program. */
+struct label_key profile_label_traits(const struct profile *profile, const struct label *label);
 /* The label set with its run's number replaced or added. */
 uint32_t profile_add_run_label(struct profile *profile, uint32_t label_set, size_t run);
 /* The metric gets the traits that its name and unit have in metric_traits.c. */

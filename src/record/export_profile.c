@@ -175,6 +175,14 @@ static void add_label(struct profile *profile, vec_label *labels, const char *ke
     vec_push(labels, label);
 }
 
+static bool is_given_by_user(const struct job *job, const char *key)
+{
+    vec_for_each(label, job->settings->labels)
+        if (text_starts_with(*label, key) && (*label)[strlen(key)] == '=')
+            return true;
+    return false;
+}
+
 static uint32_t name_context(const struct job *job, uint32_t id)
 {
     struct profile *profile = job->profile;
@@ -182,6 +190,8 @@ static uint32_t name_context(const struct job *job, uint32_t id)
     tally_read_context(job->tally, id, &context);
     AUTO(vec_release) vec_label labels = { 0 };
     for (size_t i = 0; i < context.label_count; i++) {
+        if (is_given_by_user(job, context.labels[i].key))
+            continue;
         char number[24];
         snprintf(number, sizeof(number), "%" PRIu64, context.labels[i].number);
         add_label(profile, &labels, context.labels[i].key, context.labels[i].text ?: number);

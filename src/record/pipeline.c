@@ -256,9 +256,19 @@ static const char *task_name(struct pipeline *pipeline, const char *name)
     return tally_add_task_name(&pipeline->tally, name, strnlen(name, TASK_NAME_SIZE));
 }
 
-static uint32_t add_context(struct pipeline *pipeline, const struct sample_record *record,
+static void add_sent_labels(struct pipeline *pipeline, const struct raw_sample *sample,
+                            struct context *context)
+{
+    for (size_t i = 0; i < sample->part_count; i++)
+        if (sample->parts[i].header->type == RECORD_LABEL_PART)
+            target_labels_add_part(&pipeline->tally.target_labels, context,
+                                   cursor_over(sample->parts[i].header, sample->parts[i].size));
+}
+
+static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *sample,
                             uint32_t run)
 {
+    const struct sample_record *record = sample->record;
     /* Most of it stays unused, and is not worth zeroing. */
     struct context context;
     context.label_count = 0;
@@ -276,6 +286,7 @@ static uint32_t add_context(struct pipeline *pipeline, const struct sample_recor
         context_set_text(&context, LABEL_SHELL, "yes");
     modes_label(&pipeline->modes, record, &context);
     runtimes_label(&pipeline->runtimes, record, &context);
+    add_sent_labels(pipeline, sample, &context);
     return tally_add_context(&pipeline->tally, &context);
 }
 
@@ -296,7 +307,7 @@ static void add_sample(struct pipeline *pipeline, const struct raw_sample *sampl
     runtimes_begin_sample(&pipeline->runtimes, sample, &pipeline->frames);
     if (!(record->flags & (SAMPLE_WITHOUT_STACKS | SAMPLE_SAME_STACKS)))
         entry.stack = add_stack(pipeline, sample);
-    entry.context = add_context(pipeline, record, run);
+    entry.context = add_context(pipeline, sample, run);
     modes_on_sample(&pipeline->modes, record, entry);
 }
 

@@ -150,6 +150,7 @@ static void prepare_pipeline(struct recorder *recorder)
     pipeline_init(pipeline, &options->modes,
                   (struct mode_host){ &recorder->programs, .period_ns = recorder->period_ns,
                                       .drain = drain, .context = recorder });
+    pipeline->runtimes.host.context_variables = options->context_variables;
     pipeline->name_kernel_addr = name_kernel_addr;
     pipeline->context = &recorder->programs;
     int64_t allowed_depth =
@@ -411,6 +412,7 @@ static void add_notices(struct recorder *recorder, struct profile *profile)
                                                 recorder->cpus.ticks_when_idle };
     loss_advice_add_notices(&circumstances, profile);
     cut_advice_add_notices(&recorder->pipeline.tally, profile);
+    target_labels_add_notices(&recorder->pipeline.tally.target_labels, profile);
     runtimes_add_notices(&recorder->pipeline.runtimes, profile);
     struct error err;
     /* The kernel lowers this limit by itself when sampling interrupts take long. */

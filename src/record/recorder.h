@@ -11,10 +11,11 @@ struct recorder_options {
     struct mode_list modes;
     uint32_t frequency_hz;
     bool timeline;
-    vec_text labels;       /* KEY=VALUE, set on every sample */
-    uint64_t ring_bytes;   /* 0 to choose from the CPU count and the rate */
-    uint32_t ring_count;   /* likewise */
-    bool label_runs;       /* give the samples of each command a run label */
+    vec_text labels;            /* KEY=VALUE, set on every sample */
+    vec_text context_variables; /* by name; their values become labels */
+    uint64_t ring_bytes;        /* 0 to choose from the CPU count and the rate */
+    uint32_t ring_count;        /* likewise */
+    bool label_runs;            /* give the samples of each command a run label */
     bool runs_one_command; /* as the target or to set the time; else `target.commands` means several
                             */
     bool allow_unsafe_kernel;

@@ -15,7 +15,8 @@
 struct runtime_host {
     struct processes *processes;
     struct tally *tally;
-    struct programs *programs; /* NULL where samples are replayed */
+    struct programs *programs;  /* NULL where samples are replayed */
+    vec_text context_variables; /* borrowed from the options, and set after `start` */
 };
 
 /* A sample's user stack, as the unwinder found it. */

@@ -85,6 +85,14 @@ static void add_label(struct json *json, const char *name, const char *value)
     json_close_object(json);
 }
 
+static bool is_pushed(const struct profile *window, struct label_set set, const char *key)
+{
+    for (const struct label *label = set.labels; label < set.labels + set.len; label++)
+        if (strcmp(profile_string(window, label->key), key) == 0)
+            return !profile_label_traits(window, label).has_many_values;
+    return false;
+}
+
 static uint32_t find_series(struct packer *packer, uint32_t label_set)
 {
     const struct profile *window = packer->window;
@@ -97,12 +105,12 @@ static uint32_t find_series(struct packer *packer, uint32_t label_set)
     AUTO(buffer_free) struct buffer text = { 0 };
     struct json json = json_onto(&text);
     json_open_array(&json);
-    for (size_t i = 0; i < ARRAY_LEN(defaults); i++)
-        if (!profile_label(window, label_set, defaults[i][0]))
-            add_label(&json, defaults[i][0], defaults[i][1]);
     struct label_set set = profile_label_set(window, label_set);
+    for (size_t i = 0; i < ARRAY_LEN(defaults); i++)
+        if (!is_pushed(window, set, defaults[i][0]))
+            add_label(&json, defaults[i][0], defaults[i][1]);
     for (const struct label *label = set.labels; label < set.labels + set.len; label++)
-        if (!label_key_of(profile_string(window, label->key))->has_many_values)
+        if (!profile_label_traits(window, label).has_many_values)
             add_label(&json, profile_string(window, label->key),
                       profile_string(window, label->value));
     json_close_array(&json);

@@ -1,6 +1,14 @@
 /* A sample has few labels, so a search finds the key. */
 #include "tally/context.h"
 
+const struct context_label *context_find(const struct context *context, const char *key)
+{
+    for (size_t i = 0; i < context->label_count; i++)
+        if (context->labels[i].key == key)
+            return &context->labels[i];
+    return NULL;
+}
+
 static void set_label(struct context *context, struct context_label label)
 {
     size_t i = 0;

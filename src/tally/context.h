@@ -21,6 +21,8 @@ struct context {
     struct context_label labels[MAX_CONTEXT_LABELS];
 };
 
+/* NULL if the context lacks the key. */
+const struct context_label *context_find(const struct context *context, const char *key);
 /* These replace an earlier value of the key. */
 void context_set_text(struct context *context, const char *key, const char *text);
 void context_set_number(struct context *context, const char *key, uint64_t number);

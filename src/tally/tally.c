@@ -154,6 +154,7 @@ void tally_clear_counts(struct tally *tally)
     tally_bring_back(tally);
     free_counts(tally);
     event_log_clear(&tally->events);
+    target_labels_forget_counts(&tally->target_labels);
 }
 
 void tally_clear(struct tally *tally, struct origins *origins)
@@ -168,5 +169,6 @@ void tally_clear(struct tally *tally, struct origins *origins)
     interner_free(&tally->stacks);
     interner_free(&tally->contexts);
     interner_free(&tally->texts);
+    target_labels_free(&tally->target_labels);
     interner_free(&tally->kernel_symbols);
 }

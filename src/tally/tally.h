@@ -9,6 +9,7 @@
 #include "profile/sample_counts.h"
 #include "tally/context.h"
 #include "tally/event_log.h"
+#include "tally/target_labels.h"
 
 enum site_kind {
     SITE_CODE,        /* an origin, and the vaddr or JIT address within it */
@@ -45,6 +46,7 @@ struct tally {
     uint32_t mode_values; /* how many values an entry has beside its ticks */
     struct interner sites, stacks, contexts, entries; /* a stack is site ids, the leaf first */
     struct interner texts;
+    struct target_labels target_labels;
     struct interner kernel_symbols; /* as "name" or "name [module]" */
     VEC(int64_t) values;            /* a row for each entry */
     struct map origins;             /* by id; each is held until the tally is cleared */

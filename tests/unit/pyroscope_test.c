@@ -109,6 +109,9 @@ static void a_window_becomes_one_series_for_each_workload(void **state)
     slice_add(window, "process=db pid=2 cgroup=/docker/" ID, "main", 0, 0, 2);
     slice_add(window, "process=b thread=t pid=3 cgroup=/web.service", "main", 0, 0, 4);
     slice_add(window, "process=c service_name=mine", "main", 0, 0, 8);
+    profile_set_fact(window, "service_name", "mine");
+    /* A program's own labels are no facts, and neither make a series nor choose one. */
+    slice_add(window, "process=d cgroup=/web.service service_name=db user=7", "main", 0, 0, 16);
     struct received received = receive(window);
     assert_int_equal(received.requests, 1);
     assert_int_equal(received.profiles, 3);

@@ -2,6 +2,7 @@
 /* What the Python walker and user space tell each other. */
 #pragma once
 
+#include "abi/labels.h"
 #include "abi/records.h"
 
 #define RECORD_PYTHON_PIECE (RECORD_RUNTIME_PIECE + RUNTIME_PYTHON) /* a struct python_piece */
@@ -47,6 +48,20 @@ struct python_layout {
     __u16 generator_owner; /* and its value in a generator's or a coroutine's frame */
     __u16 code_size, code_name, code_path, code_first_line, code_lines, code_bytecodes;
     __u16 code_version, bytecodes_items;
+
+    __u16 object_size, int_digits;
+    __u16 thread_context, context_size, context_variables, variable_name, variable_hash;
+    __u16 trie_root, trie_count, node_pairs;
+    __u16 thread_dict, thread_size;
+    __u16 thread_loop, thread_task, thread_tasks; /* counted from thread_size */
+
+    /* Only user space reads these, to follow what suspended tasks await. */
+    __u16 type_base, tuple_items, list_items, set_mask, set_table, weakref_object;
+    __u16 function_code, function_closure;
+    __u16 generator_frame, generator_state;
+    __u16 frame_state, frame_locals, frame_stack, frame_stack_top;
+    __u16 created_state, running_state; /* values, between which lie those of a suspended frame */
+    __u16 code_instructions, yield_from_opcode;
 };
 
 /* A file that holds an interpreter. A layout with `minor` 0 marks one that cannot be read. */
@@ -88,6 +103,22 @@ static inline __u64 python_library_key(__u64 dynamic_vaddr)
 struct python_process {
     __u64 bias;
     struct python_interpreter interpreter;
+};
+
+enum {
+    PYTHON_MAX_WANTED_VARIABLES = 16,
+    PYTHON_VARIABLE_NAME_WORDS = 16,
+};
+
+/* The ContextVars whose values become labels. */
+struct python_wanted_variables {
+    __u64 count;
+    struct python_wanted_variable {
+        __u64 name[PYTHON_VARIABLE_NAME_WORDS]; /* as a str holds it, then zeros */
+        __u16 size, char_size;
+        __u32 key_size;
+        char key[LABEL_MAX_KEY_SIZE]; /* the same in UTF-8 */
+    } items[PYTHON_MAX_WANTED_VARIABLES];
 };
 
 /* A code object is sent in this order, and is usable from its path on. */
@@ -134,8 +165,9 @@ enum python_walk_end {
 
 /* A part of a sample. Its steps follow, leaf first. Only the last part's other fields count. */
 struct python_part {
-    __u64 thread_name; /* the key of a piece, or 0 */
-    __u64 greenlet;    /* the address of the running one, or 0 */
+    __u64 thread_name;            /* the key of a piece, or 0 */
+    __u64 greenlet;               /* the address of the running one, or 0 */
+    __u64 loop, loop_interpreter; /* the event loop that the thread runs, or 0 */
     __u32 step_count;
     __u16 minor;
     __u16 end;

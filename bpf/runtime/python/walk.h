@@ -50,6 +50,8 @@ struct python_thread {
     __u64 next_name_search_ns;
     __u64 greenlet_state, main_greenlet;
     __u64 root_code; /* when those were last sought */
+    __u64 current_tasks, next_tasks_search_ns;
+    __u64 task_type, task_name_offset;
 };
 
 struct python_walk {

@@ -4,6 +4,7 @@
 
 #include "runtime/python/code.h"
 #include "runtime/python/process.h"
+#include "runtime/python/task.h"
 #include "runtime/python/thread.h"
 
 enum {
@@ -234,6 +235,8 @@ DEFINE_PYTHON_STEP(py_walk_interpreter)
     if (walk->thread.state) {
         name_thread(capture, walk);
         run_step(capture, py_find_greenlet);
+        send_task(capture, walk, layout);
+        send_wanted_variables(capture);
     }
     store_thread(walk);
     return part->end != PYTHON_WALK_GOES_ON;

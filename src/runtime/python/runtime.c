@@ -7,10 +7,12 @@
 #include "runtime/python/hidden_frames.h"
 #include "runtime/python/interpreter.h"
 #include "runtime/python/stacks.h"
+#include "runtime/python/variables.h"
 
 struct python {
     const struct runtime_host *host;
     struct python_stacks stacks;
+    struct python_variables variables;
 
     /* During an export. */
     struct profile *profile;
@@ -39,12 +41,16 @@ static void forget_tally(void *state)
 
 static void on_command(void *state, struct binary *binary)
 {
-    python_maps_note_command(((struct python *)state)->host->programs, binary);
+    struct python *python = state;
+    python_variables_tell_walker(&python->variables, python->host);
+    python_maps_note_command(python->host->programs, binary);
 }
 
 static void on_mapped(void *state, struct process *process, const struct mapping *mapping)
 {
-    python_maps_note_mapping(((struct python *)state)->host->programs, process, mapping);
+    struct python *python = state;
+    python_variables_tell_walker(&python->variables, python->host);
+    python_maps_note_mapping(python->host->programs, process, mapping);
 }
 
 static void on_piece(void *state, struct ring_record record)
@@ -76,13 +82,16 @@ static void interleave(void *state, struct user_stack *stack)
 static void label(void *state, const struct sample_record *record, struct context *context)
 {
     struct python *python = state;
+    python->variables.has_met_python |= python->stacks.steps.len > 0;
     python_stacks_label(&python->stacks, record, python->host->tally, context);
 }
 
 /* Says which of the sampled interpreters could not be read. */
 static void add_notices(void *state, struct profile *profile)
 {
-    map_for_each(held, &((struct python *)state)->host->tally->origins) {
+    struct python *python = state;
+    python_variables_add_notices(&python->variables, python->host, profile);
+    map_for_each(held, &python->host->tally->origins) {
         const struct origin *origin = held->pointer;
         const struct interpreter *interpreter =
             origin->binary ? interpreter_of(origin->binary) : NULL;

@@ -9,7 +9,9 @@
 #define SINCE(minor) (PY_MINOR_VERSION >= (minor))
 
 #include <frameobject.h>
+#include <internal/pycore_context.h>
 #include <internal/pycore_pystate.h>
+#include <opcode.h>
 #if SINCE(9)
 #include <internal/pycore_interp.h>
 #include <internal/pycore_runtime.h>
@@ -22,7 +24,11 @@
 #include <internal/pycore_frame.h>
 #include <internal/pycore_object.h>
 #endif
+#if SINCE(13)
+#include <internal/pycore_tstate.h>
+#endif
 #if SINCE(14)
+#include <internal/pycore_genobject.h>
 #include <internal/pycore_interpframe.h>
 #endif
 
@@ -42,8 +48,18 @@ struct _dictkeysobject {
 };
 #endif
 
+#if !SINCE(12)
+typedef struct {
+    PyVarObject ob_base;
+    uint32_t b_bitmap;
+    PyObject *b_array[1];
+} PyHamtNode_Bitmap;
+#endif
+
 #define VALUE(name, value) printf("    .fixed.%s = %ld,\n", #name, (long)(value))
 #define FIELD(name, type, member) VALUE(name, offsetof(type, member))
+#define FIELD_AFTER_THREAD(name, member) \
+    VALUE(name, offsetof(_PyThreadStateImpl, member) - sizeof(PyThreadState))
 
 #define SIZE(name, size) printf("    .sizes.%s = %zu,\n", #name, size)
 
@@ -223,6 +239,76 @@ static void print_code(void)
 #endif
 }
 
+static void print_contexts(void)
+{
+    VALUE(object_size, sizeof(PyObject));
+#if SINCE(12)
+    FIELD(int_digits, PyLongObject, long_value.ob_digit);
+#else
+    FIELD(int_digits, PyLongObject, ob_digit);
+#endif
+    FIELD(thread_context, PyThreadState, context);
+    VALUE(context_size, sizeof(PyContext));
+    FIELD(context_variables, PyContext, ctx_vars);
+    FIELD(variable_name, PyContextVar, var_name);
+    FIELD(variable_hash, PyContextVar, var_hash);
+    FIELD(trie_root, PyHamtObject, h_root);
+    FIELD(trie_count, PyHamtObject, h_count);
+    FIELD(node_pairs, PyHamtNode_Bitmap, b_array);
+#if SINCE(13)
+    /* PyThreadState has grown within a version, and these follow it. */
+    PLACE(published, thread_size, thread_state.size);
+    FIELD_AFTER_THREAD(thread_loop, asyncio_running_loop);
+#else
+    FIELD(thread_dict, PyThreadState, dict);
+#endif
+#if SINCE(14)
+    FIELD_AFTER_THREAD(thread_task, asyncio_running_task);
+    FIELD_AFTER_THREAD(thread_tasks, asyncio_tasks_head);
+#endif
+}
+
+static void print_containers(void)
+{
+    FIELD(type_base, PyTypeObject, tp_base);
+    FIELD(tuple_items, PyTupleObject, ob_item);
+    FIELD(list_items, PyListObject, ob_item);
+    FIELD(set_mask, PySetObject, mask);
+    FIELD(set_table, PySetObject, table);
+    FIELD(weakref_object, PyWeakReference, wr_object);
+    FIELD(function_code, PyFunctionObject, func_code);
+    FIELD(function_closure, PyFunctionObject, func_closure);
+}
+
+static void print_generators(void)
+{
+#if SINCE(11)
+    FIELD(generator_frame, PyGenObject, gi_iframe);
+    FIELD(generator_state, PyGenObject, gi_frame_state);
+    FIELD(frame_locals, _PyInterpreterFrame, localsplus);
+#else
+    FIELD(generator_frame, PyGenObject, gi_frame);
+    FIELD(frame_locals, PyFrameObject, f_localsplus);
+    FIELD(code_instructions, PyCodeObject, co_code);
+    VALUE(yield_from_opcode, YIELD_FROM);
+#endif
+#if SINCE(14)
+    FIELD(frame_stack_top, _PyInterpreterFrame, stackpointer);
+#elif SINCE(11)
+    FIELD(frame_stack_top, _PyInterpreterFrame, stacktop);
+#elif SINCE(10)
+    FIELD(frame_state, PyFrameObject, f_state);
+    FIELD(frame_stack, PyFrameObject, f_valuestack);
+    FIELD(frame_stack_top, PyFrameObject, f_stackdepth);
+#else
+    FIELD(frame_stack_top, PyFrameObject, f_stacktop);
+#endif
+#if SINCE(10)
+    VALUE(created_state, (uint8_t)FRAME_CREATED);
+    VALUE(running_state, (uint8_t)FRAME_EXECUTING);
+#endif
+}
+
 static void print_sizes(void)
 {
 #if SINCE(11)
@@ -247,6 +333,9 @@ int main(void)
     print_threads();
     print_frames();
     print_code();
+    print_contexts();
+    print_containers();
+    print_generators();
     print_sizes();
     puts("},");
     return 0;
