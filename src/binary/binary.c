@@ -309,6 +309,19 @@ bool binary_vaddr_of_offset(const struct binary *binary, uint64_t file_offset, u
     return best != NULL;
 }
 
+bool binary_offset_of_vaddr(const struct binary *binary, uint64_t vaddr, uint32_t flags,
+                            uint64_t *file_offset)
+{
+    vec_for_each(segment, &binary->segments) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
+            vaddr - segment->p_vaddr < segment->p_filesz) {
+            *file_offset = segment->p_offset + (vaddr - segment->p_vaddr);
+            return *file_offset < binary_bytes(binary).left;
+        }
+    }
+    return false;
+}
+
 struct cursor binary_bytes_at(const struct binary *binary, uint64_t vaddr)
 {
     vec_for_each(segment, &binary->segments)

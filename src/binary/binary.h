@@ -43,6 +43,9 @@ void binary_drop_pages(const struct binary *binary);
 
 /* A vaddr is an address as the file's own tables spell it, before relocation. */
 bool binary_vaddr_of_offset(const struct binary *binary, uint64_t file_offset, uint64_t *vaddr);
+/* The reverse, within a segment that has these flags, such as PF_X. */
+bool binary_offset_of_vaddr(const struct binary *binary, uint64_t vaddr, uint32_t flags,
+                            uint64_t *file_offset);
 /* The file's bytes from `vaddr` to the end of its segment; a failed cursor if it has none there. */
 struct cursor binary_bytes_at(const struct binary *binary, uint64_t vaddr);
 /* A section's bytes as stored, and its vaddr unless that is NULL; a failed cursor if there is none.

@@ -29,9 +29,9 @@ static uint64_t needed_capabilities(void)
            (needs_admin ? BIT(CAP_SYS_ADMIN) : 0);
 }
 
-void privileges_reduce(void)
+void privileges_reduce(bool keeps_admin)
 {
-    uint64_t kept = needed_capabilities();
+    uint64_t kept = needed_capabilities() | (keeps_admin ? BIT(CAP_SYS_ADMIN) : 0);
     struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
     /* Without this, root would regain everything by executing any program. */

@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "kernel/kernel_types.h"
+#include "kernel/uprobe_links.h"
 
 static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -76,8 +77,8 @@ static void detach_after(struct programs *programs, size_t kept)
         bpf_link__destroy(programs->attached.items[--programs->attached.len].link);
 }
 
-int programs_add_object(struct programs *programs, object_bytes *bytes, program_filter *filter,
-                        const void *context)
+static int add_object(struct programs *programs, object_bytes *bytes, program_filter *filter,
+                      const void *context)
 {
     AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
     if (types < 0)
@@ -91,6 +92,7 @@ int programs_add_object(struct programs *programs, object_bytes *bytes, program_
     bpf_object__for_each_program(program, object)
         if (filter)
             bpf_program__set_autoload(program, filter(context, programs->kernel_types, program));
+    uprobe_links_prepare(object);
     int result = kernel_types_write_used(programs->kernel_types, bpf_object__btf(object), types);
     if (result == 0)
         result = size_or_share_maps(programs, object);
@@ -106,6 +108,17 @@ int programs_add_object(struct programs *programs, object_bytes *bytes, program_
         detach_after(programs, attached);
         bpf_object__close(programs->objects.items[--programs->objects.len]);
     }
+    return result;
+}
+
+int programs_add_object(struct programs *programs, object_bytes *bytes, program_filter *filter,
+                        const void *context)
+{
+    if (programs->kernel_types)
+        return add_object(programs, bytes, filter, context);
+    programs->kernel_types = kernel_types_load();
+    int result = programs->kernel_types ? add_object(programs, bytes, filter, context) : -errno;
+    programs_end_loading(programs);
     return result;
 }
 
@@ -202,6 +215,14 @@ void programs_free(struct programs *programs)
     vec_for_each(object, &programs->objects)
         bpf_object__close(*object);
     vec_free(&programs->objects);
+}
+
+int programs_program_fd(const struct programs *programs, const char *name)
+{
+    const struct bpf_program *program = NULL;
+    vec_for_each(object, &programs->objects)
+        program = program ?: bpf_object__find_program_by_name(*object, name);
+    return program ? bpf_program__fd(program) : -1;
 }
 
 int programs_tick_fd(const struct programs *programs)

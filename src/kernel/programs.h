@@ -47,6 +47,8 @@ void programs_free(struct programs *programs);
 int programs_share_maps(const struct programs *programs, struct bpf_object *object);
 int programs_replace_attached(struct programs *programs, const struct bpf_object *object);
 
+/* A loaded program of any object by its name, or -1. */
+int programs_program_fd(const struct programs *programs, const char *name);
 int programs_tick_fd(const struct programs *programs);
 /* A map of any object by its name, or -1. */
 int programs_map_fd(const struct programs *programs, const char *name);

@@ -27,6 +27,8 @@ struct mode_metric {
 };
 
 /* What a mode may use. */
+struct probes;
+
 struct mode_host {
     struct programs *programs;
     struct tally *tally;
@@ -34,6 +36,7 @@ struct mode_host {
     void (*drain)(void *context); /* has the pipeline take all that the rings hold */
     void *context;
     struct preload *preload; /* NULL unless commands are the target, and a mode has `preloads` */
+    struct probes *probes;   /* NULL where samples are replayed */
 };
 
 /* A mode within one recording. */

@@ -11,6 +11,7 @@
 #include "base/version.h"
 #include "kernel/cpus.h"
 #include "kernel/privileges.h"
+#include "kernel/probes.h"
 #include "kernel/programs.h"
 #include "kernel/support.h"
 #include "process/command.h"
@@ -34,6 +35,7 @@ struct recorder {
     struct sample_audit audit;
     struct symbolizer *symbolizer;
     struct preload *preload;
+    struct probes *probes;
     int epoll_fd, timer_fd;
     int64_t period_ns; /* between ticks; 0 if there are none */
 
@@ -151,6 +153,8 @@ static void prepare_pipeline(struct recorder *recorder)
                   (struct mode_host){ &recorder->programs, .period_ns = recorder->period_ns,
                                       .drain = drain, .context = recorder });
     pipeline->runtimes.host.context_variables = options->context_variables;
+    recorder->probes = pipeline->modes.host.probes =
+        probes_new(&recorder->programs, &pipeline->processes);
     pipeline->name_kernel_addr = name_kernel_addr;
     pipeline->context = &recorder->programs;
     int64_t allowed_depth =
@@ -246,6 +250,7 @@ static void run_round(struct recorder *recorder)
         check_cpus(recorder, now_ns);
     pipeline_feed(&recorder->pipeline, batch, now_ns);
     rings_release(&recorder->rings);
+    probes_work(recorder->probes);
     recorder->next_round_ns =
         now_ns + MAX(MIN_ROUND_NS, MIN(MAX_ROUND_NS, 4 * recorder->period_ns));
 }
@@ -281,9 +286,11 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
     recorder->symbolizer = symbolizer_new(&options->symbols, runtimes_for_symbolizer(), err);
     if (!recorder->symbolizer || open_kernel_side(recorder, err) < 0)
         return NULL;
-    privileges_reduce();
+    privileges_reduce(probes_need_admin(recorder->probes));
     prepare_audit(recorder);
     aim(recorder);
+    if (probes_start(recorder->probes, options->target.commands, err) < 0)
+        return NULL;
     run_round(recorder);
     set_timer(recorder);
     return take_pointer(recorder);
@@ -294,12 +301,14 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     command_finish();
+    probes_stop(recorder->probes);
     sample_audit_free(&recorder->audit);
     cpus_free(&recorder->cpus);
     rings_free(&recorder->rings);
     programs_free(&recorder->programs);
     symbolizer_free(recorder->symbolizer);
     pipeline_free(&recorder->pipeline);
+    probes_free(recorder->probes);
     preload_free(recorder->preload);
     cgroup_free(&recorder->cgroup);
     profile_free(recorder->profile);
@@ -419,6 +428,7 @@ static void add_notices(struct recorder *recorder, struct profile *profile)
     if (recorder->period_ns && support_check_frequency(recorder->options->frequency_hz, &err) < 0)
         profile_add_notice(profile, err.message);
     modes_add_notices(&recorder->pipeline.modes, profile);
+    probes_add_notices(recorder->probes, profile);
 }
 
 /* Puts all that happened until now into the tally. */
@@ -523,6 +533,7 @@ bool recorder_target_ended(struct recorder *recorder)
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable)
 {
     runtimes_on_command(&recorder->pipeline.runtimes, executable);
+    probes_expect_command(recorder->probes, executable);
     sample_audit_expect_command(&recorder->audit);
     processes_expect(&recorder->pipeline.processes, pid);
     __atomic_store_n(&recorder->programs.control->armed_pid, pid, __ATOMIC_SEQ_CST);

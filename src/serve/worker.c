@@ -27,7 +27,7 @@ static void *work(void *context)
 {
     struct worker *worker = context;
     /* Each thread has capabilities of its own, so the recorder cannot give these up for it. */
-    privileges_reduce();
+    privileges_reduce(false);
     pthread_mutex_lock(&worker->lock);
     while (!worker->stopping) {
         if (worker->ran_count == worker->jobs.len) {
