@@ -47,6 +47,7 @@ struct control {
     __u32 has_stack_switches; /* user space has described one */
     __u32 active_walkers;     /* a bit for each enum runtime_id, set once user space has seen it */
     __u32 reports_exits;
+    __u32 follows_locks;
     __u64 period_ns; /* between samples */
     struct pace paces[MAX_PACES];
 };

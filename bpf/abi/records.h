@@ -36,6 +36,7 @@ enum record_type {
     RECORD_EXIT,
     RECORD_OWN_PID,
     RECORD_WAKE_UP,              /* only a header, which asks for a round */
+    RECORD_MODE_PIECE = 0x40,    /* plus an enum mode_id */
     RECORD_RUNTIME_PIECE = 0x80, /* plus an enum runtime_id */
     RECORD_FIRST_PART = 0x100,
     RECORD_STACK_PART = RECORD_FIRST_PART,

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "mode/locks/watch.h"
 #include "sample.h"
 
 struct timer_state {
@@ -130,6 +131,8 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
     if (!take_tick(ctx, control, task, capture.time_ns, &sample->tick_shift_ns))
         return 0;
     sample_begin(sample, &capture, control, task);
+    if (control->follows_locks)
+        send_held_locks(sample, task->pid);
     if (is_kernel_addr(tick_ip(ctx)))
         sample_set_kernel_size(
             sample, bpf_get_stack(ctx, sample->kernel_addrs, sizeof(sample->kernel_addrs), 0));

@@ -5,6 +5,8 @@
 
 #include <bpf/bpf_tracing.h>
 
+#include "mode/locks/waits.h"
+
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /* How the thread was at the last record that had its stacks. */
@@ -133,10 +135,13 @@ int hotwalk_threads(struct bpf_iter__task *ctx)
     enum thread_state state = state_of(task, last);
     bool unchanged = last->time_ns > control->stacks_known_since_ns &&
                      last->switch_count == switch_count && last->state == state;
-    if (unchanged && !control->report_all_threads) {
+    if (unchanged && !control->report_all_threads &&
+        !(control->follows_locks && lock_has_news(&capture))) {
         last->time_ns = capture.time_ns;
         return 0;
     }
+    if (!unchanged && control->follows_locks)
+        lock_begin_look(task);
 
     sample_begin(sample, &capture, control, task);
     read_times(task, &sample->times, state, last);
@@ -148,6 +153,8 @@ int hotwalk_threads(struct bpf_iter__task *ctx)
     else
         fits = add_stacks(sample, &capture, task, switch_count);
     bool has_stacks = !(sample->flags & SAMPLE_WITHOUT_STACKS);
+    if (has_stacks && control->follows_locks)
+        lock_send_wait(&capture, sample);
     if (sample_send(sample))
         fits = has_stacks = false;
     if (!fits)

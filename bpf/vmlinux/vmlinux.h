@@ -14,7 +14,30 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-struct pid_namespace;
+struct xarray {
+    void *xa_head;
+};
+
+struct xa_node {
+    unsigned char shift;
+    void *slots[1];
+};
+
+struct idr {
+    struct xarray idr_rt;
+};
+
+struct pid_namespace {
+    struct idr idr;
+};
+
+struct hlist_node {
+    struct hlist_node *next;
+};
+
+struct hlist_head {
+    struct hlist_node *first;
+};
 
 struct upid {
     int nr;
@@ -23,6 +46,7 @@ struct upid {
 
 struct pid {
     unsigned int level;
+    struct hlist_head tasks[1];
     struct upid numbers[1];
 };
 
@@ -130,6 +154,8 @@ struct task_struct {
     unsigned int pid, tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    struct hlist_node pid_links[1];
+    int *clear_child_tid;
     unsigned long nvcsw, nivcsw;
     __u64 start_time, self_exec_id;
     char comm[16];
@@ -180,6 +206,7 @@ enum {
 
 enum {
     TASK_RUNNING = 0,
+    TASK_INTERRUPTIBLE = 0x1,
     TASK_UNINTERRUPTIBLE = 0x2,
     TASK_WAKING = 0x200,
     TASK_NOLOAD = 0x400,

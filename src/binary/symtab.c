@@ -315,6 +315,31 @@ void symtab_visit_names(const struct binary *file, struct budget *budget, symbol
     visit_entries(file, budget, visit_name, &(struct name_visit){ visit, context, budget });
 }
 
+struct variable_search {
+    uint64_t vaddr;
+    struct symbol best;
+};
+
+static void offer_if_variable(void *context, const struct binary *file, const struct table *table,
+                              const Elf64_Sym *entry, size_t index)
+{
+    struct variable_search *search = context;
+    if (ELF64_ST_TYPE(entry->st_info) != STT_OBJECT || entry->st_shndx == SHN_UNDEF ||
+        search->vaddr - entry->st_value >= entry->st_size)
+        return;
+    struct symbol symbol = describe(table, entry, index);
+    if (symbol.name_size &&
+        (!search->best.name || compare_aliases(&symbol, &search->best, false) < 0))
+        search->best = symbol;
+}
+
+struct symbol symtab_find_variable(const struct binary *file, uint64_t vaddr, struct budget *budget)
+{
+    struct variable_search search = { vaddr };
+    visit_entries(file, budget, offer_if_variable, &search);
+    return search.best;
+}
+
 struct symbol_search *symbol_search_new(struct binary *code, struct vaddr_list vaddrs,
                                         struct budget *budget)
 {

@@ -38,6 +38,10 @@ typedef void symbol_visitor(void *context, const char *name, size_t size, int ty
 void symtab_visit_names(const struct binary *file, struct budget *budget, symbol_visitor *visit,
                         void *context);
 
+/* The most public name of the variable that holds an address. */
+struct symbol symtab_find_variable(const struct binary *file, uint64_t vaddr,
+                                   struct budget *budget);
+
 /* The name of a dynamic symbol, as a relocation gives it. */
 struct symbol symtab_dynamic_name(const struct binary *binary, size_t index);
 /* The name that programs link a library by, such as "libz.so.1"; or "". */

@@ -82,6 +82,7 @@ static int run(void *opaque, const struct arguments *arguments, struct error *er
     if (!profile || outputs_write(outputs, profile, err) < 0)
         return -1;
     summary_warn_if_emptied(profile, &settings->shaping);
+    summary_warn_if_incomplete(profile, &settings->shaping);
     /* The table states the gaps itself, and most other formats have no place for that. */
     const char *format = settings->output.format;
     AUTO(buffer_free) struct buffer gaps = { 0 };

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "cli/lock_advice.h"
 #include "cli/message.h"
 #include "view/tables.h"
 
@@ -16,6 +17,11 @@ static bool shows_cpu_time(const struct profile *profile, const struct shaping *
     if (!metric && profile->metrics.len)
         metric = profile_string(profile, profile->metrics.items[profile->default_metric].name);
     return !metric || strcmp(metric, "samples") == 0 || strcmp(metric, "cpu") == 0;
+}
+
+static bool shows_blocking(const struct shaping *shaping)
+{
+    return shaping->metric && strcmp(shaping->metric, "blocking") == 0;
 }
 
 static void print_hottest(const struct profile *profile, const struct shaping *asked)
@@ -49,11 +55,20 @@ void summary_warn_if_emptied(const struct profile *profile, const struct shaping
         message_print("no sample passed the filters; widen them");
 }
 
+void summary_warn_if_incomplete(const struct profile *profile, const struct shaping *shaping)
+{
+    if (shows_blocking(shaping))
+        lock_advice_print_ownerless(profile);
+}
+
 void summary_print(const struct profile *profile, const struct shaping *shaping,
                    const struct outputs *outputs)
 {
     if (!outputs_use_stdout(outputs))
         print_hottest(profile, shaping);
     summary_warn_if_emptied(profile, shaping);
+    if (!shows_blocking(shaping))
+        lock_advice_print_contention(profile);
+    lock_advice_print_ownerless(profile);
     outputs_print_written(outputs);
 }

@@ -8,3 +8,5 @@ void summary_print(const struct profile *profile, const struct shaping *shaping,
                    const struct outputs *outputs);
 /* Says so if the shaping drops every sample. */
 void summary_warn_if_emptied(const struct profile *profile, const struct shaping *shaping);
+/* Says what the metric that is shown cannot see. */
+void summary_warn_if_incomplete(const struct profile *profile, const struct shaping *shaping);

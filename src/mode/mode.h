@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "kernel/programs.h"
+#include "kernel/rings.h"
 #include "kernel/support.h"
 #include "process/preload.h"
 #include "profile/profile.h"
@@ -24,6 +26,7 @@ enum metric_source {
 struct mode_metric {
     const char *name, *unit;
     enum metric_source source;
+    bool is_detail; /* a brief recording lacks it */
 };
 
 /* What a mode may use. */
@@ -34,6 +37,8 @@ struct mode_host {
     struct tally *tally;
     int64_t period_ns;            /* between ticks; 0 if no mode uses them */
     void (*drain)(void *context); /* has the pipeline take all that the rings hold */
+    /* Appends the name of the variable at that address of a process, if it is in one. Or NULL. */
+    void (*name_variable)(void *context, uint32_t pid, uint64_t addr, struct buffer *name);
     void *context;
     struct preload *preload; /* NULL unless commands are the target, and a mode has `preloads` */
     struct probes *probes;   /* NULL where samples are replayed */
@@ -44,6 +49,7 @@ struct mode_instance {
     const struct mode_host *host;
     uint32_t first_value; /* the index of its own values in the tally */
     bool is_on;           /* its samples count */
+    bool is_brief;        /* as in struct mode_list */
     int64_t next_work_ns; /* for the mode to set, if it has `work` */
     void *state;          /* `state_size` bytes, zeroed at first */
 };
@@ -69,6 +75,11 @@ struct mode {
     /* For its own: adds their values to the tally. */
     void (*on_sample)(struct mode_instance *mode, const struct sample_record *record,
                       struct tally_entry entry);
+    /* For each tick, once that is counted. */
+    void (*on_tick)(struct mode_instance *mode, const struct sample_record *record,
+                    struct tally_entry entry);
+    /* For a record that its BPF programs sent apart from any sample. */
+    void (*on_piece)(struct mode_instance *mode, struct ring_record record);
 
     /* While recording, at `next_work_ns`. */
     void (*work)(struct mode_instance *mode);

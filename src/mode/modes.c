@@ -75,7 +75,8 @@ void mode_list_columns(const struct mode_list *list, vec_metric_column *columns)
         uint32_t next = first_value(list, all.items[i]);
         for (size_t j = 0; j < MAX_MODE_METRICS && metrics[j].name; j++) {
             uint32_t value = metrics[j].source == METRIC_OWN_VALUE ? next++ : VALUE_TICKS;
-            vec_push(columns, { &metrics[j], value });
+            if (!list->is_brief || !metrics[j].is_detail)
+                vec_push(columns, { &metrics[j], value });
         }
     }
 }
@@ -88,6 +89,7 @@ void modes_start(struct modes *modes, const struct mode_list *list, struct mode_
             .host = &modes->host,
             .first_value = first_value(list, id),
             .is_on = id == TICK_MODE ? mode_list_uses_ticks(list) : mode_list_has(list, id),
+            .is_brief = list->is_brief,
             .state = alloc_zeroed(1, table[id]->state_size),
         };
     host.tally->mode_values = first_value(list, MODE_COUNT) - 1;
@@ -162,6 +164,15 @@ void modes_on_sample(struct modes *modes, const struct sample_record *record,
                      struct tally_entry entry)
 {
     table[record->mode]->on_sample(&modes->instances[record->mode], record, entry);
+    if (record->mode == TICK_MODE)
+        CALL_EACH(modes, on_tick, record, entry);
+}
+
+void modes_on_piece(struct modes *modes, struct ring_record record)
+{
+    uint32_t id = record.header->type - RECORD_MODE_PIECE;
+    if (id < MODE_COUNT && modes->instances[id].is_on && table[id]->on_piece)
+        table[id]->on_piece(&modes->instances[id], record);
 }
 
 void modes_work(struct modes *modes, int64_t now_ns)

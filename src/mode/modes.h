@@ -9,6 +9,7 @@
 struct mode_list {
     enum mode_id items[MODE_COUNT]; /* in the order asked for */
     size_t len;                     /* 0 stands for the default alone */
+    bool is_brief; /* the modes spend nothing on their details, and have no metric for them */
 };
 
 const struct mode *mode_of(enum mode_id id);
@@ -50,6 +51,8 @@ int64_t modes_next_work_ns(const struct modes *modes);
 void modes_label(struct modes *modes, const struct sample_record *record, struct context *context);
 void modes_on_sample(struct modes *modes, const struct sample_record *record,
                      struct tally_entry entry);
+/* Ignores a record that is no mode's. */
+void modes_on_piece(struct modes *modes, struct ring_record record);
 void modes_work(struct modes *modes, int64_t now_ns);
 void modes_on_resume(struct modes *modes, int64_t resumed_ns);
 void modes_flush(struct modes *modes);

@@ -1,6 +1,7 @@
 /* Wall time: passes over the target's threads, and has those that wait send their stacks. */
 #include "mode/mode.h"
 
+#include <bpf/libbpf.h>
 #include <sys/param.h>
 
 #include <mode/wall.skel.h>
@@ -16,24 +17,51 @@ enum {
 
 struct wall {
     struct wall_time time;
+    struct lock_waits locks;
     int64_t pass_cost_ns;
 };
+
+/* The mode's own values in the tally. */
+enum {
+    VALUE_WALL,
+    VALUE_BLOCKING,
+};
+
+static struct lock_waits *locks_of(struct mode_instance *mode)
+{
+    struct lock_waits *locks = &((struct wall *)mode->state)->locks;
+    locks->host = mode->host;
+    locks->wall_value = mode->first_value + VALUE_WALL;
+    locks->blocking.tally = mode->host->tally;
+    locks->blocking.value = mode->first_value + VALUE_BLOCKING;
+    return locks;
+}
 
 static struct wall_time *time_of(struct mode_instance *mode)
 {
     struct wall *wall = mode->state;
-    wall->time.value = mode->first_value;
+    wall->time.value = mode->first_value + VALUE_WALL;
+    wall->time.locks = mode->is_brief ? NULL : locks_of(mode);
     return &wall->time;
+}
+
+static bool is_needed(const void *mode, const struct btf *kernel_types,
+                      const struct bpf_program *program)
+{
+    return !((const struct mode_instance *)mode)->is_brief ||
+           strcmp(bpf_program__name(program), "hotwalk_waking") != 0;
 }
 
 static int load(struct mode_instance *mode)
 {
-    return programs_add_object(mode->host->programs, wall_bpf__elf_bytes, NULL, NULL);
+    mode->host->programs->control->follows_locks = !mode->is_brief;
+    return programs_add_object(mode->host->programs, wall_bpf__elf_bytes, is_needed, mode);
 }
 
 static void free_state(struct mode_instance *mode)
 {
     wall_time_free(time_of(mode));
+    lock_waits_free(locks_of(mode));
 }
 
 static void label(struct mode_instance *mode, const struct sample_record *record,
@@ -46,6 +74,18 @@ static void on_sample(struct mode_instance *mode, const struct sample_record *re
                       struct tally_entry entry)
 {
     wall_time_observe(time_of(mode), mode->host->tally, record, entry);
+}
+
+static void on_tick(struct mode_instance *mode, const struct sample_record *record,
+                    struct tally_entry entry)
+{
+    if (!mode->is_brief)
+        lock_waits_on_tick(locks_of(mode), record, entry);
+}
+
+static void on_piece(struct mode_instance *mode, struct ring_record record)
+{
+    lock_waits_on_piece(locks_of(mode), record);
 }
 
 /* Unless it `reports_all`, a thread that has not run since the last pass sends nothing. */
@@ -105,22 +145,31 @@ static void on_pause(struct mode_instance *mode)
 static void before_take(struct mode_instance *mode, int64_t flushed_ns)
 {
     wall_time_finish(time_of(mode), mode->host->tally, mode->host->period_ns, flushed_ns);
+    lock_waits_finish(locks_of(mode));
+}
+
+static void add_notices(struct mode_instance *mode, struct profile *profile)
+{
+    lock_waits_add_notices(locks_of(mode), profile);
 }
 
 const struct mode wall_mode = {
     .name = "wall",
     .needs = { 5, 18 },
-    .metrics = { { "wall", "nanoseconds" } },
+    .metrics = { { "wall", "nanoseconds" }, { "blocking", "nanoseconds", .is_detail = true } },
     .uses_ticks = true,
     .state_size = sizeof(struct wall),
     .load = load,
     .free_state = free_state,
     .label = label,
     .on_sample = on_sample,
+    .on_tick = on_tick,
+    .on_piece = on_piece,
     .work = work,
     .on_resume = on_resume,
     .flush = flush,
     .on_pause = on_pause,
     .before_take = before_take,
     .after_take = restart,
+    .add_notices = add_notices,
 };

@@ -11,6 +11,7 @@
 struct place {
     bool is_known;
     uint32_t stack, context;
+    struct lock_sighting lock;
 };
 
 /* One kind of waiting. */
@@ -69,7 +70,10 @@ static void pay(const struct wall_time *wall, struct tally *tally, struct thread
         return;
     struct tally_entry entry = { place.stack, place.context,
                                  MAX(from_ns, thread->counted_from_ns) };
-    tally_values(tally, entry)[wall->value] += ns;
+    if (place.lock.wait.kind != LOCK_NONE)
+        lock_waits_charge(wall->locks, &place.lock, entry, ns);
+    else
+        tally_values(tally, entry)[wall->value] += ns;
     debt->ns -= ns;
     thread->paid_ns += ns;
 }
@@ -195,6 +199,8 @@ void wall_time_observe(struct wall_time *wall, struct tally *tally,
     struct place here = { !(record->flags & SAMPLE_WITHOUT_STACKS), seen.stack, seen.context };
     if (record->flags & SAMPLE_SAME_STACKS)
         here = thread->place;
+    if (wall->locks && here.is_known)
+        here.lock = lock_waits_sight(wall->locks, record, here.stack);
     advance(wall, tally, thread, &record->times, now_ns, here);
     thread->seen_ns = now_ns;
     thread->times = record->times;
@@ -202,6 +208,8 @@ void wall_time_observe(struct wall_time *wall, struct tally *tally,
     thread->context = seen.context;
     if (record->times.state == THREAD_EXITED)
         settle(wall, tally, thread);
+    if (wall->locks)
+        lock_waits_end_look(wall->locks, record, seen);
 }
 
 static void settle_all(struct wall_time *wall, struct tally *tally)

@@ -204,14 +204,6 @@ static int refuse_order(struct error *err)
     return error_set(err, "--from is not before --to; swap them");
 }
 
-static int find_lasting_metric(const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->metrics.len; i++)
-        if (profile->metrics.items[i].traits.lasts)
-            return (int)i;
-    return -1;
-}
-
 static int choose_stretch(struct selection *selection, const struct shaping *shaping,
                           struct error *err)
 {
@@ -231,7 +223,6 @@ static int choose_stretch(struct selection *selection, const struct shaping *sha
     selection->cuts_time = true;
     selection->from_ns = from_ns > 0 ? from_ns : 0;
     selection->to_ns = to_ns > 0 ? to_ns : 0;
-    selection->lasting_metric = find_lasting_metric(profile);
     return 0;
 }
 
@@ -286,18 +277,19 @@ bool selection_take(const struct selection *selection, struct sample *sample, in
         return false;
 
     /* One sample of wall time can stand for a long sleep, of which only a part lies within. */
-    int wall = selection->lasting_metric;
-    int64_t end_ns = value_add(sample->time_ns, wall >= 0 && values[wall] > 0 ? values[wall] : 0);
-    if (sample->time_ns < selection->from_ns) {
-        if (end_ns <= selection->from_ns)
-            return false;
-        memset(values, 0, selection->profile->metrics.len * sizeof(*values));
-        sample->time_ns = selection->from_ns;
+    bool starts_within = sample->time_ns >= selection->from_ns, is_taken = starts_within;
+    int64_t start_ns = starts_within ? sample->time_ns : selection->from_ns;
+    for (size_t i = 0; i < selection->profile->metrics.len; i++) {
+        bool lasts = selection->profile->metrics.items[i].traits.lasts && values[i] > 0;
+        int64_t end_ns = value_add(sample->time_ns, lasts ? values[i] : 0);
+        if (end_ns > start_ns)
+            values[i] = (end_ns < selection->to_ns ? end_ns : selection->to_ns) - start_ns;
+        else if (!starts_within)
+            values[i] = 0;
+        is_taken |= end_ns > start_ns;
     }
-    if (end_ns > sample->time_ns)
-        values[wall] = (end_ns < selection->to_ns ? end_ns : selection->to_ns) - sample->time_ns;
-    sample->time_ns -= selection->from_ns;
-    return true;
+    sample->time_ns = start_ns - selection->from_ns;
+    return is_taken;
 }
 
 uint32_t selection_copy_labels(const struct selection *selection, struct copier *copier,

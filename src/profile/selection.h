@@ -26,7 +26,6 @@ struct selection {
     vec_u32 run_numbers;            /* each run's among those chosen, or 0; empty if all are kept */
     bool cuts_time;
     int64_t from_ns, to_ns; /* after the profile's start */
-    int lasting_metric;     /* or -1 */
 };
 
 /* Refuses what is wrong whatever the profile. */

@@ -352,6 +352,7 @@ static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
     } else if (type == RECORD_SAMPLE) {
         pipeline->tally.counts.lost++;
     } else {
+        modes_on_piece(&pipeline->modes, item->record);
         runtimes_on_piece(&pipeline->runtimes, item->record);
     }
 }

@@ -143,6 +143,15 @@ static void drain(void *recorder)
     run_round(recorder);
 }
 
+static void name_variable(void *context, uint32_t pid, uint64_t addr, struct buffer *name)
+{
+    struct recorder *recorder = context;
+    const struct process *process = map_pointer(&recorder->pipeline.processes.by_pid, pid);
+    if (process)
+        symbolizer_name_variable(recorder->symbolizer, process->space.file_ranges.items,
+                                 process->space.file_ranges.len, addr, name);
+}
+
 static void prepare_pipeline(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
@@ -151,7 +160,8 @@ static void prepare_pipeline(struct recorder *recorder)
         recorder->period_ns = (NS_PER_SECOND + options->frequency_hz / 2) / options->frequency_hz;
     pipeline_init(pipeline, &options->modes,
                   (struct mode_host){ &recorder->programs, .period_ns = recorder->period_ns,
-                                      .drain = drain, .context = recorder });
+                                      .drain = drain, .name_variable = name_variable,
+                                      .context = recorder });
     pipeline->runtimes.host.context_variables = options->context_variables;
     recorder->probes = pipeline->modes.host.probes =
         probes_new(&recorder->programs, &pipeline->processes);

@@ -9,6 +9,8 @@
 #include "base/scope.h"
 #include "symbols/debuginfod.h"
 #include "symbols/native.h"
+#include "symbols/variables.h"
+#include "unwind/unwind.h"
 
 /* CPU time. Once a profile has used its share, each further file gets only a little. */
 #define FILE_BUDGET_NS (5 * NS_PER_SECOND)
@@ -216,6 +218,14 @@ void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary
         lacking_hits += queries[i].is_lacking ? queries[i].hits : 0;
     }
     missing_names_add_file(&symbolizer->missing, binary, &answers->cause, lacking_hits);
+}
+
+void symbolizer_name_variable(const struct symbolizer *symbolizer, const struct code_range *files,
+                              size_t file_count, uint64_t addr, struct buffer *name)
+{
+    for (size_t i = 0; i < file_count && !name->len; i++)
+        if (files[i].binary && variables_cover(files[i].binary, addr - files[i].bias))
+            variables_add_name(files[i].binary, addr - files[i].bias, &symbolizer->places, name);
 }
 
 struct jit_allowance symbolizer_begin_jit(const struct symbolizer *symbolizer)

@@ -31,6 +31,8 @@ struct symbol_query {
     bool is_lacking; /* in a file: it has no name, or has lost inlined frames or lines */
 };
 
+struct buffer;
+struct code_range;
 struct symbolizer;
 
 /* Keeps `options`, and the array of hooks. */
@@ -42,6 +44,10 @@ void symbolizer_free(struct symbolizer *symbolizer);
  */
 void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary,
                             struct symbol_query *queries, size_t count, struct profile *profile);
+
+/* Appends the name of the variable at a run-time address, if it lies in one of those files. */
+void symbolizer_name_variable(const struct symbolizer *symbolizer, const struct code_range *files,
+                              size_t file_count, uint64_t addr, struct buffer *name);
 
 /* What the naming of one process's generated code may do. */
 struct jit_allowance {

@@ -62,6 +62,31 @@ static __always_inline __u64 pthread_of(struct task_struct *task)
     return thread_pointer(task);
 }
 
+/* The same for a task that is only an address to the verifier. */
+static __always_inline __u64 pthread_of_address(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, thread.fsbase);
+}
+
+/* Where struct pthread has the thread's number: in glibc, in musl, and in musl before 1.2.1. */
+#define PTHREAD_TID_OFFSETS 0x2d0, 0x30, 0x38
+
+enum {
+    SYSTEM_CALL_FUTEX = 202,
+};
+
+/* The number of the system call that the task is within, or -1, and its first arguments. */
+static __always_inline __s64 unfinished_system_call(struct task_struct *task, __u64 args[4])
+{
+    const __s64 no_result_yet = -38; /* ENOSYS */
+    struct pt_regs *saved = (void *)bpf_task_pt_regs(task);
+    args[0] = saved->di;
+    args[1] = saved->si;
+    args[2] = saved->dx;
+    args[3] = saved->r10;
+    return (__s64)saved->ax == no_result_yet ? (__s64)saved->orig_ax : -1;
+}
+
 static __always_inline __u64 tick_ip(const struct bpf_perf_event_data *tick)
 {
     return tick->regs.ip;

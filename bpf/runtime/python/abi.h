@@ -48,6 +48,8 @@ struct python_layout {
     __u16 generator_owner; /* and its value in a generator's or a coroutine's frame */
     __u16 code_size, code_name, code_path, code_first_line, code_lines, code_bytecodes;
     __u16 code_version, bytecodes_items;
+    __u16 gil_start, gil_holder, gil_locked; /* in the interpreter; before 3.12, in _PyRuntime */
+    __u16 gil_size;
 
     __u16 object_size, int_digits;
     __u16 thread_context, context_size, context_variables, variable_name, variable_hash;
@@ -163,12 +165,19 @@ enum python_walk_end {
     PYTHON_WALK_RING_FULL,
 };
 
+enum python_gil_role {
+    PYTHON_GIL_NEITHER,
+    PYTHON_GIL_HELD,
+    PYTHON_GIL_AWAITED,
+};
+
 /* A part of a sample. Its steps follow, leaf first. Only the last part's other fields count. */
 struct python_part {
     __u64 thread_name;            /* the key of a piece, or 0 */
     __u64 greenlet;               /* the address of the running one, or 0 */
     __u64 loop, loop_interpreter; /* the event loop that the thread runs, or 0 */
     __u32 step_count;
-    __u16 minor;
+    __u8 minor;
+    __u8 gil_role;
     __u16 end;
 };

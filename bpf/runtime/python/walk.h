@@ -56,7 +56,8 @@ struct python_thread {
 
 struct python_walk {
     struct python_process process;
-    __u64 thread_id; /* as pthread_self gives it */
+    __u64 thread_id;  /* as pthread_self gives it */
+    __u64 futex_addr; /* that it waits at, or 0 */
     __u32 pid, tid;
     struct mm_struct *mm;
     __u64 registers[REGISTER_COUNT];

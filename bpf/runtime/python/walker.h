@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/python/code.h"
+#include "runtime/python/gil.h"
 #include "runtime/python/process.h"
 #include "runtime/python/task.h"
 #include "runtime/python/thread.h"
@@ -224,6 +225,7 @@ DEFINE_PYTHON_STEP(py_walk_interpreter)
     if (!walk->interpreter)
         return 1;
     walk->next_interpreter = read_word(capture, walk->interpreter + layout->interpreter_next);
+    run_step(capture, py_check_gil);
     load_thread(walk);
     find_top_frame(capture, walk, layout);
     skip_unfinished_cframe(capture, walk, layout);
@@ -275,6 +277,7 @@ static __always_inline bool send_python_stack(struct capture *capture, struct ta
     walk->salt = id->first_stack_top;
     if (run_step(capture, py_find_interpreter))
         return true;
+    walk->futex_addr = awaited_futex(task);
     __builtin_memcpy(walk->registers, sample->user.registers, sizeof(walk->registers));
     return !run_step(capture, py_walk);
 }

@@ -198,6 +198,9 @@ void python_stacks_label(struct python_stacks *stacks, const struct sample_recor
                          struct tally *tally, struct context *context)
 {
     const struct python_part *part = &stacks->last_part;
+    if (part->gil_role)
+        context_set_text(context, LABEL_GIL,
+                         part->gil_role == PYTHON_GIL_HELD ? "held" : "waiting");
     if (part->greenlet)
         context_set_number(context, LABEL_GREENLET, part->greenlet);
     const char *name = part->thread_name

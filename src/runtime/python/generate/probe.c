@@ -309,6 +309,22 @@ static void print_generators(void)
 #endif
 }
 
+static void print_gil(void)
+{
+#if SINCE(12)
+    PUBLISHED(gil_start, PyInterpreterState, _gil, interpreter_state.gil_runtime_state);
+    PUBLISHED(gil_holder, PyInterpreterState, _gil.last_holder,
+              interpreter_state.gil_runtime_state_holder);
+    PUBLISHED(gil_locked, PyInterpreterState, _gil.locked,
+              interpreter_state.gil_runtime_state_locked);
+#else
+    FIELD(gil_start, _PyRuntimeState, ceval.gil);
+    FIELD(gil_holder, _PyRuntimeState, ceval.gil.last_holder);
+    FIELD(gil_locked, _PyRuntimeState, ceval.gil.locked);
+#endif
+    VALUE(gil_size, sizeof(struct _gil_runtime_state));
+}
+
 static void print_sizes(void)
 {
 #if SINCE(11)
@@ -336,6 +352,7 @@ int main(void)
     print_contexts();
     print_containers();
     print_generators();
+    print_gil();
     print_sizes();
     puts("},");
     return 0;
