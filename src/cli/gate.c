@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/subcommand.h"
+#include "cli/summary.h"
 #include "view/comparison_words.h"
 
 static int parse_threshold(void *field, const char *value, struct error *err)
@@ -228,6 +229,9 @@ int trial_report(const struct trial *trial, const struct gate_settings *settings
         comparison.titles[side] = buffer_text(&titles[side]);
     }
     message_clear_progress();
+    summary_warn_if_ungrouped(
+        (const struct profile *[]){ trial->main.shaped[SIDE_BASE], trial->main.shaped[SIDE_NEW] },
+        SIDE_COUNT, &settings->shaping);
     int result = outputs_write_with(outputs, render, &comparison, err);
     if (result == 0 && !outputs_use_stdout(outputs))
         print_verdict(&comparison);

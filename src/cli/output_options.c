@@ -20,7 +20,7 @@ static int parse_threshold(void *field, const char *value, struct error *err)
 {
     if (number_parse_duration(value, field, err) < 0)
         return -1;
-    /* Every span lasts this long, and it still tells that a timeline was asked for. */
+    /* Every call lasts this long, and it still tells that a timeline was asked for. */
     if (*(int64_t *)field == 0)
         *(int64_t *)field = 1;
     return 0;
@@ -48,10 +48,13 @@ const struct option shaping_options[] = {
     { "from", 0, "TIME", "start at 2.5s, '10m ago', 14:05 or an RFC 3339 time", option_text,
       SHAPING(from) },
     { "to", 0, "TIME", "end at such a time", option_text, SHAPING(to) },
-    { "threshold", 0, "DURATION", "in a timeline, keep the spans that last this long",
+    { "threshold", 0, "DURATION", "in a timeline, keep the calls that last this long",
       parse_threshold, SHAPING(threshold_ns) },
     { "select", 0, "RE", "in a timeline, always keep the functions that match", option_texts,
       SHAPING(selects) },
+    { "group-by", 0, "KEY",
+      "add that label, such as span, as a frame below the process, and sum each of its values",
+      option_texts, SHAPING(groups) },
     { "by-thread", 0, NULL, "add the thread's name below the process", option_flag,
       SHAPING(by_thread) },
     { "show-ids", 0, NULL, "add ids to processes and threads", option_flag, SHAPING(show_ids) },

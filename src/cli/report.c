@@ -6,6 +6,7 @@
 #include "cli/subcommand.h"
 #include "cli/summary.h"
 #include "profile/coverage.h"
+#include "profile/grouping.h"
 #include "profile/merge.h"
 #include "profile/selection.h"
 
@@ -79,7 +80,10 @@ static int run(void *opaque, const struct arguments *arguments, struct error *er
         return -1;
     input_take_range(&settings->input, &paths, &settings->shaping);
     AUTO(profile_freep) struct profile *profile = read_inputs(&paths, settings, err);
-    if (!profile || outputs_write(outputs, profile, err) < 0)
+    if (!profile ||
+        grouping_check_occurrence(&settings->shaping.groups, (const struct profile *[]){ profile },
+                                  1, err) < 0 ||
+        outputs_write(outputs, profile, err) < 0)
         return -1;
     summary_warn_if_emptied(profile, &settings->shaping);
     summary_warn_if_incomplete(profile, &settings->shaping);

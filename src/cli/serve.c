@@ -6,6 +6,7 @@
 #include "cli/message.h"
 #include "cli/recording.h"
 #include "cli/subcommand.h"
+#include "profile/grouping.h"
 #include "serve/server.h"
 
 enum {
@@ -47,6 +48,8 @@ static const struct option http_options[] = {
       FIELD(access.networks) },
     { "allow-host", 0, "NAME", "another name that clients may use for this machine; repeatable",
       option_host, FIELD(access.hosts) },
+    { "group-by", 0, "KEY", "in / and /flame, add that label as a frame below the process",
+      option_texts, FIELD(groups) },
     { 0 },
 };
 
@@ -94,6 +97,9 @@ static int finish_options(struct server_options *options, struct error *err)
     if (!push->url && (push->user || push->password_file || push->tenant || push->ca_file))
         return error_set(err, "there is nowhere to push to; add --push URL");
 
+    if (grouping_check(&options->groups, err) < 0)
+        return -1;
+
     if (!options->listen)
         options->listen = "127.0.0.1:16384";
     if (!limits->max_age_ns)
@@ -134,6 +140,7 @@ static void free_settings(void *settings)
     recording_free_options(&options->recorder);
     vec_free(&options->access.networks);
     vec_free(&options->access.hosts);
+    vec_free(&options->groups);
 }
 
 const struct subcommand serve_subcommand = {

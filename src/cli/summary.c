@@ -5,6 +5,7 @@
 
 #include "cli/lock_advice.h"
 #include "cli/message.h"
+#include "profile/grouping.h"
 #include "view/tables.h"
 
 enum {
@@ -61,6 +62,14 @@ void summary_warn_if_incomplete(const struct profile *profile, const struct shap
         lock_advice_print_ownerless(profile);
 }
 
+void summary_warn_if_ungrouped(const struct profile *const *profiles, size_t count,
+                               const struct shaping *shaping)
+{
+    struct error err;
+    if (grouping_check_occurrence(&shaping->groups, profiles, count, &err) < 0)
+        message_print("%s", err.message);
+}
+
 void summary_print(const struct profile *profile, const struct shaping *shaping,
                    const struct outputs *outputs)
 {
@@ -70,5 +79,6 @@ void summary_print(const struct profile *profile, const struct shaping *shaping,
     if (!shows_blocking(shaping))
         lock_advice_print_contention(profile);
     lock_advice_print_ownerless(profile);
+    summary_warn_if_ungrouped(&profile, 1, shaping);
     outputs_print_written(outputs);
 }

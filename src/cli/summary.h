@@ -10,3 +10,6 @@ void summary_print(const struct profile *profile, const struct shaping *shaping,
 void summary_warn_if_emptied(const struct profile *profile, const struct shaping *shaping);
 /* Says what the metric that is shown cannot see. */
 void summary_warn_if_incomplete(const struct profile *profile, const struct shaping *shaping);
+/* Says so if a key of --group-by does not occur. An error would lose the recording. */
+void summary_warn_if_ungrouped(const struct profile *const *profiles, size_t count,
+                               const struct shaping *shaping);

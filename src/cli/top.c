@@ -10,6 +10,7 @@
 #include "cli/subcommand.h"
 #include "formats/format.h"
 #include "profile/bounded_sum.h"
+#include "profile/grouping.h"
 #include "serve/feed.h"
 #include "view/screen.h"
 
@@ -36,6 +37,11 @@ struct top {
     char *note;
     int64_t note_until_ns;
     VEC(char *) saved; /* the names of the files */
+};
+
+struct top_settings {
+    struct recorder_options recorder; /* first, where the shared options expect it */
+    const char *group;
 };
 
 static void on_slice(void *context, const struct profile *slice)
@@ -240,7 +246,9 @@ static int run(void *settings, const struct arguments *arguments, struct error *
 {
     static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGCHLD };
     struct recorder_options *options = settings;
-    if (recording_take_command(options, arguments, err) < 0 ||
+    const char *group = ((const struct top_settings *)settings)->group;
+    if (grouping_check(&(vec_text){ &group, group != NULL }, err) < 0 ||
+        recording_take_command(options, arguments, err) < 0 ||
         recording_finish_options(options, DEFAULT_HZ, err) < 0)
         return -1;
     options->symbols.progress = NULL;
@@ -251,6 +259,7 @@ static int run(void *settings, const struct arguments *arguments, struct error *
     AUTO(top_free) struct top top = { .base = loop_new(err), .all.detail = DETAIL_NO_TIMES };
     if (!top.base)
         return -1;
+    top.model.group = group;
     command_remember_inheritance();
     /* Before ncurses starts, which then leaves these signals alone. */
     for (size_t i = 0; i < ARRAY_LEN(signals); i++)
@@ -275,10 +284,17 @@ static void free_settings(void *settings)
     recording_free_options(settings);
 }
 
+static const struct option view_options[] = {
+    { "group-by", 0, "KEY", "list the values of that label, such as span, in place of processes",
+      option_text, offsetof(struct top_settings, group) },
+    { 0 },
+};
+
 static const struct option_group groups[] = {
     { "Target", target_options, 0 },
     { "Recording", sampling_options, 0 },
     { "", inline_options, 0 },
+    { "View", view_options, 0 },
     { 0 },
 };
 
@@ -290,7 +306,7 @@ const struct subcommand top_subcommand = {
                 "  sudo hotwalk top --unit postgresql\n"
                 "  sudo hotwalk top -p 1234 -F 999\n",
     .groups = groups,
-    .settings_size = sizeof(struct recorder_options),
+    .settings_size = sizeof(struct top_settings),
     .run = run,
     .free_settings = free_settings,
 };

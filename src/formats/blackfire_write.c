@@ -1,6 +1,7 @@
 /* Writes Blackfire's probe format: inclusive costs for each caller and callee, and a timeline. */
 #include "base/clock.h"
 #include "base/search.h"
+#include "formats/blackfire_events.h"
 #include "formats/format.h"
 #include "profile/timeline.h"
 
@@ -208,7 +209,7 @@ static void find_milestones(const struct blackfire *file, const struct timeline 
         const struct sample *sample = profile_sample(profile, id);
         struct milestone milestone = { timeline->track_of_labels.items[sample->labels],
                                        sample->time_ns };
-        if (find_costs(file, id, &milestone.before))
+        if (profile->has_timeline && find_costs(file, id, &milestone.before))
             vec_push(milestones, milestone);
     }
     for (uint32_t track = 0; track < timeline->tracks.len; track++)
@@ -258,6 +259,21 @@ static void add_track(struct blackfire *file, const struct span_finder *finder,
         file->open_calls.items[calls.items[--calls.len].function]--;
 }
 
+static void add_markers(struct blackfire *file, const struct timeline *timeline,
+                        const vec_milestone *milestones, size_t *number)
+{
+    const struct profile *profile = file->display->profile;
+    vec_for_each(marker, &profile->events.markers) {
+        for (int is_end = 0; is_end < 2; is_end++) {
+            buffer_printf(file->out, "Threshold-%zu-%s: ", *number, is_end ? "end" : "start");
+            blackfire_add_marker_edge(profile, marker, file->out);
+            add_mark(file, milestones, timeline->track_of_labels.items[marker->labels],
+                     marker->time_ns > 0 ? marker->time_ns : 0);
+        }
+        ++*number;
+    }
+}
+
 static int add_timeline(struct blackfire *file, struct error *err)
 {
     AUTO(span_finder_free) struct span_finder finder = { 0 };
@@ -272,6 +288,7 @@ static int add_timeline(struct blackfire *file, struct error *err)
         span_finder_run(&finder, &timeline, &timeline.tracks.items[track], true);
         add_track(file, &finder, &milestones, track, &number);
     }
+    add_markers(file, &timeline, &milestones, &number);
     return 0;
 }
 
@@ -287,8 +304,10 @@ int blackfire_write(struct display *display, struct buffer *out, struct error *e
         if (file.is_measured[i])
             buffer_printf(out, " %s", dimensions[i].name);
     buffer_add_text(out, "\nprofiler-type: statistical\n");
-    if (display->profile->has_timeline && add_timeline(&file, err) < 0)
+    bool has_times = display->profile->has_timeline || display->profile->events.markers.len;
+    if (has_times && add_timeline(&file, err) < 0)
         return -1;
+    blackfire_add_spans(display->profile, out);
 
     buffer_add_text(out, "\nmain()//1 ");
     add_values(&file, &file.total);

@@ -29,12 +29,20 @@ static struct copier start_copy(const struct profile *profile)
     return copier;
 }
 
-static uint32_t copy_without_ids(struct copier *copier, uint32_t id)
+static bool keeps_label(const struct profile *profile, const struct label *label,
+                        enum detail detail)
+{
+    return detail >= DETAIL_NO_IDS
+               ? !profile_label_traits(profile, label).is_dispensable
+               : strcmp(profile_string(profile, label->key), LABEL_SPAN_NUMBER) != 0;
+}
+
+static uint32_t copy_labels(struct copier *copier, uint32_t id, enum detail detail)
 {
     AUTO(vec_release) VEC(struct label) kept = { 0 };
     struct label_set set = profile_label_set(copier->from, id);
     for (const struct label *label = set.labels; label < set.labels + set.len; label++)
-        if (!profile_label_traits(copier->from, label).is_dispensable)
+        if (keeps_label(copier->from, label, detail))
             vec_push(&kept, copier_label(copier, *label));
     return profile_add_label_set(copier->to, kept.items, kept.len);
 }
@@ -54,29 +62,29 @@ static struct profile *summarise_events(const struct profile *profile)
 }
 
 /* Levels keep their ids, which tell one series from another. */
-static uint32_t relabel_without_ids(struct copier *copier, const struct event_ref *event,
-                                    const void *context)
+static uint32_t relabel(struct copier *copier, const struct event_ref *event, const void *context)
 {
-    return event->kind == EVENT_LEVEL ? copier_label_set(copier, event->labels)
-                                      : copy_without_ids(copier, event->labels);
+    return event->kind == EVENT_LEVEL
+               ? copier_label_set(copier, event->labels)
+               : copy_labels(copier, event->labels, *(const enum detail *)context);
 }
 
-static void copy_event_summary(const struct profile *from, struct profile *to)
+static void copy_event_summary(const struct profile *from, struct profile *to, enum detail detail)
 {
     AUTO(profile_freep) struct profile *summary = summarise_events(from);
     AUTO(copier_free) struct copier copier = { summary, to };
-    copier_events(&copier, &(struct event_copy){ .relabel = relabel_without_ids });
+    copier_events(&copier, &(struct event_copy){ .relabel = relabel, .context = &detail });
     events_join_sums(to);
 }
 
 /* These two tell the copier beforehand what each entry becomes. */
-static void leave_out_ids(struct copier *copier)
+static void leave_out_labels(struct copier *copier, enum detail detail)
 {
     for (uint32_t id = 0; id < profile_sample_count(copier->from); id++) {
         uint32_t labels = profile_sample(copier->from, id)->labels;
         uint32_t *slot = copier_slot(&copier->label_sets, labels);
         if (!*slot)
-            *slot = 1 + copy_without_ids(copier, labels);
+            *slot = 1 + copy_labels(copier, labels, detail);
     }
 }
 
@@ -95,8 +103,8 @@ struct profile *profile_coarsen(const struct profile *profile, enum detail detai
     AUTO(copier_free) struct copier copier = start_copy(profile);
     if (detail >= DETAIL_NO_TIMES)
         copier.to->has_timeline = false;
-    if (detail >= DETAIL_NO_IDS)
-        leave_out_ids(&copier);
+    if (detail >= DETAIL_NO_SINGLE_SPANS)
+        leave_out_labels(&copier, detail);
     if (detail >= DETAIL_NO_LINES)
         leave_out_lines(&copier);
     for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
@@ -105,8 +113,8 @@ struct profile *profile_coarsen(const struct profile *profile, enum detail detai
             sample.time_ns = SAMPLE_NO_TIME;
         profile_add_sample(copier.to, sample, profile_values(profile, id));
     }
-    if (detail >= DETAIL_NO_IDS)
-        copy_event_summary(profile, copier.to);
+    if (detail >= DETAIL_NO_SINGLE_SPANS)
+        copy_event_summary(profile, copier.to, detail);
     else
         copier_events(&copier, NULL);
     return copier.to;
@@ -154,7 +162,7 @@ static struct profile *fold(const struct profile *profile, size_t max_bytes, uin
         to, &(struct frame){ .function = profile_add_string(to, FUNCTION_OTHER) });
     uint32_t other = profile_add_stack(to, &frame, 1);
     *folded = 0;
-    copy_event_summary(profile, to);
+    copy_event_summary(profile, to, DETAIL_NO_IDS);
     vec_for_each(each, &ranked) {
         size_t used = profile_footprint(to);
         struct sample sample = { .stack = other, .time_ns = SAMPLE_NO_TIME };
@@ -181,11 +189,15 @@ static void replace(struct bounded_sum *sum, struct profile *smaller)
 static void shrink(struct bounded_sum *sum, size_t max_bytes)
 {
     static const char *const notices[DETAIL_NO_LINES + 1] = {
+        [DETAIL_NO_SINGLE_SPANS] =
+            "to bound memory, single spans and markers are left out; choose a shorter time",
         [DETAIL_NO_IDS] = "to bound memory, threads and ids are left out; choose a shorter time",
         [DETAIL_NO_LINES] = "to bound memory, lines are left out; choose a shorter time",
     };
     while (profile_footprint(sum->profile) > max_bytes && sum->detail < DETAIL_NO_LINES) {
-        replace(sum, profile_coarsen(sum->profile, ++sum->detail));
+        if (++sum->detail == DETAIL_NO_SINGLE_SPANS && events_are_empty(&sum->profile->events))
+            continue;
+        replace(sum, profile_coarsen(sum->profile, sum->detail));
         if (notices[sum->detail])
             profile_add_notice(sum->profile, notices[sum->detail]);
     }

@@ -11,8 +11,9 @@
 enum detail {
     DETAIL_ALL,
     DETAIL_NO_TIMES,
-    DETAIL_NO_IDS,   /* nor single spans, markers, and the labels that are dispensable */
-    DETAIL_NO_LINES, /* nor addresses */
+    DETAIL_NO_SINGLE_SPANS, /* nor markers, and fewer levels */
+    DETAIL_NO_IDS,          /* nor the labels that label_keys.def calls dispensable */
+    DETAIL_NO_LINES,        /* nor addresses */
 };
 
 #define FUNCTION_OTHER "[other]"

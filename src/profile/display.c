@@ -36,6 +36,17 @@ static void add_task(struct display *display, struct display_head *head, enum na
     head->names[head->len++] = add_name(display, &key, &no_frame);
 }
 
+static void add_group(struct display *display, struct display_head *head, const char *label_key,
+                      const char *value)
+{
+    if (!value)
+        return;
+    AUTO(buffer_free) struct buffer key = { 0 };
+    start_key(&key, NAME_GROUP);
+    buffer_printf(&key, "%s=%s", label_key, value);
+    head->names[head->len++] = add_name(display, &key, &no_frame);
+}
+
 static void name_tasks(struct display *display)
 {
     const struct profile *profile = display->profile;
@@ -47,6 +58,9 @@ static void name_tasks(struct display *display)
         if (display->shaping->by_thread)
             add_task(display, head, NAME_THREAD, profile_label(profile, set, LABEL_THREAD),
                      profile_label(profile, set, LABEL_TID));
+        head->task_len = head->len;
+        vec_for_each(key, &display->shaping->groups)
+            add_group(display, head, *key, profile_label(profile, set, *key));
     }
 }
 
@@ -118,7 +132,7 @@ struct path display_path(struct display *display, uint32_t sample)
     }
     if (!len)
         names[len++] = display->unknown_name;
-    return (struct path){ names, len, head->len };
+    return (struct path){ names, len, head->len, head->task_len };
 }
 
 const struct frame *display_path_frame(const struct display *display, size_t index)

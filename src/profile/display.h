@@ -1,7 +1,8 @@
 /*
  * Spells a profile's samples as paths of names, the way that every output shows them: the process,
- * the thread with --by-thread, and the frames from the root on. Frames that are spelled alike share
- * a name, so a name is a function, or with --lines one of its lines.
+ * the thread with --by-thread, KEY=VALUE for each --group-by, and the frames from the root on.
+ * Frames that are spelled alike share a name, so a name is a function, or with --lines one of its
+ * lines.
  */
 #pragma once
 
@@ -14,13 +15,14 @@ enum name_role {
     NAME_FRAME,
     NAME_PROCESS,
     NAME_THREAD,
+    NAME_GROUP,
 };
 
 struct name {
     const char *text; /* as frame_spell gives it; it can hold a ";" */
     size_t size;
     enum name_role role;
-    /* The first frame that is spelled so. All zero for a process, a thread and "[unknown]". */
+    /* The first frame that is spelled so. All zero for "[unknown]" and the other roles. */
     const struct frame *frame;
 };
 
@@ -29,11 +31,13 @@ struct path {
     const uint32_t *names;
     size_t len;
     size_t head_len; /* how many of them come before the first frame */
+    size_t task_len; /* how many of those are the process and the thread */
 };
 
 struct display_head {
-    uint32_t names[2];
+    uint32_t names[2 + MAX_GROUP_KEYS];
     uint32_t len;
+    uint32_t task_len; /* how many of them are the process and the thread */
 };
 
 struct display {

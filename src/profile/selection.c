@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "profile/coverage.h"
 #include "profile/facts.h"
+#include "profile/grouping.h"
 #include "profile/measure.h"
 #include "profile/moment.h"
 #include "profile/spans.h"
@@ -78,6 +79,9 @@ static int check_key(const struct profile *profile, const char *key, struct erro
     for (const struct label_key *known = label_keys; is_recording && known->name; known++)
         if (known->is_recorded)
             did_you_mean_consider(&spelling, known->name);
+    /* A program may yet set any label, so before a recording only a slip of the pen is refused. */
+    if (!profile_sample_count(profile) && !spelling.nearest)
+        return 0;
     if (spelling.nearest)
         return error_set(err, "--where: no sample has the label '%s'; did you mean %s?", key,
                          spelling.nearest);
@@ -299,7 +303,8 @@ uint32_t selection_copy_labels(const struct selection *selection, struct copier 
     size_t run = selection->run_numbers.len ? profile_run_of(selection->profile, labels) : 0;
     if (run && selection->run_numbers.items[run - 1])
         copy = profile_add_run_label(copier->to, copy, selection->run_numbers.items[run - 1]);
-    return copy;
+    return grouping_complete_labels(&selection->shaping->groups, copier, &selection->spans,
+                                    span_number, copy);
 }
 
 void selection_cut_description(const struct selection *selection, struct profile *copy)

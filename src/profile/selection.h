@@ -43,7 +43,8 @@ bool selection_take(const struct selection *selection, struct sample *sample, in
  */
 enum answer selection_judge(const struct selection *selection, const struct condition *condition,
                             uint32_t labels, uint64_t span_number);
-/* Copies a label set, with the number that its run has among those chosen. */
+/* Copies a label set, with the number that its run has among those chosen, and the keys to group
+ * by. */
 uint32_t selection_copy_labels(const struct selection *selection, struct copier *copier,
                                uint32_t labels, uint64_t span_number);
 /* Leaves a copy of the profile the chosen runs, and the start and the duration of the stretch. */

@@ -5,6 +5,7 @@
 #include "profile/display.h"
 #include "profile/event_copy.h"
 #include "profile/event_selection.h"
+#include "profile/grouping.h"
 #include "profile/spans.h"
 #include "profile/template.h"
 
@@ -16,6 +17,7 @@ void shaping_free(struct shaping *shaping)
     vec_free(&shaping->excludes);
     vec_free(&shaping->wheres);
     vec_free(&shaping->selects);
+    vec_free(&shaping->groups);
 }
 
 static void free_patterns(vec_pattern *patterns)
@@ -46,7 +48,7 @@ int shaping_check(const struct shaping *shaping, struct error *err)
         return -1;
     if (shaping->frame_format && template_check(shaping->frame_format, err) < 0)
         return error_prefix(err, "--frame-format");
-    return selection_check(shaping, err);
+    return grouping_check(&shaping->groups, err) < 0 ? -1 : selection_check(shaping, err);
 }
 
 struct rewriter {
@@ -258,7 +260,7 @@ static bool changes_nothing(const struct profile *profile, const struct shaping 
     struct error ignored;
     if (shaping->filters.len || shaping->excludes.len || shaping->wheres.len || shaping->from ||
         shaping->to || shaping->threshold_ns || shaping->selects.len ||
-        shaping->collapse_recursion || shaping->frame_format ||
+        shaping->collapse_recursion || shaping->frame_format || shaping->groups.len ||
         (shaping->drop_times && profile->has_timeline) ||
         measure_find(profile, shaping->metric, &measure, &ignored) < 0 ||
         measure.metric != profile->default_metric)

@@ -5,12 +5,17 @@
 #include "profile/frame_choice.h"
 #include "profile/profile.h"
 
+enum {
+    MAX_GROUP_KEYS = 4
+};
+
 /* A zeroed one is the default shaping. */
 struct shaping {
     vec_text filters, excludes, wheres;
     const char *from, *to;
     int64_t threshold_ns;
     vec_text selects;
+    vec_text groups; /* the keys of --group-by */
     bool by_thread, show_ids;
     bool lines, no_inline;
     enum frame_choice frames;

@@ -153,7 +153,7 @@ void span_finder_run(struct span_finder *finder, const struct timeline *timeline
     for (size_t i = 0; i < track->tick_count; i++) {
         const struct tick *tick = &timeline->ticks.items[track->first_tick + i];
         struct path path = display_path(finder->display, tick->sample);
-        size_t skipped = with_head ? 0 : path.head_len - (path.head_len == path.len);
+        size_t skipped = with_head ? 0 : path.task_len - (path.task_len == path.len);
         const uint32_t *names = path.names + skipped;
         size_t len = path.len - skipped, shared = 0;
         while (tick->start_ns - now_ns <= pause_ns && shared < open->len && shared < len &&

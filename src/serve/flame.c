@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/identity.h"
 #include "base/number.h"
+#include "profile/grouping.h"
 #include "serve/worker.h"
 #include "view/output_formats.h"
 
@@ -26,6 +27,7 @@ struct flame {
     struct worker *worker;
     atomic_bool closing;
     uint64_t folded;
+    const vec_text *groups;
 };
 
 struct drawing {
@@ -43,13 +45,13 @@ struct drawing {
 };
 
 struct flame *flame_new(struct event_base *base, const struct recent_windows *recent,
-                        const char *folder, struct error *err)
+                        const char *folder, const vec_text *groups, struct error *err)
 {
     struct worker *worker = worker_new(base, err);
     if (!worker)
         return NULL;
     struct flame *flame = alloc_one(struct flame);
-    *flame = (struct flame){ recent, folder, identity_of_invoker(), worker };
+    *flame = (struct flame){ recent, folder, identity_of_invoker(), worker, .groups = groups };
     return flame;
 }
 
@@ -124,6 +126,10 @@ static void draw(void *context)
     AUTO(profile_freep) struct profile *profile = gather(drawing);
     if (!profile)
         return;
+    struct error ungrouped;
+    if (grouping_check_occurrence(&shaping->groups, (const struct profile *[]){ profile }, 1,
+                                  &ungrouped) < 0)
+        profile_add_notice(profile, ungrouped.message);
     const struct format *html = format_named("html", &drawing->err);
     bool drawn = html && format_render(html, profile, shaping, &drawing->page, &drawing->err) == 0;
     drawing->status = drawn ? STATUS_OK : STATUS_BAD_REQUEST;
@@ -173,10 +179,12 @@ static int take_parameter(void *context, const char *name, const char *value, st
         vec_push(&drawing->shaping.excludes, value);
     else if (strcmp(name, "where") == 0)
         vec_push(&drawing->shaping.wheres, value);
+    else if (strcmp(name, "group-by") == 0)
+        vec_push(&drawing->shaping.groups, value);
     else
         return error_set(err,
-                         "'%.40s' is not a parameter; use minutes, from, to, filter, exclude "
-                         "or where",
+                         "'%.40s' is not a parameter; use minutes, from, to, filter, exclude, "
+                         "group-by or where",
                          name);
     return 0;
 }
@@ -185,6 +193,9 @@ static int read_request(struct drawing *drawing, struct error *err)
 {
     if (exchange_visit_parameters(drawing->exchange, take_parameter, drawing, err) < 0)
         return -1;
+    if (!drawing->shaping.groups.len)
+        vec_append(&drawing->shaping.groups, drawing->flame->groups->items,
+                   drawing->flame->groups->len);
     if (drawing->from || drawing->to)
         return drawing->minutes
                    ? error_set(err, "minutes sets a range of its own; leave out from and to")

@@ -7,9 +7,10 @@
 
 struct flame;
 
-/* `folder` has the windows that `recent` no longer does, and may be NULL. Keeps both. */
+/* `folder` has the windows that `recent` no longer does, and may be NULL. Keeps both, and
+ * `groups`, which are the keys for a request that names none. */
 struct flame *flame_new(struct event_base *base, const struct recent_windows *recent,
-                        const char *folder, struct error *err);
+                        const char *folder, const vec_text *groups, struct error *err);
 void flame_free(struct flame *flame);
 
 /* `open_window` is the one that is not yet among the recent ones. */

@@ -122,11 +122,11 @@ static int64_t fold_tail(struct listing *listing, size_t max_bytes)
     return rest;
 }
 
-int nylas_write(const struct profile *profile, size_t max_bytes, struct buffer *out,
-                uint64_t *folded, struct error *err)
+int nylas_write(const struct profile *profile, const vec_text *groups, size_t max_bytes,
+                struct buffer *out, uint64_t *folded, struct error *err)
 {
     const unsigned ns_decimals = 9;
-    const struct shaping plain = { 0 };
+    const struct shaping plain = { .groups = *groups };
     AUTO(profile_freep) struct profile *shaped = profile_shape(profile, &plain, err);
     if (!shaped)
         return -1;

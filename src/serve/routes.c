@@ -14,8 +14,8 @@ static void answer_totals(struct server *server, struct exchange *exchange)
 
     feed_cut(server->feed);
     AUTO(buffer_free) struct buffer body = { 0 };
-    if (nylas_write(server->totals.profile, max_text_bytes, &body, &server->folded_in_totals,
-                    &err) < 0) {
+    if (nylas_write(server->totals.profile, &server->options->groups, max_text_bytes, &body,
+                    &server->folded_in_totals, &err) < 0) {
         exchange_refuse(exchange, STATUS_INTERNAL_ERROR, "%s", err.message);
         return;
     }

@@ -127,7 +127,8 @@ static int start_parts(struct server *server, struct error *err)
     if (options->store.path &&
         !(server->store = store_new(base, &options->store, server->log, err)))
         return -1;
-    if (!(server->flame = flame_new(base, &server->recent, options->store.path, err)) ||
+    if (!(server->flame =
+              flame_new(base, &server->recent, options->store.path, &options->groups, err)) ||
         !(server->feed = feed_new(base, &options->recorder, server->log, on_slice, server, err)))
         return -1;
     server->captures = captures_new(base, server->feed);

@@ -11,6 +11,7 @@ struct server_options {
     struct recorder_options recorder;
     struct command command; /* used if it has words */
     const char *listen;
+    vec_text groups; /* the keys that / and /flame group by */
     struct access_options access;
     int64_t window_ns;
     struct store_options store; /* used if it has a path */

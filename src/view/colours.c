@@ -29,6 +29,12 @@ static const struct language thread = {
     .level = LEVEL_NONE,
     .colours = { .light = { 0xdfe3ea, 0xe6e9ef }, .dark = { 0xa7afbe, 0xb0b7c4 } },
 };
+static const struct language group = {
+    .name = "group",
+    .title = "Label",
+    .level = LEVEL_NONE,
+    .colours = { .light = { 0xbfd3e6, 0xcfdeec }, .dark = { 0x8fa9c4, 0x9fb5cc } },
+};
 
 /* From the whole of a change to none. */
 static const struct colours more = { .light = { 0xf7655a, 0xe6e7eb },
@@ -38,6 +44,8 @@ static const struct colours less = { .light = { 0x5c9df5, 0xe6e7eb },
 
 uint32_t look_of_name(const struct name *name)
 {
+    if (name->role == NAME_GROUP)
+        return LOOK_GROUP;
     if (name->role != NAME_FRAME)
         return name->role == NAME_PROCESS ? LOOK_PROCESS : LOOK_THREAD;
     return name->frame->kind < FRAME_KIND_COUNT ? name->frame->kind : LOOK_UNKNOWN;
@@ -52,6 +60,8 @@ const struct language *look_row(uint32_t look)
         return &process;
     case LOOK_THREAD:
         return &thread;
+    case LOOK_GROUP:
+        return &group;
     default:
         return language_of(look);
     }

@@ -10,6 +10,7 @@ enum {
     LOOK_INLINED,
     LOOK_PROCESS,
     LOOK_THREAD,
+    LOOK_GROUP,
     LOOK_COUNT,
 };
 

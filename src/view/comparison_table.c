@@ -1,9 +1,10 @@
 /* Lays out a comparison for a terminal or a log. */
 #include "view/comparison_words.h"
+#include "view/group_tables.h"
+#include "view/table_line.h"
 
 enum {
     CHANGE_WIDTH = 15, /* in bytes, of which the ± takes two */
-    MIN_NAME_COLUMNS = 24,
 };
 
 static void add_findings(const struct prose *prose, const char *title, const vec_finding *findings)
@@ -53,19 +54,6 @@ static void add_totals(const struct prose *prose)
     }
 }
 
-/* Ends the line that began at `start`, within the terminal where the name allows it. */
-static void end_line(struct buffer *out, size_t start, size_t name_start, size_t columns)
-{
-    size_t end = start + columns > name_start + MIN_NAME_COLUMNS ? start + columns
-                                                                 : name_start + MIN_NAME_COLUMNS;
-    if (columns && out->len > end) {
-        for (out->len = end - strlen("..."); (out->items[out->len] & 0xc0) == 0x80;)
-            out->len--;
-        buffer_add_text(out, "...");
-    }
-    buffer_add_char(out, '\n');
-}
-
 static void add_functions(const struct prose *prose)
 {
     const struct comparison *comparison = prose->comparison;
@@ -83,7 +71,7 @@ static void add_functions(const struct prose *prose)
         buffer_printf(out, " %*s  ", CHANGE_WIDTH, spell_growth(basis, &change->total).text);
         size_t name_start = out->len;
         prose_add_function(prose, change->function);
-        end_line(out, start, name_start, comparison->columns);
+        table_end_line(out, start, name_start, comparison->columns);
     }
     buffer_add_char(out, '\n');
     prose_add_key(prose, basis);
@@ -100,6 +88,8 @@ void comparison_add_table(const struct comparison *comparison, struct buffer *ou
     add_findings(&prose, "Regressions, the worst first:", &comparison->diff->regressions);
     add_findings(&prose, "In doubt:", &comparison->diff->suspects);
     add_totals(&prose);
+    group_tables_add_pair(comparison->inputs[SIDE_BASE].display,
+                          comparison->inputs[SIDE_NEW].display, comparison->columns, out);
     add_functions(&prose);
 
     AUTO(interner_free) struct interner notes = { 0 };

@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <wchar.h>
 
+#include "analysis/groups.h"
 #include "base/alloc.h"
 #include "base/text.h"
 
@@ -134,6 +135,11 @@ static void put_row(int line, attr_t look, const char *const numbers[3], const c
     put_text(line, column, COLS - column, name);
 }
 
+static bool counts_spans(const struct top_model *model)
+{
+    return model->group && groups_key_names_spans(model->group);
+}
+
 static void draw_headings(const struct top_model *model, enum top_pane pane, int line)
 {
     attr_t look = A_UNDERLINE | (pane == model->focus ? A_BOLD : A_NORMAL);
@@ -141,15 +147,15 @@ static void draw_headings(const struct top_model *model, enum top_pane pane, int
     const struct buffer *filter = &model->tables[pane].filter;
     AUTO(buffer_free) struct buffer name = { 0 };
     buffer_printf(&name, "%s%s",
-                  pane == PANE_PROCESSES ? "PROCESS"
+                  pane == PANE_PROCESSES ? (model->group ? "LABEL" : "PROCESS")
                   : model->callees.len   ? "CALLER"
                                          : "FUNCTION",
                   order == ORDER_NAME ? "*" : "");
     if (filter->len)
         buffer_printf(&name, " matching '%.*s'", (int)filter->len, filter->items);
     if (pane == PANE_PROCESSES) {
-        put_row(line, look, (const char *[]){ "CPU", "SHARE", "SAMPLES" }, NULL,
-                buffer_text(&name));
+        put_row(line, look, (const char *[]){ "CPU", "SHARE", "SAMPLES" },
+                counts_spans(model) ? "COUNT x CPU EACH" : NULL, buffer_text(&name));
         return;
     }
     const char *numbers[] = { order == ORDER_SELF ? "*SELF" : "SELF",
@@ -175,7 +181,7 @@ static void draw_row(const struct top_model *model, enum top_pane pane, size_t i
     struct amount samples = units_count((double)(counts_total ? row->total : row->self));
     put_row(line, pane == model->focus && index == table->cursor ? A_REVERSE : A_NORMAL,
             (const char *[]){ first.text, total.text, samples.text },
-            is_process ? NULL : row->module, row->name);
+            is_process && !counts_spans(model) ? NULL : row->module, row->name);
 }
 
 static void draw_table(struct screen *screen, enum top_pane pane, int line, int height)
@@ -224,6 +230,8 @@ static void draw_header(const struct top_model *model, const struct screen_statu
 static void draw_scope(const struct top_model *model, int line)
 {
     AUTO(buffer_free) struct buffer text = { 0 };
+    if (model->complaint)
+        buffer_printf(&text, "%s.  ", model->complaint);
     if (model->frames != FRAMES_ALL)
         buffer_printf(&text, "%s frames.  ", frame_choice_title(model->frames));
     if (model->process)

@@ -7,11 +7,13 @@
 #include "base/clock.h"
 #include "profile/calltree.h"
 #include "profile/coverage.h"
+#include "view/group_tables.h"
+#include "view/table_line.h"
 
 enum {
     SCREEN_FUNCTIONS = 25,
     SCREEN_TASKS = 5,
-    MIN_NAME_COLUMNS = 24,
+    SCREEN_GROUPS = 15,
     TREE_SMALLEST_PART = 1000, /* a branch below a thousandth of the total is not opened */
     TREE_MAX_INDENT = 100,
 };
@@ -48,15 +50,9 @@ static void add_cost_title(const struct table *table, const char *title)
 static void add_name(const struct table *table, size_t line_start, uint32_t id)
 {
     const struct name *name = display_name(table->display, id);
-    size_t used = table->out->len - line_start, size = name->size;
-    size_t room =
-        table->columns > used + MIN_NAME_COLUMNS ? table->columns - used : MIN_NAME_COLUMNS;
-    if (table->columns && size > room) {
-        for (size = room - strlen("..."); (name->text[size] & 0xc0) == 0x80;)
-            size--;
-    }
-    buffer_add(table->out, name->text, size);
-    buffer_add_text(table->out, size < name->size ? "...\n" : "\n");
+    size_t name_start = table->out->len;
+    buffer_add(table->out, name->text, name->size);
+    table_end_line(table->out, line_start, name_start, table->columns);
 }
 
 static void add_functions(const struct table *table, const struct hottest *hottest, size_t max_rows)
@@ -145,6 +141,7 @@ static void add_top(struct display *display, size_t max_functions, size_t max_ta
                       units_count((double)(hottest.functions.len - max_functions)).text);
     add_tasks(&table, &hottest, NAME_PROCESS, max_tasks);
     add_tasks(&table, &hottest, NAME_THREAD, max_tasks);
+    group_tables_add(display, max_tasks == SIZE_MAX ? SIZE_MAX : SCREEN_GROUPS, columns, out);
 }
 
 int top_write(struct display *display, struct buffer *out, struct error *err)
@@ -164,6 +161,7 @@ void top_add_table(struct display *display, size_t max_rows, size_t columns, str
     hottest_find(&hottest, display);
     struct table table = table_for(display, hottest.total, columns, out);
     add_functions(&table, &hottest, max_rows);
+    group_tables_add(display, max_rows, columns, out);
 }
 
 static void add_indent(struct buffer *out, size_t depth)

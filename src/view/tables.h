@@ -7,6 +7,5 @@ format_writer top_write, tree_write;
 
 /* What top_write gives, within one screen: few rows, and names cut to `columns`. */
 void top_add_screen(struct display *display, size_t columns, struct buffer *out);
-/* Only the table of the `max_rows` hottest functions, with names cut to `columns` unless it is 0.
- */
+/* Only the `max_rows` hottest functions and groups, with names cut to `columns` unless it is 0. */
 void top_add_table(struct display *display, size_t max_rows, size_t columns, struct buffer *out);

@@ -3,9 +3,11 @@
 
 #include <sys/param.h>
 
+#include "analysis/groups.h"
 #include "analysis/hottest.h"
 #include "base/alloc.h"
 #include "base/text.h"
+#include "profile/grouping.h"
 
 /* A profile as it is spelled. */
 struct shaped_view {
@@ -27,6 +29,8 @@ static bool read_profile(struct shaped_view *view, const struct top_model *model
     struct error ignored;
     view->shaping.show_ids = model->show_ids;
     view->shaping.frames = model->frames;
+    if (model->group)
+        vec_push(&view->shaping.groups, model->group);
     if (process)
         vec_push(&view->shaping.wheres, process);
     /* This fails only where no sample has the label, and then there is nothing to show. */
@@ -120,11 +124,39 @@ static void arrange(struct top_table *table, enum top_order order)
             table->cursor = i;
 }
 
+static void add_groups(struct top_model *model, struct top_table *table,
+                       const struct display *display)
+{
+    AUTO(groups_free) struct groups groups = { 0 };
+    groups_find(&groups, display->profile, display->measure.metric, model->group);
+    table->whole = groups.total;
+    vec_for_each(group, &groups.rows) {
+        if (!group->value)
+            continue;
+        double count = (double)group->spans.count;
+        AUTO_FREE char *name = alloc_printf("%s=%s", model->group, group->value);
+        AUTO_FREE char *each =
+            count > 0 ? alloc_printf("%s x %s", units_count(count).text,
+                                     units_duration((double)group->cpu_ns / count).text)
+                      : NULL;
+        if (strcasestr(name, buffer_text(&table->filter)))
+            vec_push(&table->rows, { keep_name(model, name), keep_name(model, each ?: ""), 0,
+                                     group->cost, true });
+    }
+    struct error err;
+    if (grouping_check_occurrence(&display->shaping->groups, &display->profile, 1, &err) < 0)
+        model->complaint = keep_name(model, err.message);
+}
+
 static void fill(struct top_model *model, enum top_pane pane, struct display *display)
 {
     struct top_table *table = &model->tables[pane];
     if (pane == PANE_FUNCTIONS && model->callees.len) {
         add_callers(model, table, display);
+        return;
+    }
+    if (pane == PANE_PROCESSES && model->group) {
+        add_groups(model, table, display);
         return;
     }
     AUTO(hottest_free) struct hottest hottest = { 0 };
@@ -141,6 +173,7 @@ static void fill(struct top_model *model, enum top_pane pane, struct display *di
 void top_model_refresh(struct top_model *model)
 {
     interner_free(&model->names);
+    model->complaint = NULL;
     for (int pane = 0; pane < PANE_COUNT; pane++) {
         model->tables[pane].rows.len = 0;
         model->tables[pane].whole = 0;
@@ -240,7 +273,7 @@ void top_model_open(struct top_model *model)
     const struct top_row *row = &table->rows.items[table->cursor];
     if (model->focus == PANE_PROCESSES) {
         free(model->process);
-        model->process = condition_for(model, row->name);
+        model->process = model->group ? alloc_string(row->name) : condition_for(model, row->name);
         model->focus = PANE_FUNCTIONS;
         close_callers(model);
     } else if (row->is_root) {

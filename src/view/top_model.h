@@ -19,7 +19,8 @@ enum top_pane {
 
 /* For a caller, `self` counts the samples in which the first callee itself was running. */
 struct top_row {
-    const char *name, *module;
+    const char *name;
+    const char *module; /* for spans, their number and the CPU time of one */
     int64_t self, total;
     bool is_root; /* a process, which has no callers */
 };
@@ -39,10 +40,12 @@ struct top_model {
     enum top_order order;
     bool show_ids;
     enum frame_choice frames;
+    const char *group;   /* the label whose values are listed in place of processes, or NULL */
     char *process;       /* KEY=VALUE of the process whose functions are shown, or NULL for all */
     VEC(char *) callees; /* the function that was opened, then the callers opened from it */
 
     struct profile *profile;
+    const char *complaint; /* why there are no groups, or NULL */
     struct interner names;
 };
 

@@ -1,4 +1,4 @@
-/* The input is the value of --from, --where or --frame-format. */
+/* The input is the value of --from, --where, --group-by or --frame-format. */
 #include "base/buffer.h"
 #include "profile/shape.h"
 
@@ -21,6 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     const struct shaping shapings[] = { { .from = text },
                                         { .wheres = { &text, 1 } },
+                                        { .groups = { &text, 1 } },
                                         { .frame_format = text } };
     for (size_t i = 0; i < ARRAY_LEN(shapings); i++) {
         struct error err;

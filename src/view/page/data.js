@@ -6,7 +6,8 @@
  */
 
 /**
- * A kind of frame, or one of "inlined", "process" and "thread". `level` rises toward the machine.
+ * A kind of frame, or one of "inlined", "process", "thread" and "group". `level` rises toward the
+ * machine.
  * @typedef {Colours & {title: string, level: number, inKey: boolean}} Look
  */
 
@@ -211,11 +212,11 @@ export function keyLooks({ scheme }) {
 }
 
 /**
- * Processes and threads are drawn as frames, but are not functions.
+ * Processes, threads and the labels of --group-by are drawn as frames, but are not functions.
  * @param {string} kind
  */
 export function isCode(kind) {
-  return kind !== 'process' && kind !== 'thread';
+  return kind !== 'process' && kind !== 'thread' && kind !== 'group';
 }
 
 /**
