@@ -120,7 +120,7 @@ static int start_runs(struct compare_settings *settings, struct compare_runs *ru
         options->modes = (struct mode_list){ { MODE_CPU }, 1 };
     if (settings->gate.fail_memory_above.is_given && (!together || settings->judges_waiting))
         add_mode(&options->modes, MODE_MEMORY);
-    options->modes.is_brief = settings->judges_waiting;
+    options->modes.is_brief = settings->judges_waiting && !gate_needs_details(&settings->gate);
     const struct recorder_options without_waiting = *options;
     if (settings->judges_waiting)
         add_mode(&options->modes, MODE_WALL);

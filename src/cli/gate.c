@@ -1,5 +1,6 @@
 /* Shapes two profiles alike, has them compared, and turns the verdict into an exit status. */
 #include "cli/gate.h"
+#include "base/alloc.h"
 
 #include "analysis/waiting.h"
 #include "base/number.h"
@@ -125,6 +126,16 @@ static const char *prefer_metric(struct profile *const profiles[SIDE_COUNT], con
     bool is_shared = profile_find_metric(profiles[SIDE_BASE], metric) >= 0 &&
                      profile_find_metric(profiles[SIDE_NEW], metric) >= 0;
     return is_shared ? metric : choose_metric(profiles);
+}
+
+bool gate_needs_details(const struct gate_settings *settings)
+{
+    vec_for_each(condition, &settings->shaping.wheres) {
+        AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*condition, "="), *condition);
+        if (label_key_of(key)->is_detail)
+            return true;
+    }
+    return false;
 }
 
 bool gate_narrows(const struct gate_settings *settings)

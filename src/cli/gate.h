@@ -64,3 +64,5 @@ void trial_free(struct trial *trial);
 /* Writes the outputs, and returns the exit status or -1. */
 int trial_report(const struct trial *trial, const struct gate_settings *settings,
                  struct outputs *outputs, struct error *err);
+/* Whether they choose samples by a label that a brief recording lacks. */
+bool gate_needs_details(const struct gate_settings *settings);

@@ -67,7 +67,7 @@ static uint32_t first_value(const struct mode_list *list, enum mode_id id)
     return value;
 }
 
-void mode_list_columns(const struct mode_list *list, vec_metric_column *columns)
+static void add_columns(const struct mode_list *list, bool of_details, vec_metric_column *columns)
 {
     struct mode_list all = with_default(list);
     for (size_t i = 0; i < all.len; i++) {
@@ -75,10 +75,18 @@ void mode_list_columns(const struct mode_list *list, vec_metric_column *columns)
         uint32_t next = first_value(list, all.items[i]);
         for (size_t j = 0; j < MAX_MODE_METRICS && metrics[j].name; j++) {
             uint32_t value = metrics[j].source == METRIC_OWN_VALUE ? next++ : VALUE_TICKS;
-            if (!list->is_brief || !metrics[j].is_detail)
+            if (metrics[j].is_detail == of_details)
                 vec_push(columns, { &metrics[j], value });
         }
     }
+}
+
+/* Details come last, so that the others keep the indexes by which scripts may know them. */
+void mode_list_columns(const struct mode_list *list, vec_metric_column *columns)
+{
+    add_columns(list, false, columns);
+    if (!list->is_brief)
+        add_columns(list, true, columns);
 }
 
 void modes_start(struct modes *modes, const struct mode_list *list, struct mode_host host)

@@ -18,6 +18,7 @@ struct label_key {
     bool differs_each_time;  /* between any two recordings, so a comparison cannot filter by it */
     bool leads;              /* the page offers its filter before the others */
     bool varies_within_span; /* choosing by it keeps a part of every span, so all still count */
+    bool is_detail;          /* a brief recording lacks it; see mode/modes.h */
     const char *busy_value;  /* a sample with another value is waiting; or NULL */
 };
 

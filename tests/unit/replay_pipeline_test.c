@@ -188,7 +188,8 @@ static void wall_time_is_shared_among_the_states(void **state)
 {
     AUTO(capture_free) struct capture plain = capture_scene("plain");
     AUTO(replay_freep)
-    struct replay *replay = replay_of(&plain, &(struct mode_list){ { MODE_WALL, MODE_CPU }, 2 });
+    struct replay *replay =
+        replay_of(&plain, &(struct mode_list){ { MODE_WALL, MODE_CPU }, 2, .is_brief = true });
     uint64_t born_ns = plain.id.start_ns = (uint64_t)now();
     replay_tick(replay, (int64_t)born_ns + 1000, &plain);
     replay_tick(replay, (int64_t)born_ns + 2000, &plain);
