@@ -5,6 +5,7 @@
 
 #include "analysis/function_identity.h"
 #include "analysis/matching.h"
+#include "analysis/moved_work.h"
 #include "analysis/statistics.h"
 #include "analysis/tail_calls.h"
 #include "base/alloc.h"
@@ -426,10 +427,8 @@ static enum obstacle find_obstacle(struct diff *diff, const path_set *whole,
     return diff_rate_grew(diff) ? OBSTACLE_EVEN_GROWTH : OBSTACLE_NONE;
 }
 
-static void decide(struct diff *diff, const path_set *whole)
+static void decide(struct diff *diff, path_set *whole)
 {
-    AUTO(candidates_free) vec_candidate candidates = { 0 };
-    list_candidates(diff, whole, &candidates);
     /*
      * The samples that the base lacks could all be of the function that seems to have grown, and
      * those that the new side lacks could all be of its controls.
@@ -445,6 +444,10 @@ static void decide(struct diff *diff, const path_set *whole)
         bar.growth = fmax(bar.growth, SAMPLES_PER_THRESHOLD * diff->table.sample_cost[SIDE_NEW] /
                                           (double)diff->table.runs[SIDE_NEW]);
     bar.errors = diff->options.paired ? PAIRED_MARGIN : STORED_MARGIN;
+    if (diff->options.paired && diff->table.follows_speed)
+        moved_work_set_aside(&diff->controls, bar, whole);
+    AUTO(candidates_free) vec_candidate candidates = { 0 };
+    list_candidates(diff, whole, &candidates);
     bar.p = level_for(&candidates, bar.growth, diff->options.alpha);
     find_detectable(diff, &candidates, bar);
 

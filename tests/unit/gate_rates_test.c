@@ -12,7 +12,7 @@ enum {
 };
 
 struct stage {
-    char path[40]; /* below main, with ";" between the frames */
+    char path[40]; /* below main, with ";" between the frames; "_" begins the kernel's */
     double ms;
     double response;        /* to the machine's speed: 1, or more for memory-bound code */
     double excess_variance; /* its own variation between runs */
@@ -127,6 +127,7 @@ static uint32_t stack_of(struct profile *profile, const char *path)
     frames[len++] = profile_add_frame(profile, &frame);
     for (size_t size; (size = strcspn(path, ";")); path += size + (path[size] != 0)) {
         frame.function = profile_add_bytes(profile, path, size);
+        frame.kind = path[0] == '_' ? FRAME_KERNEL : FRAME_NATIVE;
         frames[len++] = profile_add_frame(profile, &frame);
     }
     return profile_add_stack(profile, frames, len);
@@ -310,6 +311,25 @@ static void a_renamed_or_replaced_function_of_equal_cost_raises_no_alarm(void **
     }
 }
 
+/* The call into the library is the same on both sides, so only the callers above it differ. */
+static struct program collecting(double under_a_ms, double under_b_ms)
+{
+    struct program program = uniform(true);
+    add_stage(&program, "a;new;_allocate", 20, 0.005);
+    add_stage(&program, "b;new;_allocate", 20, 0.005);
+    add_stage(&program, "a;new;_allocate;_collect", under_a_ms, 0.005);
+    add_stage(&program, "b;new;_allocate;_collect", under_b_ms, 0.005);
+    return program;
+}
+
+static void work_of_a_library_counts_only_if_it_grew_in_all(void **state)
+{
+    struct program base = collecting(70, 5);
+    assert_at_most(simulate(interleaved, base, collecting(5, 70), noisy, "", 200).alarm, 0.01);
+    assert_at_least(simulate(interleaved, base, collecting(70, 70), noisy, "", 200).alarm, 0.95);
+    assert_at_least(simulate(interleaved, base, collecting(5, 135), noisy, "", 200).alarm, 0.95);
+}
+
 static void diff_raises_few_false_alarms(void **state)
 {
     const struct program programs[] = { uniform(false), uniform(true), mixed(), dominant(),
@@ -345,6 +365,7 @@ int main(void)
         cmocka_unit_test(a_speedup_of_all_the_controls_is_no_regression),
         cmocka_unit_test(growth_below_the_threshold_passes),
         cmocka_unit_test(a_renamed_or_replaced_function_of_equal_cost_raises_no_alarm),
+        cmocka_unit_test(work_of_a_library_counts_only_if_it_grew_in_all),
         cmocka_unit_test(diff_raises_few_false_alarms),
         cmocka_unit_test(diff_names_the_compute_bound_function_that_got_slower),
         cmocka_unit_test(diff_never_passes_a_slower_dominant_function_on_a_quiet_machine),
