@@ -147,9 +147,12 @@ static __always_inline bool stop_is_watched(const struct control *control, __u32
     parent = BPF_CORE_READ(parent, group_leader);
     if (nested_tid(control, parent) == own_pid)
         return false;
-    /* Every kernel stack has the saved registers at the same place. */
+    /* Every kernel stack has the saved registers at the same place. Copying makes a number of the
+     * pointer, for the verifier. */
+    long own_saved = bpf_task_pt_regs(task), own_addr = 0;
+    bpf_probe_read_kernel(&own_addr, sizeof(own_addr), &own_saved);
     const struct pt_regs *saved =
-        BPF_CORE_READ(parent, stack) + (bpf_task_pt_regs(task) - (long)BPF_CORE_READ(task, stack));
+        BPF_CORE_READ(parent, stack) + (own_addr - (long)BPF_CORE_READ(task, stack));
     __u64 number = syscall_number(saved);
     __u64 options = number == SYSCALL_WAIT4    ? syscall_argument(saved, 2)
                     : number == SYSCALL_WAITID ? syscall_argument(saved, 3)

@@ -20,7 +20,8 @@ MAY_USE = {
     "kernel": ["process"],
     "tally": ["process"],
     "runtime": ["kernel", "tally", "symbols", "arch"],
-    "mode": ["kernel", "tally"],
+    "count": ["kernel", "tally", "symbols"],
+    "mode": ["count"],
     "record": ["runtime", "mode"],
     "serve": ["record", "view"],
     "cli": ["serve"],
@@ -28,7 +29,7 @@ MAY_USE = {
 # What bpf/ shares counts as this folder's.
 SHARED_WITH_BPF = "unwind"
 ONLY_IN = {
-    ("kernel", "mode"): re.compile(r"#include <(bpf/|[\w/]+\.skel\.h)"),
+    ("kernel", "count", "mode"): re.compile(r"#include <(bpf/|[\w/]+\.skel\.h)"),
     ("cli",): re.compile(r"(?<![\w.>])(exit|perror)\(|\bfprintf\(stderr|, stderr\)"),
 }
 # A runtime or an architecture goes by its folder's name, and by these.

@@ -112,6 +112,11 @@ struct thread_times {
     __u64 state;
 };
 
+/* One call, and how many its edge has had; see abi/calls.h. */
+struct counted_call {
+    __u64 count, caller_addr, counted;
+};
+
 enum sample_flag {
     SAMPLE_HAS_USER_STACK = 1,
     SAMPLE_WITHOUT_STACKS = 2,     /* only the thread's times */
@@ -128,6 +133,7 @@ struct sample_record {
     union {
         __u64 bytes[2]; /* growth and peak; or sent and received */
         struct thread_times times;
+        struct counted_call call;
         __s64 tick_shift_ns; /* to add to a tick's time, for even spacing */
     };
     struct user_snapshot user;

@@ -340,6 +340,29 @@ struct symbol symtab_find_variable(const struct binary *file, uint64_t vaddr, st
     return search.best;
 }
 
+struct function_visit {
+    function_symbol_visitor *visit;
+    void *context;
+    struct budget *budget;
+};
+
+static void visit_function(void *context, const struct binary *file, const struct table *table,
+                           const Elf64_Sym *entry, size_t index)
+{
+    const struct function_visit *visit = context;
+    if (!entry->st_size || !names_code(file, entry))
+        return;
+    struct symbol symbol = describe(table, entry, index);
+    if (symbol.name_size && budget_allows(visit->budget, 64 + symbol.name_size))
+        visit->visit(visit->context, &symbol, ELF64_ST_TYPE(entry->st_info));
+}
+
+void symtab_visit_functions(const struct binary *file, struct budget *budget,
+                            function_symbol_visitor *visit, void *context)
+{
+    visit_entries(file, budget, visit_function, &(struct function_visit){ visit, context, budget });
+}
+
 struct symbol_search *symbol_search_new(struct binary *code, struct vaddr_list vaddrs,
                                         struct budget *budget)
 {

@@ -42,6 +42,12 @@ void symtab_visit_names(const struct binary *file, struct budget *budget, symbol
 struct symbol symtab_find_variable(const struct binary *file, uint64_t vaddr,
                                    struct budget *budget);
 
+/* `type` is STT_FUNC or STT_GNU_IFUNC. */
+typedef void function_symbol_visitor(void *context, const struct symbol *symbol, int type);
+/* Visits the functions that the file defines, and that have a size. */
+void symtab_visit_functions(const struct binary *file, struct budget *budget,
+                            function_symbol_visitor *visit, void *context);
+
 /* The name of a dynamic symbol, as a relocation gives it. */
 struct symbol symtab_dynamic_name(const struct binary *binary, size_t index);
 /* The name that programs link a library by, such as "libz.so.1"; or "". */

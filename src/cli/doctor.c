@@ -41,6 +41,9 @@ static int try_mode(enum mode_id mode, struct error *err)
     struct recorder_options options = { .target.commands = true,
                                         .modes = { { mode }, 1 },
                                         .frequency_hz = 99 };
+    const char *patterns[] = { "main", "syscall:read" };
+    if (mode == MODE_CALLS)
+        options.counts = (vec_text){ patterns, ARRAY_LEN(patterns) };
     AUTO(recorder_freep) struct recorder *recorder = recorder_new(&options, err);
     return recorder ? recorder_check_walkers(recorder, err) : -1;
 }

@@ -112,7 +112,11 @@ static int check_settings(struct settings *settings, const struct arguments *arg
     options->symbols.inlines = !settings->shaping.no_inline;
     options->symbols.lines =
         options->symbols.inlines || settings->shaping.lines || settings->shaping.frame_format;
-    return recording_finish_options(options, options->target.commands ? COMMAND_HZ : OTHER_HZ, err);
+    if (recording_finish_options(options, options->target.commands ? COMMAND_HZ : OTHER_HZ, err) <
+        0)
+        return -1;
+    options->counts_apart = settings->repeat && options->counts.len && options->modes.len > 1;
+    return 0;
 }
 
 static void on_progress(void *context, int64_t elapsed_ns, bool paused,
@@ -139,6 +143,25 @@ static int status_of(const struct session_result *result)
     return WEXITSTATUS(result->wait_status);
 }
 
+static bool went_well(const struct session_result *result)
+{
+    return result->end != SESSION_INTERRUPTED && status_of(result) == EXIT_OK;
+}
+
+/* Counting skews times, so each run is made twice. */
+static int record_counts_then_times(struct recorder *recorder, const struct command *command,
+                                    const struct session_options *options,
+                                    struct session_result *result, struct error *err)
+{
+    recorder_choose_run(recorder, RUN_FOR_COUNTS);
+    int status = session_record(recorder, command, options, result, err);
+    recorder_choose_run(recorder, RUN_FOR_TIMES);
+    if (status == 0 && went_well(result))
+        status = session_record(recorder, command, options, result, err);
+    recorder_choose_run(recorder, RUN_FOR_ALL);
+    return status;
+}
+
 static int record_runs(struct recorder *recorder, const struct settings *settings,
                        struct checkpoints *checkpoints, const struct command *command,
                        struct session_result *result, struct error *err)
@@ -149,14 +172,14 @@ static int record_runs(struct recorder *recorder, const struct settings *setting
     options.context = &progress;
     do {
         progress.run++;
-        if (session_record(recorder, command, &options, result, err) < 0)
+        if ((settings->recorder.counts_apart ? record_counts_then_times : session_record)(
+                recorder, command, &options, result, err) < 0)
             return -1;
         if (result->left_processes)
             recorder_add_notice(recorder,
                                 "the command left processes at work, which were not followed to "
                                 "their end; wait for them in the command, or give a longer -d");
-    } while (progress.run < settings->repeat && result->end != SESSION_INTERRUPTED &&
-             status_of(result) == EXIT_OK);
+    } while (progress.run < settings->repeat && went_well(result));
     message_clear_progress();
     if (progress.run < settings->repeat && !result->exec_errno)
         message_print("run %u of %u %s, so it is the last", (unsigned)progress.run,

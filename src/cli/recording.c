@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/message.h"
+#include "tally/counting.h"
 
 enum {
     MAX_FREQUENCY_HZ = 50000,
@@ -114,8 +115,7 @@ static int add_mode(struct mode_list *modes, const char *name, struct error *err
         did_you_mean_consider(&spelling, mode_of(mode)->name);
         if (strcmp(name, mode_of(mode)->name) != 0)
             continue;
-        if (!modes->len || !mode_list_has(modes, mode))
-            modes->items[modes->len++] = mode;
+        mode_list_add(modes, mode);
         return 0;
     }
     if (spelling.nearest)
@@ -130,6 +130,12 @@ static int parse_modes(void *field, const char *value, struct error *err)
         if (add_mode(field, name, err) < 0)
             return -1;
     return 0;
+}
+
+static int parse_counted(void *field, const char *value, struct error *err)
+{
+    AUTO(counting_free) struct counting trial = { 0 };
+    return counting_add_pattern(&trial, value, err) < 0 ? -1 : option_texts(field, value, err);
 }
 
 const struct option target_options[] = {
@@ -174,6 +180,8 @@ const struct option sampling_options[] = {
 const struct option mode_options[] = {
     { "mode", 0, "MODE[,MODE...]", "cpu (the default), wall, memory or network", parse_modes,
       FIELD(modes) },
+    { "count", 0, "RE", "count calls of these functions, syscall:NAME or usdt:PROVIDER:NAME",
+      parse_counted, FIELD(counts) },
     { "timeline", 0, NULL, "keep each sample's time", option_flag, FIELD(timeline) },
     { 0 },
 };
@@ -226,6 +234,13 @@ int recording_finish_options(struct recorder_options *options, uint32_t default_
                          "--no-children has no process to apply to; add -p PID, or leave it out");
     if (options->symbols.debuginfod_timeout_ns && !options->symbols.debuginfod)
         return error_set(err, "--debuginfod-timeout limits nothing by itself; add --debuginfod");
+    if (!options->counts.len && mode_list_has(&options->modes, MODE_CALLS))
+        return error_set(err, "--mode calls has nothing to count; add --count RE");
+    if (options->counts.len) {
+        if (!options->modes.len)
+            mode_list_add(&options->modes, MODE_CPU);
+        mode_list_add(&options->modes, MODE_CALLS);
+    }
     if (!options->frequency_hz)
         options->frequency_hz = default_hz;
     options->symbols.progress = show_symbol_progress;
@@ -237,6 +252,7 @@ void recording_free_options(struct recorder_options *options)
     vec_free(&options->target.pids);
     vec_free(&options->target.tids);
     vec_free(&options->labels);
+    vec_free(&options->counts);
     vec_free(&options->context_variables);
     vec_free(&options->symbols.debug_dirs);
 }

@@ -29,9 +29,11 @@ struct mode_metric {
     bool is_detail; /* a brief recording lacks it */
 };
 
-/* What a mode may use. */
+struct counting;
 struct probes;
+struct symbolizer;
 
+/* What a mode may use. */
 struct mode_host {
     struct programs *programs;
     struct tally *tally;
@@ -42,6 +44,9 @@ struct mode_host {
     void *context;
     struct preload *preload; /* NULL unless commands are the target, and a mode has `preloads` */
     struct probes *probes;   /* NULL where samples are replayed */
+    struct processes *processes;
+    struct symbolizer *symbolizer;
+    struct counting *counting;
 };
 
 /* A mode within one recording. */
@@ -68,6 +73,10 @@ struct mode {
     /* Loads its BPF programs. Returns 0 or a negative errno. */
     int (*load)(struct mode_instance *mode);
     void (*free_state)(struct mode_instance *mode);
+    /* Once the running targets, or a command's file, are known: fails if recording is no use. */
+    int (*check)(struct mode_instance *mode, struct error *err);
+    /* `is_on` has changed, either way. */
+    void (*on_suspend)(struct mode_instance *mode);
 
     /* For the samples of every mode. */
     void (*label)(struct mode_instance *mode, const struct sample_record *record,

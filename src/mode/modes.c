@@ -39,6 +39,12 @@ bool mode_list_has(const struct mode_list *list, enum mode_id id)
     return false;
 }
 
+void mode_list_add(struct mode_list *list, enum mode_id id)
+{
+    if (!list->len || !mode_list_has(list, id))
+        list->items[list->len++] = id;
+}
+
 bool mode_list_uses_ticks(const struct mode_list *list)
 {
     for_each_mode(id)
@@ -89,6 +95,11 @@ void mode_list_columns(const struct mode_list *list, vec_metric_column *columns)
         add_columns(list, true, columns);
 }
 
+static bool is_wanted(const struct mode_list *list, enum mode_id id)
+{
+    return id == TICK_MODE ? mode_list_uses_ticks(list) : mode_list_has(list, id);
+}
+
 void modes_start(struct modes *modes, const struct mode_list *list, struct mode_host host)
 {
     *modes = (struct modes){ with_default(list), host };
@@ -96,7 +107,7 @@ void modes_start(struct modes *modes, const struct mode_list *list, struct mode_
         modes->instances[id] = (struct mode_instance){
             .host = &modes->host,
             .first_value = first_value(list, id),
-            .is_on = id == TICK_MODE ? mode_list_uses_ticks(list) : mode_list_has(list, id),
+            .is_on = is_wanted(list, id),
             .is_brief = list->is_brief,
             .state = alloc_zeroed(1, table[id]->state_size),
         };
@@ -133,7 +144,20 @@ int modes_load(struct modes *modes, struct ring_layout rings, struct error *err)
 
 void modes_suspend(struct modes *modes, enum mode_id id, bool is_suspended)
 {
-    modes->instances[id].is_on = !is_suspended && mode_list_has(&modes->list, id);
+    struct mode_instance *mode = &modes->instances[id];
+    bool was_on = mode->is_on;
+    mode->is_on = !is_suspended && is_wanted(&modes->list, id);
+    if (mode->is_on != was_on && table[id]->on_suspend)
+        table[id]->on_suspend(mode);
+}
+
+int modes_check(struct modes *modes, struct error *err)
+{
+    for_each_mode(id)
+        if (modes->instances[id].is_on && table[id]->check &&
+            table[id]->check(&modes->instances[id], err) < 0)
+            return -1;
+    return 0;
 }
 
 bool modes_want_sample(const struct modes *modes, const struct sample_record *record)

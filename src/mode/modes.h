@@ -14,6 +14,8 @@ struct mode_list {
 
 const struct mode *mode_of(enum mode_id id);
 bool mode_list_has(const struct mode_list *list, enum mode_id id);
+/* Unless it is there. An empty list does not gain the default. */
+void mode_list_add(struct mode_list *list, enum mode_id id);
 bool mode_list_uses_ticks(const struct mode_list *list);
 unsigned mode_list_preloads(const struct mode_list *list);
 
@@ -39,6 +41,7 @@ void modes_start(struct modes *modes, const struct mode_list *list, struct mode_
 void modes_stop(struct modes *modes);
 /* Loads the core programs, and those of each mode. */
 int modes_load(struct modes *modes, struct ring_layout rings, struct error *err);
+int modes_check(struct modes *modes, struct error *err);
 /* A suspended mode measures nothing, but keeps its metrics. */
 void modes_suspend(struct modes *modes, enum mode_id id, bool is_suspended);
 

@@ -14,6 +14,7 @@ static const struct {
     { "memory", "bytes", { OVER_TIME_ADDS_UP, .family = "memory" } },
     /* The growth beyond every earlier size, so not itself a level. */
     { "peak", "bytes", { OVER_TIME_ADDS_UP, .family = "memory" } },
+    { "calls", "count", { OVER_TIME_ADDS_UP, .family = "calls" } },
     { "sent", "bytes", { OVER_TIME_ADDS_UP, .family = "network" } },
     { "received", "bytes", { OVER_TIME_ADDS_UP, .family = "network" } },
 };

@@ -83,6 +83,13 @@ struct notice {
 #define FACT_FAILED_STATUS "failed_status"
 /* A fact: the -d that ended the recorded command, whose runs are thus no fixed amount of work. */
 #define FACT_TIME_LIMIT "time_limit"
+/* A fact: the patterns of --count. */
+#define FACT_COUNTED "counted"
+/* A fact, where only the last two frames of the stacks of METRIC_CALLS are exact. */
+#define FACT_CALL_STACKS "call_stacks"
+
+/* A stack's leaf was called that many times. */
+#define METRIC_CALLS "calls"
 
 #define SAMPLE_NO_TIME INT64_C(-1)
 

@@ -47,6 +47,14 @@ static uint32_t name_plain_site(const struct job *job, const struct site *site)
             job->profile, interner_bytes(&job->tally->kernel_symbols, (uint32_t)site->addr));
     if (site->kind == SITE_RUNTIME)
         return runtimes_name_site(job->settings->runtimes, site);
+    if (site->kind == SITE_CALLED)
+        return 0;
+    if (site->kind == SITE_EVENT) {
+        const char *name = interner_bytes(&job->tally->texts, (uint32_t)site->addr);
+        return stack_of_one(job->profile,
+                            (struct frame){ .function = profile_add_string(job->profile, name),
+                                            .kind = FRAME_NATIVE });
+    }
     if (site->kind == SITE_TRUNCATED) {
         uint32_t frame = profile_add_truncated_frame(job->profile);
         return profile_add_stack(job->profile, &frame, 1);
@@ -157,11 +165,17 @@ static uint32_t name_stack(const struct job *job, uint32_t id, vec_u32 *names, v
     for (size_t i = 0; i < sites.len; i++)
         vec_push(names, job->site_frames[sites.frames[i]]);
     runtimes_rename_frames(job->settings->runtimes, id, names->items, names->len);
-    for (size_t i = names->len; i-- > 0;) {
+    /* What was called is the leaf, without what is inlined at its start, and is never hidden. */
+    uint32_t leaf_kind = sites.len ? tally_site(job->tally, sites.frames[0])->kind : SITE_CODE;
+    bool is_call = leaf_kind == SITE_CALLED || leaf_kind == SITE_EVENT;
+    size_t above = is_call + (leaf_kind == SITE_CALLED);
+    for (size_t i = names->len; i-- > above;) {
         struct stack named = profile_stack(job->profile, names->items[i]);
         vec_append(frames, named.frames, named.len);
     }
     runtimes_edit_stack(job->settings->runtimes, frames->items, frames->len);
+    if (is_call)
+        vec_push(frames, profile_stack(job->profile, names->items[above - 1]).frames[0]);
     return profile_add_stack(job->profile, frames->items, frames->len);
 }
 

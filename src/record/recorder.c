@@ -23,6 +23,7 @@
 
 #define MIN_ROUND_NS (50 * NS_PER_MS)
 #define MAX_ROUND_NS (200 * NS_PER_MS)
+#define COUNTING_RING_BYTES (16 << 20)
 #define CPU_CHECK_NS (2 * NS_PER_SECOND)
 
 struct recorder {
@@ -36,6 +37,8 @@ struct recorder {
     struct symbolizer *symbolizer;
     struct preload *preload;
     struct probes *probes;
+    struct counting counting;
+    bool only_counts;
     int epoll_fd, timer_fd;
     int64_t period_ns; /* between ticks; 0 if there are none */
 
@@ -52,8 +55,10 @@ struct recorder {
 
 static struct ring_layout choose_rings(const struct recorder_options *options)
 {
+    /* Calls come in bursts, and have their stacks only while the ring has room. */
+    uint64_t ring_bytes = options->ring_bytes ?: options->counts.len ? COUNTING_RING_BYTES : 0;
     return ring_layout_choose((uint32_t)MAX(1, sysconf(_SC_NPROCESSORS_CONF)),
-                              options->frequency_hz, options->ring_count, options->ring_bytes);
+                              options->frequency_hz, options->ring_count, ring_bytes);
 }
 
 static int check_support(const struct recorder_options *options, struct error *err)
@@ -216,7 +221,7 @@ static void aim(struct recorder *recorder)
 
 static bool has_ticks(const struct recorder *recorder)
 {
-    return recorder->is_recording && recorder->period_ns;
+    return recorder->is_recording && recorder->period_ns && !recorder->only_counts;
 }
 
 static int64_t next_mode_work_ns(const struct recorder *recorder)
@@ -274,6 +279,22 @@ static int prepare_preload(struct recorder *recorder, struct error *err)
     return recorder->preload ? 0 : -1;
 }
 
+static int prepare_counting(struct recorder *recorder, struct error *err)
+{
+    const struct recorder_options *options = recorder->options;
+    struct mode_host *host = &recorder->pipeline.modes.host;
+    host->processes = &recorder->pipeline.processes;
+    host->symbolizer = recorder->symbolizer;
+    if (!options->counts.len)
+        return 0;
+    host->counting = recorder->pipeline.runtimes.host.counting = &recorder->counting;
+    recorder->counting.skews_times = !options->counts_apart && recorder->period_ns;
+    vec_for_each(text, &options->counts)
+        if (counting_add_pattern(&recorder->counting, *text, err) < 0)
+            return -1;
+    return 0;
+}
+
 struct recorder *recorder_new(const struct recorder_options *options, struct error *err)
 {
     AUTO(recorder_freep) struct recorder *recorder = alloc_one(struct recorder);
@@ -294,12 +315,14 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
     priority_hold();
     recorder->holds_priority = true;
     recorder->symbolizer = symbolizer_new(&options->symbols, runtimes_for_symbolizer(), err);
-    if (!recorder->symbolizer || open_kernel_side(recorder, err) < 0)
+    if (!recorder->symbolizer || prepare_counting(recorder, err) < 0 ||
+        open_kernel_side(recorder, err) < 0)
         return NULL;
     privileges_reduce(probes_need_admin(recorder->probes));
     prepare_audit(recorder);
     aim(recorder);
-    if (probes_start(recorder->probes, options->target.commands, err) < 0)
+    if (probes_start(recorder->probes, options->target.commands, err) < 0 ||
+        modes_check(&recorder->pipeline.modes, err) < 0)
         return NULL;
     run_round(recorder);
     set_timer(recorder);
@@ -319,6 +342,7 @@ void recorder_free(struct recorder *recorder)
     symbolizer_free(recorder->symbolizer);
     pipeline_free(&recorder->pipeline);
     probes_free(recorder->probes);
+    counting_free(&recorder->counting);
     preload_free(recorder->preload);
     cgroup_free(&recorder->cgroup);
     profile_free(recorder->profile);
@@ -340,8 +364,10 @@ void recorder_resume(struct recorder *recorder)
     if (!recorder->start_ns)
         recorder->start_ns = resumed_ns;
     recorder->programs.control->recording = true;
-    cpus_set_ticking(&recorder->cpus, true);
-    sample_audit_resume(&recorder->audit);
+    if (!recorder->only_counts) {
+        cpus_set_ticking(&recorder->cpus, true);
+        sample_audit_resume(&recorder->audit);
+    }
     modes_on_resume(&recorder->pipeline.modes, resumed_ns);
     set_timer(recorder);
 }
@@ -356,7 +382,8 @@ void recorder_pause(struct recorder *recorder)
     recorder->paused_ns = clock_monotonic_ns();
     cpus_set_ticking(&recorder->cpus, false);
     run_round(recorder);
-    sample_audit_pause(&recorder->audit, recorder->paused_ns);
+    if (!recorder->only_counts)
+        sample_audit_pause(&recorder->audit, recorder->paused_ns);
     modes_on_pause(&recorder->pipeline.modes);
 }
 
@@ -364,6 +391,14 @@ void recorder_suspend_mode(struct recorder *recorder, enum mode_id mode, bool is
 {
     modes_suspend(&recorder->pipeline.modes, mode, is_suspended);
     recorder->pipeline.tally.keeps_times = !is_suspended && recorder->options->timeline;
+}
+
+void recorder_choose_run(struct recorder *recorder, enum run_purpose purpose)
+{
+    recorder->only_counts = purpose == RUN_FOR_COUNTS;
+    for (enum mode_id id = 0; id < MODE_COUNT; id++)
+        modes_suspend(&recorder->pipeline.modes, id,
+                      purpose == (id == MODE_CALLS ? RUN_FOR_TIMES : RUN_FOR_COUNTS));
 }
 
 int recorder_fd(const struct recorder *recorder)
@@ -540,11 +575,18 @@ bool recorder_target_ended(struct recorder *recorder)
     return !alive.len;
 }
 
+int recorder_check_command(struct recorder *recorder, const char *executable, struct error *err)
+{
+    if (recorder->options->target.commands)
+        probes_expect_command(recorder->probes, executable);
+    return modes_check(&recorder->pipeline.modes, err);
+}
+
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable)
 {
     runtimes_on_command(&recorder->pipeline.runtimes, executable);
-    probes_expect_command(recorder->probes, executable);
-    sample_audit_expect_command(&recorder->audit);
+    if (!recorder->only_counts)
+        sample_audit_expect_command(&recorder->audit);
     processes_expect(&recorder->pipeline.processes, pid);
     __atomic_store_n(&recorder->programs.control->armed_pid, pid, __ATOMIC_SEQ_CST);
 }
@@ -568,7 +610,8 @@ uint32_t recorder_run_of(const struct recorder *recorder, uint32_t pid)
 
 void recorder_note_start_up(struct recorder *recorder, int64_t elapsed_ns)
 {
-    sample_audit_note_start_up(&recorder->audit, elapsed_ns);
+    if (!recorder->only_counts)
+        sample_audit_note_start_up(&recorder->audit, elapsed_ns);
 }
 
 void recorder_list_processes(struct recorder *recorder, vec_u32 *pids)
@@ -591,7 +634,7 @@ void recorder_end_command(struct recorder *recorder, const struct run *usage)
         processes_forget(&recorder->pipeline.processes, *pid);
     }
     recorder->programs.control->armed_pid = 0;
-    if (!usage)
+    if (!usage || recorder->only_counts)
         return;
     sample_audit_end_command(&recorder->audit, usage);
     vec_push(&recorder->profile->runs, *usage);

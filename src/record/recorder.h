@@ -13,6 +13,8 @@ struct recorder_options {
     bool timeline;
     vec_text labels;            /* KEY=VALUE, set on every sample */
     vec_text context_variables; /* by name; their values become labels */
+    vec_text counts;            /* the patterns of --count, for MODE_CALLS */
+    bool counts_apart;          /* through recorder_choose_run, so that no time is skewed */
     uint64_t ring_bytes;        /* 0 to choose from the CPU count and the rate */
     uint32_t ring_count;        /* likewise */
     bool label_runs;            /* give the samples of each command a run label */
@@ -33,6 +35,15 @@ void recorder_resume(struct recorder *recorder);
 void recorder_pause(struct recorder *recorder);
 /* Suspends a mode and the timeline, or takes them up again. Call it paused, after a take. */
 void recorder_suspend_mode(struct recorder *recorder, enum mode_id mode, bool is_suspended);
+
+enum run_purpose {
+    RUN_FOR_ALL,
+    RUN_FOR_COUNTS, /* it is none of the profile's runs, and has the label of the next */
+    RUN_FOR_TIMES,  /* and for all else but counts */
+};
+
+/* Says what is measured from now on. Call it paused, and choose RUN_FOR_ALL before a take. */
+void recorder_choose_run(struct recorder *recorder, enum run_purpose purpose);
 
 /* Call recorder_work whenever this descriptor is readable. Timers make it so several times a
  * second. */
@@ -57,6 +68,8 @@ struct sample_counts recorder_account(const struct recorder *recorder);
 /* True once the processes or threads of the target have all ended, or its cgroup is removed. */
 bool recorder_target_ended(struct recorder *recorder);
 
+/* Fails if there is no use in running that file, which may be NULL. */
+int recorder_check_command(struct recorder *recorder, const char *executable, struct error *err);
 /* For record/session.h. The process becomes a target when it next executes a program. */
 void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable);
 /* True until that has happened. Only one process can be expected at a time. */

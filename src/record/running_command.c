@@ -37,6 +37,11 @@ int running_command_start(struct running_command *launch, struct recorder *recor
     if (child_start(&child, command, recorder_preload(recorder), err) < 0)
         return -1;
     int64_t fork_ns = clock_monotonic_ns() - fork_start_ns;
+    if (recorder_check_command(recorder, child.executable, err) < 0) {
+        kill(child.pid, SIGKILL);
+        waitpid(child.pid, NULL, 0);
+        return -1;
+    }
     *launch = (struct running_command){ .recorder = recorder,
                                         .pid = child.pid,
                                         .has_own_group = command->has_own_group };

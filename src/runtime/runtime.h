@@ -8,6 +8,7 @@
 #include "kernel/rings.h"
 #include "process/processes.h"
 #include "symbols/symbolizer.h"
+#include "tally/counting.h"
 #include "tally/tally.h"
 #include "unwind/hooks.h"
 
@@ -17,6 +18,7 @@ struct runtime_host {
     struct tally *tally;
     struct programs *programs;  /* NULL where samples are replayed */
     vec_text context_variables; /* borrowed from the options, and set after `start` */
+    struct counting *counting;  /* likewise the recorder's; NULL without --count */
 };
 
 /* A sample's user stack, as the unwinder found it. */

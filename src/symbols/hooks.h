@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "binary/budget.h"
 
 struct code_location {
     const char *function;
@@ -17,6 +18,16 @@ struct location_query {
     bool lacks_source; /* an answer: it was wanted, and the tables failed a check */
 };
 
+/* The texts last for the call. */
+struct listed_function {
+    const char *name;   /* as in a frame */
+    const char *symbol; /* as in the file */
+    uint64_t vaddr, size;
+    bool is_resolver; /* of an ifunc */
+};
+
+typedef void function_visitor(void *context, const struct listed_function *function);
+
 struct symbol_hooks {
     bool (*has_tables)(struct binary *binary);
     /*
@@ -29,6 +40,11 @@ struct symbol_hooks {
      * NULL if nothing is amiss. `lacks_source` says that some query did.
      */
     char *(*notice)(struct binary *binary, bool lacks_source);
+    /* For --count: those that its tables know, in a file that has them. */
+    void (*list_functions)(struct binary *binary, struct budget *budget, function_visitor *visit,
+                           void *context);
+    /* Likewise: whether the file runs programs whose calls the runtime counts by itself. */
+    bool (*is_interpreter)(struct binary *binary);
     /* Debian's package with that file's symbols, if it is no -dbgsym. From malloc, or NULL. */
     char *(*debian_package)(const char *file_name);
 };

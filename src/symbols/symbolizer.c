@@ -228,6 +228,14 @@ void symbolizer_name_variable(const struct symbolizer *symbolizer, const struct 
             variables_add_name(files[i].binary, addr - files[i].bias, &symbolizer->places, name);
 }
 
+struct function_request symbolizer_function_request(const struct symbolizer *symbolizer,
+                                                    struct binary *binary, struct budget *budget)
+{
+    *budget = budget_of(FILE_BUDGET_NS * budget_factor(symbolizer));
+    budget->memory_factor = budget_factor(symbolizer);
+    return (struct function_request){ binary, &symbolizer->places, symbolizer->runtimes, budget };
+}
+
 struct jit_allowance symbolizer_begin_jit(const struct symbolizer *symbolizer)
 {
     return (struct jit_allowance){ budget_of(allowance_ns(symbolizer)),

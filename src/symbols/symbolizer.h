@@ -4,7 +4,7 @@
 #include "binary/binary.h"
 #include "binary/budget.h"
 #include "profile/profile.h"
-#include "symbols/hooks.h"
+#include "symbols/functions.h"
 #include "symbols/missing_names.h"
 
 enum {
@@ -48,6 +48,10 @@ void symbolizer_name_native(struct symbolizer *symbolizer, struct binary *binary
 /* Appends the name of the variable at a run-time address, if it lies in one of those files. */
 void symbolizer_name_variable(const struct symbolizer *symbolizer, const struct code_range *files,
                               size_t file_count, uint64_t addr, struct buffer *name);
+
+/* For listing a file's functions. It fills in `budget` with a file's allowance, and keeps it. */
+struct function_request symbolizer_function_request(const struct symbolizer *symbolizer,
+                                                    struct binary *binary, struct budget *budget);
 
 /* What the naming of one process's generated code may do. */
 struct jit_allowance {

@@ -32,6 +32,14 @@ int counting_add_pattern(struct counting *counting, const char *text, struct err
     return 0;
 }
 
+bool counting_has_kind(const struct counting *counting, enum counted_kind kind)
+{
+    vec_for_each(pattern, &counting->patterns)
+        if (pattern->kind == kind)
+            return true;
+    return false;
+}
+
 void counting_free(struct counting *counting)
 {
     vec_for_each(pattern, &counting->patterns)

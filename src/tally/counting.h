@@ -23,12 +23,14 @@ struct count_pattern {
 /* A zeroed one counts nothing. */
 struct counting {
     VEC(struct count_pattern) patterns;
-    uint32_t value; /* the index of `calls` among the tally's values */
-    bool is_on;     /* false for the runs that give the times */
+    uint32_t value;   /* the index of `calls` among the tally's values */
+    bool is_on;       /* false for the runs that give the times */
+    bool skews_times; /* they are measured while calls are counted */
     /* For a runtime to set: since the last take, some stacks above the callers were estimated. */
     bool has_sampled_stacks;
 };
 
 /* Keeps `text`. */
 int counting_add_pattern(struct counting *counting, const char *text, struct error *err);
+bool counting_has_kind(const struct counting *counting, enum counted_kind kind);
 void counting_free(struct counting *counting);

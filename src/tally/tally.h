@@ -18,6 +18,8 @@ enum site_kind {
     SITE_UNMAPPED,    /* a leaf in no known mapping */
     SITE_TRUNCATED,   /* stands for the missing root */
     SITE_NOT_SAMPLED, /* time that the scheduler counted, but that no sample saw */
+    SITE_EVENT,       /* a system call or a USDT probe that was counted: the id of a text */
+    SITE_CALLED,      /* no frame: it begins a stack whose next site stands for a whole function */
     SITE_TIME,        /* no frame: it ends a stack with generated code, and says when that ran */
 };
 

@@ -137,6 +137,12 @@ bool gopclntab_find(const struct gopclntab *table, uint64_t vaddr, struct go_fun
            vaddr >= function->start_vaddr && vaddr < function->end_vaddr;
 }
 
+bool gopclntab_function_at(const struct gopclntab *table, uint32_t index,
+                           struct go_function *function)
+{
+    return index < table->module.function_count && read_function(&table->module, index, function);
+}
+
 bool gopclntab_find_by_name(const struct gopclntab *table, const char *name,
                             struct go_function *function)
 {

@@ -25,6 +25,9 @@ struct go_function {
 const struct gopclntab *gopclntab_of(struct binary *binary);
 
 bool gopclntab_find(const struct gopclntab *table, uint64_t vaddr, struct go_function *function);
+/* In the order of their addresses. False past the last. */
+bool gopclntab_function_at(const struct gopclntab *table, uint32_t index,
+                           struct go_function *function);
 /* Slow. It passes over the compiler's adapters, which bear the names of what they call. */
 bool gopclntab_find_by_name(const struct gopclntab *table, const char *name,
                             struct go_function *function);

@@ -2,6 +2,8 @@
 #include "runtime/go/names.h"
 
 #include "base/alloc.h"
+#include "base/interner.h"
+#include "base/scope.h"
 #include "runtime/go/gopclntab.h"
 #include "runtime/go/machine_code.h"
 #include "runtime/go/version.h"
@@ -27,6 +29,30 @@ size_t go_locate(struct binary *binary, struct location_query *query)
     if (!count)
         query->locations[count++] = (struct code_location){ .function = function.name };
     return count;
+}
+
+void go_list_functions(struct binary *binary, struct budget *budget, function_visitor *visit,
+                       void *context)
+{
+    const struct gopclntab *table = gopclntab_of(binary);
+    AUTO(interner_free) struct interner written = { 0 };
+    struct go_function function;
+    /* An adapter between two calling conventions has the name of the function that it calls. */
+    for (int adapters = 0; adapters < 2; adapters++) {
+        for (uint32_t i = 0, id; gopclntab_function_at(table, i, &function); i++) {
+            size_t size = strlen(function.name);
+            if (!budget_allows(budget, 256 + size))
+                return;
+            if (!size || gopclntab_is_adapter(table, &function) != adapters ||
+                (adapters && interner_find(&written, function.name, size, &id)))
+                continue;
+            if (!adapters)
+                interner_add(&written, function.name, size);
+            visit(context,
+                  &(struct listed_function){ function.name, function.name, function.start_vaddr,
+                                             function.end_vaddr - function.start_vaddr });
+        }
+    }
 }
 
 static const char *find_failure(struct binary *binary, bool has_bad_inlines)

@@ -6,4 +6,6 @@
 /* The members of struct symbol_hooks. */
 bool go_has_tables(struct binary *binary);
 size_t go_locate(struct binary *binary, struct location_query *query);
+void go_list_functions(struct binary *binary, struct budget *budget, function_visitor *visit,
+                       void *context);
 char *go_notice(struct binary *binary, bool has_bad_inlines);

@@ -5,5 +5,8 @@
 
 const struct runtime go_runtime = {
     .unwind = { .find_rule = go_rule, .is_root = go_is_root, .step = go_step },
-    .symbols = { .has_tables = go_has_tables, .locate = go_locate, .notice = go_notice },
+    .symbols = { .has_tables = go_has_tables,
+                 .locate = go_locate,
+                 .list_functions = go_list_functions,
+                 .notice = go_notice },
 };

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "binary/exports.h"
 #include "runtime/python/bpf_maps.h"
 #include "runtime/python/hidden_frames.h"
 #include "runtime/python/interpreter.h"
@@ -137,6 +138,14 @@ static void end_export(void *state)
     python_hidden_frames_free(take_pointer(((struct python *)state)->hidden));
 }
 
+static bool is_interpreter(struct binary *binary)
+{
+    struct binary_symbol symbol;
+    return binary_find_export(binary, "Py_Initialize", &symbol) ||
+           (binary_needs_library(binary, "libpython") &&
+            binary_imports_any(binary, (const char *[]){ "Py_BytesMain" }, 1));
+}
+
 static char *debian_package(const char *file_name)
 {
     if (!text_starts_with(file_name, "python3.") && !text_starts_with(file_name, "libpython3."))
@@ -166,7 +175,7 @@ const struct runtime python_runtime = {
     .label = label,
     .add_notices = add_notices,
     .begin_export = begin_export,
-    .symbols.debian_package = debian_package,
+    .symbols = { .is_interpreter = is_interpreter, .debian_package = debian_package },
     .name_site = name_site,
     .name_origin = name_origin,
     .edit_stack = edit_stack,

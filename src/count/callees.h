@@ -1,0 +1,51 @@
+/* Finds what the patterns of --count mean in each file, and where to probe it. */
+#pragma once
+
+#include "kernel/probes.h"
+#include "symbols/symbolizer.h"
+#include "tally/counting.h"
+
+/* A function, or else something with a name. BPF knows it by its index. */
+struct counted {
+    struct origin *origin;
+    uint64_t vaddr;
+    const char *name; /* of a system call or a USDT probe, with its prefix */
+};
+
+/* What has become of one pattern. */
+struct pattern_result {
+    bool is_broad; /* it fits most names, as "." does */
+    size_t counted;
+    size_t library_functions; /* that it matches, and that are left alone since it is broad */
+    char *refusal;            /* why it was not applied to some file, the first time */
+    bool refusal_is_final;    /* it is no use to go on */
+    char *inlined; /* once sought: a function that it matches, and that is only inlined */
+    bool is_sought;
+};
+
+struct callees {
+    struct counting *counting;
+    struct symbolizer *symbolizer;
+    struct origins *origins;
+    struct pattern_result *results; /* for each pattern */
+    VEC(struct counted) counted;
+    struct interner names;
+    VEC(struct origin *) with_dwarf; /* held, for telling why a pattern matches nothing */
+    char *unprobed;                  /* the first function that takes no probe */
+    size_t unprobed_count;
+    char *unread_path; /* the first file whose tables were too large */
+    bool has_interpreter;
+};
+
+/* Its first three members are set, and the rest is zero. */
+void callees_start(struct callees *callees);
+void callees_stop(struct callees *callees);
+
+/* Fills the array of struct call_settings. Returns whether any system call is counted. */
+bool callees_choose_syscalls(struct callees *callees, uint32_t *by_number);
+/* The `choose` of a struct probe_client. */
+void callees_choose_sites(struct callees *callees, struct origin *file, vec_probe_site *sites);
+
+/* These two are in advice.c. The first fails if the files so far show that recording is no use. */
+int callees_check(const struct callees *callees, struct error *err);
+void callees_add_notices(struct callees *callees, struct profile *profile);

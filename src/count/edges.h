@@ -1,0 +1,31 @@
+/*
+ * Shares out each edge's exact count among the stacks that were sampled for it. A sample stands for
+ * the calls since the one before it, and the last also for those after it.
+ */
+#pragma once
+
+#include "abi/calls.h"
+#include "count/callees.h"
+#include "tally/tally.h"
+
+struct edges {
+    struct tally *tally;
+    struct processes *processes;
+    struct callees *callees;
+    int map_fd;
+    struct call_settings *settings;
+
+    struct map known;        /* by a hash of the key */
+    size_t kept;             /* of those, by the last sweep */
+    uint64_t without_caller; /* calls, since the last profile */
+    vec_u32 sites;
+};
+
+void edges_free(struct edges *edges);
+
+void edges_add_sample(struct edges *edges, const struct sample_record *record,
+                      struct tally_entry entry);
+/* Adds all that no sample has stood for. Call it before a take, with the rings drained. */
+void edges_collect(struct edges *edges, bool is_recording);
+/* Once edges are many, makes room by settling those of threads that have ended. */
+void edges_sweep(struct edges *edges, void (*drain)(void *context), void *context);
