@@ -3,29 +3,16 @@
 
 #include <sys/param.h>
 
-#include "base/map.h"
-
-static int compare_quantities(const struct level *a, const struct level *b)
+static int compare_series(const struct level *a, const struct level *b)
 {
-    return COMPARE(a->name, b->name) ?: COMPARE(a->unit, b->unit);
+    return a->name != b->name   ? COMPARE(a->name, b->name)
+           : a->unit != b->unit ? COMPARE(a->unit, b->unit)
+                                : COMPARE(a->labels, b->labels);
 }
 
 bool levels_share_series(const struct level *a, const struct level *b)
 {
-    return compare_quantities(a, b) == 0 && a->labels == b->labels;
-}
-
-static int compare_by_time(const void *left, const void *right)
-{
-    const struct level *a = left, *b = right;
-    return compare_quantities(a, b) ?: COMPARE(a->time_ns, b->time_ns);
-}
-
-static int compare_by_series(const void *left, const void *right)
-{
-    const struct level *a = left, *b = right;
-    return a->labels != b->labels && !compare_quantities(a, b) ? COMPARE(a->labels, b->labels)
-                                                               : compare_by_time(a, b);
+    return compare_series(a, b) == 0;
 }
 
 struct placed_level {
@@ -33,29 +20,23 @@ struct placed_level {
     size_t place;
 };
 
-typedef int level_order(const void *left, const void *right);
-
-static int compare_placed(const void *left, const void *right, void *order)
+/* Of two levels at one time, the one that was added later stays the later. */
+static int compare_placed(const void *left, const void *right)
 {
     const struct placed_level *a = left, *b = right;
-    return (*(level_order **)order)(&a->level, &b->level) ?: COMPARE(a->place, b->place);
-}
-
-/* Of two levels at one time, the one that was added later stays the later. */
-static void sort_stably(vec_level *levels, level_order *order)
-{
-    AUTO(vec_release) VEC(struct placed_level) placed = { 0 };
-    for (size_t i = 0; i < levels->len; i++)
-        vec_push(&placed, { levels->items[i], i });
-    if (placed.len)
-        qsort_r(placed.items, placed.len, sizeof(*placed.items), compare_placed, (void *)&order);
-    for (size_t i = 0; i < placed.len; i++)
-        levels->items[i] = placed.items[i].level;
+    if (!levels_share_series(&a->level, &b->level))
+        return compare_series(&a->level, &b->level);
+    return COMPARE(a->level.time_ns, b->level.time_ns) ?: COMPARE(a->place, b->place);
 }
 
 void levels_sort(vec_level *levels)
 {
-    sort_stably(levels, compare_by_series);
+    AUTO(vec_release) VEC(struct placed_level) placed = { 0 };
+    for (size_t i = 0; i < levels->len; i++)
+        vec_push(&placed, { levels->items[i], i });
+    vec_sort(&placed, compare_placed);
+    for (size_t i = 0; i < placed.len; i++)
+        levels->items[i] = placed.items[i].level;
 }
 
 static void thin_to_steps(vec_level *levels, int64_t first_ns, uint64_t step_ns)
@@ -90,26 +71,4 @@ void levels_thin(vec_level *levels, size_t count)
     uint64_t length_ns = (uint64_t)last_ns - (uint64_t)first_ns;
     for (size_t steps = count; steps && levels->len > count; steps /= 2)
         thin_to_steps(levels, first_ns, MIN(length_ns / steps, UINT64_MAX - 1) + 1);
-}
-
-void levels_add_up(const vec_level *levels, vec_level *sums)
-{
-    AUTO(vec_release) vec_level sorted = { 0 };
-    vec_append(&sorted, levels->items, levels->len);
-    sort_stably(&sorted, compare_by_time);
-    AUTO(map_free) struct map value_of_labels = { 0 };
-    __int128 total = 0;
-    vec_for_each(level, &sorted) {
-        if (sums->len && compare_quantities(&sums->items[sums->len - 1], level)) {
-            map_free(&value_of_labels);
-            total = 0;
-        }
-        struct map_entry *own = map_insert(&value_of_labels, level->labels, NULL);
-        total += (__int128)level->value - (int64_t)own->value;
-        own->value = (uint64_t)level->value;
-        if (sums->len && compare_by_time(&sums->items[sums->len - 1], level) == 0)
-            sums->len--;
-        vec_push(sums, { level->time_ns, (int64_t)MIN(MAX(total, INT64_MIN), INT64_MAX),
-                         level->name, level->unit });
-    }
 }

@@ -1,4 +1,4 @@
-/* Orders, thins and adds up series of levels. */
+/* Orders and thins series of levels. */
 #pragma once
 
 #include "profile/profile.h"
@@ -12,9 +12,3 @@ bool levels_share_series(const struct level *a, const struct level *b);
  * level, and the lowest, the highest and the last of each step of time.
  */
 void levels_thin(vec_level *levels, size_t count);
-
-/*
- * One series for each name and unit, sorted: the sum over all label sets. A series counts from its
- * first level on. `sums` starts empty.
- */
-void levels_add_up(const vec_level *levels, vec_level *sums);

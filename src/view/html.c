@@ -5,18 +5,19 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/map.h"
 #include "base/version.h"
 #include "profile/coverage.h"
 #include "view/assets.h"
 #include "view/flame_data.h"
+#include "view/page_events.h"
+#include "view/page_labels.h"
 
 struct page {
     const struct flame_data *data;
     const struct profile *profile; /* of a comparison, the new one */
     bool has_timeline;
     uint32_t metric_count;
-    struct interner label_sets;    /* as JSON */
+    struct page_labels labels;
     uint32_t *label_set_of_sample; /* by the samples of `data` */
 };
 
@@ -153,53 +154,25 @@ static void add_label_keys(struct json *json)
         json_open_object(json);
         json_add_text(json_key(json, "name"), key->name);
         json_add_bool(json_key(json, "leads"), key->leads);
+        json_add_bool(json_key(json, "variesWithinSpan"), key->varies_within_span);
         json_add_text(json_key(json, "busyValue"), key->busy_value ? key->busy_value : "");
         json_close_object(json);
     }
     json_close_array(json);
 }
 
-static uint32_t add_label_set(struct page *page, const struct profile *profile, uint32_t id)
-{
-    struct label_set set = profile_label_set(profile, id);
-    AUTO(buffer_free) struct buffer text = { 0 };
-    struct json json = json_onto(&text);
-    json_open_object(&json);
-    for (size_t i = 0; i < set.len; i++) {
-        const char *key = profile_string(profile, set.labels[i].key);
-        if (!page->data->diff || !label_key_of(key)->differs_each_time)
-            json_add_text(json_key(&json, key), profile_string(profile, set.labels[i].value));
-    }
-    json_close_object(&json);
-    return interner_add(&page->label_sets, text.items, text.len);
-}
-
 /* Only those in use, since the page offers a filter for each key in which they differ. */
 static void number_label_sets(struct page *page)
 {
     const struct flame_data *data = page->data;
-    AUTO(map_free) struct map numbers = { 0 };
     page->label_set_of_sample = alloc_zeroed(data->samples.len, sizeof(uint32_t));
     for (size_t i = 0; i < data->samples.len; i++) {
         const struct flame_sample *entry = &data->samples.items[i];
         const struct profile *profile = data->sources[entry->source].display->profile;
         uint32_t labels = profile_sample(profile, entry->id)->labels;
-        bool added;
-        struct map_entry *number =
-            map_insert(&numbers, (uint64_t)entry->source << 32 | labels, &added);
-        if (added)
-            number->value = add_label_set(page, profile, labels);
-        page->label_set_of_sample[i] = number->value;
+        page->label_set_of_sample[i] =
+            page_labels_add(&page->labels, profile, entry->source, labels);
     }
-}
-
-static void add_label_sets(struct json *json, const struct interner *label_sets)
-{
-    json_open_array(json);
-    for (uint32_t id = 0; id < interner_count(label_sets); id++)
-        buffer_printf(json->out, "%s%s", id ? "," : "",
-                      (const char *)interner_bytes(label_sets, id));
-    json_close_array(json);
 }
 
 static void add_unit_ladder(struct json *json, const struct unit_ladder *ladder)
@@ -251,7 +224,9 @@ static void add_about(const struct page *page, struct buffer *out)
     json_close_array(&json);
     add_texts(json_key(&json, "texts"), &data->texts);
     add_label_keys(json_key(&json, "labelKeys"));
-    add_label_sets(json_key(&json, "labelSets"), &page->label_sets);
+    page_labels_add_json(&page->labels, json_key(&json, "labels"));
+    page_events_add_json(page->profile, data->diff ? &(struct events){ 0 } : &page->profile->events,
+                         json_key(&json, "packedEvents"));
     json_close_object(&json);
 }
 
@@ -366,6 +341,7 @@ static void write_page(const struct flame_data *data, struct buffer *out)
         .data = data,
         .profile = profile,
         .has_timeline = profile->has_timeline && !data->diff,
+        .labels.compares = data->diff,
         .metric_count = data->diff ? 1 : profile->metrics.len,
     };
     number_label_sets(&page);
@@ -379,7 +355,7 @@ static void write_page(const struct flame_data *data, struct buffer *out)
     buffer_add_text(out, "</script>");
     buffer_add_text(out, mark + strlen(PAGE_DATA_MARK));
 
-    interner_free(&page.label_sets);
+    page_labels_free(&page.labels);
     free(page.label_set_of_sample);
 }
 

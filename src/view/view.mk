@@ -1,6 +1,6 @@
 # Builds the page's and the SVG's files into the program.
 
-PAGE_STYLES := $(patsubst %,src/view/page/%.css,theme page graph tables narrow)
+PAGE_STYLES := $(patsubst %,src/view/page/%.css,theme page graph tables spans narrow)
 # main.js runs at once, so it follows all that it uses.
 PAGE_SCRIPTS := $(filter-out %/main.js,$(sort $(wildcard src/view/page/*.js))) src/view/page/main.js
 

@@ -58,7 +58,7 @@ test('a zoom can be undone, redone, and sent to a colleague', async (t) => {
 test('an address that makes no sense shows what it can', async (t) => {
   const page = await open(
     t,
-    `${small}#zoom=main/gone*1e99/%E0&skip=9&time=x&metric=no&sort=no&hide=no&focus=no`,
+    `${small}#zoom=main/gone*1e99/%E0&skip=9&time=x&metric=no&sort=no&hide=no`,
   );
   assert.equal(await text(page, '#trail'), 'all main');
   assert.equal(await text(page, '#summary'), '100 samples');

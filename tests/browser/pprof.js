@@ -18,8 +18,56 @@ function message(...fields) {
 
 /** Gives equal keys one id, counted from 1. */
 function idIn(table, key) {
-  if (!table.includes(key)) table.push(key);
-  return table.indexOf(key) + 1;
+  return table.indexOf(key) + 1 || table.push(key);
+}
+
+/** A table of events: its width, and then each cell's difference from the one above. */
+function table(rows) {
+  const zigzag = (n) => (n < 0 ? -2 * n - 1 : 2 * n);
+  const cells = rows.flatMap((row, i) => row.map((n, k) => zigzag(n - (rows[i - 1]?.[k] ?? 0))));
+  return [rows[0].length, ...cells].flatMap(varint);
+}
+
+/** The fields for the `spans`, `markers` and `levels` of live bytes in `about`. */
+function eventFields({ spans = [], markers = [], levels = [] }, string) {
+  const sets = [];
+  const set = (labels = {}) => sets.push([1100, message(...labelFields(labels, string))]);
+  const tables = [
+    [
+      1101,
+      spans.map(({ startNs, durationNs, number, parent = number, labels, attributes }) => [
+        startNs,
+        durationNs,
+        number,
+        number - parent,
+        set(labels),
+        set(attributes),
+        0,
+      ]),
+    ],
+    [1103, markers.map(({ timeNs, name, labels }) => [timeNs, string(name), set(labels), 0])],
+    [
+      1104,
+      levels.map(({ timeNs, value, labels }) => [
+        timeNs,
+        value,
+        string('live'),
+        string('bytes'),
+        set(labels),
+      ]),
+    ],
+  ];
+  return [
+    ...sets,
+    ...tables.filter(([, rows]) => rows.length).map(([tag, rows]) => [tag, table(rows)]),
+  ];
+}
+
+function labelFields(labels, string) {
+  return Object.entries(labels).map(([key, value]) => [
+    3,
+    message([1, string(key)], [2, string(value)]),
+  ]);
 }
 
 /**
@@ -38,10 +86,7 @@ function pprof(metrics, samples, about = {}) {
         .map((place) => [1, idIn(locations, place)]),
       ...values.map((value) => [2, value]),
       ...(timeNs === undefined ? [] : [[1001, [timeNs, ...values].flatMap((n) => varint(2 * n))]]),
-      ...Object.entries(labels).map(([key, value]) => [
-        3,
-        message([1, string(key)], [2, string(value)]),
-      ]),
+      ...labelFields(labels, string),
     );
   const line = (frame) => {
     const [name, number = 0] = frame.split(':');
@@ -80,6 +125,7 @@ function pprof(metrics, samples, about = {}) {
       1008,
       message([1, string(end)], [3, count]),
     ]),
+    ...eventFields(about, string),
     ...['', ...strings].map((text) => [6, [...Buffer.from(text)]]),
   ];
   return Buffer.from(message(...fields));

@@ -51,11 +51,29 @@ consume() {
     diff seen <(sed 's/$/0000/' in.folded)
 }
 
-@test "DevTools nests a trace's spans, on a track for each thread" {
+@test "DevTools nests a trace's calls, on a track for each thread" {
     "$HOTWALK" report timed.json -o out.trace.json
     consume devtools out.trace.json >seen
     diff seen <(printf '%s\n' 'first;main 0 5000' 'first;main;load 0 4000' 'first;save 8000 2000' \
         'second;save 1000 3000')
+}
+
+@test "spans that overlap on one thread reach DevTools whole, and other readers skip them" {
+    node -e 'const labels = (span) => ({ pid: "1", tid: "1", thread: "loop", span });
+        process.stdout.write(require(process.argv[1]).pprof(["samples/count"],
+            [{ stack: "main", values: [3], labels: labels("get") }],
+            { spans: [{ number: 1, startNs: 1e6, durationNs: 4e6, labels: labels("get") },
+                      { number: 2, startNs: 2e6, durationNs: 6e6, labels: labels("get") }],
+              markers: [{ name: "warm", timeNs: 7e6, labels: labels("get") }] }))' \
+        "$REPO/tests/browser/pprof.js" >spans.pb
+    "$HOTWALK" report spans.pb -o spans.trace.json -o spans.pb.gz
+    consume devtools spans.trace.json >seen
+    diff seen <(printf '%s\n' 'loop;warm 7000 0' 'span get 1000 4000' 'span get 2000 6000' \
+        'marker warm 7000')
+    run -0 go tool pprof -top -tagfocus span=get spans.pb.gz
+    [[ $output == *"100% of 3 total"* ]]
+    run -2 "$HOTWALK" report spans.pb.gz --group-by spam
+    [[ $output == *"no sample has the label 'spam'; did you mean span? Choose pid, span, thread or tid" ]]
 }
 
 @test "speedscope opens the file, and what it exports reads back the same" {

@@ -22,11 +22,12 @@ async function printCpuProfile(json) {
   }
 }
 
-// Each thread's spans as the engine nests them: "thread;caller;callee START DURATION".
+// Each thread's calls as the engine nests them: "thread;caller;callee START DURATION". Then
+// "span NAME START DURATION" and "marker NAME TIME".
 async function printTrace(json) {
   const { Handlers, Helpers } = await import('@paulirish/trace_engine/models/trace/trace.js');
-  const { Meta, Renderer, Samples, NetworkRequests } = Handlers.ModelHandlers;
-  for (const handler of [Meta, Samples, NetworkRequests, Renderer]) {
+  const { Meta, Renderer, Samples, NetworkRequests, UserTimings } = Handlers.ModelHandlers;
+  for (const handler of [Meta, Samples, NetworkRequests, Renderer, UserTimings]) {
     handler.reset();
     json.traceEvents.forEach((event) => handler.handleEvent(event));
     await handler.finalize({});
@@ -41,6 +42,9 @@ async function printTrace(json) {
     for (const { name, tree } of threads.values())
       tree?.roots.forEach((root) => printSpan(root, name));
   }
+  const { performanceMeasures, performanceMarks } = UserTimings.data();
+  for (const { name, ts, dur } of performanceMeasures) console.log('span', name, ts, dur);
+  for (const { name, ts } of performanceMarks) console.log('marker', name, ts);
 }
 
 const json = JSON.parse(fs.readFileSync(process.argv[2], 'utf8'));

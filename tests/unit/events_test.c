@@ -163,21 +163,21 @@ static void a_checkpoint_has_only_the_new_events_and_the_take_has_all(void **sta
     assert_int_equal(total_of(whole, "a").duration_ns, 12);
 }
 
-static void thinning_keeps_the_extremes_and_series_add_up(void **state)
+static void thinning_keeps_the_extremes_of_each_series(void **state)
 {
-    AUTO(vec_release) vec_level levels = { 0 }, sums = { 0 };
+    AUTO(vec_release) vec_level levels = { 0 };
     for (int64_t i = 0; i < 1000; i++)
         vec_push(&levels, { i, i == 437 ? 5000 : 100 + i % 7, .labels = 1 });
     vec_push(&levels, { 400, 30, .labels = 2 });
     levels_thin(&levels, 50);
     assert_in_range(levels.len, 3, 50);
-    levels_add_up(&levels, &sums);
     size_t peaks = 0;
-    vec_for_each(sum, &sums)
-        peaks += sum->time_ns == 437 && sum->value == 5030;
+    vec_for_each(level, &levels)
+        peaks += level->time_ns == 437 && level->value == 5000;
     assert_int_equal(peaks, 1);
-    assert_int_equal(sums.items[0].value, 100);
-    assert_int_equal(sums.items[sums.len - 1].value, 130 + 999 % 7);
+    assert_int_equal(levels.items[0].time_ns, 0);
+    assert_int_equal(levels.items[levels.len - 2].time_ns, 999);
+    assert_int_equal(levels.items[levels.len - 1].value, 30);
 }
 
 int main(void)
@@ -190,7 +190,7 @@ int main(void)
         cmocka_unit_test(a_label_that_spans_lack_makes_their_count_uncertain),
         cmocka_unit_test(totals_stay_exact_past_the_limit_and_the_slowest_stay_single),
         cmocka_unit_test(a_checkpoint_has_only_the_new_events_and_the_take_has_all),
-        cmocka_unit_test(thinning_keeps_the_extremes_and_series_add_up),
+        cmocka_unit_test(thinning_keeps_the_extremes_of_each_series),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

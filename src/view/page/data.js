@@ -1,5 +1,11 @@
 // Unpacks the profile that view/html.c wrote into the page.
 
+import { unpackEvents } from './events.js';
+import { unpackLabels } from './labels.js';
+
+/** @import { Events, PackedEvents } from './events.js' */
+/** @import { Labels, PackedLabels } from './labels.js' */
+
 /**
  * For each theme, the two ends of a range of shades, as #rrggbb.
  * @typedef {{name: string, light: string[], dark: string[]}} Colours
@@ -82,8 +88,10 @@
  * @property {boolean} timeline
  * @property {string[]} names of the functions
  * @property {string[]} texts files and modules
- * @property {{name: string, leads: boolean, busyValue: string}[]} labelKeys those that hotwalk knows
- * @property {Record<string, string>[]} labelSets
+ * @property {{name: string, leads: boolean, variesWithinSpan: boolean, busyValue: string}[]}
+ *   labelKeys those that hotwalk knows
+ * @property {PackedLabels} labels
+ * @property {PackedEvents} packedEvents
  */
 
 /**
@@ -95,6 +103,8 @@
 /**
  * @typedef {object} Tables
  * @property {boolean} compares
+ * @property {Labels[]} labelSets
+ * @property {Events} events
  * @property {string[]} kinds of the functions, as names of looks
  * @property {string[]} looks the same, but "inlined" for a function that never has a frame of its own
  * @property {Uint32Array} shades of the functions
@@ -193,6 +203,8 @@ export function unpackProfile(about, tables) {
   return {
     ...about,
     compares: about.sources.length > 1,
+    labelSets: unpackLabels(about.labels),
+    events: unpackEvents(about.packedEvents),
     kinds,
     looks,
     shades,

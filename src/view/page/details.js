@@ -74,8 +74,12 @@ function costLists(selection, fn, update) {
       ? `${texts[sites.file[id]] || '?'}:${sites.line[id]}`
       : 'unknown line';
     const short = place.slice(place.lastIndexOf('/') + 1);
+    const colon = sites.line[id] ? short.lastIndexOf(':') : short.length;
+    const parts = [short.slice(0, colon), short.slice(colon)].map((part) =>
+      element('span', {}, part),
+    );
     return [
-      element('td', { class: 'name', title: place }, short),
+      element('td', { class: 'name line', title: place }, ...parts),
       cell(null, self, baseSelf),
       cell(null, total, baseTotal),
     ];
@@ -112,8 +116,10 @@ export function showDetails(selection, cost, chosen, update) {
   }
   const name = selection.profile.names[cost.id];
   const { places, lists } = costLists(selection, cost.id, update);
-  const merge = (/** @type {boolean} */ inverted) => () =>
+  const merge = (/** @type {boolean} */ inverted) => () => {
     update({ focus: name, inverted, zoom: [], skip: 0 });
+    byId('graph-bar').scrollIntoView({ block: 'nearest' });
+  };
   pane.replaceChildren(
     element(
       'div',

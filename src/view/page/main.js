@@ -9,12 +9,15 @@ import { functionCosts } from './functions.js';
 import { showHeader } from './header.js';
 import { installScheme, Palette } from './palette.js';
 import { matchDepths, matchedCost, matchingNodes, searchFunctions } from './search.js';
-import { hideFrames, largerCosts, select } from './selection.js';
+import { hideFrames, largerCosts, select, visiblePath } from './selection.js';
 import { setUpShell } from './shell.js';
+import { chooseSpans, chosenSpans, sumSpans, withoutSpanKeys } from './span_costs.js';
+import { SpanPane } from './span_pane.js';
 import { stateFromHash, storeState } from './state.js';
 import { FunctionTable } from './table.js';
 import { TimelineStrip } from './timeline.js';
 import { Toolbar } from './toolbar.js';
+import { Tracks } from './tracks.js';
 import { CallTree } from './tree.js';
 import { spellAmount, spellShare, spellValue, useUnits } from './units.js';
 
@@ -38,19 +41,26 @@ function spellCost({ profile, metric }, name, { value, base }) {
 /**
  * @param {CallTree} tree
  * @param {CallNode} zoom
+ * @param {number} skip
+ * @param {string} whyEmpty
  */
-function showSummary({ selection, root }, zoom) {
+function showSummary(tree, zoom, skip, whyEmpty) {
+  const { selection, root } = tree;
   const { profile, total } = selection;
+  const cost = (skip ? tree.childrenOf(zoom).slice(skip) : [zoom]).reduce(
+    (sum, { value, base }) => ({ value: sum.value + value, base: sum.base + base }),
+    { value: 0, base: 0 },
+  );
   const share =
-    zoom.value < total && !profile.compares ? ` · ${spellShare(zoom.value, total)}` : '';
+    cost.value < total && !profile.compares ? ` · ${spellShare(cost.value, total)}` : '';
   const name = zoom.parent ? profile.names[zoom.fn] : '';
-  byId('summary').textContent = spellCost(selection, name, zoom) + share;
+  byId('summary').textContent = root.width
+    ? spellCost(selection, skip ? null : name, cost) + share
+    : '';
   const hasSamples = profile.samples.stack.length > 0;
   byId('empty').hidden = root.width > 0;
   byId('clear').hidden = !hasSamples;
-  byId('empty-text').textContent = hasSamples
-    ? 'No samples match this view.'
-    : 'This profile has no samples.';
+  byId('empty-text').textContent = whyEmpty;
 }
 
 /**
@@ -96,6 +106,10 @@ class Page {
     showHeader(profile, this.update);
     this.toolbar = new Toolbar(profile, () => this.state, this.update);
     this.strip = profile.timeline ? new TimelineStrip(profile, this.update) : null;
+    const { hasSpans, spans, markers, levels } = profile.events;
+    this.spans = hasSpans ? new SpanPane(profile, this.update) : null;
+    this.tracks =
+      spans.length + markers.length + levels.length ? new Tracks(profile, this.update) : null;
     this.flame = new FlamePane(this.update);
     this.table = new FunctionTable(this.update);
     addEventListener('popstate', () => this.update(stateFromHash(location.hash), 'later'));
@@ -126,7 +140,8 @@ class Page {
     const selection = this.cached('selection', [stacks, filters], () =>
       select(profile, stacks, state),
     );
-    const widths = this.cached('widths', [selection, state.widths], () => {
+    const widths = this.cached('widths', [selection, state.widths, this.lacksFocus()], () => {
+      if (this.lacksFocus()) return selection.value.map(() => 0);
       if (!profile.compares || state.widths === 'new') return selection.value;
       return state.widths === 'base' ? selection.base : largerCosts(selection);
     });
@@ -145,26 +160,36 @@ class Page {
       searchFunctions(profile, state.search),
     );
     const depths = this.cached('depths', [tree, search], () => search && matchDepths(tree, search));
-    return { selection, tree, search, depths, zoom: tree.find(state.zoom) };
+    const path = visiblePath(profile, state.zoom, state.hide);
+    const zoom = tree.find(path);
+    return {
+      selection,
+      tree,
+      search,
+      depths,
+      zoom,
+      skip: zoom.depth === path.length ? state.skip : 0,
+    };
   }
 
   render() {
     const { state, palette } = this;
-    const { selection, tree, search, depths, zoom } = this.derive();
+    const { selection, tree, search, depths, zoom, skip } = this.derive();
     const outlined = state.chosen || culpritOf(this.profile);
     const chosen = outlined ? findFunction(this.profile, outlined) : -1;
     const costs = this.cached('costs', [selection], () => functionCosts(selection));
     this.toolbar.show(state);
-    showSummary(tree, zoom);
+    showSummary(tree, zoom, skip, this.explainEmptiness());
     byId('matched').textContent =
       search && depths ? describeMatches(tree, zoom, search, depths) : '';
-    this.strip?.show(state, palette);
+    this.strip?.show(state, palette, search?.matches ?? null);
+    this.showEvents();
     const marks = { matches: search?.matches ?? null, matchDepths: depths, chosen };
     this.flame.show({
       tree,
       zoom,
-      skip: zoom.depth === state.zoom.length ? state.skip : 0,
-      place: JSON.stringify([state.inverted, state.focus, state.zoom]),
+      skip,
+      place: JSON.stringify([state.inverted, state.focus, state.zoom, state.hide]),
       marks,
       palette,
     });
@@ -176,6 +201,26 @@ class Page {
     this.cached('details', [detailed, state.chosen], () =>
       showDetails(selection, detailed, state.chosen, this.update),
     );
+  }
+
+  showEvents() {
+    const { profile, state } = this;
+    const filters = JSON.stringify([state.metric, withoutSpanKeys(state.where), state.range]);
+    const costs = this.spans && this.cached('spans', [filters], () => sumSpans(profile, state));
+    if (costs) this.spans?.show(state, costs);
+    this.tracks?.show(state, this.palette, costs);
+  }
+
+  explainEmptiness() {
+    const { profile, state } = this;
+    if (!profile.samples.stack.length) return 'This profile has no samples.';
+    if (this.lacksFocus()) return `${state.focus} does not occur in this profile.`;
+    if (!chosenSpans(profile, state.where).single) return 'No samples match this view.';
+    return 'No sample of this metric fell into that span. A higher -F catches more, and --mode wall also its waits.';
+  }
+
+  lacksFocus() {
+    return this.state.focus !== '' && findFunction(this.profile, this.state.focus) < 0;
   }
 
   /** @param {number} direction 1 for the next narrower match, -1 for the next wider */
@@ -190,11 +235,14 @@ class Page {
 
   /** Undoes one thing at a time, starting with the narrowest. */
   escape() {
-    const { zoom, skip, search, focus, range } = this.state;
+    const { zoom, skip, search, focus, range, where } = this.state;
     if (zoom.length || skip) this.update({ zoom: [], skip: 0 });
     else if (search) this.update({ search: '' });
     else if (focus) this.update({ focus: '' });
-    else this.update(range ? { range: null } : { chosen: '' });
+    else if (range) this.update({ range: null });
+    else if (this.spans && withoutSpanKeys(where).length < where.length)
+      this.update(chooseSpans(this.state));
+    else this.update({ chosen: '' });
   }
 
   /** @param {KeyboardEvent} event */
@@ -220,10 +268,13 @@ class Page {
             i: () => this.toolbar.invert(!this.state.inverted),
             t: () => byId('theme').click(),
             g: () => byId('flame').focus(),
+            s: () => byId('span-list').querySelector('button')?.focus(),
             f: () => byId('function-rows').querySelector('tr')?.focus(),
             Escape: () => this.escape(),
           };
-    if (!actions[key] || target instanceof HTMLSelectElement) return;
+    const takesKey =
+      target instanceof HTMLSelectElement ? key !== '/' : target === this.spans?.finder;
+    if (!actions[key] || takesKey) return;
     event.preventDefault();
     actions[key]();
   }

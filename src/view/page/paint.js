@@ -101,7 +101,9 @@ export class Painter {
     const name = layout.tree.nameOf(node);
     const look = lookOf(layout.tree, node);
     const shade = node.parent ? layout.tree.selection.profile.shades[node.fn] : 0;
-    const faded = marks.matches ? !marks.matches[node.fn] : node.depth < layout.zoom.depth;
+    // What a match calls is why one zooms to it.
+    const searches = marks.matches && !(layout.zoom.parent && marks.matches[layout.zoom.fn]);
+    const faded = searches ? !marks.matches?.[node.fn] : node.depth < layout.zoom.depth;
     context.globalAlpha = faded ? 0.3 : 1;
     const { profile } = layout.tree.selection;
     const figure = this.compares ? changeOf(profile, node.parent ? name : '', node) : null;

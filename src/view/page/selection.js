@@ -1,5 +1,6 @@
 // Applies the filters: which frames are shown, and what each stack costs.
 
+import { matchLabels } from './labels.js';
 import { differenceOf } from './units.js';
 
 /** @import { Metric, Profile, Stacks } from './data.js' */
@@ -50,15 +51,6 @@ export function metricIndex(profile, name) {
 }
 
 /**
- * @param {Profile} profile
- * @param {State['where']} where
- * @returns {boolean[]} by label set
- */
-export function matchLabels(profile, where) {
-  return profile.labelSets.map((labels) => where.every(([key, value]) => labels[key] === value));
-}
-
-/**
  * The part of a sample that --from and --to would keep.
  * @param {Metric} metric
  * @param {number} value
@@ -69,6 +61,40 @@ function costWithin(metric, value, timeNs, [from, to]) {
   if (timeNs < 0 || timeNs >= to) return 0;
   if (!metric.lasts) return timeNs >= from ? value : 0;
   return Math.max(0, Math.min(timeNs + value, to) - Math.max(timeNs, from));
+}
+
+/**
+ * What each label set costs within the stretch of time. A comparison's sides add up.
+ * @param {Profile} profile
+ * @param {State} state
+ */
+export function costsByLabels(profile, state) {
+  const index = metricIndex(profile, state.metric);
+  const range = profile.timeline ? state.range : null;
+  const { labels, timeNs } = profile.samples;
+  const costs = new Float64Array(profile.labelSets.length);
+  for (const column of profile.values[index]) {
+    column.forEach((value, i) => {
+      costs[labels[i]] += range
+        ? costWithin(profile.metrics[index], value, timeNs[i], range)
+        : value;
+    });
+  }
+  return costs;
+}
+
+/**
+ * A path of the graph without the frames that are hidden.
+ * @param {Profile} profile
+ * @param {string[]} path
+ * @param {string[]} hide
+ */
+export function visiblePath({ names, kinds, looks }, path, hide) {
+  if (!hide.length) return path;
+  const hidden = new Set(
+    names.filter((_, fn) => hide.includes(kinds[fn]) || hide.includes(looks[fn])),
+  );
+  return path.filter((name) => !hidden.has(name));
 }
 
 /**

@@ -79,6 +79,18 @@ export class FunctionTable {
     this.costs = [];
     this.sort = '';
     this.chosen = -1;
+    /** A run of arrow keys is one step of history. */
+    this.isStepping = false;
+    for (const [target, type] of /** @type {const} */ ([
+      [window, 'popstate'],
+      [window, 'pointerdown'],
+      [this.pane, 'focusout'],
+    ])) {
+      target.addEventListener(type, (event) => {
+        const next = event instanceof FocusEvent ? event.relatedTarget : null;
+        if (!(next instanceof Node && this.body.contains(next))) this.isStepping = false;
+      });
+    }
     this.pane.addEventListener('scroll', () => {
       const { scrollTop, clientHeight, scrollHeight } = this.pane;
       if (scrollTop + 2 * clientHeight > scrollHeight) this.addRows();
@@ -199,7 +211,8 @@ export class FunctionTable {
     row.focus();
     this.update(
       { chosen: this.selection.profile.names[this.costs[index].id] },
-      step ? 'replace' : 'push',
+      step && this.isStepping ? 'replace' : 'push',
     );
+    this.isStepping = true;
   }
 }

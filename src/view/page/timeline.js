@@ -2,7 +2,9 @@
 
 import { keyLooks } from './data.js';
 import { byId, byIdAs, element, hideTooltip, prepareCanvas, showTooltip, snap } from './dom.js';
-import { matchLabels, metricIndex } from './selection.js';
+import { matchLabels } from './labels.js';
+import { metricIndex } from './selection.js';
+import { AXIS_HEIGHT, endOfTime, paintAxis } from './time_axis.js';
 import { spellAmount, spellDuration } from './units.js';
 
 /** @import { Profile } from './data.js' */
@@ -10,19 +12,8 @@ import { spellAmount, spellDuration } from './units.js';
 /** @import { State, Update } from './state.js' */
 
 const BAR_WIDTH = 4;
-const AXIS_HEIGHT = 16;
-const TICK_SPACING = 90;
 const GRIP_WIDTH = 6;
 const KEY_STEPS = 50;
-
-/**
- * The first of 1, 2, 5, 10 and so on that is at least `least`.
- * @param {number} least
- */
-function roundStep(least) {
-  const power = 10 ** Math.floor(Math.log10(least));
-  return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
-}
 
 export class TimelineStrip {
   /**
@@ -33,8 +24,8 @@ export class TimelineStrip {
     this.profile = profile;
     this.update = update;
     this.strip = byId('strip');
-    const { durationNs, periodNs } = profile.sources[0];
-    this.endNs = profile.samples.timeNs.reduce((a, b) => Math.max(a, b + 1), durationNs || 1);
+    const { periodNs } = profile.sources[0];
+    this.endNs = endOfTime(profile);
     this.periodNs = periodNs;
     /** Picked times are round, which keeps the address short. */
     this.grainNs = Math.max(1, 10 ** Math.floor(Math.log10(this.endNs / 2000)));
@@ -43,15 +34,19 @@ export class TimelineStrip {
     this.layers = [...keyLooks(profile).map(({ name }) => name), 'process'];
     /** @type {Float64Array[]} by layer and bar */
     this.bars = [];
+    /** By bar, the part that matches the search. */
+    this.matched = new Float64Array();
     this.barsKey = '';
-    /** @type {{state: State, palette: Palette} | null} */
+    /** @type {{state: State, palette: Palette, matches: Uint8Array | null} | null} */
     this.shown = null;
     /** @type {{anchorNs: number, startX: number, moved: boolean} | null} */
     this.drag = null;
-    byId('timeline').hidden = false;
+    byId('timeline').hidden = this.strip.hidden = false;
     byId('whole-time').addEventListener('click', () => update({ range: null }));
     this.strip.addEventListener('pointerdown', (event) => this.grab(event));
     this.strip.addEventListener('pointermove', (event) => this.move(event));
+    // A finger that goes on to scroll the page has not clicked.
+    this.strip.addEventListener('pointercancel', () => this.drag?.moved || (this.drag = null));
     this.strip.addEventListener('lostpointercapture', () => this.release());
     this.strip.addEventListener('pointerleave', hideTooltip);
     this.strip.addEventListener('keydown', (event) => this.press(event));
@@ -61,9 +56,10 @@ export class TimelineStrip {
   /**
    * @param {State} state
    * @param {Palette} palette
+   * @param {Uint8Array | null} matches by function, while searching
    */
-  show(state, palette) {
-    this.shown = { state, palette };
+  show(state, palette, matches) {
+    this.shown = { state, palette, matches };
     const { range } = state;
     const picked = byId('stretch');
     picked.hidden = byId('whole-time').hidden = !range;
@@ -89,7 +85,7 @@ export class TimelineStrip {
    * @param {number} width
    */
   fillBars(state, width) {
-    const key = JSON.stringify([state.metric, state.where, width]);
+    const key = JSON.stringify([state.metric, state.where, state.search, width]);
     if (key === this.barsKey) return;
     this.barsKey = key;
     const { profile } = this;
@@ -110,12 +106,26 @@ export class TimelineStrip {
         ({ name, busyValue }) => busyValue && labels[name] && labels[name] !== busyValue,
       ),
     );
+    const matches = this.shown?.matches;
+    const stackMatches = stacks.starts
+      .slice(1)
+      .map((end, stack) =>
+        Number(
+          matches &&
+            stacks.sites
+              .subarray(stacks.starts[stack], end)
+              .some((site) => matches[sites.fn[site]]),
+        ),
+      );
+    this.matched = new Float64Array(this.bars[0].length);
     for (let i = 0; i < values.length; i++) {
       if (!wanted[samples.labels[i]] || samples.timeNs[i] < 0) continue;
       const leaf = stacks.sites[stacks.starts[samples.stack[i] + 1] - 1];
       const layer = waits[samples.labels[i]] ? layerOf('process') : layers[sites.fn[leaf]];
-      if (spreads) this.spread(layer, samples.timeNs[i], samples.timeNs[i] + values[i]);
-      else layer[Math.floor(samples.timeNs[i] / this.barNs)] += values[i];
+      for (const bars of stackMatches[samples.stack[i]] ? [layer, this.matched] : [layer]) {
+        if (spreads) this.spread(bars, samples.timeNs[i], samples.timeNs[i] + values[i]);
+        else bars[Math.floor(samples.timeNs[i] / this.barNs)] += values[i];
+      }
     }
   }
 
@@ -149,23 +159,19 @@ export class TimelineStrip {
     for (let bar = 0; tallest && bar < this.bars[0].length; bar++) {
       const [from, to] = [bar * this.barNs, (bar + 1) * this.barNs];
       const outside = state.range && (to <= state.range[0] || from >= state.range[1]);
-      context.globalAlpha = outside ? 0.3 : 1;
+      const barWidth = xOf(to) - xOf(from) - snap(1, ratio);
+      context.globalAlpha = outside || state.search ? 0.3 : 1;
       let y = floor;
       this.bars.forEach((layer, index) => {
         const tall = (layer[bar] / tallest) * (floor - 3);
         context.fillStyle = palette.get(this.layers[index]);
-        context.fillRect(xOf(from), (y -= tall), xOf(to) - xOf(from) - snap(1, ratio), tall);
+        context.fillRect(xOf(from), (y -= tall), barWidth, tall);
       });
+      context.globalAlpha = outside ? 0.3 : 1;
+      context.fillStyle = palette.get('accent');
+      context.fillRect(xOf(from), floor, barWidth, (-this.matched[bar] / tallest) * (floor - 3));
     }
-    context.globalAlpha = 1;
-    context.fillStyle = palette.get('muted');
-    context.font = `10px ${palette.get('sans')}`;
-    const step = Math.max(1, roundStep((this.endNs * TICK_SPACING) / width));
-    const [unitNs, unit] = this.endNs < 1e9 ? [1e6, 'ms'] : [1e9, 's'];
-    for (let ns = 0; xOf(ns) < width - 40; ns += step) {
-      context.fillRect(xOf(ns), floor + 2, 1, 4);
-      context.fillText(`${ns / unitNs} ${unit}`, xOf(ns) + 4, height - 3);
-    }
+    paintAxis(context, palette, this.endNs, { width, height });
   }
 
   /** @param {number} ns */
@@ -225,6 +231,9 @@ export class TimelineStrip {
       : '';
     return [
       element('b', {}, spellAmount(this.barTotal(bar), metric)),
+      ...(this.matched[bar]
+        ? [element('p', {}, `${spellAmount(this.matched[bar], metric)} matched`)]
+        : []),
       element('p', {}, this.spellRange([from, from + this.barNs]) + clock),
     ];
   }

@@ -72,9 +72,19 @@ class Graph {
     container.classList.add('zoomable');
     for (const frame of this.frames) frame.group.addEventListener('click', () => this.zoom(frame));
     addEventListener('keydown', ({ key }) => {
-      if (key === 'Escape') this.zoom(this.root);
       if (key === '/') this.search();
+      else if (key === 'Escape' && this.zoomed === this.root) this.mark('');
+      else if (key === 'Escape') this.zoom(this.root);
     });
+    addEventListener('scroll', () => this.followScroll());
+  }
+
+  /** Keeps the two actions in view, however deep the graph is. */
+  followScroll() {
+    const scale = this.resetAction.ownerSVGElement?.getScreenCTM()?.d ?? 1;
+    for (const action of [this.searchAction, this.resetAction]) {
+      action.setAttribute('transform', `translate(0 ${scrollY / scale})`);
+    }
   }
 
   /** @param {Frame} target */
@@ -82,11 +92,14 @@ class Graph {
     this.zoomed = target;
     this.resetAction.textContent = target === this.root ? '' : 'Reset zoom';
     const scale = this.root.width / target.width;
+    // What a match calls is why one zooms to it.
+    const matches = this.matches?.has(target) ? null : this.matches;
+    this.searchAction.textContent = this.describeMatches();
     for (const frame of this.frames) {
       const isAbove = frame.y < target.y;
       const isShown = isAbove ? spans(frame, target) : spans(target, frame);
       frame.group.classList.toggle('hidden', !isShown);
-      frame.group.classList.toggle('faded', this.matches ? !this.matches.has(frame) : isAbove);
+      frame.group.classList.toggle('faded', matches ? !matches.has(frame) : isAbove);
       if (!isShown) continue;
       if (isAbove) this.place(frame, this.root.x, this.root.width);
       else this.place(frame, this.root.x + (frame.x - target.x) * scale, frame.width * scale);
@@ -112,35 +125,46 @@ class Graph {
 
   search() {
     const pattern = prompt('Search by regular expression', this.pattern);
-    if (pattern === null) return;
+    if (pattern !== null) this.mark(pattern);
+  }
+
+  /** @param {string} pattern in which case matters only if it has a capital */
+  mark(pattern) {
     this.pattern = pattern;
-    let test = (/** @type {string} */ name) => name.includes(pattern);
+    const hasCapital = /\p{Lu}/u.test(pattern.replace(/\\./g, ''));
+    const contains = (/** @type {string} */ name) =>
+      (hasCapital ? name : name.toLowerCase()).includes(pattern);
+    let test = contains;
     try {
-      const expression = new RegExp(pattern);
-      test = (name) => expression.test(name) || name.includes(pattern);
+      const expression = new RegExp(pattern, hasCapital ? '' : 'i');
+      test = (name) => expression.test(name) || contains(name);
     } catch {
       // What is not a regular expression is searched for as it stands.
     }
     const found = this.frames.slice(1).filter(({ name }) => test(name));
     this.matches = pattern ? new Set(found) : null;
-    this.searchAction.textContent = pattern
-      ? `Search: ${this.coveredPercent(found)}% of the width`
-      : 'Search';
     this.zoom(this.zoomed);
   }
 
+  describeMatches() {
+    if (!this.matches) return 'Search';
+    const whole = this.zoomed === this.root ? 'width' : 'zoom';
+    return `Search: ${this.coveredPercent([...this.matches])}% of the ${whole}`;
+  }
+
   /**
-   * A frame below another one adds nothing.
+   * Of the zoomed frame. A frame below another one adds nothing.
    * @param {Frame[]} frames
    */
   coveredPercent(frames) {
     let covered = 0;
-    let end = 0;
+    let end = this.zoomed.x;
+    const limit = end + this.zoomed.width;
     for (const { x, width } of frames.sort((a, b) => a.x - b.x)) {
-      covered += Math.max(0, x + width - Math.max(x, end));
+      covered += Math.max(0, Math.min(x + width, limit) - Math.max(x, end));
       end = Math.max(end, x + width);
     }
-    return ((100 * covered) / this.root.width).toFixed(1);
+    return ((100 * covered) / this.zoomed.width).toFixed(1);
   }
 }
 
