@@ -4,7 +4,7 @@
 # They run in other people's programs, so they take no sanitizer and none of the builder's flags.
 # They are not linked against the C library, which leaves their imports without versions: any glibc
 # that has a function of that name will do. tests/cli/preload.bats lists the functions.
-PRELOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote preload -iquote bpf -iquote bpf/arch/$(ARCH) $(WARNINGS) \
+PRELOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote preload -iquote src -iquote bpf -iquote bpf/arch/$(ARCH) $(WARNINGS) \
 	-O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fno-stack-protector -U_FORTIFY_SOURCE
 PRELOAD_LINK := -shared -nostdlib -Wl,-z,relro,-z,now,-z,nodelete,-z,noexecstack,--build-id,--strip-debug
 # Before glibc 2.34, dlsym is in a library of its own.
@@ -12,9 +12,10 @@ PRELOAD_LIBS := -Wl,--no-as-needed -l:libdl.so.2 -lgcc
 
 PRELOAD_SOURCES := $(filter-out $(wildcard $(OTHER_ARCHES:%=preload/*/%*.c)),$(wildcard preload/*.c preload/*/*.c))
 preload_objects_in = $(patsubst %.c,build/%.o,$(filter $(wildcard $(1)/*.c),$(PRELOAD_SOURCES)))
-PRELOAD_LIBRARIES := build/libhotwalk.so
+PRELOAD_LIBRARIES := build/libhotwalk.so build/libhotwalk-calls.so
 
 build/libhotwalk.so: $(call preload_objects_in,preload/heap)
+build/libhotwalk-calls.so: $(call preload_objects_in,preload/calls)
 
 $(PRELOAD_LIBRARIES): $(call preload_objects_in,preload)
 	$(call say,LINK,$@)

@@ -47,6 +47,8 @@ MAY_NAME_RUNTIMES = {
     "src/cli/compare.c": "an example in its help",
     "src/cli/diff.c": "its help gives measured rates",
 }
+# Beside the ABI, a preloaded library may include only these, which need nothing linked.
+FOR_PRELOAD = {"process/descriptor_message.h"}
 SOURCE_ENDINGS = (".c", ".h", ".def", ".inc", ".js", ".css", ".html")
 COMMENT_OR_STRING = re.compile(r'''/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')''',
                                re.S)
@@ -117,7 +119,7 @@ def preload_faults(root):
     for path in sorted(root.glob("preload/**/*.[ch]")):
         own = path.parent.name
         for target in re.findall(r'^#include "([^"]+)"', path.read_text(), re.M):
-            is_own = target.startswith(f"{own}/") or "/" not in target
+            is_own = target.startswith(f"{own}/") or "/" not in target or target in FOR_PRELOAD
             if not (is_own or "abi" in re.split(r"[/._]", target)):
                 yield f"{path.relative_to(root)}: a preloaded library may not include {target}"
 

@@ -31,7 +31,7 @@ struct label_number {
     __u64 low, high;
 };
 
-/* Of two with one key, the later counts. */
+/* Of two with one key, the later counts. One without a key is a value for its runtime. */
 struct label_part {
     struct record_header header;
     __u16 encoding;

@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/message.h"
+#include "runtime/runtime.h"
 #include "tally/counting.h"
 
 enum {
@@ -108,6 +109,29 @@ static int parse_context_variable(void *field, const char *value, struct error *
     return 0;
 }
 
+static int parse_argument(void *field, const char *value, struct error *err)
+{
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+    size_t function = strspn(value, NAME_LETTERS ".<>");
+    size_t parameter = value[function] == ':' ? strspn(value + function + 1, NAME_LETTERS) : 0;
+    if (!function || !parameter || value[function + 1 + parameter] || value[function - 1] == '.')
+        return error_set(err,
+                         "'%.200s' names no argument; write FUNCTION:PARAMETER with two plain "
+                         "ASCII names, as in execute:sql",
+                         value);
+    if (function > MAX_ARGUMENT_NAME_LENGTH || parameter > MAX_ARGUMENT_NAME_LENGTH)
+        return error_set(err, "a name in '%.200s' is too long; give at most %d letters for each",
+                         value, MAX_ARGUMENT_NAME_LENGTH);
+    vec_text *arguments = field;
+    vec_for_each(argument, arguments)
+        if (strcmp(*argument, value) == 0)
+            return 0;
+    if (arguments->len == MAX_ARGUMENTS)
+        return error_set(err, "it was given too often; name at most %d arguments", MAX_ARGUMENTS);
+    vec_push(arguments, value);
+    return 0;
+}
+
 static int add_mode(struct mode_list *modes, const char *name, struct error *err)
 {
     struct did_you_mean spelling = did_you_mean_for(name);
@@ -160,6 +184,9 @@ const struct option sampling_options[] = {
       FIELD(labels) },
     { "context-var", 0, "NAME", "label samples with the value of that ContextVar; can be repeated",
       parse_context_variable, FIELD(context_variables) },
+    { "argument", 0, "FUNCTION:PARAMETER",
+      "show that value in the function's frames; can be repeated", parse_argument,
+      FIELD(arguments) },
     { "debug-dir", 0, "DIR", "where else to look for debug files; can be repeated", option_texts,
       FIELD(symbols.debug_dirs) },
     { "debuginfod", 0, NULL, "fetch missing debug files from the servers in DEBUGINFOD_URLS",
@@ -253,6 +280,7 @@ void recording_free_options(struct recorder_options *options)
     vec_free(&options->target.tids);
     vec_free(&options->labels);
     vec_free(&options->counts);
+    vec_free(&options->arguments);
     vec_free(&options->context_variables);
     vec_free(&options->symbols.debug_dirs);
 }

@@ -58,6 +58,9 @@ struct cgroup_ids {
     uint32_t v1_hierarchy;
 };
 
+/* As cgroup_add_name, for the groups that a living thread is in now. */
+void cgroup_add_name_of_thread(const struct cgroup_mounts *mounts, uint32_t v1_hierarchy,
+                               uint32_t tid, struct buffer *name);
 /* Appends the path of the group that tells more. `tid` is a thread that was seen in both. */
 void cgroup_add_name(const struct cgroup_mounts *mounts, struct cgroup_ids ids, uint32_t tid,
                      struct buffer *name);

@@ -47,14 +47,21 @@ static char *path_by_thread(const struct cgroup_mount *mount, uint32_t hierarchy
     return take_pointer(path);
 }
 
-static char *path_of(const struct cgroup_mounts *mounts, uint32_t hierarchy, uint64_t id,
-                     uint32_t tid)
+static const struct cgroup_mount *widest_mount(const struct cgroup_mounts *mounts,
+                                               uint32_t hierarchy)
 {
     const struct cgroup_mount *widest = NULL;
     vec_for_each(mount, &mounts->list)
         if (cgroup_mount_can_match(mount) && mount->hierarchy == hierarchy &&
             (!widest || strlen(mount->root) < strlen(widest->root)))
             widest = mount;
+    return widest;
+}
+
+static char *path_of(const struct cgroup_mounts *mounts, uint32_t hierarchy, uint64_t id,
+                     uint32_t tid)
+{
+    const struct cgroup_mount *widest = widest_mount(mounts, hierarchy);
     char *path = widest ? path_by_handle(widest, id) : NULL;
     return path ?: path_by_thread(widest, hierarchy, id, tid);
 }
@@ -86,4 +93,21 @@ void cgroup_add_name(const struct cgroup_mounts *mounts, struct cgroup_ids ids, 
         buffer_add_text(name, path);
     else
         buffer_printf(name, "[cgroup %" PRIu64 "]", id);
+}
+
+static char *current_path(const struct cgroup_mounts *mounts, uint32_t hierarchy, uint32_t tid)
+{
+    const struct cgroup_mount *mount = widest_mount(mounts, hierarchy);
+    AUTO_FREE char *spelt = cgroup_of_thread(tid, hierarchy);
+    return spelt && mount ? cgroup_host_path(mount, spelt) : take_pointer(spelt);
+}
+
+void cgroup_add_name_of_thread(const struct cgroup_mounts *mounts, uint32_t v1_hierarchy,
+                               uint32_t tid, struct buffer *name)
+{
+    AUTO_FREE char *v2 = current_path(mounts, 0, tid);
+    AUTO_FREE char *v1 = v1_hierarchy ? current_path(mounts, v1_hierarchy, tid) : NULL;
+    bool prefers_v1 = v1 && (!v2 || strcmp(v2, "/") == 0 ||
+                             (is_within_container(v1) && !is_within_container(v2)));
+    buffer_add_text(name, prefers_v1 ? v1 : v2 ?: "[unknown]");
 }

@@ -10,32 +10,13 @@
 #include <sys/wait.h>
 
 #include "base/scope.h"
+#include "process/descriptor_message.h"
 
 static struct {
     pid_t pid;
     int socket;
     bool is_reusable;
 } launcher;
-
-/* One byte, and one descriptor with it. */
-struct request {
-    char byte;
-    struct iovec data;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    struct msghdr message;
-};
-
-static struct cmsghdr *request_init(struct request *request)
-{
-    *request = (struct request){ .data = { &request->byte, 1 } };
-    request->message = (struct msghdr){
-        .msg_iov = &request->data,
-        .msg_iovlen = 1,
-        .msg_control = request->control,
-        .msg_controllen = sizeof(request->control),
-    };
-    return (struct cmsghdr *)request->control;
-}
 
 static void serve_requests(int socket, launched_function *launched)
 {
@@ -45,13 +26,9 @@ static void serve_requests(int socket, launched_function *launched)
     sigprocmask(SIG_SETMASK, &all, NULL);
     prctl(PR_SET_NAME, "hw-launcher");
     for (;;) {
-        struct request request;
-        struct cmsghdr *control = request_init(&request);
-        if (recvmsg(socket, &request.message, MSG_CMSG_CLOEXEC) != 1 ||
-            control->cmsg_type != SCM_RIGHTS)
+        AUTO_CLOSE int channel = descriptor_receive(socket);
+        if (channel < 0)
             return;
-        AUTO_CLOSE int channel = -1;
-        memcpy(&channel, CMSG_DATA(control), sizeof(channel));
         pid_t answer = (pid_t)syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
         if (answer == 0) {
             close(socket);
@@ -99,12 +76,8 @@ void launcher_stop(void)
 
 pid_t launcher_launch(int channel)
 {
-    struct request request;
-    struct cmsghdr *control = request_init(&request);
-    *control = (struct cmsghdr){ CMSG_LEN(sizeof(channel)), SOL_SOCKET, SCM_RIGHTS };
-    memcpy(CMSG_DATA(control), &channel, sizeof(channel));
     pid_t answer = -ECHILD;
-    if (!launcher.pid || sendmsg(launcher.socket, &request.message, MSG_NOSIGNAL) != 1 ||
+    if (!launcher.pid || !descriptor_send(launcher.socket, channel) ||
         TEMP_FAILURE_RETRY(recv(launcher.socket, &answer, sizeof(answer), MSG_WAITALL)) !=
             sizeof(answer))
         answer = -ECHILD;

@@ -8,6 +8,7 @@
 /* A set of libraries is a sum of these. */
 enum preload_library {
     PRELOAD_HEAP = 1 << 0,
+    PRELOAD_CALLS = 1 << 1,
 };
 
 struct preload;

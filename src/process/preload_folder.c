@@ -30,11 +30,17 @@ enum {
 /* Every user can reach these, unlike a TMPDIR. */
 static const char *const places[] = { "/run", "/tmp", "/var/tmp", "/dev/shm" };
 
-static void remove_folder(int fd, const char *path)
+static void remove_files(int fd, bool only_sockets)
 {
     AUTO_CLOSEDIR DIR *dir = fdopendir(openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     for (const struct dirent *entry; dir && (entry = readdir(dir));)
-        unlinkat(fd, entry->d_name, 0);
+        if (!only_sockets || entry->d_type == DT_SOCK)
+            unlinkat(fd, entry->d_name, 0);
+}
+
+static void remove_folder(int fd, const char *path)
+{
+    remove_files(fd, false);
     rmdir(path);
 }
 
@@ -100,6 +106,8 @@ __attribute__((noreturn)) static void run_janitor(const struct preload_folder *f
     char byte = 0;
     if (chdir("/") == 0)
         recv(socket, &byte, 1, 0);
+    /* This tells a library that hotwalk has gone. */
+    remove_files(folder->fd, true);
     /* One pass can miss a process that forks and ends, or that is in the middle of an exec. */
     for (uint32_t pid; (pid = find_user(folder->path) ?: find_user(folder->path));) {
         send(socket, &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT);

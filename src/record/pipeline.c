@@ -22,12 +22,23 @@ static void note_mapping(void *switches, struct process *process, const struct m
 
 static const struct process_observer switch_observer = { .on_mapped = note_mapping };
 
+static uint32_t describe_process(void *context, const struct process *process,
+                                 struct buffer *cgroup)
+{
+    const struct pipeline *pipeline = context;
+    cgroup_add_name_of_thread(&pipeline->cgroup_mounts, pipeline->label_hierarchy, process->pid,
+                              cgroup);
+    return pipeline->has_runs_at_once ? process->run : pipeline->run;
+}
+
 void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, struct mode_host host)
 {
     host.tally = &pipeline->tally;
     modes_start(&pipeline->modes, modes, host);
     runtimes_start(&pipeline->runtimes,
                    (struct runtime_host){ &pipeline->processes, &pipeline->tally, host.programs });
+    pipeline->runtimes.host.describe_process = describe_process;
+    pipeline->runtimes.host.context = pipeline;
     processes_observe(&pipeline->processes, &switch_observer, &pipeline->switches);
     pipeline->unwinder = unwinder_new(runtimes_for_unwinder());
     cgroup_mounts_read(&pipeline->cgroup_mounts);

@@ -168,6 +168,7 @@ static void prepare_pipeline(struct recorder *recorder)
                                       .drain = drain, .name_variable = name_variable,
                                       .context = recorder });
     pipeline->runtimes.host.context_variables = options->context_variables;
+    pipeline->runtimes.host.arguments = options->arguments;
     recorder->probes = pipeline->modes.host.probes =
         probes_new(&recorder->programs, &pipeline->processes);
     pipeline->name_kernel_addr = name_kernel_addr;
@@ -257,6 +258,7 @@ static void check_cpus(struct recorder *recorder, int64_t now_ns)
 static void run_round(struct recorder *recorder)
 {
     priority_note_round();
+    runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_BEFORE_ROUND);
     /* In this order, every event that a collected sample depends on is collected too. */
     int64_t now_ns = clock_monotonic_ns();
     const struct ring_batch *batch = rings_collect(&recorder->rings);
@@ -265,6 +267,7 @@ static void run_round(struct recorder *recorder)
         check_cpus(recorder, now_ns);
     pipeline_feed(&recorder->pipeline, batch, now_ns);
     rings_release(&recorder->rings);
+    runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_AFTER_ROUND);
     probes_work(recorder->probes);
     recorder->next_round_ns =
         now_ns + MAX(MIN_ROUND_NS, MIN(MAX_ROUND_NS, 4 * recorder->period_ns));
@@ -273,6 +276,8 @@ static void run_round(struct recorder *recorder)
 static int prepare_preload(struct recorder *recorder, struct error *err)
 {
     unsigned libraries = mode_list_preloads(&recorder->options->modes);
+    if (counting_has_kind(&recorder->counting, COUNTED_FUNCTION))
+        libraries |= PRELOAD_CALLS;
     if (!libraries || !recorder->options->target.commands)
         return 0;
     recorder->preload = recorder->pipeline.modes.host.preload = preload_new(libraries, err);
@@ -284,13 +289,25 @@ static int prepare_counting(struct recorder *recorder, struct error *err)
     const struct recorder_options *options = recorder->options;
     struct mode_host *host = &recorder->pipeline.modes.host;
     host->processes = &recorder->pipeline.processes;
-    host->symbolizer = recorder->symbolizer;
     if (!options->counts.len)
         return 0;
     host->counting = recorder->pipeline.runtimes.host.counting = &recorder->counting;
     recorder->counting.skews_times = !options->counts_apart && recorder->period_ns;
     vec_for_each(text, &options->counts)
         if (counting_add_pattern(&recorder->counting, *text, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int open_channels(struct recorder *recorder, struct error *err)
+{
+    struct runtimes *runtimes = &recorder->pipeline.runtimes;
+    runtimes->host.preload = recorder->preload;
+    AUTO(vec_release) vec_u32 fds = { 0 };
+    if (runtimes_open_channels(runtimes, &fds, err) < 0)
+        return -1;
+    vec_for_each(fd, &fds)
+        if (watch(recorder, (int)*fd, err) < 0)
             return -1;
     return 0;
 }
@@ -306,7 +323,8 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
     if (support_check_procfs(err) < 0 ||
         target_resolve(&options->target, &recorder->pipeline.cgroup_mounts, &recorder->cgroup,
                        err) < 0 ||
-        check_support(options, err) < 0 || prepare_preload(recorder, err) < 0)
+        check_support(options, err) < 0 || prepare_counting(recorder, err) < 0 ||
+        prepare_preload(recorder, err) < 0)
         return NULL;
     if ((options->runs_one_command || options->target.commands) &&
         command_prepare(!options->runs_one_command, err) < 0)
@@ -315,8 +333,9 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
     priority_hold();
     recorder->holds_priority = true;
     recorder->symbolizer = symbolizer_new(&options->symbols, runtimes_for_symbolizer(), err);
-    if (!recorder->symbolizer || prepare_counting(recorder, err) < 0 ||
-        open_kernel_side(recorder, err) < 0)
+    recorder->pipeline.modes.host.symbolizer = recorder->symbolizer;
+    if (!recorder->symbolizer || open_kernel_side(recorder, err) < 0 ||
+        open_channels(recorder, err) < 0)
         return NULL;
     privileges_reduce(probes_need_admin(recorder->probes));
     prepare_audit(recorder);
@@ -364,6 +383,7 @@ void recorder_resume(struct recorder *recorder)
     if (!recorder->start_ns)
         recorder->start_ns = resumed_ns;
     recorder->programs.control->recording = true;
+    runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_RESUMED);
     if (!recorder->only_counts) {
         cpus_set_ticking(&recorder->cpus, true);
         sample_audit_resume(&recorder->audit);
@@ -379,6 +399,7 @@ void recorder_pause(struct recorder *recorder)
     modes_flush(&recorder->pipeline.modes);
     recorder->is_recording = false;
     recorder->programs.control->recording = false;
+    runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_PAUSED);
     recorder->paused_ns = clock_monotonic_ns();
     cpus_set_ticking(&recorder->cpus, false);
     run_round(recorder);
@@ -483,6 +504,7 @@ static void complete_tally(struct recorder *recorder, int64_t now_ns)
     if (recorder->is_recording)
         modes_flush(&pipeline->modes);
     run_round(recorder);
+    runtimes_on_moment(&pipeline->runtimes, RUNTIME_BEFORE_TAKE);
     modes_before_take(&pipeline->modes, now_ns);
 
     pipeline->tally.counts = sample_counts_since_take(recorder);

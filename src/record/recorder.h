@@ -15,6 +15,7 @@ struct recorder_options {
     vec_text context_variables; /* by name; their values become labels */
     vec_text counts;            /* the patterns of --count, for MODE_CALLS */
     bool counts_apart;          /* through recorder_choose_run, so that no time is skewed */
+    vec_text arguments;         /* FUNCTION:PARAMETER; frames carry their values */
     uint64_t ring_bytes;        /* 0 to choose from the CPU count and the rate */
     uint32_t ring_count;        /* likewise */
     bool label_runs;            /* give the samples of each command a run label */

@@ -6,19 +6,40 @@
 
 #include "kernel/programs.h"
 #include "kernel/rings.h"
+#include "process/preload.h"
 #include "process/processes.h"
 #include "symbols/symbolizer.h"
 #include "tally/counting.h"
 #include "tally/tally.h"
 #include "unwind/hooks.h"
 
+enum {
+    MAX_ARGUMENTS = 8,
+    MAX_ARGUMENT_NAME_LENGTH = 63,
+};
+
+enum runtime_moment {
+    RUNTIME_BEFORE_ROUND,
+    RUNTIME_AFTER_ROUND,
+    RUNTIME_RESUMED,
+    RUNTIME_PAUSED,
+    RUNTIME_BEFORE_TAKE, /* or a checkpoint; after its round */
+};
+
 /* What a runtime may use, from `start` to `stop`. */
 struct runtime_host {
     struct processes *processes;
     struct tally *tally;
-    struct programs *programs;  /* NULL where samples are replayed */
-    vec_text context_variables; /* borrowed from the options, and set after `start` */
-    struct counting *counting;  /* likewise the recorder's; NULL without --count */
+    struct programs *programs;     /* NULL where samples are replayed */
+    vec_text context_variables;    /* borrowed from the options, and set after `start` */
+    struct counting *counting;     /* likewise the recorder's; NULL without --count */
+    vec_text arguments;            /* likewise; each is FUNCTION:PARAMETER */
+    const struct preload *preload; /* of the commands, or NULL; set before `open_channel` */
+    /* For counts that come with no sample: appends a process's cgroup, and returns its run label.
+     */
+    uint32_t (*describe_process)(void *context, const struct process *process,
+                                 struct buffer *cgroup);
+    void *context;
 };
 
 /* A sample's user stack, as the unwinder found it. */
@@ -46,6 +67,10 @@ struct runtime {
     void (*stop)(void *state);
     /* The tally was emptied, so the ids of its sites and texts are no more. */
     void (*forget_tally)(void *state);
+
+    /* For what its targets tell it directly. It may set `fd`, whose events then start a round. */
+    int (*open_channel)(void *state, int *fd, struct error *err);
+    void (*on_moment)(void *state, enum runtime_moment moment);
 
     /* The file of a command that is about to run. */
     void (*on_command)(void *state, struct binary *binary);

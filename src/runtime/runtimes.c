@@ -193,3 +193,20 @@ struct jit_advice runtimes_jit_advice(const char *process_name)
     }
     return found;
 }
+
+int runtimes_open_channels(struct runtimes *runtimes, vec_u32 *fds, struct error *err)
+{
+    for (size_t id = 0; id < RUNTIME_COUNT; id++) {
+        int fd = -1;
+        if (table[id]->open_channel && table[id]->open_channel(runtimes->states[id], &fd, err) < 0)
+            return -1;
+        if (fd >= 0)
+            vec_push(fds, (uint32_t)fd);
+    }
+    return 0;
+}
+
+void runtimes_on_moment(struct runtimes *runtimes, enum runtime_moment moment)
+{
+    CALL_EACH(runtimes, on_moment, moment);
+}

@@ -17,6 +17,10 @@ void runtimes_start(struct runtimes *runtimes, struct runtime_host host);
 void runtimes_stop(struct runtimes *runtimes);
 void runtimes_forget_tally(struct runtimes *runtimes);
 
+/* Appends the descriptors that they set. */
+int runtimes_open_channels(struct runtimes *runtimes, vec_u32 *fds, struct error *err);
+void runtimes_on_moment(struct runtimes *runtimes, enum runtime_moment moment);
+
 /* `path` may be NULL. */
 void runtimes_on_command(struct runtimes *runtimes, const char *path);
 /* For a process that was running when the recording began, once its mappings are known. */

@@ -125,7 +125,7 @@ void target_labels_add_part(struct target_labels *labels, struct context *contex
 {
     struct label_part fixed;
     cursor_read(&part, &fixed, offsetof(struct label_part, value));
-    if (part.failed || fixed.key_size > sizeof(fixed.key))
+    if (part.failed || !fixed.key_size || fixed.key_size > sizeof(fixed.key))
         return;
     labels->decoded.len = 0;
     label_value_decode(&labels->decoded, fixed.encoding, part);

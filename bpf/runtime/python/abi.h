@@ -52,6 +52,7 @@ struct python_layout {
     __u16 gil_size;
 
     __u16 object_size, int_digits;
+    __u16 code_local_names, code_cell_names;
     __u16 thread_context, context_size, context_variables, variable_name, variable_hash;
     __u16 trie_root, trie_count, node_pairs;
     __u16 thread_dict, thread_size;
@@ -121,6 +122,31 @@ struct python_wanted_variables {
         __u32 key_size;
         char key[LABEL_MAX_KEY_SIZE]; /* the same in UTF-8 */
     } items[PYTHON_MAX_WANTED_VARIABLES];
+};
+
+enum {
+    PYTHON_MAX_ARGUMENTS = 8,
+    PYTHON_ARGUMENT_NAME_SIZE = 64,
+    PYTHON_MAX_PARAMETERS = 32,         /* that are searched in one function */
+    PYTHON_MAX_SAMPLED_ARGUMENTS = 64,  /* in one stack */
+    PYTHON_MAX_ARGUMENT_VALUES = 10000, /* of one argument, in one profile */
+};
+
+/* What --argument asks for. The names are ASCII. */
+struct python_wanted_arguments {
+    __u64 count;
+    struct python_wanted_argument {
+        /* The function is named twice: bare, as code is before 3.11, and as it was given. */
+        struct python_wanted_name {
+            __u64 words[PYTHON_ARGUMENT_NAME_SIZE / 8], size;
+        } function[2], parameter;
+    } items[PYTHON_MAX_ARGUMENTS];
+};
+
+/* A value is sent as a label whose key has no size, and holds this. */
+struct python_argument_key {
+    __u32 step; /* the place of its frame among the sample's steps */
+    __u32 index;
 };
 
 /* A code object is sent in this order, and is usable from its path on. */

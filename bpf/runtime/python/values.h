@@ -2,8 +2,9 @@
 /* Sends a Python object as the value of a label, as far as it has a text without running code. */
 #pragma once
 
-#include "labels.h"
 #include "runtime/python/objects.h"
+
+#include "labels.h"
 
 enum {
     PYTHON_TYPE_IS_INT = 1 << 24,

@@ -76,6 +76,7 @@ struct python_walk {
     __u64 cframe, previous_cframe;
     __u64 frame_count, marked_frame; /* to notice a circle, by Brent's method */
     __u64 needs_anchor;
+    __u64 step_total, wants_arguments;
     struct {
         __u64 name, path, lines;
     } code;

@@ -2,6 +2,7 @@
 /* Walks a thread's Python frames, which live on the heap, and sends them as parts of its sample. */
 #pragma once
 
+#include "runtime/python/arguments.h"
 #include "runtime/python/code.h"
 #include "runtime/python/gil.h"
 #include "runtime/python/process.h"
@@ -19,6 +20,7 @@ static __always_inline void add_step(struct python_walk *walk, enum python_step_
 {
     __u32 index = walk->part_record.part.step_count++ % (2 * PYTHON_STEPS_PER_PART);
     walk->part_record.steps[index] = (struct python_step){ value, instruction, kind };
+    walk->step_total++;
     walk->needs_anchor = kind == PYTHON_STEP_FRAME;
 }
 
@@ -200,6 +202,7 @@ DEFINE_PYTHON_STEP(py_walk_frame)
     walk->may_lack_loop = may_lack_loop(layout, frame);
     if (!learn_code(capture, walk, layout, code))
         return end_walk(walk, PYTHON_WALK_BROKEN);
+    find_arguments(capture, walk, addr, code);
     add_step(walk, PYTHON_STEP_FRAME, walk->last_code, walk->instruction);
     if (layout->frame_activity && walk->may_lack_loop) {
         add_step(walk, PYTHON_STEP_NO_LOOP, 0, 0);
@@ -255,7 +258,9 @@ DEFINE_PYTHON_STEP(py_walk)
     walk->frame_count = walk->marked_frame = 0;
     __u64 runtime = walk->process.bias + walk->process.interpreter.runtime_vaddr;
     walk->next_interpreter = read_word(capture, runtime + layout->runtime_interpreters);
+    begin_arguments(walk);
     repeat(capture, py_walk_interpreter, PYTHON_MAX_INTERPRETERS);
+    send_arguments(capture, walk);
     if (part->end == PYTHON_WALK_GOES_ON)
         part->end = PYTHON_WALK_WHOLE;
     return send_steps(capture, walk) != 0;

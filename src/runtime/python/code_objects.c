@@ -191,6 +191,37 @@ static bool is_shim(const struct code *code)
     return strcmp(code->path, "__init__") == 0 && strcmp(code->name, "__init__") == 0;
 }
 
+static struct frame_entry entry_of(struct python_code_objects *codes,
+                                   const struct python_function *function)
+{
+    struct interner *texts = &codes->frame_texts;
+    return (struct frame_entry){
+        .function = interner_add_text(texts, function->name),
+        .file = interner_add_text(texts, python_import_path(function->path, function->package)),
+        .path = interner_add_text(texts, function->path),
+        .start_line = function->first_line > 0 ? (uint32_t)function->first_line : 0,
+    };
+}
+
+uint32_t python_code_objects_number_function(struct python_code_objects *codes,
+                                             const struct python_function *function, uint32_t line)
+{
+    struct frame_entry entry = entry_of(codes, function);
+    entry.line = line;
+    return interner_add(&codes->frames, &entry, sizeof(entry));
+}
+
+uint32_t python_code_objects_add_suffix(struct python_code_objects *codes, uint32_t number,
+                                        const char *suffix)
+{
+    struct frame_entry entry = *(const struct frame_entry *)interner_bytes(&codes->frames, number);
+    codes->scratch.len = 0;
+    buffer_add_text(&codes->scratch, interner_bytes(&codes->frame_texts, entry.function));
+    buffer_add_text(&codes->scratch, suffix);
+    entry.function = interner_add_text(&codes->frame_texts, buffer_text(&codes->scratch));
+    return interner_add(&codes->frames, &entry, sizeof(entry));
+}
+
 enum python_code_status python_code_objects_number_frame(struct python_code_objects *codes,
                                                          const struct python_step *step,
                                                          uint32_t *number)
@@ -201,14 +232,10 @@ enum python_code_status python_code_objects_number_frame(struct python_code_obje
     if (code->numbering != codes->numbering) {
         if (is_shim(code))
             return PYTHON_CODE_SHIM;
-        const char *file = python_import_path(code->path, code->package ? code->package : "");
         code->numbering = codes->numbering;
-        code->entry = (struct frame_entry){
-            .function = interner_add_text(&codes->frame_texts, code->name),
-            .file = interner_add_text(&codes->frame_texts, file),
-            .path = interner_add_text(&codes->frame_texts, code->path),
-            .start_line = code->first_line > 0 ? (uint32_t)code->first_line : 0,
-        };
+        code->entry =
+            entry_of(codes, &(struct python_function){ code->name, code->path, code->package ?: "",
+                                                       code->first_line });
     }
     struct frame_entry entry = code->entry;
     entry.line = step->instruction < 0

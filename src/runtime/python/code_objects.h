@@ -32,6 +32,17 @@ enum python_code_status {
 enum python_code_status python_code_objects_number_frame(struct python_code_objects *codes,
                                                          const struct python_step *step,
                                                          uint32_t *number);
+struct python_function {
+    const char *name, *path, *package; /* a built-in one has "" for its path */
+    int32_t first_line;
+};
+
+/* The same for a function that did not come from BPF. */
+uint32_t python_code_objects_number_function(struct python_code_objects *codes,
+                                             const struct python_function *function, uint32_t line);
+/* The number of a frame like that one, whose function has more after its name. */
+uint32_t python_code_objects_add_suffix(struct python_code_objects *codes, uint32_t number,
+                                        const char *suffix);
 /* Returns the id in `profile` of the frame with that number. */
 uint32_t python_code_objects_add_frame(const struct python_code_objects *codes, uint32_t number,
                                        struct profile *profile);

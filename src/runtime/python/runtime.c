@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "binary/exports.h"
 #include "runtime/python/bpf_maps.h"
+#include "runtime/python/counts.h"
 #include "runtime/python/hidden_frames.h"
 #include "runtime/python/interpreter.h"
 #include "runtime/python/stacks.h"
@@ -13,6 +14,7 @@
 struct python {
     const struct runtime_host *host;
     struct python_stacks stacks;
+    struct python_counts *counts; /* or NULL */
     struct python_variables variables;
 
     /* During an export. */
@@ -25,12 +27,14 @@ static void *start(const struct runtime_host *host)
     struct python *python = alloc_one(struct python);
     python->host = host;
     python_stacks_init(&python->stacks);
+    python->stacks.arguments.host = host;
     return python;
 }
 
 static void stop(void *state)
 {
     struct python *python = state;
+    python_counts_free(python->counts);
     python_stacks_free(&python->stacks);
     free(python);
 }
@@ -44,6 +48,7 @@ static void on_command(void *state, struct binary *binary)
 {
     struct python *python = state;
     python_variables_tell_walker(&python->variables, python->host);
+    python_arguments_tell_walker(&python->stacks.arguments);
     python_maps_note_command(python->host->programs, binary);
 }
 
@@ -51,7 +56,37 @@ static void on_mapped(void *state, struct process *process, const struct mapping
 {
     struct python *python = state;
     python_variables_tell_walker(&python->variables, python->host);
+    python_arguments_tell_walker(&python->stacks.arguments);
     python_maps_note_mapping(python->host->programs, process, mapping);
+    python_counts_on_mapped(python->counts, process, mapping);
+}
+
+static void on_forked(void *state, struct process *child, struct process *parent)
+{
+    python_counts_on_forked(((struct python *)state)->counts, child);
+}
+
+static void on_ended(void *state, struct process *process, int64_t time_ns, bool by_exec)
+{
+    python_counts_on_ended(((struct python *)state)->counts, process, false);
+}
+
+static void detach_process(void *state, struct process *process)
+{
+    python_counts_on_ended(((struct python *)state)->counts, process, true);
+}
+
+static int open_channel(void *state, int *fd, struct error *err)
+{
+    struct python *python = state;
+    python->counts =
+        python_counts_new(python->host, python->stacks.codes, &python->stacks.arguments);
+    return python_counts_open(python->counts, fd, err);
+}
+
+static void on_moment(void *state, enum runtime_moment moment)
+{
+    python_counts_on_moment(((struct python *)state)->counts, moment);
 }
 
 static void on_piece(void *state, struct ring_record record)
@@ -84,6 +119,8 @@ static void label(void *state, const struct sample_record *record, struct contex
 {
     struct python *python = state;
     python->variables.has_met_python |= python->stacks.steps.len > 0;
+    if (python->stacks.steps.len)
+        python_counts_on_frames(python->counts, record->id.pid);
     python_stacks_label(&python->stacks, record, python->host->tally, context);
 }
 
@@ -92,6 +129,8 @@ static void add_notices(void *state, struct profile *profile)
 {
     struct python *python = state;
     python_variables_add_notices(&python->variables, python->host, profile);
+    python_arguments_add_notices(&python->stacks.arguments, profile);
+    python_counts_add_notices(python->counts, profile);
     map_for_each(held, &python->host->tally->origins) {
         const struct origin *origin = held->pointer;
         const struct interpreter *interpreter =
@@ -168,6 +207,11 @@ const struct runtime python_runtime = {
     .forget_tally = forget_tally,
     .on_command = on_command,
     .observer.on_mapped = on_mapped,
+    .observer.on_forked = on_forked,
+    .observer.on_ended = on_ended,
+    .observer.detach_process = detach_process,
+    .open_channel = open_channel,
+    .on_moment = on_moment,
     .on_piece = on_piece,
     .begin_sample = begin_sample,
     .unwind = { .step_generated = step },

@@ -23,6 +23,8 @@ void python_stacks_init(struct python_stacks *stacks)
 void python_stacks_free(struct python_stacks *stacks)
 {
     python_code_objects_free(stacks->codes);
+    python_arguments_free(&stacks->arguments);
+    buffer_free(&stacks->suffix);
     map_free(&stacks->thread_names);
     vec_free(&stacks->steps);
     vec_free(&stacks->generated.found);
@@ -34,6 +36,7 @@ void python_stacks_free(struct python_stacks *stacks)
 void python_stacks_clear(struct python_stacks *stacks)
 {
     python_code_objects_forget_frames(stacks->codes);
+    python_arguments_forget_values(&stacks->arguments);
     map_free(&stacks->thread_names);
 }
 
@@ -52,6 +55,7 @@ void python_stacks_begin(struct python_stacks *stacks, const struct raw_sample *
                          const vec_unwound_frame *frames)
 {
     const struct ring_record *parts = sample->parts;
+    stacks->sample = sample;
     stacks->last_part = (struct python_part){ .end = PYTHON_WALK_GOES_ON };
     stacks->steps.len = 0;
     for (size_t i = 0; i < sample->part_count; i++) {
@@ -128,6 +132,16 @@ static void remind_of_interpreter(struct programs *programs, struct process *pro
         python_maps_note_mapping(programs, process, mapping);
 }
 
+static uint32_t with_arguments(struct python_stacks *stacks, uint32_t number, size_t step)
+{
+    struct buffer *suffix = &stacks->suffix;
+    suffix->len = 0;
+    if (stacks->arguments.has_told_walker)
+        python_arguments_spell_step(&stacks->arguments, suffix, stacks->sample, step);
+    return suffix->len ? python_code_objects_add_suffix(stacks->codes, number, buffer_text(suffix))
+                       : number;
+}
+
 /* Turns each frame's value into its site, and drops all from the first whose code is unknown. */
 static bool resolve_steps(struct python_stacks *stacks, struct tally *tally)
 {
@@ -140,7 +154,7 @@ static bool resolve_steps(struct python_stacks *stacks, struct tally *tally)
             status = python_code_objects_number_frame(stacks->codes, &step, &number);
             if (status != PYTHON_CODE_KNOWN)
                 continue;
-            step.value = add_site(tally, number);
+            step.value = add_site(tally, with_arguments(stacks, number, i));
         }
         stacks->steps.items[kept++] = step;
     }

@@ -1,6 +1,7 @@
 /* Adds to a sample what the Python walker sent with it: frames, the thread's name, the greenlet. */
 #pragma once
 
+#include "runtime/python/arguments.h"
 #include "runtime/python/code_objects.h"
 #include "runtime/python/generated_code.h"
 #include "runtime/python/interleave.h"
@@ -10,7 +11,11 @@ struct python_stacks {
     struct python_code_objects *codes;
     struct map thread_names; /* the last of each thread, as texts of the tally */
 
+    struct python_arguments arguments;
+
     /* Of the current sample. */
+    const struct raw_sample *sample;
+    struct buffer suffix;
     struct python_part last_part;
     VEC(struct python_step) steps;
     struct python_generated generated;

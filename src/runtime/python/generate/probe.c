@@ -222,6 +222,12 @@ static void print_code(void)
     VALUE(code_size, sizeof(PyCodeObject));
     FIELD(code_name, PyCodeObject, co_name);
 #endif
+#if SINCE(11)
+    FIELD(code_local_names, PyCodeObject, co_localsplusnames);
+#else
+    FIELD(code_local_names, PyCodeObject, co_varnames);
+    FIELD(code_cell_names, PyCodeObject, co_cellvars);
+#endif
     CHECKED(code_path, PyCodeObject, co_filename, code_object.filename);
     CHECKED(code_first_line, PyCodeObject, co_firstlineno, code_object.firstlineno);
 #if SINCE(10)

@@ -1,0 +1,46 @@
+#!/usr/bin/python3
+"""What counting costs a request handler, beside cProfile. Usage: python_counts.py [VERSION...]"""
+
+import os
+import statistics
+import subprocess
+import sys
+
+from harness import HOTWALK, REPO, print_table
+
+VERSIONS = "debian 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15".split()
+PYTHONS = REPO / "build/pythons"
+ROUNDS = int(os.environ.get("ROUNDS", 5))
+HANDLER = [REPO / "tests/workloads/python/handler.py", os.environ.get("REQUESTS", "4000")]
+
+
+def counting(pattern):
+    return lambda python: [HOTWALK, "record", "--count", pattern, "-o", "/dev/null", "-f", "pprof",
+                           "--", python, *HANDLER]
+
+
+WAYS = {
+    "one function": counting(r"^Item\.render$|^render$"),
+    "one built-in": counting(r"^Connection\.execute$"),
+    "every call": counting("."),
+    "cProfile": lambda python: [python, "-m", "cProfile", "-o", "/dev/null", *HANDLER],
+}
+
+
+def slowdown(command, plain):
+    """The two take turns on one CPU, so that a machine's changing speed is the same for both."""
+    cpu = str(max(os.sched_getaffinity(0)))
+    runs = [subprocess.Popen(["taskset", "-c", cpu, *words], stdout=subprocess.PIPE,
+                             stderr=subprocess.DEVNULL) for words in (command, plain)]
+    slowed, usual = (float(run.communicate()[0]) for run in runs)
+    return slowed / usual
+
+
+def measure(version):
+    python = "/usr/bin/python3" if version == "debian" else f"{PYTHONS}/{version}/bin/python3"
+    medians = (statistics.median(slowdown(way(python), [python, *HANDLER]) for _ in range(ROUNDS))
+               for way in WAYS.values())
+    return [version, *(f"{median:.2f}" for median in medians)]
+
+
+print_table(["Python", *WAYS], map(measure, sys.argv[1:] or VERSIONS))
