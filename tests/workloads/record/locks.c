@@ -7,7 +7,9 @@
  *   locks signal N    one thread signals a condition N times to another
  */
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -222,7 +224,7 @@ static void share_with_child(void)
     take_name("", "parent");
     pthread_mutex_lock(lock);
     if (fork() == 0) {
-        prctl(PR_SET_PDEATHSIG, 9);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
         take_name("", "child");
         pthread_mutex_lock(lock);
         abort();
@@ -243,7 +245,7 @@ static struct {
 static void book(int more_waiters, int holder)
 {
     while (atomic_flag_test_and_set(&books.is_busy))
-        continue;
+        sched_yield();
     int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
     books.waited_ns[books.holder] += books.waiters * (now_ns - books.until_ns);
     books.until_ns = now_ns;
