@@ -54,7 +54,7 @@ static __always_inline enum thread_state state_of(struct task_struct *task,
     if (task->on_cpu)
         return THREAD_RUNNING;
     if (state == TASK_RUNNING && task->nvcsw != last->sleep_count && woke_during_pass(task))
-        return BPF_CORE_READ_BITFIELD(task, in_iowait) ? THREAD_DISK : THREAD_SLEEPING;
+        return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? THREAD_DISK : THREAD_SLEEPING;
     if (state == TASK_RUNNING || (state & (TASK_WAKING | TASK_NEW)))
         return THREAD_RUNNABLE;
     return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE ? THREAD_DISK

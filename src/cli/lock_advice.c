@@ -40,7 +40,7 @@ static void sum_locks(const struct profile *profile, vec_lock *locks)
         if (!name || ns <= 0)
             continue;
         uint32_t number = interner_add_text(&names, name);
-        if (number == locks->len)
+        if (number >= locks->len)
             vec_push(locks, { name });
         if (profile_label(profile, sample->labels, LABEL_HOLDER))
             locks->items[number].held_ns += ns;

@@ -113,7 +113,7 @@ static struct hold *hold_of(struct blocking *blocking, struct thread *thread, ui
     vec_for_each(hold, &thread->holds)
         if (hold->lock_addr == lock_addr)
             return hold;
-    if (thread->holds.len == MAX_HOLDS) {
+    if (thread->holds.items && thread->holds.len == MAX_HOLDS) {
         settle(blocking, thread->holds.items);
         vec_drop_first(&thread->holds, 1);
     }
