@@ -4,10 +4,11 @@
 #include "analysis/estimate.h"
 
 enum cause {
-    CAUSE_SELF,   /* its own cost grew, with that of the libraries and the kernel below it */
-    CAUSE_NEW,    /* the base does not have it */
-    CAUSE_CALLS,  /* it spends more in a callee that costs its other callers the same */
-    CAUSE_SPREAD, /* the growth is spread over what it calls */
+    CAUSE_SELF,       /* its own cost grew, with that of the libraries and the kernel below it */
+    CAUSE_NEW,        /* the base does not have it */
+    CAUSE_CALLS,      /* it spends more in a callee that costs its other callers the same */
+    CAUSE_SPREAD,     /* the growth is spread over what it calls */
+    CAUSE_MORE_CALLS, /* of analysis/call_gate.h: it is called more often */
     /* These are of the checks in analysis/run_checks.h. */
     CAUSE_WAITS,
     CAUSE_MEMORY,

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/call_gate.h"
 #include "base/alloc.h"
 
 enum {
@@ -28,7 +29,7 @@ static bool has_grown(const struct diff *diff, const vec_finding *findings)
 /* Changed code has no say, or the drift shown would contradict the verdict. */
 static struct estimate estimate_drift(const struct diff *diff)
 {
-    if (diff->options.paired)
+    if (diff->options.paired || diff->basis.is_exact)
         return (struct estimate){ 0 };
     AUTO(vec_release) path_set changed = { 0 };
     diff_list_changed_paths(
@@ -119,6 +120,12 @@ static void lead_with(struct changes *changes, const struct diff *diff, const ve
     }
 }
 
+static struct estimate estimate_paths(const struct diff *diff, const path_set *paths)
+{
+    return diff->basis.is_exact ? call_gate_estimate(diff, paths)
+                                : estimate_path_set(&diff->controls, paths);
+}
+
 static void estimate_listed(struct changes *changes, const struct diff *diff,
                             const uint32_t *places)
 {
@@ -137,8 +144,8 @@ static void estimate_listed(struct changes *changes, const struct diff *diff,
         }
     }
     for (size_t i = 0; i < count; i++) {
-        changes->functions.items[i].self = estimate_path_set(&diff->controls, &selves[i + 1]);
-        changes->functions.items[i].total = estimate_path_set(&diff->controls, &totals[i + 1]);
+        changes->functions.items[i].self = estimate_paths(diff, &selves[i + 1]);
+        changes->functions.items[i].total = estimate_paths(diff, &totals[i + 1]);
         vec_free(&selves[i + 1]);
         vec_free(&totals[i + 1]);
     }
@@ -182,6 +189,9 @@ void changes_find(struct changes *changes, const struct diff *diff, const struct
                              function->total[SIDE_BASE] + function->total[SIDE_NEW] > 0;
     }
     vec_sort(&changes->functions, by_falling_change);
+    /* Counting has skewed the times of its runs. */
+    if (diff->basis.is_exact)
+        return;
     estimate_usage(changes, diff);
     /* The runs that were timed need not be those that were sampled. */
     if (checks->wall.is_made)

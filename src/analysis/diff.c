@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/call_gate.h"
 #include "analysis/function_identity.h"
 #include "analysis/matching.h"
 #include "analysis/moved_work.h"
@@ -508,8 +509,14 @@ struct diff *diff_new(const struct cost_input *inputs, const struct diff_options
     AUTO(vec_release) path_set whole = { 0 };
     for (uint32_t id = 0; id < table->paths.len; id++)
         vec_push(&whole, id);
-    diff->total = estimate_as_measured(&diff->controls, &whole);
-    decide(diff, &whole);
+    diff->basis.is_exact = call_gate_applies(table, inputs);
+    if (diff->basis.is_exact) {
+        diff->total = call_gate_estimate(diff, &whole);
+        call_gate_decide(diff);
+    } else {
+        diff->total = estimate_as_measured(&diff->controls, &whole);
+        decide(diff, &whole);
+    }
     return diff;
 }
 

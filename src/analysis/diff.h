@@ -21,6 +21,8 @@ enum obstacle {
     OBSTACLE_FEW_SAMPLES,
     OBSTACLE_LOST_SAMPLES, /* or missed ones */
     OBSTACLE_NOISE,
+    OBSTACLE_VARYING_CALLS, /* from one run of a side to the next */
+    OBSTACLE_NO_CALLS,
     OBSTACLE_INTERRUPTED, /* set by whoever stopped the runs early */
 };
 
@@ -48,7 +50,8 @@ struct basis {
     bool paired;
     const struct cost_input *inputs;
     const struct cost_table *table; /* has the finding's functions; NULL if it names none */
-    bool is_idle; /* the base did so little that changes are amounts, and not shares of it */
+    bool is_idle;  /* the base did so little that changes are amounts, and not shares of it */
+    bool is_exact; /* it is a count of calls; see analysis/call_gate.h */
 };
 
 struct finding {

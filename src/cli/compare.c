@@ -1,11 +1,17 @@
 /* hotwalk compare: runs two commands in turn until it is clear whether the second is slower. */
-#include "cli/compare_runs.h"
+#include <sys/param.h>
+
+#include "cli/compare_run_pair.h"
 #include "cli/gate.h"
 #include "cli/message.h"
 #include "cli/recording.h"
 #include "cli/stats.h"
 #include "cli/subcommand.h"
 #include "profile/merge.h"
+
+enum {
+    COUNTED_RUNS = 3,
+};
 
 struct compare_settings {
     struct gate_settings gate;
@@ -28,6 +34,7 @@ static const struct option_group groups[] = {
     { "", stats_options, 0 },
     { "Recording", sampling_options, SETTING(recorder) },
     { "", mode_options, SETTING(recorder) },
+    { "", count_options, SETTING(recorder) },
     { "Output", gate_output_options, SETTING(gate) },
     { "Shaping", shaping_options, SETTING(gate.shaping) },
     { 0 },
@@ -51,10 +58,21 @@ static int report_interruption(const struct compare_settings *settings,
                      compare_runs_main_series(runs)->pairs, runs->schedule.limit);
 }
 
+static bool judges_calls(const struct compare_settings *settings)
+{
+    const struct mode_list *modes = &settings->recorder.modes;
+    const char *metric = settings->gate.shaping.metric;
+    return metric ? strcmp(metric, METRIC_CALLS) == 0 : modes->len && modes->items[0] == MODE_CALLS;
+}
+
 static int run_both(const struct compare_settings *settings, struct compare_runs *runs,
                     struct outputs *outputs, struct error *err)
 {
-    if (compare_runs_warm_up(runs, err) < 0)
+    bool tells_counts = settings->recorder.counts.len && !judges_calls(settings);
+    if (tells_counts)
+        recorder_choose_run(runs->recorder, RUN_FOR_TIMES);
+    if (compare_runs_warm_up(runs, err) < 0 ||
+        (tells_counts && compare_run_counted_pair(runs, err) < 0))
         return -1;
     const struct series *judged = compare_runs_main_series(runs);
     for (bool has_open_checks = settings->judges_waiting;;) {
@@ -64,6 +82,7 @@ static int run_both(const struct compare_settings *settings, struct compare_runs
         struct trial trial = {
             .titles = { runs->commands[SIDE_BASE], runs->commands[SIDE_NEW] },
             .timed_profiles = settings->judges_waiting ? runs->alone.sums : NULL,
+            .counted_profiles = runs->counted[SIDE_NEW] ? runs->counted : NULL,
             .runs_are_cut = run->delay_ns || run->duration_ns || run->paused,
             .checks.surveyed_waiting = compare_runs_surveyed_waiting(runs),
         };
@@ -88,7 +107,12 @@ static int plan_recording(struct compare_settings *settings, struct error *err)
     if (shaping->from || shaping->to)
         return error_set(err, "--from and --to cannot cut each of many runs; use --delay and -d");
     struct recorder_options *options = &settings->recorder;
-    options->target.commands = true;
+    options->target.commands = options->counts_apart = true;
+    if (judges_calls(settings)) {
+        if (!options->counts.len)
+            return error_set(err, "there are no calls to compare; add --count RE");
+        options->modes = (struct mode_list){ { MODE_CALLS }, 1 };
+    }
     if (!options->ring_bytes)
         options->ring_bytes = compare_runs_default_ring_bytes(&settings->runs);
     options->symbols.inlines = !shaping->no_inline;
@@ -121,6 +145,11 @@ static int start_runs(struct compare_settings *settings, struct compare_runs *ru
     if (settings->gate.fail_memory_above.is_given && (!together || settings->judges_waiting))
         add_mode(&options->modes, MODE_MEMORY);
     options->modes.is_brief = settings->judges_waiting && !gate_needs_details(&settings->gate);
+    recording_add_counts(options);
+    /* More runs would make exact counts no surer. A few show whether they vary. */
+    if (judges_calls(settings) && !runs->schedule.is_fixed)
+        runs->schedule =
+            (struct schedule){ .limit = MIN(runs->schedule.limit, COUNTED_RUNS), .is_fixed = true };
     const struct recorder_options without_waiting = *options;
     if (settings->judges_waiting)
         add_mode(&options->modes, MODE_WALL);

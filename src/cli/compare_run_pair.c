@@ -164,3 +164,25 @@ int compare_run_pair(struct compare_runs *runs, enum pair_kind kind, struct erro
     series->pairs += counts;
     return result;
 }
+
+int compare_run_counted_pair(struct compare_runs *runs, struct error *err)
+{
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT && !runs->is_interrupted; side++) {
+        message_progress("hotwalk: counting calls: %s", side_name(side));
+        char *argv[SHELL_WORDS];
+        struct command command = command_of(runs, side, argv);
+        struct session_result result;
+        recorder_choose_run(runs->recorder, RUN_FOR_COUNTS);
+        if (session_record(runs->recorder, &command, &runs->settings->run, &result, err) < 0)
+            return -1;
+        runs->is_interrupted = result.end == SESSION_INTERRUPTED;
+        if (!runs->is_interrupted && check_run(runs, side, &result, err) < 0)
+            return -1;
+        AUTO(profile_freep) struct profile *recording = take_recording(runs, &result);
+        runs->counted[side] = command_run_alone(recording);
+        /* Its counts are of a whole run, whose times are of no use. */
+        vec_push(&runs->counted[side]->runs, { 0 });
+    }
+    recorder_choose_run(runs->recorder, RUN_FOR_TIMES);
+    return 0;
+}

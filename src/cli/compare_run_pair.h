@@ -17,3 +17,5 @@ static inline const char *side_name(enum side side)
 {
     return side == SIDE_BASE ? "base" : "new";
 }
+/* Runs each command once for its calls alone, and leaves the recorder set for times. */
+int compare_run_counted_pair(struct compare_runs *runs, struct error *err);

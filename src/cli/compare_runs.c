@@ -148,6 +148,7 @@ void compare_runs_free(struct compare_runs *runs)
     for_each_side(side) {
         profile_free(runs->alone.sums[side]);
         profile_free(runs->together.sums[side]);
+        profile_free(runs->counted[side]);
         survey_free(&runs->surveys[side]);
     }
 }

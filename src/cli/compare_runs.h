@@ -34,8 +34,9 @@ struct compare_runs {
     struct recorder *recorder;
     struct waiting_options waiting; /* for runs that have wall time, which need a timeline */
     struct series alone, together;
-    struct survey surveys[SIDE_COUNT]; /* for --together */
-    char *notice;                      /* what they found wrong, or NULL */
+    struct profile *counted[SIDE_COUNT]; /* for --count, where another metric is judged */
+    struct survey surveys[SIDE_COUNT];   /* for --together */
+    char *notice;                        /* what they found wrong, or NULL */
     int64_t deadline_ns;
     bool is_interrupted;
 };

@@ -184,6 +184,20 @@ int trial_judge(struct trial *trial, const struct gate_settings *settings,
     trial->diff = diff_new(trial->main.inputs, &options);
     if (timed)
         run_checks_judge_time(&trial->checks, trial->diff, &time_options);
+    if (trial->counted_profiles) {
+        if (exhibit_open(&trial->calls, trial, shaping, METRIC_CALLS, trial->counted_profiles,
+                         err) < 0)
+            return -1;
+        trial->counts = diff_new(trial->calls.inputs, &(struct diff_options){ 0 });
+    }
+    if (trial->diff->basis.is_exact && gate_is_set(settings) &&
+        strcmp(profile_fact(profiles[SIDE_BASE], FACT_COUNTED),
+               profile_fact(profiles[SIDE_NEW], FACT_COUNTED)) != 0)
+        return error_set(err,
+                         "the two profiles count different things, '%.200s' and '%.200s'; record "
+                         "both with the same --count",
+                         profile_fact(profiles[SIDE_BASE], FACT_COUNTED),
+                         profile_fact(profiles[SIDE_NEW], FACT_COUNTED));
     if (!settings->fail_memory_above.is_given)
         return 0;
     return judge_memory(trial, settings, timed ? timed : profiles, err);
@@ -192,6 +206,8 @@ int trial_judge(struct trial *trial, const struct gate_settings *settings,
 void trial_free(struct trial *trial)
 {
     diff_free(trial->diff);
+    diff_free(trial->counts);
+    exhibit_free(&trial->calls);
     run_checks_free(&trial->checks);
     exhibit_free(&trial->main);
     exhibit_free(&trial->waiting);
@@ -230,8 +246,12 @@ int trial_report(const struct trial *trial, const struct gate_settings *settings
 {
     AUTO(changes_free) struct changes changes = { 0 };
     changes_find(&changes, trial->diff, &trial->checks);
-    struct comparison comparison = { trial->diff, &changes, &trial->checks, trial->main.inputs,
-                                     .is_gate = gate_is_set(settings) };
+    struct comparison comparison = { trial->diff,
+                                     &changes,
+                                     &trial->checks,
+                                     trial->main.inputs,
+                                     .is_gate = gate_is_set(settings),
+                                     .counts = trial->counts };
     if (!settings->output.paths.len)
         comparison.columns = terminal_columns(STDOUT_FILENO);
     struct buffer titles[SIDE_COUNT] = { 0 };

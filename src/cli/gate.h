@@ -44,14 +44,15 @@ struct exhibit {
 
 /* Two profiles, compared. */
 struct trial {
-    /* These three are the caller's to set. */
+    /* These four are the caller's to set. */
     const char *titles[SIDE_COUNT];
     /* The runs from which to judge waiting, or NULL. They need not be those of the CPU time. */
     struct profile *const *timed_profiles;
-    bool runs_are_cut; /* by a delay, a pause or a limit */
+    struct profile *const *counted_profiles; /* whose calls are only to be told, or NULL */
+    bool runs_are_cut;                       /* by a delay, a pause or a limit */
 
-    struct exhibit main, waiting, memory;
-    struct diff *diff;
+    struct exhibit main, waiting, memory, calls;
+    struct diff *diff, *counts;
     struct run_checks checks; /* the caller may set its surveyed_waiting */
 };
 

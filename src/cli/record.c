@@ -115,6 +115,7 @@ static int check_settings(struct settings *settings, const struct arguments *arg
     if (recording_finish_options(options, options->target.commands ? COMMAND_HZ : OTHER_HZ, err) <
         0)
         return -1;
+    recording_add_counts(options);
     options->counts_apart = settings->repeat && options->counts.len && options->modes.len > 1;
     return 0;
 }
@@ -319,6 +320,7 @@ const struct subcommand record_subcommand = {
             { "Target", target_options, FIELD(recorder) },
             { "Recording (at 999 Hz for a command alone, else 99)", own_options, 0 },
             { "", mode_options, FIELD(recorder) },
+            { "", count_options, FIELD(recorder) },
             { "", sampling_options, FIELD(recorder) },
             { "Output", output_options, FIELD(output) },
             { "Shaping", shaping_options, FIELD(shaping) },

@@ -207,9 +207,13 @@ const struct option sampling_options[] = {
 const struct option mode_options[] = {
     { "mode", 0, "MODE[,MODE...]", "cpu (the default), wall, memory or network", parse_modes,
       FIELD(modes) },
+    { "timeline", 0, NULL, "keep each sample's time", option_flag, FIELD(timeline) },
+    { 0 },
+};
+
+const struct option count_options[] = {
     { "count", 0, "RE", "count calls of these functions, syscall:NAME or usdt:PROVIDER:NAME",
       parse_counted, FIELD(counts) },
-    { "timeline", 0, NULL, "keep each sample's time", option_flag, FIELD(timeline) },
     { 0 },
 };
 
@@ -263,15 +267,19 @@ int recording_finish_options(struct recorder_options *options, uint32_t default_
         return error_set(err, "--debuginfod-timeout limits nothing by itself; add --debuginfod");
     if (!options->counts.len && mode_list_has(&options->modes, MODE_CALLS))
         return error_set(err, "--mode calls has nothing to count; add --count RE");
-    if (options->counts.len) {
-        if (!options->modes.len)
-            mode_list_add(&options->modes, MODE_CPU);
-        mode_list_add(&options->modes, MODE_CALLS);
-    }
     if (!options->frequency_hz)
         options->frequency_hz = default_hz;
     options->symbols.progress = show_symbol_progress;
     return 0;
+}
+
+void recording_add_counts(struct recorder_options *options)
+{
+    if (!options->counts.len)
+        return;
+    if (!options->modes.len)
+        mode_list_add(&options->modes, MODE_CPU);
+    mode_list_add(&options->modes, MODE_CALLS);
 }
 
 void recording_free_options(struct recorder_options *options)

@@ -9,6 +9,7 @@ extern const struct option
     target_options[]; /* -a, -p, -t, --cgroup, --unit, --container, --no-children */
 extern const struct option
     sampling_options[]; /* -F, --label, --ring-size, --unsafe-kernel, debug files */
+extern const struct option count_options[];  /* --count */
 extern const struct option mode_options[];   /* --mode, --timeline */
 extern const struct option inline_options[]; /* --debug-info, where that is off by default */
 
@@ -18,4 +19,6 @@ int recording_take_command(struct recorder_options *options, const struct argume
 /* Refuses options that contradict each other, and fills in the rate where -F was not given. */
 int recording_finish_options(struct recorder_options *options, uint32_t default_hz,
                              struct error *err);
+/* Adds the mode that --count needs, if it was given. Call it once the other modes are chosen. */
+void recording_add_counts(struct recorder_options *options);
 void recording_free_options(struct recorder_options *options);

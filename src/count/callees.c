@@ -289,6 +289,8 @@ static void choose_functions(struct choice *choice)
 
 void callees_choose_sites(struct callees *callees, struct origin *file, vec_probe_site *sites)
 {
+    if (callees->own_folder && text_starts_with(file->path, callees->own_folder))
+        return;
     struct choice choice = { callees, file, sites };
     usdt_visit(file->binary, choose_usdt, &choice);
     if (counting_has_kind(callees->counting, COUNTED_FUNCTION))

@@ -27,6 +27,7 @@ struct callees {
     struct counting *counting;
     struct symbolizer *symbolizer;
     struct origins *origins;
+    const char *own_folder;         /* of the libraries that hotwalk has a command load, or NULL */
     struct pattern_result *results; /* for each pattern */
     VEC(struct counted) counted;
     struct interner names;
@@ -37,7 +38,7 @@ struct callees {
     bool has_interpreter;
 };
 
-/* Its first three members are set, and the rest is zero. */
+/* Its first four members are set, and the rest is zero. */
 void callees_start(struct callees *callees);
 void callees_stop(struct callees *callees);
 

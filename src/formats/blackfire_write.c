@@ -3,6 +3,7 @@
 #include "base/search.h"
 #include "formats/blackfire_events.h"
 #include "formats/format.h"
+#include "profile/call_counts.h"
 #include "profile/timeline.h"
 
 enum dimension {
@@ -40,6 +41,7 @@ struct edge {
 struct blackfire {
     struct display *display;
     struct buffer *out;
+    int calls; /* the index of that metric, or -1 */
     bool is_measured[DIMENSION_COUNT];
     struct measure measures[DIMENSION_COUNT];
     struct interner functions, edges;
@@ -62,7 +64,7 @@ static void choose_dimensions(struct blackfire *file)
 {
     const struct profile *profile = file->display->profile;
     const struct measure *shown = &file->display->measure;
-    bool is_shown_used = false;
+    bool is_shown_used = file->calls == (int)shown->metric;
     for (int i = 0; i < DIMENSION_COUNT; i++) {
         int metric = profile_find_metric(profile, dimensions[i].metric);
         file->is_measured[i] = metric >= 0;
@@ -117,6 +119,8 @@ static bool find_costs(const struct blackfire *file, uint32_t sample, struct cos
     if (samples >= 0 && !file->display->profile->metrics.items[samples].decimals)
         costs->count = values[samples];
     bool has_cost = costs->count != 0;
+    if (file->calls >= 0)
+        costs->count = 0;
     for (int i = 0; i < DIMENSION_COUNT; i++) {
         const struct measure *measure = &file->measures[i];
         if (!file->is_measured[i])
@@ -139,7 +143,9 @@ static void sum_edges(struct blackfire *file)
 {
     for (uint32_t sample = 0; sample < profile_sample_count(file->display->profile); sample++) {
         struct costs costs;
-        if (!find_costs(file, sample, &costs))
+        int64_t calls =
+            file->calls < 0 ? 0 : profile_values(file->display->profile, sample)[file->calls];
+        if (!find_costs(file, sample, &costs) && !calls)
             continue;
         sum_costs(&file->total, &costs);
         struct path path = display_path(file->display, sample);
@@ -149,6 +155,7 @@ static void sum_edges(struct blackfire *file)
             uint32_t id = interner_add(&file->edges, &edge, sizeof(edge));
             if (id == file->costs.len)
                 vec_push(&file->costs, { 0 });
+            costs.count += i + 1 == path.len ? calls : 0;
             sum_costs(&file->costs.items[id], &costs);
         }
         for (size_t i = 0; i < path.len; i++)
@@ -294,7 +301,8 @@ static int add_timeline(struct blackfire *file, struct error *err)
 
 int blackfire_write(struct display *display, struct buffer *out, struct error *err)
 {
-    AUTO(blackfire_free) struct blackfire file = { display, out };
+    AUTO(blackfire_free)
+    struct blackfire file = { display, out, call_counts_metric(display->profile) };
     choose_dimensions(&file);
     name_functions(&file);
     sum_edges(&file);
@@ -304,6 +312,8 @@ int blackfire_write(struct display *display, struct buffer *out, struct error *e
         if (file.is_measured[i])
             buffer_printf(out, " %s", dimensions[i].name);
     buffer_add_text(out, "\nprofiler-type: statistical\n");
+    buffer_printf(out, "call-counts: %s\n",
+                  file.calls >= 0 ? CALL_COUNTS_EXACT : CALL_COUNTS_OF_SAMPLES);
     bool has_times = display->profile->has_timeline || display->profile->events.markers.len;
     if (has_times && add_timeline(&file, err) < 0)
         return -1;

@@ -4,6 +4,7 @@
 
 #include "base/version.h"
 #include "formats/format.h"
+#include "profile/call_counts.h"
 #include "profile/copier.h"
 
 #define NO_CALLEE UINT32_MAX
@@ -20,6 +21,7 @@ struct cost {
 struct callgrind {
     struct display *display;
     struct buffer *out;
+    int calls; /* the index of that metric, or -1 */
     struct interner sites;
     VEC(struct cost) costs;
     vec_u32 last_sample; /* + 1, for each name */
@@ -60,7 +62,8 @@ static void add_sample(struct callgrind *file, uint32_t sample, int64_t value, i
             vec_push(&file->costs, { site });
         struct cost *cost = &file->costs.items[id];
         *copier_slot(&file->last_sample, site.function) = sample + 1;
-        cost->calls = value_add(cost->calls, calls);
+        if (file->calls < 0 || i + 2 == path.len)
+            cost->calls = value_add(cost->calls, calls);
         if (site.callee == NO_CALLEE || *copier_slot(&file->last_sample, site.callee) != sample + 1)
             cost->value = value_add(cost->value, value);
     }
@@ -107,6 +110,8 @@ static void add_header(struct callgrind *file, int64_t total)
     buffer_add_text(out, "# callgrind format\nversion: 1\ncreator: hotwalk " HOTWALK_VERSION "\n");
     if (target)
         buffer_printf(out, "cmd: %s\n", target);
+    buffer_printf(out, "desc: Call counts: %s\n",
+                  file->calls >= 0 ? CALL_COUNTS_EXACT : CALL_COUNTS_OF_SAMPLES);
     buffer_add_text(out, "positions: line\nevents: ");
     if (!isalpha((unsigned char)*measure->name))
         buffer_add_text(out, "cost");
@@ -121,14 +126,18 @@ static void add_header(struct callgrind *file, int64_t total)
 
 int callgrind_write(struct display *display, struct buffer *out, struct error *err)
 {
-    AUTO(callgrind_free) struct callgrind file = { display, out };
+    AUTO(callgrind_free)
+    struct callgrind file = { display, out, call_counts_metric(display->profile) };
     const struct measure *measure = &display->measure;
     int64_t total = 0;
     for (uint32_t sample = 0; sample < profile_sample_count(display->profile); sample++) {
         int64_t value = display_value(display, sample);
-        if (value <= 0)
+        int64_t calls = file.calls < 0 ? 0 : profile_values(display->profile, sample)[file.calls];
+        if (value < 0 || (!value && calls <= 0))
             continue;
-        add_sample(&file, sample, value, measure->quantity == QUANTITY_COUNT ? value : 1);
+        if (file.calls < 0)
+            calls = measure->quantity == QUANTITY_COUNT ? value : 1;
+        add_sample(&file, sample, value, calls);
         total = value_add(total, value);
     }
     vec_sort(&file.costs, compare_costs);
@@ -141,7 +150,7 @@ int callgrind_write(struct display *display, struct buffer *out, struct error *e
         }
         if (cost->site.callee != NO_CALLEE) {
             add_function(&file, "c", cost->site.callee);
-            buffer_printf(out, "calls=%lld %u\n", (long long)cost->calls,
+            buffer_printf(out, "calls=%lld %u\n", (long long)(cost->calls > 0 ? cost->calls : 1),
                           display_line(display, display_name(display, cost->site.callee)));
         }
         buffer_printf(out, "%u %lld\n", cost->site.line,

@@ -55,7 +55,8 @@ static int load(struct mode_instance *mode)
              programs_map_fd(host->programs, "call_settings"), 0);
     if (settings == MAP_FAILED)
         return -errno;
-    calls->callees = (struct callees){ counting, host->symbolizer, &host->processes->origins };
+    calls->callees = (struct callees){ counting, host->symbolizer, &host->processes->origins,
+                                       host->preload ? preload_folder(host->preload) : NULL };
     calls->edges = (struct edges){ host->tally, host->processes, &calls->callees,
                                    programs_map_fd(host->programs, "call_edges"), settings };
     callees_start(&calls->callees);
@@ -125,9 +126,9 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
         profile_add_notice(profile, text);
     }
     if (counting->skews_times)
-        profile_add_notice(profile, "counting slows each counted call, so the times are skewed; "
-                                    "--repeat 1 takes them from a second run of a command, in "
-                                    "which nothing is counted");
+        profile_add_notice(profile,
+                           "counting slows each counted call, so the times are skewed; for a "
+                           "command, 'record --repeat 1' takes them from a second, uncounted run");
     AUTO(buffer_free) struct buffer patterns = { 0 };
     vec_for_each(pattern, &counting->patterns)
         buffer_printf(&patterns, "%s%s", patterns.len ? " " : "", pattern->text);

@@ -2,6 +2,7 @@
 #include "profile/shape.h"
 
 #include "base/pattern.h"
+#include "profile/call_counts.h"
 #include "profile/display.h"
 #include "profile/event_copy.h"
 #include "profile/event_selection.h"
@@ -168,6 +169,21 @@ static uint32_t rewrite_stack(struct rewriter *rewriter, uint32_t id)
     return *slot - 1;
 }
 
+/* Without it, a count would pass for that of its caller. */
+static uint32_t keep_callee(struct rewriter *rewriter, uint32_t old_id, uint32_t new_id)
+{
+    const struct profile *from = rewriter->copier.from;
+    struct stack old = profile_stack(from, old_id),
+                 new = profile_stack(rewriter->copier.to, new_id);
+    if (!old.len || is_chosen(rewriter->shaping, profile_frame(from, old.frames[old.len - 1])))
+        return new_id;
+    vec_u32 *frames = &rewriter->stack;
+    frames->len = 0;
+    vec_append(frames, new.frames, new.len);
+    vec_push(frames, rewrite_frame(rewriter, old.frames[old.len - 1]));
+    return profile_add_stack(rewriter->copier.to, frames->items, frames->len);
+}
+
 static struct profile *rewrite(const struct selection *selection, const struct shaping *shaping)
 {
     const struct profile *from = selection->profile;
@@ -179,6 +195,7 @@ static struct profile *rewrite(const struct selection *selection, const struct s
     copier_metrics(&rewriter.copier);
     selection_cut_description(selection, to);
     to->has_timeline &= !shaping->drop_times;
+    int calls = call_counts_metric(from);
 
     for (uint32_t id = 0; id < profile_sample_count(from); id++) {
         struct sample sample = *profile_sample(from, id);
@@ -191,6 +208,8 @@ static struct profile *rewrite(const struct selection *selection, const struct s
         if (rewriter.spells_threads)
             rewriter.thread = profile_label(from, sample.labels, LABEL_THREAD);
         sample.stack = rewrite_stack(&rewriter, sample.stack);
+        if (calls >= 0 && values[calls])
+            sample.stack = keep_callee(&rewriter, profile_sample(from, id)->stack, sample.stack);
         sample.labels = selection_copy_labels(selection, &rewriter.copier, sample.labels,
                                               spans_number_of(from, sample.labels));
         profile_add_sample(to, sample, values);

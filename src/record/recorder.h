@@ -43,7 +43,8 @@ enum run_purpose {
     RUN_FOR_TIMES,  /* and for all else but counts */
 };
 
-/* Says what is measured from now on. Call it paused, and choose RUN_FOR_ALL before a take. */
+/* Says what is measured from now on. Call it paused. A take has the notices of what is measured
+ * then. */
 void recorder_choose_run(struct recorder *recorder, enum run_purpose purpose);
 
 /* Call recorder_work whenever this descriptor is readable. Timers make it so several times a

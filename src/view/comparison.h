@@ -13,6 +13,7 @@ struct comparison {
     const char *titles[SIDE_COUNT];  /* the files or the commands, as clean text */
     bool is_gate;                    /* the verdict sets the exit status */
     size_t columns;                  /* of the terminal, or 0 */
+    const struct diff *counts;       /* of calls, where other runs were judged; or NULL */
 };
 
 /* Their `write` is not set: comparison_render writes them. The first is the table. */

@@ -66,6 +66,13 @@ void prose_add_growth(const struct prose *prose, const struct finding *finding, 
 {
     const struct basis *basis = finding->basis;
     add_name(prose, finding);
+    if (basis->is_exact) {
+        const double *calls = finding->estimate.cost;
+        buffer_printf(prose->out, " is now called %s time%s a run, not %s",
+                      units_count(calls[SIDE_NEW]).text, calls[SIDE_NEW] == 1 ? "" : "s",
+                      units_count(calls[SIDE_BASE]).text);
+        return;
+    }
     buffer_printf(prose->out, " %s %s", verb,
                   spell_cost(basis->quantity, finding->estimate.growth).text);
     if (basis->quantity != QUANTITY_COUNT) {
@@ -92,6 +99,7 @@ static const char *describe_cause(const struct prose *prose, const struct findin
         [CAUSE_NEW] = "it is new, or took no time in the base",
         [CAUSE_CALLS] = "it spends more in unchanged code",
         [CAUSE_SPREAD] = "the growth is spread over what it calls",
+        [CAUSE_MORE_CALLS] = "it is called more often",
         [CAUSE_WAITS] = "it waits longer",
         [CAUSE_MEMORY] = "it raises the peak of memory",
         [CAUSE_WHOLE_RUN] = "neither CPU time nor waiting explains it, so less may run in parallel",
@@ -148,6 +156,14 @@ void prose_add_callers(const struct prose *prose, const struct finding *finding)
 void prose_add_context(const struct prose *prose, const struct finding *finding)
 {
     struct buffer *out = prose->out;
+    if (finding->basis->is_exact) {
+        if (finding_has_callers(finding)) {
+            buffer_add_text(out, " The calls grew most from ");
+            prose_add_callers(prose, finding);
+            buffer_add_char(out, '.');
+        }
+        return;
+    }
     buffer_add_char(out, ' ');
     size_t start = out->len;
     prose_add_cause(prose, finding);

@@ -65,9 +65,10 @@ static void add_name_members(struct json *json, const struct function *function)
 static void add_finding(struct json *json, const struct finding *finding)
 {
     static const char *const causes[] = {
-        [CAUSE_SELF] = "self",           [CAUSE_NEW] = "new",     [CAUSE_CALLS] = "calls",
-        [CAUSE_SPREAD] = "spread",       [CAUSE_WAITS] = "waits", [CAUSE_MEMORY] = "memory",
-        [CAUSE_WHOLE_RUN] = "whole_run",
+        [CAUSE_SELF] = "self",           [CAUSE_NEW] = "new",
+        [CAUSE_CALLS] = "calls",         [CAUSE_SPREAD] = "spread",
+        [CAUSE_WAITS] = "waits",         [CAUSE_MEMORY] = "memory",
+        [CAUSE_WHOLE_RUN] = "whole_run", [CAUSE_MORE_CALLS] = "more_calls",
     };
     const struct basis *basis = finding->basis;
     const struct function *functions = basis->table ? basis->table->functions.items : NULL;
@@ -136,7 +137,8 @@ static void add_verdict_members(struct json *json, const struct comparison *comp
         [OBSTACLE_WEAK_EVIDENCE] = "weak_evidence", [OBSTACLE_DOMINANT] = "dominant_function",
         [OBSTACLE_EVEN_GROWTH] = "even_growth",     [OBSTACLE_FEW_SAMPLES] = "few_samples",
         [OBSTACLE_LOST_SAMPLES] = "lost_samples",   [OBSTACLE_NOISE] = "noise",
-        [OBSTACLE_INTERRUPTED] = "interrupted",
+        [OBSTACLE_INTERRUPTED] = "interrupted",     [OBSTACLE_VARYING_CALLS] = "varying_calls",
+        [OBSTACLE_NO_CALLS] = "no_calls",
     };
     const struct diff *diff = comparison->diff;
     json_add_text(json_key(json, "verdict"), verdict_name(diff->verdict));

@@ -17,7 +17,7 @@ static void note_unknowns(const struct comparison *comparison, struct interner *
         interner_add_text(notes,
                           "Costs are per second of recorded time, so they follow the load, "
                           "and cannot show that a target which is always busy got less done.");
-    else if (table->seconds[SIDE_BASE] == 0 &&
+    else if (table->seconds[SIDE_BASE] == 0 && !comparison->diff->basis.is_exact &&
              (table->runs[SIDE_BASE] == 1 || table->runs[SIDE_NEW] == 1))
         interner_add_text(notes, "A profile of one run cannot show how runs vary, so the intervals "
                                  "assume 2% beyond sampling error. record --repeat 5 measures it.");
@@ -106,6 +106,41 @@ static void note_omissions(const struct profile *profile, const char *side, stru
     }
 }
 
+static void note_counts(const struct comparison *comparison, struct interner *notes)
+{
+    const size_t most_shown = 5;
+    bool is_sampled = false;
+    for_each_side(side)
+        is_sampled |=
+            profile_fact(comparison->inputs[side].display->profile, FACT_CALL_STACKS) != NULL;
+    if (comparison->diff->basis.is_exact && is_sampled)
+        interner_add_text(
+            notes, "Each function's calls, and those from each caller, are exact. The "
+                   "stacks above the callers are sampled, and so is what a filter keeps of them.");
+    const struct diff *counts = comparison->counts;
+    if (!counts)
+        return;
+    AUTO(buffer_free) struct buffer note = { 0 };
+    buffer_printf(&note,
+                  "In one more run of each, which was not timed, the counted calls went from %s "
+                  "to %s. --metric calls judges them.",
+                  units_count(counts->total.cost[SIDE_BASE]).text,
+                  units_count(counts->total.cost[SIDE_NEW]).text);
+    add_note(notes, &note);
+    for (size_t i = 0; i < counts->regressions.len && i < most_shown; i++) {
+        prose_add_growth(&(struct prose){ comparison, &note, buffer_add_text },
+                         &counts->regressions.items[i], "");
+        buffer_add_char(&note, '.');
+        add_note(notes, &note);
+    }
+    vec_for_each(notice, &counts->basis.inputs[SIDE_NEW].display->profile->notices) {
+        buffer_printf(
+            &note, "Note: %s.",
+            profile_string(counts->basis.inputs[SIDE_NEW].display->profile, notice->text));
+        add_note(notes, &note);
+    }
+}
+
 void comparison_list_notes(const struct comparison *comparison, struct interner *notes)
 {
     note_omissions(comparison->inputs[SIDE_BASE].display->profile, "Base", notes);
@@ -115,6 +150,7 @@ void comparison_list_notes(const struct comparison *comparison, struct interner 
     note_unknowns(comparison, notes);
     note_waiting(comparison, notes);
     note_runs_alone(comparison, notes);
+    note_counts(comparison, notes);
 }
 
 void comparison_list_notices(const struct comparison *comparison, struct interner *notes)

@@ -66,6 +66,13 @@ void prose_add_obstacle(const struct prose *prose)
             (unseen ? units_share(unseen, 1) : units_share(diff->detectable, diff->basis.whole))
                 .text);
         break;
+    case OBSTACLE_VARYING_CALLS:
+        prose_add_growth(prose, &diff->suspects.items[0], "");
+        buffer_add_text(out, ", but the count varies between runs of one command.");
+        break;
+    case OBSTACLE_NO_CALLS:
+        buffer_add_text(out, "no call was counted on either side.");
+        break;
     case OBSTACLE_INTERRUPTED:
         buffer_add_text(out, "the comparison was interrupted.");
         break;
@@ -133,6 +140,11 @@ void prose_add_remedy(const struct prose *prose)
     buffer_add_text(out, "To decide it, ");
     if (diff->obstacle == OBSTACLE_LOST_SAMPLES)
         buffer_add_text(out, remedy_for_missing_samples(prose->comparison));
+    else if (diff->obstacle == OBSTACLE_VARYING_CALLS)
+        buffer_add_text(
+            out, "count only what the same input always calls alike, or raise --fail-above.");
+    else if (diff->obstacle == OBSTACLE_NO_CALLS)
+        buffer_add_text(out, "check the pattern of --count, and any filters.");
     else if (diff->obstacle == OBSTACLE_INTERRUPTED)
         buffer_add_text(out, "let it finish.");
     else if (diff->table.seconds[SIDE_BASE] > 0)

@@ -33,7 +33,7 @@ struct amount spell_change(const struct estimate *estimate, double whole)
 
 struct amount spell_growth(const struct basis *basis, const struct estimate *estimate)
 {
-    if (!basis->is_idle && basis->whole > 0)
+    if (!basis->is_idle && !basis->is_exact && basis->whole > 0)
         return spell_change(estimate, basis->whole);
     struct amount amount;
     double margin = estimate_margin(estimate);
@@ -137,7 +137,9 @@ static void add_pass(const struct prose *prose)
     } else {
         buffer_add_text(out, "Pass:");
     }
-    buffer_printf(out, " no evidence of a regression above %g%% in ",
+    buffer_printf(out,
+                  diff->basis.is_exact ? " no function grew by more than %g%% of all "
+                                       : " no evidence of a regression above %g%% in ",
                   100 * diff->options.threshold);
     prose_add_metric(prose, diff->basis.metric);
     buffer_add_text(out, diff->table.per_second ? " per second" : "");
@@ -145,7 +147,7 @@ static void add_pass(const struct prose *prose)
     if (checks->memory.is_made)
         buffer_printf(out, ", or above %g%% in peak memory", 100 * checks->memory.basis.threshold);
     buffer_add_char(out, '.');
-    if (whole == 0 || diff_is_negligible(diff) || diff->basis.is_idle)
+    if (whole == 0 || diff_is_negligible(diff) || diff->basis.is_idle || diff->basis.is_exact)
         return;
     struct amount typical = units_share(diff->typically_detectable, whole);
     struct amount worst = units_share(diff->detectable, whole);
@@ -191,6 +193,12 @@ void prose_add_conclusion(const struct prose *prose)
 
 void prose_add_key(const struct prose *prose, const struct basis *basis)
 {
+    if (basis->is_exact) {
+        buffer_add_text(prose->out,
+                        "Self is how often a function was called, and total adds the counted "
+                        "calls below it. ± is the 95% interval, from how the runs differ.");
+        return;
+    }
     bool is_waiting = basis == &prose->comparison->checks->waiting.basis;
     buffer_add_text(prose->out, "A function's change in ");
     prose_add_metric(prose, basis->metric);

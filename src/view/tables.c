@@ -7,12 +7,14 @@
 #include "base/clock.h"
 #include "profile/calltree.h"
 #include "profile/coverage.h"
+#include "view/call_table.h"
 #include "view/group_tables.h"
 #include "view/table_line.h"
 
 enum {
     SCREEN_FUNCTIONS = 25,
     SCREEN_TASKS = 5,
+    SCREEN_CALLEES = 8,
     SCREEN_GROUPS = 15,
     TREE_SMALLEST_PART = 1000, /* a branch below a thousandth of the total is not opened */
     TREE_MAX_INDENT = 100,
@@ -139,6 +141,7 @@ static void add_top(struct display *display, size_t max_functions, size_t max_ta
     if (hottest.functions.len > max_functions)
         buffer_printf(out, "... and %s more, which -f top lists\n",
                       units_count((double)(hottest.functions.len - max_functions)).text);
+    call_table_add(display, max_functions == SIZE_MAX ? SIZE_MAX : SCREEN_CALLEES, columns, out);
     add_tasks(&table, &hottest, NAME_PROCESS, max_tasks);
     add_tasks(&table, &hottest, NAME_THREAD, max_tasks);
     group_tables_add(display, max_tasks == SIZE_MAX ? SIZE_MAX : SCREEN_GROUPS, columns, out);
@@ -161,6 +164,7 @@ void top_add_table(struct display *display, size_t max_rows, size_t columns, str
     hottest_find(&hottest, display);
     struct table table = table_for(display, hottest.total, columns, out);
     add_functions(&table, &hottest, max_rows);
+    call_table_add(display, SCREEN_CALLEES, columns, out);
     group_tables_add(display, max_rows, columns, out);
 }
 

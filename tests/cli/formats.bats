@@ -101,6 +101,7 @@ consume() {
 file-format: BlackfireProbe
 cost-dimensions: cpu
 profiler-type: statistical
+call-counts: not calls but samples; record with --count RE for calls
 
 main()//1 20000
 main()==>app//20 20000

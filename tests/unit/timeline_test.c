@@ -149,6 +149,7 @@ static void blackfire_has_every_dimension_and_a_timeline(void **state)
                     "file-format: BlackfireProbe\n"
                     "cost-dimensions: wt cpu mu pmu nw_in nw_out\n"
                     "profiler-type: statistical\n"
+                    "call-counts: not calls but samples; record with --count RE for calls\n"
                     "Threshold-0-start: app==>f//0 0 0 0 0 0\n"
                     "Threshold-0-end: app==>f//6000 1000 40 30 10 20\n"
                     "Threshold-1-start: f==>f@1//1000 1000 0 0 0 0\n"

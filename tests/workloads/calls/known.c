@@ -72,18 +72,16 @@ KEPT void oddities(long rounds, const char *text)
     }
 }
 
-/* Each of 3 threads, 3 children and 3 grandchildren calls `both`. The last outlive their parents.
+/* Each of 3 threads, 3 children and 3 grandchildren calls `both`.
  */
 static void family(long rounds)
 {
     pthread_t threads[3];
-    int ends[2];
-    if (pipe(ends) < 0)
-        exit(1);
     for (int i = 0; i < 3; i++) {
         if (fork() == 0) {
             sink += fork();
             both((void *)rounds);
+            wait(NULL);
             _exit(0);
         }
     }
@@ -91,8 +89,6 @@ static void family(long rounds)
         pthread_create(&threads[i], NULL, both, (void *)rounds);
     for (int i = 0; i < 3; i++)
         pthread_join(threads[i], NULL);
-    close(ends[1]);
-    sink += (int)read(ends[0], &(char){ 0 }, 1);
     while (wait(NULL) > 0)
         continue;
 }
