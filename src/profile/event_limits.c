@@ -71,6 +71,7 @@ static void limit_sums(struct profile *profile)
         vec_sort(&events->span_sums, compare_by_falling_count);
         coarsen_sums(profile, MAX_SPAN_SUMS / 4, false);
     }
+    events->joined_sums = events->span_sums.len;
 }
 
 struct ranked_span {
@@ -122,14 +123,14 @@ void events_limit(struct profile *profile)
     struct events *events = &profile->events;
     if (events->spans.len > MAX_SPANS)
         events_sum_spans(profile, MAX_SPANS / 4 * 3);
-    if (events->span_sums.len > MAX_SPAN_SUMS)
+    /* Each run keeps a sum and each series a few levels, so with very many the limits give way. */
+    if (events->span_sums.len > MAX(MAX_SPAN_SUMS, 2 * events->joined_sums))
         limit_sums(profile);
     if (events->markers.len > MAX_MARKERS) {
         events->dropped_markers =
             value_add(events->dropped_markers, (int64_t)events->markers.len - MAX_MARKERS);
         events->markers.len = MAX_MARKERS;
     }
-    /* Each series keeps a few levels, so with very many series the limit has to give way. */
     if (events->levels.len > MAX(MAX_LEVELS, 2 * events->thinned_levels)) {
         levels_thin(&events->levels, MAX_LEVELS / 2);
         events->thinned_levels = events->levels.len;

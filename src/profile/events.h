@@ -48,7 +48,7 @@ struct events {
     VEC(struct marker) markers;
     int64_t dropped_markers;
     vec_level levels;
-    size_t thinned_levels; /* how many the last thinning left */
+    size_t joined_sums, thinned_levels; /* how many were left when they were last limited */
 };
 
 static inline bool events_has_spans(const struct events *events)

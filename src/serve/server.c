@@ -35,7 +35,10 @@ void server_reset_totals(struct server *server)
 {
     server->folded_in_totals += server->totals.folded;
     bounded_sum_free(&server->totals);
-    server->totals = (struct bounded_sum){ .detail = DETAIL_NO_LINES };
+    /* The text has no lines or labels, but for those that it is grouped by. */
+    server->totals = (struct bounded_sum){
+        .detail = server->options->groups.len ? DETAIL_NO_TIMES : DETAIL_NO_LINES,
+    };
 }
 
 /* Follows a cut. */

@@ -95,6 +95,15 @@ static void add_span_notes(const struct profile *profile, const struct groups *g
                       units_count((double)profile->events.lost_spans).text);
 }
 
+/* Samples become CPU time: a fraction of one says little, and two profiles may differ in rate. */
+static struct measure measure_for_one(const struct display *display)
+{
+    int cpu = profile_find_metric(display->profile, "cpu");
+    return cpu >= 0 && strcmp(display->measure.name, "samples") == 0
+               ? measure_of(display->profile, (uint32_t)cpu)
+               : display->measure;
+}
+
 static void add_table(const struct display *display, const char *key, size_t max_rows,
                       size_t columns, struct buffer *out)
 {
@@ -103,19 +112,17 @@ static void add_table(const struct display *display, const char *key, size_t max
     groups_find(&groups, display->profile, measure->metric, key);
     if (!groups.rows.len || !groups.rows.items[0].value)
         return;
-    /* A fraction of a sample says little, so the cost of one is given as time. */
-    bool shows_cpu =
-        strcmp(measure->name, "samples") == 0 && profile_find_metric(display->profile, "cpu") >= 0;
+    bool shows_cpu = measure_for_one(display).metric != measure->metric;
     const char *const titles[] = { "Total%",    "Total",  "Count", shows_cpu ? "CPU each" : "Each",
                                    "Mean time", "Longest" };
     AUTO(vec_release) vec_row rows = { 0 };
-    vec_resize(&rows, 1 + MIN(groups.rows.len, max_rows));
+    vec_push(&rows, { 0 });
     for (size_t i = 0; i < (groups.counts_spans ? ARRAY_LEN(titles) : 2); i++)
         add_title(rows.items, titles[i]);
-    for (size_t i = 1; i < rows.len; i++) {
-        const struct group *group = &groups.rows.items[i - 1];
-        struct row *row = &rows.items[i];
-        row->value = group->value;
+    for (size_t i = 0; i < MIN(groups.rows.len, max_rows); i++) {
+        const struct group *group = &groups.rows.items[i];
+        vec_push(&rows, { .value = group->value });
+        struct row *row = &rows.items[rows.len - 1];
         add_cell(row, units_share((double)group->cost, (double)groups.total));
         add_cell(row, measure_amount(measure, (double)group->cost));
         if (!groups.counts_spans)
@@ -143,13 +150,15 @@ void group_tables_add(const struct display *display, size_t max_rows, size_t col
 /* One side of a comparison. */
 struct side_groups {
     const struct display *display;
+    struct measure measure;
     struct groups groups;
     struct interner values; /* their ids are the rows' places */
 };
 
 static void side_groups_find(struct side_groups *side, const char *key)
 {
-    groups_find(&side->groups, side->display->profile, side->display->measure.metric, key);
+    side->measure = measure_for_one(side->display);
+    groups_find(&side->groups, side->display->profile, side->measure.metric, key);
     vec_for_each(group, &side->groups.rows)
         if (group->value)
             interner_add_text(&side->values, group->value);
@@ -183,8 +192,8 @@ static struct row pair_row(const struct side_groups *const sides[2], const char 
         const struct group *group = side_group(sides[i], value);
         double runs = (double)MAX(display->profile->runs.len, 1);
         add_cell(&row, counts_spans
-                           ? cost_of_one(&display->measure, group)
-                           : measure_amount(&display->measure, (double)group->cost / runs));
+                           ? cost_of_one(&sides[i]->measure, group)
+                           : measure_amount(&sides[i]->measure, (double)group->cost / runs));
     }
     return row;
 }
@@ -209,7 +218,7 @@ static void add_pair_table(const struct display *base_display, const struct disp
                                         "Base each", "New each", NULL };
     const char *const plain_titles[] = { "Base%", "New%", "Base", "New", NULL };
     AUTO(vec_release) vec_row rows = { 0 };
-    vec_resize(&rows, 1);
+    vec_push(&rows, { 0 });
     for (const char *const *title = counts_spans ? span_titles : plain_titles; *title; title++)
         add_title(rows.items, *title);
     for (uint32_t id = 0; id < MIN(interner_count(&values), MAX_PAIR_ROWS); id++)

@@ -17,6 +17,17 @@ teardown() {
     stop_background
 }
 
+@test "--group-by adds its frame to the text and the page, and a request can choose another key" {
+    start_server --group-by pid
+    has_group() { get / | grep -q "^steady;pid=$TARGET;"; }
+    wait_until has_group
+    get /flame >page.html
+    grep -q "\"pid=$TARGET\"" page.html
+    get '/flame?group-by=tenant' >page.html
+    grep -q "no sample has the label 'tenant'" page.html
+    stop_server
+}
+
 @test "bad options are refused in one line, before anything is recorded" {
     local serve=("$HOTWALK" serve -p "$TARGET")
     refuses 2 'not HOST:PORT' "${serve[@]}" --listen 16384

@@ -22,10 +22,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct error err;
     AUTO(profile_freep) struct profile *profile = profile_read_bytes(data, size, "input", &err);
-    struct shaping shaping = { .by_thread = size & 1,
-                               .lines = size & 2,
-                               .collapse_recursion = size & 4,
-                               .from = size & 8 ? "1ms" : NULL };
+    struct shaping shaping = {
+        .by_thread = size & 1,
+        .lines = size & 2,
+        .collapse_recursion = size & 4,
+        .from = size & 8 ? "1ms" : NULL,
+        .groups = { (const char *[]){ LABEL_SPAN, "user" }, size & 16 ? 2 : 0 },
+        .wheres = { (const char *[]){ "span_number=1" }, size & 32 ? 1 : 0 }
+    };
     for (size_t i = 0; profile && i < profile_formats.len; i++)
         write_as(&profile_formats.items[i], profile, &shaping);
     return 0;

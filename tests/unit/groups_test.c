@@ -55,14 +55,14 @@ static void the_table_counts_spans_and_gives_the_cost_of_one(void **state)
 static void a_comparison_has_the_cost_of_one_on_each_side(void **state)
 {
     AUTO(profile_freep) struct profile *base = shop_profile_new(), *new = shop_profile_new();
-    add_sample_at(new, "process=shop span=home", "main;greet", 0, (int64_t[]){ 4, 0 });
+    add_sample_at(new, "process=shop span=home", "main;greet", 0, (int64_t[]){ 4, 4000000 });
     struct shaping shaping = { .groups = TEXTS("span") };
     AUTO(display_freep) struct display *before = display_new(base, &shaping);
     AUTO(display_freep) struct display *after = display_new(new, &shaping);
     AUTO(buffer_free) struct buffer text = { 0 };
     group_tables_add_pair(before, after, 0, &text);
     assert_contains(buffer_text(&text),
-                    "16.7%  50.0%           1          1          1         5  span=home\n");
+                    "16.7%  50.0%           1          1    1.00 ms   5.00 ms  span=home\n");
 }
 
 static void a_missing_key_is_said_with_those_that_occur(void **state)
