@@ -5,8 +5,9 @@
  */
 #pragma once
 
-#include "abi/labels.h"
 #include "capture.h"
+
+#include "abi/labels.h"
 
 DEFINE_PER_CPU(label_scratch, struct label_part);
 

@@ -72,7 +72,8 @@ static __always_inline long sample_send(struct sample_record *sample)
     if (depth > MAX_KERNEL_FRAMES)
         depth = MAX_KERNEL_FRAMES;
     bool is_urgent =
-        sample->flags & SAMPLE_HAS_USER_STACK && sample->user.flags & SNAPSHOT_NEW_KIND_OF_STACK;
+        sample->flags & SAMPLE_WAKES ||
+        (sample->flags & SAMPLE_HAS_USER_STACK && sample->user.flags & SNAPSHOT_NEW_KIND_OF_STACK);
     return ring_send(sample, offsetof(struct sample_record, kernel_addrs) + depth * sizeof(__u64),
                      is_urgent ? WAKE_NOW : WAKE_WHEN_FILLING);
 }

@@ -121,6 +121,7 @@ enum sample_flag {
     SAMPLE_HAS_USER_STACK = 1,
     SAMPLE_WITHOUT_STACKS = 2,     /* only the thread's times */
     SAMPLE_SAME_STACKS = 4,        /* as in the thread's previous record */
+    SAMPLE_WAKES = 0x4000,         /* user space should hear of it at once */
     SAMPLE_WALKER_FAILED = 0x8000, /* for want of room in the ring; such a sample is not sent */
 };
 

@@ -66,7 +66,7 @@ const struct option shaping_options[] = {
     { "frame-format", 0, "TEMPLATE",
       "spell frames by {function} {module} {file} {path} {line} {thread}", option_text,
       SHAPING(frame_format) },
-    { "metric", 0, "NAME", "the value to show, such as cpu, wall, blocking, peak or sent",
+    { "metric", 0, "NAME", "the value to show, such as cpu, wall, await, blocking, peak or sent",
       option_text, SHAPING(metric) },
     { 0 },
 };

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "cli/await_advice.h"
 #include "cli/lock_advice.h"
 #include "cli/message.h"
 #include "profile/grouping.h"
@@ -80,5 +81,7 @@ void summary_print(const struct profile *profile, const struct shaping *shaping,
         lock_advice_print_contention(profile);
     lock_advice_print_ownerless(profile);
     summary_warn_if_ungrouped(&profile, 1, shaping);
+    if (!shaping->metric || strcmp(shaping->metric, "await") != 0)
+        await_advice_print(profile);
     outputs_print_written(outputs);
 }

@@ -11,6 +11,7 @@
 #include "process/preload.h"
 #include "profile/profile.h"
 #include "tally/tally.h"
+#include "tally/waiting_task.h"
 
 enum {
     MAX_MODE_METRICS = 4,
@@ -47,6 +48,9 @@ struct mode_host {
     struct processes *processes;
     struct symbolizer *symbolizer;
     struct counting *counting;
+    /* As in struct runtime, for all of them. */
+    void (*find_waiting_tasks)(void *runtimes, vec_waiting_task *found);
+    void *runtimes;
 };
 
 /* A mode within one recording. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "mode/await_time.h"
 #include "mode/wall_time.h"
 
 enum {
@@ -18,6 +19,7 @@ enum {
 struct wall {
     struct wall_time time;
     struct lock_waits locks;
+    struct await_time awaits;
     int64_t pass_cost_ns;
 };
 
@@ -25,6 +27,7 @@ struct wall {
 enum {
     VALUE_WALL,
     VALUE_BLOCKING,
+    VALUE_AWAIT,
 };
 
 static struct lock_waits *locks_of(struct mode_instance *mode)
@@ -35,6 +38,14 @@ static struct lock_waits *locks_of(struct mode_instance *mode)
     locks->blocking.tally = mode->host->tally;
     locks->blocking.value = mode->first_value + VALUE_BLOCKING;
     return locks;
+}
+
+static struct await_time *awaits_of(struct mode_instance *mode)
+{
+    struct await_time *awaits = &((struct wall *)mode->state)->awaits;
+    awaits->host = mode->host;
+    awaits->value = mode->first_value + VALUE_AWAIT;
+    return awaits;
 }
 
 static struct wall_time *time_of(struct mode_instance *mode)
@@ -61,6 +72,7 @@ static int load(struct mode_instance *mode)
 static void free_state(struct mode_instance *mode)
 {
     wall_time_free(time_of(mode));
+    await_time_free(awaits_of(mode));
     lock_waits_free(locks_of(mode));
 }
 
@@ -116,6 +128,7 @@ static void pass_over_threads(struct mode_instance *mode, bool reports_all)
 static void work(struct mode_instance *mode)
 {
     pass_over_threads(mode, false);
+    await_time_look(awaits_of(mode));
 }
 
 static void flush(struct mode_instance *mode)
@@ -134,16 +147,21 @@ static void restart(struct mode_instance *mode)
 static void on_resume(struct mode_instance *mode, int64_t resumed_ns)
 {
     time_of(mode)->resumed_ns = resumed_ns;
+    if (!mode->is_brief)
+        await_time_resume(awaits_of(mode), resumed_ns);
     restart(mode);
+    await_time_look(awaits_of(mode));
 }
 
 static void on_pause(struct mode_instance *mode)
 {
+    await_time_pause(awaits_of(mode));
     wall_time_pause(time_of(mode), mode->host->tally);
 }
 
 static void before_take(struct mode_instance *mode, int64_t flushed_ns)
 {
+    await_time_settle(awaits_of(mode));
     wall_time_finish(time_of(mode), mode->host->tally, mode->host->period_ns, flushed_ns);
     lock_waits_finish(locks_of(mode));
 }
@@ -156,7 +174,9 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
 const struct mode wall_mode = {
     .name = "wall",
     .needs = { 5, 18 },
-    .metrics = { { "wall", "nanoseconds" }, { "blocking", "nanoseconds", .is_detail = true } },
+    .metrics = { { "wall", "nanoseconds" },
+                 { "blocking", "nanoseconds", .is_detail = true },
+                 { "await", "nanoseconds", .is_detail = true } },
     .uses_ticks = true,
     .state_size = sizeof(struct wall),
     .load = load,

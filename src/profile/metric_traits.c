@@ -11,6 +11,7 @@ static const struct {
     { "cpu", "nanoseconds", { OVER_TIME_ADDS_UP, .family = "process_cpu" } },
     { "wall", "nanoseconds", { OVER_TIME_ADDS_UP, .lasts = true, .family = "wall" } },
     { "blocking", "nanoseconds", { OVER_TIME_ADDS_UP, .lasts = true, .family = "wall" } },
+    { "await", "nanoseconds", { OVER_TIME_ADDS_UP, .lasts = true, .family = "wall" } },
     { "memory", "bytes", { OVER_TIME_ADDS_UP, .family = "memory" } },
     /* The growth beyond every earlier size, so not itself a level. */
     { "peak", "bytes", { OVER_TIME_ADDS_UP, .family = "memory" } },

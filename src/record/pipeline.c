@@ -34,6 +34,8 @@ static uint32_t describe_process(void *context, const struct process *process,
 void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, struct mode_host host)
 {
     host.tally = &pipeline->tally;
+    host.find_waiting_tasks = runtimes_find_waiting_tasks;
+    host.runtimes = &pipeline->runtimes;
     modes_start(&pipeline->modes, modes, host);
     runtimes_start(&pipeline->runtimes,
                    (struct runtime_host){ &pipeline->processes, &pipeline->tally, host.programs });

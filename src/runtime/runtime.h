@@ -11,6 +11,7 @@
 #include "symbols/symbolizer.h"
 #include "tally/counting.h"
 #include "tally/tally.h"
+#include "tally/waiting_task.h"
 #include "unwind/hooks.h"
 
 enum {
@@ -94,6 +95,12 @@ struct runtime {
     /* For frames from its walker: puts their sites among the others, and may change the end. */
     void (*interleave)(void *state, struct user_stack *stack);
     void (*label)(void *state, const struct sample_record *record, struct context *context);
+
+    /*
+     * For wall mode: appends the tasks that are suspended now. It need follow them only from the
+     * first call on, and until one with NULL.
+     */
+    void (*find_waiting_tasks)(void *state, vec_waiting_task *found);
 
     /* A profile, in this order. A name is a stack of the profile, with inlined frames. */
     void (*add_notices)(void *state, struct profile *profile);

@@ -124,6 +124,11 @@ void runtimes_label(struct runtimes *runtimes, const struct sample_record *recor
     CALL_EACH(runtimes, label, record, context);
 }
 
+void runtimes_find_waiting_tasks(void *runtimes, vec_waiting_task *found)
+{
+    CALL_EACH((struct runtimes *)runtimes, find_waiting_tasks, found);
+}
+
 void runtimes_add_notices(struct runtimes *runtimes, struct profile *profile)
 {
     const struct programs *programs = runtimes->host.programs;

@@ -36,6 +36,9 @@ void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack);
 void runtimes_label(struct runtimes *runtimes, const struct sample_record *record,
                     struct context *context);
 
+/* Takes the struct runtimes, as a mode's host has it. */
+void runtimes_find_waiting_tasks(void *runtimes, vec_waiting_task *found);
+
 void runtimes_add_notices(struct runtimes *runtimes, struct profile *profile);
 void runtimes_begin_export(struct runtimes *runtimes, struct symbolizer *symbolizer,
                            struct profile *profile);

@@ -15,3 +15,19 @@ struct go_g {
 enum {
     GO_M_CURRENT_G = 184, /* from Go 1.25 on; the word after it before */
 };
+
+/*
+ * Where a program keeps its pprof labels. A program is keyed by the size of its code, and a process
+ * with Go in a library by go_process_key. A match counts only if the target's code confirms it.
+ */
+struct go_label_layout {
+    __u64 store_addr; /* of the instruction that sets g.labels; in a program, from mm->start_code */
+    __u64 store_bytes; /* its first ones */
+    __u32 g_labels;
+    __u32 is_slice; /* from Go 1.24 on; a map before */
+};
+
+static inline __u64 go_process_key(__u32 pid)
+{
+    return 1ULL << 63 | pid;
+}

@@ -14,8 +14,9 @@ enum {
 
 struct go_thread {
     struct go_g system, goroutine; /* zero where there is none */
-    __u64 runs_goroutine; /* as far as the runtime knows: the vDSO runs on the system stack */
-    __u64 is_pthread;
+    __u64 goroutine_addr;
+    __u32 runs_goroutine; /* as far as the runtime knows: the vDSO runs on the system stack */
+    __u32 is_pthread;
 };
 
 /* Reading an unmapped address takes a page fault, so numbers and text are turned away first. */
@@ -44,9 +45,14 @@ static __always_inline bool read_go_thread(const struct capture *capture, struct
         return false;
 
     struct go_g *goroutine = &thread->goroutine;
-    if (!(read_go_g(capture, goroutine, candidates[1]) && goroutine->m == m) &&
-        !(read_go_g(capture, goroutine, candidates[0]) && goroutine->m == m))
+    if (read_go_g(capture, goroutine, candidates[1]) && goroutine->m == m) {
+        thread->goroutine_addr = candidates[1];
+    } else if (read_go_g(capture, goroutine, candidates[0]) && goroutine->m == m) {
+        thread->goroutine_addr = candidates[0];
+    } else {
+        thread->goroutine_addr = 0;
         *goroutine = (struct go_g){ 0 };
+    }
     thread->runs_goroutine = g_addr == candidates[0] || g_addr == candidates[1];
     /* Without cgo, the thread pointer leads into the m. */
     thread->is_pthread = thread_pointer - m >= GO_M_SIZE;

@@ -126,6 +126,16 @@ DEFINE_PYTHON_STEP(py_find_task_name)
     return !walk->found;
 }
 
+/* Wall mode follows the loop's tasks only from the moment that it hears of it. */
+static __always_inline void announce_first_loop(struct python_walk *walk)
+{
+    struct sample_record *sample = only_value(&sample_scratch);
+    if (walk->thread.has_run_loop || !sample)
+        return;
+    walk->thread.has_run_loop = walk->thread_has_changed = true;
+    sample->flags |= SAMPLE_WAKES;
+}
+
 /* Notes the thread's loop in the part, and sends the label `task`. */
 static __always_inline void send_task(struct capture *capture, struct python_walk *walk,
                                       const struct python_layout *layout)
@@ -135,6 +145,7 @@ static __always_inline void send_task(struct capture *capture, struct python_wal
         return;
     walk->part_record.part.loop = walk->found;
     walk->part_record.part.loop_interpreter = walk->interpreter;
+    announce_first_loop(walk);
     if (run_step(capture, py_find_task))
         return;
     walk->object = walk->found;

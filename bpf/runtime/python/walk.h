@@ -50,7 +50,7 @@ struct python_thread {
     __u64 next_name_search_ns;
     __u64 greenlet_state, main_greenlet;
     __u64 root_code; /* when those were last sought */
-    __u64 current_tasks, next_tasks_search_ns;
+    __u64 has_run_loop, current_tasks, next_tasks_search_ns;
     __u64 task_type, task_name_offset;
 };
 

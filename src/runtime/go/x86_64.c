@@ -12,6 +12,7 @@
 
 enum {
     MAX_FUNCTION_BYTES = 4096,
+    MAX_G_SIZE = 1024,
 };
 
 /* The offset in the function's last load of `target` through `source`, or -1. */
@@ -61,6 +62,24 @@ bool go_threads_are_readable(struct binary *binary)
         binary_attach(binary, &answer_key, answer);
     }
     return *answer;
+}
+
+bool go_find_store_into_g(const struct binary *binary, const struct go_function *function,
+                          uint64_t *vaddr, uint32_t *offset)
+{
+    const struct code code = { .binary = binary };
+    struct x86_instruction instruction;
+    for (*vaddr = function->start_vaddr;
+         *vaddr < function->end_vaddr && *vaddr - function->start_vaddr < MAX_FUNCTION_BYTES &&
+         x86_decode_at(&code, *vaddr, &instruction);
+         *vaddr += instruction.size) {
+        if (instruction.operation == X86_STORE && instruction.target != REGISTER_SP &&
+            instruction.offset > (int64_t)sizeof(struct go_g) && instruction.offset < MAX_G_SIZE) {
+            *offset = (uint32_t)instruction.offset;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool go_can_return_to(const struct code *code, uint64_t vaddr)

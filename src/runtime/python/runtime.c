@@ -8,6 +8,7 @@
 #include "runtime/python/counts.h"
 #include "runtime/python/hidden_frames.h"
 #include "runtime/python/interpreter.h"
+#include "runtime/python/loops.h"
 #include "runtime/python/stacks.h"
 #include "runtime/python/variables.h"
 
@@ -16,6 +17,7 @@ struct python {
     struct python_stacks stacks;
     struct python_counts *counts; /* or NULL */
     struct python_variables variables;
+    struct python_loops loops;
 
     /* During an export. */
     struct profile *profile;
@@ -28,6 +30,7 @@ static void *start(const struct runtime_host *host)
     python->host = host;
     python_stacks_init(&python->stacks);
     python->stacks.arguments.host = host;
+    python_loops_init(&python->loops, host, python->stacks.codes);
     return python;
 }
 
@@ -35,6 +38,7 @@ static void stop(void *state)
 {
     struct python *python = state;
     python_counts_free(python->counts);
+    python_loops_free(&python->loops);
     python_stacks_free(&python->stacks);
     free(python);
 }
@@ -42,6 +46,7 @@ static void stop(void *state)
 static void forget_tally(void *state)
 {
     python_stacks_clear(&((struct python *)state)->stacks);
+    python_loops_forget_tally(&((struct python *)state)->loops);
 }
 
 static void on_command(void *state, struct binary *binary)
@@ -122,12 +127,19 @@ static void label(void *state, const struct sample_record *record, struct contex
     if (python->stacks.steps.len)
         python_counts_on_frames(python->counts, record->id.pid);
     python_stacks_label(&python->stacks, record, python->host->tally, context);
+    python_loops_note_sample(&python->loops, &python->stacks, record, context);
+}
+
+static void find_waiting_tasks(void *state, vec_waiting_task *found)
+{
+    python_loops_look(&((struct python *)state)->loops, found);
 }
 
 /* Says which of the sampled interpreters could not be read. */
 static void add_notices(void *state, struct profile *profile)
 {
     struct python *python = state;
+    python_loops_add_notices(&python->loops, profile);
     python_variables_add_notices(&python->variables, python->host, profile);
     python_arguments_add_notices(&python->stacks.arguments, profile);
     python_counts_add_notices(python->counts, profile);
@@ -217,6 +229,7 @@ const struct runtime python_runtime = {
     .unwind = { .step_generated = step },
     .interleave = interleave,
     .label = label,
+    .find_waiting_tasks = find_waiting_tasks,
     .add_notices = add_notices,
     .begin_export = begin_export,
     .symbols = { .is_interpreter = is_interpreter, .debian_package = debian_package },

@@ -6,16 +6,14 @@ import contextvars
 import enum
 import sys
 import threading
-import time
 import uuid
 
 request = contextvars.ContextVar("request")
 other = contextvars.ContextVar("größe")
 
 
-def burn(seconds):
-    end = time.thread_time() + seconds
-    while time.thread_time() < end:
+def burn(rounds):
+    for _ in range(rounds):
         pass
 
 
@@ -28,13 +26,13 @@ def define(source, name, number):
 TASK = """
 async def job():
     for _ in range(2):
-        burn(0.0001)
+        burn(4000)
         await asyncio.sleep(0)
 """
 PLAIN = """
 def job(pause):
     for _ in range(2):
-        burn(0.0001)
+        burn(4000)
         pause()
 """
 
@@ -103,7 +101,7 @@ VALUES = [
 
 
 async def unnamed():
-    burn(0.02)
+    burn(600000)
 
 
 def values():
@@ -114,9 +112,20 @@ def values():
     other.set("L")
     for number, value in enumerate(VALUES):
         request.set(value)
-        define("def job(): burn(0.02)", "job", number)()
+        define("def value(): burn(600000)", "value", number)()
     asyncio.run(unnamed())
-    define("def job(): burn(0.02)", "job", "after")()
+    define("def value(): burn(600000)", "value", "after")()
+
+
+def values_and_tasks():
+    contextvars.Context().run(values)
+    tasks()
+
+
+def grows():
+    request.set("r0")
+    other.set("L")
+    return b"x" * (32 << 20)
 
 
 def parked():
