@@ -1,6 +1,6 @@
 /*
- * The input is the memory of an interpreter whose tasks are read, from BASE_ADDR on. Its first words
- * are the minor version and the address of the set of tasks.
+ * The input is the memory of an interpreter whose tasks are read, from BASE_ADDR on. Its first
+ * words are the minor version and the address of the set of tasks.
  */
 #include <sys/param.h>
 
@@ -47,7 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         python_objects_begin(&reader.objects, &layout, 50000);
         python_frames_begin(&reader.frames, 0);
         python_task_reader_look(&reader, &tasks, 16);
-        python_await_chains_add(&reader, &(struct python_loop_labels){ BASE_ADDR }, 1, &tally, &found);
+        python_await_chains_add(&reader, &(struct python_loop_labels){ BASE_ADDR }, 1, &tally,
+                                &found);
     }
     tally_clear(&tally, NULL);
     map_free(&tasks.digests);
