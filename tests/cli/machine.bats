@@ -34,7 +34,7 @@ as_kernel() {
 
 @test "doctor tries every mode" {
     run "$HOTWALK" doctor
-    [[ $status -eq 0 && $(grep -c '^ok .* mode  *works' <<<"$output") -eq 4 ]]
+    [[ $status -eq 0 && $(grep -c '^ok .* mode  *works' <<<"$output") -eq $(grep -c '^MODE(' "$REPO/bpf/abi/modes.def") ]]
 }
 
 @test "without privilege, record and doctor name the remedy" {

@@ -137,14 +137,17 @@ static bool is_half_restored(struct unprobed *unprobed, struct walk *walk, uint6
     return true;
 }
 
-/* The kernel has carried out a probed push, but has yet to move past it. */
+/* The kernel has carried out a probed push, or that of a call, but has yet to move on. */
 static bool has_just_pushed(struct walk *walk, uint64_t ip, uint64_t sp)
 {
     struct x86_instruction probed;
     uint64_t word;
-    return walk->input->uprobes->is_at_breakpoint && decode_original(walk, ip, &probed) &&
-           probed.operation == X86_PUSH && probed.source < REGISTER_COUNT &&
-           stack_read(&walk->stack, sp, &word) &&
+    if (!walk->input->uprobes->is_at_breakpoint || !decode_original(walk, ip, &probed) ||
+        !stack_read(&walk->stack, sp, &word))
+        return false;
+    if (probed.operation == X86_CALL)
+        return word == ip + probed.size;
+    return probed.operation == X86_PUSH && probed.source < REGISTER_COUNT &&
            word == walk->input->snapshot->registers[probed.source];
 }
 
