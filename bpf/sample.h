@@ -4,6 +4,8 @@
 
 #include "arch.h"
 #include "capture.h"
+#include "client_context.h"
+#include "otel_context.h"
 #include "runtime/walkers.h"
 #include "target.h"
 #include "uprobes.h"
@@ -62,6 +64,8 @@ static __always_inline bool sample_begin_user_stack(struct sample_record *sample
     sample->flags |= SAMPLE_HAS_USER_STACK;
     sample->user.first_stack_top = sample->id.first_stack_top;
     send_uprobe_state(capture, task, sample);
+    send_otel_context(capture, task, &sample->id);
+    send_client_context(capture, task, &sample->id);
     return true;
 }
 

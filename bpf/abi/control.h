@@ -48,8 +48,12 @@ struct control {
     __u32 active_walkers;     /* a bit for each enum runtime_id, set once user space has seen it */
     __u32 reports_exits;
     __u32 follows_locks;
+    __u32 has_clients;
+    __u32 served_requests; /* a bit for each enum client_kind */
+    __u32 has_thread_contexts;
     __u64 period_ns; /* between samples */
     struct pace paces[MAX_PACES];
+    __u64 lost_spans, lost_markers, lost_client_calls; /* counted by BPF */
 };
 
 enum loss_cause {

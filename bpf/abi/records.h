@@ -36,13 +36,16 @@ enum record_type {
     RECORD_EXIT,
     RECORD_OWN_PID,
     RECORD_WAKE_UP,              /* only a header, which asks for a round */
+    RECORD_CLIENT,               /* see abi/client.h */
     RECORD_MODE_PIECE = 0x40,    /* plus an enum mode_id */
     RECORD_RUNTIME_PIECE = 0x80, /* plus an enum runtime_id */
     RECORD_FIRST_PART = 0x100,
     RECORD_STACK_PART = RECORD_FIRST_PART,
     RECORD_UPROBE_PART,
     RECORD_LABEL_PART,           /* see abi/labels.h */
-    RECORD_RUNTIME_PART = 0x180, /* likewise */
+    RECORD_CLIENT_PART,          /* see abi/client.h */
+    RECORD_OTEL_PART,            /* see abi/otel.h */
+    RECORD_RUNTIME_PART = 0x180, /* plus an enum runtime_id */
 };
 
 struct record_header {

@@ -26,6 +26,7 @@ struct programs {
     struct symbol_request *symbol;
     VEC(int) ring_fds; /* all but the first are ours to close */
     uint32_t ring_bytes;
+    bool hears_clients; /* see kernel/client_hook.h */
 };
 
 typedef bool program_filter(const void *context, const struct btf *kernel_types,

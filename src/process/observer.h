@@ -22,6 +22,9 @@ struct process_observer {
      */
     bool (*claim_mapping)(void *context, struct process *process,
                           const struct mapping_report *report, int64_t time_ns);
+    /* /proc shows a target's mapping that holds no code. The side-band tells of no such one. */
+    void (*on_data_mapping)(void *context, struct process *process,
+                            const struct mapping_report *report);
     /* A target is found to have mapped a binary. */
     void (*on_mapped)(void *context, struct process *process, const struct mapping *mapping);
     /* A program has its first private, or its first shared, memory for generated code. */

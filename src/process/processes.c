@@ -168,9 +168,8 @@ struct seeding {
     bool may_have_copies;
 };
 
-static void add_seeded_mapping(void *context, const struct mapping_report *report)
+static void add_seeded_mapping(struct seeding *seeding, const struct mapping_report *report)
 {
-    struct seeding *seeding = context;
     add_mapping(seeding->processes, seeding->process, report, 0);
     const struct mapping *added = space_find(&seeding->process->space, report->start_addr);
     seeding->may_have_copies |=
@@ -197,7 +196,14 @@ static void read_from_procfs(struct processes *processes, struct process *proces
     if (parent && parent->first_stack_top == stat.first_stack_top)
         NOTIFY_OBSERVERS(&processes->observers, on_forked, process, parent);
     struct seeding seeding = { processes, process };
-    procfs_visit_code_mappings(tid, add_seeded_mapping, &seeding);
+    AUTO(proc_maps_free) struct proc_maps maps = { 0 };
+    procfs_read_maps(tid, &maps);
+    vec_for_each(report, &maps.list) {
+        if (report->is_code)
+            add_seeded_mapping(&seeding, report);
+        else
+            NOTIFY_OBSERVERS(&processes->observers, on_data_mapping, process, report);
+    }
     if (seeding.may_have_copies)
         moved_text_recover(processes, process);
 }

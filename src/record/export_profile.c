@@ -202,6 +202,8 @@ static uint32_t name_context(const struct job *job, uint32_t id)
     struct profile *profile = job->profile;
     struct context context;
     tally_read_context(job->tally, id, &context);
+    if (job->settings->runtimes->host.clients)
+        spans_rename(&job->settings->runtimes->host.clients->spans, &context);
     AUTO(vec_release) vec_label labels = { 0 };
     for (size_t i = 0; i < context.label_count; i++) {
         if (is_given_by_user(job, context.labels[i].key))

@@ -38,10 +38,13 @@ void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, str
     host.runtimes = &pipeline->runtimes;
     modes_start(&pipeline->modes, modes, host);
     runtimes_start(&pipeline->runtimes,
-                   (struct runtime_host){ &pipeline->processes, &pipeline->tally, host.programs });
+                   (struct runtime_host){ &pipeline->processes, &pipeline->tally, host.programs,
+                                          &pipeline->clients });
     pipeline->runtimes.host.describe_process = describe_process;
     pipeline->runtimes.host.context = pipeline;
     processes_observe(&pipeline->processes, &switch_observer, &pipeline->switches);
+    clients_init(&pipeline->clients, &pipeline->processes, &pipeline->tally, host.programs);
+    otel_init(&pipeline->otel, &pipeline->processes, &pipeline->tally, host.programs);
     pipeline->unwinder = unwinder_new(runtimes_for_unwinder());
     cgroup_mounts_read(&pipeline->cgroup_mounts);
 }
@@ -50,6 +53,7 @@ static void forget_tally(struct pipeline *pipeline)
 {
     tally_clear(&pipeline->tally, &pipeline->processes.origins);
     runtimes_forget_tally(&pipeline->runtimes);
+    spans_forget_tally(&pipeline->clients.spans);
     map_free(&pipeline->kernel_sites);
     map_free(&pipeline->cgroup_names);
 }
@@ -68,6 +72,9 @@ void pipeline_free(struct pipeline *pipeline)
     modes_stop(&pipeline->modes);
     processes_free(&pipeline->processes);
     runtimes_stop(&pipeline->runtimes);
+    otel_free(&pipeline->otel);
+    clients_free(&pipeline->clients);
+    event_log_clear(&pipeline->tally.events);
     sideband_free(&pipeline->sideband);
     cgroup_mounts_free(&pipeline->cgroup_mounts);
     code_reader_reset(&pipeline->code_reader);
@@ -278,6 +285,23 @@ static void add_sent_labels(struct pipeline *pipeline, const struct raw_sample *
                                    cursor_over(sample->parts[i].header, sample->parts[i].size));
 }
 
+static void set_identity(struct pipeline *pipeline, const struct sample_record *record,
+                         uint32_t run, struct context *context)
+{
+    context->thread = hash_u64(record->thread_start_ns) + record->id.tid;
+    context_set_text(context, LABEL_PROCESS, task_name(pipeline, record->process_name));
+    context_set_text(context, LABEL_THREAD, task_name(pipeline, record->thread_name));
+    context_set_text(
+        context, LABEL_CGROUP,
+        cgroup_name(pipeline, record->cgroup_id, record->v1_cgroup_id, record->id.tid));
+    context_set_number(context, LABEL_PID, record->id.pid);
+    context_set_number(context, LABEL_TID, record->id.tid);
+    if (run)
+        context_set_number(context, LABEL_RUN, run);
+    if (is_of_shell(pipeline, record))
+        context_set_text(context, LABEL_SHELL, "yes");
+}
+
 static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *sample,
                             uint32_t run)
 {
@@ -285,32 +309,27 @@ static uint32_t add_context(struct pipeline *pipeline, const struct raw_sample *
     /* Most of it stays unused, and is not worth zeroing. */
     struct context context;
     context.label_count = 0;
-    context.thread = hash_u64(record->thread_start_ns) + record->id.tid;
-    context_set_text(&context, LABEL_PROCESS, task_name(pipeline, record->process_name));
-    context_set_text(&context, LABEL_THREAD, task_name(pipeline, record->thread_name));
-    context_set_text(
-        &context, LABEL_CGROUP,
-        cgroup_name(pipeline, record->cgroup_id, record->v1_cgroup_id, record->id.tid));
-    context_set_number(&context, LABEL_PID, record->id.pid);
-    context_set_number(&context, LABEL_TID, record->id.tid);
-    if (run)
-        context_set_number(&context, LABEL_RUN, run);
-    if (is_of_shell(pipeline, record))
-        context_set_text(&context, LABEL_SHELL, "yes");
+    set_identity(pipeline, record, run, &context);
     modes_label(&pipeline->modes, record, &context);
     runtimes_label(&pipeline->runtimes, record, &context);
     add_sent_labels(pipeline, sample, &context);
+    otel_label_sample(&pipeline->otel, sample, &context);
+    clients_label_sample(&pipeline->clients, sample, &context);
     return tally_add_context(&pipeline->tally, &context);
+}
+
+static uint32_t run_of(const struct pipeline *pipeline, uint32_t pid)
+{
+    return pipeline->has_runs_at_once ? processes_run_of(&pipeline->processes, pid) : pipeline->run;
 }
 
 static void add_sample(struct pipeline *pipeline, const struct raw_sample *sample)
 {
     const struct sample_record *record = sample->record;
-    if (!modes_want_sample(&pipeline->modes, record))
+    if (!modes_want_sample(&pipeline->modes, record) ||
+        !clients_admit(&pipeline->clients, record->id.pid))
         return;
-    uint32_t run = pipeline->has_runs_at_once
-                       ? processes_run_of(&pipeline->processes, record->id.pid)
-                       : pipeline->run;
+    uint32_t run = run_of(pipeline, record->id.pid);
     /* After records of forks were lost, a process may be of either command. */
     if (pipeline->has_runs_at_once && !run) {
         pipeline->tally.counts.lost += record->mode == TICK_MODE;
@@ -337,6 +356,23 @@ static void note_exec(struct pipeline *pipeline, const struct exec_record *recor
     cgroup_name(pipeline, record->cgroup_id, record->v1_cgroup_id, record->id.tid);
 }
 
+static void add_client_record(struct pipeline *pipeline, struct ring_record ring_record)
+{
+    const struct client_record *record = (const void *)ring_record.header;
+    processes_resolve(&pipeline->processes, &record->id, NULL, (int64_t)record->header.time_ns);
+    struct context context;
+    context.label_count = 0;
+    if (record->kind == CLIENT_BEGIN || record->kind == CLIENT_MARK) {
+        struct sample_record like = { .id = record->id,
+                                      .cgroup_id = record->cgroup_id,
+                                      .v1_cgroup_id = record->v1_cgroup_id };
+        memcpy(like.process_name, record->process_name, TASK_NAME_SIZE);
+        memcpy(like.thread_name, record->thread_name, TASK_NAME_SIZE);
+        set_identity(pipeline, &like, run_of(pipeline, record->id.pid), &context);
+    }
+    clients_on_record(&pipeline->clients, ring_record, &context);
+}
+
 static bool is_complete_sample(struct ring_record record)
 {
     const size_t fixed_size = offsetof(struct sample_record, kernel_addrs);
@@ -358,6 +394,9 @@ static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
     } else if (type == RECORD_OWN_PID && item->record.size == sizeof(struct own_pid_record)) {
         const struct own_pid_record *own = record;
         processes_set_own_pid(&pipeline->processes, own->pid, own->own_pid);
+    } else if (type == RECORD_CLIENT &&
+               item->record.size >= offsetof(struct client_record, event)) {
+        add_client_record(pipeline, item->record);
     } else if (type == RECORD_SAMPLE && is_complete_sample(item->record)) {
         const struct ring_record *parts =
             item->part_count ? &batch->parts.items[item->first_part] : NULL;

@@ -1,6 +1,7 @@
 /* Turns what the rings hold into counted stacks. It needs neither root nor BPF. */
 #pragma once
 
+#include "client/otel.h"
 #include "kernel/rings.h"
 #include "kernel/sideband.h"
 #include "kernel/stack_switch_maps.h"
@@ -28,6 +29,8 @@ struct pipeline {
     struct tally tally;
     struct modes modes;
     struct runtimes runtimes;
+    struct clients clients;
+    struct otel otel;
 
     /* The kernel's count of execs in that shell. Its subshells have the same, and programs more. */
     uint64_t shell_exec_count;

@@ -383,6 +383,7 @@ void recorder_resume(struct recorder *recorder)
     if (!recorder->start_ns)
         recorder->start_ns = resumed_ns;
     recorder->programs.control->recording = true;
+    clients_set_recording(&recorder->pipeline.clients, true, resumed_ns);
     runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_RESUMED);
     if (!recorder->only_counts) {
         cpus_set_ticking(&recorder->cpus, true);
@@ -403,6 +404,7 @@ void recorder_pause(struct recorder *recorder)
     recorder->paused_ns = clock_monotonic_ns();
     cpus_set_ticking(&recorder->cpus, false);
     run_round(recorder);
+    clients_set_recording(&recorder->pipeline.clients, false, recorder->paused_ns);
     if (!recorder->only_counts)
         sample_audit_pause(&recorder->audit, recorder->paused_ns);
     modes_on_pause(&recorder->pipeline.modes);
@@ -488,6 +490,8 @@ static void add_notices(struct recorder *recorder, struct profile *profile)
     loss_advice_add_notices(&circumstances, profile);
     cut_advice_add_notices(&recorder->pipeline.tally, profile);
     target_labels_add_notices(&recorder->pipeline.tally.target_labels, profile);
+    otel_add_notices(&recorder->pipeline.otel, profile);
+    clients_add_notices(&recorder->pipeline.clients, profile);
     runtimes_add_notices(&recorder->pipeline.runtimes, profile);
     struct error err;
     /* The kernel lowers this limit by itself when sampling interrupts take long. */
@@ -506,6 +510,7 @@ static void complete_tally(struct recorder *recorder, int64_t now_ns)
     run_round(recorder);
     runtimes_on_moment(&pipeline->runtimes, RUNTIME_BEFORE_TAKE);
     modes_before_take(&pipeline->modes, now_ns);
+    clients_before_take(&pipeline->clients, false);
 
     pipeline->tally.counts = sample_counts_since_take(recorder);
     sample_audit_take(&recorder->audit, &pipeline->tally.counts);
@@ -543,6 +548,7 @@ struct profile *recorder_take(struct recorder *recorder)
     struct pipeline *pipeline = &recorder->pipeline;
     int64_t now_ns = clock_monotonic_ns();
     complete_tally(recorder, now_ns);
+    clients_before_take(&pipeline->clients, !recorder->is_recording);
     priority_begin_slow_work(!recorder->is_recording);
     tally_bring_back(&pipeline->tally);
     struct profile *profile = name_tally(recorder, recorder->start_ns ?: now_ns);
@@ -580,6 +586,52 @@ struct profile *recorder_name_checkpoint(struct recorder *recorder)
     /* Each checkpoint would repeat the runs of those before it. */
     recorder->profile->runs.len = 0;
     return name_tally(recorder, recorder->checkpoint_start_ns);
+}
+
+struct clients *recorder_clients(struct recorder *recorder)
+{
+    return &recorder->pipeline.clients;
+}
+
+void recorder_follow_clients(struct recorder *recorder, bool is_paused)
+{
+    struct clients *clients = &recorder->pipeline.clients;
+    struct modes *modes = &recorder->pipeline.modes;
+    if (is_paused == clients->keeps_only_started && !clients->has_news &&
+        recorder->is_recording == (!is_paused || clients->chosen_count))
+        return;
+    /* What has happened so far goes by the earlier choice. */
+    if (recorder->is_recording) {
+        modes_flush(modes);
+        run_round(recorder);
+    }
+    clients_choose(clients, is_paused);
+    if (is_paused && !clients->chosen_count) {
+        recorder_pause(recorder);
+    } else if (!recorder->is_recording) {
+        recorder_resume(recorder);
+    } else {
+        modes_on_pause(modes);
+        modes_on_resume(modes, clock_monotonic_ns());
+    }
+}
+
+pid_t recorder_fork_for_span(struct recorder *recorder)
+{
+    if (recorder->is_recording)
+        modes_flush(&recorder->pipeline.modes);
+    run_round(recorder);
+    runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_BEFORE_TAKE);
+    return fork();
+}
+
+struct profile *recorder_name_span(struct recorder *recorder, uint64_t number)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    modes_before_take(&pipeline->modes, 0);
+    tally_bring_back(&pipeline->tally);
+    spans_narrow_tally(&pipeline->clients.spans, number);
+    return name_tally(recorder, recorder->start_ns);
 }
 
 bool recorder_target_ended(struct recorder *recorder)

@@ -25,6 +25,7 @@ struct recorder_options {
     struct symbol_options symbols;
 };
 
+struct clients;
 struct recorder;
 
 /* Resolves the target and loads the programs. The recorder starts paused, and keeps `options`. */
@@ -64,6 +65,15 @@ bool recorder_has_new_samples(const struct recorder *recorder);
  */
 pid_t recorder_fork_checkpoint(struct recorder *recorder);
 struct profile *recorder_name_checkpoint(struct recorder *recorder);
+
+/* For record/client_requests.h. */
+struct clients *recorder_clients(struct recorder *recorder);
+/* If `is_paused`, records only the processes that have asked for it, and pauses if there is none.
+ */
+void recorder_follow_clients(struct recorder *recorder, bool is_paused);
+/* Returns as fork does. The child may only name the samples of a span and of those within it. */
+pid_t recorder_fork_for_span(struct recorder *recorder);
+struct profile *recorder_name_span(struct recorder *recorder, uint64_t number);
 
 /* Since recorder_new, whatever was taken. */
 struct sample_counts recorder_account(const struct recorder *recorder);

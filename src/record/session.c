@@ -9,6 +9,7 @@
 #include "base/identity.h"
 #include "kernel/priority.h"
 #include "process/procfs.h"
+#include "record/client_requests.h"
 
 #define EXIT_POLL_NS (10 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
@@ -22,6 +23,7 @@ struct session {
     struct session_result *result;
     int signal_fd;
     struct running_command launch;
+    struct client_requests requests;
     int64_t start_ns, progress_ns;
     int64_t resume_ns; /* when the delay is over; 0 once it is */
     bool is_paused, is_over;
@@ -54,6 +56,12 @@ void session_hold_signals(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
+static void follow_clients(struct session *session)
+{
+    if (session->options->paused && !session->is_over)
+        recorder_follow_clients(session->recorder, session->is_paused);
+}
+
 static void set_paused(struct session *session, bool is_paused)
 {
     session->is_paused = is_paused || session->is_over;
@@ -62,6 +70,7 @@ static void set_paused(struct session *session, bool is_paused)
         recorder_pause(session->recorder);
     else
         recorder_resume(session->recorder);
+    follow_clients(session);
 }
 
 static void read_signals(struct session *session)
@@ -91,6 +100,8 @@ static void step(struct session *session, int64_t deadline_ns)
         read_signals(session);
     if (sources[1].revents)
         recorder_work(session->recorder);
+    follow_clients(session);
+    client_requests_answer(&session->requests);
 
     int64_t now_ns = clock_monotonic_ns();
     if (session->resume_ns && now_ns >= session->resume_ns)
@@ -217,7 +228,9 @@ int session_record(struct recorder *recorder, const struct command *command,
         .options = options,
         .result = result,
         .signal_fd = signal_fd,
+        .requests = { recorder },
     };
+    client_requests_begin(&session.requests, options->paused);
     priority_allow_realtime(true);
     set_paused(&session, options->paused || options->delay_ns);
     session.start_ns = clock_monotonic_ns();
@@ -237,6 +250,7 @@ int session_record(struct recorder *recorder, const struct command *command,
         launch->wait_status = (int)session.interruption.ssi_signo;
     session.is_over = true;
     set_paused(&session, true);
+    client_requests_end(&session.requests);
     if (launch->start_ns && result->end != SESSION_TARGET_ENDED)
         end_command(&session);
     result->wait_status = launch->wait_status;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "client/clients.h"
 #include "kernel/programs.h"
 #include "kernel/rings.h"
 #include "process/preload.h"
@@ -31,7 +32,8 @@ enum runtime_moment {
 struct runtime_host {
     struct processes *processes;
     struct tally *tally;
-    struct programs *programs;     /* NULL where samples are replayed */
+    struct programs *programs; /* NULL where samples are replayed */
+    struct clients *clients;
     vec_text context_variables;    /* borrowed from the options, and set after `start` */
     struct counting *counting;     /* likewise the recorder's; NULL without --count */
     vec_text arguments;            /* likewise; each is FUNCTION:PARAMETER */

@@ -33,8 +33,11 @@ static __always_inline bool ends_in_call(__u64 code)
 
 /* Within glibc's private struct pthread. */
 enum {
+    TLS_VECTOR = 8,                 /* of the modules' blocks; in musl too */
     PTHREAD_CLEANUP_BUFFER = 0x300, /* the outermost lies in start_thread's frame */
-    PTHREAD_SEARCH_START = 0x600,   /* the stack's address and size move between releases */
+    PTHREAD_KEY_BLOCKS = 0x510,
+    MUSL_KEY_VALUES = 0x80,       /* within musl's */
+    PTHREAD_SEARCH_START = 0x600, /* the stack's address and size move between releases */
 };
 
 struct pthread_header {
@@ -54,6 +57,12 @@ static __always_inline __u64 glibc_demangle(__u64 pointer, __u64 guard)
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
     return task->thread.fsbase;
+}
+
+/* Whether it is an offset of static thread-local data, which lies below, and no address. */
+static __always_inline bool is_thread_pointer_offset(__u64 word)
+{
+    return (__s64)word < 0;
 }
 
 /* What pthread_self returns: the address of the struct pthread, below which the stack lies. */

@@ -6,6 +6,12 @@
 #define ARCH_DEBIAN_NAME "amd64"
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_RELATIVE_RELOCATION R_X86_64_RELATIVE
+#define ARCH_TLS_OFFSET_RELOCATION R_X86_64_TPOFF64
+#define ARCH_TLS_MODULE_RELOCATION R_X86_64_DTPMOD64
+#define ARCH_TLS_DESCRIPTOR_RELOCATION R_X86_64_TLSDESC
+/* From the thread pointer to the main program's thread-local data, given its segment. */
+#define ARCH_MAIN_TLS_OFFSET(vaddr, size, alignment) \
+    (-((size) + (-((vaddr) + (size)) & ((alignment)-1))))
 /* A runtime's own header for this architecture, beside the file that includes it. */
 #define ARCH_HEADER "x86_64.h"
 

@@ -2,6 +2,7 @@
 /* Walks a thread's Python frames, which live on the heap, and sends them as parts of its sample. */
 #pragma once
 
+#include "client_context.h"
 #include "runtime/python/arguments.h"
 #include "runtime/python/code.h"
 #include "runtime/python/gil.h"
@@ -217,6 +218,17 @@ DEFINE_PYTHON_STEP(py_walk_frame)
 
 DEFINE_LONG_LOOP(py_walk_frame)
 
+/* The package in clients/python keeps its spans and labels in one ContextVar. */
+DEFINE_PYTHON_STEP(py_send_client_context)
+{
+    struct client_reading *reading = client_open(capture, walk->pid, walk->salt);
+    if (!reading || !reading->directory.variable ||
+        !find_variable(capture, walk, reading->directory.variable))
+        return 1;
+    client_send_context(capture, reading, walk->found + reading->directory.value_offset);
+    return 0;
+}
+
 /*
  * A thread has a state in each interpreter that it has entered. The list has the newest first,
  * which is the order in which calls nest.
@@ -242,6 +254,7 @@ DEFINE_PYTHON_STEP(py_walk_interpreter)
         run_step(capture, py_find_greenlet);
         send_task(capture, walk, layout);
         send_wanted_variables(capture);
+        run_step(capture, py_send_client_context);
     }
     store_thread(walk);
     return part->end != PYTHON_WALK_GOES_ON;

@@ -1,0 +1,20 @@
+/* Reads where a file keeps OpenTelemetry's thread context, and what a process context says. */
+#pragma once
+
+#include "abi/otel.h"
+#include "base/buffer.h"
+#include "binary/binary.h"
+
+/* False if the file exports none. A slot's `addr` is a vaddr. */
+bool otel_find_place(const struct binary *binary, struct otel_place *place);
+
+/* What is used of a ProcessContext message (OTEP 4719). A zeroed one is empty. */
+struct otel_description {
+    bool has_unknown_schema;
+    VEC(struct cursor) keys;     /* of the threads' attributes, by index */
+    VEC(struct cursor) resource; /* keys and values in turn */
+};
+
+/* The description points into the message. */
+void otel_describe(struct cursor message, struct otel_description *description);
+void otel_description_free(struct otel_description *description);
