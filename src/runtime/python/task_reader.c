@@ -1,6 +1,6 @@
 /*
  * A task may move on while it is read, and its objects be used again for another. So a reading
- * counts only once it has come out the same twice: at this look and the last, or twice in a row.
+ * counts only if it is as at the last look, or comes out the same three times in a row.
  */
 #include "runtime/python/task_reader.h"
 
@@ -14,7 +14,7 @@
 enum {
     MAX_CHAIN = 1024,
     BATCH_SIZE = 32, /* of tasks that share the pages of a second reading */
-    MAX_READINGS = 6,
+    MAX_READINGS = 8,
     HAD_CHANGED = 1,
 };
 
@@ -189,7 +189,7 @@ static void read_batch(struct python_task_reader *reader, struct python_task_mem
         if (!last || (last->value & ~(uint64_t)HAD_CHANGED) != whole_digest(&readings[i]))
             changed |= UINT64_C(1) << i;
     }
-    uint64_t unsure = changed;
+    uint64_t unsure = changed, repeated = 0;
     for (int round = 1; unsure && round < MAX_READINGS; round++) {
         page_cache_refresh(&reader->objects.pages);
         for (size_t i = 0; i < count; i++) {
@@ -197,8 +197,9 @@ static void read_batch(struct python_task_reader *reader, struct python_task_mem
                 continue;
             uint64_t before = readings[i].digest;
             readings[i] = read_task(reader, &memory->asyncio, addrs[i]);
-            if (readings[i].digest == before)
-                unsure &= ~(UINT64_C(1) << i);
+            uint64_t bit = UINT64_C(1) << i, is_same = readings[i].digest == before ? bit : 0;
+            unsure &= ~(is_same & repeated);
+            repeated = (repeated & ~bit) | is_same;
         }
     }
     for (size_t i = 0; i < count; i++) {

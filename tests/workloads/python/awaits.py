@@ -135,7 +135,7 @@ async def elsewhere():
 
 CHURN = """
 async def inner_N():
-    await asyncio.sleep(0)
+    await asyncio.sleep(0.005 + N / 1000)
 
 async def job_N():
     request.set("rN")
@@ -158,7 +158,7 @@ async def churn():
             await asyncio.create_task(globals()[f"job_{number}"](), name=f"t{number}")
 
     print("parked", flush=True)
-    await asyncio.gather(*(spawn() for _ in range(7)))
+    await asyncio.gather(*(spawn() for _ in range(23)))
 
 
 if "uvloop" in sys.argv:
