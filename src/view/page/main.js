@@ -11,7 +11,7 @@ import { installScheme, Palette } from './palette.js';
 import { matchDepths, matchedCost, matchingNodes, searchFunctions } from './search.js';
 import { hideFrames, largerCosts, select, visiblePath } from './selection.js';
 import { setUpShell } from './shell.js';
-import { chooseSpans, chosenSpans, sumSpans, withoutSpanKeys } from './span_costs.js';
+import { chooseSpans, chosenSpans, SPAN_KEYS, sumSpans, withoutSpanKeys } from './span_costs.js';
 import { SpanPane } from './span_pane.js';
 import { stateFromHash, storeState } from './state.js';
 import { FunctionTable } from './table.js';
@@ -189,7 +189,14 @@ class Page {
       tree,
       zoom,
       skip,
-      place: JSON.stringify([state.inverted, state.focus, state.zoom, state.hide]),
+      place: JSON.stringify([
+        state.inverted,
+        state.focus,
+        state.zoom,
+        state.hide,
+        state.metric,
+        state.where.filter(([key]) => SPAN_KEYS.includes(key)),
+      ]),
       marks,
       palette,
     });
