@@ -270,6 +270,8 @@ static void add_markers(struct blackfire *file, const struct timeline *timeline,
                         const vec_milestone *milestones, size_t *number)
 {
     const struct profile *profile = file->display->profile;
+    if (!milestones->len)
+        return;
     vec_for_each(marker, &profile->events.markers) {
         for (int is_end = 0; is_end < 2; is_end++) {
             buffer_printf(file->out, "Threshold-%zu-%s: ", *number, is_end ? "end" : "start");
