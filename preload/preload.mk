@@ -3,7 +3,7 @@
 
 # They run in other people's programs, so they take no sanitizer and none of the builder's flags.
 # They are not linked against the C library, which leaves their imports without versions: any glibc
-# that has a function of that name will do. tests/cli/preload.bats lists the functions.
+# that has a function of that name will do. Use only those that glibc 2.17 and musl both have.
 PRELOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote preload -iquote src -iquote bpf -iquote bpf/arch/$(ARCH) $(WARNINGS) \
 	-O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fno-stack-protector -U_FORTIFY_SOURCE
 PRELOAD_LINK := -shared -nostdlib -Wl,-z,relro,-z,now,-z,nodelete,-z,noexecstack,--build-id,--strip-debug

@@ -717,7 +717,9 @@ void recorder_end_command(struct recorder *recorder, const struct run *usage)
 
 const struct preload *recorder_preload(const struct recorder *recorder)
 {
-    return recorder->preload;
+    /* A run that gives the times goes without the library that counts. */
+    bool is_needed = recorder->counting.is_on || mode_list_preloads(&recorder->options->modes);
+    return is_needed ? recorder->preload : NULL;
 }
 
 int recorder_check_walkers(const struct recorder *recorder, struct error *err)

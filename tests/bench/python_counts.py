@@ -15,8 +15,9 @@ HANDLER = [REPO / "tests/workloads/python/handler.py", os.environ.get("REQUESTS"
 
 
 def counting(pattern):
-    return lambda python: [HOTWALK, "record", "--count", pattern, "-o", "/dev/null", "-f", "pprof",
-                           "--", python, *HANDLER]
+    """Sampling is all but off, since its cost is measured elsewhere."""
+    return lambda python: [HOTWALK, "record", "--count", pattern, "-F", "1", "-o", "/dev/null",
+                           "-f", "pprof", "--", python, *HANDLER]
 
 
 WAYS = {

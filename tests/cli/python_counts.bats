@@ -109,6 +109,13 @@ has_taken_signals() {
     grep -q '^ShdPnd:.0*$' "/proc/$recorder/status" && grep -q poll "/proc/$recorder/wchan"
 }
 
+@test "repeated runs take their counts from runs of their own" {
+    count '^hit$' --repeat 2 -- "$DEBIAN" -c 'import os, counted; counted.rarely(); print("LD_PRELOAD" in os.environ)' >loaded
+    show run.folded --metric calls --where run=2
+    assert_calls 3 "$HIT" run.folded
+    [[ $(sort loaded | xargs) == 'False False True True' ]]
+}
+
 @test "a Python that cannot be counted gets a line that says why" {
     count '^hit$' -- env -i "$DEBIAN" "$COUNTED" rarely || true
     grep -q "Python calls of python3 (PID [0-9]*) are not counted, since it did not load" notices
