@@ -613,6 +613,7 @@ void recorder_follow_clients(struct recorder *recorder, bool is_paused)
     } else {
         modes_on_pause(modes);
         modes_on_resume(modes, clock_monotonic_ns());
+        runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_RESUMED);
     }
 }
 

@@ -14,17 +14,20 @@ ROUNDS = int(os.environ.get("ROUNDS", 5))
 HANDLER = [REPO / "tests/workloads/python/handler.py", os.environ.get("REQUESTS", "4000")]
 
 
-def counting(pattern):
+def recorded(*words):
     """Sampling is all but off, since its cost is measured elsewhere."""
-    return lambda python: [HOTWALK, "record", "--count", pattern, "-F", "1", "-o", "/dev/null",
-                           "-f", "pprof", "--", python, *HANDLER]
+    return [HOTWALK, "record", "-F", "1", "-o", "/dev/null", "-f", "pprof", *words, *HANDLER]
+
+
+def counting(pattern):
+    return lambda python: recorded("--count", pattern, "--", python)
 
 
 WAYS = {
     "one function": counting(r"^Item\.render$|^render$"),
     "one built-in": counting(r"^Connection\.execute$"),
     "every call": counting("."),
-    "cProfile": lambda python: [python, "-m", "cProfile", "-o", "/dev/null", *HANDLER],
+    "cProfile": lambda python: recorded("--", python, "-m", "cProfile", "-o", "/dev/null"),
 }
 
 
@@ -39,7 +42,8 @@ def slowdown(command, plain):
 
 def measure(version):
     python = "/usr/bin/python3" if version == "debian" else f"{PYTHONS}/{version}/bin/python3"
-    medians = (statistics.median(slowdown(way(python), [python, *HANDLER]) for _ in range(ROUNDS))
+    plain = recorded("--", python)
+    medians = (statistics.median(slowdown(way(python), plain) for _ in range(ROUNDS))
                for way in WAYS.values())
     return [version, *(f"{median:.2f}" for median in medians)]
 

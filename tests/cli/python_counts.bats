@@ -85,6 +85,21 @@ counts_exactly() {
     assert_calls 821 "$HIT"
 }
 
+@test "concurrent requests have exact counts under their spans' final names" {
+    PYTHONPATH=$REPO/clients/python count '^hit$' -- "$DEBIAN" "$COUNTED" requests
+    show spans.folded --metric calls --group-by span
+    assert_calls 10050 ';span=GET slow;' spans.folded
+    assert_calls 100 ';span=GET fast;' spans.folded
+    assert_calls 10155 "$HIT"
+    show small.folded --metric calls --where size=2
+    assert_calls 100 "$HIT" small.folded
+}
+
+@test "a program's start and stop bound its own counts exactly" {
+    PYTHONPATH=$REPO/clients/python count '^hit$' --paused -- "$DEBIAN" "$COUNTED" started
+    assert_calls 20 "$HIT"
+}
+
 @test "counts equal cProfile's on the standard library's doctests" {
     "$DEBIAN" "$BATS_TEST_DIRNAME/compare_cprofile.py" "$HOTWALK"
 }

@@ -40,6 +40,7 @@ struct python_counts {
     struct python_code_objects *codes;
     struct python_arguments *arguments;
     int listener;
+    bool is_recording;
     VEC(struct asker {
         int connection;
         uint32_t pid;
@@ -194,6 +195,12 @@ static const struct interpreter *find_interpreter(const struct process *process)
     return NULL;
 }
 
+/* Under --paused, a program may start and stop its own recording. */
+static bool is_recorded(const struct python_counts *counts, uint32_t pid)
+{
+    return counts->is_recording && clients_admit(counts->host->clients, pid);
+}
+
 static void answer(struct python_counts *counts, struct asker asker)
 {
     const struct runtime_host *host = counts->host;
@@ -210,6 +217,7 @@ static void answer(struct python_counts *counts, struct asker asker)
         return;
     }
     program->run = host->describe_process(host->context, process, &program->cgroup);
+    counts->header.is_counting = is_recorded(counts, program->pid);
     counts->header.layout = interpreter->for_bpf.layout;
     program->file.header = python_counts_send_file(asker.connection, &counts->header);
     if (!program->file.header)
@@ -217,12 +225,21 @@ static void answer(struct python_counts *counts, struct asker asker)
     program->file.end = PYTHON_COUNTS_FIRST_RECORD;
 }
 
+struct label_source {
+    const struct runtime_host *host;
+    uint32_t pid;
+};
+
+/* The variable of hotwalk's client follows those of --context-var. */
 static void add_label(void *owner, struct context *context, uint32_t index, uint32_t encoding,
                       struct cursor value)
 {
-    const struct runtime_host *host = ((const struct python_counts *)owner)->host;
-    if (index >= host->context_variables.len)
+    const struct label_source *source = owner;
+    const struct runtime_host *host = source->host;
+    if (index >= host->context_variables.len) {
+        clients_label(host->clients, source->pid, value, context);
         return;
+    }
     const char *key = host->context_variables.items[index];
     AUTO(buffer_free) struct buffer text = { 0 };
     label_value_decode(&text, encoding, value);
@@ -257,7 +274,7 @@ static void take_counts(struct python_counts *counts, struct program *program)
                                        &context,
                                        header->own_pid == program->pid,
                                        add_label,
-                                       counts,
+                                       &(struct label_source){ host, program->pid },
                                        &counts->frames_left };
     if (counts->record_bytes > MAX_RECORD_BYTES &&
         file->end - PYTHON_COUNTS_FIRST_RECORD > file->records.len) {
@@ -349,11 +366,11 @@ static void begin_round(struct python_counts *counts)
 
 static void set_recording(struct python_counts *counts, bool is_recording)
 {
-    counts->header.is_counting = is_recording;
+    counts->is_recording = is_recording;
     map_for_each(entry, &counts->living) {
         const struct program *program = entry->pointer;
         if (program->file.header)
-            program->file.header->is_counting = is_recording;
+            program->file.header->is_counting = is_recorded(counts, program->pid);
     }
 }
 

@@ -170,6 +170,41 @@ def tenants():
     asyncio.run(main())
 
 
+def requests():
+    """Each request learns its route only after it has made its calls."""
+    import hotwalk
+
+    async def app(scope, receive, send):
+        with hotwalk.labels(size=scope["count"]):
+            for _ in range(scope["count"]):
+                hit()
+                await asyncio.sleep(0)
+        scope["found"] = scope["path"]
+        await send({"type": "http.response.start", "status": 200})
+
+    async def send(message):
+        pass
+
+    def serve(path, count):
+        scope = {"type": "http", "method": "GET", "path": path, "count": count}
+        return hotwalk.asgi(app, route=lambda scope: scope.get("found"))(scope, None, send)
+
+    async def main():
+        await asyncio.gather(*(serve(*kind) for kind in [("slow", 201), ("fast", 2)] * 50))
+
+    asyncio.run(main())
+    repeat(5)
+
+
+def started():
+    import hotwalk
+    repeat(1)
+    hotwalk.start()
+    repeat(20)
+    hotwalk.stop()
+    repeat(4000)
+
+
 class Cursor:
     def execute(self, sql, then=hit):
         then()
