@@ -106,6 +106,7 @@ static void pass_over_threads(struct mode_instance *mode, bool reports_all)
     struct wall *wall = mode->state;
     const struct mode_host *host = mode->host;
     int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint32_t walkers_before = host->programs->walkers.loaded;
     host->programs->control->report_all_threads = reports_all;
     AUTO_CLOSE int pass = programs_start_iterator(host->programs, "hotwalk_threads");
     char ring_is_filling;
@@ -114,7 +115,10 @@ static void pass_over_threads(struct mode_instance *mode, bool reports_all)
             break;
         host->drain(host->context);
     }
-    if (!reports_all)
+    /* A walker that a drain has loaded is not in the program that finished this pass. */
+    if (host->programs->walkers.loaded != walkers_before)
+        host->programs->control->stacks_known_since_ns = (uint64_t)clock_monotonic_ns();
+    else if (!reports_all)
         wall->pass_cost_ns +=
             (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns - wall->pass_cost_ns) / 4;
 
