@@ -3,5 +3,13 @@
 
 #include "tally/tally.h"
 
-/* `answers` remembers them by site, so it is to be freed when the tally is cleared. */
-bool lock_caller_is_libc(struct map *answers, const struct tally *tally, uint32_t stack);
+/* Zeroed at first. It holds ids of the tally. */
+struct lock_callers {
+    struct map answers;  /* by site */
+    struct map spent_ns; /* on searching symbols, by origin */
+};
+
+/* Leaves it empty and usable. */
+void lock_callers_free(struct lock_callers *callers);
+
+bool lock_caller_is_libc(struct lock_callers *callers, const struct tally *tally, uint32_t stack);

@@ -7,8 +7,8 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/hash.h"
-#include "mode/lock_caller.h"
 #include "profile/label_key.h"
 
 enum {
@@ -17,6 +17,9 @@ enum {
     MAX_CONTEXTS = 131072,
     MAX_DEADLOCK_THREADS = 32,
 };
+
+/* Of CPU time for one profile, after which locks go by address. Each search visits every file. */
+#define NAMING_BUDGET_NS (2 * NS_PER_SECOND)
 
 static const char other[] = "[other]";
 
@@ -69,8 +72,11 @@ static const char *name_lock(struct lock_waits *waits, const struct process_id *
     if (known || waits->names.len >= MAX_NAMED_LOCKS)
         return known ?: other;
     AUTO(buffer_free) struct buffer name = { 0 };
-    if (host->name_variable)
+    if (host->name_variable && waits->naming_ns < NAMING_BUDGET_NS) {
+        int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         host->name_variable(host->context, process->pid, wait->addr, &name);
+        waits->naming_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    }
     if (!name.len)
         buffer_printf(&name, "0x%" PRIx64, (uint64_t)wait->addr);
     known = tally_add_text(host->tally, name.items, name.len);
@@ -248,7 +254,8 @@ static void forget_tally(struct lock_waits *waits)
     }
     map_free(&waits->waiters);
     map_free(&waits->names);
-    map_free(&waits->callers);
+    waits->naming_ns = 0;
+    lock_callers_free(&waits->callers);
 }
 
 void lock_waits_finish(struct lock_waits *waits)

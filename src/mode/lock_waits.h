@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mode/blocking.h"
+#include "mode/lock_caller.h"
 #include "mode/mode.h"
 
 /* Zeroed at first, but for the first two members here and in `blocking`. */
@@ -9,9 +10,10 @@ struct lock_waits {
     const struct mode_host *host;
     uint32_t wall_value; /* the index of wall time among the values of the tally */
     struct blocking blocking;
-    struct map waiters;        /* by TID */
-    struct map names;          /* of locks, by process and address */
-    struct map callers;        /* see lock_caller.h */
+    struct map waiters; /* by TID */
+    struct map names;   /* of locks, by process and address */
+    int64_t naming_ns;  /* the CPU time that those took */
+    struct lock_callers callers;
     struct interner deadlocks; /* the notices for the next profile */
 };
 
