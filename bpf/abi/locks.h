@@ -22,17 +22,18 @@ enum lock_kind {
 /* A holder or a waker. Its numbers are those of our PID namespace, and 0 if there is none. */
 struct other_thread {
     __u32 pid, tid;
-    char name[TASK_NAME_SIZE];
+    char name[TASK_NAME_SIZE], process_name[TASK_NAME_SIZE];
 };
 
 struct lock_wait {
     __u64 addr;
     __u64 sleep_count; /* the waiter's, which tells this wait from its others */
     struct other_thread holder;
-    __u64 holder_run_ns; /* while this stays the same, so does the holder's stack */
+    __u64 holder_run_ns; /* off a CPU, the holder's stack stays the same while this does */
     __u16 kind;
     __u16 has_timeout;
-    __u32 holder_runs;         /* on a CPU, or until the pass took that from it */
+    __u16 holder_runs;         /* on a CPU, or until the pass took that from it */
+    __u16 holder_is_on_cpu;    /* then its run time may not have moved since it last waited */
     char name[LOCK_NAME_SIZE]; /* of a runtime's lock */
 };
 

@@ -1,8 +1,8 @@
 /* Shapes two profiles alike, has them compared, and turns the verdict into an exit status. */
 #include "cli/gate.h"
-#include "base/alloc.h"
 
 #include "analysis/waiting.h"
+#include "base/alloc.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/message.h"

@@ -66,20 +66,12 @@ static struct thread *thread_of(struct blocking *blocking, uint32_t tid)
     return entry->pointer;
 }
 
-static const struct context_label *find_label(const struct context *context, const char *key)
-{
-    for (size_t i = 0; i < context->label_count; i++)
-        if (context->labels[i].key == key)
-            return &context->labels[i];
-    return NULL;
-}
-
 static void pay(struct blocking *blocking, const struct debt *debt, struct spot spot)
 {
     struct context context;
     tally_read_context(blocking->tally, spot.context, &context);
-    const struct context_label *name = find_label(&context, LABEL_THREAD);
-    const struct context_label *tid = find_label(&context, LABEL_TID);
+    const struct context_label *name = context_find(&context, LABEL_THREAD);
+    const struct context_label *tid = context_find(&context, LABEL_TID);
     context_set_text(&context, LABEL_LOCK, debt->lock_name);
     if (name && tid) {
         context_set_text(&context, LABEL_HOLDER, name->text);
@@ -168,25 +160,33 @@ void blocking_note_tick(struct blocking *blocking, const struct sample_record *r
     }
 }
 
+static const char *add_kernel_name(struct blocking *blocking, const char name[TASK_NAME_SIZE])
+{
+    return tally_add_task_name(blocking->tally, name, strnlen(name, TASK_NAME_SIZE));
+}
+
 const char *blocking_thread_name(struct blocking *blocking, const struct other_thread *thread)
 {
     const struct thread *known = map_pointer(&blocking->threads, thread->tid);
     if (known && known->last_seen.time_ns) {
         struct context context;
         tally_read_context(blocking->tally, known->last_seen.context, &context);
-        const struct context_label *name = find_label(&context, LABEL_THREAD);
+        const struct context_label *name = context_find(&context, LABEL_THREAD);
         if (name)
             return name->text;
     }
-    return tally_add_task_name(blocking->tally, thread->name,
-                               strnlen(thread->name, TASK_NAME_SIZE));
+    return add_kernel_name(blocking, thread->name);
 }
 
-/* A thread that is woken has a new look with the same stack. The last before the sighting counts.
+/*
+ * The look that has the holder's stack as of the sighting, or NULL. A thread that is woken has a
+ * second look with the same stack, and the last before the sighting counts.
  */
 static const struct spot *find_look(const struct thread *thread,
                                     const struct lock_sighting *sighting)
 {
+    if (sighting->wait.holder_is_on_cpu)
+        return NULL;
     const struct spot *found = NULL;
     for (size_t i = 0; i < KEPT_SPOTS; i++) {
         const struct spot *look = &thread->looks.items[(thread->looks.count + i) % KEPT_SPOTS];
@@ -197,20 +197,24 @@ static const struct spot *find_look(const struct thread *thread,
     return found;
 }
 
-/* Of the waiter's labels, those of its process are true of the holder too. */
+/* It is of the waiter's run. Its cgroup is known only if both are of one process. */
 static struct spot unsampled_spot(struct blocking *blocking, const struct other_thread *holder,
                                   uint32_t waiter_context)
 {
-    static const char *const shared_keys[] = { LABEL_PROCESS, LABEL_CGROUP, LABEL_RUN,
-                                               LABEL_SHELL };
+    static const char *const shared_keys[] = { LABEL_RUN, LABEL_SHELL };
     struct tally *tally = blocking->tally;
     struct context waiter, context = { 0 };
     tally_read_context(tally, waiter_context, &waiter);
     for (size_t i = 0; i < ARRAY_LEN(shared_keys); i++) {
-        const struct context_label *label = find_label(&waiter, shared_keys[i]);
+        const struct context_label *label = context_find(&waiter, shared_keys[i]);
         if (label)
             context.labels[context.label_count++] = *label;
     }
+    const struct context_label *pid = context_find(&waiter, LABEL_PID);
+    const struct context_label *cgroup = context_find(&waiter, LABEL_CGROUP);
+    if (pid && cgroup && pid->number == holder->pid)
+        context_set_text(&context, LABEL_CGROUP, cgroup->text);
+    context_set_text(&context, LABEL_PROCESS, add_kernel_name(blocking, holder->process_name));
     context_set_text(&context, LABEL_THREAD, blocking_thread_name(blocking, holder));
     context_set_number(&context, LABEL_PID, holder->pid);
     context_set_number(&context, LABEL_TID, holder->tid);

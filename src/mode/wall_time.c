@@ -78,17 +78,28 @@ static void pay(const struct wall_time *wall, struct tally *tally, struct thread
     thread->paid_ns += ns;
 }
 
+/* Such as `gil`, which one look cannot tell of the time before it. */
+static void drop_momentary_labels(struct context *context)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < context->label_count; i++)
+        if (!label_key_of(context->labels[i].key)->varies_within_span)
+            context->labels[kept++] = context->labels[i];
+    context->label_count = kept;
+}
+
 /* The stack of `like` if that is known, else none, with the state given. */
 static struct place place_in_state(struct tally *tally, uint32_t context_id, struct place like,
                                    enum thread_state state)
 {
     struct context context;
     tally_read_context(tally, like.is_known ? like.context : context_id, &context);
-    wall_time_set_state(&context, state);
     if (!like.is_known) {
+        drop_momentary_labels(&context);
         uint32_t site = tally_add_site(tally, (struct site){ .kind = SITE_NOT_SAMPLED }, NULL);
         like.stack = tally_add_stack(tally, &site, 1);
     }
+    wall_time_set_state(&context, state);
     return (struct place){ true, like.stack, tally_add_context(tally, &context) };
 }
 

@@ -117,7 +117,7 @@ GLIBC_SCENES=(checking inherit plain recursive rewritten robust stream table tim
     record --mode wall -d 0.3 -p "$child"
     assert_equal "$(threads --where "holder_tid=$target")" child
     show blocking.folded --metric blocking --by-thread
-    assert_share blocking.folded '^[^;]*;parent;\[not sampled\]$' 1
+    assert_share blocking.folded '^parent;parent;\[not sampled\]$' 1
 }
 
 @test "a deadlock is spelled out, and each side is charged where it is stuck" {
@@ -130,6 +130,14 @@ GLIBC_SCENES=(checking inherit plain recursive rewritten robust stream table tim
     assert_share blocking.folded ';transfer;.*pthread_mutex_lock;' 1
     # One sample stands for the whole wait, and a stretch has only its part.
     assert_equal "$(sum --metric blocking --from 0.9s --to 0.95s)" 100000
+}
+
+@test "a thread that locks twice is a deadlock, unless its number may be another namespace's" {
+    start_target "$BIN/locks" twice
+    record_parked
+    grep -E 'deadlock: the thread private \([0-9]+\) waits for plain_lock, held by private ' summary
+    assert_equal "$(threads --metric blocking)" private
+    assert_equal "$(threads --where lock=shared_lock)" shared
 }
 
 @test "a condition has the thread that signals it as its waker, and a timeout has none" {
@@ -178,6 +186,7 @@ check_parked_gil() {
     stop_background
     assert_equal "$(threads --where gil=held)" holder
     assert_equal "$(threads --where gil=waiting)" poller
+    assert_equal "$(threads --where gil=waiting --filter 'not sampled')" ""
     assert_equal "$(threads --where lock=GIL --where holder=holder)" poller
     assert_equal "$(threads --metric blocking)" holder
     show blocking.folded --metric blocking
@@ -208,14 +217,12 @@ check_parked_gil() {
 @test "an interpreter with its own GIL holds up only its own threads" {
     use_version 3.14
     start_python "$python" "$SCRIPTS/gil.py" isolated
-    start_recording --mode wall -p "$target" -o profile.pb.gz
-    await_cpu "$target" 60
-    stop_recording
+    record --mode wall -d 0.3 -p "$target"
+    assert_equal "$(threads --where gil=held)" "apart holder"
+    assert_equal "$(threads --where holder=holder)" poller
+    assert_equal "$(threads --where holder=apart)" poller-apart
     show blocking.folded --metric blocking
-    assert_share blocking.folded ';spin_apart ' 0.9
-    assert_equal "$(total blocking.folded spin_alone)" 0
-    show held.folded --where gil=held
-    assert_that "$(total held.folded spin_alone) > 0 && $(total held.folded spin_apart) > 0"
+    assert_share blocking.folded ';pause_with_gil ' 1
 }
 
 @test "CPU samples tell the code that holds the GIL from the code that has let it go" {

@@ -122,6 +122,21 @@ static void without_such_a_tick_no_stack_is_guessed(void **state)
     assert_int_equal(charged_at(*state, NOT_SAMPLED), 10000);
 }
 
+/* The kernel adds to the run time of a thread on a CPU only now and then. */
+static void a_holder_that_has_just_woken_is_not_charged_where_it_slept(void **state)
+{
+    struct scene *scene = *state;
+    look(scene, 10, 1, 500);
+    struct lock_sighting sighting = {
+        { LOCK, .holder.tid = HOLDER, .holder_run_ns = 500, .holder_runs = true,
+          .holder_is_on_cpu = true },
+        12 * NS_PER_MS,
+        "lock",
+    };
+    blocking_charge(&scene->blocking, &sighting, entry_at(scene, 99), 7);
+    assert_int_equal(charged_at(scene, NOT_SAMPLED), 7);
+}
+
 static void it_follows_the_released_metrics_and_a_brief_recording_lacks_it(void **state)
 {
     struct mode_list list = { { MODE_WALL, MODE_CPU }, 2 };
@@ -142,6 +157,7 @@ int main(void)
         SCENE_TEST(a_holder_that_waits_is_charged_where_it_was_then),
         SCENE_TEST(a_holder_that_runs_is_charged_at_its_nearest_tick_with_that_lock),
         SCENE_TEST(without_such_a_tick_no_stack_is_guessed),
+        SCENE_TEST(a_holder_that_has_just_woken_is_not_charged_where_it_slept),
         cmocka_unit_test(it_follows_the_released_metrics_and_a_brief_recording_lacks_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* For the pass over the threads: says which lock a thread waits for, who holds it, and who wakes.
- */
+/* Tells which lock a thread waits for, who holds it, and who ends the wait. */
 #pragma once
 
 #include <bpf/bpf_tracing.h>
@@ -64,9 +63,11 @@ __noinline int describe_thread(__u64 task_addr, struct other_thread *thread)
     struct task_struct *task = (void *)task_addr;
     if (!control || !thread)
         return 0;
-    thread->pid = nested_tid(control, BPF_CORE_READ(task, group_leader));
+    struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+    thread->pid = nested_tid(control, leader);
     thread->tid = nested_tid(control, task);
     bpf_core_read(thread->name, TASK_NAME_SIZE, &task->comm);
+    bpf_core_read(thread->process_name, TASK_NAME_SIZE, &leader->comm);
     return 0;
 }
 
@@ -125,14 +126,24 @@ DEFINE_LOCK_STEP(lock_find_holder)
     }
 }
 
-static __always_inline bool runs_but_for_pass(struct task_struct *task)
+static __always_inline bool is_preempted_by_pass(struct task_struct *task)
 {
-    if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
-        return true;
     /* One reading of the clock serves both sides of a switch. */
     return bpf_core_field_exists(task->sched_info.last_queued) &&
            BPF_CORE_READ(task, sched_info.last_queued) ==
                bpf_get_current_task_btf()->sched_info.last_arrival;
+}
+
+/*
+ * For a waiter whose lock names it as the owner. If it has been woken, it may have taken the lock
+ * by now, and the kernel hands over a priority-inheriting futex before it wakes. In shared memory
+ * the number may be that of a thread in another PID namespace.
+ */
+static __always_inline bool has_locked_twice(struct task_struct *waiter,
+                                             const struct lock_look *look, enum lock_kind kind)
+{
+    return kind == LOCK_OF_LIBC && !look->call.is_shared && waiter->__state & TASK_INTERRUPTIBLE &&
+           !waiter->on_cpu && waiter->nvcsw == look->wait.sleep_count;
 }
 
 DEFINE_LOCK_STEP(lock_describe_wait)
@@ -144,15 +155,11 @@ DEFINE_LOCK_STEP(lock_describe_wait)
                                 .kind = scratch->owner.kind,
                                 .has_timeout = look->call.has_timeout };
     __builtin_memcpy(wait->name, look->of_runtime.name, sizeof(wait->name));
-    if (!holder)
+    if (!holder ||
+        (holder == scratch->waiter && !has_locked_twice(capture->task, look, wait->kind)))
         return;
-    /* A thread that has been woken may be the holder by now. One that sleeps on has locked twice.
-     */
-    if (holder == scratch->waiter &&
-        (!(capture->task->__state & TASK_INTERRUPTIBLE) || capture->task->on_cpu ||
-         capture->task->nvcsw != wait->sleep_count || wait->kind == LOCK_OF_RUNTIME))
-        return;
-    wait->holder_runs = runs_but_for_pass(holder);
+    wait->holder_is_on_cpu = BPF_CORE_READ_BITFIELD_PROBED(holder, on_cpu) != 0;
+    wait->holder_runs = wait->holder_is_on_cpu || is_preempted_by_pass(holder);
     wait->holder_run_ns = BPF_CORE_READ(holder, se.sum_exec_runtime);
     describe_thread((__u64)holder, &wait->holder);
     watch_lock(BPF_CORE_READ(holder, pid), &scratch->owner.watch);

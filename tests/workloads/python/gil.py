@@ -1,8 +1,8 @@
 """Threads that share the GIL. Usage: gil.py parked | isolated | contend ROUNDS NAP_LIBRARY"""
 
 import ctypes
+import pathlib
 import random
-import signal
 import sys
 import threading
 import time
@@ -15,6 +15,13 @@ def pause_with_gil():
     libc.write(1, b"started\\n", 8)
     libc.pause()
 pause_with_gil()
+"""
+POLL_APART = """
+import threading, time
+def poll():
+    while True:
+        time.sleep(0.001)
+threading.Thread(name="poller-apart", target=poll).start()
 """
 
 
@@ -55,26 +62,14 @@ def is_asleep(thread):
 
 
 def isolate():
-    """An interpreter with a GIL of its own has two busy threads, and the main one has one."""
+    """An interpreter with a GIL of its own has a holder and a poller too."""
     from concurrent import interpreters
 
-    def run_apart():
-        interpreters.create().exec("""if True:
-            import threading
-            def spin_apart():
-                while True:
-                    pass
-            threading.Thread(target=spin_apart).start()
-            print("started", flush=True)
-            spin_apart()""")
-
-    def spin_alone():
-        while True:
-            pass
-
-    start("alone", spin_alone)
-    start("apart", run_apart)
-    signal.pause()
+    apart = start("apart", interpreters.create().exec, POLL_APART + HOLD)
+    wchan = pathlib.Path(f"/proc/self/task/{apart.native_id}/wchan")
+    while "pause" not in wchan.read_text():
+        time.sleep(0.01)
+    park()
 
 
 def compress(libc):

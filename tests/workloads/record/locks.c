@@ -2,6 +2,7 @@
  * Threads that wait for one another.
  *   locks parked      each kind of lock has a sleeping holder and a waiter
  *   locks deadlock    two threads take two locks in opposite orders
+ *   locks twice       two threads each wait for a lock that names them as its owner
  *   locks shared      a child waits for a lock that its parent holds
  *   locks contend N   threads pass one lock round, and print for how long each was waited for
  *   locks signal N    one thread signals a condition N times to another
@@ -215,6 +216,16 @@ NAMED static void *audit(void *unused)
     abort();
 }
 
+static pthread_mutex_t shared_lock;
+
+static void *lock_twice(void *lock)
+{
+    take_name("", lock == &shared_lock ? "shared" : "private");
+    pthread_mutex_lock(lock);
+    pthread_mutex_lock(lock);
+    abort();
+}
+
 /* A lock in memory that a parent and its child share. */
 static void share_with_child(void)
 {
@@ -370,6 +381,10 @@ int main(int argc, char **argv)
         park();
     } else if (strcmp(argv[1], "shared") == 0) {
         share_with_child();
+    } else if (strcmp(argv[1], "twice") == 0) {
+        init_mutex(&shared_lock, pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
+        start(lock_twice, &plain_lock);
+        start(lock_twice, &shared_lock);
     } else {
         pthread_barrier_init(&barrier, NULL, 2);
         start(transfer, NULL);
