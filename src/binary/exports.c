@@ -123,7 +123,7 @@ bool binary_needs_library(const struct binary *binary, const char *prefix)
     return false;
 }
 
-uint64_t binary_debug_slot(const struct binary *binary)
+uint64_t binary_dynamic_slot(const struct binary *binary, int64_t tag)
 {
     const GElf_Shdr *section = binary_find_section_of_type(binary, SHT_DYNAMIC);
     if (!section)
@@ -131,7 +131,7 @@ uint64_t binary_debug_slot(const struct binary *binary)
     struct cursor in = binary_section_bytes(binary, section);
     uint64_t vaddr = section->sh_addr;
     for (Elf64_Dyn entry; next_dynamic_entry(&in, &entry); vaddr += sizeof(entry)) {
-        if (entry.d_tag == DT_DEBUG)
+        if (entry.d_tag == tag)
             return vaddr + offsetof(Elf64_Dyn, d_un);
     }
     return 0;

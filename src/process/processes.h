@@ -39,6 +39,7 @@ struct process {
 
     uint32_t own_pid;              /* as it sees it; 0 until BPF has told */
     struct origin *jit_origins[2]; /* of private and of shared memory */
+    bool lists_its_code;           /* in a file, from which generated code gets its names */
     int64_t thread_exit_ns;        /* of the last thread that was heard to exit */
     void *attached[RUNTIME_COUNT]; /* see process/observer.h */
 };

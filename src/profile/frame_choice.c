@@ -1,4 +1,4 @@
-/* Offers three choices of its own, and one each for the kernel and for every runtime. */
+/* Offers four choices of its own, and one each for the kernel and for every runtime. */
 #include "profile/frame_choice.h"
 
 #include "base/scope.h"
@@ -10,6 +10,7 @@ static const struct {
     [FRAMES_ALL] = { "all", "All" },
     [FRAMES_USER] = { "user", "User" },
     [FRAMES_NATIVE] = { "native", "Native" },
+    [FRAMES_RUNTIME] = { "runtime", "Runtime" },
 };
 
 bool frame_choice_keeps(enum frame_choice choice, uint32_t kind)
@@ -21,6 +22,8 @@ bool frame_choice_keeps(enum frame_choice choice, uint32_t kind)
         return kind != FRAME_KERNEL;
     case FRAMES_NATIVE:
         return !kind_is_runtime(kind);
+    case FRAMES_RUNTIME:
+        return kind_is_runtime(kind);
     default:
         return kind == choice - FRAMES_OF_KIND;
     }

@@ -8,6 +8,7 @@ enum frame_choice {
     FRAMES_ALL,
     FRAMES_USER,
     FRAMES_NATIVE,  /* all but a runtime's frames, with those that they hide */
+    FRAMES_RUNTIME, /* those of every runtime */
     FRAMES_OF_KIND, /* from here on, one for each kind; see frames_of_kind */
 };
 

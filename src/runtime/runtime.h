@@ -52,6 +52,7 @@ struct user_stack {
     enum stack_end end;
     vec_u32 *sites; /* of the whole sample; the last ones are those of `frames` */
     int64_t time_ns;
+    bool has_runtime_frames; /* an earlier runtime has put its own among the sites */
 };
 
 /* What to tell the user about code that a process generates. Any text may be NULL. */
@@ -125,6 +126,10 @@ struct runtime {
     const char *cut_advice;
     const struct jit_advice *jit_advice;
 };
+
+/* Adds the notice that a sampled runtime has native frames only. `objection` follows "since". */
+void runtime_note_unread(struct profile *profile, const char *name, const struct origin *origin,
+                         const char *objection);
 
 #define RUNTIME(id, name) extern const struct runtime name##_runtime;
 #include "abi/runtimes.def"

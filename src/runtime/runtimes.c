@@ -1,6 +1,7 @@
 /* Goes through the table of runtimes. */
 #include "runtime/runtimes.h"
 
+#include "base/alloc.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "runtime/launchers.h"
@@ -61,7 +62,7 @@ void runtimes_forget_tally(struct runtimes *runtimes)
 /* A runtime can start programs too, but mostly does not, and would be slow to start for it. */
 static void expect_launch(struct programs *programs)
 {
-    if (programs && !programs->walkers.loaded)
+    if (programs && !programs->control->active_walkers)
         programs_load_walkers(programs, ALL_WALKERS);
 }
 
@@ -110,8 +111,10 @@ int64_t runtimes_date_code(struct runtimes *runtimes, struct process *process, i
 void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack)
 {
     const struct programs *programs = runtimes->host.programs;
+    size_t native_len = stack->sites->len;
     for_each_with(id, interleave) {
         table[id]->interleave(runtimes->states[id], stack);
+        stack->has_runtime_frames = stack->sites->len != native_len;
         if (programs && stack->end != STACK_WHOLE && stack->end == table[id]->cut_end &&
             stack->time_ns < programs->walkers.active_since_ns[id])
             stack->end = STACK_BEFORE_WALKER;
@@ -127,6 +130,14 @@ void runtimes_label(struct runtimes *runtimes, const struct sample_record *recor
 void runtimes_find_waiting_tasks(void *runtimes, vec_waiting_task *found)
 {
     CALL_EACH((struct runtimes *)runtimes, find_waiting_tasks, found);
+}
+
+void runtime_note_unread(struct profile *profile, const char *name, const struct origin *origin,
+                         const char *objection)
+{
+    AUTO_FREE char *notice =
+        alloc_printf("%s in %s has native frames only, since %s", name, origin->path, objection);
+    profile_add_notice(profile, notice);
 }
 
 void runtimes_add_notices(struct runtimes *runtimes, struct profile *profile)

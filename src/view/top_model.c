@@ -222,19 +222,33 @@ void top_model_free(struct top_model *model)
     interner_free(&model->names);
 }
 
-static enum frame_choice next_frames(enum frame_choice shown)
+/* A bit for each runtime that has frames in the profile. */
+static uint64_t runtimes_in(const struct profile *profile)
 {
-    if (shown == FRAMES_ALL)
+    uint64_t kinds = 0;
+    for (uint32_t id = 0; profile && id < interner_count(&profile->frames); id++) {
+        uint32_t kind = profile_frame(profile, id)->kind;
+        kinds |= kind < FRAME_KIND_COUNT && kind_is_runtime(kind) ? UINT64_C(1) << kind : 0;
+    }
+    return kinds;
+}
+
+static enum frame_choice next_frames(const struct top_model *model)
+{
+    if (model->frames == FRAMES_ALL)
         return FRAMES_USER;
+    uint64_t kinds = runtimes_in(model->profile);
+    if (!kinds && model->frames == FRAMES_USER)
+        return FRAMES_RUNTIME;
     for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++)
-        if (kind_is_runtime(kind) && frames_of_kind(kind) > shown)
+        if (kinds >> kind & 1 && frames_of_kind(kind) > model->frames)
             return frames_of_kind(kind);
     return FRAMES_ALL;
 }
 
 void top_model_switch_frames(struct top_model *model)
 {
-    model->frames = next_frames(model->frames);
+    model->frames = next_frames(model);
     close_callers(model);
     top_model_refresh(model);
 }

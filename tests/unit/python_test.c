@@ -12,8 +12,8 @@
 #include "runtime/python/interpreter.h"
 #include "runtime/python/layout.h"
 #include "runtime/python/lines.h"
-#include "runtime/python/machine_code.h"
 #include "runtime/python/types.h"
+#include "unwind/arch_functions.h"
 
 static void for_each_python(void (*check)(const char *python))
 {
@@ -98,7 +98,7 @@ static void check_recognition(const char *python)
         struct binary_symbol hot;
         struct fde_range found;
         assert_true(binary_find_export(binary, "_PyEval_EvalFrameDefault", &hot));
-        python_find_cold_part(binary, hot, &found);
+        arch_find_cold_part(binary, hot, &found);
         assert_int_equal(found.start_vaddr, cold.vaddr);
         assert_int_equal(found.end_vaddr, cold.vaddr + cold.size);
     }

@@ -54,6 +54,19 @@ static __always_inline __u64 glibc_demangle(__u64 pointer, __u64 guard)
     return (pointer >> 17 | pointer << 47) ^ guard;
 }
 
+/* What pthread_getspecific would return for one of the first 32 keys, or 0. */
+static __always_inline __u64 glibc_thread_value(const struct capture *capture, __u64 pthread,
+                                                __u32 key)
+{
+    const __u64 first_slot = 0x310, slot_count = 32, max_uses = 1024;
+    struct {
+        __u64 use_count, value; /* the count is odd while the key exists */
+    } slot = { 0 };
+    if (key < slot_count)
+        read_user(capture, &slot, sizeof(slot), pthread + first_slot + key * sizeof(slot));
+    return slot.use_count % 2 && slot.use_count < max_uses ? slot.value : 0;
+}
+
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
     return task->thread.fsbase;

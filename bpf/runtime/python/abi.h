@@ -93,16 +93,6 @@ struct python_file {
     struct python_interpreter interpreter;
 };
 
-static inline __u64 python_program_key(__u64 code_size, __u64 code_to_data_end)
-{
-    return code_size << 32 | (__u32)code_to_data_end;
-}
-
-static inline __u64 python_library_key(__u64 dynamic_vaddr)
-{
-    return (__u32)dynamic_vaddr;
-}
-
 struct python_process {
     __u64 bias;
     struct python_interpreter interpreter;

@@ -75,7 +75,7 @@ DEFINE_PYTHON_STEP(py_digest_code)
         bool is_file = walk->text.raw_offset && raw_field(walk, char, walk->text.raw_offset) == '/';
         *path = (struct python_recent){ walk->code.path, walk->digest << 1 | is_file };
     }
-    walk->digest = python_mix(digest, path->digest);
+    walk->digest = mix_word(digest, path->digest);
     if (digest_string(capture, walk, walk->code.name))
         return 1;
     if (!(path->digest & 1)) {
@@ -97,15 +97,15 @@ static __always_inline int identify_code(struct capture *capture, struct python_
     walk->code.name = raw_field(walk, __u64, layout->code_name);
     walk->code.path = raw_field(walk, __u64, layout->code_path);
     walk->code.lines = raw_field(walk, __u64, layout->code_lines);
-    __u64 digest = python_mix(python_mix(first_digest(capture, walk), code), first_line);
-    walk->digest = python_mix(python_mix(digest, walk->code.name), walk->code.lines);
+    __u64 digest = mix_word(mix_word(first_digest(capture, walk), code), first_line);
+    walk->digest = mix_word(mix_word(digest, walk->code.name), walk->code.lines);
 
     /* From 3.12 code is numbered as it is made, though a fork goes on from the same number. */
     __u32 version = layout->code_version ? raw_field(walk, __u32, layout->code_version) : 0;
     if (!version)
         return run_step(capture, py_digest_code);
-    walk->digest = python_mix(python_mix(walk->digest, walk->process_start_ns),
-                              (__u64)walk->pid << 32 | version);
+    walk->digest =
+        mix_word(mix_word(walk->digest, walk->process_start_ns), (__u64)walk->pid << 32 | version);
     return 0;
 }
 

@@ -30,7 +30,7 @@ static __always_inline __u64 *sent_slot(__u64 key)
 static __always_inline __u64 first_digest(const struct capture *capture,
                                           const struct python_walk *walk)
 {
-    return python_mix(walk->salt, capture->time_ns >> PYTHON_EPOCH_SHIFT);
+    return mix_word(walk->salt, capture->time_ns >> PYTHON_EPOCH_SHIFT);
 }
 
 static __always_inline bool is_string(const struct capture *capture,
@@ -78,10 +78,10 @@ static __always_inline void open_bytes(const struct capture *capture, struct pyt
 
 static __always_inline void digest_block(struct python_walk *walk, const __u64 *words)
 {
-    __u64 digest = python_mix(walk->digest, walk->text.size);
+    __u64 digest = mix_word(walk->digest, walk->text.size);
 #pragma unroll
     for (int i = 0; i < PYTHON_DIGEST_WORDS; i++)
-        digest = python_mix(digest, words[i]);
+        digest = mix_word(digest, words[i]);
     walk->digest = digest;
 }
 

@@ -8,16 +8,6 @@
 
 #include "runtime/python/walk.h"
 
-enum {
-    /* In struct r_debug and struct link_map, which glibc and musl lay out alike. */
-    DEBUG_FIRST_LIBRARY = 8,
-    MAX_LIBRARIES = 96,
-};
-
-struct library_link {
-    __u64 bias, name, dynamic_addr, next;
-};
-
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 1024);
@@ -56,7 +46,7 @@ DEFINE_PYTHON_STEP(py_try_library)
     if (!walk->cursor || read_user(capture, link, sizeof(*link), walk->cursor))
         return 1;
     walk->cursor = link->next;
-    __u64 key = python_library_key(link->dynamic_addr - link->bias);
+    __u64 key = library_shape_key(link->dynamic_addr - link->bias);
     const struct python_file *file = bpf_map_lookup_elem(&python_files, &key);
     if (!file)
         return 0;
@@ -79,8 +69,7 @@ static __always_inline bool find_by_program(struct capture *capture, struct pyth
 {
     struct mm_struct *mm = walk->mm;
     __u64 code_addr = BPF_CORE_READ(mm, start_code);
-    __u64 key = python_program_key(BPF_CORE_READ(mm, end_code) - code_addr,
-                                   BPF_CORE_READ(mm, end_data) - code_addr);
+    __u64 key = shape_key_of_program(mm, code_addr);
     const struct python_file *program = bpf_map_lookup_elem(&python_files, &key);
     if (!program)
         return false;
@@ -91,8 +80,7 @@ static __always_inline bool find_by_program(struct capture *capture, struct pyth
         return !run_step(capture, py_confirm_process);
     }
 
-    __u64 debug = read_word(capture, bias + program->debug_slot_vaddr);
-    walk->cursor = debug ? read_word(capture, debug + DEBUG_FIRST_LIBRARY) : 0;
+    walk->cursor = first_library(capture, bias + program->debug_slot_vaddr);
     walk->found = LIBRARY_NOT_SEEN;
     repeat(capture, py_try_library, MAX_LIBRARIES);
     if (walk->found == LIBRARY_NOT_SEEN && (flags & PYTHON_FILE_NEEDS_LIBRARY))

@@ -26,7 +26,7 @@ struct {
 
 static __always_inline void load_thread(struct python_walk *walk)
 {
-    walk->thread_key = python_mix(python_mix(walk->salt, walk->tid), walk->interpreter);
+    walk->thread_key = mix_word(mix_word(walk->salt, walk->tid), walk->interpreter);
     const struct python_thread *known = bpf_map_lookup_elem(&python_threads, &walk->thread_key);
     walk->thread = known ? *known : (struct python_thread){ 0 };
     walk->thread_has_changed = false;

@@ -8,6 +8,7 @@
 #include "arch.h"
 #include "capture.h"
 #include "runtime/python/abi.h"
+#include "runtime/reading.h"
 
 enum {
     PYTHON_RAW_SIZE = 512,
@@ -74,7 +75,7 @@ struct python_walk {
     __s32 instruction;
     __u16 is_entry, may_lack_loop;
     __u64 cframe, previous_cframe;
-    __u64 frame_count, marked_frame; /* to notice a circle, by Brent's method */
+    struct circle_check circle;
     __u64 needs_anchor;
     __u64 step_total, wants_arguments;
     struct {
@@ -121,53 +122,13 @@ DEFINE_PER_CPU(python_scratch, struct python_walk);
     static __always_inline int name##_of(struct capture *capture, struct python_walk *walk, \
                                          const struct python_layout *layout)
 
-/*
- * run_step calls a step once. repeat_long repeats one for up to LONG_LOOP_ROUNDS, which as a single
- * loop would take the verifier too long: there DEFINE_LONG_LOOP makes two loops of it.
- */
 enum {
     LONG_LOOP_SIDE = 80,
     LONG_LOOP_ROUNDS = LONG_LOOP_SIDE * LONG_LOOP_SIDE,
 };
 
-#ifdef CAPTURE_OTHER_TASK
-#define run_step(capture, step) step(0, (capture))
-#define DEFINE_LONG_LOOP(step)
-#define repeat_long(capture, step) repeat(capture, step, LONG_LOOP_ROUNDS)
-#else
-#define run_step(capture, step) step(capture)
-#define DEFINE_LONG_LOOP(step)                                                   \
-    DEFINE_STEP(step##_often)                                                    \
-    {                                                                            \
-        _Pragma("nounroll") for (int round = 0; round < LONG_LOOP_SIDE; round++) \
-        {                                                                        \
-            if (step(capture))                                                   \
-                return 1;                                                        \
-        }                                                                        \
-        return 0;                                                                \
-    }
-#define repeat_long(capture, step) repeat(capture, step##_often, LONG_LOOP_SIDE)
-#endif
-
-static __always_inline __u64 python_mix(__u64 hash, __u64 word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 32;
-}
-
-/* A read that faults costs many times one that does not, so guesses are sifted first. */
-static __always_inline bool may_be_pointer(__u64 word)
-{
-    return word % 8 == 0 && word >= 0x10000 && !(word >> 56);
-}
-
-/* 0 if it cannot be read. */
-static __always_inline __u64 read_word(const struct capture *capture, __u64 addr)
-{
-    __u64 word = 0;
-    read_user(capture, &word, sizeof(word), addr);
-    return word;
-}
+#define DEFINE_LONG_LOOP(step) DEFINE_SQUARED_LOOP(step, LONG_LOOP_SIDE)
+#define repeat_long(capture, step) repeat_squared(capture, step, LONG_LOOP_SIDE)
 
 /* Copies the start of a structure, from which raw_field then takes its members. */
 static __always_inline long read_raw(const struct capture *capture, struct python_walk *walk,

@@ -127,16 +127,6 @@ static __always_inline bool leave_cframe(const struct capture *capture, struct p
     return walk->may_lack_loop;
 }
 
-static __always_inline bool has_come_round(struct python_walk *walk)
-{
-    if (walk->frame == walk->marked_frame)
-        return true;
-    __u64 count = walk->frame_count++;
-    if (!(count & (count - 1)))
-        walk->marked_frame = walk->frame;
-    return false;
-}
-
 /* Takes the register at `cursor` if it points to an older _PyCFrame. */
 DEFINE_PYTHON_STEP(py_try_register)
 {
@@ -179,7 +169,7 @@ DEFINE_PYTHON_STEP(py_walk_frame)
         return 1;
     if (walk->part_record.part.step_count >= PYTHON_STEPS_PER_PART && send_steps(capture, walk))
         return end_walk(walk, PYTHON_WALK_RING_FULL);
-    if (has_come_round(walk))
+    if (has_come_round(&walk->circle, addr))
         return end_walk(walk, PYTHON_WALK_CIRCULAR);
     const __u8 *frame = read_frame(capture, walk, layout);
     if (!frame)
@@ -268,7 +258,7 @@ DEFINE_PYTHON_STEP(py_walk)
     __builtin_memset(walk->recent_paths, 0, sizeof(walk->recent_paths));
     walk->windows[0].end_addr = walk->windows[1].end_addr = 0;
     walk->last_code = walk->needs_anchor = 0;
-    walk->frame_count = walk->marked_frame = 0;
+    walk->circle = (struct circle_check){ 0 };
     __u64 runtime = walk->process.bias + walk->process.interpreter.runtime_vaddr;
     walk->next_interpreter = read_word(capture, runtime + layout->runtime_interpreters);
     begin_arguments(walk);

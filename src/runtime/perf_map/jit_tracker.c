@@ -202,6 +202,7 @@ int64_t jit_tracker_date_code(void *context, struct process *process, int64_t ti
         return time_ns;
     const struct jit_tracker *tracker = context;
     look(tracker, process);
+    process->lists_its_code = program->maps.len || program->dumps.len;
     renewals_note_sample(program, &process->space, tracker->snapshot, tracker->origins->round_ns);
     /* Other processes put code into shared memory too. */
     if (process->jit_origins[true] && program->parent)

@@ -77,7 +77,6 @@ static void end_export(void *opaque)
 static const struct jit_advice jit_advice[] = {
     { "luajit", JIT_UNFOLLOWED "run luajit with -joff" },
     { "node", IN_V8_STUB, "run node with --perf-basic-prof", IN_V8_STUB },
-    { "php", JIT_UNFOLLOWED "run PHP with -d opcache.jit=disable" },
     { "postgres", JIT_UNFOLLOWED "set jit = off in PostgreSQL" },
     { "ruby", JIT_UNFOLLOWED "run Ruby without YJIT" },
     { "", JIT_UNFOLLOWED "have the runtime keep them, or turn its JIT off",

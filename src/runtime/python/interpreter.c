@@ -7,10 +7,11 @@
 #include "base/scope.h"
 #include "base/vec.h"
 #include "binary/exports.h"
+#include "runtime/file_shape.h"
 #include "runtime/python/builtins.h"
 #include "runtime/python/layout.h"
-#include "runtime/python/machine_code.h"
 #include "runtime/python/types.h"
+#include "unwind/arch_functions.h"
 
 enum {
     /* Searching the symbols of every large program for an interpreter would slow each recording. */
@@ -67,7 +68,7 @@ static uint32_t find_version(const struct binary *binary, struct binary_symbol g
     }
     /* Before 3.11 there is only the text that Py_GetVersion formats. */
     AUTO(vec_release) vec_u64 vaddrs = { 0 };
-    python_find_data_references(binary, get_version, &vaddrs);
+    arch_find_data_references(binary, get_version, &vaddrs);
     vec_for_each(vaddr, &vaddrs) {
         uint32_t version = parse_version(binary_bytes_at(binary, *vaddr));
         if (version >> 24 == 2 || version >> 24 == 3)
@@ -85,32 +86,6 @@ static void set_name(struct interpreter *interpreter, uint32_t version)
         snprintf(suffix, sizeof(suffix), "%s%u", level, version & 0xf);
     snprintf(interpreter->name, sizeof(interpreter->name), "Python %u.%u.%u%s", version >> 24,
              python_version_minor(version), version >> 8 & 0xff, suffix);
-}
-
-/* The bounds that the kernel's loader gives to mm->start_code, end_code and end_data. */
-struct extent {
-    uint64_t code_start, code_end, data_end;
-};
-
-static struct extent extent_of(const struct binary *binary)
-{
-    struct extent extent = { .code_start = UINT64_MAX };
-    const GElf_Ehdr *header = binary_header(binary);
-    struct cursor in = cursor_at(binary_bytes(binary), header->e_phoff);
-    for (size_t i = 0; i < header->e_phnum; i++) {
-        Elf64_Phdr segment;
-        cursor_read(&in, &segment, sizeof(segment));
-        if (segment.p_type != PT_LOAD)
-            continue;
-        uint64_t end = segment.p_vaddr + segment.p_filesz;
-        if (end > extent.data_end)
-            extent.data_end = end;
-        if ((segment.p_flags & PF_X) && segment.p_vaddr < extent.code_start)
-            extent.code_start = segment.p_vaddr;
-        if ((segment.p_flags & PF_X) && end > extent.code_end)
-            extent.code_end = end;
-    }
-    return extent;
 }
 
 static char *object_to_version(const char *cause)
@@ -136,7 +111,7 @@ static bool has_bare_trampoline(const struct binary *binary, unsigned minor)
 {
     struct binary_symbol model;
     return minor >= 12 && !(find_symbol(binary, "_Py_trampoline_func_start", &model) &&
-                            python_sets_frame_pointer(binary, model.vaddr));
+                            arch_sets_frame_pointer(binary, model.vaddr));
 }
 
 /* Some builds have nearly all of the loop there, and too few jumps lead to it to find it by. */
@@ -144,7 +119,7 @@ static struct fde_range find_cold_eval_loop(struct binary *binary, struct binary
 {
     struct fde_range range;
     struct binary_symbol cold;
-    python_find_cold_part(binary, eval_loop, &range);
+    arch_find_cold_part(binary, eval_loop, &range);
     if (!range.end_vaddr && binary_find_local(binary, "_PyEval_EvalFrameDefault.cold", &cold))
         return (struct fde_range){ cold.vaddr, cold.vaddr + cold.size };
     return range;
@@ -173,11 +148,13 @@ static char *learn_layout(struct interpreter *interpreter, struct binary *binary
     if (evidence)
         return object_to_structures(evidence);
 
+    struct program_shape shape;
+    program_shape_of(binary, &shape);
     interpreter->for_bpf = (struct python_interpreter){
         .runtime_vaddr = runtime.vaddr,
         .code_type_vaddr = code_type.vaddr,
         .eval_loop_vaddr = eval_loop.vaddr,
-        .end_vaddr = extent_of(binary).data_end,
+        .end_vaddr = shape.data_end_vaddr,
         .layout = layout,
     };
     interpreter->eval_loop =
@@ -245,32 +222,27 @@ struct interpreter *interpreter_of(struct binary *binary)
 
 bool interpreter_describe_program(struct binary *binary, uint64_t *key, struct python_file *file)
 {
-    if (binary_header(binary)->e_ident[EI_CLASS] != ELFCLASS64)
+    struct program_shape shape;
+    if (!program_shape_of(binary, &shape))
         return false;
     const struct interpreter *interpreter = interpreter_of(binary);
-    struct extent extent = extent_of(binary);
-    *key = python_program_key(extent.code_end - extent.code_start,
-                              extent.data_end - extent.code_start);
-    *file = (struct python_file){
-        .code_vaddr = extent.code_start,
-        .debug_slot_vaddr = binary_debug_slot(binary),
-    };
+    *key = shape.key;
+    *file = (struct python_file){ .code_vaddr = shape.code_vaddr,
+                                  .debug_slot_vaddr = shape.debug_slot_vaddr };
     if (interpreter) {
         file->flags = PYTHON_FILE_IS_INTERPRETER;
         file->interpreter = interpreter->for_bpf;
     } else if (binary_needs_library(binary, "libpython")) {
         file->flags = PYTHON_FILE_NEEDS_LIBRARY;
     }
-    return binary_header(binary)->e_type == ET_EXEC || file->debug_slot_vaddr;
+    return true;
 }
 
 bool interpreter_describe_library(struct binary *binary, uint64_t *key, struct python_file *file)
 {
     const struct interpreter *interpreter = interpreter_of(binary);
-    const GElf_Phdr *dynamic = binary_find_segment(binary, PT_DYNAMIC);
-    if (!interpreter || !dynamic || binary_debug_slot(binary))
+    if (!interpreter || !library_shape_of(binary, key))
         return false;
-    *key = python_library_key(dynamic->p_vaddr);
     *file = (struct python_file){ .interpreter = interpreter->for_bpf };
     return true;
 }

@@ -147,12 +147,8 @@ static void add_notices(void *state, struct profile *profile)
         const struct origin *origin = held->pointer;
         const struct interpreter *interpreter =
             origin->binary ? interpreter_of(origin->binary) : NULL;
-        if (!interpreter || !interpreter->objection)
-            continue;
-        AUTO_FREE char *notice =
-            alloc_printf("%s in %s has native frames only, since %s", interpreter->name,
-                         origin->path, interpreter->objection);
-        profile_add_notice(profile, notice);
+        if (interpreter && interpreter->objection)
+            runtime_note_unread(profile, interpreter->name, origin, interpreter->objection);
     }
 }
 

@@ -1,5 +1,5 @@
-/* Finds the data that a function refers to, the eval loop's cold part, and a frame's set-up. */
-#include "runtime/python/machine_code.h"
+/* Finds the data that a function refers to, its cold part, and a frame's set-up. */
+#include "unwind/arch_functions.h"
 
 #include "base/scope.h"
 
@@ -17,8 +17,8 @@ static struct cursor code_of(const struct binary *binary, struct binary_symbol f
 }
 
 /* An operand of four bytes is an address as it stands, or counts from the end of itself. */
-void python_find_data_references(const struct binary *binary, struct binary_symbol function,
-                                 vec_u64 *vaddrs)
+void arch_find_data_references(const struct binary *binary, struct binary_symbol function,
+                               vec_u64 *vaddrs)
 {
     struct cursor code = code_of(binary, function, REFERENCE_WINDOW);
     for (size_t at = 0; at + 4 <= code.left; at++) {
@@ -38,8 +38,8 @@ static int compare_vaddrs(const void *a, const void *b)
  * A conditional jump leaves a function only for its cold part. The search does not decode, so a few
  * of its finds are no jumps at all; the part is the unwind entry that holds most of them.
  */
-void python_find_cold_part(struct binary *binary, struct binary_symbol function,
-                           struct fde_range *cold)
+void arch_find_cold_part(struct binary *binary, struct binary_symbol function,
+                         struct fde_range *cold)
 {
     *cold = (struct fde_range){ 0 };
     AUTO(vec_release) vec_u64 targets = { 0 };
@@ -65,7 +65,7 @@ void python_find_cold_part(struct binary *binary, struct binary_symbol function,
         *cold = range;
 }
 
-bool python_sets_frame_pointer(const struct binary *binary, uint64_t vaddr)
+bool arch_sets_frame_pointer(const struct binary *binary, uint64_t vaddr)
 {
     struct cursor code = code_of(binary, (struct binary_symbol){ vaddr, 8 }, 8);
     return code.left && memmem(code.next, code.left, "\x55\x48\x89\xe5", 4);

@@ -1,0 +1,138 @@
+/* Texts are forgotten by epoch. Equal frames of any processes and epochs get one site. */
+#include "runtime/walked_frames.h"
+
+#include "base/scope.h"
+
+#define JIT_SITE UINT64_MAX
+
+enum {
+    TEXT_BUDGET = 32 << 20, /* for each epoch; stacks with later texts are cut */
+    MAX_RECENT_ENTRIES = 1 << 16,
+};
+
+/* Its texts are ids in `frame_texts`. */
+struct frame_entry {
+    uint32_t function, file, path, start_line, line;
+};
+
+static void epoch_free(struct text_epoch *epoch)
+{
+    map_free(&epoch->text_by_key);
+    interner_free(&epoch->texts);
+}
+
+static void forget_recent(struct walked_frames *frames)
+{
+    interner_free(&frames->recent_entries);
+    vec_free(&frames->recent_sites);
+}
+
+void walked_frames_forget_tally(struct walked_frames *frames)
+{
+    interner_free(&frames->frame_texts);
+    interner_free(&frames->frames);
+    forget_recent(frames);
+}
+
+void walked_frames_free(struct walked_frames *frames)
+{
+    walked_frames_forget_tally(frames);
+    epoch_free(&frames->current);
+    epoch_free(&frames->previous);
+    buffer_free(&frames->spelling.function);
+}
+
+void walked_frames_add_text(struct walked_frames *frames, uint64_t time_ns, struct cursor in)
+{
+    struct text_epoch *epoch = &frames->current;
+    if (time_ns >> WALKED_EPOCH_SHIFT > frames->epoch_number) {
+        frames->epoch_number = time_ns >> WALKED_EPOCH_SHIFT;
+        epoch_free(&frames->previous);
+        frames->previous = *epoch;
+        *epoch = (struct text_epoch){ 0 };
+    }
+    uint64_t key = cursor_u64(&in);
+    size_t used =
+        interner_footprint(&epoch->texts) + epoch->text_by_key.cap * sizeof(struct map_entry);
+    if (in.failed || !in.left || in.left > WALKED_MAX_TEXT_SIZE || used > TEXT_BUDGET)
+        return;
+    uint32_t id = interner_add(&epoch->texts, in.next, strnlen((const char *)in.next, in.left));
+    map_insert(&epoch->text_by_key, key, NULL)->pointer = (void *)interner_bytes(&epoch->texts, id);
+}
+
+/* NULL if it has not arrived. */
+static const char *text_of(const struct walked_frames *frames, uint64_t key)
+{
+    return !key ? ""
+                : map_pointer(&frames->current.text_by_key, key)
+                      ?: map_pointer(&frames->previous.text_by_key, key);
+}
+
+static uint32_t add_site(const struct walked_frames *frames, struct tally *tally, uint64_t number)
+{
+    struct site site = { number, .runtime = frames->language->id, .kind = SITE_RUNTIME };
+    return tally_add_site(tally, site, NULL);
+}
+
+static uint32_t number_frame(struct walked_frames *frames, const struct walked_entry *entry,
+                             const struct walked_texts *texts)
+{
+    struct walked_spelling *spelling = &frames->spelling;
+    *spelling = (struct walked_spelling){ spelling->function, texts->path, texts->path };
+    spelling->function.len = 0;
+    frames->language->spell(texts, spelling);
+    struct frame_entry frame = {
+        .function = interner_add_text(&frames->frame_texts, buffer_text(&spelling->function)),
+        .file = interner_add_text(&frames->frame_texts, spelling->file),
+        .path = interner_add_text(&frames->frame_texts, spelling->path),
+        .start_line = entry->first_line,
+        .line = spelling->lacks_line ? 0 : entry->line,
+    };
+    return interner_add(&frames->frames, &frame, sizeof(frame));
+}
+
+bool walked_frames_site(struct walked_frames *frames, const struct walked_entry *entry,
+                        struct tally *tally, uint32_t *site)
+{
+    uint32_t id;
+    if (interner_find(&frames->recent_entries, entry, sizeof(*entry), &id)) {
+        *site = frames->recent_sites.items[id];
+        return true;
+    }
+    struct walked_texts texts = { entry->kind, text_of(frames, entry->name),
+                                  text_of(frames, entry->scope), text_of(frames, entry->path) };
+    if (!texts.name || !texts.scope || !texts.path)
+        return false;
+    *site = add_site(frames, tally, number_frame(frames, entry, &texts));
+    if (frames->recent_sites.len == MAX_RECENT_ENTRIES)
+        forget_recent(frames);
+    interner_add(&frames->recent_entries, entry, sizeof(*entry));
+    vec_push(&frames->recent_sites, *site);
+    return true;
+}
+
+uint32_t walked_frames_jit_site(const struct walked_frames *frames, struct tally *tally)
+{
+    return add_site(frames, tally, JIT_SITE);
+}
+
+uint32_t walked_frames_export(const struct walked_frames *frames, uint64_t number,
+                              struct profile *profile)
+{
+    if (number == JIT_SITE) {
+        struct frame frame = { .function = profile_add_string(profile, frames->language->jit_name),
+                               .flags = FRAME_INTERPRETER | FRAME_UNNAMED };
+        return profile_add_frame(profile, &frame);
+    }
+    const struct frame_entry *entry = interner_bytes(&frames->frames, (uint32_t)number);
+    const struct interner *texts = &frames->frame_texts;
+    struct frame frame = {
+        .kind = frames->language->frame_kind,
+        .function = profile_add_string(profile, interner_bytes(texts, entry->function)),
+        .file = profile_add_string(profile, interner_bytes(texts, entry->file)),
+        .path = profile_add_string(profile, interner_bytes(texts, entry->path)),
+        .line = entry->line,
+        .start_line = entry->start_line,
+    };
+    return profile_add_frame(profile, &frame);
+}

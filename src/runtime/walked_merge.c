@@ -1,0 +1,119 @@
+/*
+ * Pairs by counting. A run is the frames up to a WALKED_LOOP. Only at the leaf may the counts
+ * differ, and by one: a frame is pushed before its loop is entered, and popped before that returns.
+ */
+#include "runtime/walked_merge.h"
+
+#include <stddef.h>
+
+struct merge {
+    const struct walked_stack *stack;
+    vec_merged_frame *merged;
+    size_t native, entry;
+};
+
+static size_t count_loops(const struct walked_stack *stack)
+{
+    size_t count = 0;
+    vec_for_each(role, &stack->natives)
+        count += *role == NATIVE_LOOP;
+    return count;
+}
+
+static size_t distance(size_t a, size_t b)
+{
+    return a > b ? a - b : b - a;
+}
+
+/* The runs whose loops the native stack has. It may or may not go on past a switch of stacks. */
+static size_t count_runs(const struct walked_stack *stack, size_t loops, bool *is_all)
+{
+    size_t count = 0, nearest = SIZE_MAX;
+    vec_for_each(entry, &stack->entries) {
+        count += entry->kind == WALKED_LOOP;
+        if (entry->kind == WALKED_OTHER_STACK && distance(count, loops) < distance(nearest, loops))
+            nearest = count;
+    }
+    *is_all = distance(count, loops) < distance(nearest, loops);
+    return *is_all ? count : nearest;
+}
+
+static size_t next_loop(const struct merge *merge)
+{
+    size_t native = merge->native;
+    while (native < merge->stack->natives.len && merge->stack->natives.items[native] != NATIVE_LOOP)
+        native++;
+    return native;
+}
+
+static size_t end_of_run(const struct merge *merge)
+{
+    size_t entry = merge->entry;
+    while (entry < merge->stack->entries.len &&
+           merge->stack->entries.items[entry++].kind != WALKED_LOOP)
+        continue;
+    return entry;
+}
+
+static void take_natives(struct merge *merge, size_t end)
+{
+    for (; merge->native < end; merge->native++)
+        vec_push(merge->merged, { (uint32_t)merge->native, false });
+}
+
+static void take_entries(struct merge *merge, size_t end)
+{
+    for (; merge->entry < end; merge->entry++)
+        if (merge->stack->entries.items[merge->entry].kind >= WALKED_FUNCTION)
+            vec_push(merge->merged, { (uint32_t)merge->entry, true });
+}
+
+/* Leaves out a function that is ready but not running, as between a sort's comparisons. */
+static bool skip_idle_run(struct merge *merge)
+{
+    size_t end = end_of_run(merge), functions = 0;
+    for (size_t i = merge->entry; i < end; i++) {
+        uint32_t kind = merge->stack->entries.items[i].kind;
+        functions += kind == WALKED_FUNCTION || kind == WALKED_TOP_LEVEL;
+    }
+    if (functions <= 1)
+        merge->entry = end;
+    return functions <= 1;
+}
+
+/* Whether source code is among the rest. A built-in function can be called without any loop. */
+static bool rest_has_source(const struct merge *merge)
+{
+    for (size_t i = merge->entry; i < merge->stack->entries.len; i++)
+        if (merge->stack->entries.items[i].path &&
+            merge->stack->entries.items[i].kind != WALKED_BLOCK)
+            return true;
+    return false;
+}
+
+bool walked_merge(const struct walked_stack *stack, vec_merged_frame *merged)
+{
+    struct merge merge = { stack, merged };
+    merged->len = 0;
+    bool has_all_loops, agree = true;
+    size_t loops = count_loops(stack), runs = count_runs(stack, loops, &has_all_loops);
+    bool can_count = stack->natives_are_whole && stack->entries_are_whole;
+    if (can_count && loops == runs + 1)
+        take_natives(&merge, next_loop(&merge) + 1);
+    else if (can_count && runs == loops + 1 && skip_idle_run(&merge))
+        runs--;
+    else if (can_count)
+        agree = loops == runs;
+
+    for (; (runs || !can_count) && next_loop(&merge) < stack->natives.len; runs--) {
+        size_t loop = next_loop(&merge);
+        take_natives(&merge, loop);
+        take_entries(&merge, end_of_run(&merge));
+        take_natives(&merge, loop + 1);
+    }
+    take_natives(&merge, stack->natives.len);
+    if (can_count && agree && has_all_loops && !rest_has_source(&merge))
+        return true;
+    take_entries(&merge, stack->entries.len);
+    return !can_count || (agree && !has_all_loops);
+}

@@ -1,0 +1,94 @@
+/* The pairing of a walker's frames with eval loops, and the spelling of Perl's files. */
+#include "runtime/walked_merge.h"
+
+#include "base/scope.h"
+#include "runtime/perl/spelling.h"
+#include "unit.h"
+
+/*
+ * All start at the leaf. In `natives`, L is a loop. In `entries`, a digit is a function, "|" ends a
+ * run, and "/" is a switch of stacks. `expected` ends in "!" where the two contradict each other.
+ */
+static void assert_merged(const char *natives, const char *entries, bool natives_are_whole,
+                          const char *expected)
+{
+    struct walked_stack stack = { .natives_are_whole = natives_are_whole,
+                                  .entries_are_whole = true };
+    for (const char *c = natives; *c; c++)
+        vec_push(&stack.natives, *c == 'L' ? NATIVE_LOOP : NATIVE_OTHER);
+    for (const char *c = entries; *c; c++) {
+        enum walked_kind kind = *c == '|'   ? WALKED_LOOP
+                                : *c == '/' ? WALKED_OTHER_STACK
+                                            : WALKED_FUNCTION;
+        vec_push(&stack.entries, { .path = kind == WALKED_FUNCTION, .kind = kind });
+    }
+    AUTO(vec_release) vec_merged_frame merged = { 0 };
+    bool agree = walked_merge(&stack, &merged);
+    AUTO(buffer_free) struct buffer text = { 0 };
+    vec_for_each(frame, &merged)
+        buffer_add_char(&text, (frame->is_entry ? entries : natives)[frame->index]);
+    buffer_add_text(&text, agree ? "" : "!");
+    vec_free(&stack.natives);
+    vec_free(&stack.entries);
+    assert_string_equal(buffer_text(&text), expected);
+}
+
+static void each_run_lies_before_its_loop(void **state)
+{
+    assert_merged("aLbLc", "12|3|", true, "a12Lb3Lc");
+    assert_merged("aLbLc", "|3|", true, "aLb3Lc");
+}
+
+static void the_counts_may_differ_by_one_at_the_leaf(void **state)
+{
+    assert_merged("LbLc", "3|", true, "Lb3Lc");
+    assert_merged("bLc", "1|3|", true, "b3Lc");
+}
+
+static void any_other_difference_is_reported_and_loses_no_frame(void **state)
+{
+    assert_merged("LaLbLc", "3|", true, "3LaLbLc!");
+    assert_merged("bLc", "12|3|", true, "b12Lc3!");
+    assert_merged("ab", "1", true, "ab1!");
+}
+
+static void frames_go_on_where_the_native_stack_ends(void **state)
+{
+    assert_merged("aLb", "1|2|3|", false, "a1Lb23");
+    assert_merged("aLb", "1|/23|", true, "a1Lb23");
+    assert_merged("aLbLc", "1|/23|", true, "a1Lb23Lc");
+}
+
+static void assert_perl_file(enum walked_kind kind, const char *scope, const char *path,
+                             const char *expected)
+{
+    struct walked_spelling spelling = { .path = path };
+    perl_spell(&(struct walked_texts){ kind, "f", scope, path }, &spelling);
+    buffer_free(&spelling.function);
+    assert_string_equal(spelling.file, expected);
+}
+
+static void perl_files_are_named_as_require_names_them(void **state)
+{
+    assert_perl_file(WALKED_FUNCTION, "Shop::Cart", "/srv/app/Shop/Cart.pm", "Shop/Cart.pm");
+    assert_perl_file(WALKED_FUNCTION, "Shop::Cart::Item", "Shop/Cart.pm", "Shop/Cart.pm");
+    assert_perl_file(WALKED_FUNCTION, "Cart", "/srv/MyCart.pm", "MyCart.pm");
+    assert_perl_file(WALKED_BLOCK, "", "/usr/share/perl/5.36/Pod/Man.pm", "Pod/Man.pm");
+    assert_perl_file(WALKED_BLOCK, "", "/opt/lib/perl5/5.44/core_perl/Pod/Man.pm", "Pod/Man.pm");
+    assert_perl_file(WALKED_TOP_LEVEL, "Pod/Man.pm", "/usr/share/perl/5.36/strict.pm",
+                     "Pod/Man.pm");
+    assert_perl_file(WALKED_TOP_LEVEL, "/tmp/x1/config.pl", "/tmp/x1/config.pl", "config.pl");
+    assert_perl_file(WALKED_FUNCTION, "main", "(eval 17)[a.pl:3]", "<eval>");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_run_lies_before_its_loop),
+        cmocka_unit_test(the_counts_may_differ_by_one_at_the_leaf),
+        cmocka_unit_test(any_other_difference_is_reported_and_loses_no_frame),
+        cmocka_unit_test(frames_go_on_where_the_native_stack_ends),
+        cmocka_unit_test(perl_files_are_named_as_require_names_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
