@@ -95,17 +95,19 @@ static __always_inline bool sample_add_user_stack(struct sample_record *sample,
 #else
 
 /*
- * Completes and sends the sample in sample_scratch, or counts it as lost. It is of the current
- * task. `walkers` comes from DEFINE_WALKER_SLOTS.
+ * Completes and sends the sample in sample_scratch, or counts it as lost and returns false. It is
+ * of the current task. `walkers` comes from DEFINE_WALKER_SLOTS.
  */
-static __always_inline void sample_finish(void *ctx, void *walkers, struct sample_record *sample,
+static __always_inline bool sample_finish(void *ctx, void *walkers, struct sample_record *sample,
                                           struct capture *capture, struct task_struct *task)
 {
     bool fits =
         !sample_begin_user_stack(sample, capture, task) ||
         (run_walkers(ctx, walkers, sample) && send_user_stack(capture, task, &sample->user));
-    if (!fits || sample_send(sample))
-        count_lost_sample(LOST_RING_FULL);
+    if (fits && sample_send(sample) == 0)
+        return true;
+    count_lost_sample(LOST_RING_FULL);
+    return false;
 }
 
 #endif

@@ -6,7 +6,7 @@
 # that has a function of that name will do. Use only those that glibc 2.17 and musl both have.
 PRELOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote preload -iquote src -iquote bpf -iquote bpf/arch/$(ARCH) $(WARNINGS) \
 	-O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fno-stack-protector -U_FORTIFY_SOURCE
-PRELOAD_LINK := -shared -nostdlib -Wl,-z,relro,-z,now,-z,nodelete,-z,noexecstack,--build-id,--strip-debug
+PRELOAD_LINK := -shared -nostdlib -Wl,-z,relro,-z,now,-z,nodelete,-z,noexecstack,--hash-style=both,--build-id,--strip-debug
 # Before glibc 2.34, dlsym is in a library of its own.
 PRELOAD_LIBS := -Wl,--no-as-needed -l:libdl.so.2 -lgcc
 

@@ -49,7 +49,7 @@ MAY_NAME_RUNTIMES = {
     "src/cli/diff.c": "its help gives measured rates",
 }
 # Beside the ABI, a preloaded library may include only these, which need nothing linked.
-FOR_PRELOAD = {"process/descriptor_message.h"}
+FOR_PRELOAD = {"runtime/python/layouts.inc", "process/descriptor_message.h"}
 SOURCE_ENDINGS = (".c", ".h", ".def", ".inc", ".js", ".css", ".html")
 COMMENT_OR_STRING = re.compile(r'''/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')''',
                                re.S)

@@ -120,6 +120,14 @@ struct counted_call {
     __u64 count, caller_addr, counted;
 };
 
+/* A sampled allocation. */
+struct heap_sample {
+    __u64 space, addr; /* the id of an address space, and a place in it */
+    __u64 size;
+    __u64 weight; /* the bytes that it stands for */
+    __u64 id;     /* 0 if its end will not be told */
+};
+
 enum sample_flag {
     SAMPLE_HAS_USER_STACK = 1,
     SAMPLE_WITHOUT_STACKS = 2,     /* only the thread's times */
@@ -138,6 +146,7 @@ struct sample_record {
         __u64 bytes[2]; /* growth and peak; or sent and received */
         struct thread_times times;
         struct counted_call call;
+        struct heap_sample heap;
         __s64 tick_shift_ns; /* to add to a tick's time, for even spacing */
     };
     struct user_snapshot user;

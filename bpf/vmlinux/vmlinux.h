@@ -9,6 +9,9 @@
  */
 #pragma once
 
+/* Tells libbpf that struct pt_regs has the kernel's own names. */
+#define __VMLINUX_H__
+
 #include "arch_vmlinux.h"
 #include "uapi.h"
 

@@ -9,6 +9,9 @@
 
 /* Where the cost of a sample is unknown, a profile is taken to hold at least this many. */
 #define ASSUMED_SAMPLES 1000
+/* Samples of the heap differ in weight. This is a usual one, and so many outweigh the heaviest. */
+#define HEAP_SAMPLE_BYTES 65536.0
+#define LEAST_HEAP_SAMPLES 16
 
 void cost_table_list_runs(const struct cost_input *input, vec_u32 *numbers)
 {
@@ -33,6 +36,26 @@ static bool converts_to_time(const struct cost_input inputs[SIDE_COUNT])
     return true;
 }
 
+static double heap_sample_cost(const struct profile *profile, uint32_t metric)
+{
+    if (!profile->metrics.items[metric].traits.samples_heap)
+        return 0;
+    int allocated = profile_find_metric(profile, "allocated");
+    if (measure_of(profile, metric).quantity == QUANTITY_BYTES || allocated < 0)
+        return HEAP_SAMPLE_BYTES;
+    double count = 0, bytes = 1;
+    for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++) {
+        count += (double)profile_values(profile, sample)[metric];
+        bytes += (double)profile_values(profile, sample)[allocated];
+    }
+    return fmax(1, HEAP_SAMPLE_BYTES * count / bytes);
+}
+
+double cost_table_least_growth(const struct profile *profile, uint32_t metric)
+{
+    return LEAST_HEAP_SAMPLES * heap_sample_cost(profile, metric);
+}
+
 /* In the measure's own scaled unit. */
 static double find_sample_cost(const struct display *display)
 {
@@ -41,6 +64,8 @@ static double find_sample_cost(const struct display *display)
         return 1;
     if (display->measure.quantity == QUANTITY_TIME && measure_period_ns(profile) > 0)
         return measure_period_ns(profile);
+    if (profile->metrics.items[display->measure.metric].traits.samples_heap)
+        return heap_sample_cost(profile, display->measure.metric);
     double total = 0, least = INFINITY;
     for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++) {
         double value = (double)display_value(display, sample) * display->measure.scale;
@@ -198,6 +223,9 @@ void cost_table_fill(struct cost_table *table, const struct cost_input inputs[SI
         double rate = (to_time ? measure_period_ns(display->profile) : 1) *
                       rate_factor(table, side, display, display->measure.metric);
         table->sample_cost[side] = find_sample_cost(display) * rate;
+        table->least_growth =
+            fmax(table->least_growth,
+                 cost_table_least_growth(display->profile, display->measure.metric) * rate);
         table->scale[side] = display->measure.scale * rate;
         add_samples(table, side, &inputs[side]);
     }

@@ -13,6 +13,7 @@ enum side {
 
 #define NO_FUNCTION UINT32_MAX
 #define METRIC_PEAK "peak"
+#define METRIC_HEAP_PEAK "heap_peak"
 
 enum function_flag {
     FUNCTION_TASK = 1, /* a process, a thread or "[truncated]": no code, and never a cause */
@@ -84,6 +85,7 @@ struct cost_table {
     enum quantity quantity;         /* costs are counts, nanoseconds or bytes */
     bool follows_speed;             /* a slower machine raises them */
     double scale[SIDE_COUNT];       /* the cost of a value of 1 in the profile */
+    double least_growth;            /* that sampling cannot have made; 0 if that is unknown */
     double sample_cost[SIDE_COUNT]; /* the cost that one sample stands for */
     bool ran_together; /* each pair ran at once, and its totals are the kernel's, not samples */
 
@@ -146,3 +148,6 @@ static inline void call_path_add_to(const struct call_path *path, double *series
     vec_for_each(charge, &path->charges)
         series[charge->run] += charge->cost;
 }
+
+/* The growth per run that a metric's own sampling cannot have made; 0 if that is unknown. */
+double cost_table_least_growth(const struct profile *profile, uint32_t metric);

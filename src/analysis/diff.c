@@ -357,7 +357,8 @@ static double samples_needed(const struct diff *diff)
 static bool has_few_samples(const struct diff *diff)
 {
     if (!diff->table.follows_speed)
-        return diff->table.total[SIDE_BASE] == 0 && diff->table.total[SIDE_NEW] > 0;
+        return diff->table.total[SIDE_BASE] == 0 &&
+               diff->table.total[SIDE_NEW] > diff->table.least_growth;
     /* The new side is judged by what it would hold at the base's cost: it may just be faster. */
     const struct cost_table *table = &diff->table;
     for_each_side(side)
@@ -444,6 +445,7 @@ static void decide(struct diff *diff, path_set *whole)
     if (diff->table.follows_speed)
         bar.growth = fmax(bar.growth, SAMPLES_PER_THRESHOLD * diff->table.sample_cost[SIDE_NEW] /
                                           (double)diff->table.runs[SIDE_NEW]);
+    bar.growth = fmax(bar.growth, diff->table.least_growth);
     bar.errors = diff->options.paired ? PAIRED_MARGIN : STORED_MARGIN;
     if (diff->options.paired && diff->table.follows_speed)
         moved_work_set_aside(&diff->controls, bar, whole);

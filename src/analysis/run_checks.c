@@ -30,6 +30,8 @@ static bool shows(const struct cost_input *inputs, const char *metric)
 static double bar_of(const struct run_check *check)
 {
     double least = check->basis.quantity == QUANTITY_TIME ? LEAST_TIME_NS : 0;
+    if (check->basis.table && strcmp(check->basis.metric, METRIC_HEAP_PEAK) == 0)
+        least = check->basis.table->least_growth;
     return fmax(least, check->basis.threshold * check->basis.whole);
 }
 
@@ -258,12 +260,34 @@ void run_checks_judge_time(struct run_checks *checks, struct diff *diff,
     }
 }
 
+/* Per run. NAN if a profile lacks the metric. */
+static double growth_in(struct profile *const profiles[SIDE_COUNT], const char *name)
+{
+    double sums[SIDE_COUNT] = { 0 };
+    for_each_side(side) {
+        const struct profile *profile = profiles[side];
+        int metric = profile_find_metric(profile, name);
+        if (metric < 0)
+            return NAN;
+        for (uint32_t id = 0; id < profile_sample_count(profile); id++)
+            sums[side] += (double)profile_values(profile, id)[metric];
+        sums[side] /= fmax(1, (double)profile->runs.len);
+    }
+    return sums[SIDE_NEW] - sums[SIDE_BASE];
+}
+
+bool run_checks_prefer_resident(struct profile *const profiles[SIDE_COUNT])
+{
+    return growth_in(profiles, METRIC_HEAP_PEAK) < growth_in(profiles, METRIC_PEAK) / 2;
+}
+
 void run_checks_judge_memory(struct run_checks *checks, struct diff *diff,
                              const struct cost_input *inputs, double threshold)
 {
     struct run_check *check = &checks->memory;
     bool has_runs =
         inputs[SIDE_BASE].display->profile->runs.len && inputs[SIDE_NEW].display->profile->runs.len;
+    const char *metric = shows(inputs, METRIC_HEAP_PEAK) ? METRIC_HEAP_PEAK : METRIC_PEAK;
     AUTO(vec_release) vec_double peaks = { 0 };
     size_t runs[SIDE_COUNT];
     for_each_side(side) {
@@ -271,15 +295,16 @@ void run_checks_judge_memory(struct run_checks *checks, struct diff *diff,
         if (has_runs)
             run_series_add_usage(&peaks, &inputs[side], USAGE_PEAK);
         else
-            run_series_add_metric(&peaks, &inputs[side], METRIC_PEAK);
+            run_series_add_metric(&peaks, &inputs[side], metric);
         runs[side] = peaks.len - before;
     }
     check->total = estimate_series(peaks.items, runs, diff->options.paired);
     estimate_assume_spread(&check->total);
     open_check(check,
-               (struct basis){ METRIC_PEAK, QUANTITY_BYTES, check->total.cost[SIDE_BASE], threshold,
-                               diff->options.paired, inputs },
-               shows(inputs, METRIC_PEAK));
+               (struct basis){ has_runs ? METRIC_PEAK : metric, QUANTITY_BYTES,
+                               check->total.cost[SIDE_BASE], threshold, diff->options.paired,
+                               inputs },
+               shows(inputs, metric));
     check->verdict = test(check, &check->total, MEMORY_RISK * diff->options.alpha);
     add_to_verdict(diff, check, CAUSE_MEMORY, is_settled(check, &check->total));
 }

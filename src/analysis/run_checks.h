@@ -43,7 +43,9 @@ double run_checks_base_time(const struct time_check_options *options);
 /* These add their findings to `diff`, and revise its verdict. They keep the inputs. */
 void run_checks_judge_time(struct run_checks *checks, struct diff *diff,
                            const struct time_check_options *options);
-/* Both inputs have runs, or show the metric `peak`. Only that metric can name a cause. */
+/* For profiles with `heap_peak`: whether they have `peak` too, and most growth is off the heap. */
+bool run_checks_prefer_resident(struct profile *const profiles[SIDE_COUNT]);
+/* Both inputs have runs, or show the metric `peak` or `heap_peak`. Only those can name a cause. */
 void run_checks_judge_memory(struct run_checks *checks, struct diff *diff,
                              const struct cost_input *inputs, double threshold);
 void run_checks_free(struct run_checks *checks);

@@ -85,7 +85,8 @@ static bool is_covered(const struct diff *diff, const struct run_checks *checks,
            strcmp(metric, METRIC_QUEUED) == 0 ||
            (is_cpu_time(metric) && is_cpu_time(diff->basis.metric)) ||
            (checks->memory.is_made &&
-            (strcmp(metric, METRIC_PEAK) == 0 || strcmp(metric, "memory") == 0));
+            (strcmp(metric, METRIC_PEAK) == 0 || strcmp(metric, "memory") == 0 ||
+             strcmp(metric, METRIC_HEAP_PEAK) == 0));
 }
 
 /* Each run's cost, per second where the table's are. False if a side lacks the metric. */
@@ -123,7 +124,9 @@ void unjudged_find(const struct diff *diff, const struct run_checks *checks,
             continue;
         struct estimate estimate =
             estimate_series(series.items, diff->table.runs, diff->options.paired);
-        if (is_clear(diff, estimate, 0))
+        double least = cost_table_least_growth(base, id) *
+                       rate_factor(&diff->table, SIDE_BASE, inputs[SIDE_BASE].display, id);
+        if (is_clear(diff, estimate, 0) && estimate.growth > least)
             vec_push(found, { UNJUDGED_METRIC, measure.name, measure.quantity, estimate,
                               estimate.cost[SIDE_BASE],
                               diff->table.seconds[SIDE_BASE] > 0 && rate_suits(base, id) });

@@ -148,8 +148,11 @@ bool gate_narrows(const struct gate_settings *settings)
 static int judge_memory(struct trial *trial, const struct gate_settings *settings,
                         struct profile *const profiles[SIDE_COUNT], struct error *err)
 {
-    const char *metric = prefer_metric(profiles, METRIC_PEAK);
-    if (strcmp(metric, METRIC_PEAK) != 0 &&
+    const char *metric = prefer_metric(profiles, METRIC_HEAP_PEAK);
+    bool has_heap = strcmp(metric, METRIC_HEAP_PEAK) == 0;
+    if (!has_heap || run_checks_prefer_resident(profiles))
+        metric = prefer_metric(profiles, METRIC_PEAK);
+    if (!has_heap && strcmp(metric, METRIC_PEAK) != 0 &&
         !(profiles[SIDE_BASE]->runs.len && profiles[SIDE_NEW]->runs.len))
         return error_set(err, "--fail-memory-above needs the peak memory of both profiles; record "
                               "a command, or use --mode cpu,memory");

@@ -144,7 +144,8 @@ static int add_mode(struct mode_list *modes, const char *name, struct error *err
     }
     if (spelling.nearest)
         return error_set(err, "unknown mode '%s'; did you mean %s?", name, spelling.nearest);
-    return error_set(err, "unknown mode '%s'; choose from cpu, wall, memory and network", name);
+    return error_set(err, "unknown mode '%s'; choose from cpu, wall, memory, heap and network",
+                     name);
 }
 
 static int parse_modes(void *field, const char *value, struct error *err)
@@ -205,7 +206,7 @@ const struct option sampling_options[] = {
 };
 
 const struct option mode_options[] = {
-    { "mode", 0, "MODE[,MODE...]", "cpu (the default), wall, memory or network", parse_modes,
+    { "mode", 0, "MODE[,MODE...]", "cpu (the default), wall, memory, heap or network", parse_modes,
       FIELD(modes) },
     { "timeline", 0, NULL, "keep each sample's time", option_flag, FIELD(timeline) },
     { 0 },
@@ -253,6 +254,11 @@ static void show_symbol_progress(const char *text)
         message_print("%s", text);
 }
 
+static void show_warning(const char *text)
+{
+    message_print("%s", text);
+}
+
 int recording_finish_options(struct recorder_options *options, uint32_t default_hz,
                              struct error *err)
 {
@@ -269,6 +275,7 @@ int recording_finish_options(struct recorder_options *options, uint32_t default_
         return error_set(err, "--mode calls has nothing to count; add --count RE");
     if (!options->frequency_hz)
         options->frequency_hz = default_hz;
+    options->warn = show_warning;
     options->symbols.progress = show_symbol_progress;
     return 0;
 }

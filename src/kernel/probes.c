@@ -50,6 +50,13 @@ static struct attachment *find_attachment(const struct probes *probes, uint32_t 
     return NULL;
 }
 
+static bool is_wanted_in(uint32_t pid, const struct probed_file *file)
+{
+    const struct probe_user *user = file->user;
+    return !user->is_suspended &&
+           (!user->client->wants_process || user->client->wants_process(user->context, pid));
+}
+
 /* Those of one user, or for NULL all. */
 static void detach(struct probes *probes, struct probed_process *process,
                    const struct probe_user *user)
@@ -176,7 +183,13 @@ static void probe_mapping(void *context, const struct mapping_report *mapping)
             continue;
         if (is_held)
             vec_push(&look->held_files, file);
-        if (!find_attachment(probes, look->pid, file) && open_file(look, file, mapping))
+        bool is_wanted = is_wanted_in(look->pid, file);
+        struct probed_process *process = map_pointer(&probes->by_pid, look->pid);
+        /* Probes outlast an exec. */
+        if (!is_wanted && process)
+            detach(probes, process, file->user);
+        if (is_wanted && !find_attachment(probes, look->pid, file) &&
+            open_file(look, file, mapping))
             attach(probes, file, look->pid, look->start_ticks, look->is_late);
     }
     origins_unref(probes->files.origins, origin);
@@ -447,7 +460,7 @@ void probes_work(struct probes *probes)
         uint32_t pid = (uint32_t)entry->key;
         probe_process(&(struct look){ probes, pid, .is_late = true });
         /* It has ended, or has let go of the file. */
-        if (!file->user->is_suspended && !find_attachment(probes, pid, file))
+        if (is_wanted_in(pid, file) && !find_attachment(probes, pid, file))
             file->user->late_files++;
     }
     map_free(&probes->unprobed);

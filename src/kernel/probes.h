@@ -27,6 +27,8 @@ struct probe_client {
     void (*choose)(void *context, struct origin *file, vec_probe_site *sites);
     /* After the object was loaded, and before the first probe is set. May be left out. */
     void (*on_loaded)(void *context);
+    /* For a client that wants only some of the targets probed. May be left out. */
+    bool (*wants_process)(void *context, uint32_t pid);
 };
 
 struct probes;

@@ -9,6 +9,7 @@
 #include "kernel/rings.h"
 #include "kernel/support.h"
 #include "process/preload.h"
+#include "process/processes.h"
 #include "profile/profile.h"
 #include "tally/tally.h"
 #include "tally/waiting_task.h"
@@ -19,6 +20,7 @@ enum {
 
 enum metric_source {
     METRIC_OWN_VALUE, /* the mode's next value in the tally */
+    METRIC_OWN_LEVEL, /* the same, but the mode puts all of it in anew before each take */
     METRIC_TICKS,
     METRIC_TICKS_AS_TIME,
 };
@@ -51,6 +53,7 @@ struct mode_host {
     /* As in struct runtime, for all of them. */
     void (*find_waiting_tasks)(void *runtimes, vec_waiting_task *found);
     void *runtimes;
+    void (*warn)(const char *text); /* tells the user at once; may be NULL */
 };
 
 /* A mode within one recording. */
@@ -76,6 +79,8 @@ struct mode {
 
     /* Loads its BPF programs. Returns 0 or a negative errno. */
     int (*load)(struct mode_instance *mode);
+    /* Once all modes are loaded, and before hotwalk gives up privileges. */
+    int (*start)(struct mode_instance *mode, struct error *err);
     void (*free_state)(struct mode_instance *mode);
     /* Once the running targets, or a command's file, are known: fails if recording is no use. */
     int (*check)(struct mode_instance *mode, struct error *err);
@@ -85,6 +90,8 @@ struct mode {
     /* For the samples of every mode. */
     void (*label)(struct mode_instance *mode, const struct sample_record *record,
                   struct context *context);
+    /* For its own: how many sites, from the leaf on, are only the means of measuring. */
+    size_t (*count_own_frames)(struct mode_instance *mode, const uint32_t *sites, size_t count);
     /* For its own: adds their values to the tally. */
     void (*on_sample)(struct mode_instance *mode, const struct sample_record *record,
                       struct tally_entry entry);
@@ -102,6 +109,10 @@ struct mode {
     /* These two come after the rings were drained. `flushed_ns` is from before the flush. */
     void (*on_pause)(struct mode_instance *mode);
     void (*before_take)(struct mode_instance *mode, int64_t flushed_ns);
+    /* A session is over, and paused. A command that still runs is ended after this. */
+    void (*on_end)(struct mode_instance *mode);
+    /* After a take, but not after a checkpoint. */
+    void (*forget_counts)(struct mode_instance *mode);
     /* If the recording goes on. */
     void (*after_take)(struct mode_instance *mode);
     void (*add_notices)(struct mode_instance *mode, struct profile *profile);

@@ -63,14 +63,19 @@ unsigned mode_list_preloads(const struct mode_list *list)
     return libraries;
 }
 
+static bool is_own(const struct mode_metric *metric)
+{
+    return metric->name &&
+           (metric->source == METRIC_OWN_VALUE || metric->source == METRIC_OWN_LEVEL);
+}
+
 /* The index in the tally of the mode's first own value. For MODE_COUNT, that past the last. */
 static uint32_t first_value(const struct mode_list *list, enum mode_id id)
 {
     uint32_t value = VALUE_TICKS + 1;
     for (enum mode_id earlier = 0; earlier < id; earlier++)
         for (size_t i = 0; i < MAX_MODE_METRICS && mode_list_has(list, earlier); i++)
-            value += table[earlier]->metrics[i].name &&
-                     table[earlier]->metrics[i].source == METRIC_OWN_VALUE;
+            value += is_own(&table[earlier]->metrics[i]);
     return value;
 }
 
@@ -81,7 +86,7 @@ static void add_columns(const struct mode_list *list, bool of_details, vec_metri
         const struct mode_metric *metrics = table[all.items[i]]->metrics;
         uint32_t next = first_value(list, all.items[i]);
         for (size_t j = 0; j < MAX_MODE_METRICS && metrics[j].name; j++) {
-            uint32_t value = metrics[j].source == METRIC_OWN_VALUE ? next++ : VALUE_TICKS;
+            uint32_t value = is_own(&metrics[j]) ? next++ : VALUE_TICKS;
             if (metrics[j].is_detail == of_details)
                 vec_push(columns, { &metrics[j], value });
         }
@@ -113,6 +118,11 @@ void modes_start(struct modes *modes, const struct mode_list *list, struct mode_
             .state = alloc_zeroed(1, table[id]->state_size),
         };
     host.tally->mode_values = first_value(list, MODE_COUNT) - 1;
+    AUTO(vec_release) vec_metric_column columns = { 0 };
+    mode_list_columns(list, &columns);
+    vec_for_each(column, &columns)
+        host.tally->levels |= (uint64_t)(column->metric->source == METRIC_OWN_LEVEL)
+                              << column->value;
 }
 
 void modes_stop(struct modes *modes)
@@ -142,7 +152,13 @@ int modes_load(struct modes *modes, struct ring_layout rings, struct error *err)
     if (result == 0)
         client_hook_load(modes->host.programs);
     programs_end_loading(modes->host.programs);
-    return result < 0 ? explain_refusal(id, -result, err) : 0;
+    if (result < 0)
+        return explain_refusal(id, -result, err);
+    for_each_mode(each)
+        if (modes->instances[each].is_on && table[each]->start &&
+            table[each]->start(&modes->instances[each], err) < 0)
+            return -1;
+    return 0;
 }
 
 void modes_suspend(struct modes *modes, enum mode_id id, bool is_suspended)
@@ -195,6 +211,13 @@ void modes_label(struct modes *modes, const struct sample_record *record, struct
     CALL_EACH(modes, label, record, context);
 }
 
+size_t modes_count_own_frames(struct modes *modes, enum mode_id id, const vec_u32 *sites)
+{
+    return table[id]->count_own_frames
+               ? table[id]->count_own_frames(&modes->instances[id], sites->items, sites->len)
+               : 0;
+}
+
 void modes_on_sample(struct modes *modes, const struct sample_record *record,
                      struct tally_entry entry)
 {
@@ -230,6 +253,16 @@ void modes_flush(struct modes *modes)
 void modes_on_pause(struct modes *modes)
 {
     CALL_EACH(modes, on_pause);
+}
+
+void modes_on_end(struct modes *modes)
+{
+    CALL_EACH(modes, on_end);
+}
+
+void modes_forget_counts(struct modes *modes)
+{
+    CALL_EACH(modes, forget_counts);
 }
 
 void modes_before_take(struct modes *modes, int64_t flushed_ns)

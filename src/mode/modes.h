@@ -52,6 +52,7 @@ int64_t modes_next_work_ns(const struct modes *modes);
 
 /* Each of these calls its namesake in struct mode, for the modes that are on. */
 void modes_label(struct modes *modes, const struct sample_record *record, struct context *context);
+size_t modes_count_own_frames(struct modes *modes, enum mode_id id, const vec_u32 *sites);
 void modes_on_sample(struct modes *modes, const struct sample_record *record,
                      struct tally_entry entry);
 /* Ignores a record that is no mode's. */
@@ -60,6 +61,8 @@ void modes_work(struct modes *modes, int64_t now_ns);
 void modes_on_resume(struct modes *modes, int64_t resumed_ns);
 void modes_flush(struct modes *modes);
 void modes_on_pause(struct modes *modes);
+void modes_on_end(struct modes *modes);
+void modes_forget_counts(struct modes *modes);
 void modes_before_take(struct modes *modes, int64_t flushed_ns);
 void modes_after_take(struct modes *modes);
 void modes_add_notices(struct modes *modes, struct profile *profile);

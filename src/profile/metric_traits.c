@@ -16,6 +16,10 @@ static const struct {
     /* The growth beyond every earlier size, so not itself a level. */
     { "peak", "bytes", { OVER_TIME_ADDS_UP, .family = "memory" } },
     { "calls", "count", { OVER_TIME_ADDS_UP, .family = "calls" } },
+    { "live", "bytes", { OVER_TIME_LAST_STANDS, .family = "heap", .samples_heap = true } },
+    { "allocated", "bytes", { OVER_TIME_ADDS_UP, .family = "heap", .samples_heap = true } },
+    { "allocations", "count", { OVER_TIME_ADDS_UP, .family = "heap", .samples_heap = true } },
+    { "heap_peak", "bytes", { OVER_TIME_LAST_STANDS, .family = "heap", .samples_heap = true } },
     { "sent", "bytes", { OVER_TIME_ADDS_UP, .family = "network" } },
     { "received", "bytes", { OVER_TIME_ADDS_UP, .family = "network" } },
 };

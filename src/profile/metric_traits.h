@@ -13,6 +13,7 @@ struct metric_traits {
     enum over_time over_time;
     bool lasts;         /* a value is how long its sample lasts; otherwise a sample is a moment */
     const char *family; /* the name under which collectors keep it, with its relatives */
+    bool samples_heap;  /* it is estimated from allocations, each of which stands for many */
 };
 
 /* Any other tool's metric adds up, and is of the family "other". */

@@ -54,8 +54,8 @@ static void advise_on_lost_samples(const struct loss_circumstances *circumstance
     }
     if (is_much(counts->lost_busy, taken)) {
         AUTO_FREE char *text = alloc_printf(
-            "%s of the samples were lost because they interrupted another memory or network sample "
-            "on the same CPU; record fewer busy threads at a time, as with -t",
+            "%s of the samples were lost because they interrupted another memory, heap or network "
+            "sample on the same CPU; record fewer busy threads at a time, as with -t",
             units_share((double)counts->lost_busy, (double)taken).text);
         profile_add_notice(profile, text);
     }

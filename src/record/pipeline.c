@@ -36,6 +36,7 @@ void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, str
     host.tally = &pipeline->tally;
     host.find_waiting_tasks = runtimes_find_waiting_tasks;
     host.runtimes = &pipeline->runtimes;
+    host.processes = &pipeline->processes;
     modes_start(&pipeline->modes, modes, host);
     runtimes_start(&pipeline->runtimes,
                    (struct runtime_host){ &pipeline->processes, &pipeline->tally, host.programs,
@@ -60,6 +61,7 @@ static void forget_tally(struct pipeline *pipeline)
 
 void pipeline_clear(struct pipeline *pipeline)
 {
+    modes_forget_counts(&pipeline->modes);
     if (modes_keep_stacks(&pipeline->modes))
         tally_clear_counts(&pipeline->tally);
     else
@@ -68,9 +70,10 @@ void pipeline_clear(struct pipeline *pipeline)
 
 void pipeline_free(struct pipeline *pipeline)
 {
+    modes_forget_counts(&pipeline->modes);
     forget_tally(pipeline);
-    modes_stop(&pipeline->modes);
     processes_free(&pipeline->processes);
+    modes_stop(&pipeline->modes);
     runtimes_stop(&pipeline->runtimes);
     otel_free(&pipeline->otel);
     clients_free(&pipeline->clients);
@@ -249,6 +252,8 @@ static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sa
         end = add_user_sites(pipeline, sample, &last_origin);
     else if (!pipeline->sites.len)
         end = STACK_UNREADABLE;
+    vec_drop_first(&pipeline->sites,
+                   modes_count_own_frames(&pipeline->modes, record->mode, &pipeline->sites));
     if (end != STACK_WHOLE)
         vec_push(&pipeline->sites, add_site(pipeline, (struct site){ .kind = SITE_TRUNCATED }));
     tally_count(&pipeline->tally, end, last_origin, &pipeline->processes.origins);

@@ -23,7 +23,7 @@
 
 #define MIN_ROUND_NS (50 * NS_PER_MS)
 #define MAX_ROUND_NS (200 * NS_PER_MS)
-#define COUNTING_RING_BYTES (16 << 20)
+#define BURST_RING_BYTES (16 << 20)
 #define CPU_CHECK_NS (2 * NS_PER_SECOND)
 
 struct recorder {
@@ -55,8 +55,9 @@ struct recorder {
 
 static struct ring_layout choose_rings(const struct recorder_options *options)
 {
-    /* Calls come in bursts, and have their stacks only while the ring has room. */
-    uint64_t ring_bytes = options->ring_bytes ?: options->counts.len ? COUNTING_RING_BYTES : 0;
+    /* Calls and allocations come in bursts, and have their stacks only while the ring has room. */
+    bool has_bursts = options->counts.len || mode_list_has(&options->modes, MODE_HEAP);
+    uint64_t ring_bytes = options->ring_bytes ?: has_bursts ? BURST_RING_BYTES : 0;
     return ring_layout_choose((uint32_t)MAX(1, sysconf(_SC_NPROCESSORS_CONF)),
                               options->frequency_hz, options->ring_count, ring_bytes);
 }
@@ -171,6 +172,7 @@ static void prepare_pipeline(struct recorder *recorder)
     pipeline->runtimes.host.arguments = options->arguments;
     recorder->probes = pipeline->modes.host.probes =
         probes_new(&recorder->programs, &pipeline->processes);
+    pipeline->modes.host.warn = options->warn;
     pipeline->name_kernel_addr = name_kernel_addr;
     pipeline->context = &recorder->programs;
     int64_t allowed_depth =
@@ -408,6 +410,12 @@ void recorder_pause(struct recorder *recorder)
     if (!recorder->only_counts)
         sample_audit_pause(&recorder->audit, recorder->paused_ns);
     modes_on_pause(&recorder->pipeline.modes);
+}
+
+void recorder_end_session(struct recorder *recorder)
+{
+    recorder_pause(recorder);
+    modes_on_end(&recorder->pipeline.modes);
 }
 
 void recorder_suspend_mode(struct recorder *recorder, enum mode_id mode, bool is_suspended)

@@ -23,6 +23,7 @@ struct recorder_options {
                             */
     bool allow_unsafe_kernel;
     struct symbol_options symbols;
+    void (*warn)(const char *text); /* for what cannot wait for the profile; may be NULL */
 };
 
 struct clients;
@@ -35,6 +36,8 @@ DEFINE_FREEP(recorder)
 
 void recorder_resume(struct recorder *recorder);
 void recorder_pause(struct recorder *recorder);
+/* Pauses. What the target does from now on, such as freeing its memory, changes no count. */
+void recorder_end_session(struct recorder *recorder);
 /* Suspends a mode and the timeline, or takes them up again. Call it paused, after a take. */
 void recorder_suspend_mode(struct recorder *recorder, enum mode_id mode, bool is_suspended);
 

@@ -249,6 +249,7 @@ int session_record(struct recorder *recorder, const struct command *command,
     if (command && !starts_command)
         launch->wait_status = (int)session.interruption.ssi_signo;
     session.is_over = true;
+    recorder_end_session(recorder);
     set_paused(&session, true);
     client_requests_end(&session.requests);
     if (launch->start_ns && result->end != SESSION_TARGET_ENDED)

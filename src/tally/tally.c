@@ -117,7 +117,7 @@ static void free_counts(struct tally *tally)
     tally->counts = (struct sample_counts){ 0 };
 }
 
-void tally_set_aside(struct tally *tally)
+static void move_aside(struct tally *tally, uint64_t dropped_values)
 {
     if (!tally->aside)
         tally->aside = alloc_one(struct tally);
@@ -127,7 +127,7 @@ void tally_set_aside(struct tally *tally)
     for (uint32_t id = 0; id < tally_entry_count(tally); id++) {
         int64_t *sums = tally_values(aside, *tally_entry(tally, id));
         for (size_t i = 0; i <= tally->mode_values; i++)
-            sums[i] += tally_entry_values(tally, id)[i];
+            sums[i] += dropped_values >> i & 1 ? 0 : tally_entry_values(tally, id)[i];
     }
     map_for_each(cut, &tally->cuts)
         map_insert(&aside->cuts, cut->key, NULL)->value += cut->value;
@@ -136,11 +136,16 @@ void tally_set_aside(struct tally *tally)
     event_log_set_aside(&tally->events);
 }
 
+void tally_set_aside(struct tally *tally)
+{
+    move_aside(tally, tally->levels);
+}
+
 void tally_bring_back(struct tally *tally)
 {
     if (!tally->aside)
         return;
-    tally_set_aside(tally);
+    move_aside(tally, 0);
     AUTO_FREE struct tally *aside = take_pointer(tally->aside);
     tally->entries = aside->entries;
     tally->values = aside->values;

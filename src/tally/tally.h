@@ -46,6 +46,7 @@ struct tally_entry {
 struct tally {
     bool keeps_times;
     uint32_t mode_values; /* how many values an entry has beside its ticks */
+    uint64_t levels;      /* a bit for each value that is not to be set aside */
     struct interner sites, stacks, contexts, entries; /* a stack is site ids, the leaf first */
     struct interner texts;
     struct target_labels target_labels;

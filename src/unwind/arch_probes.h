@@ -31,3 +31,10 @@ bool arch_plan_entry_probes(const struct binary *binary, uint64_t start_vaddr, u
 /* Appends every vaddr that a function's code takes as a value, as an ifunc's resolver does. */
 void arch_list_taken_addresses(const struct binary *binary, uint64_t start_vaddr, uint64_t size,
                                vec_u64 *vaddrs);
+/*
+ * Appends the instructions by which the function at `start_vaddr` returns, also those of its
+ * direct tail calls. `exits` gets its tail calls of imported functions. It misses any that only an
+ * indirect jump leads to.
+ */
+void arch_list_returns(struct binary *binary, uint64_t start_vaddr, vec_u64 *returns,
+                       vec_u64 *exits);

@@ -23,8 +23,14 @@ const char *finding_name(const struct finding *finding)
 void prose_add_metric(const struct prose *prose, const char *metric)
 {
     static const char *const titles[][2] = {
-        { "samples", "CPU time" }, { "cpu", "CPU time" },     { "wall", "wall time" },
-        { "waiting", "waiting" },  { "peak", "peak memory" },
+        { "samples", "CPU time" },
+        { "cpu", "CPU time" },
+        { "wall", "wall time" },
+        { "waiting", "waiting" },
+        { "peak", "peak memory" },
+        { "live", "live bytes" },
+        { "allocated", "allocated bytes" },
+        { "heap_peak", "the heap's peak" },
     };
     /* Another tool's bare counts may be of anything. */
     bool is_count = prose->comparison->diff->table.quantity == QUANTITY_COUNT;
