@@ -385,7 +385,8 @@ void recorder_resume(struct recorder *recorder)
     if (!recorder->start_ns)
         recorder->start_ns = resumed_ns;
     recorder->programs.control->recording = true;
-    clients_set_recording(&recorder->pipeline.clients, true, resumed_ns);
+    /* The run for the times that follows has the same spans. */
+    clients_set_recording(&recorder->pipeline.clients, !recorder->only_counts, resumed_ns);
     runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_RESUMED);
     if (!recorder->only_counts) {
         cpus_set_ticking(&recorder->cpus, true);

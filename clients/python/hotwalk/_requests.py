@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from typing import (Any, AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Iterator,
-                    MutableMapping, Sized)
+                    MutableMapping)
 
 from . import _context, _routes
 from ._channel import is_recorded
@@ -46,7 +46,7 @@ class Request:
 
 
 class Body:
-    """A response's chunks, which are made within its span. Closing it ends the span."""
+    """A response's chunks, which are made within its span. That ends with them."""
 
     def __init__(self, chunks: Iterable[bytes], request: Request) -> None:
         self._chunks = chunks
@@ -60,6 +60,7 @@ class Body:
                 with self._request:
                     chunk = next(chunks)
             except StopIteration:
+                self._request.end()
                 return
             yield chunk
 
@@ -67,14 +68,6 @@ class Body:
         with self._request:
             getattr(self._chunks, "close", lambda: None)()
         self._request.end()
-
-
-class _SizedBody(Body):
-    """A server works out Content-Length for a response of one chunk."""
-
-    def __len__(self) -> int:
-        assert isinstance(self._chunks, Sized)
-        return len(self._chunks)
 
 
 async def async_body(chunks: AsyncIterable[bytes], request: Request) -> AsyncIterator[bytes]:
@@ -98,7 +91,7 @@ def _is_file(body: object, environ: Fields) -> bool:
 
 
 def wsgi(app: WsgiApp, route: Router | None = None) -> WsgiApp:
-    """Gives each request a span, from the call until the server closes the response.
+    """Gives each request a span, from the call until the end of the response.
 
     `route` gets the environ once the response starts, and may return the route.
     """
@@ -126,10 +119,11 @@ def wsgi(app: WsgiApp, route: Router | None = None) -> WsgiApp:
             except BaseException:
                 request.describe(lambda: find_route(environ))
                 raise
-        if _is_file(body, environ):
+        # A server works out Content-Length for a list of one chunk.
+        if type(body) in (list, tuple) or _is_file(body, environ):
             request.end()
             return body
-        return (_SizedBody if isinstance(body, Sized) else Body)(body, request)
+        return Body(body, request)
 
     return hotwalk_wsgi
 
