@@ -101,6 +101,13 @@ check_churn() {
     grep -q 'the metric await lacks the tasks of process .* not kept where' summary
 }
 
+@test "a suspended task has the span and the labels that the program gave it" {
+    PYTHONPATH=$REPO/clients/python record --mode wall -- "$DEBIAN" "$SCRIPTS/awaits.py" spans
+    chains --where span=checkout --where tenant=a >found
+    grep -q '^leaf;sleep ' found
+    run ! grep spans found
+}
+
 record_shop() {
     record --mode wall --context-var endpoint -- "$DEBIAN" "$SCRIPTS/async_shop.py" 4 >timed.json
     chains --where endpoint=/checkout >found

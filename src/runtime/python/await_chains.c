@@ -11,7 +11,7 @@ enum {
 
 struct node {
     const struct python_task_reading *task;
-    const struct context *labels; /* of its loop */
+    const struct python_loop_labels *labels; /* of its loop */
     struct node *parent;
     bool has_child;
 };
@@ -79,7 +79,7 @@ static const char *name_of(const struct python_task_reader *reader, const struct
 static uint32_t add_context(const struct python_task_reader *reader, const struct node *node,
                             struct tally *tally)
 {
-    struct context context = *node->labels;
+    struct context context = node->labels->context;
     context_set_text(&context, LABEL_STATE,
                      node->task->state == PYTHON_TASK_SLEEPING ? "sleeping" : "runnable");
     if (!node->task->texts.count)
@@ -92,6 +92,11 @@ static uint32_t add_context(const struct python_task_reader *reader, const struc
         target_labels_set_own(&tally->target_labels, &context, over_text(*variable),
                               over_text(value));
     }
+    const char *end = reader->texts.items + node->task->texts.first + node->task->texts.count;
+    size_t size = node->task->client_size;
+    if (size)
+        clients_label(node->labels->clients, node->labels->pid, cursor_over(end - size, size),
+                      &context);
     return tally_add_context(tally, &context);
 }
 
@@ -106,14 +111,14 @@ void python_await_chains_add(const struct python_task_reader *reader,
     vec_for_each(task, &reader->readings) {
         const struct map_entry *loop = map_find(&by_loop, task->loop);
         if (loop && (task->state == PYTHON_TASK_SLEEPING || task->state == PYTHON_TASK_RUNNABLE))
-            vec_push(&nodes, { task, &loops[loop->value].context });
+            vec_push(&nodes, { task, &loops[loop->value] });
     }
     if (nodes.len)
         link_nodes(reader, nodes.items, nodes.len);
     AUTO(vec_release) vec_u32 sites = { 0 };
     vec_for_each(node, &nodes)
         if (!node->has_child)
-            vec_push(found, { node->task->id ^ node->labels->thread,
+            vec_push(found, { node->task->id ^ node->labels->context.thread,
                               add_stack(reader, node, tally, &sites),
                               add_context(reader, node, tally), 1 });
 }

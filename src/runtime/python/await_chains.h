@@ -1,6 +1,7 @@
 /* Puts each task that was read under the one that awaits it, and adds the chains to the tally. */
 #pragma once
 
+#include "client/clients.h"
 #include "runtime/python/task_reader.h"
 #include "tally/tally.h"
 #include "tally/waiting_task.h"
@@ -9,6 +10,8 @@
 struct python_loop_labels {
     uint64_t loop;
     struct context context; /* of the thread that runs it */
+    struct clients *clients;
+    uint32_t pid;
 };
 
 /* A task that awaits others that are suspended counts only through them. */

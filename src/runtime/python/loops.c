@@ -196,7 +196,7 @@ static void add_chains(struct python_loops *loops, struct watched *watched)
              label < context.labels + context.label_count; label++)
             if (label->text)
                 label->text = tally_add_text(tally, label->text, strlen(label->text));
-        vec_push(&labels, { thread->loop, context });
+        vec_push(&labels, { thread->loop, context, loops->host->clients, watched->owner.pid });
     }
     python_await_chains_add(&loops->reader, labels.items, labels.len, tally, &watched->found);
 }
@@ -222,6 +222,7 @@ static void read_tasks(struct python_loops *loops, struct watched *watched)
     }
     watched->budget = (struct memory_budget){ UINT64_MAX, MAX_LOOK_NS };
     reader->objects.pages.source = watched;
+    reader->has_client = map_find(&loops->host->clients->by_pid, pid);
     /* What has just been freed, or is being changed, seems to be of an unknown layout too. */
     uint64_t weight = 0;
     for (int i = 0; i < MAX_TRIES && (!weight || has_foreign_tasks(reader)); i++) {
@@ -263,6 +264,8 @@ void python_loops_look(struct python_loops *loops, vec_waiting_task *found)
     }
     map_for_each(entry, &loops->interpreters) {
         struct watched *watched = entry->pointer;
+        if (!clients_admit(loops->host->clients, watched->owner.pid))
+            continue;
         /* In a process that has not run, every task is where it was. */
         int64_t cpu_ns = cpu_time_of(watched->owner.pid);
         if (!cpu_ns || cpu_ns != watched->cpu_ns)

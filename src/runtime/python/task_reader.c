@@ -6,6 +6,7 @@
 
 #include <sys/param.h>
 
+#include "abi/client.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "runtime/python/live_values.h"
@@ -99,6 +100,18 @@ static void read_variables(struct python_task_reader *reader, uint64_t context)
     }
 }
 
+/* The package keeps a task's spans and labels in one ContextVar. Returns their size. */
+static size_t read_client_context(struct python_task_reader *reader, uint64_t context)
+{
+    const char *name = "hotwalk";
+    uint64_t value;
+    size_t before = reader->texts.len;
+    python_find_variables(&reader->objects, context, &(vec_text){ &name, 1 }, &value);
+    python_add_chars(&reader->objects, python_chars_of(&reader->objects, value),
+                     sizeof(struct client_context), &reader->texts);
+    return reader->texts.len - before;
+}
+
 static void read_awaited(struct python_task_reader *reader, struct python_asyncio *asyncio,
                          uint64_t waiter, uint64_t held, struct python_task_reading *reading)
 {
@@ -145,6 +158,7 @@ static struct python_task_reading read_task(struct python_task_reader *reader,
     reading.has_own_name = !is_automatic_name(buffer_text(&reader->name));
     add_text(reader);
     read_variables(reader, task.context);
+    reading.client_size = reader->has_client ? read_client_context(reader, task.context) : 0;
     reading.texts.count = reader->texts.len - reading.texts.first;
     const uint64_t digests[] = {
         hash_bytes(reader->frame_numbers.items + reading.frames.first,

@@ -27,6 +27,7 @@ struct python_task_reading {
     struct python_stretch frames;  /* the outermost first */
     struct python_stretch awaited; /* ids of tasks */
     struct python_stretch texts;   /* its name and the variables' values, each with a NUL */
+    size_t client_size;            /* `texts` ends with so many bytes of a struct client_context */
     uint64_t digest, awaited_digest;
 };
 
@@ -41,6 +42,7 @@ struct python_task_reader {
     struct python_objects objects;
     struct python_frames frames;
     const vec_text *variables;
+    bool has_client; /* the process uses the package in clients/python */
 
     /* The results of the last look. */
     VEC(struct python_task_reading) readings;

@@ -120,6 +120,14 @@ async def parked():
     await asyncio.get_event_loop().create_future()
 
 
+async def spans():
+    import hotwalk
+    with hotwalk.span("checkout"), hotwalk.labels(tenant="a"):
+        task = asyncio.ensure_future(leaf())
+    await asyncio.sleep(1)
+    task.cancel()
+
+
 async def foreign():
     task = Opaque()
     asyncio.tasks._register_task(task)
