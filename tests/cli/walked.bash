@@ -19,7 +19,7 @@ check_php_scenes() {
     record -- "$1" -n "${@:2}" "$WORKLOADS/php/scenes.php"
     assert_stacks_equal_traces php
     assert_share all.folded '^[^;]*;([^[]|\[[^t])' 0.95 ';spin '
-    assert_share all.folded ';php_execute_script;.*\{main\} \(scenes.php\);Shop.Cart::total \(Cart.php\);witness' \
+    assert_share all.folded ';php_execute_script(_ex)?;.*\{main\} \(scenes.php\);Shop.Cart::total \(Cart.php\);witness' \
         0.5 'Cart::total'
     assert_share all.folded ';usort;([^(]*;)?zend_(insert_)?sort;([^(]*;)?rank \(' 0.5 ';rank '
     assert_that "$(total all.folded 'execute_ex;.*;spin ') == 0"
