@@ -6,13 +6,18 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "process/procfs.h"
+#include "process/slow_read.h"
 
 enum {
-    PAGE_BYTES = 4096,
+    PAGE_BYTES = SLOW_READ_SIZE,
 };
+
+#define PAGEMAP_IS_PRESENT (UINT64_C(1) << 63)
 
 struct memory {
     int fd;
+    int pagemap_fd;          /* -1 on a kernel without that file */
+    struct slow_read *stuck; /* a read that was not waited out; or NULL */
 };
 
 /* A forked process has its parent's stack, so only its age tells it from a sibling with its PID. */
@@ -35,6 +40,8 @@ struct memory *memory_open(const struct memory_owner *owner)
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 && errno != ENOENT)
         return NULL;
+    snprintf(path, sizeof(path), "/proc/%u/task/%u/pagemap", owner->pid, tid);
+    AUTO_CLOSE int pagemap_fd = open(path, O_RDONLY | O_CLOEXEC);
     /* After the opening, so that an exec in between cannot go unnoticed. */
     if (fd < 0 || !is_owner(owner)) {
         errno = ESRCH;
@@ -42,6 +49,7 @@ struct memory *memory_open(const struct memory_owner *owner)
     }
     struct memory *memory = alloc_one(struct memory);
     memory->fd = take_fd(&fd);
+    memory->pagemap_fd = take_fd(&pagemap_fd);
     return memory;
 }
 
@@ -50,6 +58,8 @@ void memory_free(struct memory *memory)
     if (!memory)
         return;
     close(memory->fd);
+    scope_close(&memory->pagemap_fd);
+    slow_read_free(memory->stuck);
     free(memory);
 }
 
@@ -72,4 +82,38 @@ bool memory_read(const struct memory *memory, uint64_t addr, void *bytes, size_t
     budget->bytes -= cost;
     budget->elapsed_ns -= clock_monotonic_ns() - before_ns;
     return got == (ssize_t)size || fail_with(got == 0 ? ESRCH : EFAULT);
+}
+
+/* Also true once the program has ended, when a read fails at once. */
+static bool is_present(const struct memory *memory, uint64_t addr)
+{
+    uint64_t entry;
+    off_t offset = (off_t)(addr / PAGE_BYTES * sizeof(entry));
+    return pread(memory->pagemap_fd, &entry, sizeof(entry), offset) != sizeof(entry) ||
+           entry & PAGEMAP_IS_PRESENT;
+}
+
+static bool read_absent_page(struct memory *memory, uint64_t addr, void *page, int64_t timeout_ns,
+                             ssize_t *got)
+{
+    if (memory->stuck && !slow_read_wait(memory->stuck, 0, NULL, got))
+        return false;
+    slow_read_free(memory->stuck);
+    memory->stuck = slow_read_start(memory->fd, addr);
+    if (!memory->stuck || !slow_read_wait(memory->stuck, timeout_ns, page, got))
+        return false;
+    slow_read_free(take_pointer(memory->stuck));
+    return true;
+}
+
+bool memory_read_page(struct memory *memory, uint64_t addr, void *page, int64_t timeout_ns)
+{
+    ssize_t got;
+    if (addr > INT64_MAX - PAGE_BYTES)
+        return fail_with(EFAULT);
+    if (is_present(memory, addr))
+        got = pread(memory->fd, page, PAGE_BYTES, (off_t)addr);
+    else if (!read_absent_page(memory, addr, page, timeout_ns, &got))
+        return fail_with(EAGAIN);
+    return got == PAGE_BYTES || fail_with(got == 0 ? ESRCH : EFAULT);
 }

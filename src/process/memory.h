@@ -37,3 +37,9 @@ DEFINE_FREEP(memory)
  */
 bool memory_read(const struct memory *memory, uint64_t addr, void *bytes, size_t size,
                  struct memory_budget *budget);
+
+/*
+ * Reads the 4,096 bytes of one page, and fails likewise. For a page that is absent, as when it is
+ * swapped out or in a file, it waits only so long, and then fails with EAGAIN.
+ */
+bool memory_read_page(struct memory *memory, uint64_t addr, void *page, int64_t timeout_ns);

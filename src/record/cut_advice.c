@@ -81,6 +81,18 @@ static const char *explanation(const struct cause *cause, const struct sample_co
     case STACK_BEFORE_WALKER:
         return "they lack a runtime's frames, since it started unannounced and hotwalk was still "
                "loading what reads them; record for longer, or start the command through 'sh -c'";
+    case STACK_PROCESS_ENDED:
+        return "their process ended before hotwalk had read their generated code; have it run "
+               "for longer";
+    case STACK_CODE_REPLACED:
+        return "their generated code was replaced before hotwalk had read it; give the runtime "
+               "more room for code";
+    case STACK_READ_BUDGET:
+        return "reading their runtime's memory took more time than hotwalk allows; lower -F, or "
+               "check for memory pressure";
+    case STACK_IN_HEAP:
+        return "they are of virtual threads, whose older frames stay in the heap until they are "
+               "returned to; the frames that are shown are right";
     default:
         return runtimes_cut_advice(cause->end) ?: "";
     }

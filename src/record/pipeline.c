@@ -40,7 +40,7 @@ void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, str
     modes_start(&pipeline->modes, modes, host);
     runtimes_start(&pipeline->runtimes,
                    (struct runtime_host){ &pipeline->processes, &pipeline->tally, host.programs,
-                                          &pipeline->clients });
+                                          &pipeline->clients, &pipeline->target_reader });
     pipeline->runtimes.host.describe_process = describe_process;
     pipeline->runtimes.host.context = pipeline;
     processes_observe(&pipeline->processes, &switch_observer, &pipeline->switches);
@@ -81,6 +81,7 @@ void pipeline_free(struct pipeline *pipeline)
     sideband_free(&pipeline->sideband);
     cgroup_mounts_free(&pipeline->cgroup_mounts);
     code_reader_reset(&pipeline->code_reader);
+    target_reader_free(&pipeline->target_reader);
     stack_switch_maps_free(&pipeline->switches);
     unwinder_free(pipeline->unwinder);
     vec_free(&pipeline->chunks);
@@ -429,6 +430,7 @@ void pipeline_feed(struct pipeline *pipeline, const struct ring_batch *batch, in
 {
     processes_begin_round(&pipeline->processes, now_ns);
     code_reader_reset(&pipeline->code_reader);
+    target_reader_begin_round(&pipeline->target_reader, now_ns);
     sideband_sort(&pipeline->sideband);
     vec_for_each(item, &batch->items) {
         sideband_apply_until(&pipeline->sideband, item->time_ns, &pipeline->processes);

@@ -37,6 +37,7 @@ struct pipeline {
     struct unwinder *unwinder;
     struct stack_switch_maps switches;
     struct code_reader code_reader;
+    struct target_reader target_reader;
     struct map kernel_sites; /* by address */
     struct map cgroup_names; /* by both ids */
     VEC(struct stack_chunk) chunks;

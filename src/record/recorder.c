@@ -271,8 +271,9 @@ static void run_round(struct recorder *recorder)
     rings_release(&recorder->rings);
     runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_AFTER_ROUND);
     probes_work(recorder->probes);
+    int64_t pause_ns = MAX(MIN_ROUND_NS, MIN(MAX_ROUND_NS, 4 * recorder->period_ns));
     recorder->next_round_ns =
-        now_ns + MAX(MIN_ROUND_NS, MIN(MAX_ROUND_NS, 4 * recorder->period_ns));
+        now_ns + MIN(pause_ns, target_reader_pause_ns(&recorder->pipeline.target_reader));
 }
 
 static int prepare_preload(struct recorder *recorder, struct error *err)

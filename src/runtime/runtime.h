@@ -9,6 +9,7 @@
 #include "kernel/rings.h"
 #include "process/preload.h"
 #include "process/processes.h"
+#include "process/target_reader.h"
 #include "symbols/symbolizer.h"
 #include "tally/counting.h"
 #include "tally/tally.h"
@@ -34,6 +35,7 @@ struct runtime_host {
     struct tally *tally;
     struct programs *programs; /* NULL where samples are replayed */
     struct clients *clients;
+    struct target_reader *reader;
     vec_text context_variables;    /* borrowed from the options, and set after `start` */
     struct counting *counting;     /* likewise the recorder's; NULL without --count */
     vec_text arguments;            /* likewise; each is FUNCTION:PARAMETER */
@@ -112,6 +114,8 @@ struct runtime {
     struct symbol_hooks symbols;
     /* Names a SITE_RUNTIME of its own. */
     uint32_t (*name_site)(void *state, uint64_t number);
+    /* Whether a process has named its generated code itself, in files that this runtime reads. */
+    bool (*lists_code)(const struct origin *origin);
     /* Sees each origin with samples. Returns true if it has answered the queries. */
     bool (*name_origin)(void *state, const struct origin *origin, struct symbol_query *queries,
                         size_t count);
@@ -130,6 +134,12 @@ struct runtime {
 /* Adds the notice that a sampled runtime has native frames only. `objection` follows "since". */
 void runtime_note_unread(struct profile *profile, const char *name, const struct origin *origin,
                          const char *objection);
+
+/*
+ * Whether generated code keeps the names that its process gave it, as in a perf map. That may be
+ * written at the exit, so ask during an export. It looks at the files, so ask once for each origin.
+ */
+bool runtime_code_is_listed(const struct origin *origin);
 
 #define RUNTIME(id, name) extern const struct runtime name##_runtime;
 #include "abi/runtimes.def"

@@ -140,6 +140,14 @@ void runtime_note_unread(struct profile *profile, const char *name, const struct
     profile_add_notice(profile, notice);
 }
 
+bool runtime_code_is_listed(const struct origin *origin)
+{
+    for_each_with(id, lists_code)
+        if (table[id]->lists_code(origin))
+            return true;
+    return false;
+}
+
 void runtimes_add_notices(struct runtimes *runtimes, struct profile *profile)
 {
     const struct programs *programs = runtimes->host.programs;

@@ -156,7 +156,7 @@ static bool step_by_runtime(struct walk *walk, const struct frame_state *callee,
     if (!callee->range->is_jit || !contexts)
         return false;
     bool found = false;
-    for (size_t i = 0; !found && i < runtimes->len; i++) {
+    for (size_t i = 0; !found && !walk->verdict && i < runtimes->len; i++) {
         if (!runtimes->hooks[i]->step_generated)
             continue;
         found = runtimes->hooks[i]->step_generated(contexts[i], walk, callee, caller);
@@ -170,9 +170,14 @@ static enum stack_end step(struct walk *walk, const struct frame_state *callee,
                            struct frame_state *caller)
 {
     walk->stack.missed = false;
+    walk->verdict = STACK_WHOLE;
     caller->range = callee->range;
     if (step_by_rule(walk, callee, caller) || step_by_runtime(walk, callee, caller))
         return STACK_WHOLE;
+    if (walk->verdict == STACK_UNREADABLE)
+        return why_bytes_are_missing(walk->input->snapshot);
+    if (walk->verdict)
+        return walk->verdict;
 
     if (callee->range->uprobe_page ||
         (walk->input->uprobes && uprobes_is_return_trampoline(walk, frame_ip(caller))))

@@ -27,6 +27,11 @@ struct walk {
     uint64_t system_sp; /* where the walk next returns to a runtime's system stack */
 
     bool guessed; /* a step was taken that is only to be believed if the walk reaches a root */
+    /*
+     * A step_generated that fails in its own code may set this, and the walk ends without a guess.
+     * STACK_UNREADABLE stands for any reason that stack bytes are missing for.
+     */
+    enum stack_end verdict;
 };
 
 static inline uint64_t frame_ip(const struct frame_state *frame)

@@ -105,7 +105,7 @@ END
     refuses 2 'did you mean folded' "$HOTWALK" report missing -f foldd
     refuses 2 'not a valid pattern' "$HOTWALK" report missing --filter '['
     refuses 2 'not a time' "$HOTWALK" report missing --from yesterday
-    refuses 2 'no kind of frame' "$HOTWALK" report missing --frames java
+    refuses 2 'no kind of frame' "$HOTWALK" report missing --frames cobol
     refuses 2 'not a field' "$HOTWALK" report missing --frame-format '{name}'
     refuses 2 'give - only once' "$HOTWALK" report - -
     refuses 2 'record with --timeline' "$HOTWALK" report a.folded -f trace

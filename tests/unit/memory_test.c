@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "process/memory.h"
 #include "process/procfs.h"
+#include "process/target_reader.h"
 
 static const char text[] = "the same in a forked child";
 
@@ -94,6 +95,49 @@ static void a_later_owner_of_the_pid_is_refused(void **state)
     assert_int_equal(errno, ESRCH);
 }
 
+/* 0, or why not. A busy machine may need more rounds for a page that is not resident. */
+static enum read_failure read_in_rounds(struct target_reader *reader, struct target_memory *memory,
+                                        uint64_t addr, char copy[static sizeof(text)])
+{
+    do {
+        target_reader_begin_round(reader, clock_monotonic_ns());
+        if (target_read(reader, memory, addr, copy, sizeof(text)))
+            return READ_NO_FAILURE;
+    } while (memory->failure == READ_LATER);
+    return memory->failure;
+}
+
+static void a_reader_keeps_pages_for_one_round_and_says_why_it_fails(void **state)
+{
+    struct child *child = *state;
+    AUTO(target_reader_free) struct target_reader reader = { 0 };
+    AUTO(target_memory_close) struct target_memory memory = { child->owner };
+    char copy[sizeof(text)];
+    assert_int_equal(read_in_rounds(&reader, &memory, 8, copy), READ_UNMAPPED);
+    assert_int_equal(read_in_rounds(&reader, &memory, UINT64_MAX - 8, copy), READ_UNMAPPED);
+    /* A fork copies no page table for a file's constants, so this page is absent. */
+    assert_int_equal(read_in_rounds(&reader, &memory, (uint64_t)text, copy), READ_NO_FAILURE);
+    assert_string_equal(copy, text);
+
+    close(take_fd(&child->go_fd));
+    assert_int_equal(read(child->done_fd, &(char){ 0 }, 1), 0);
+    assert_true(target_read(&reader, &memory, (uint64_t)text, copy, sizeof(copy)));
+    AUTO(target_memory_close) struct target_memory another = { child->owner };
+    assert_false(target_read(&reader, &another, (uint64_t)text, copy, sizeof(copy)));
+    assert_int_equal(read_in_rounds(&reader, &memory, (uint64_t)text, copy), READ_ENDED);
+}
+
+static void rounds_come_soon_after_new_code_and_then_ever_later(void **state)
+{
+    AUTO(target_reader_free) struct target_reader reader = { 0 };
+    target_reader_begin_round(&reader, NS_PER_SECOND);
+    assert_true(target_reader_pause_ns(&reader) == INT64_MAX);
+    target_reader_hurry(&reader);
+    assert_int_equal(target_reader_pause_ns(&reader), 5 * NS_PER_MS);
+    target_reader_begin_round(&reader, NS_PER_SECOND + 1600 * NS_PER_MS);
+    assert_int_equal(target_reader_pause_ns(&reader), 100 * NS_PER_MS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -102,6 +146,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_later_program_is_never_read, start_child, end_child),
         cmocka_unit_test_setup_teardown(a_later_owner_of_the_pid_is_refused, start_child,
                                         end_child),
+        cmocka_unit_test_setup_teardown(a_reader_keeps_pages_for_one_round_and_says_why_it_fails,
+                                        start_child, end_child),
+        cmocka_unit_test(rounds_come_soon_after_new_code_and_then_ever_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,6 +50,17 @@ static bool is_from_after(const struct jit_program *program, const struct perf_m
            program->ended_ns;
 }
 
+bool jit_listings_exist(struct jit_program *program)
+{
+    AUTO_CLOSE int fd = jit_program_look(program, &(struct budget){ .is_spent = true });
+    vec_for_each(map, &program->maps) {
+        const struct growth_step *last = growth_last(&(*map)->growth);
+        if (last && !is_from_before(program, last) && !is_from_after(program, *map))
+            return true;
+    }
+    return program->dumps.len || (program->parent && jit_listings_exist(program->parent));
+}
+
 /* Until then the dump has all that there was. */
 static int64_t complete_until_ns(const struct jitdump *dump)
 {

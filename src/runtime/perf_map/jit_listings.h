@@ -24,3 +24,6 @@ struct jit_listings {
 void jit_listings_read(struct jit_listings *listings, const struct jit_request *request,
                        struct vaddr_list addrs, struct budget *budget);
 void jit_listings_free(struct jit_listings *listings);
+
+/* Whether the program, or one that it was forked from, has a file that is no other process's. */
+bool jit_listings_exist(struct jit_program *program);

@@ -2,6 +2,7 @@
 #include "runtime/runtime.h"
 
 #include "base/alloc.h"
+#include "runtime/perf_map/jit_listings.h"
 #include "runtime/perf_map/jit_stack_names.h"
 #include "runtime/perf_map/jit_tracker.h"
 
@@ -43,6 +44,12 @@ static void begin_export(void *opaque, struct symbolizer *symbolizer, struct pro
     state->naming = jit_stack_names_new(state->host->tally);
     state->symbolizer = symbolizer;
     state->profile = profile;
+}
+
+static bool lists_code(const struct origin *origin)
+{
+    struct jit_program *program = jit_program_of_origin(origin);
+    return program && jit_listings_exist(program);
 }
 
 static bool name_origin(void *opaque, const struct origin *origin, struct symbol_query *queries,
@@ -100,6 +107,7 @@ const struct runtime perf_map_runtime = {
     .begin_sample = begin_sample,
     .date_code = jit_tracker_date_code,
     .begin_export = begin_export,
+    .lists_code = lists_code,
     .name_origin = name_origin,
     .rename_frames = rename_frames,
     .end_export = end_export,
