@@ -1,11 +1,10 @@
 /* A process earns samples with its CPU time, and the pressure follows what it has overspent. */
 #include "heap/budget.h"
 
-#include <errno.h>
 #include <stdint.h>
 #include <sys/param.h>
-#include <time.h>
 
+#include "heap/clocks.h"
 #include "heap/shared.h"
 
 enum {
@@ -24,11 +23,7 @@ static int64_t reviewed_cpu_ns, reviewed_wall_ns;
 /* A child of fork begins its CPU time anew, which counts as none. */
 static int64_t time_since(clockid_t clock, int64_t *last_ns)
 {
-    int saved = errno;
-    struct timespec now = { 0 };
-    clock_gettime(clock, &now);
-    errno = saved;
-    int64_t now_ns = now.tv_sec * 1000000000 + now.tv_nsec;
+    int64_t now_ns = clocks_read_ns(clock);
     int64_t passed_ns = now_ns - __atomic_exchange_n(last_ns, now_ns, __ATOMIC_RELAXED);
     return MAX(0, passed_ns);
 }

@@ -20,6 +20,12 @@ static struct {
 #include "heap/wrapped.def"
 } next;
 
+/* The compiler is told that dlsym never calls back, which it does through malloc. */
+static volatile bool has_begun;
+
+/* Every sanitizer's runtime has it. */
+OPTIONAL_IMPORT void __sanitizer_set_report_path(const char *path);
+
 static void *find_next(const char *name)
 {
     void *function = dlsym(RTLD_NEXT, name);
@@ -35,7 +41,6 @@ static void *find_next(const char *name)
 /* A process allocates before it has a second thread. dlsym may allocate, and copes with failure. */
 __attribute__((constructor)) static void find_all(void)
 {
-    static bool has_begun;
     if (has_begun)
         return;
     has_begun = true;
@@ -53,10 +58,33 @@ __attribute__((constructor)) static void find_all(void)
 }
 
 /*
+ * For a call that comes before the constructor. A sanitizer allocates while it is still finding the
+ * C library's functions, and most of those crash until it is done. So it gets only what it asks
+ * for, and nothing is sampled yet.
+ */
+static void find_early(const char *name, void *result)
+{
+    static __thread volatile bool is_finding;
+    if (!__sanitizer_set_report_path) {
+        find_all();
+    } else if (!has_begun && !is_finding) {
+        is_finding = true;
+        sampler_thread.candidates.countdown = INT64_MAX;
+        /* Not later: dlsym frees its last error, and cannot be called from within that. */
+        next.free = dlsym(RTLD_NEXT, "free");
+        next.realloc = dlsym(RTLD_NEXT, "realloc");
+        void *function = dlsym(RTLD_NEXT, name);
+        __builtin_memcpy(result, &function, sizeof(function));
+        is_finding = false;
+    }
+}
+
+/*
  * A weak reference may have been bound to a name before it was withdrawn. Its user takes the
  * function for a quicker way to malloc or free, and gets those.
  */
-#define HAS_NEXT(name) (__builtin_expect(next.name != NULL, 1) || (find_all(), next.name))
+#define HAS_NEXT(name) \
+    (__builtin_expect(next.name != NULL, 1) || (find_early(#name, &next.name), next.name))
 
 #define ALLOCATES(name, parameters, arguments, size)                                               \
     __attribute__((noinline)) static void *watch_##name parameters                                 \

@@ -92,6 +92,14 @@ reached() {
     assert_near "$(bytes live ';leak_others')" 556000 0 80000
 }
 
+@test "a program under a sanitizer runs, and has its heap seen" {
+    for sanitizer in address leak; do
+        compile sanitized heap/steps.c -pthread "-fsanitize=$sanitizer"
+        record -- env ASAN_OPTIONS=detect_leaks=0 LSAN_OPTIONS=detect_leaks=0 ./sanitized by_calloc
+        is "$(bytes live ';by_calloc$')" 1001000
+    done
+}
+
 @test "a leak in Rust is found" {
     rustc -O -o boxes "$WORKLOADS/heap/boxes.rs"
     record -- ./boxes
