@@ -6,6 +6,8 @@
 OPTIONAL_IMPORT const char *gnu_get_libc_version(void);
 OPTIONAL_IMPORT int __register_atfork(void (*prepare)(void), void (*in_parent)(void),
                                       void (*in_child)(void), void *library);
+OPTIONAL_IMPORT int pthread_atfork(void (*prepare)(void), void (*in_parent)(void),
+                                   void (*in_child)(void));
 EXPORT const char *__asan_default_options(void);
 
 bool linkage_is_glibc(void)
@@ -15,7 +17,9 @@ bool linkage_is_glibc(void)
 
 bool linkage_at_fork(void (*prepare)(void), void (*in_parent)(void), void (*in_child)(void))
 {
-    return __register_atfork && __register_atfork(prepare, in_parent, in_child, NULL) == 0;
+    if (__register_atfork)
+        return __register_atfork(prepare, in_parent, in_child, NULL) == 0;
+    return pthread_atfork && pthread_atfork(prepare, in_parent, in_child) == 0;
 }
 
 /* Otherwise a sanitized program ends at once when any library is loaded before its runtime. */

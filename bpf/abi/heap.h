@@ -14,6 +14,7 @@ enum heap_hook {
     HEAP_ALLOC,      /* address, size, weight */
     HEAP_UNFOLLOWED, /* size, weight */
     HEAP_TEARDOWN,   /* address */
+    HEAP_BLIND,      /* bits of enum heap_blindness */
     HEAP_FREE,       /* address; also the start of a function that frees */
     /* The start of an allocator's function, by its parameters. */
     HEAP_CALL_SIZE,
@@ -44,11 +45,12 @@ enum heap_event {
     HEAP_EVENT_FREE,
     HEAP_EVENT_TEARDOWN,
     HEAP_EVENT_EXIT,
+    HEAP_EVENT_BLIND, /* `id` has the bits */
 };
 
 struct heap_record {
     struct record_header header;
     __u32 event;
-    __u32 pid; /* of an exit */
+    __u32 pid; /* unless it is about a block */
     __u64 space, id;
 };

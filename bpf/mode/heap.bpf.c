@@ -89,7 +89,13 @@ __noinline int follow_hit(const struct hit *hit, struct heap_sample *block)
         end_block(first, hook == HEAP_TEARDOWN ? HEAP_EVENT_TEARDOWN : HEAP_EVENT_FREE);
     if (hook == HEAP_FREE || hook == HEAP_TEARDOWN)
         return 0;
-    bool counts = control->recording && is_target(control, bpf_get_current_task_btf());
+    struct task_struct *task = bpf_get_current_task_btf();
+    bool is_of_target = is_target(control, task), counts = control->recording && is_of_target;
+    if (hook == HEAP_BLIND) {
+        if (is_of_target)
+            send_event(HEAP_EVENT_BLIND, visible_pid(control, task), 0, first);
+        return 0;
+    }
     if (hook == HEAP_RETURN)
         return end_call(hit->sp, hit->result, block) && counts;
     if (hook == HEAP_CLEARING)

@@ -107,7 +107,10 @@ bool blocks_remove(uintptr_t addr, struct block *block)
     if (!slot)
         return false;
     *block = slot->block;
+    /* A realloc that moves a block gives up its address early, so its next owner may be here too.
+     */
+    if (!__sync_bool_compare_and_swap(&slot->addr, addr, 0))
+        return false;
     __atomic_sub_fetch(block_filter_at(addr), 1, __ATOMIC_RELAXED);
-    __atomic_store_n(&slot->addr, 0, __ATOMIC_RELEASE);
     return true;
 }

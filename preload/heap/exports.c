@@ -1,13 +1,18 @@
 /* A dynamic loader passes over a symbol whose value is 0. */
 #include "heap/exports.h"
 
+#include <dlfcn.h>
 #include <link.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "linkage.h"
+
+#pragma weak dladdr1
+
 /* The linker puts the symbols into the first segment, which holds no code. */
 extern char __ehdr_start[] __attribute__((visibility("hidden")));
+extern char __etext[] __attribute__((visibility("hidden")));
 
 static size_t writable_size;
 
@@ -39,4 +44,16 @@ void exports_seal(void)
 {
     if (writable_size)
         mprotect(__ehdr_start, writable_size, PROT_READ);
+}
+
+bool exports_is_overridden(const char *name)
+{
+    char *function = linkage_is_glibc() ? dlsym(RTLD_DEFAULT, name) : NULL;
+    if (!function || (function >= __ehdr_start && function < __etext))
+        return false;
+    /* A program at a fixed address has a stub for each function whose address it takes. */
+    Dl_info info;
+    ElfW(Sym) *symbol = NULL;
+    return dladdr1 && dladdr1(function, &info, (void **)&symbol, RTLD_DL_SYMENT) &&
+           (!symbol || symbol->st_shndx != SHN_UNDEF);
 }

@@ -4,6 +4,11 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 void exports_withdraw(const char *name);
 /* Makes the table read-only again. */
 void exports_seal(void);
+
+/* Whether calls of the name go to a function in the program or in an earlier library, not to us. */
+bool exports_is_overridden(const char *name);

@@ -40,3 +40,8 @@ void probe_teardown(uintptr_t addr)
 {
     PROBE("hotwalk_heap", "teardown", "0", "8@%0", "r"(addr));
 }
+
+void probe_blind(uint64_t bits)
+{
+    PROBE("hotwalk_heap", "blind", "0", "8@%0", "r"(bits));
+}

@@ -20,3 +20,5 @@ void probe_free(uintptr_t addr);
 void probe_unfollowed(uint64_t size, uint64_t weight);
 /* hotwalk_heap:teardown. Comes before the free of a block that the program held to its end. */
 void probe_teardown(uintptr_t addr);
+/* hotwalk_heap:blind. Bits of enum heap_blindness. */
+void probe_blind(uint64_t bits);

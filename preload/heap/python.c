@@ -44,7 +44,7 @@ enum {
     MAX_LOADER_SIZE = 256 << 10,
 };
 
-static bool is_running, is_wrapped;
+static bool is_running, is_wrapped, is_refused;
 static struct allocator next[DOMAIN_COUNT];
 static struct arena_allocator next_arenas;
 
@@ -111,6 +111,7 @@ static void wrap_all(void)
     /* With the GIL, raw memory is malloc's. */
     bool is_done = (!python_is_free_threaded() || wrap(DOMAIN_RAW, raw_wrappers)) &&
                    wrap(DOMAIN_MEM, mem_wrappers) && wrap(DOMAIN_OBJECT, object_wrappers);
+    SHARED_SET(is_refused, !is_done);
     __atomic_store_n(&is_wrapped, is_done, __ATOMIC_RELEASE);
 }
 
@@ -161,6 +162,11 @@ __attribute__((constructor)) static void start(void)
 bool python_is_ending(void)
 {
     return SHARED_GET(is_running) && (Py_IsFinalizing ?: _Py_IsFinalizing)();
+}
+
+bool python_is_out_of_reach(void)
+{
+    return !PyMem_SetAllocator || !linkage_is_glibc() || SHARED_GET(is_refused);
 }
 
 /* It may be moving the thread's table of thread-local variables, through which Python finds its. */

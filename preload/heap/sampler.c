@@ -3,8 +3,10 @@
 
 #include <stdlib.h>
 
+#include "abi/heap_sight.h"
 #include "heap/budget.h"
 #include "heap/python.h"
+#include "heap/shared.h"
 #include "heap/sites.h"
 #include "linkage.h"
 
@@ -14,12 +16,14 @@ enum {
     /* A block that is resized by less than such a part keeps its sample, if it does not move. */
     RESIZE_PARTS = 32,
     MIN_KEPT_SIZE = 64 << 10,
+    SAMPLES_PER_REMINDER = 64,
 };
 
 __thread struct sampler_thread sampler_thread;
 
 /* If it is not 0, every candidate is a sample. */
 static uint32_t fixed_interval;
+static bool is_bypassed;
 
 static uint32_t read_fixed_interval(void)
 {
@@ -30,11 +34,19 @@ static uint32_t read_fixed_interval(void)
     return *text || bytes > MAX_FIXED_INTERVAL ? 0 : (uint32_t)bytes;
 }
 
+/* With their parent's draws, all its children would sample the same block, or all would miss it. */
+static void start_child(void)
+{
+    random_reseed();
+    sampler_thread.candidates = (struct strata){ 0 };
+    sites_note_fork();
+}
+
 __attribute__((constructor)) static void start(void)
 {
     fixed_interval = read_fixed_interval();
     sampler_thread.candidates = (struct strata){ 0 };
-    linkage_at_fork(NULL, NULL, random_reseed);
+    linkage_at_fork(NULL, NULL, start_child);
 }
 
 static uint64_t candidate_weight(size_t size)
@@ -57,8 +69,24 @@ static bool add_block(const void *pointer, struct block block)
     return is_added;
 }
 
+void sampler_note_bypassed(void)
+{
+    is_bypassed = true;
+    probe_blind(HEAP_BLIND_TO_MALLOC);
+}
+
+/* Said again and again, since a tracer may come at any time. */
+static void tell_blindness(void)
+{
+    static uint32_t samples;
+    if (SHARED_ADD(samples, 1) % SAMPLES_PER_REMINDER == 1)
+        probe_blind((is_bypassed ? HEAP_BLIND_TO_MALLOC : 0) |
+                    (python_is_out_of_reach() ? HEAP_BLIND_TO_OBJECTS : 0));
+}
+
 static void follow(const void *pointer, size_t size, struct block block)
 {
+    tell_blindness();
     budget_spend();
     if (add_block(pointer, block))
         probe_alloc((uintptr_t)pointer, size, block.weight);
@@ -79,7 +107,7 @@ void sampler_consider(const struct allocation *allocation)
 {
     size_t size = allocation->size;
     uint64_t weight = candidate_weight(size);
-    if (!weight || !probes_are_attached() || !linkage_is_glibc() || python_is_ending())
+    if (!weight || !probes_are_attached() || python_is_ending())
         return;
     /* The depth of the stack tells most callers of a common wrapper apart. */
     uint64_t place = allocation->outer_caller * 31 + (uintptr_t)allocation * 8191 +

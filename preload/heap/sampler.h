@@ -32,6 +32,8 @@ struct allocation {
     bool is_resized;
 };
 
+/* Another allocator comes before this library. */
+void sampler_note_bypassed(void);
 void sampler_consider(const struct allocation *allocation);
 void sampler_forget(const void *pointer);
 

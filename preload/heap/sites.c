@@ -35,11 +35,12 @@ enum {
     MAX_SKIPPED_PER_REPORT = 4096,
 };
 
-/* All in bytes, as estimated from the samples, but for `tag` and `frees`. */
+/* All in bytes, as estimated from the samples, but for `tag`, `frees` and `generation`. */
 struct site {
     struct strata strata;
-    uint32_t tag; /* from its hash; 0 while it is unused */
-    uint32_t frees;
+    uint32_t tag;        /* from its hash; 0 while it is unused */
+    uint16_t frees;      /* up to FREES_BEFORE_SKIPPING */
+    uint16_t generation; /* in which `strata` was drawn */
     int64_t live, freed;
     int64_t skipped; /* and not yet freed */
     int64_t unfollowed, until_report;
@@ -51,6 +52,13 @@ static struct {
     int64_t live, peak, skipped;
     int64_t blocks_to_follow;
 } heap;
+
+static uint16_t generation;
+
+void sites_note_fork(void)
+{
+    generation++;
+}
 
 static int log2_of(uint64_t number)
 {
@@ -103,6 +111,10 @@ uint64_t site_sample(uint16_t number, uint64_t weight)
     /* Two threads seldom share a site, as its number depends on the stack pointer. */
     struct strata strata = { SHARED_GET(site->strata.countdown), SHARED_GET(site->strata.length),
                              SHARED_GET(site->strata.rest) };
+    if (SHARED_GET(site->generation) != generation) {
+        SHARED_SET(site->generation, generation);
+        strata = (struct strata){ 0 };
+    }
     if (weight >= MAX(strata.length, MIN_INTERVAL)) {
         /* It stands for itself. A new run lets the interval catch up with a site of such blocks. */
         uint32_t interval = choose_interval(site, strata.length);
@@ -178,5 +190,6 @@ void sites_note_removed(struct block block)
     SHARED_ADD(site->live, -weight);
     SHARED_ADD(heap.live, -weight);
     SHARED_ADD(site->freed, weight);
-    SHARED_ADD(site->frees, 1);
+    if (SHARED_GET(site->frees) < FREES_BEFORE_SKIPPING)
+        SHARED_ADD(site->frees, 1);
 }

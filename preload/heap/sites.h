@@ -22,3 +22,5 @@ uint64_t site_sample_unfollowed(uint16_t site, size_t size);
 
 void sites_note_added(struct block block);
 void sites_note_removed(struct block block);
+/* In the child: has every site draw anew. */
+void sites_note_fork(void);

@@ -9,7 +9,8 @@
 #include "heap/sampler.h"
 #include "linkage.h"
 
-/* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-reserved-identifier): these are declarators */
+/* These are declarators, and the fallback of free is free. */
+/* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-reserved-identifier,bugprone-branch-clone) */
 
 /* What each name would mean without this library. NULL before the first call, or if nothing. */
 static struct {
@@ -22,6 +23,17 @@ static struct {
 
 /* The compiler is told that dlsym never calls back, which it does through malloc. */
 static volatile bool has_begun;
+
+/*
+ * A program that replaces operator delete seldom replaces every form of new. The others then give
+ * out its blocks, whose ends we would not see.
+ */
+static bool hides_delete, hides_array_delete;
+
+#define HAS_HIDDEN_END(name)                                         \
+    (__builtin_strncmp(#name, "_Znw", 4) == 0   ? hides_delete       \
+     : __builtin_strncmp(#name, "_Zna", 4) == 0 ? hides_array_delete \
+                                                : false)
 
 /* Every sanitizer's runtime has it. */
 OPTIONAL_IMPORT void __sanitizer_set_report_path(const char *path);
@@ -36,6 +48,15 @@ static void *find_next(const char *name)
         exports_withdraw(name);
     }
     return function;
+}
+
+static void find_overrides(void)
+{
+    /* Without C++, a search would only make an error. */
+    hides_delete = next._ZdlPv && exports_is_overridden("_ZdlPv");
+    hides_array_delete = next._ZdaPv && exports_is_overridden("_ZdaPv");
+    if (exports_is_overridden("malloc") || exports_is_overridden("posix_memalign"))
+        sampler_note_bypassed();
 }
 
 /* A process allocates before it has a second thread. dlsym may allocate, and copes with failure. */
@@ -53,6 +74,7 @@ __attribute__((constructor)) static void find_all(void)
 #include "heap/wrapped.def"
     next.posix_memalign = find_next("posix_memalign");
     exports_seal();
+    find_overrides();
     sampler_thread.candidates.countdown = 0;
     errno = saved;
 }
@@ -91,6 +113,8 @@ static void find_early(const char *name, void *result)
     {                                                                                              \
         if (!HAS_NEXT(name))                                                                       \
             return next.malloc ? next.malloc(size) : NULL;                                         \
+        if (HAS_HIDDEN_END(name))                                                                  \
+            return next.name arguments;                                                            \
         sampler_begin();                                                                           \
         return sampler_end(next.name arguments, size, false);                                      \
     }                                                                                              \
@@ -137,7 +161,7 @@ static void find_early(const char *name, void *result)
 
 #include "heap/wrapped.def"
 
-/* NOLINTEND(bugprone-macro-parentheses,bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-macro-parentheses,bugprone-reserved-identifier,bugprone-branch-clone) */
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size);
 

@@ -94,6 +94,8 @@ static void on_piece(struct mode_instance *mode, struct ring_record piece)
         return;
     if (record->event == HEAP_EVENT_EXIT)
         heap_ledger_end_process(&heap->ledger, record->pid, (int64_t)record->header.time_ns, false);
+    else if (record->event == HEAP_EVENT_BLIND)
+        heap_coverage_note_blindness(&heap->coverage, record->pid, record->id);
     else
         heap_ledger_remove(&heap->ledger, record);
 }
@@ -322,7 +324,8 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
     if (!heap_coverage_add_notices(&heap->coverage, profile) &&
         !explain_resident_size(heap, profile) && !heap->has_samples)
         profile_add_notice(profile, "no allocation was sampled, which does not rule out a leak; "
-                                    "record while the target works, or use --mode memory if it "
+                                    "record while the target works, keep libhotwalk.so before "
+                                    "any allocator in LD_PRELOAD, or use --mode memory if it "
                                     "does not call malloc");
 }
 

@@ -1,6 +1,7 @@
 /* Judges each program by the files that it has mapped. */
 #include "mode/heap_coverage.h"
 
+#include "abi/heap_sight.h"
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "mode/heap_files.h"
@@ -14,6 +15,7 @@ struct program {
     char name[TASK_NAME_SIZE];
     struct heap_file own; /* what its executable is */
     bool has_sampler, has_library, has_allocator;
+    uint64_t blindness; /* of the library */
     const struct own_heap *own_heap;
     int64_t first_resident; /* or -1 */
 };
@@ -78,6 +80,13 @@ void heap_coverage_note_fork(struct heap_coverage *coverage, uint32_t child, uin
     map_insert(&coverage->programs, child, NULL)->pointer = copy;
 }
 
+void heap_coverage_note_blindness(struct heap_coverage *coverage, uint32_t pid, uint64_t bits)
+{
+    struct program *program = map_pointer(&coverage->programs, pid);
+    if (program)
+        program->blindness |= bits;
+}
+
 bool heap_coverage_wants_probes(const struct heap_coverage *coverage, uint32_t pid)
 {
     const struct program *program = map_pointer(&coverage->programs, pid);
@@ -119,8 +128,13 @@ static void judge(struct heap_coverage *coverage, const struct program *program)
 {
     static const char *const use_memory = "--mode memory shows what makes it grow";
     const struct own_heap *own = program->own_heap;
-    if (own && !(own->library_sees_it && program->has_library))
+    if (own && !(own->bypass && program->has_library))
         add_gap(coverage, program, (struct heap_gap){ own->what, "not in malloc", own->remedy });
+    else if (own && program->blindness & HEAP_BLIND_TO_OBJECTS)
+        add_gap(coverage, program,
+                (struct heap_gap){ own->what,
+                                   "loaded by dlopen, under musl, or hooked by another tool",
+                                   own->bypass });
     /* A static program with such a heap has no other. */
     if (program->own.has_sampler || (own && program->own.is_static))
         return;
@@ -130,6 +144,10 @@ static void judge(struct heap_coverage *coverage, const struct program *program)
     else if (program->own.is_allocator || program->own.has_private_allocator)
         add_gap(coverage, program,
                 (struct heap_gap){ "the heap", "in an allocator of its own", use_memory });
+    else if (program->blindness & HEAP_BLIND_TO_MALLOC)
+        add_gap(coverage, program,
+                (struct heap_gap){ "the heap", "another allocator is preloaded first",
+                                   "put hotwalk's library first in LD_PRELOAD" });
     else if (program->has_allocator && !program->has_sampler && !coverage->may_probe_allocators)
         add_gap(coverage, program,
                 (struct heap_gap){ "the heap", "running without hotwalk's library",

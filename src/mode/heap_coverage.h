@@ -18,6 +18,8 @@ void heap_coverage_free(struct heap_coverage *coverage);
 void heap_coverage_note_mapping(struct heap_coverage *coverage, const struct process *process,
                                 const struct mapping *mapping);
 void heap_coverage_note_fork(struct heap_coverage *coverage, uint32_t child, uint32_t parent);
+/* What the library in a process says of itself, as bits of enum heap_blindness. */
+void heap_coverage_note_blindness(struct heap_coverage *coverage, uint32_t pid, uint64_t bits);
 /* By an exec, or for good. */
 void heap_coverage_note_end(struct heap_coverage *coverage, uint32_t pid);
 

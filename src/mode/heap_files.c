@@ -19,9 +19,8 @@ static const struct sampler_probe {
     const char *provider, *name;
     enum heap_hook hook;
 } sampler_probes[] = {
-    { "hotwalk_heap", "teardown", HEAP_TEARDOWN },
-    { "otel_memory", "free", HEAP_FREE },
-    { "hotwalk_heap", "unfollowed", HEAP_UNFOLLOWED },
+    { "hotwalk_heap", "blind", HEAP_BLIND }, { "hotwalk_heap", "teardown", HEAP_TEARDOWN },
+    { "otel_memory", "free", HEAP_FREE },    { "hotwalk_heap", "unfollowed", HEAP_UNFOLLOWED },
     { "otel_memory", "alloc", HEAP_ALLOC },
 };
 

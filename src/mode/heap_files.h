@@ -5,7 +5,7 @@
 
 struct own_heap {
     const char *sign, *what, *remedy;
-    bool library_sees_it;
+    const char *bypass; /* only for a heap that the library sees: the remedy where it cannot */
 };
 
 struct heap_file {

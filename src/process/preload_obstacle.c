@@ -1,4 +1,4 @@
-/* Reads a program's first bytes, its mode and the name of its dynamic loader. */
+/* Reads a program's first bytes, its mode and whether it has a dynamic loader. */
 #include "process/preload_obstacle.h"
 
 #include <fcntl.h>
@@ -35,13 +35,8 @@ static enum preload_obstacle obstacle_of_loader(int fd, const char *path)
     AUTO(binary_freep) struct binary *binary = binary_open(fd, path, NULL, &ignored);
     if (!binary)
         return PRELOAD_UNHINDERED;
-    const GElf_Phdr *segment = binary_find_segment(binary, PT_INTERP);
-    if (!segment)
-        return strstr(path, "/ld-linux") ? PRELOAD_UNHINDERED : PRELOAD_STATIC;
-    char loader[FIRST_LINE_BYTES] = "";
-    if (pread(fd, loader, sizeof(loader) - 1, (off_t)segment->p_offset) <= 0)
-        return PRELOAD_UNHINDERED;
-    return strstr(loader, "ld-musl") ? PRELOAD_OTHER_LIBC : PRELOAD_UNHINDERED;
+    bool is_dynamic = binary_find_segment(binary, PT_INTERP) || strstr(path, "/ld-linux");
+    return is_dynamic ? PRELOAD_UNHINDERED : PRELOAD_STATIC;
 }
 
 static enum preload_obstacle obstacle_of(const char *path, const struct identity *user, int depth)
@@ -80,7 +75,6 @@ char *preload_obstacle_notice(enum preload_obstacle obstacle, const char *execut
         [PRELOAD_STATIC] = { "is linked statically", "link it dynamically" },
         [PRELOAD_PRIVILEGED] = { "gains privileges when it starts",
                                  "run it as its owner, as with --as-root" },
-        [PRELOAD_OTHER_LIBC] = { "uses musl", "use a build for glibc" },
         [PRELOAD_32_BIT] = { "is a 32-bit program", "use a 64-bit build" },
     };
     return alloc_printf("%s %s, so hotwalk's preloaded library measures nothing in it; %s",

@@ -5,7 +5,6 @@ enum preload_obstacle {
     PRELOAD_UNHINDERED, /* or the file cannot be read */
     PRELOAD_STATIC,
     PRELOAD_PRIVILEGED,
-    PRELOAD_OTHER_LIBC,
     PRELOAD_32_BIT, /* its loader would print an error, so it must not be asked to */
 };
 

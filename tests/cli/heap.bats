@@ -100,6 +100,15 @@ reached() {
     done
 }
 
+@test "musl's allocator is followed too" {
+    WORKLOAD_CC=musl-gcc compile with_musl heap/steps.c -Wl,--defsym=__libc_free=free
+    record -- ./with_musl by_calloc by_aligned by_realloc hold release_elsewhere
+    is "$(bytes live ';by_calloc$') $(bytes live ';by_aligned$') $(bytes live ';by_realloc$')" \
+        "1001000 909600 3200000"
+    is "$(bytes live ';hold$')" 0
+    run ! grep -E 'not seen|measures nothing' log
+}
+
 @test "a leak in Rust is found" {
     rustc -O -o boxes "$WORKLOADS/heap/boxes.rs"
     record -- ./boxes
@@ -139,6 +148,19 @@ drop(); kept = keep()'
     record -- "$BIN/steps" hold exec by_calloc
     is "$(bytes live '')" 1001000
     assert_near "$(bytes heap_peak ';hold$')" 20000000 0.1
+}
+
+@test "children do not all repeat their parent's draws" {
+    record -- "$BIN/steps" leak_in_children
+    # With one draw for all, it is next to nothing or over 3 MB.
+    live=$(bytes live ';leak_in_children$')
+    assert_that "$live > 50000 && $live < 1000000"
+}
+
+@test "a program's own operator delete makes no leak" {
+    WORKLOAD_CC=g++ compile pool heap/pool.cc
+    record -- ./pool
+    is "$(bytes live ';main')" 0
 }
 
 @test "a free that no wrapper sees is noticed when its address comes back" {
@@ -269,6 +291,31 @@ drop(); kept = keep()'
     grep 'resident memory grew by 1.* but the heap that was seen held at most' log
     record -- "$BIN/steps"
     grep 'no allocation was sampled, which does not rule out a leak' log
+}
+
+@test "a library that is loaded but blind says so, also beside samples" {
+    record -- sh -c '"$0" by_calloc; LD_PRELOAD=libjemalloc.so.2:$LD_PRELOAD "$0" leak' "$BIN/steps"
+    grep 'the heap in steps is not seen (another allocator is preloaded first)' log
+    record -- php -n -r 'echo 1;'
+    grep "PHP's own heap in php is not seen" log
+    # Its program has stubs for malloc and free, which are no allocator.
+    record -- /usr/bin/python3 -S -c pass
+    run ! grep 'not seen' log
+}
+
+@test "a Python service whose allocators have another's hook is not shown as seen" {
+    cp "$LIBRARY" .
+    background env LD_PRELOAD="$PWD/libhotwalk.so" /usr/bin/python3 -S -c '
+import _tracemalloc, os, time
+_tracemalloc.start()
+open("go.reached", "w").close()
+while not os.path.exists("go"): time.sleep(0.002)
+kept = [bytes(100000) for _ in range(200)]'
+    reached go
+    start_recording "${HEAP[@]}" -p "$!" 2>log
+    touch go
+    wait "$recorder"
+    grep "Python's heap of objects up to 512 bytes in python3 is not seen" log
 }
 
 @test "diff judges every heap metric, and passes equal programs" {

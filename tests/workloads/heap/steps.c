@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -129,6 +130,19 @@ STEP release_in_child(void)
     wait(NULL);
 }
 
+/* 400,000 bytes in children, at a site that the parent has used too. */
+STEP leak_in_children(void)
+{
+    for (volatile int child = 0; child <= 200; child++) {
+        bool is_child = child && fork() == 0;
+        for (volatile int i = 0; i < (is_child ? 10 : child ? 0 : 20); i++)
+            sink = malloc(200);
+        if (is_child)
+            _exit(0);
+        wait(NULL);
+    }
+}
+
 STEP map(void)
 {
     sink = mmap(NULL, (size_t)100 * MIB, PROT_READ | PROT_WRITE,
@@ -174,6 +188,7 @@ int main(int argc, char **argv)
         ROW(release),
         ROW(release_elsewhere),
         ROW(release_in_child),
+        ROW(leak_in_children),
         ROW(map),
     };
     signal(SIGTERM, release_and_exit);
