@@ -56,9 +56,9 @@ holds() {
 
 @test "an open verdict adds runs up to the limit" {
     need_root
-    run -3 "$HOTWALK" compare --fail-above 0.5 --max-runs 10 -F 99 -o result.json true true
+    run -3 "$HOTWALK" compare --mode cpu --fail-above 0.5 --max-runs 10 -F 99 -o result.json true true
     holds '.reason == "few_samples" and .base.runs == 10'
-    run -3 "$HOTWALK" compare --fail-above 0.5 --max-time 1ms -F 99 -o result.json true true
+    run -3 "$HOTWALK" compare --mode cpu --fail-above 0.5 --max-time 1ms -F 99 -o result.json true true
     holds '.base.runs == 6'
 }
 
