@@ -31,6 +31,7 @@ struct watched {
     struct python_task_memory tasks;
     vec_waiting_task found; /* at the last look */
     int64_t cpu_ns;         /* of the process before that, or 0 to look again */
+    bool has_client;        /* as far as was known then */
 };
 
 static bool fetch_page(void *source, uint64_t addr, void *page)
@@ -222,7 +223,7 @@ static void read_tasks(struct python_loops *loops, struct watched *watched)
     }
     watched->budget = (struct memory_budget){ UINT64_MAX, MAX_LOOK_NS };
     reader->objects.pages.source = watched;
-    reader->has_client = map_find(&loops->host->clients->by_pid, pid);
+    reader->has_client = watched->has_client;
     /* What has just been freed, or is being changed, seems to be of an unknown layout too. */
     uint64_t weight = 0;
     for (int i = 0; i < MAX_TRIES && (!weight || has_foreign_tasks(reader)); i++) {
@@ -268,7 +269,10 @@ void python_loops_look(struct python_loops *loops, vec_waiting_task *found)
             continue;
         /* In a process that has not run, every task is where it was. */
         int64_t cpu_ns = cpu_time_of(watched->owner.pid);
-        if (!cpu_ns || cpu_ns != watched->cpu_ns)
+        /* A look sees the present, so it can come before the record that announces a client. */
+        bool had_client = watched->has_client;
+        watched->has_client = map_find(&loops->host->clients->by_pid, watched->owner.pid);
+        if (!cpu_ns || cpu_ns != watched->cpu_ns || watched->has_client != had_client)
             read_tasks(loops, watched);
         watched->cpu_ns = cpu_ns;
         vec_append(found, watched->found.items, watched->found.len);
