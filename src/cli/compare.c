@@ -90,7 +90,7 @@ static int run_both(const struct compare_settings *settings, struct compare_runs
             (judged->pairs && trial_judge(&trial, &settings->gate, judged->sums, true,
                                           schedule_alpha(&runs->schedule, is_last), err) < 0))
             return -1;
-        if (runs->is_interrupted)
+        if (runs->is_interrupted || !judged->pairs)
             return report_interruption(settings, runs, &trial, outputs, err);
         if (is_last || schedule_stops(trial.diff))
             return trial_report(&trial, &settings->gate, outputs, err);

@@ -63,7 +63,8 @@ static void write_text(struct display *display, struct buffer *out)
         stack.len = 0;
         display_add_folded(display, &stack, user_path(display, sample));
         uint32_t id = interner_add(&stacks, stack.items, stack.len);
-        vec_resize(&sums, interner_count(&stacks));
+        if (id >= sums.len)
+            vec_resize(&sums, id + (size_t)1);
         sums.items[id] = value_add(sums.items[id], display_value(display, sample));
     }
     int64_t left_out = 0;

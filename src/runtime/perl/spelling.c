@@ -49,9 +49,8 @@ static const char *within_library(const char *path)
     const char *within = NULL;
     for (const char *folder = path, *end; (end = strchr(folder, '/')); folder = end + 1) {
         if (text_starts_with(folder, "lib/") || text_starts_with(folder, "perl") ||
-            text_starts_with(folder, "5."))
-            within = end + 1;
-        else if (folder == within && !isupper((unsigned char)*folder))
+            text_starts_with(folder, "5.") ||
+            (folder == within && !isupper((unsigned char)*folder)))
             within = end + 1;
     }
     return within && text_ends_with(path, ".pm") ? within : text_basename(path);
