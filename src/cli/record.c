@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/did_you_mean.h"
 #include "base/number.h"
 #include "base/units.h"
 #include "cli/checkpoints.h"
@@ -76,6 +77,17 @@ static const struct option own_options[] = {
     { 0 },
 };
 
+/* One slip away from a key of hotwalk's. Among short words, such as uid and pid, that is chance. */
+static bool is_misspelt_key(const char *key)
+{
+    const size_t shortest = 5, one_slip = 2;
+    struct did_you_mean spelling = did_you_mean_for(key);
+    for (const struct label_key *known = label_keys; known->name; known++)
+        if (known->is_recorded)
+            did_you_mean_consider(&spelling, known->name);
+    return strlen(key) >= shortest && spelling.distance == one_slip;
+}
+
 /* Tries the shaping on a profile without samples, so that a wrong metric or label costs none. */
 static int check_shaping(const struct settings *settings, struct error *err)
 {
@@ -86,6 +98,14 @@ static int check_shaping(const struct settings *settings, struct error *err)
     vec_for_each(label, &settings->recorder.labels) {
         AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*label, "="), *label);
         profile_set_fact(blank, key, "");
+    }
+    vec_for_each(name, &settings->recorder.context_variables)
+        profile_set_fact(blank, *name, "");
+    /* A program may yet set any label. If it does not, the recording is put aside at its end. */
+    vec_for_each(condition, &settings->shaping.wheres) {
+        AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*condition, "="), *condition);
+        if (!is_misspelt_key(key))
+            profile_set_fact(blank, key, "");
     }
     AUTO(profile_freep) struct profile *shaped = profile_shape(blank, &settings->shaping, err);
     return shaped ? 0 : -1;

@@ -79,9 +79,6 @@ static int check_key(const struct profile *profile, const char *key, struct erro
     for (const struct label_key *known = label_keys; is_recording && known->name; known++)
         if (known->is_recorded)
             did_you_mean_consider(&spelling, known->name);
-    /* A program may yet set any label, so before a recording only a slip of the pen is refused. */
-    if (!profile_sample_count(profile) && !spelling.nearest)
-        return 0;
     if (spelling.nearest)
         return error_set(err, "--where: no sample has the label '%s'; did you mean %s?", key,
                          spelling.nearest);

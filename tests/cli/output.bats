@@ -181,3 +181,14 @@ many_stacks() {
     refuses 125 'did you mean thread' "$HOTWALK" record --where thred=io -- touch out/ran
     [[ ! -e out/ran ]]
 }
+
+@test "a label that the program might have set, but did not, fails and costs no recording" {
+    need_root
+    # shellcheck disable=SC2016 # for the command
+    TMPDIR=$PWD/out run -125 "$HOTWALK" record --where status=200 -o out/p.pb.gz -- \
+        sh -c 'i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done'
+    [[ $output =~ no\ sample\ has\ the\ label\ \'status\'.*kept\ in\ ([^[:space:]]*) ]]
+    "$HOTWALK" report "${BASH_REMATCH[1]}" -f folded | grep -q '^sh;'
+    run -125 "$HOTWALK" record --paused --where tenant=a -o out/p.pb.gz -- true
+    [[ ! -e out/p.pb.gz ]]
+}
