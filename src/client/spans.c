@@ -9,6 +9,7 @@
 enum {
     MAX_OPEN_SPANS = 100000,
     MAX_SAMPLED_SPANS = 1000000,
+    MAX_HELD_SPANS = 2 * MAX_SAMPLED_SPANS, /* each of the others can hold MAX_DEPTH parents */
     ENDED_SPANS_KEPT = 8192,
     MAX_DEPTH = 256,
     MAX_ATTRIBUTE_BYTES = 2048,
@@ -26,7 +27,7 @@ struct client_span {
     struct buffer labels, attributes;
 };
 
-static void unref(struct client_span *span)
+static void unref(struct spans *spans, struct client_span *span)
 {
     while (span && --span->references == 0) {
         struct client_span *parent = span->parent;
@@ -36,6 +37,7 @@ static void unref(struct client_span *span)
         buffer_free(&span->labels);
         buffer_free(&span->attributes);
         free(span);
+        spans->held_count--;
         span = parent;
     }
 }
@@ -117,7 +119,7 @@ static void drop_oldest(struct spans *spans, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         log_span(spans, spans->ended.items[i]);
-        unref(spans->ended.items[i]);
+        unref(spans, spans->ended.items[i]);
     }
     vec_drop_first(&spans->ended, count);
 }
@@ -138,7 +140,8 @@ static char *copy_name(const char *name)
 void spans_begin(struct spans *spans, struct span_table *table, const struct span_event *event)
 {
     struct client_span *parent = map_pointer(&table->by_id, event->parent_id);
-    if (!event->id || spans->open_count >= MAX_OPEN_SPANS || map_find(&table->by_id, event->id)) {
+    if (!event->id || spans->open_count >= MAX_OPEN_SPANS || spans->held_count >= MAX_HELD_SPANS ||
+        map_find(&table->by_id, event->id)) {
         if (event->is_recorded)
             event_log_count_lost(&spans->tally->events, 1, 0);
         return;
@@ -169,6 +172,7 @@ void spans_begin(struct spans *spans, struct span_table *table, const struct spa
     spans->cut_attributes += add_program_pairs(&span->attributes, &texts, MAX_ATTRIBUTE_BYTES);
     map_insert(&table->by_id, span->id, NULL)->pointer = span;
     spans->open_count++;
+    spans->held_count++;
 }
 
 void spans_update(struct spans *spans, struct span_table *table, const struct span_event *event)
@@ -261,8 +265,9 @@ void spans_label(struct spans *spans, const struct span_table *table, uint64_t i
     name = span ? span->name : *name ? name : "[unnamed]";
     set_bounded(spans, context, LABEL_SPAN, name);
     set_bounded(spans, context, LABEL_ROOT_SPAN, span ? span->root->name : name);
+    /* Sampled spans, with their parents, must leave room for new ones. */
     if (!span ||
-        (spans->sampled.len >= MAX_SAMPLED_SPANS && !map_find(&spans->sampled, span->span.number)))
+        (spans->held_count >= MAX_SAMPLED_SPANS && !map_find(&spans->sampled, span->span.number)))
         return;
     bool is_new;
     map_insert(&spans->sampled, span->span.number, &is_new)->pointer = span;
@@ -315,7 +320,7 @@ void spans_flush(struct spans *spans)
 void spans_forget_tally(struct spans *spans)
 {
     map_for_each(entry, &spans->sampled)
-        unref(entry->pointer);
+        unref(spans, entry->pointer);
     map_free(&spans->sampled);
 }
 
@@ -323,6 +328,6 @@ void spans_free(struct spans *spans)
 {
     spans_forget_tally(spans);
     vec_for_each(span, &spans->ended)
-        unref(*span);
+        unref(spans, *span);
     vec_free(&spans->ended);
 }

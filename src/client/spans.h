@@ -13,7 +13,7 @@ struct span_table {
 struct spans {
     struct tally *tally;
     uint64_t next_number;
-    size_t open_count;
+    size_t open_count, held_count;
     VEC(struct client_span *) ended; /* a span's name may change after its children have ended */
     struct map sampled;              /* by number, those that contexts of the tally refer to */
     uint64_t cut_attributes;
