@@ -25,6 +25,7 @@ enum label_encoding {
     LABEL_AS_DOUBLE,
     LABEL_AS_TYPE,    /* the name of the type of a value that has no plain text */
     LABEL_UNREADABLE, /* there is a value, but its memory is absent */
+    LABEL_AMBIGUOUS,  /* there are several */
 };
 
 struct label_number {

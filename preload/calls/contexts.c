@@ -135,6 +135,16 @@ uint32_t contexts_find_common(void)
     return records_intern(&record.record, true);
 }
 
+/* Whether an earlier variable of the same name has another value. */
+static bool is_ambiguous(size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (watched[i].index == watched[index].index && thread.values[i].object &&
+            thread.values[i].object != thread.values[index].object)
+            return true;
+    return false;
+}
+
 static uint32_t add_label(uint32_t context, size_t index)
 {
     const struct held *held = &thread.values[index];
@@ -146,6 +156,8 @@ static uint32_t add_label(uint32_t context, size_t index)
         value_encode_type(&record, held->object);
     else
         value_encode(&record, held->object);
+    if (is_ambiguous(index))
+        record.head.encoding = LABEL_AMBIGUOUS;
     return records_intern(&record.head.record, !records_are_crowded());
 }
 

@@ -107,13 +107,22 @@ static void read_attribute(struct cursor pair, struct otel_description *descript
 }
 
 /* A resource may have dozens of attributes, such as the command line with its secrets. */
+static const char *const resource_keys[] = { "service.name", "service.version",
+                                             "deployment.environment.name" };
+
+bool otel_is_resource_key(const char *key)
+{
+    for (size_t i = 0; i < ARRAY_LEN(resource_keys); i++)
+        if (strcmp(key, resource_keys[i]) == 0)
+            return true;
+    return false;
+}
+
 static void read_resource(struct cursor resource, struct otel_description *description)
 {
-    static const char *const wanted[] = { "service.name", "service.version",
-                                          "deployment.environment.name" };
-    for (size_t i = 0; i < ARRAY_LEN(wanted); i++) {
+    for (size_t i = 0; i < ARRAY_LEN(resource_keys); i++) {
         for (struct cursor in = resource, pair; next_with(&in, RESOURCE_ATTRIBUTES, &pair);) {
-            if (!is_text(field_of(pair, PAIR_KEY), wanted[i]))
+            if (!is_text(field_of(pair, PAIR_KEY), resource_keys[i]))
                 continue;
             vec_push(&description->resource, field_of(pair, PAIR_KEY));
             vec_push(&description->resource, field_of(field_of(pair, PAIR_VALUE), VALUE_STRING));

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
+#include "client/otel_formats.h"
 #include "profile/label_key.h"
 
 struct place {
@@ -78,12 +79,23 @@ static void pay(const struct wall_time *wall, struct tally *tally, struct thread
     thread->paid_ns += ns;
 }
 
-/* Such as `gil`, which one look cannot tell of the time before it. */
+/* These say whose thread it is. The others, such as `gil`, `task` and `span`, say what it did. */
+static bool is_lasting(const char *key)
+{
+    const char *const keys[] = { LABEL_PROCESS, LABEL_THREAD, LABEL_CGROUP, LABEL_PID,
+                                 LABEL_TID,     LABEL_RUN,    LABEL_SHELL };
+    for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+        if (key == keys[i])
+            return true;
+    return otel_is_resource_key(key);
+}
+
+/* One look cannot tell them of the time before it. */
 static void drop_momentary_labels(struct context *context)
 {
     size_t kept = 0;
     for (size_t i = 0; i < context->label_count; i++)
-        if (!label_key_of(context->labels[i].key)->varies_within_span)
+        if (is_lasting(context->labels[i].key))
             context->labels[kept++] = context->labels[i];
     context->label_count = kept;
 }

@@ -77,6 +77,9 @@ void label_value_decode(struct buffer *out, enum label_encoding encoding, struct
     case LABEL_AS_TYPE:
         buffer_printf(out, "<%.*s>", (int)in.left, in.left ? (const char *)in.next : "");
         break;
+    case LABEL_AMBIGUOUS:
+        buffer_add_text(out, "[ambiguous]");
+        break;
     default:
         buffer_add_text(out, "[unreadable]");
     }

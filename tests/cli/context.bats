@@ -6,6 +6,7 @@ load common
 load python
 load context
 load go
+load recording
 
 # record_scene SCENE [OPTION...]
 record_scene() {
@@ -76,6 +77,46 @@ check_version() {
     [[ $(grep 'block (context.py)' each.folded | cut -d ';' -f 1 | sort -u | wc -l) == 10 ]]
     grep -q 'context-var reqest labels nothing, since no ContextVar of that name was set' notices
     run ! grep 'context-var request ' notices
+}
+
+@test "two variables of one name are ambiguous, unless they hold the same value" {
+    python=$DEBIAN
+    record --mode cpu,wall --context-var request --context-var größe -- "$python" "$SCRIPTS/context.py" twins
+    with_labels >labelled
+    [[ $(values_of labelled request ';burn') == '[ambiguous]' && $(values_of labelled größe ';burn') == L ]]
+    show awaits.folded --metric await --where 'request=[ambiguous]' --where größe=L
+    grep -q ';sleep ' awaits.folded
+}
+
+@test "within a subinterpreter, its task and its variables come before the caller's" {
+    use_version 3.14
+    record --context-var request --context-var größe -- "$python" "$SCRIPTS/context.py" nested
+    with_labels >labelled
+    for key in task request; do
+        [[ $(values_of labelled $key ';inner') == inner && $(values_of labelled $key ';burn') == outer ]]
+    done
+    [[ $(values_of labelled größe ';inner') == L ]]
+}
+
+@test "no further interpreter is walked once one has used up a sample's work" {
+    use_version 3.14
+    record -F 99 --context-var request --stats stats.json -- "$python" "$SCRIPTS/context.py" crowded
+    jq -e '.truncated_by_reason.too_deep > 0' stats.json
+}
+
+@test "time that no sample saw has no task's labels" {
+    mkfifo input
+    exec 4<>input
+    # shellcheck disable=SC2016 # for the command
+    start_recording --mode wall -F 1 --context-var request -o profile.pb.gz -- \
+        bash -c 'echo $$ >pid; exec "$@" <input >ready' - "$DEBIAN" "$SCRIPTS/context.py" parked
+    wait_until grep -qs parked ready
+    wait_until grep -q '^0 0x0 ' "/proc/$(<pid)/syscall"
+    stop_recording || true
+    show request.folded --where request=r0
+    show task.folded --where task=t0
+    grep -q 'block (context.py)' request.folded
+    run ! grep 'not sampled' request.folded task.folded
 }
 
 @test "page faults have labels too, and --label wins over a program's" {

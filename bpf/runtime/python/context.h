@@ -25,8 +25,9 @@ struct python_trie {
     __u64 word_count, has_pairs, next_word;
     __u64 pending[PYTHON_PENDING_NODES], pending_count;
     __u64 variable, value;
-    __u64 hash;    /* of `variable`, less the bits that are used up */
-    __u64 missing; /* a bit for each wanted name that was not met yet */
+    __u64 hash; /* of `variable`, less the bits that are used up */
+    /* For each wanted name: a bit if its label may yet change, and the value that was sent. */
+    __u64 open_names, sent[PYTHON_MAX_WANTED_VARIABLES];
     __u64 name[PYTHON_VARIABLE_NAME_WORDS], name_index;
 };
 
@@ -149,7 +150,10 @@ static __always_inline __u64 find_variable(struct capture *capture, struct pytho
     return walk->found;
 }
 
-/* Sets `found` if `name` is the next of the wanted ones, and gives the label its key. */
+/*
+ * Sets `found` if `name` is the next of the wanted ones, and gives the label its key. A second
+ * variable of that name, with another value, makes the label ambiguous.
+ */
 DEFINE_PYTHON_STEP(py_try_wanted_name)
 {
     struct python_trie *trie = only_value(&python_trie_scratch);
@@ -163,16 +167,22 @@ DEFINE_PYTHON_STEP(py_try_wanted_name)
 #pragma unroll
     for (int i = 0; i < PYTHON_VARIABLE_NAME_WORDS; i++)
         differences |= one->name[i] ^ trie->name[i];
-    if (differences || !(trie->missing >> index & 1))
+    __u64 earlier = trie->sent[index];
+    if (differences || !(trie->open_names >> index & 1) || earlier == trie->value)
         return 0;
-    trie->missing &= ~(1ULL << index);
     bpf_probe_read_kernel(label->key, sizeof(one->key), one->key);
     label->key_size = one->key_size;
-    walk->found = 1;
+    trie->sent[index] = trie->value;
+    walk->labelled_names |= 1ULL << index;
+    walk->found = !earlier;
+    if (earlier) {
+        trie->open_names &= ~(1ULL << index);
+        label_send(capture, label, LABEL_AMBIGUOUS, 0);
+    }
     return 1;
 }
 
-/* Sets `found` if `variable` has a wanted name. */
+/* Sets `found` if `variable` is the first with a wanted name. */
 DEFINE_PYTHON_STEP(py_match_variable)
 {
     struct python_trie *trie = only_value(&python_trie_scratch);
@@ -198,8 +208,9 @@ DEFINE_PYTHON_STEP(py_match_variable)
 DEFINE_PYTHON_STEP(py_scan_trie)
 {
     struct python_trie *trie = only_value(&python_trie_scratch);
-    if (!trie || !trie->missing)
+    if (!trie)
         return 1;
+    walk->rounds++;
     if (trie->next_word >= trie->word_count) {
         if (!trie->pending_count)
             return 1;
@@ -222,13 +233,16 @@ DEFINE_LONG_LOOP(py_scan_trie)
 
 /* Sends the variables of --context-var. Nothing leads from a name to its variable, so all are
  * tried. */
-static __always_inline void send_wanted_variables(struct capture *capture)
+static __always_inline void send_wanted_variables(struct capture *capture, struct python_walk *walk)
 {
     const struct python_wanted_variables *wanted = only_value(&python_wanted);
     struct python_trie *trie = only_value(&python_trie_scratch);
-    if (!wanted || !wanted->count || !trie || run_step(capture, py_open_context))
+    if (!wanted || !trie)
         return;
-    trie->missing = (1ULL << wanted->count % 64) - 1;
+    trie->open_names = ((1ULL << wanted->count % 64) - 1) & ~walk->labelled_names;
+    if (!trie->open_names || run_step(capture, py_open_context))
+        return;
+    __builtin_memset(trie->sent, 0, sizeof(trie->sent));
     trie->pending[0] = trie->root;
     trie->pending_count = 1;
     trie->next_word = trie->word_count = 0;

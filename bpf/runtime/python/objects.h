@@ -237,6 +237,7 @@ DEFINE_PYTHON_STEP(py_try_key)
     __u64 index = walk->cursor++;
     if (index >= dict->entry_count)
         return 1;
+    walk->rounds++;
     /* An entry ends with its key and its value. */
     __u64 *pair = walk->words, *text = walk->words + 2;
     __u64 slot = dict->entries + (index + 1) * dict->entry_size - sizeof(__u64);

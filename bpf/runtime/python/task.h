@@ -141,7 +141,7 @@ static __always_inline void send_task(struct capture *capture, struct python_wal
                                       const struct python_layout *layout)
 {
     struct label_part *label = only_value(&label_scratch);
-    if (!label || run_step(capture, py_find_loop))
+    if (!label || walk->has_task || run_step(capture, py_find_loop))
         return;
     walk->part_record.part.loop = walk->found;
     walk->part_record.part.loop_interpreter = walk->interpreter;
@@ -151,6 +151,7 @@ static __always_inline void send_task(struct capture *capture, struct python_wal
     walk->object = walk->found;
     if (run_step(capture, py_find_task_name))
         return;
+    walk->has_task = true;
     label_set_key(label, "task");
     walk->object = walk->found;
     /* From 3.12, a task that was given no name keeps its number until it is asked for one. */

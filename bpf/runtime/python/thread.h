@@ -58,6 +58,7 @@ DEFINE_PYTHON_STEP(py_try_thread)
     __u64 state = walk->cursor;
     if (!state || !walk->left-- || read_raw_through(capture, walk, state, layout->thread_id))
         return 1;
+    walk->rounds++;
     walk->cursor = raw_field(walk, __u64, layout->thread_next);
     if (raw_field(walk, __u64, layout->thread_id) != walk->thread_id ||
         raw_field(walk, __u64, layout->thread_interpreter) != walk->interpreter)
@@ -245,6 +246,7 @@ DEFINE_PYTHON_STEP(py_try_thread_block)
 {
     if (!walk->left--)
         return 1;
+    walk->rounds++;
     walk->cursor += sizeof(__u64);
     __u64 block = read_word(capture, walk->cursor);
     if (may_be_pointer(block) &&

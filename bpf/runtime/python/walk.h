@@ -78,6 +78,9 @@ struct python_walk {
     struct circle_check circle;
     __u64 needs_anchor;
     __u64 step_total, wants_arguments;
+    __u64 rounds; /* of the long loops, in this sample */
+    /* What an inner interpreter has labelled. The first has a bit for each wanted variable. */
+    __u64 labelled_names, has_task;
     struct {
         __u64 name, path, lines;
     } code;

@@ -12,6 +12,8 @@
 
 enum {
     PYTHON_MAX_INTERPRETERS = 64,
+    /* No further one is begun after so many rounds, or forged ones could hold up a CPU for long. */
+    PYTHON_MAX_ROUNDS = LONG_LOOP_ROUNDS,
     PYTHON_REFERENCE_TAGS = 7,
     PYTHON_PROLOGUE_SIZE = 192,
 };
@@ -167,6 +169,7 @@ DEFINE_PYTHON_STEP(py_walk_frame)
     __u64 addr = walk->frame;
     if (!addr)
         return 1;
+    walk->rounds++;
     if (walk->part_record.part.step_count >= PYTHON_STEPS_PER_PART && send_steps(capture, walk))
         return end_walk(walk, PYTHON_WALK_RING_FULL);
     if (has_come_round(&walk->circle, addr))
@@ -229,21 +232,25 @@ DEFINE_PYTHON_STEP(py_walk_interpreter)
     walk->interpreter = walk->next_interpreter;
     if (!walk->interpreter)
         return 1;
+    if (walk->rounds >= PYTHON_MAX_ROUNDS)
+        return end_walk(walk, PYTHON_WALK_TOO_DEEP);
     walk->next_interpreter = read_word(capture, walk->interpreter + layout->interpreter_next);
     run_step(capture, py_check_gil);
     load_thread(walk);
     find_top_frame(capture, walk, layout);
     skip_unfinished_cframe(capture, walk, layout);
+    /* A subinterpreter that the thread has left may keep its state, with its last context. */
+    bool is_inside = walk->frame || !walk->next_interpreter;
     repeat_long(capture, py_walk_frame);
     if (part->end == PYTHON_WALK_GOES_ON && walk->frame)
         end_walk(walk, PYTHON_WALK_TOO_DEEP);
     if (part->end == PYTHON_WALK_GOES_ON && walk->needs_anchor && layout->minor >= 11)
         end_walk(walk, PYTHON_WALK_BROKEN);
-    if (walk->thread.state) {
+    if (walk->thread.state && is_inside) {
         name_thread(capture, walk);
         run_step(capture, py_find_greenlet);
         send_task(capture, walk, layout);
-        send_wanted_variables(capture);
+        send_wanted_variables(capture, walk);
         run_step(capture, py_send_client_context);
     }
     store_thread(walk);
@@ -258,6 +265,7 @@ DEFINE_PYTHON_STEP(py_walk)
     __builtin_memset(walk->recent_paths, 0, sizeof(walk->recent_paths));
     walk->windows[0].end_addr = walk->windows[1].end_addr = 0;
     walk->last_code = walk->needs_anchor = 0;
+    walk->rounds = walk->labelled_names = walk->has_task = 0;
     walk->circle = (struct circle_check){ 0 };
     __u64 runtime = walk->process.bias + walk->process.interpreter.runtime_vaddr;
     walk->next_interpreter = read_word(capture, runtime + layout->runtime_interpreters);

@@ -83,11 +83,11 @@ static void try_variable(struct search *search, uint64_t variable, uint64_t valu
     python_add_value_text(objects, python_word(objects, variable + objects->layout->variable_name),
                           &search->name);
     for (size_t i = 0; i < search->names->len; i++)
-        if (!search->values[i] && strcmp(buffer_text(&search->name), search->names->items[i]) == 0)
-            search->values[i] = value;
+        if (search->values[i] != value &&
+            strcmp(buffer_text(&search->name), search->names->items[i]) == 0)
+            search->values[i] = search->values[i] ? PYTHON_AMBIGUOUS_VALUE : value;
 }
 
-/* In the order of the walker, which decides between variables of one name. */
 static void search_node(struct search *search, uint64_t node,
                         int depth) // NOLINT(misc-no-recursion)
 {

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "runtime/python/live_values.h"
+#include "tally/label_value.h"
 #include "tally/target_labels.h"
 
 enum {
@@ -94,7 +95,9 @@ static void read_variables(struct python_task_reader *reader, uint64_t context)
     python_find_variables(&reader->objects, context, reader->variables, values);
     for (size_t i = 0; i < reader->variables->len; i++) {
         reader->name.len = 0;
-        if (values[i])
+        if (values[i] == PYTHON_AMBIGUOUS_VALUE)
+            label_value_decode(&reader->name, LABEL_AMBIGUOUS, (struct cursor){ 0 });
+        else if (values[i])
             python_add_value_text(&reader->objects, values[i], &reader->name);
         add_text(reader);
     }

@@ -140,4 +140,56 @@ def parked():
     asyncio.run(main())
 
 
+def twins():
+    async def wait():
+        burn(2000000)
+        await asyncio.sleep(0.2)
+
+    request.set("r0")
+    other.set("L")
+    contextvars.ContextVar("request").set("r1")
+    contextvars.ContextVar("größe").set("L")
+    asyncio.run(wait())
+
+
+INNER = """
+import asyncio, contextvars
+def inner():
+    for _ in range(2000000):
+        pass
+async def main():
+    asyncio.current_task().set_name("inner")
+    inner()
+request = contextvars.ContextVar("request")
+request.set("inner")
+asyncio.run(main())
+"""
+
+
+def nested():
+    from concurrent import interpreters
+
+    async def outer():
+        asyncio.current_task().set_name("outer")
+        request.set("outer")
+        other.set("L")
+        interpreters.create().exec(INNER)
+        burn(2000000)
+
+    asyncio.run(outer())
+
+
+def crowded():
+    from concurrent import interpreters
+
+    interpreters.create().exec("""
+import contextvars, time
+for number in range(8000):
+    contextvars.ContextVar(str(number)).set(number)
+end = time.thread_time() + 0.15
+while time.thread_time() < end:
+    pass
+""")
+
+
 globals()[sys.argv[1]]()
