@@ -30,11 +30,19 @@ enum {
     STARTS_ENTRY = 0x80,
     HAS_MORE = 0x40,
     DIGIT_BITS = 6,
+    /* Of importlib, when a program that embeds Python executes a module. */
+    FRAMES_BEFORE_MODULE = 64,
 };
+
+OPTIONAL_IMPORT PyObject *_PyEval_EvalFrameDefault(void *thread, struct frame *frame, int throws);
+OPTIONAL_IMPORT void *_PyInterpreterState_GetEvalFrameFunc(void *interpreter);
+OPTIONAL_IMPORT void _PyInterpreterState_SetEvalFrameFunc(void *interpreter, void *evaluator);
 
 static const uint8_t room[PROLOGUE_SIZE] = { NOP, 0, NOP, 0, NOP, 0, NOP, 0 };
 static PyObject *(*replace_code)(PyObject *code, PyObject *const *words, ssize_t count,
                                  PyObject *keywords);
+
+static int frames_to_watch;
 
 static int on_truth(PyObject *ellipsis)
 {
@@ -207,6 +215,21 @@ void prologues_prepare_function(PyObject *function)
         PyObject_SetAttrString(function, "__code__", copy);
 }
 
+static bool is_prepared(PyObject *object)
+{
+    records_lock();
+    bool result = code_of(object)->is_prepared;
+    records_unlock();
+    return result;
+}
+
+/* The program's own evaluator is left alone. */
+static void set_evaluator(void *expected, void *evaluator)
+{
+    if (_PyInterpreterState_GetEvalFrameFunc(current_interpreter()) == expected)
+        _PyInterpreterState_SetEvalFrameFunc(current_interpreter(), evaluator);
+}
+
 /* The code that an event is about to put to use, or NULL. */
 static PyObject *code_of_event(const char *event, PyObject *details)
 {
@@ -217,9 +240,40 @@ static PyObject *code_of_event(const char *event, PyObject *details)
     return type_of(code) == PyCode_Type ? code : NULL;
 }
 
+/*
+ * No event tells of code that C evaluates, such as a main program in a .pyc or the script of a
+ * server that embeds Python. But one tells that code is made, so the frames after it are looked at.
+ */
+static PyObject *evaluate_new_code(void *thread, struct frame *frame, int throws)
+{
+    PyObject *code = frame_code(frame);
+    bool starts = !throws && frame_instruction(frame) < (intptr_t)code + layout.code_size;
+    bool is_new = starts && !shared->is_over && !is_prepared(code);
+    if (is_new || --frames_to_watch <= 0)
+        set_evaluator(evaluate_new_code, _PyEval_EvalFrameDefault);
+    if (is_new && prepare_constants(code) && !write_prologue(code))
+        count_code(code, NULL, current_frame());
+    return _PyEval_EvalFrameDefault(thread, frame, throws);
+}
+
+static void watch_for_new_code(const char *event)
+{
+    if (strcmp(event, "exec") == 0) {
+        set_evaluator(evaluate_new_code, _PyEval_EvalFrameDefault);
+    } else if (strcmp(event, "compile") == 0 || strcmp(event, "marshal.load") == 0 ||
+               strcmp(event, "marshal.loads") == 0) {
+        frames_to_watch = current_frame() ? 1 : FRAMES_BEFORE_MODULE;
+        set_evaluator(_PyEval_EvalFrameDefault, evaluate_new_code);
+    }
+}
+
 static int on_audit(const char *event, PyObject *details, void *data)
 {
-    PyObject *code = shared->is_over ? NULL : code_of_event(event, details);
+    /* A program may raise thousands of others, as each id() does. */
+    if (shared->is_over || *event == 'b' || *event == 's')
+        return 0;
+    watch_for_new_code(event);
+    PyObject *code = code_of_event(event, details);
     /* A copy that the program has made of prepared code has the room, but not the prologue. */
     if (!code || !prepare_constants(code) || write_prologue(code))
         return 0;

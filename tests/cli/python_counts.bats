@@ -65,6 +65,16 @@ counts_exactly() {
     (($(cut -d ';' -f 1 processes.folded | sort -u | wc -l) == 5))
 }
 
+@test "on 3.11, code that C evaluates is counted: a compiled main program, and an embedded script" {
+    "$DEBIAN" -c "import py_compile; py_compile.compile('$COUNTED', 'main.pyc')"
+    count '^hit$' -- "$DEBIAN" main.pyc rarely
+    assert_calls 3 "$HIT"
+    # shellcheck disable=SC2046 # several flags
+    compile embeds calls/embeds.c $("$DEBIAN-config" --includes --ldflags --embed)
+    count '^hit$' -- ./embeds $'def hit(): pass\nhit(); hit()'
+    assert_calls 2 'hit \(script.py\)$'
+}
+
 @test "greenlets keep their own callers" {
     count '^hit$' -- "$DEBIAN" "$COUNTED" greenlets
     assert_calls 30 "^[^;]*;[^;]*left \\(counted.py\\);$HIT"
@@ -82,7 +92,8 @@ counts_exactly() {
     for tenant in {1..40}; do
         assert_calls "$tenant" ";tenant=$tenant;" groups.folded
     done
-    assert_calls 821 "$HIT"
+    assert_calls 7 ';tenant=\[ambiguous\];' groups.folded
+    assert_calls 828 "$HIT"
 }
 
 @test "concurrent requests have exact counts under their spans' final names" {

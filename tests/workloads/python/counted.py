@@ -166,6 +166,9 @@ def tenants():
     async def main():
         await asyncio.gather(*map(serve, range(1, 41)))
         hit()
+        tenant.set("one")
+        contextvars.ContextVar("tenant").set("another")
+        repeat(7)
 
     asyncio.run(main())
 
