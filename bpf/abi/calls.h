@@ -2,9 +2,7 @@
 /* The maps in which native calls are counted. */
 #pragma once
 
-#ifndef __bpf__
-#include <linux/types.h>
-#endif
+#include "abi/control.h"
 
 enum {
     MAX_COUNTED = 1 << 16, /* functions, system calls and USDT probes together */
@@ -49,9 +47,18 @@ struct edge_count {
     __u32 is_looping;   /* its next hit is no call */
 };
 
+/* Under --paused, programs start and stop their own recording. */
+enum call_admission {
+    ADMIT_NONE,
+    ADMIT_ALL,
+    ADMIT_STARTED,
+};
+
 struct call_settings {
     __u32 is_on;
+    __u32 admission;
     __u32 epoch;                  /* a new one begins the sampling anew */
     __u32 syscalls[MAX_SYSCALLS]; /* by number: what it is counted as, plus 1; or 0 */
     __u64 unplaced[MAX_COUNTED];  /* calls for whose edge the map had no room */
+    struct target_bits started;   /* by PID */
 };

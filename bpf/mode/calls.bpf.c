@@ -77,6 +77,16 @@ static __always_inline void announce(const struct control *control, void *ring,
     edge->is_announced = true;
 }
 
+static __always_inline bool is_admitted(const struct control *control,
+                                        const struct call_settings *settings,
+                                        struct task_struct *task)
+{
+    if (settings->admission != ADMIT_STARTED)
+        return settings->admission == ADMIT_ALL;
+    __u32 pid = visible_pid(control, task);
+    return settings->started.words[pid % MAX_PID / 64] >> pid % 64 & 1;
+}
+
 static __always_inline void count_call(void *ctx, void *walkers, __u32 counted, __u64 caller_addr,
                                        bool is_loop)
 {
@@ -84,7 +94,7 @@ static __always_inline void count_call(void *ctx, void *walkers, __u32 counted, 
     struct call_settings *settings = only_value(&call_settings);
     struct task_struct *task = bpf_get_current_task_btf();
     if (!control || !settings || !settings->is_on || !control->recording ||
-        !is_target(control, task))
+        !is_target(control, task) || !is_admitted(control, settings, task))
         return;
     struct edge_count *edge = find_edge(control, task, counted, caller_addr);
     if (!edge) {

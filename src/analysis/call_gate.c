@@ -77,6 +77,14 @@ static void judge_function(struct diff *diff, uint32_t function, const path_set 
     vec_push(is_clear ? &diff->regressions : &diff->suspects, finding);
 }
 
+/* Calls that went uncounted, as after a rename, would look like calls that were saved. */
+static bool new_side_lacks_calls(const struct cost_input *inputs)
+{
+    const char *base = profile_fact(inputs[SIDE_BASE].display->profile, FACT_CALLS_LACKING);
+    const char *new = profile_fact(inputs[SIDE_NEW].display->profile, FACT_CALLS_LACKING);
+    return new && (!base || strcmp(base, new) != 0);
+}
+
 void call_gate_decide(struct diff *diff)
 {
     const struct cost_table *table = &diff->table;
@@ -99,5 +107,8 @@ void call_gate_decide(struct diff *diff)
     } else if (diff->suspects.len || !table->paths.len) {
         diff->verdict = VERDICT_INCONCLUSIVE;
         diff->obstacle = table->paths.len ? OBSTACLE_VARYING_CALLS : OBSTACLE_NO_CALLS;
+    } else if (new_side_lacks_calls(diff->basis.inputs)) {
+        diff->verdict = VERDICT_INCONCLUSIVE;
+        diff->obstacle = OBSTACLE_UNCOUNTED_CALLS;
     }
 }

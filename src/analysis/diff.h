@@ -23,7 +23,8 @@ enum obstacle {
     OBSTACLE_NOISE,
     OBSTACLE_VARYING_CALLS, /* from one run of a side to the next */
     OBSTACLE_NO_CALLS,
-    OBSTACLE_INTERRUPTED, /* set by whoever stopped the runs early */
+    OBSTACLE_UNCOUNTED_CALLS, /* on the new side alone */
+    OBSTACLE_INTERRUPTED,     /* set by whoever stopped the runs early */
 };
 
 /* The chance of a false alarm that one comparison may take, over all functions and all looks. */

@@ -3,9 +3,11 @@
 
 #include <stdio.h>
 
+#include "base/alloc.h"
 #include "cli/await_advice.h"
 #include "cli/lock_advice.h"
 #include "cli/message.h"
+#include "profile/call_counts.h"
 #include "profile/grouping.h"
 #include "view/tables.h"
 
@@ -57,8 +59,36 @@ void summary_warn_if_emptied(const struct profile *profile, const struct shaping
         message_print("no sample passed the filters; widen them");
 }
 
+/* Each text is a key, or KEY=VALUE. Calls are counted by thread, which settles the reserved keys.
+ */
+static bool has_key_of_program(const vec_text *texts)
+{
+    vec_for_each(text, texts) {
+        AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*text, "="), *text);
+        if (!label_key_of(key)->is_reserved)
+            return true;
+    }
+    return false;
+}
+
+static void warn_if_calls_are_estimated(const struct profile *profile,
+                                        const struct shaping *shaping)
+{
+    const char *stacks = profile_fact(profile, FACT_CALL_STACKS);
+    if (!stacks)
+        return;
+    if (strstr(stacks, CALL_STACKS_AND_LABELS_SAMPLED) &&
+        (has_key_of_program(&shaping->wheres) || has_key_of_program(&shaping->groups)))
+        message_print("the native calls of each label's value are estimates, as labels are sampled "
+                      "once calls are many; record for less time to have them exact");
+    else if (shaping->filters.len || shaping->excludes.len)
+        message_print("the calls that a filter keeps are estimates, unless it names only the "
+                      "counted function and its caller; record for less time to have them exact");
+}
+
 void summary_warn_if_incomplete(const struct profile *profile, const struct shaping *shaping)
 {
+    warn_if_calls_are_estimated(profile, shaping);
     if (shows_blocking(shaping))
         lock_advice_print_ownerless(profile);
 }
@@ -77,6 +107,7 @@ void summary_print(const struct profile *profile, const struct shaping *shaping,
     if (!outputs_use_stdout(outputs))
         print_hottest(profile, shaping);
     summary_warn_if_emptied(profile, shaping);
+    warn_if_calls_are_estimated(profile, shaping);
     if (!shows_blocking(shaping))
         lock_advice_print_contention(profile);
     lock_advice_print_ownerless(profile);

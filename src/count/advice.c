@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/did_you_mean.h"
 #include "count/callees.h"
+#include "profile/call_counts.h"
 #include "unwind/arch_probes.h"
 
 #include "abi/calls.h"
@@ -29,6 +30,15 @@ int callees_check(const struct callees *callees, struct error *err)
             return error_set(err, "--count '%s' %s", pattern->text, result->refusal);
     }
     return 0;
+}
+
+const char *callees_name_hottest(const struct callees *callees)
+{
+    const struct counted *hottest = NULL;
+    vec_for_each(counted, &callees->counted)
+        if (!hottest || counted->hits > hottest->hits)
+            hottest = counted;
+    return hottest ? hottest->name : "";
 }
 
 struct inline_search {
@@ -77,19 +87,42 @@ static char *explain(struct callees *callees, const struct count_pattern *patter
         return alloc_printf("matches only inlined functions, such as %s, which are never called; "
                             "count their callers, or build with inlining off",
                             result->inlined);
-    return alloc_string("matches no function; check the name, and that the function is neither "
-                        "inlined nor in a stripped file");
+    return alloc_printf("matches no function; check the name, and that the function is neither "
+                        "inlined nor in a stripped file%s",
+                        callees->has_interpreter ? ", nor a built-in that C makes after its import"
+                                                 : "");
+}
+
+/* Likewise, for a pattern that has counted something. */
+static char *explain_inlining(struct callees *callees, const struct count_pattern *pattern,
+                              struct pattern_result *result)
+{
+    if (!result->counted || pattern->kind != COUNTED_FUNCTION)
+        return NULL;
+    seek_inlined(callees, (struct inline_search){ pattern, result });
+    return result->inlined ? alloc_printf("lacks the calls that were inlined, such as those of "
+                                          "%.300s; count their callers, or build with inlining off",
+                                          result->inlined)
+                           : NULL;
+}
+
+/* Takes the reason, which may be NULL. */
+static void tell_lack(struct profile *profile, const struct count_pattern *pattern, char *reason)
+{
+    if (!reason)
+        return;
+    AUTO_FREE char *text = alloc_printf("--count '%s' %s", pattern->text, reason);
+    free(reason);
+    profile_add_notice(profile, text);
+    call_counts_note_lack(profile, pattern->text);
 }
 
 void callees_add_notices(struct callees *callees, struct profile *profile)
 {
     for (size_t i = 0; i < callees->counting->patterns.len; i++) {
         const struct count_pattern *pattern = &callees->counting->patterns.items[i];
-        AUTO_FREE char *reason = explain(callees, pattern, &callees->results[i]);
-        AUTO_FREE char *text =
-            reason ? alloc_printf("--count '%s' %s", pattern->text, reason) : NULL;
-        if (text)
-            profile_add_notice(profile, text);
+        tell_lack(profile, pattern, explain(callees, pattern, &callees->results[i]));
+        tell_lack(profile, pattern, explain_inlining(callees, pattern, &callees->results[i]));
     }
     if (callees->unprobed) {
         AUTO_FREE char *text = alloc_printf(
@@ -97,11 +130,13 @@ void callees_add_notices(struct callees *callees, struct profile *profile)
             "or on some instructions; count their callers",
             callees->unprobed_count, callees->unprobed_count == 1 ? "" : "s", callees->unprobed);
         profile_add_notice(profile, text);
+        call_counts_note_lack(profile, callees->unprobed);
     }
     if (callees->unread_path) {
         AUTO_FREE char *text = alloc_printf("some calls may be missing, as the symbols of %s were "
                                             "not all read; raise --symbol-budget",
                                             callees->unread_path);
         profile_add_notice(profile, text);
+        call_counts_note_lack(profile, "symbols");
     }
 }

@@ -54,11 +54,7 @@ void callees_stop(struct callees *callees)
         free(callees->results[i].inlined);
     }
     free(callees->results);
-    vec_for_each(counted, &callees->counted)
-        origins_unref(callees->origins, counted->origin);
     vec_free(&callees->counted);
-    vec_for_each(origin, &callees->with_dwarf)
-        origins_unref(callees->origins, *origin);
     vec_free(&callees->with_dwarf);
     interner_free(&callees->names);
     free(callees->unprobed);
@@ -89,7 +85,8 @@ static uint32_t add_named(struct callees *callees, const char *prefix, const cha
 {
     AUTO_FREE char *text = alloc_printf("%s:%s", prefix, name);
     uint32_t id = interner_add_text(&callees->names, text);
-    vec_push(&callees->counted, { .name = interner_bytes(&callees->names, id) });
+    vec_push(&callees->counted, { .name = interner_bytes(&callees->names, id),
+                                  .is_syscall = strcmp(prefix, "syscall") == 0 });
     return (uint32_t)callees->counted.len - 1;
 }
 
@@ -209,13 +206,16 @@ static void probe_function(struct choice *choice, const struct match *match)
     if (map_find(&choice->taken, match->vaddr))
         return;
     uint32_t counted = (uint32_t)callees->counted.len;
+    const char *name = interner_bytes(&choice->names, match->name);
     if (counted >= MAX_COUNTED ||
         !(match->is_resolver ? probe_implementations(choice, match, counted)
                              : probe_code(choice, match->vaddr, match->size, counted)))
-        note_unprobed(callees, interner_bytes(&choice->names, match->name));
+        note_unprobed(callees, name);
     map_insert(&choice->taken, match->vaddr, NULL);
     if (counted < MAX_COUNTED)
-        vec_push(&callees->counted, { origin_ref(choice->file), match->vaddr });
+        vec_push(&callees->counted,
+                 { origin_ref(choice->file), match->vaddr,
+                   interner_bytes(&callees->names, interner_add_text(&callees->names, name)) });
 }
 
 static bool is_library(const struct binary *binary)

@@ -7,9 +7,11 @@
 
 /* A function, or else something with a name. BPF knows it by its index. */
 struct counted {
-    struct origin *origin;
+    struct origin *origin; /* NULL unless it is a function */
     uint64_t vaddr;
-    const char *name; /* of a system call or a USDT probe, with its prefix */
+    const char *name; /* that of a system call or a USDT probe has its prefix */
+    bool is_syscall;
+    uint64_t hits; /* of its probes, since the last profile */
 };
 
 /* What has become of one pattern. */
@@ -19,27 +21,27 @@ struct pattern_result {
     size_t library_functions; /* that it matches, and that are left alone since it is broad */
     char *refusal;            /* why it was not applied to some file, the first time */
     bool refusal_is_final;    /* it is no use to go on */
-    char *inlined; /* once sought: a function that it matches, and that is only inlined */
+    char *inlined;            /* a function that it matches, and that is inlined somewhere */
     bool is_sought;
 };
 
 struct callees {
     struct counting *counting;
     struct symbolizer *symbolizer;
-    struct origins *origins;
     const char *own_folder;         /* of the libraries that hotwalk has a command load, or NULL */
     struct pattern_result *results; /* for each pattern */
     VEC(struct counted) counted;
     struct interner names;
-    VEC(struct origin *) with_dwarf; /* held, for telling why a pattern matches nothing */
+    VEC(struct origin *) with_dwarf; /* held, for finding inlined calls */
     char *unprobed;                  /* the first function that takes no probe */
     size_t unprobed_count;
     char *unread_path; /* the first file whose tables were too large */
     bool has_interpreter;
 };
 
-/* Its first four members are set, and the rest is zero. */
+/* Its first three members are set, and the rest is zero. */
 void callees_start(struct callees *callees);
+/* It holds its files for as long as there are any, so call this once they have been freed. */
 void callees_stop(struct callees *callees);
 
 /* Fills the array of struct call_settings. Returns whether any system call is counted. */
@@ -47,6 +49,7 @@ bool callees_choose_syscalls(struct callees *callees, uint32_t *by_number);
 /* The `choose` of a struct probe_client. */
 void callees_choose_sites(struct callees *callees, struct origin *file, vec_probe_site *sites);
 
-/* These two are in advice.c. The first fails if the files so far show that recording is no use. */
+/* These are in advice.c. The first fails if the files so far show that recording is no use. */
 int callees_check(const struct callees *callees, struct error *err);
+const char *callees_name_hottest(const struct callees *callees);
 void callees_add_notices(struct callees *callees, struct profile *profile);

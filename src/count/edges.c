@@ -55,7 +55,7 @@ static bool begin_stack(struct edges *edges, uint32_t index)
 {
     const struct counted *counted = &edges->callees->counted.items[index];
     edges->sites.len = 0;
-    if (counted->name) {
+    if (!counted->origin) {
         uint32_t name = interner_add_text(&edges->tally->texts, counted->name);
         add_site(edges, (struct site){ name, .kind = SITE_EVENT });
         return false;
@@ -96,12 +96,15 @@ static uint32_t bare_stack(struct edges *edges, const struct edge_key *key, uint
     else
         edges->without_caller += calls;
     add_site(edges, (struct site){ .kind = SITE_TRUNCATED });
-    edges->callees->counting->has_sampled_stacks = true;
+    edges->has_sampled = true;
     return tally_add_stack(edges->tally, edges->sites.items, edges->sites.len);
 }
 
-static void add_calls(struct edges *edges, struct tally_entry entry, uint64_t calls)
+static void add_calls(struct edges *edges, uint32_t index, struct tally_entry entry, uint64_t calls)
 {
+    struct counted *counted = &edges->callees->counted.items[index];
+    counted->hits += counted->is_syscall ? 0 : calls;
+    edges->probe_hits += counted->is_syscall ? 0 : calls;
     tally_values(edges->tally, entry)[edges->callees->counting->value] += (int64_t)calls;
 }
 
@@ -122,8 +125,8 @@ void edges_add_sample(struct edges *edges, const struct sample_record *record,
         entry.stack = stack_with_callee(edges, key.counted, entry.stack);
     }
     *edge = (struct edge){ edge->added + calls, entry, true };
-    edges->callees->counting->has_sampled_stacks |= calls > 1;
-    add_calls(edges, entry, calls);
+    edges->has_sampled |= calls > 1;
+    add_calls(edges, key.counted, entry, calls);
 }
 
 static void add_unannounced(struct edges *edges, const struct edge_key *key, uint32_t pid,
@@ -140,7 +143,7 @@ static void add_unannounced(struct edges *edges, const struct edge_key *key, uin
     }
     struct tally_entry entry = { bare_stack(edges, key, pid, calls),
                                  tally_add_context(edges->tally, &context), clock_monotonic_ns() };
-    add_calls(edges, entry, calls);
+    add_calls(edges, key->counted, entry, calls);
 }
 
 /* With `may_wait`, an edge's first sample may be on its way, and is given until the next time. */
@@ -153,10 +156,10 @@ static void settle(struct edges *edges, const struct edge_row *row, bool may_wai
     if (edge->is_overdue)
         return;
     if (edge->has_entry)
-        add_calls(edges, edge->entry, row->value.count - edge->added);
+        add_calls(edges, row->key.counted, edge->entry, row->value.count - edge->added);
     else
         add_unannounced(edges, &row->key, row->value.pid, row->value.count - edge->added);
-    edges->callees->counting->has_sampled_stacks = true;
+    edges->has_sampled = true;
     edge->added = row->value.count;
 }
 

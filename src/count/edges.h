@@ -15,9 +15,11 @@ struct edges {
     int map_fd;
     struct call_settings *settings;
 
-    struct map known;        /* by a hash of the key */
-    size_t kept;             /* of those, by the last sweep */
-    uint64_t without_caller; /* calls, since the last profile */
+    struct map known; /* by a hash of the key */
+    size_t kept;      /* of those, by the last sweep */
+    /* Since the last profile. */
+    uint64_t without_caller, probe_hits;
+    bool has_sampled; /* some call had no stack of its own */
     vec_u32 sites;
 };
 

@@ -8,14 +8,28 @@
 #include <mode/calls.skel.h>
 
 #include "base/alloc.h"
+#include "base/units.h"
+#include "client/clients.h"
 #include "count/edges.h"
+#include "profile/call_counts.h"
 
 #define SWEEP_INTERVAL_NS (100 * NS_PER_MS)
+
+enum {
+    /* Of probes. Past both, a notice gives their cost. */
+    MANY_HITS = 50000,
+    MANY_HITS_A_SECOND = 2000,
+    CHEAP_HIT_NS = 2000,
+    STEPPED_HIT_NS = 10000,
+};
 
 struct calls {
     struct callees callees;
     struct edges edges;
     bool has_syscalls, has_probes;
+    vec_u32 started;  /* the PIDs whose bits are set */
+    int64_t since_ns; /* when the calls of the next profile began to be counted */
+    bool has_warned;
 };
 
 static void choose(void *callees, struct origin *file, vec_probe_site *sites)
@@ -55,7 +69,7 @@ static int load(struct mode_instance *mode)
              programs_map_fd(host->programs, "call_settings"), 0);
     if (settings == MAP_FAILED)
         return -errno;
-    calls->callees = (struct callees){ counting, host->symbolizer, &host->processes->origins,
+    calls->callees = (struct callees){ counting, host->symbolizer,
                                        host->preload ? preload_folder(host->preload) : NULL };
     calls->edges = (struct edges){ host->tally, host->processes, &calls->callees,
                                    programs_map_fd(host->programs, "call_edges"), settings };
@@ -75,6 +89,7 @@ static void free_state(struct mode_instance *mode)
         return;
     munmap(calls->edges.settings, sizeof(*calls->edges.settings));
     edges_free(&calls->edges);
+    vec_free(&calls->started);
     callees_stop(&calls->callees);
 }
 
@@ -83,10 +98,41 @@ static int check(struct mode_instance *mode, struct error *err)
     return callees_check(&((struct calls *)mode->state)->callees, err);
 }
 
+/* A process that stays started keeps its bit throughout, or it would lose calls. */
+static void admit(struct mode_instance *mode)
+{
+    struct calls *calls = mode->state;
+    const struct clients *clients = mode->host->clients;
+    struct call_settings *settings = calls->edges.settings;
+    vec_for_each(pid, &calls->started)
+        if (!clients_admit(clients, *pid))
+            settings->started.words[*pid / 64] &= ~(1ULL << *pid % 64);
+    if (clients->keeps_only_started)
+        calls->started.len = 0;
+    map_for_each(entry, &clients->by_pid) {
+        uint32_t pid = (uint32_t)entry->key % MAX_PID;
+        if (!clients->keeps_only_started || !clients_admit(clients, pid))
+            continue;
+        settings->started.words[pid / 64] |= 1ULL << pid % 64;
+        vec_push(&calls->started, pid);
+    }
+    settings->admission = !mode->host->programs->control->recording ? ADMIT_NONE
+                          : clients->keeps_only_started             ? ADMIT_STARTED
+                                                                    : ADMIT_ALL;
+}
+
+static void on_resume(struct mode_instance *mode, int64_t resumed_ns)
+{
+    struct calls *calls = mode->state;
+    calls->since_ns = calls->since_ns ?: resumed_ns;
+    admit(mode);
+}
+
 static void on_suspend(struct mode_instance *mode)
 {
     struct calls *calls = mode->state;
     calls->edges.settings->is_on = mode->host->counting->is_on = mode->is_on;
+    admit(mode);
     edges_collect(&calls->edges, false);
     probes_suspend_client(mode->host->probes, &client, !mode->is_on);
 }
@@ -97,9 +143,36 @@ static void on_sample(struct mode_instance *mode, const struct sample_record *re
     edges_add_sample(&((struct calls *)mode->state)->edges, record, entry);
 }
 
+/* From malloc, or NULL if the probes have cost little. */
+static char *explain_cost(const struct calls *calls)
+{
+    const double hits = (double)calls->edges.probe_hits;
+    double seconds = (double)(clock_monotonic_ns() - calls->since_ns) / NS_PER_SECOND;
+    if (hits < MANY_HITS || hits < MANY_HITS_A_SECOND * seconds)
+        return NULL;
+    return alloc_printf("--count has probed %s calls, most often of %s, which costs the target "
+                        "about %s to %s of CPU time; count a function that is called less often",
+                        units_count(hits).text, callees_name_hottest(&calls->callees),
+                        units_duration(hits * CHEAP_HIT_NS).text,
+                        units_duration(hits * STEPPED_HIT_NS).text);
+}
+
+/* A service that was already running may have users, who should not wait for the profile's end. */
+static void warn_of_cost(struct mode_instance *mode)
+{
+    struct calls *calls = mode->state;
+    if (calls->has_warned || !mode->host->warn || mode->host->preload)
+        return;
+    AUTO_FREE char *text = explain_cost(calls);
+    calls->has_warned = text;
+    if (text)
+        mode->host->warn(text);
+}
+
 static void work(struct mode_instance *mode)
 {
     edges_sweep(&((struct calls *)mode->state)->edges, mode->host->drain, mode->host->context);
+    warn_of_cost(mode);
     mode->next_work_ns = clock_monotonic_ns() + SWEEP_INTERVAL_NS;
 }
 
@@ -125,6 +198,9 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
             calls->edges.without_caller);
         profile_add_notice(profile, text);
     }
+    AUTO_FREE char *cost = explain_cost(calls);
+    if (cost)
+        profile_add_notice(profile, cost);
     if (counting->skews_times)
         profile_add_notice(profile,
                            "counting slows each counted call, so the times are skewed; for a "
@@ -133,10 +209,21 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
     vec_for_each(pattern, &counting->patterns)
         buffer_printf(&patterns, "%s%s", patterns.len ? " " : "", pattern->text);
     profile_set_fact(profile, FACT_COUNTED, buffer_text(&patterns));
-    if (counting->has_sampled_stacks)
-        profile_set_fact(profile, FACT_CALL_STACKS, "sampled above each caller");
+    if (counting->has_sampled_stacks || calls->edges.has_sampled)
+        profile_set_fact(profile, FACT_CALL_STACKS,
+                         calls->edges.has_sampled ? CALL_STACKS_AND_LABELS_SAMPLED
+                                                  : CALL_STACKS_SAMPLED);
     counting->has_sampled_stacks = false;
-    calls->edges.without_caller = 0;
+}
+
+static void forget_counts(struct mode_instance *mode)
+{
+    struct calls *calls = mode->state;
+    calls->edges.without_caller = calls->edges.probe_hits = 0;
+    calls->edges.has_sampled = false;
+    vec_for_each(counted, &calls->callees.counted)
+        counted->hits = 0;
+    calls->since_ns = clock_monotonic_ns();
 }
 
 const struct mode calls_mode = {
@@ -150,6 +237,9 @@ const struct mode calls_mode = {
     .on_suspend = on_suspend,
     .on_sample = on_sample,
     .work = work,
+    .on_resume = on_resume,
+    .on_pause = admit,
+    .forget_counts = forget_counts,
     .flush = flush,
     .before_take = before_take,
     .add_notices = add_notices,

@@ -32,6 +32,7 @@ struct mode_metric {
     bool is_detail; /* a brief recording lacks it */
 };
 
+struct clients;
 struct counting;
 struct probes;
 struct symbolizer;
@@ -50,6 +51,7 @@ struct mode_host {
     struct processes *processes;
     struct symbolizer *symbolizer;
     struct counting *counting;
+    const struct clients *clients;
     /* As in struct runtime, for all of them. */
     void (*find_waiting_tasks)(void *runtimes, vec_waiting_task *found);
     void *runtimes;

@@ -48,3 +48,11 @@ void call_counts_list(struct display *display, vec_call_count *counts)
     if (counts->len)
         qsort_r(counts->items, counts->len, sizeof(*counts->items), compare_counts, display);
 }
+
+void call_counts_note_lack(struct profile *profile, const char *what)
+{
+    const char *earlier = profile_fact(profile, FACT_CALLS_LACKING);
+    AUTO(buffer_free) struct buffer all = { 0 };
+    buffer_printf(&all, "%s%s%s", earlier ?: "", earlier ? " " : "", what);
+    profile_set_fact(profile, FACT_CALLS_LACKING, buffer_text(&all));
+}

@@ -138,7 +138,7 @@ static void add_verdict_members(struct json *json, const struct comparison *comp
         [OBSTACLE_EVEN_GROWTH] = "even_growth",     [OBSTACLE_FEW_SAMPLES] = "few_samples",
         [OBSTACLE_LOST_SAMPLES] = "lost_samples",   [OBSTACLE_NOISE] = "noise",
         [OBSTACLE_INTERRUPTED] = "interrupted",     [OBSTACLE_VARYING_CALLS] = "varying_calls",
-        [OBSTACLE_NO_CALLS] = "no_calls",
+        [OBSTACLE_NO_CALLS] = "no_calls",           [OBSTACLE_UNCOUNTED_CALLS] = "uncounted_calls",
     };
     const struct diff *diff = comparison->diff;
     json_add_text(json_key(json, "verdict"), verdict_name(diff->verdict));

@@ -73,6 +73,9 @@ void prose_add_obstacle(const struct prose *prose)
     case OBSTACLE_NO_CALLS:
         buffer_add_text(out, "no call was counted on either side.");
         break;
+    case OBSTACLE_UNCOUNTED_CALLS:
+        buffer_add_text(out, "some calls could be counted in the base, but not in the new one.");
+        break;
     case OBSTACLE_INTERRUPTED:
         buffer_add_text(out, "the comparison was interrupted.");
         break;
@@ -145,6 +148,8 @@ void prose_add_remedy(const struct prose *prose)
             out, "count only what the same input always calls alike, or raise --fail-above.");
     else if (diff->obstacle == OBSTACLE_NO_CALLS)
         buffer_add_text(out, "check the pattern of --count, and any filters.");
+    else if (diff->obstacle == OBSTACLE_UNCOUNTED_CALLS)
+        buffer_add_text(out, "follow the note on them; after a rename, count both names.");
     else if (diff->obstacle == OBSTACLE_INTERRUPTED)
         buffer_add_text(out, "let it finish.");
     else if (diff->table.seconds[SIDE_BASE] > 0)

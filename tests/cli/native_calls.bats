@@ -143,6 +143,29 @@ is_stopped() {
     assert_calls ';__cxa_throw;usdt:libstdcxx:throw$' 30
 }
 
+@test "Rust's methods and generic functions are counted, and panics pass through them" {
+    rustc -C opt-level=1 -o prices "$WORKLOADS/calls/prices.rs"
+    count --count '^prices::(Cart::total|price)' -- ./prices
+    assert_calls ';prices::Cart::total$' 50
+    assert_calls ';prices::Cart::total;prices::price$' 90
+}
+
+@test "each process's start and stop bound its own calls exactly" {
+    compile started calls/started.c -I "$REPO/clients/c"
+    count --paused --count '^leaf$' -- ./started
+    assert_calls ';leaf$' 321
+}
+
+@test "inlined calls, costly probes and estimated shares are each told" {
+    count --count '^partly_inlined$' --count '^leaf$' -- "$KNOWN" oddities 4
+    assert_calls ';partly_inlined$' 4
+    [[ $(grep 'that were inlined' said) == *"'^partly_inlined\$' lacks the calls"* ]]
+    run ! grep -e 'has probed' -e estimates said
+    count --count '^(leaf|middle)$' --filter left -- "$KNOWN" both 10000
+    grep -q 'has probed 50,000 calls, most often of leaf, which costs' said
+    grep -q 'the calls that a filter keeps are estimates' said
+}
+
 @test "a USDT probe's semaphore is raised" {
     compile marked calls/marked.c
     count --count usdt:shop:order -- ./marked
@@ -224,6 +247,11 @@ is_stopped() {
     ((status == 0))
     gate --metric calls true true
     [[ $status == 3 && $output == *'no call was counted'* ]]
+    objcopy --redefine-sym middle=renamed "$KNOWN" renamed
+    "$HOTWALK" record --count '^middle$' -o base.pb.gz -- "$KNOWN" both 1
+    "$HOTWALK" record --count '^middle$' -o new.pb.gz -- ./renamed both 100
+    run -3 --separate-stderr "$HOTWALK" diff base.pb.gz new.pb.gz --metric calls --fail-above 0 -f json
+    jq -e '.reason == "uncounted_calls"' <<<"$output"
     gate --mode cpu --repeat 1 "$KNOWN both 1" "$KNOWN both 100"
     [[ $output == *'middle is now called 200 times a run, not 2'* ]]
 }

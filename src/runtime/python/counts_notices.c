@@ -2,6 +2,7 @@
 #include "runtime/python/counts_notices.h"
 
 #include "base/alloc.h"
+#include "profile/call_counts.h"
 
 #define NONE "are not counted, since "
 
@@ -58,5 +59,7 @@ void python_counts_tell_troubles(const struct python_counts_troubles *troubles,
             alloc_printf("the Python calls of %s (PID %u)%s %s", item->name, item->pid,
                          item->has_others ? " and others" : "", endings[i]);
         profile_add_notice(profile, notice);
+        if (i != PYTHON_FAULT_LABELS && i != PYTHON_FAULT_STACKS)
+            call_counts_note_lack(profile, "Python");
     }
 }

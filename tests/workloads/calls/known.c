@@ -40,6 +40,14 @@ static inline __attribute__((always_inline)) void folded_away(void)
     sink += 3;
 }
 
+/* Taking its address keeps a copy that can be probed. */
+void (*volatile kept_copy)(void);
+
+static inline __attribute__((always_inline)) void partly_inlined(void)
+{
+    sink += 5;
+}
+
 /* Its first instruction is also the head of its loop. */
 void count_down(long rounds);
 /* The kernel takes no probe on its first instruction. */
@@ -66,6 +74,9 @@ KEPT void oddities(long rounds, const char *text)
 {
     for (long i = 0; i < rounds; i++) {
         count_down(5);
+        partly_inlined();
+        kept_copy = partly_inlined;
+        kept_copy();
         locked(&sink);
         sink += (int)strnlen(text, (size_t)sink % 7 + 1);
         sink += getppid();
