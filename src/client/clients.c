@@ -96,6 +96,15 @@ bool clients_admit(const struct clients *clients, uint32_t pid)
     return client && client->is_chosen;
 }
 
+bool clients_list_started(const void *context, struct map *pids)
+{
+    const struct clients *clients = context;
+    map_for_each(entry, &clients->by_pid)
+        if (((const struct client *)entry->pointer)->is_chosen)
+            map_insert(pids, entry->key, NULL);
+    return clients->keeps_only_started;
+}
+
 static void add_request(struct clients *clients, struct client *client,
                         const struct client_record *record, const struct span_event *event)
 {

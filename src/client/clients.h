@@ -43,6 +43,8 @@ void clients_on_record(struct clients *clients, struct ring_record record,
                        const struct context *context);
 /* Whether what the process does is to be kept. */
 bool clients_admit(const struct clients *clients, uint32_t pid);
+/* As in struct mode_host. */
+bool clients_list_started(const void *clients, struct map *pids);
 /* Sets the span and the labels of a struct client_context, also some time after the span's end. */
 void clients_label(struct clients *clients, uint32_t pid, struct cursor bytes,
                    struct context *context);

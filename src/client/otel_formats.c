@@ -3,6 +3,7 @@
 
 #include "binary/exports.h"
 #include "formats/protobuf.h"
+#include "tally/lasting_labels.h"
 
 #define VARIABLE_NAME "otel_thread_ctx_v1"
 
@@ -107,22 +108,11 @@ static void read_attribute(struct cursor pair, struct otel_description *descript
 }
 
 /* A resource may have dozens of attributes, such as the command line with its secrets. */
-static const char *const resource_keys[] = { "service.name", "service.version",
-                                             "deployment.environment.name" };
-
-bool otel_is_resource_key(const char *key)
-{
-    for (size_t i = 0; i < ARRAY_LEN(resource_keys); i++)
-        if (strcmp(key, resource_keys[i]) == 0)
-            return true;
-    return false;
-}
-
 static void read_resource(struct cursor resource, struct otel_description *description)
 {
-    for (size_t i = 0; i < ARRAY_LEN(resource_keys); i++) {
+    for (const char *const *key = resource_label_keys; *key; key++) {
         for (struct cursor in = resource, pair; next_with(&in, RESOURCE_ATTRIBUTES, &pair);) {
-            if (!is_text(field_of(pair, PAIR_KEY), resource_keys[i]))
+            if (!is_text(field_of(pair, PAIR_KEY), *key))
                 continue;
             vec_push(&description->resource, field_of(pair, PAIR_KEY));
             vec_push(&description->resource, field_of(field_of(pair, PAIR_VALUE), VALUE_STRING));

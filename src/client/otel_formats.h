@@ -18,5 +18,3 @@ struct otel_description {
 /* The description points into the message. */
 void otel_describe(struct cursor message, struct otel_description *description);
 void otel_description_free(struct otel_description *description);
-/* Whether a label of that key comes from the resource, and so describes the whole process. */
-bool otel_is_resource_key(const char *key);

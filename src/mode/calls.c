@@ -9,7 +9,6 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
-#include "client/clients.h"
 #include "count/edges.h"
 #include "profile/call_counts.h"
 
@@ -27,8 +26,8 @@ struct calls {
     struct callees callees;
     struct edges edges;
     bool has_syscalls, has_probes;
-    vec_u32 started;  /* the PIDs whose bits are set */
-    int64_t since_ns; /* when the calls of the next profile began to be counted */
+    struct map started; /* the PIDs whose bits are set */
+    int64_t since_ns;   /* when the calls of the next profile began to be counted */
     bool has_warned;
 };
 
@@ -89,7 +88,7 @@ static void free_state(struct mode_instance *mode)
         return;
     munmap(calls->edges.settings, sizeof(*calls->edges.settings));
     edges_free(&calls->edges);
-    vec_free(&calls->started);
+    map_free(&calls->started);
     callees_stop(&calls->callees);
 }
 
@@ -102,23 +101,20 @@ static int check(struct mode_instance *mode, struct error *err)
 static void admit(struct mode_instance *mode)
 {
     struct calls *calls = mode->state;
-    const struct clients *clients = mode->host->clients;
+    const struct mode_host *host = mode->host;
     struct call_settings *settings = calls->edges.settings;
-    vec_for_each(pid, &calls->started)
-        if (!clients_admit(clients, *pid))
-            settings->started.words[*pid / 64] &= ~(1ULL << *pid % 64);
-    if (clients->keeps_only_started)
-        calls->started.len = 0;
-    map_for_each(entry, &clients->by_pid) {
-        uint32_t pid = (uint32_t)entry->key % MAX_PID;
-        if (!clients->keeps_only_started || !clients_admit(clients, pid))
-            continue;
-        settings->started.words[pid / 64] |= 1ULL << pid % 64;
-        vec_push(&calls->started, pid);
-    }
-    settings->admission = !mode->host->programs->control->recording ? ADMIT_NONE
-                          : clients->keeps_only_started             ? ADMIT_STARTED
-                                                                    : ADMIT_ALL;
+    struct map started = { 0 };
+    bool only_started = host->list_started(host->clients, &started);
+    map_for_each(pid, &started)
+        settings->started.words[pid->key % MAX_PID / 64] |= 1ULL << pid->key % 64;
+    settings->admission = !host->programs->control->recording ? ADMIT_NONE
+                          : only_started                      ? ADMIT_STARTED
+                                                              : ADMIT_ALL;
+    map_for_each(pid, &calls->started)
+        if (!map_find(&started, pid->key))
+            settings->started.words[pid->key % MAX_PID / 64] &= ~(1ULL << pid->key % 64);
+    map_free(&calls->started);
+    calls->started = started;
 }
 
 static void on_resume(struct mode_instance *mode, int64_t resumed_ns)

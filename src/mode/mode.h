@@ -32,7 +32,6 @@ struct mode_metric {
     bool is_detail; /* a brief recording lacks it */
 };
 
-struct clients;
 struct counting;
 struct probes;
 struct symbolizer;
@@ -51,7 +50,9 @@ struct mode_host {
     struct processes *processes;
     struct symbolizer *symbolizer;
     struct counting *counting;
-    const struct clients *clients;
+    /* Adds the processes that have asked to be recorded, and returns whether only those are. */
+    bool (*list_started)(const void *clients, struct map *pids);
+    const void *clients;
     /* As in struct runtime, for all of them. */
     void (*find_waiting_tasks)(void *runtimes, vec_waiting_task *found);
     void *runtimes;

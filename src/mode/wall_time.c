@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
-#include "client/otel_formats.h"
 #include "profile/label_key.h"
+#include "tally/lasting_labels.h"
 
 struct place {
     bool is_known;
@@ -79,27 +79,6 @@ static void pay(const struct wall_time *wall, struct tally *tally, struct thread
     thread->paid_ns += ns;
 }
 
-/* These say whose thread it is. The others, such as `gil`, `task` and `span`, say what it did. */
-static bool is_lasting(const char *key)
-{
-    const char *const keys[] = { LABEL_PROCESS, LABEL_THREAD, LABEL_CGROUP, LABEL_PID,
-                                 LABEL_TID,     LABEL_RUN,    LABEL_SHELL };
-    for (size_t i = 0; i < ARRAY_LEN(keys); i++)
-        if (key == keys[i])
-            return true;
-    return otel_is_resource_key(key);
-}
-
-/* One look cannot tell them of the time before it. */
-static void drop_momentary_labels(struct context *context)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < context->label_count; i++)
-        if (is_lasting(context->labels[i].key))
-            context->labels[kept++] = context->labels[i];
-    context->label_count = kept;
-}
-
 /* The stack of `like` if that is known, else none, with the state given. */
 static struct place place_in_state(struct tally *tally, uint32_t context_id, struct place like,
                                    enum thread_state state)
@@ -107,7 +86,7 @@ static struct place place_in_state(struct tally *tally, uint32_t context_id, str
     struct context context;
     tally_read_context(tally, like.is_known ? like.context : context_id, &context);
     if (!like.is_known) {
-        drop_momentary_labels(&context);
+        context_keep_lasting_labels(&context);
         uint32_t site = tally_add_site(tally, (struct site){ .kind = SITE_NOT_SAMPLED }, NULL);
         like.stack = tally_add_stack(tally, &site, 1);
     }

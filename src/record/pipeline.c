@@ -37,6 +37,7 @@ void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, str
     host.find_waiting_tasks = runtimes_find_waiting_tasks;
     host.runtimes = &pipeline->runtimes;
     host.processes = &pipeline->processes;
+    host.list_started = clients_list_started;
     host.clients = &pipeline->clients;
     modes_start(&pipeline->modes, modes, host);
     runtimes_start(&pipeline->runtimes,
