@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "analysis/allocation_sites.h"
 #include "base/alloc.h"
 #include "base/text.h"
 
@@ -78,6 +79,7 @@ struct namer {
     struct interner build_ids[SIDE_COUNT], file_names[SIDE_COUNT];
     bool program_rebuilt; /* some file of the program's own differs */
     bool kernel_differs;
+    bool is_of_heap;
     struct interner keys; /* numbered as the cost table's functions are */
 };
 
@@ -150,7 +152,8 @@ static unsigned classify(const struct namer *namer, enum side side, const struct
     if (kind_is_runtime(frame->kind))
         return FUNCTION_INTERPRETED |
                (language_is_standard(language_of(frame->kind), source) ? FUNCTION_LIBRARY : 0);
-    if (language_is_standard(language_of(FRAME_NATIVE), source))
+    if (language_is_standard(language_of(FRAME_NATIVE), source) ||
+        (namer->is_of_heap && allocation_frame_is_standard(profile, frame)))
         return FUNCTION_LIBRARY;
     enum build build = compare_build(namer, side, frame->module);
     if (build != BUILD_SAME)
@@ -222,6 +225,8 @@ void function_identity_assign(struct cost_table *table, const struct cost_input 
     struct namer namer = { .table = table };
     for_each_side(side)
         namer.profiles[side] = inputs[side].display->profile;
+    const struct display *new = inputs[SIDE_NEW].display;
+    namer.is_of_heap = new->profile->metrics.items[new->measure.metric].traits.samples_heap;
     survey_files(&namer);
     for_each_side(side) {
         vec_for_each(name, &inputs[side].display->names)

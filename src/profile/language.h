@@ -51,6 +51,8 @@ struct language {
     /* Shell patterns, in which "*" also matches "/". */
     const char *standard_paths[8];
     const char *third_party_paths; /* those among them that are not standard after all */
+
+    const char *importer_prefix; /* starts the source files of the code that loads modules */
 };
 
 /* Any number is safe. One that a later release stored gives a runtime that is called "unknown". */

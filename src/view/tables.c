@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/allocation_sites.h"
 #include "analysis/hottest.h"
 #include "base/clock.h"
 #include "profile/calltree.h"
@@ -16,6 +17,8 @@ enum {
     SCREEN_TASKS = 5,
     SCREEN_CALLEES = 8,
     SCREEN_GROUPS = 15,
+    SCREEN_SITES = 5,
+    MAX_SITES = 20,
     TREE_SMALLEST_PART = 1000, /* a branch below a thousandth of the total is not opened */
     TREE_MAX_INDENT = 100,
 };
@@ -70,6 +73,30 @@ static void add_functions(const struct table *table, const struct hottest *hotte
         add_cost(table, hottest->functions.items[i].total);
         add_name(table, line_start, hottest->functions.items[i].name);
     }
+}
+
+/* An allocation's own function is mostly a container's or an interpreter's, which says little. */
+static void add_allocation_sites(const struct table *table, struct display *display,
+                                 size_t max_rows)
+{
+    if (!display->profile->metrics.items[display->measure.metric].traits.samples_heap ||
+        !table->total)
+        return;
+    AUTO(allocation_sites_free) struct allocation_sites sites = { 0 };
+    allocation_sites_find(&sites, display);
+    add_cost_title(table, "Total");
+    buffer_add_text(table->out, "Allocated by\n");
+    for (size_t i = 0; i < sites.rows.len && i < max_rows; i++) {
+        size_t line_start = table->out->len;
+        add_cost(table, sites.rows.items[i].value);
+        size_t name_start = table->out->len;
+        buffer_add_text(table->out, sites.rows.items[i].name);
+        table_end_line(table->out, line_start, name_start, table->columns);
+    }
+    if (sites.in_imports)
+        buffer_printf(table->out, "... and %s while modules were imported\n",
+                      measure_amount(&display->measure, (double)sites.in_imports).text);
+    buffer_add_char(table->out, '\n');
 }
 
 static void add_tasks(const struct table *table, const struct hottest *hottest, enum name_role role,
@@ -137,6 +164,7 @@ static void add_top(struct display *display, size_t max_functions, size_t max_ta
     hottest_find(&hottest, display);
     struct table table = table_for(display, hottest.total, columns, out);
     add_heading(display, hottest.total, out);
+    add_allocation_sites(&table, display, max_functions == SIZE_MAX ? MAX_SITES : SCREEN_SITES);
     add_functions(&table, &hottest, max_functions);
     if (hottest.functions.len > max_functions)
         buffer_printf(out, "... and %s more, which -f top lists\n",
@@ -163,6 +191,7 @@ void top_add_table(struct display *display, size_t max_rows, size_t columns, str
     AUTO(hottest_free) struct hottest hottest = { 0 };
     hottest_find(&hottest, display);
     struct table table = table_for(display, hottest.total, columns, out);
+    add_allocation_sites(&table, display, SCREEN_SITES);
     add_functions(&table, &hottest, max_rows);
     call_table_add(display, SCREEN_CALLEES, columns, out);
     group_tables_add(display, max_rows, columns, out);

@@ -48,6 +48,11 @@ is() {
     [[ $1 == "$2" ]] || fail "$1 is not $2: $(cat log)"
 }
 
+# The first row of the table that a report begins with.
+first_site() {
+    "$HOTWALK" report out.pb.gz 2>/dev/null | sed -n '/Allocated by$/{n;s/.*B  //p}'
+}
+
 reached() {
     wait_until test -e "$1.reached"
 }
@@ -110,8 +115,10 @@ reached() {
 }
 
 @test "a leak in Rust is found" {
-    rustc -O -o boxes "$WORKLOADS/heap/boxes.rs"
+    # Unoptimised, so that the stack ends in the standard library.
+    rustc -o boxes "$WORKLOADS/heap/boxes.rs"
     record -- ./boxes
+    is "$(first_site)" boxes::forget_one
     assert_near "$(bytes live 'boxes::forget_one')" 8000000 0.1
     assert_near "$(bytes live '')" 8000000 0.1
 }
@@ -125,6 +132,7 @@ reached() {
         kept=$(record -- "$python" -S "$WORKLOADS/heap/cache.py")
         assert_near "$(bytes live "handle [^;]*;remember [(]cache.py:${line}[)]$" --frames python --lines)" "$kept" 0.1
         assert_that "$(bytes live 'handle [^;]*$' --frames python) < 1100000"
+        is "$(first_site)" "remember (cache.py:$line)"
     done
 }
 
@@ -137,6 +145,8 @@ drop(); kept = keep()'
     assert_near "$(bytes live ';keep ')" 8000000 0 100000
     assert_that "$(bytes live ';drop ') < 100000"
     assert_near "$(bytes heap_peak ';drop ')" 40000000 0 100000
+    is "$(first_site)" 'keep (<string>:3)'
+    grep 'MiB while modules were imported' log
 }
 
 @test "a free counts from another thread, but not from a child, and an exec discards all" {
