@@ -5,10 +5,10 @@
 
 #include "base/clock.h"
 
-/* Reading earns half of the time that passes, and can save up a fifth of what a ring holds. */
-#define MAX_CREDIT_NS (100 * NS_PER_MS)
+/* Reading earns half of the time that passes, and can save up two fifths of what a ring holds. */
+#define MAX_CREDIT_NS (200 * NS_PER_MS)
 #define SHORTEST_PAUSE_NS (5 * NS_PER_MS)
-#define MAX_SLOW_READ_NS (20 * NS_PER_MS)
+#define MAX_SLOW_READ_NS (100 * NS_PER_MS)
 
 enum {
     ADDR_BITS = 47,
@@ -55,7 +55,8 @@ static enum read_failure read_page(struct target_reader *reader, uint64_t addr, 
     int64_t before_ns = clock_monotonic_ns();
     if (!memory->memory)
         memory->memory = memory_open(&memory->owner);
-    bool is_read = memory->memory && memory_read_page(memory->memory, addr, page, MAX_SLOW_READ_NS);
+    bool is_read = memory->memory && memory_read_page(memory->memory, addr, page,
+                                                      MIN(reader->credit_ns, MAX_SLOW_READ_NS));
     enum read_failure failure = is_read ? READ_NO_FAILURE : failure_of(errno);
     reader->credit_ns -= clock_monotonic_ns() - before_ns;
     return failure;

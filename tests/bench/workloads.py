@@ -184,8 +184,7 @@ def node(bench: Bench) -> Job:
 
 def java(bench: Bench) -> Job:
     bench.run(["javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", SOURCES / "Busy.java"])
-    return Job(words(["java", "-XX:+PreserveFramePointer", "-XX:-UsePerfData", "-cp", bench.folder,
-                      "Busy", bench.seconds]))
+    return Job(words(["java", "-XX:-UsePerfData", "-cp", bench.folder, "Busy", bench.seconds]))
 
 
 WORKLOADS: dict[str, Callable[[Bench], Job]] = {

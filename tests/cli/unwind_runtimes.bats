@@ -82,7 +82,7 @@ real_program() {
     assert_share out.folded ';node::Start.*[~*^]work [^;]*;[^;]*fibonacci' 0.95 '[~*^]fibonacci'
 }
 
-@test "Java with frame pointers" {
+@test "Java, with no flag" {
     real_program java
 }
 

@@ -1,4 +1,4 @@
-# `make test-runtimes` tests the versions of PHP and Perl that conda-forge has. It needs root.
+# `make test-runtimes` tests the versions of the runtimes that conda-forge has. It needs root.
 
 .PHONY: test-runtimes
 test-runtimes:

@@ -1,0 +1,161 @@
+/*
+ * rbp points to an interpreted frame, which holds its method and its caller's rsp. While the frame
+ * is being built, those are in rbx and r13. Once it is, r13 points to the running bytecode.
+ */
+#include <sys/param.h>
+
+#include "runtime/hotspot/codelets.h"
+#include "runtime/hotspot/x86_64_step.h"
+
+enum {
+    MAX_LEAVING_INSTRUCTIONS = 12,
+    MAX_BYTES_BEFORE_FRAME = 512,
+};
+
+/* push rax, which is the return address; push rbp; mov rbp, rsp */
+static const uint8_t frame_setup[] = { 0x50, 0x55, 0x48, 0x8b, 0xec };
+
+static const struct java_method *describe(struct step *step, uint64_t method_addr)
+{
+    struct java_frame *frame = step->frame;
+    frame->kind = JAVA_FRAME_METHOD;
+    frame->method = java_methods_find(step->jvm, method_addr);
+    if (!frame->method)
+        step_set_unknown(step, step->jvm->fault);
+    return frame->method;
+}
+
+static void describe_running(struct step *step, uint64_t fp)
+{
+    const struct java_method *method = describe(step, step_word(step, fp - SLOT_METHOD));
+    if (!method || !method->code_size)
+        return;
+    uint64_t running = step_register(step, REGISTER_R13) - method->code_addr;
+    uint64_t saved = step_word(step, fp - SLOT_BYTECODE) - method->code_addr;
+    if (saved >= method->code_size)
+        step_set_unknown(step, STACK_CODE_REPLACED);
+    else
+        step->frame->bci = (uint32_t)(running < method->code_size ? running : saved);
+}
+
+static struct way_out way_by_frame(const struct step *step, uint64_t fp)
+{
+    struct way_out way = way_by_saved_fp(step, fp + WORD_SIZE);
+    way.sp = step_word(step, fp - SLOT_CALLER_SP);
+    return way;
+}
+
+/* 0 in an entry that needs no frame, as for Math.sqrt. */
+static uint64_t find_frame_setup(const struct step *step, const struct codelet *entry)
+{
+    struct cursor code = blob_code_at(step->blob, entry->start_addr);
+    size_t size = MIN(code.left, MIN(entry->end_addr - entry->start_addr, MAX_BYTES_BEFORE_FRAME));
+    const uint8_t *found = size ? memmem(code.next, size, frame_setup, sizeof(frame_setup)) : NULL;
+    return found ? entry->start_addr + (uint64_t)(found - code.next) : 0;
+}
+
+/* The return address is taken off the stack while the locals are pushed. */
+static bool step_before_frame(struct step *step, uint64_t return_slot)
+{
+    struct way_out way = way_by_slot(step, return_slot);
+    way.sp = step_register(step, REGISTER_R13);
+    if (step_take(step, way))
+        return true;
+    way.ip = step_register(step, REGISTER_AX);
+    return step_take(step, way);
+}
+
+static bool step_while_entering(struct step *step, uint64_t setup_addr)
+{
+    uint64_t ip = frame_ip(step->callee), sp = frame_sp(step->callee);
+    uint64_t fp = step_register(step, REGISTER_BP);
+    describe(step, step_register(step, REGISTER_BX));
+    if (ip < setup_addr + sizeof(frame_setup))
+        return step_before_frame(step, sp + (ip > setup_addr + 1 ? WORD_SIZE : 0));
+    struct way_out way = way_by_frame(step, fp);
+    if (sp == fp)
+        way.sp = step_register(step, REGISTER_R13);
+    return step_take(step, way);
+}
+
+/* The register of "jmp REGISTER", or X86_NO_REGISTER. The interpreter returns through these two. */
+static uint8_t jump_register(struct cursor code)
+{
+    if (cursor_starts_with(code, "\x41\xff\xe5"))
+        return REGISTER_R13;
+    return cursor_starts_with(code, "\xff\xe7") ? REGISTER_DI : X86_NO_REGISTER;
+}
+
+/* After "leave", rbp is the caller's. Runs the few instructions from there to the jump back. */
+static bool find_way_while_leaving(struct step *step, struct way_out *way)
+{
+    const struct code code = step_code(step);
+    uint64_t values[X86_NO_REGISTER + 1] = { 0 }, addr = frame_ip(step->callee);
+    memcpy(values, step->callee->registers.values, sizeof(step->callee->registers.values));
+    struct x86_instruction instruction;
+    for (int i = 0; i < MAX_LEAVING_INSTRUCTIONS && x86_decode_at(&code, addr, &instruction); i++) {
+        if (instruction.operation == X86_JUMP_INDIRECT) {
+            uint8_t number = jump_register(code_at(&code, addr));
+            *way = (struct way_out){ values[number], values[REGISTER_SP], values[REGISTER_BP] };
+            return number != X86_NO_REGISTER;
+        }
+        if (instruction.operation == X86_POP) {
+            values[instruction.target] = step_word(step, values[REGISTER_SP]);
+            values[REGISTER_SP] += WORD_SIZE;
+        } else if (instruction.operation == X86_MOVE) {
+            values[instruction.target] = values[instruction.source] + (uint64_t)instruction.offset;
+        } else if (instruction.clobbered ||
+                   (instruction.operation != X86_OTHER && instruction.operation != X86_BRANCH &&
+                    instruction.operation != X86_STORE)) {
+            return false;
+        }
+        addr += instruction.size;
+    }
+    return false;
+}
+
+/* Compiled code leaves rbp alone, so it may point to a frame further up. That one is in a call. */
+static bool owns_frame(const struct step *step, const struct codelet *codelet, uint64_t fp)
+{
+    uint64_t call_sp;
+    if (fp < frame_sp(step->callee) + INTERPRETED_HEADER_SIZE)
+        return false;
+    return step->inner->is_method || codelet->role == CODELET_INVOKE ||
+           codelet->role == CODELET_RETURN || codelet->role == CODELET_DEOPT ||
+           (stack_read(&step->walk->stack, fp - SLOT_CALL_SP, &call_sp) && !call_sp);
+}
+
+bool step_out_of_interpreter(struct step *step)
+{
+    struct java_frame *frame = step->frame;
+    uint64_t ip = frame_ip(step->callee), sp = frame_sp(step->callee);
+    uint64_t fp = step_register(step, REGISTER_BP);
+    bool is_interrupted = step->callee->registers.interrupted;
+    const struct codelet *codelet = codelets_find(step->jvm, ip);
+    if (!codelet) {
+        step_set_unknown(step, step->jvm->fault);
+        return false;
+    }
+    frame->is_method = true;
+    frame->kind = JAVA_FRAME_LEAVING;
+    struct way_out way;
+    if (is_interrupted && find_way_while_leaving(step, &way) && step_take(step, way))
+        return true;
+    if (codelet->role == CODELET_ENTRY) {
+        uint64_t setup_addr = find_frame_setup(step, codelet);
+        if (!setup_addr)
+            return step_before_frame(step, sp) || step_by_search(step);
+        if (is_interrupted &&
+            (ip < setup_addr + sizeof(frame_setup) ||
+             (fp - sp < INTERPRETED_HEADER_SIZE && ip - setup_addr < MAX_BYTES_BEFORE_FRAME)))
+            return step_while_entering(step, setup_addr);
+    }
+    if (!owns_frame(step, codelet, fp))
+        return step_by_search(step);
+    frame->rebuilds_next = step->inner->rebuilds_next && codelet->role == CODELET_DEOPT;
+    if (frame->rebuilds_next)
+        step_set_unknown(step, STACK_JAVA);
+    else
+        describe_running(step, fp);
+    return step_take(step, way_by_frame(step, fp));
+}
