@@ -15,9 +15,9 @@
 #include "mode/heap_files.h"
 #include "mode/heap_ledger.h"
 
-#define PROBE_COST_NOTICE                                                                        \
-    "a target runs without hotwalk's library, so its allocator is probed: each malloc with its " \
-    "free takes about 30 microseconds, which can slow it severalfold; to avoid that, start it "  \
+#define PROBE_COST_NOTICE                                                                         \
+    "a target runs without hotwalk's library, so its allocator is probed: each malloc with its "  \
+    "free takes about 30 microseconds, which can slow it a hundredfold; to avoid that, start it " \
     "with libhotwalk.so in LD_PRELOAD"
 
 enum {
