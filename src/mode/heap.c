@@ -109,7 +109,7 @@ static size_t count_own_frames(struct mode_instance *mode, const uint32_t *sites
         return 0;
     const struct origin *origin = map_pointer(&tally->origins, leaf->origin);
     const struct heap_file *file = origin->binary ? heap_file_of(origin->binary) : NULL;
-    if (!file || !file->is_library)
+    if (!file || file->is_libc || !(file->is_library || file->is_allocator))
         return file && file->is_allocator;
     size_t own = 1;
     for (size_t i = 1; i < MIN(count - 1, MAX_WRAPPER_DEPTH); i++) {

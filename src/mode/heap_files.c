@@ -148,6 +148,7 @@ const struct heap_file *heap_file_of(struct binary *binary)
     file->is_library = has_hook(&sites, HEAP_TEARDOWN);
     file->is_allocator = !file->has_sampler && binary_find_export(binary, "malloc", &symbol) &&
                          binary_find_export(binary, "free", &symbol);
+    file->is_libc = file->is_allocator && binary_find_export(binary, "fopen", &symbol);
     file->is_static = !binary_find_segment(binary, PT_INTERP) &&
                       !binary_find_export(binary, "__tls_get_addr", &symbol);
     for (const struct own_heap *own = own_heaps; own < own_heaps + ARRAY_LEN(own_heaps); own++)

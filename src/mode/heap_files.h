@@ -12,6 +12,7 @@ struct heap_file {
     bool has_sampler;                /* it fires otel_memory's probes */
     bool is_library;                 /* it is hotwalk's */
     bool is_allocator;               /* it exports malloc and free, and has no sampler */
+    bool is_libc;                    /* an allocator's file that has its callers too */
     bool is_static;                  /* if it is a program */
     bool has_private_allocator;      /* a known one, under names of its own */
     const struct own_heap *own_heap; /* or NULL */
