@@ -14,7 +14,7 @@ enum {
     MAX_EDGES_WITH_CONTEXT = 1 << 20,
     /* How many of an edge's calls are all walked. Fewer functions and edges allow more. */
     MIN_EXACT_CALLS = 16,
-    MAX_EXACT_CALLS = 16384,
+    MAX_EXACT_CALLS = 4096,
     EXACT_CALLS_OF_ALL_EDGES = 1 << 20,
     MAX_MEAN_GAP = 1024,
     /* Past this, stacks are walked only as an edge's calls double. */

@@ -11,12 +11,13 @@ from harness import HOTWALK, REPO, print_table
 VERSIONS = "debian 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15".split()
 PYTHONS = REPO / "build/pythons"
 ROUNDS = int(os.environ.get("ROUNDS", 5))
-HANDLER = [REPO / "tests/workloads/python/handler.py", os.environ.get("REQUESTS", "4000")]
+HANDLER = REPO / "tests/workloads/python/handler.py"
+REQUESTS = os.environ.get("REQUESTS", "12000")
 
 
 def recorded(*words):
     """Sampling is all but off, since its cost is measured elsewhere."""
-    return [HOTWALK, "record", "-F", "1", "-o", "/dev/null", "-f", "pprof", *words, *HANDLER]
+    return [HOTWALK, "record", "-F", "1", "-o", "/dev/null", "-f", "pprof", *words, HANDLER]
 
 
 def counting(pattern):
@@ -31,13 +32,22 @@ WAYS = {
 }
 
 
-def slowdown(command, plain):
+def cpu_seconds(command, plain, requests):
     """The two take turns on one CPU, so that a machine's changing speed is the same for both."""
     cpu = str(max(os.sched_getaffinity(0)))
-    runs = [subprocess.Popen(["taskset", "-c", cpu, *words], stdout=subprocess.PIPE,
+    runs = [subprocess.Popen(["taskset", "-c", cpu, *words, requests], stdout=subprocess.PIPE,
                              stderr=subprocess.DEVNULL) for words in (command, plain)]
-    slowed, usual = (float(run.communicate()[0]) for run in runs)
+    return [float(run.communicate()[0]) for run in runs]
+
+
+def slowdown(command, plain):
+    slowed, usual = cpu_seconds(command, plain, REQUESTS)
     return slowed / usual
+
+
+def start_ms(command, plain):
+    slowed, usual = cpu_seconds(command, plain, "0")
+    return 1000 * (slowed - usual)
 
 
 def measure(version):
@@ -45,7 +55,8 @@ def measure(version):
     plain = recorded("--", python)
     medians = (statistics.median(slowdown(way(python), plain) for _ in range(ROUNDS))
                for way in WAYS.values())
-    return [version, *(f"{median:.2f}" for median in medians)]
+    start = statistics.median(start_ms(counting("^$")(python), plain) for _ in range(ROUNDS))
+    return [version, *(f"{median:.2f}" for median in medians), f"{start:.0f}"]
 
 
-print_table(["Python", *WAYS], map(measure, sys.argv[1:] or VERSIONS))
+print_table(["Python", *WAYS, "start, ms"], map(measure, sys.argv[1:] or VERSIONS))
