@@ -22,7 +22,7 @@ finds() {
     finds src/runtime/lua/a.c '#include "record/recorder.h"' 'runtime/ may not include'
     finds src/record/deep/er/a.c '#include "runtime/lua/state.h"' 'only runtime/lua may'
     finds src/runtime/go/a.c '#include "runtime/lua/state.h"' 'only runtime/lua may'
-    finds src/record/deep/er/a.c '#include <bpf/bpf.h>' 'only kernel and mode may'
+    finds src/record/deep/er/a.c '#include <bpf/bpf.h>' 'only kernel and count and mode may'
 }
 
 @test "the name of a runtime or an architecture is found in shared code" {

@@ -71,7 +71,7 @@ complete_words() {
 @test "bash completes commands, options and values" {
     [[ $(complete_words rec) == record ]]
     [[ $(complete_words record --mode cpu,w) == cpu,wall ]]
-    [[ $(complete_words report --frames = p) == python ]]
+    [[ $(complete_words report --frames = py) == python ]]
     [[ $(complete_words diff --inconclusive f) == fail ]]
     for command in $COMMANDS; do
         complete_words "$command" -- | grep -vx -e --help | sort | diff <(options_of "$command") -

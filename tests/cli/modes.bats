@@ -209,7 +209,8 @@ END
     [[ $(total out.folded) -eq 3000 ]]
     for metric in samples cpu wall memory peak; do
         shown --metric "$metric"
-        assert_share out.folded '^grow;' 0.3
+        # The shell's wait for its children is wall time too.
+        assert_share out.folded '^grow;' 0.3 '^(grow|traffic);'
     done
     "$HOTWALK" report out.pb.gz -f blackfire | grep -q '^cost-dimensions: wt cpu mu pmu nw_in nw_out$'
 }
