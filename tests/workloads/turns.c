@@ -47,9 +47,10 @@ int main(int argc, char **argv)
         return 1;
     signal(SIGCONT, count_continuation);
     pthread_t threads[MAX_THREADS];
-    for (int i = 0; i < count; i++)
+    for (int i = 1; i < count; i++)
         pthread_create(&threads[i], NULL, work, NULL);
-    for (int i = 0; i < count; i++)
+    work(NULL);
+    for (int i = 1; i < count; i++)
         pthread_join(threads[i], NULL);
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof(cpus), &cpus);
