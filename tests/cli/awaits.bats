@@ -54,14 +54,20 @@ check_version() {
 }
 
 @test "3.8 shows each way to await, and the true total of 2,000 tasks" { check_version 3.8; }
+# bats test_tags=another_version
 @test "3.9 does" { check_version 3.9; }
+# bats test_tags=another_version
 @test "3.10 does" { check_version 3.10; }
+# bats test_tags=another_version
 @test "3.11 does" { check_version 3.11; }
 @test "3.12 does" { check_version 3.12; }
+# bats test_tags=another_version
 @test "3.13 does" { check_version 3.13; }
+# bats test_tags=another_version
 @test "3.13t does" { check_version 3.13t; }
 @test "3.14 does" { check_version 3.14; }
 @test "3.14t does" { check_version 3.14t; }
+# bats test_tags=another_version
 @test "3.15 does" { check_version 3.15; }
 
 @test "tasks that are written in Python are followed too" {

@@ -1,7 +1,7 @@
 # Loaded by every end-to-end test. HOTWALK names the binary under test.
 # shellcheck shell=bash
 
-bats_require_minimum_version 1.5.0
+bats_require_minimum_version 1.8.0
 
 REPO=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 WORKLOADS=$REPO/tests/workloads

@@ -84,12 +84,18 @@ check_version() {
 }
 
 @test "Python 3.8" { check_version 3.8; }
+# bats test_tags=another_version
 @test "Python 3.9" { check_version 3.9; }
+# bats test_tags=another_version
 @test "Python 3.10" { check_version 3.10; }
+# bats test_tags=another_version
 @test "Python 3.11" { check_version 3.11; }
 @test "Python 3.12" { check_version 3.12; }
+# bats test_tags=another_version
 @test "Python 3.13" { check_version 3.13; }
+# bats test_tags=another_version
 @test "Python 3.13, free-threaded" { check_version 3.13t; }
+# bats test_tags=another_version
 @test "Python 3.14" { check_version 3.14; }
 @test "Python 3.14, free-threaded" { check_version 3.14t; }
 @test "Python 3.15" { check_version 3.15; }
