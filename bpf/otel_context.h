@@ -2,8 +2,8 @@
 /* Sends a thread's OpenTelemetry record with its sample. */
 #pragma once
 
-#include "arch.h"
 #include "capture.h"
+#include "thread_local.h"
 
 #include "abi/otel.h"
 
@@ -15,41 +15,11 @@ struct {
 } otel_places SEC(".maps");
 
 struct otel_reading {
-    struct otel_place place;
-    __u64 thread_pointer, word;
+    struct tls_search search;
     struct otel_part part;
 };
 
 DEFINE_PER_CPU(otel_scratch, struct otel_reading);
-
-/* 0 if it cannot be read. */
-static __always_inline __u64 otel_word(const struct capture *capture, struct otel_reading *reading,
-                                       __u64 addr)
-{
-    read_user(capture, &reading->word, sizeof(reading->word), addr);
-    return reading->word;
-}
-
-/* The address of the variable in this thread, or 0 if the thread has never used it. */
-static __always_inline __u64 otel_find_variable(const struct capture *capture,
-                                                struct otel_reading *reading)
-{
-    __u64 addr = reading->place.addr, model = reading->place.model;
-    if (model == TLS_OFFSET || model == TLS_DESCRIPTOR)
-        addr = otel_word(capture, reading, addr + (model == TLS_DESCRIPTOR ? sizeof(__u64) : 0));
-    if (is_thread_pointer_offset(addr))
-        return reading->thread_pointer + addr;
-    if (model < TLS_MODULE)
-        return 0;
-    /* glibc's vector has two words for each module, and its length before its start. */
-    __u64 step = reading->place.is_musl ? 8 : 16, length_at = reading->place.is_musl ? 0 : -16;
-    __u64 module = otel_word(capture, reading, addr);
-    __u64 vector = otel_word(capture, reading, reading->thread_pointer + TLS_VECTOR);
-    if (!module || module > otel_word(capture, reading, vector + length_at))
-        return 0;
-    __u64 block = otel_word(capture, reading, vector + module * step);
-    return block + 1 > 1 ? block + otel_word(capture, reading, addr + sizeof(__u64)) : 0;
-}
 
 DEFINE_STEP(send_otel_record)
 {
@@ -58,7 +28,7 @@ DEFINE_STEP(send_otel_record)
     if (!reading)
         return 1;
     struct otel_record *record = &reading->part.record;
-    __u64 addr = otel_word(capture, reading, otel_find_variable(capture, reading));
+    __u64 addr = tls_word(capture, &reading->search, tls_find(capture, &reading->search));
     if (!addr || read_user(capture, record, fixed_size, addr) || record->is_valid != 1)
         return 1;
     __u64 size = record->attribute_bytes;
@@ -83,7 +53,7 @@ static __always_inline void send_otel_context(struct capture *capture, struct ta
     if (!place || !reading ||
         (place->first_stack_top && place->first_stack_top != id->first_stack_top))
         return;
-    reading->place = *place;
-    reading->thread_pointer = thread_pointer(task);
+    reading->search =
+        (struct tls_search){ thread_pointer(task), place->addr, place->model, place->is_musl };
     repeat(capture, send_otel_record, 1);
 }

@@ -3,17 +3,10 @@
 #pragma once
 
 #include "abi/records.h"
+#include "abi/thread_local.h"
 
 enum {
     OTEL_MAX_ATTRIBUTE_BYTES = 2020, /* writers are advised to keep to 612 */
-};
-
-/* How a file's code reaches the thread-local variable. The dynamic linker fills the slots. */
-enum tls_model {
-    TLS_CONSTANT,   /* `addr` is itself the offset from the thread pointer */
-    TLS_OFFSET,     /* the slot at `addr` has that offset */
-    TLS_MODULE,     /* it has a module's number, and an offset into that module's block */
-    TLS_DESCRIPTOR, /* its second word is an offset, or else points to such a pair */
 };
 
 /* By PID. */

@@ -14,9 +14,13 @@ enum walked_limit {
     WALKED_EPOCH_SHIFT = 35,
 };
 
+/* With these bits, a key is the vaddr of a text among the constants of the interpreter's file. */
+#define WALKED_KEY_IN_FILE 0xffffffff00000000ULL
+
 struct walked_interpreter {
     __u64 proof_vaddr, proof; /* a word by which a process's memory confirms the file */
     __u64 loop_vaddr;
+    __u32 constants_vaddr, constants_size;
     __u64 layout[WALKED_LAYOUT_WORDS]; /* a structure of the runtime's own */
 };
 
@@ -44,18 +48,29 @@ struct walked_process {
 };
 
 enum walked_kind {
-    WALKED_LOOP,        /* the frames since the last such entry run in one native eval loop */
-    WALKED_OTHER_STACK, /* the loops of the rest lie on another native stack */
-    WALKED_FUNCTION,    /* this and all below are frames */
-    WALKED_TOP_LEVEL,   /* a file's code outside of any function */
-    WALKED_BLOCK,       /* a part of a function that the runtime counts as a frame */
+    WALKED_LOOP,          /* the frames since the last such entry run in one native eval loop */
+    WALKED_OTHER_STACK,   /* the loops of the rest lie on another native stack */
+    WALKED_FUNCTION,      /* this and all below are frames */
+    WALKED_TOP_LEVEL,     /* a file's code outside of any function */
+    WALKED_BLOCK,         /* a part of a function that the runtime counts as a frame */
+    WALKED_NATIVE_METHOD, /* it has native frames of its own, and no line */
+};
+
+enum walked_flag {
+    WALKED_IS_REVERSED = 1, /* neighbours that have this were found from the root's side */
+    WALKED_IS_OF_CLASS = 2, /* a method of the scope itself, and not of its instances */
 };
 
 struct walked_entry {
     __u64 name, scope, path; /* keys of texts, or 0 */
-    __u32 line, first_line;  /* 0 if unknown */
+    union {
+        struct {
+            __u32 line, first_line; /* 0 if unknown */
+        };
+        __u64 function_addr; /* of a WALKED_NATIVE_METHOD, or 0 */
+    };
     __u32 kind;
-    __u32 is_reversed; /* neighbours that have this were found from the root's side */
+    __u32 flags;
 };
 
 enum walked_end {
@@ -69,7 +84,9 @@ enum walked_end {
 
 /* Only that of a sample's last part counts. */
 struct walked_part {
-    __u64 loop_addr; /* in the process */
+    __u64 loop_addr;    /* in the process */
+    __u64 context_addr; /* of the runtime's state for the thread, if its unwinding needs that */
+    __u64 stack_addr;   /* a place on the native stack to which the entries belong, or 0 */
     __u32 entry_count;
     __u32 end;
 };

@@ -1,9 +1,9 @@
 /* The file and the message are the target's, so both go through cursors. */
 #include "client/otel_formats.h"
 
-#include "binary/exports.h"
 #include "formats/protobuf.h"
 #include "tally/lasting_labels.h"
+#include "unwind/thread_local.h"
 
 #define VARIABLE_NAME "otel_thread_ctx_v1"
 
@@ -20,55 +20,15 @@ enum {
     ARRAY_VALUES = 1,
 };
 
-static bool is_variable(const struct binary *binary, const GElf_Shdr *relocations, uint64_t index)
-{
-    const GElf_Shdr *table = binary_section_at(binary, relocations->sh_link);
-    if (!table)
-        return false;
-    struct cursor symbol =
-        cursor_at(binary_section_bytes(binary, table), index * sizeof(Elf64_Sym));
-    struct cursor names = binary_section_bytes(binary, binary_section_at(binary, table->sh_link));
-    struct cursor name = cursor_at(names, cursor_u32(&symbol));
-    return strcmp(cursor_string(&name), VARIABLE_NAME) == 0;
-}
-
-static bool find_slot(const struct binary *binary, struct otel_place *place)
-{
-    static const char *const sections[] = { ".rela.dyn", ".rela.plt" };
-    for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
-        const GElf_Shdr *section = binary_find_section(binary, sections[i]);
-        for (struct cursor in = binary_section_bytes(binary, section); in.left;) {
-            Elf64_Rela entry;
-            cursor_read(&in, &entry, sizeof(entry));
-            uint64_t type = ELF64_R_TYPE(entry.r_info);
-            place->addr = entry.r_offset;
-            place->model = type == ARCH_TLS_OFFSET_RELOCATION       ? TLS_OFFSET
-                           : type == ARCH_TLS_MODULE_RELOCATION     ? TLS_MODULE
-                           : type == ARCH_TLS_DESCRIPTOR_RELOCATION ? TLS_DESCRIPTOR
-                                                                    : TLS_CONSTANT;
-            if (place->model != TLS_CONSTANT &&
-                is_variable(binary, section, ELF64_R_SYM(entry.r_info)))
-                return true;
-        }
-    }
-    return false;
-}
-
 bool otel_find_place(const struct binary *binary, struct otel_place *place)
 {
-    const GElf_Phdr *block = binary_find_segment(binary, PT_TLS);
-    struct binary_symbol symbol;
-    if (!block || !binary_find_export(binary, VARIABLE_NAME, &symbol))
+    struct tls_place found;
+    if (!tls_find_place(binary, VARIABLE_NAME, &found))
         return false;
-    place->is_musl =
-        binary_needs_library(binary, "libc.") && !binary_needs_library(binary, "libc.so.6");
-    if (find_slot(binary, place))
-        return true;
-    /* Only a main program can do without a slot. */
-    place->model = TLS_CONSTANT;
-    place->addr =
-        symbol.vaddr + ARCH_MAIN_TLS_OFFSET(block->p_vaddr, block->p_memsz, block->p_align ?: 1);
-    return binary_header(binary)->e_type == ET_EXEC || binary_debug_slot(binary);
+    place->addr = found.addr;
+    place->model = found.model;
+    place->is_musl = found.is_musl;
+    return true;
 }
 
 static bool next_with(struct cursor *in, uint64_t number, struct cursor *body)

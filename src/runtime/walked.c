@@ -4,10 +4,27 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 
+enum {
+    MAX_ROOT_FRAME_SIZE = 2048,
+};
+
+static bool starts_method(void *state, size_t native, uint64_t function_addr)
+{
+    struct walked *walked = state;
+    const struct unwound_frame *frame = &walked->unwound->items[native];
+    if (native + 1 == walked->unwound->len)
+        return false;
+    if (walked->stack.natives.items[native + 1] != NATIVE_OTHER)
+        return walked_methods_is_call(&walked->methods, frame + 1);
+    return frame[1].range->is_jit && frame_is_in_function(frame, function_addr);
+}
+
 void *walked_start(const struct runtime_host *host, const struct walked_language *language)
 {
     struct walked *walked = alloc_one(struct walked);
-    *walked = (struct walked){ language, host, .frames.language = language };
+    *walked = (struct walked){ language, host, .frames.language = language,
+                               .methods.language = language };
+    walked->stack = (struct walked_stack){ .starts_method = starts_method, .context = walked };
     return walked;
 }
 
@@ -15,6 +32,8 @@ void walked_stop(void *state)
 {
     struct walked *walked = state;
     walked_frames_free(&walked->frames);
+    walked_methods_free(&walked->methods);
+    vec_free(&walked->jit_frames);
     vec_free(&walked->stack.natives);
     vec_free(&walked->stack.entries);
     vec_free(&walked->entry_sites);
@@ -55,7 +74,7 @@ void walked_on_piece(void *state, struct ring_record record)
 static void undo_reversals(struct walked_entry *entries, size_t count)
 {
     for (size_t start = 0, end = 0; start < count; start = ++end) {
-        while (end < count && entries[end].is_reversed)
+        while (end < count && entries[end].flags & WALKED_IS_REVERSED)
             end++;
         for (size_t low = start, high = end; low + 1 < high; low++, high--) {
             struct walked_entry outer = entries[low];
@@ -71,7 +90,8 @@ void walked_begin_sample(void *state, const struct raw_sample *sample,
     struct walked *walked = state;
     struct walked_stack *stack = &walked->stack;
     walked->last_part = (struct walked_part){ .end = WALKED_GOES_ON };
-    stack->entries.len = 0;
+    walked->unwound = frames;
+    stack->entries.len = walked->jit_frames.len = 0;
     for (size_t i = 0; i < sample->part_count; i++) {
         if (sample->parts[i].header->type != RECORD_RUNTIME_PART + walked->language->id)
             continue;
@@ -84,12 +104,9 @@ void walked_begin_sample(void *state, const struct raw_sample *sample,
     undo_reversals(stack->entries.items, stack->entries.len);
 }
 
-bool walked_is_own_jit(const struct walked *walked, const struct code_range *range)
+void walked_claim_jit_frame(struct walked *walked)
 {
-    if (!walked->language->jit_name || !range || !range->is_jit)
-        return false;
-    const struct origin *origin = origins_find(&walked->host->processes->origins, range->tag);
-    return origin && origin->is_shared;
+    vec_push(&walked->jit_frames, (uint32_t)walked->unwound->len - 1);
 }
 
 static enum native_role role_in_file(const struct interpreter_file *file, uint64_t vaddr)
@@ -128,22 +145,38 @@ static void adopt_jit_frames(struct walked *walked, const struct user_stack *nat
     size_t count = native->frames->len;
     uint32_t *sites = native->sites->items + native->sites->len - count;
     enum native_role *roles = walked->stack.natives.items;
-    for (size_t i = 0; i < count; i++) {
-        if (!walked_is_own_jit(walked, native->frames->items[i].range))
+    vec_for_each(claimed, &walked->jit_frames) {
+        size_t i = *claimed;
+        /* The unwinder may have taken back its last steps. */
+        if (i >= count || !native->frames->items[i].range ||
+            !native->frames->items[i].range->is_jit)
             continue;
-        if (i + 1 == count || roles[i + 1] == NATIVE_INTERPRETER)
+        if (walked->language->jit_replaces_loop &&
+            (i + 1 == count || roles[i + 1] == NATIVE_INTERPRETER))
             roles[i] = NATIVE_LOOP;
         if (!native->process->lists_its_code)
             sites[i] = walked_frames_jit_site(&walked->frames, walked->host->tally);
     }
 }
 
+static void read_constant(struct walked *walked, const struct process *process, __u64 *key)
+{
+    if (*key < WALKED_KEY_IN_FILE)
+        return;
+    const struct mapping *mapping = space_find(&process->space, walked->last_part.loop_addr);
+    if (mapping && readable_file_of(walked->language, mapping->origin->binary))
+        *key = walked_frames_add_constant(&walked->frames, mapping->origin->binary, *key);
+}
+
 /* Drops all entries from the first whose texts are unknown. Returns false if there is one. */
-static bool find_entry_sites(struct walked *walked)
+static bool find_entry_sites(struct walked *walked, const struct process *process)
 {
     struct walked_stack *stack = &walked->stack;
     walked->entry_sites.len = 0;
     vec_for_each(entry, &stack->entries) {
+        read_constant(walked, process, &entry->name);
+        read_constant(walked, process, &entry->scope);
+        read_constant(walked, process, &entry->path);
         uint32_t site = 0;
         if (entry->kind >= WALKED_FUNCTION &&
             !walked_frames_site(&walked->frames, entry, walked->host->tally, &site))
@@ -175,6 +208,20 @@ static void remind_of_interpreter(struct walked *walked, struct process *process
         walked_on_mapped(walked, process, mapping);
 }
 
+/* A thread that is idle, or is switching between fibers, may still point to another's frames. */
+static bool is_of_other_stack(const struct walked *walked, const struct user_stack *native)
+{
+    uint64_t addr = walked->last_part.stack_addr;
+    if (!addr || native->end != STACK_WHOLE)
+        return false;
+    for (size_t i = 1; i < native->frames->len; i++)
+        if (addr >= native->frames->items[i - 1].stack_addr &&
+            addr < native->frames->items[i].stack_addr)
+            return false;
+    /* The root's own frame has no known end. */
+    return addr - native->frames->items[native->frames->len - 1].stack_addr > MAX_ROOT_FRAME_SIZE;
+}
+
 void walked_interleave(void *state, struct user_stack *native)
 {
     struct walked *walked = state;
@@ -185,7 +232,8 @@ void walked_interleave(void *state, struct user_stack *native)
     if (loop && end == WALKED_GOES_ON)
         remind_of_interpreter(walked, native->process, loop->addr);
     /* Frames of a second runtime cannot be placed once a first has put its own among the sites. */
-    if (!walked->is_seen || end == WALKED_GOES_ON || native->has_runtime_frames) {
+    if (!walked->is_seen || end == WALKED_GOES_ON || native->has_runtime_frames ||
+        is_of_other_stack(walked, native)) {
         if (loop && native->end == STACK_WHOLE)
             native->end = walked->language->cut_end;
         return;
@@ -195,7 +243,7 @@ void walked_interleave(void *state, struct user_stack *native)
     stack->entries_are_whole = end == WALKED_WHOLE;
     if (walked->language->adjust)
         walked->language->adjust(stack);
-    stack->entries_are_whole &= find_entry_sites(walked);
+    stack->entries_are_whole &= find_entry_sites(walked, native->process);
     bool agree = walked_merge(stack, &walked->merged);
     replace_sites(walked, native);
     if (end == WALKED_TOO_DEEP || end == WALKED_RING_FULL)

@@ -7,17 +7,21 @@
 #include "runtime/runtime.h"
 #include "runtime/walked_frames.h"
 #include "runtime/walked_merge.h"
+#include "runtime/walked_methods.h"
 #include "runtime/walked_plumbing.h"
 
 struct walked {
     const struct walked_language *language;
     const struct runtime_host *host;
     struct walked_frames frames;
+    struct walked_methods methods;
     bool is_seen; /* a target has mapped the interpreter */
 
     /* Of the current sample. The end stays WALKED_GOES_ON for one without a walk. */
     struct walked_part last_part;
     struct walked_stack stack;
+    const vec_unwound_frame *unwound;
+    vec_u32 jit_frames; /* indexes in that */
     vec_u32 entry_sites, native_sites;
     vec_merged_frame merged;
 
@@ -41,8 +45,8 @@ bool walked_name_origin(void *state, const struct origin *origin, struct symbol_
 void walked_edit_stack(void *state, uint32_t *frames, size_t count);
 void walked_end_export(void *state);
 
-/* Whether it is code that the runtime has compiled. */
-bool walked_is_own_jit(const struct walked *walked, const struct code_range *range);
+/* For a step_generated: the frame that is being left is of code that the runtime has compiled. */
+void walked_claim_jit_frame(struct walked *walked);
 
 #define WALKED_MEMBERS                                                                         \
     .stop = walked_stop, .forget_tally = walked_forget_tally, .on_command = walked_on_command, \

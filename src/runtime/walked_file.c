@@ -28,6 +28,16 @@ static void find_proof(const struct binary *binary, struct walked_interpreter *i
     interpreter->proof = cursor_u64(&in);
 }
 
+static void find_constants(const struct binary *binary, struct walked_interpreter *interpreter)
+{
+    uint64_t vaddr = 0;
+    size_t size = binary_section(binary, ".rodata", &vaddr).left;
+    if (vaddr > UINT32_MAX || size > UINT32_MAX - vaddr)
+        return;
+    interpreter->constants_vaddr = (uint32_t)vaddr;
+    interpreter->constants_size = (uint32_t)size;
+}
+
 static void *recognise(const struct walked_language *language, struct binary *binary)
 {
     struct interpreter_file file = { 0 };
@@ -35,6 +45,7 @@ static void *recognise(const struct walked_language *language, struct binary *bi
         !language->recognise(binary, &file))
         return &no_interpreter;
     file.for_bpf.loop_vaddr = file.loops[0].start_vaddr;
+    find_constants(binary, &file.for_bpf);
     if (!file.objection)
         find_proof(binary, &file.for_bpf);
     return alloc_copy(&file, sizeof(file));
@@ -55,23 +66,40 @@ const struct interpreter_file *readable_file_of(const struct walked_language *la
     return file && !file->objection ? file : NULL;
 }
 
+void function_find_ranges(struct binary *binary, struct binary_symbol function,
+                          struct fde_range ranges[2])
+{
+    ranges[0] = (struct fde_range){ function.vaddr, function.vaddr + function.size };
+    arch_find_cold_part(binary, function, &ranges[1]);
+}
+
 bool interpreter_file_add_loop(struct interpreter_file *file, struct binary *binary,
                                const char *name)
 {
     struct binary_symbol loop;
     if (file->loop_count + 2 > MAX_LOOP_RANGES || !binary_find_export(binary, name, &loop))
         return false;
-    file->loops[file->loop_count++] = (struct fde_range){ loop.vaddr, loop.vaddr + loop.size };
-    arch_find_cold_part(binary, loop, &file->loops[file->loop_count++]);
+    function_find_ranges(binary, loop, &file->loops[file->loop_count]);
+    file->loop_count += 2;
     return true;
+}
+
+static bool is_within(const struct fde_range *ranges, size_t count, uint64_t vaddr)
+{
+    for (size_t i = 0; i < count; i++)
+        if (vaddr >= ranges[i].start_vaddr && vaddr < ranges[i].end_vaddr)
+            return true;
+    return false;
 }
 
 bool interpreter_file_is_loop(const struct interpreter_file *file, uint64_t vaddr)
 {
-    for (size_t i = 0; i < file->loop_count; i++)
-        if (vaddr >= file->loops[i].start_vaddr && vaddr < file->loops[i].end_vaddr)
-            return true;
-    return false;
+    return is_within(file->loops, file->loop_count, vaddr);
+}
+
+bool interpreter_file_is_dispatch(const struct interpreter_file *file, uint64_t vaddr)
+{
+    return is_within(file->dispatch, ARRAY_LEN(file->dispatch), vaddr);
 }
 
 bool export_uses_offset(const struct binary *binary, const char *function, uint64_t base_vaddr,

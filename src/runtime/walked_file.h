@@ -20,6 +20,7 @@ struct interpreter_file {
     struct walked_interpreter for_bpf;
     struct fde_range loops[MAX_LOOP_RANGES]; /* the code of its eval loops, the main one first */
     size_t loop_count;
+    struct fde_range dispatch[2]; /* a function in which a loop runs the instructions, if any */
     struct fde_range main_caller; /* the function that runs the main program, if that matters */
 };
 
@@ -27,11 +28,12 @@ struct interpreter_file {
 struct walked_texts {
     enum walked_kind kind;
     const char *name, *scope, *path;
+    bool is_of_class;
 };
 
 struct walked_spelling {
-    struct buffer function;
-    const char *file, *path; /* lasting as long as the texts */
+    struct buffer function, made_path;
+    const char *file, *path; /* within the texts or made_path, or constant */
     bool lacks_line;         /* the entry's line is not one of that file */
 };
 
@@ -43,7 +45,8 @@ struct walked_language {
     enum frame_kind frame_kind;
     enum stack_end cut_end;
     const char *library_prefix; /* of the name under which programs link against it */
-    const char *jit_name;       /* for its compiled code, which lies in shared memory; or NULL */
+    const char *jit_name;       /* for its compiled code, or NULL */
+    bool jit_replaces_loop;     /* a loop may jump to such code, which goes on in its frame */
     /* The starts of the names of its functions that only pass a call on. A NULL ends the list. */
     const char *const *plumbing;
     struct binary_key file_key; /* its `release` is interpreter_file_free */
@@ -52,6 +55,9 @@ struct walked_language {
      * rest. */
     bool (*recognise)(struct binary *binary, struct interpreter_file *file);
     void (*spell)(const struct walked_texts *texts, struct walked_spelling *spelling);
+    /* May be NULL. Whether the call that ends at that vaddr is one of a native method's function.
+     */
+    bool (*calls_method)(struct binary *binary, uint64_t return_vaddr);
     /* May be NULL. Corrects a sample's loops and entries before they are paired. */
     void (*adjust)(struct walked_stack *stack);
 };
@@ -64,10 +70,14 @@ const struct interpreter_file *interpreter_file_of(const struct walked_language 
 const struct interpreter_file *readable_file_of(const struct walked_language *language,
                                                 struct binary *binary);
 
+/* Gives the function's code, and its cold part. */
+void function_find_ranges(struct binary *binary, struct binary_symbol function,
+                          struct fde_range ranges[2]);
 /* For `recognise`. Adds an exported function, with its cold part. False if there is none. */
 bool interpreter_file_add_loop(struct interpreter_file *file, struct binary *binary,
                                const char *name);
 bool interpreter_file_is_loop(const struct interpreter_file *file, uint64_t vaddr);
+bool interpreter_file_is_dispatch(const struct interpreter_file *file, uint64_t vaddr);
 /*
  * Evidence for a layout: whether an exported function starts by using that offset, by itself or
  * within the global at `base_vaddr`.

@@ -40,6 +40,17 @@ void walked_frames_free(struct walked_frames *frames)
     epoch_free(&frames->current);
     epoch_free(&frames->previous);
     buffer_free(&frames->spelling.function);
+    buffer_free(&frames->spelling.made_path);
+}
+
+static void epoch_add(struct text_epoch *epoch, uint64_t key, struct cursor in)
+{
+    size_t used =
+        interner_footprint(&epoch->texts) + epoch->text_by_key.cap * sizeof(struct map_entry);
+    if (in.failed || !in.left || in.left > WALKED_MAX_TEXT_SIZE || used > TEXT_BUDGET)
+        return;
+    uint32_t id = interner_add(&epoch->texts, in.next, strnlen((const char *)in.next, in.left));
+    map_insert(&epoch->text_by_key, key, NULL)->pointer = (void *)interner_bytes(&epoch->texts, id);
 }
 
 void walked_frames_add_text(struct walked_frames *frames, uint64_t time_ns, struct cursor in)
@@ -52,12 +63,19 @@ void walked_frames_add_text(struct walked_frames *frames, uint64_t time_ns, stru
         *epoch = (struct text_epoch){ 0 };
     }
     uint64_t key = cursor_u64(&in);
-    size_t used =
-        interner_footprint(&epoch->texts) + epoch->text_by_key.cap * sizeof(struct map_entry);
-    if (in.failed || !in.left || in.left > WALKED_MAX_TEXT_SIZE || used > TEXT_BUDGET)
-        return;
-    uint32_t id = interner_add(&epoch->texts, in.next, strnlen((const char *)in.next, in.left));
-    map_insert(&epoch->text_by_key, key, NULL)->pointer = (void *)interner_bytes(&epoch->texts, id);
+    epoch_add(epoch, key, in);
+}
+
+uint64_t walked_frames_add_constant(struct walked_frames *frames, const struct binary *binary,
+                                    uint64_t key)
+{
+    uint64_t own_key = (uint64_t)binary_id(binary) << 32 | (uint32_t)key;
+    if (!map_find(&frames->current.text_by_key, own_key) && binary_is_intact(binary)) {
+        struct cursor in = binary_bytes_at(binary, (uint32_t)key);
+        size_t size = in.left < WALKED_MAX_TEXT_SIZE ? in.left : WALKED_MAX_TEXT_SIZE;
+        epoch_add(&frames->current, own_key, cursor_take(&in, size));
+    }
+    return own_key;
 }
 
 /* NULL if it has not arrived. */
@@ -78,15 +96,17 @@ static uint32_t number_frame(struct walked_frames *frames, const struct walked_e
                              const struct walked_texts *texts)
 {
     struct walked_spelling *spelling = &frames->spelling;
-    *spelling = (struct walked_spelling){ spelling->function, texts->path, texts->path };
-    spelling->function.len = 0;
+    *spelling = (struct walked_spelling){ spelling->function, spelling->made_path, texts->path,
+                                          texts->path };
+    spelling->function.len = spelling->made_path.len = 0;
+    bool has_lines = entry->kind != WALKED_NATIVE_METHOD;
     frames->language->spell(texts, spelling);
     struct frame_entry frame = {
         .function = interner_add_text(&frames->frame_texts, buffer_text(&spelling->function)),
         .file = interner_add_text(&frames->frame_texts, spelling->file),
         .path = interner_add_text(&frames->frame_texts, spelling->path),
-        .start_line = entry->first_line,
-        .line = spelling->lacks_line ? 0 : entry->line,
+        .start_line = has_lines ? entry->first_line : 0,
+        .line = has_lines && !spelling->lacks_line ? entry->line : 0,
     };
     return interner_add(&frames->frames, &frame, sizeof(frame));
 }
@@ -100,7 +120,8 @@ bool walked_frames_site(struct walked_frames *frames, const struct walked_entry 
         return true;
     }
     struct walked_texts texts = { entry->kind, text_of(frames, entry->name),
-                                  text_of(frames, entry->scope), text_of(frames, entry->path) };
+                                  text_of(frames, entry->scope), text_of(frames, entry->path),
+                                  entry->flags & WALKED_IS_OF_CLASS };
     if (!texts.name || !texts.scope || !texts.path)
         return false;
     *site = add_site(frames, tally, number_frame(frames, entry, &texts));

@@ -28,6 +28,9 @@ void walked_frames_forget_tally(struct walked_frames *frames);
 
 /* `in` is a piece without its header. */
 void walked_frames_add_text(struct walked_frames *frames, uint64_t time_ns, struct cursor in);
+/* Returns the key to use in place of one that has WALKED_KEY_IN_FILE. */
+uint64_t walked_frames_add_constant(struct walked_frames *frames, const struct binary *binary,
+                                    uint64_t key);
 /* False if one of the entry's texts has not arrived. */
 bool walked_frames_site(struct walked_frames *frames, const struct walked_entry *entry,
                         struct tally *tally, uint32_t *site);

@@ -6,6 +6,10 @@
 
 #include <stddef.h>
 
+enum {
+    MAX_METHOD_DISTANCE = 64, /* in native frames, from one method to the next */
+};
+
 struct merge {
     const struct walked_stack *stack;
     vec_merged_frame *merged;
@@ -68,6 +72,65 @@ static void take_entries(struct merge *merge, size_t end)
             vec_push(merge->merged, { (uint32_t)merge->entry, true });
 }
 
+/* The outermost native frame before `end` with which the entry begins, plus 1; or 0. */
+static size_t find_method(const struct merge *merge, const struct walked_entry *entry, size_t end)
+{
+    const struct walked_stack *stack = merge->stack;
+    if (entry->kind != WALKED_NATIVE_METHOD || !stack->starts_method)
+        return 0;
+    for (size_t native = end; native > merge->native && end - native < MAX_METHOD_DISTANCE;
+         native--)
+        if (stack->starts_method(stack->context, native - 1, entry->function_addr))
+            return native;
+    return 0;
+}
+
+static void reverse_from(vec_merged_frame *merged, size_t start)
+{
+    for (size_t end = merged->len; start + 1 < end; start++, end--) {
+        struct merged_frame outer = merged->items[start];
+        merged->items[start] = merged->items[end - 1];
+        merged->items[end - 1] = outer;
+    }
+}
+
+/*
+ * Takes the natives and the entries up to these ends. The entries go to the root's side, except
+ * that a native method goes just before its own frames. It works from the root, since the innermost
+ * method may have no frame yet.
+ */
+static void take_run(struct merge *merge, size_t native_end, size_t entry_end)
+{
+    size_t start = merge->merged->len, native = native_end, unsought = native_end;
+    for (size_t entry = entry_end; entry-- > merge->entry;) {
+        if (merge->stack->entries.items[entry].kind < WALKED_FUNCTION)
+            continue;
+        size_t found = find_method(merge, &merge->stack->entries.items[entry], unsought);
+        while (native > (found ?: unsought))
+            vec_push(merge->merged, { (uint32_t)--native, false });
+        vec_push(merge->merged, { (uint32_t)entry, true });
+        unsought = found ? found - 1 : unsought;
+    }
+    while (native > merge->native)
+        vec_push(merge->merged, { (uint32_t)--native, false });
+    reverse_from(merge->merged, start);
+    merge->native = native_end;
+    merge->entry = entry_end;
+}
+
+/* A thread or a fiber may begin with native methods, which need no loop. */
+static void take_first_methods(struct merge *merge)
+{
+    const struct walked_stack *stack = merge->stack;
+    size_t entry_end = merge->entry, native_end = stack->natives.len;
+    while (entry_end < stack->entries.len &&
+           stack->entries.items[entry_end].kind == WALKED_NATIVE_METHOD)
+        entry_end++;
+    while (native_end > merge->native && stack->natives.items[--native_end] == NATIVE_OTHER)
+        continue;
+    take_run(merge, stack->natives_are_whole ? native_end : stack->natives.len, entry_end);
+}
+
 /* Leaves out a function that is ready but not running, as between a sort's comparisons. */
 static bool skip_idle_run(struct merge *merge)
 {
@@ -107,10 +170,10 @@ bool walked_merge(const struct walked_stack *stack, vec_merged_frame *merged)
 
     for (; (runs || !can_count) && next_loop(&merge) < stack->natives.len; runs--) {
         size_t loop = next_loop(&merge);
-        take_natives(&merge, loop);
-        take_entries(&merge, end_of_run(&merge));
+        take_run(&merge, loop, end_of_run(&merge));
         take_natives(&merge, loop + 1);
     }
+    take_first_methods(&merge);
     take_natives(&merge, stack->natives.len);
     if (can_count && agree && has_all_loops && !rest_has_source(&merge))
         return true;

@@ -16,6 +16,9 @@ struct walked_stack {
     VEC(enum native_role) natives;
     VEC(struct walked_entry) entries;
     bool natives_are_whole, entries_are_whole;
+    /* Whether a WALKED_NATIVE_METHOD begins with that native frame. May be NULL. */
+    bool (*starts_method)(void *context, size_t native, uint64_t function_addr);
+    void *context;
 };
 
 struct merged_frame {

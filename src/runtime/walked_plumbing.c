@@ -44,9 +44,10 @@ static enum role judge(const struct walked_plumbing *plumbing, const struct fram
     struct binary *binary = map_pointer(&plumbing->binary_by_module, frame->module);
     if (!binary || frame->kind != FRAME_NATIVE)
         return ROLE_FOREIGN;
+    const struct interpreter_file *file = interpreter_file_of(language, binary);
     uint64_t vaddr;
     if (binary_vaddr_of_offset(binary, frame->file_offset, &vaddr) &&
-        interpreter_file_is_loop(interpreter_file_of(language, binary), vaddr))
+        (interpreter_file_is_loop(file, vaddr) || interpreter_file_is_dispatch(file, vaddr)))
         return ROLE_LOOP;
     for (const char *const *start = language->plumbing; *start; start++)
         if (text_starts_with(profile_string(plumbing->profile, frame->function), *start))

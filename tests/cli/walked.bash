@@ -1,4 +1,4 @@
-# Shared by the tests of PHP and Perl, here and in tests/runtimes. It builds on python.bash.
+# Shared by the tests of PHP, Perl and Ruby, here and in tests/runtimes. It builds on python.bash.
 # shellcheck shell=bash
 
 PHP_JIT=(-d opcache.enable_cli=1 -d opcache.file_update_protection=0 -d opcache.jit_buffer_size=32M)

@@ -2,6 +2,7 @@
 #include "base/scope.h"
 #include "runtime/perl/interpreter.h"
 #include "runtime/php/interpreter.h"
+#include "runtime/ruby/interpreter.h"
 #include "runtime/walked_frames.h"
 #include "runtime/walked_merge.h"
 
@@ -19,11 +20,21 @@ static void add_entry(struct walked_frames *frames, struct walked_stack *stack, 
 {
     uint8_t bytes[4];
     cursor_read(in, bytes, sizeof(bytes));
-    struct walked_entry entry = { bytes[0], bytes[1], bytes[2], .kind = bytes[3] };
+    struct walked_entry entry = { bytes[0],
+                                  bytes[1],
+                                  bytes[2],
+                                  .function_addr = bytes[2],
+                                  .kind = bytes[3] % 16,
+                                  .flags = bytes[3] / 16 };
     vec_push(&stack->entries, entry);
     uint32_t site;
     if (walked_frames_site(frames, &entry, tally, &site))
         walked_frames_export(frames, tally_site(tally, site)->addr, profile);
+}
+
+static bool starts_method(void *context, size_t native, uint64_t function_addr)
+{
+    return native % 4 == function_addr;
 }
 
 /* No frame may be invented, repeated or put out of order, and no native one lost. */
@@ -46,8 +57,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct cursor in = cursor_over(data, size);
     uint8_t flags = cursor_u8(&in);
-    struct walked_frames frames = { flags & 1 ? &perl_language : &php_language };
-    struct walked_stack stack = { .natives_are_whole = flags & 2, .entries_are_whole = flags & 4 };
+    struct walked_frames frames = { flags & 8   ? &ruby_language
+                                    : flags & 1 ? &perl_language
+                                                : &php_language };
+    struct walked_stack stack = { .natives_are_whole = flags & 2,
+                                  .entries_are_whole = flags & 4,
+                                  .starts_method = starts_method };
     struct tally tally = { 0 };
     AUTO(profile_freep) struct profile *profile = profile_new();
     while (in.left) {

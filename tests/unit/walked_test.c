@@ -1,26 +1,41 @@
-/* The pairing of a walker's frames with eval loops, and the spelling of Perl's files. */
+/* The pairing of a walker's frames with eval loops, and the spelling of Perl and Ruby. */
 #include "runtime/walked_merge.h"
+
+#include <ctype.h>
 
 #include "base/scope.h"
 #include "runtime/perl/spelling.h"
+#include "runtime/ruby/spelling.h"
 #include "unit.h"
+
+static bool starts_method(void *natives, size_t native, uint64_t function_addr)
+{
+    return ((const char *)natives)[native] == (char)tolower((int)function_addr);
+}
 
 /*
  * All start at the leaf. In `natives`, L is a loop. In `entries`, a digit is a function, "|" ends a
- * run, and "/" is a switch of stacks. `expected` ends in "!" where the two contradict each other.
+ * run, and "/" is a switch of stacks. A capital is a native method, whose function is the small
+ * letter. `expected` ends in "!" where the two contradict each other.
  */
 static void assert_merged(const char *natives, const char *entries, bool natives_are_whole,
                           const char *expected)
 {
     struct walked_stack stack = { .natives_are_whole = natives_are_whole,
-                                  .entries_are_whole = true };
+                                  .entries_are_whole = true,
+                                  .starts_method = starts_method,
+                                  .context = (void *)natives };
     for (const char *c = natives; *c; c++)
-        vec_push(&stack.natives, *c == 'L' ? NATIVE_LOOP : NATIVE_OTHER);
+        vec_push(&stack.natives, *c == 'L'   ? NATIVE_LOOP
+                                 : *c == 'i' ? NATIVE_INTERPRETER
+                                             : NATIVE_OTHER);
     for (const char *c = entries; *c; c++) {
-        enum walked_kind kind = *c == '|'   ? WALKED_LOOP
-                                : *c == '/' ? WALKED_OTHER_STACK
-                                            : WALKED_FUNCTION;
-        vec_push(&stack.entries, { .path = kind == WALKED_FUNCTION, .kind = kind });
+        enum walked_kind kind = *c == '|'     ? WALKED_LOOP
+                                : *c == '/'   ? WALKED_OTHER_STACK
+                                : isupper(*c) ? WALKED_NATIVE_METHOD
+                                              : WALKED_FUNCTION;
+        vec_push(&stack.entries,
+                 { .path = kind == WALKED_FUNCTION, .function_addr = (uint64_t)*c, .kind = kind });
     }
     AUTO(vec_release) vec_merged_frame merged = { 0 };
     bool agree = walked_merge(&stack, &merged);
@@ -59,6 +74,42 @@ static void frames_go_on_where_the_native_stack_ends(void **state)
     assert_merged("aLbLc", "1|/23|", true, "a1Lb23Lc");
 }
 
+static void a_native_method_lies_before_its_own_frames(void **state)
+{
+    assert_merged("LcbxaxLz", "1|BA2|", true, "1LcbBxaAx2Lz");
+    assert_merged("axaxLz", "AA1|", true, "aAxaAx1Lz");
+    /* The innermost has no frame yet, or the outer one has jumped to another function. */
+    assert_merged("xaxLz", "AA1|", true, "xAaAx1Lz");
+    assert_merged("bxLz", "BA1|", true, "bBxA1Lz");
+    /* A fiber begins with them. */
+    assert_merged("Lbxiz", "1|BA", true, "1LbBxAiz");
+}
+
+static void assert_ruby(const char *scope, const char *name, const char *path, const char *expected)
+{
+    struct walked_spelling spelling = { .path = path };
+    ruby_spell(&(struct walked_texts){ WALKED_FUNCTION, name, scope, path }, &spelling);
+    buffer_printf(&spelling.function, " %s", spelling.file);
+    AUTO(buffer_free) struct buffer text = spelling.function;
+    buffer_free(&spelling.made_path);
+    assert_string_equal(buffer_text(&text), expected);
+}
+
+static void ruby_names_hold_nothing_that_differs_between_runs(void **state)
+{
+    assert_ruby("A::B", "rescue in block (2 levels) in <", "/x/a.rb",
+                "rescue in block (2 levels) in A::B#< a.rb");
+    assert_ruby("#<Module:0x00007f>::B", "f", "(eval at /tmp/x1/a.rb:3)", "f <eval>");
+    assert_ruby("Made<up>", "f", "<internal:kernel>", "f <internal:kernel>");
+    assert_ruby("Kernel", "require", "<internal:/usr/lib/kernel_require.rb>",
+                "Kernel#require kernel_require.rb");
+    assert_ruby("", "block in _app_views_a_html_erb___4114937410395870245_9160", "a.html.erb",
+                "block in _app_views_a_html_erb a.html.erb");
+    assert_ruby("", "__tilt_1240", "a.erb", "__tilt a.erb");
+    assert_ruby("", "_reduce_12", "a.y", "_reduce_12 a.y");
+    assert_ruby("", "__send__", "", "__send__ ");
+}
+
 static void assert_perl_file(enum walked_kind kind, const char *scope, const char *path,
                              const char *expected)
 {
@@ -88,6 +139,8 @@ int main(void)
         cmocka_unit_test(the_counts_may_differ_by_one_at_the_leaf),
         cmocka_unit_test(any_other_difference_is_reported_and_loses_no_frame),
         cmocka_unit_test(frames_go_on_where_the_native_stack_ends),
+        cmocka_unit_test(a_native_method_lies_before_its_own_frames),
+        cmocka_unit_test(ruby_names_hold_nothing_that_differs_between_runs),
         cmocka_unit_test(perl_files_are_named_as_require_names_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

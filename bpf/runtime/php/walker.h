@@ -112,7 +112,7 @@ DEFINE_WALK_STEP(php_add_delegator)
         return walk_break(walk);
     if (!php->delegator)
         return 0;
-    walk->entry.is_reversed = true;
+    walk->entry.flags = WALKED_IS_REVERSED;
     if (php_read_frame(capture, walk, read_word(capture, generator + layout->generator_frame)) ||
         run_step(capture, php_add_frame))
         return walk_break(walk);
@@ -142,7 +142,7 @@ DEFINE_WALK_STEP(php_walk_frame)
             php->delegator = object;
         return 0;
     }
-    walk->entry.is_reversed = false;
+    walk->entry.flags = 0;
     if (run_step(capture, php_add_frame))
         return walk_break(walk);
     if (php->type != PHP_INTERNAL_FUNCTION && call_info & PHP_CALL_TOP)

@@ -1,11 +1,13 @@
-/* Finds the data that a function refers to, its cold part, and a frame's set-up. */
+/* Finds the data and the code that a function refers to, its cold part, and a frame's set-up. */
 #include "unwind/arch_functions.h"
 
+#include "arch/x86_64/decode.h"
 #include "base/scope.h"
 
 enum {
     REFERENCE_WINDOW = 160,
     MAX_FUNCTION_SIZE = 1 << 20,
+    MAX_DECODED_SIZE = 16 << 10,
     MIN_COLD_JUMPS = 8,
 };
 
@@ -27,6 +29,29 @@ void arch_find_data_references(const struct binary *binary, struct binary_symbol
         vec_push(vaddrs, function.vaddr + at + 4 + (uint64_t)(int64_t)(int32_t)operand);
         vec_push(vaddrs, operand);
     }
+}
+
+void arch_find_callees(const struct binary *binary, struct binary_symbol function, vec_u64 *vaddrs)
+{
+    struct cursor code = code_of(binary, function, MAX_DECODED_SIZE);
+    struct x86_instruction instruction;
+    for (size_t at = 0; x86_decode(cursor_at(code, at), &instruction);) {
+        at += instruction.size;
+        uint64_t target = at + (uint64_t)instruction.offset;
+        if ((instruction.operation == X86_CALL || instruction.operation == X86_JUMP) &&
+            target >= function.size)
+            vec_push(vaddrs, function.vaddr + target);
+    }
+}
+
+void arch_find_loaded_offsets(const struct binary *binary, struct binary_symbol function,
+                              vec_u64 *offsets)
+{
+    struct cursor code = code_of(binary, function, MAX_DECODED_SIZE);
+    struct x86_instruction instruction;
+    for (size_t at = 0; x86_decode(cursor_at(code, at), &instruction); at += instruction.size)
+        if (instruction.operation == X86_LOAD && instruction.source != REGISTER_SP)
+            vec_push(offsets, (uint64_t)instruction.offset);
 }
 
 static int compare_vaddrs(const void *a, const void *b)

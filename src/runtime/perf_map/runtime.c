@@ -85,7 +85,6 @@ static const struct jit_advice jit_advice[] = {
     { "luajit", JIT_UNFOLLOWED "run luajit with -joff" },
     { "node", IN_V8_STUB, "run node with --perf-basic-prof", IN_V8_STUB },
     { "postgres", JIT_UNFOLLOWED "set jit = off in PostgreSQL" },
-    { "ruby", JIT_UNFOLLOWED "run Ruby without YJIT" },
     { "", JIT_UNFOLLOWED "have the runtime keep them, or turn its JIT off",
       "have its runtime write a perf map (node: --perf-basic-prof; Java: jcmd PID "
       "Compiler.perfmap)" },

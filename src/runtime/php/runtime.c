@@ -23,6 +23,7 @@ const struct walked_language php_language = {
     .cut_end = STACK_PHP,
     .library_prefix = "libphp",
     .jit_name = "[PHP JIT]",
+    .jit_replaces_loop = true,
     .plumbing = (const char *const[]){ "ZEND_", "zend_call_", "zend_execute",
                                        "zend_generator_resume", "execute_internal", NULL },
     .file_key = { interpreter_file_free },
@@ -61,9 +62,15 @@ static bool leaves_loop(struct walk *walk, const struct rule *rule, const struct
 static bool step_generated(void *state, struct walk *walk, const struct frame_state *callee,
                            struct frame_state *caller)
 {
-    const struct walked *walked = state;
-    if (walked->last_part.end == WALKED_GOES_ON || !walked_is_own_jit(walked, callee->range))
+    struct walked *walked = state;
+    if (walked->last_part.end == WALKED_GOES_ON)
         return false;
+    /* It lies in opcache's shared memory, unlike that of regular expressions. */
+    const struct origin *origin =
+        origins_find(&walked->host->processes->origins, callee->range->tag);
+    if (!origin || !origin->is_shared)
+        return false;
+    walked_claim_jit_frame(walked);
     const struct code_range *range = walk_find_range(walk, walked->last_part.loop_addr);
     const struct interpreter_file *file =
         range ? readable_file_of(&php_language, range->binary) : NULL;
