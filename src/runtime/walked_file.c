@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "runtime/file_shape.h"
+#include "runtime/launchers.h"
 #include "unwind/arch_functions.h"
 
 static char no_interpreter;
@@ -141,10 +142,27 @@ static void add_program(const struct walked_language *language, struct programs 
     inform(language, programs, "walked_files", shape.key, &entry);
 }
 
+/* Returns false for any file but a library with the interpreter. */
+static bool add_library(const struct walked_language *language, struct programs *programs,
+                        struct binary *binary)
+{
+    const struct interpreter_file *file = interpreter_file_of(language, binary);
+    uint64_t key;
+    if (!file || !library_shape_of(binary, &key))
+        return false;
+    inform(language, programs, "walked_files", key,
+           &(struct walked_file){ .interpreter = file->for_bpf });
+    return true;
+}
+
 void walked_files_note_command(const struct walked_language *language, struct programs *programs,
                                struct binary *binary)
 {
     add_program(language, programs, binary, false);
+    AUTO(binary_freep)
+    struct binary *library = open_library_of_command(binary, language->library_prefix);
+    if (library)
+        add_library(language, programs, library);
 }
 
 void walked_files_note_mapping(const struct walked_language *language, struct programs *programs,
@@ -155,12 +173,10 @@ void walked_files_note_mapping(const struct walked_language *language, struct pr
     add_program(language, programs, binary, false);
     if (!file)
         return;
-    uint64_t key, bias;
+    uint64_t bias;
     /* The program that has loaded it is likely to do so again, in a process that we see too late.
      */
-    if (library_shape_of(binary, &key)) {
-        inform(language, programs, "walked_files", key,
-               &(struct walked_file){ .interpreter = file->for_bpf });
+    if (add_library(language, programs, binary)) {
         vec_for_each(other, &process->space.file_ranges)
             add_program(language, programs, other->binary, true);
     }

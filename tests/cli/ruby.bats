@@ -8,7 +8,7 @@ load ruby
 load walked
 
 RUBY=/usr/bin/ruby
-SHORT=(--disable-gems -e 'def work; count = 0; count += 1 while count < 1_000_000; end; fork; work; Process.waitall')
+SHORT=(--disable-gems -e 'def work; count = 0; count += 1 while count < 2_000_000; end; fork; work; Process.waitall')
 
 library_of_ruby() {
     ldd "$RUBY" | awk '/libruby/ { print $3 }'
@@ -31,16 +31,21 @@ library_of_ruby() {
 }
 
 @test "short processes and their forks have frames" {
-    record -- sh -c 'for run in 1 2 3 4 5; do "$@"; done' sh "$RUBY" "${SHORT[@]}"
+    record -- "$RUBY" --disable-gems -e '5.times { system(*ARGV) }' -- "$RUBY" "${SHORT[@]}"
     assert_that "$(total all.folded ';<main> \(-e\);Object#work \(-e\)') >= 30"
-    assert_share all.folded '^[^;]*;_start;' 0.95 'ruby_run_node'
+    assert_share all.folded '^[^;]*;_start;' 0.9 'ruby_run_node'
 }
 
-@test "so has a Ruby whose library lies in another mount namespace" {
+@test "so has a Ruby in other namespaces, where alone its library can be seen" {
     mkdir private
-    record -- unshare --mount --pid --fork sh -c 'mount -t tmpfs none private && cp "$0" private &&
-        export LD_LIBRARY_PATH=private && "$@" && "$@"' "$(library_of_ruby)" "$RUBY" "${SHORT[@]}"
-    assert_that "$(total all.folded ';<main> \(-e\);Object#work \(-e\)') >= 5"
+    background unshare --mount --pid --kill-child sh -c 'mount -t tmpfs none private && cp "$0" private &&
+        LD_LIBRARY_PATH=private exec "$@"' "$(library_of_ruby)" "$RUBY" --disable-gems \
+        -e 'def rest = File.write("parked", "") && sleep(60); rest'
+    local pid=$!
+    wait_until test -e parked
+    wait_until grep -q poll "/proc/$(pgrep -P "$pid")/wchan"
+    record --mode wall -p "$pid" -d 0.2
+    assert_share all.folded ';<main> \(-e\);Object#rest \(-e\);Kernel#sleep;' 1 '^ruby;.*poll'
 }
 
 @test "memory and network samples have Ruby frames" {

@@ -1,5 +1,5 @@
 # Works in many kinds of stack, and notes Ruby's own backtrace of each in the file $EXPECTED.
-SECONDS = 0.02
+SECONDS = 0.03
 NOTES = File.open(ENV.fetch("EXPECTED"), "a")
 NOTES.sync = true
 
@@ -20,6 +20,7 @@ def witness
   1
 end
 
+spin
 require_relative "cart"
 
 class Probe
