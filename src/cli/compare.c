@@ -34,6 +34,7 @@ static const struct option_group groups[] = {
     { "", stats_options, 0 },
     { "Recording", sampling_options, SETTING(recorder) },
     { "", mode_options, SETTING(recorder) },
+    { "", timeline_options, SETTING(recorder) },
     { "", count_options, SETTING(recorder) },
     { "Output", gate_output_options, SETTING(gate) },
     { "Shaping", shaping_options, SETTING(gate.shaping) },

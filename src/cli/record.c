@@ -341,6 +341,7 @@ const struct subcommand record_subcommand = {
             { "Target", target_options, FIELD(recorder) },
             { "Recording (at 999 Hz for a command alone, else 99)", own_options, 0 },
             { "", mode_options, FIELD(recorder) },
+            { "", timeline_options, FIELD(recorder) },
             { "", count_options, FIELD(recorder) },
             { "", sampling_options, FIELD(recorder) },
             { "Output", output_options, FIELD(output) },

@@ -208,6 +208,10 @@ const struct option sampling_options[] = {
 const struct option mode_options[] = {
     { "mode", 0, "MODE[,MODE...]", "cpu (the default), wall, memory, heap or network", parse_modes,
       FIELD(modes) },
+    { 0 },
+};
+
+const struct option timeline_options[] = {
     { "timeline", 0, NULL, "keep each sample's time", option_flag, FIELD(timeline) },
     { 0 },
 };

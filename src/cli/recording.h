@@ -9,9 +9,10 @@ extern const struct option
     target_options[]; /* -a, -p, -t, --cgroup, --unit, --container, --no-children */
 extern const struct option
     sampling_options[]; /* -F, --label, --ring-size, --unsafe-kernel, debug files */
-extern const struct option count_options[];  /* --count */
-extern const struct option mode_options[];   /* --mode, --timeline */
-extern const struct option inline_options[]; /* --debug-info, where that is off by default */
+extern const struct option count_options[];    /* --count */
+extern const struct option mode_options[];     /* --mode */
+extern const struct option timeline_options[]; /* --timeline */
+extern const struct option inline_options[];   /* --debug-info, where that is off by default */
 
 /* Refuses stray words. A command after "--" becomes the target where there is no other. */
 int recording_take_command(struct recorder_options *options, const struct arguments *arguments,

@@ -80,8 +80,9 @@ static const struct option push_options[] = {
 
 static const struct option_group groups[] = {
     { "Target", target_options, FIELD(recorder) },
-    { "Recording", sampling_options, FIELD(recorder) },
+    { "Recording", mode_options, FIELD(recorder) },
     { "", count_options, FIELD(recorder) },
+    { "", sampling_options, FIELD(recorder) },
     { "", inline_options, FIELD(recorder) },
     { "HTTP", http_options, 0 },
     { "Windows", window_options, 0 },
@@ -115,6 +116,7 @@ static int finish_options(struct server_options *options, struct error *err)
                          MAX_WINDOW_SECONDS / 60);
     /* With its samples' times, a window can be cut at any moment later. */
     options->recorder.timeline = true;
+    options->recorder.modes.is_continuous = true;
     recording_add_counts(&options->recorder);
     return recording_finish_options(&options->recorder, DEFAULT_HZ, err);
 }

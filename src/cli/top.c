@@ -11,6 +11,7 @@
 #include "formats/format.h"
 #include "profile/bounded_sum.h"
 #include "profile/grouping.h"
+#include "record/export_profile.h"
 #include "serve/feed.h"
 #include "view/screen.h"
 
@@ -41,14 +42,14 @@ struct top {
 
 struct top_settings {
     struct recorder_options recorder; /* first, where the shared options expect it */
-    const char *group;
+    const char *group, *metric;
 };
 
 static void on_slice(void *context, const struct profile *slice)
 {
     struct top *top = context;
     /* The last seconds of a target that has ended stay on display. */
-    if (feed_target_has_ended(top->feed) && !profile_sample_count(slice) && top->recent.len)
+    if (feed_target_has_ended(top->feed) && !sample_counts_kept(&slice->counts) && top->recent.len)
         return;
     bounded_sum_add_slice(&top->all, slice, MAX_PROFILE_BYTES);
     vec_push(&top->recent, profile_coarsen(slice, DETAIL_NO_TIMES));
@@ -105,8 +106,26 @@ static void switch_span(struct top *top)
     top->other_span = shown;
 }
 
+/* Printing it would garble the screen. The callback has no context, and there is one top. */
+static char *warning;
+
+static void keep_warning(const char *text)
+{
+    free(warning);
+    warning = alloc_string(text);
+}
+
+static void show_note(struct top *top, char *note)
+{
+    free(top->note);
+    top->note = note;
+    top->note_until_ns = clock_monotonic_ns() + NOTE_SECONDS * NS_PER_SECOND;
+}
+
 static void draw(struct top *top)
 {
+    if (warning)
+        show_note(top, take_pointer(warning));
     screen_draw(top->screen,
                 &(struct screen_status){
                     .state = top->paused ? "paused" : feed_trouble(top->feed),
@@ -163,9 +182,7 @@ static void obey(struct top *top, enum screen_request request)
         event_base_loopbreak(top->base);
         break;
     case SCREEN_SAVE:
-        free(top->note);
-        top->note = save(top);
-        top->note_until_ns = clock_monotonic_ns() + NOTE_SECONDS * NS_PER_SECOND;
+        show_note(top, save(top));
         break;
     case SCREEN_PAUSE:
         switch_pause(top);
@@ -242,16 +259,29 @@ static void stay_silent(const char *format, ...)
 {
 }
 
+static int check_metric(const struct mode_list *modes, const char *name, struct error *err)
+{
+    AUTO(profile_freep) struct profile *blank = profile_new();
+    export_metrics(modes, blank);
+    struct measure measure;
+    return measure_find(blank, name, &measure, err);
+}
+
 static int run(void *settings, const struct arguments *arguments, struct error *err)
 {
     static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGCHLD };
     struct recorder_options *options = settings;
     const char *group = ((const struct top_settings *)settings)->group;
+    const char *metric = ((const struct top_settings *)settings)->metric;
+    options->modes.is_continuous = true;
+    recording_add_counts(options);
     if (grouping_check(&(vec_text){ &group, group != NULL }, err) < 0 ||
+        check_metric(&options->modes, metric, err) < 0 ||
         recording_take_command(options, arguments, err) < 0 ||
         recording_finish_options(options, DEFAULT_HZ, err) < 0)
         return -1;
     options->symbols.progress = NULL;
+    options->warn = keep_warning;
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return error_set(err, "top needs a terminal; for a table in a file or a pipe, use "
                               "'hotwalk record -d 10 -f top'");
@@ -260,6 +290,7 @@ static int run(void *settings, const struct arguments *arguments, struct error *
     if (!top.base)
         return -1;
     top.model.group = group;
+    snprintf(top.model.metric, sizeof(top.model.metric), "%s", metric ?: "");
     command_remember_inheritance();
     /* Before ncurses starts, which then leaves these signals alone. */
     for (size_t i = 0; i < ARRAY_LEN(signals); i++)
@@ -287,12 +318,16 @@ static void free_settings(void *settings)
 static const struct option view_options[] = {
     { "group-by", 0, "KEY", "list the values of that label, such as span, in place of processes",
       option_text, offsetof(struct top_settings, group) },
+    { "metric", 0, "NAME", "the metric to show first; the key m goes to the next", option_text,
+      offsetof(struct top_settings, metric) },
     { 0 },
 };
 
 static const struct option_group groups[] = {
     { "Target", target_options, 0 },
-    { "Recording", sampling_options, 0 },
+    { "Recording", mode_options, 0 },
+    { "", count_options, 0 },
+    { "", sampling_options, 0 },
     { "", inline_options, 0 },
     { "View", view_options, 0 },
     { 0 },
@@ -304,7 +339,8 @@ const struct subcommand top_subcommand = {
     .usage = "[TARGET] [OPTIONS] [-- COMMAND...]",
     .examples = "  sudo hotwalk top                    the whole machine; ? lists the keys\n"
                 "  sudo hotwalk top --unit postgresql\n"
-                "  sudo hotwalk top -p 1234 -F 999\n",
+                "  sudo hotwalk top -p 1234 -F 999\n"
+                "  sudo hotwalk top -p 1234 --mode wall,cpu\n",
     .groups = groups,
     .settings_size = sizeof(struct top_settings),
     .run = run,

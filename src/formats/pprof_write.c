@@ -97,7 +97,10 @@ static void add_metrics(struct encoder *encoder)
 
     /* pprof cannot merge profiles that have no period type. */
     bool is_wall = !has_cpu && profile_find_metric(profile, "wall") >= 0;
-    add_type(encoder, PPROF_PERIOD_TYPE, is_wall ? "wall" : "cpu", "nanoseconds", 0);
+    if (!profile->period_ns && profile_find_metric(profile, "inuse_space") >= 0)
+        add_type(encoder, PPROF_PERIOD_TYPE, "space", "bytes", 0);
+    else
+        add_type(encoder, PPROF_PERIOD_TYPE, is_wall ? "wall" : "cpu", "nanoseconds", 0);
     wire_add_number(encoder->out, PPROF_PERIOD, (uint64_t)profile->period_ns);
 }
 

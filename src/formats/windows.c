@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "formats/read.h"
+#include "formats/window_cut.h"
 #include "profile/coverage.h"
-#include "profile/event_copy.h"
 #include "profile/moment.h"
 
 static int read_moment(const char *text, int64_t origin_ns, int64_t near_ns, int64_t *unix_ns,
@@ -98,34 +98,6 @@ int windows_list(const char *folder, vec_stretch *windows, struct error *err)
     return 0;
 }
 
-/* The counts of samples stay the whole window's, since they have no times. */
-static struct profile *cut(const struct profile *window, struct stretch part)
-{
-    AUTO(copier_free) struct copier copier = { window, profile_new() };
-    copier_description(&copier);
-    copier_metrics(&copier);
-    copier.to->start_unix_ns = part.from_ns;
-    copier.to->duration_ns = part.to_ns - part.from_ns;
-    int64_t skipped_ns = part.from_ns - window->start_unix_ns;
-    for (uint32_t id = 0; id < profile_sample_count(window); id++) {
-        /* A sample's period can begin just before its window does. It still counts only once. */
-        int64_t time_ns = MIN(MAX(profile_sample(window, id)->time_ns, 0), window->duration_ns - 1);
-        if (time_ns < skipped_ns || time_ns - skipped_ns >= copier.to->duration_ns)
-            continue;
-        struct sample sample = copier_sample(&copier, id);
-        sample.time_ns = time_ns - skipped_ns;
-        profile_add_sample(copier.to, sample, profile_values(window, id));
-    }
-    /* Like samples, the events that reach beyond the window belong to its nearest part. */
-    int64_t end_ns = skipped_ns + copier.to->duration_ns;
-    copier_events(&copier,
-                  &(struct event_copy){ .cuts_time = true,
-                                        .from_ns = skipped_ns ?: INT64_MIN,
-                                        .to_ns = end_ns < window->duration_ns ? end_ns : INT64_MAX,
-                                        .shift_ns = -skipped_ns });
-    return copier.to;
-}
-
 static void count_fault(struct window_sum *sum, const struct error *fault)
 {
     if (sum->unreadable++ == 0)
@@ -142,7 +114,7 @@ static void add_window(struct window_sum *sum, const struct profile *window, con
         return;
     bool is_partial = part.from_ns != whole.from_ns || part.to_ns != whole.to_ns;
     AUTO(profile_freep)
-    struct profile *piece = is_partial && window->has_timeline ? cut(window, part) : NULL;
+    struct profile *piece = is_partial && window->has_timeline ? window_cut(window, part) : NULL;
     struct error err;
     if (bounded_sum_add(&sum->bounded, piece ? piece : window, sum->max_bytes, &err) < 0) {
         error_format_prefix(&err, "%s", name);

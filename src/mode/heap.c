@@ -37,7 +37,8 @@ struct heap {
 
     uint64_t reconciled_frees; /* of control->lost_frees */
     int64_t reconciled_ns;
-    double fraction; /* of an allocation, which goes to the next sample */
+    int64_t all_ended_ns; /* of the first take that found no process left; or 0 */
+    double fraction;      /* of an allocation, which goes to the next sample */
     bool probes_allocators;
 
     /* Of the next profile. */
@@ -231,8 +232,11 @@ static void on_suspend(struct mode_instance *mode)
 static void forget_counts(struct mode_instance *mode)
 {
     struct heap *heap = mode->state;
-    heap_ledger_clear(&heap->ledger);
     heap_coverage_forget_gaps(&heap->coverage);
+    /* Its blocks go on, and so does all that they lack. */
+    if (mode->is_continuous)
+        return;
+    heap_ledger_clear(&heap->ledger);
     heap->has_samples = heap->has_unrecorded_time = false;
     if (heap->control)
         heap->control->lost_bytes = heap->control->crowded_bytes = heap->control->missed_bytes = 0;
@@ -271,11 +275,36 @@ static void on_end(struct mode_instance *mode)
     heap->is_paused = false;
 }
 
+/*
+ * Without end, live memory would grow with every process that a service has ever run. So what they
+ * left counts only if a command has just ended, and the recording is about to.
+ */
+static bool is_ending(struct heap *heap, int64_t now_ns)
+{
+    const int64_t patience_ns = 2 * NS_PER_SECOND;
+    heap->all_ended_ns = heap->all_ended_ns ?: now_ns;
+    if (heap->host->preload && !heap->ledger.spaces.len &&
+        (heap->is_paused || now_ns - heap->all_ended_ns < patience_ns))
+        return true;
+    heap->all_ended_ns = 0;
+    return false;
+}
+
 static void before_take(struct mode_instance *mode, int64_t flushed_ns)
 {
     struct heap *heap = mode->state;
     make_up_for_lost_frees(heap, flushed_ns);
+    if (mode->is_continuous && !is_ending(heap, flushed_ns))
+        heap_ledger_forget_ended(&heap->ledger);
     heap_ledger_put(&heap->ledger, mode->first_value);
+}
+
+static void on_named(struct mode_instance *mode, const struct tally_names *names,
+                     struct profile *profile)
+{
+    if (mode->is_continuous)
+        heap_ledger_carry_over(&((struct heap *)mode->state)->ledger, names->stacks,
+                               names->label_sets, profile);
 }
 
 static void after_take(struct mode_instance *mode)
@@ -322,7 +351,7 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
                   "the allocator returned from places that have no probe; start the target with "
                   "libhotwalk.so in LD_PRELOAD");
     if (!heap_coverage_add_notices(&heap->coverage, profile) &&
-        !explain_resident_size(heap, profile) && !heap->has_samples)
+        !explain_resident_size(heap, profile) && !heap->has_samples && !mode->is_continuous)
         profile_add_notice(profile, "no allocation was sampled, which does not rule out a leak; "
                                     "record while the target works, keep libhotwalk.so before "
                                     "any allocator in LD_PRELOAD, or use --mode memory if it "
@@ -349,6 +378,7 @@ const struct mode heap_mode = {
     .on_pause = on_pause,
     .on_end = on_end,
     .before_take = before_take,
+    .on_named = on_named,
     .after_take = after_take,
     .forget_counts = forget_counts,
     .add_notices = add_notices,

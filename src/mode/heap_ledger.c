@@ -9,11 +9,14 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "mode/heap_series.h"
+#include "profile/copier.h"
 
 /* A process that allocates this long after a teardown, or this much, was not ending. */
 #define MAX_TEARDOWN_NS NS_PER_SECOND
 #define MAX_BYTES_AFTER_TEARDOWN (4 << 20)
 #define EARLY_FREE_LIFETIME_NS (2 * NS_PER_SECOND)
+/* In an entry's stack: the entry has a stack and a label set of `earlier`, and not the tally's. */
+#define CARRIED_OVER (UINT32_C(1) << 31)
 
 enum settled_value {
     SETTLED_LIVE,
@@ -113,6 +116,7 @@ static void free_space(struct heap_space *space)
         free(entry->pointer);
     map_free(&space->blocks);
     vec_free(&space->torn_down);
+    heap_series_free(&space->series);
     free(space);
 }
 
@@ -161,8 +165,8 @@ static struct heap_space *space_of(struct heap_ledger *ledger, uint64_t id, uint
         return space;
     heap_ledger_end_process(ledger, pid, entry.time_ns, true);
     space = alloc_one(struct heap_space);
-    *space = (struct heap_space){ id, pid, run_of(ledger, entry.context),
-                                  .series.context = entry.context };
+    *space = (struct heap_space){ id, pid, run_of(ledger, entry.context) };
+    heap_series_init(&space->series, ledger->tally, entry.context);
     space->run->space_count++;
     map_insert(&ledger->spaces, id, NULL)->pointer = space;
     map_insert(&ledger->space_of_pid, pid, NULL)->pointer = space;
@@ -253,30 +257,125 @@ void heap_ledger_reconcile(struct heap_ledger *ledger, int64_t time_ns)
     }
 }
 
+static void put_shares(struct heap_ledger *ledger, const struct share *shares, size_t count,
+                       uint32_t first_value, enum heap_value value)
+{
+    for (const struct share *share = shares; share < shares + count; share++) {
+        if (share->entry.stack & CARRIED_OVER)
+            add_shares(&ledger->carried, share, 1, value);
+        else
+            add_shares(ledger->tally, share, 1, first_value + value);
+    }
+}
+
 void heap_ledger_put(struct heap_ledger *ledger, uint32_t first_value)
 {
-    struct tally *tally = ledger->tally;
-    uint32_t live = first_value + HEAP_LIVE, peak = first_value + HEAP_PEAK;
+    ledger->carried.mode_values = HEAP_PEAK;
     map_for_each(known, &ledger->spaces) {
         struct heap_space *space = known->pointer;
         map_for_each(entry, &space->blocks) {
             const struct block *block = entry->pointer;
-            add_shares(tally, &block->share, 1, live);
-            add_shares(tally, &block->share, block->number <= space->run->peak_number, peak);
+            put_shares(ledger, &block->share, 1, first_value, HEAP_LIVE);
+            if (block->number <= space->run->peak_number)
+                put_shares(ledger, &block->share, 1, first_value, HEAP_PEAK);
         }
-        add_shares(tally, space->torn_down.items, space->torn_down.len, live);
-        heap_series_flush(&space->series, tally);
+        if (space->torn_down.len)
+            put_shares(ledger, space->torn_down.items, space->torn_down.len, first_value,
+                       HEAP_LIVE);
+        heap_series_flush(&space->series, ledger->tally);
     }
     map_for_each(known, &ledger->runs) {
         const struct heap_run *run = known->pointer;
-        add_shares(tally, run->ended.items, run->ended.len, peak);
+        if (run->ended.len)
+            put_shares(ledger, run->ended.items, run->ended.len, first_value, HEAP_PEAK);
     }
     for (uint32_t id = 0; id < tally_entry_count(&ledger->settled); id++) {
         const int64_t *settled = tally_entry_values(&ledger->settled, id);
         struct tally_entry entry = *tally_entry(&ledger->settled, id);
-        add_shares(tally, &(struct share){ entry, settled[SETTLED_LIVE] }, 1, live);
-        add_shares(tally, &(struct share){ entry, settled[SETTLED_PEAK] }, 1, peak);
+        put_shares(ledger, &(struct share){ entry, settled[SETTLED_LIVE] }, 1, first_value,
+                   HEAP_LIVE);
+        put_shares(ledger, &(struct share){ entry, settled[SETTLED_PEAK] }, 1, first_value,
+                   HEAP_PEAK);
     }
+}
+
+void heap_ledger_forget_ended(struct heap_ledger *ledger)
+{
+    tally_clear(&ledger->settled, NULL);
+}
+
+/* They were there when the profile began, so that is their time. */
+static void add_carried(struct heap_ledger *ledger, struct profile *profile)
+{
+    AUTO(copier_free) struct copier copier = { ledger->earlier, profile };
+    int live = profile_find_metric(profile, "live"),
+        peak = profile_find_metric(profile, "heap_peak");
+    for (uint32_t id = 0; id < tally_entry_count(&ledger->carried); id++) {
+        const struct tally_entry *entry = tally_entry(&ledger->carried, id);
+        int64_t values[PROFILE_MAX_METRICS] = { 0 };
+        values[live] = tally_entry_values(&ledger->carried, id)[HEAP_LIVE];
+        values[peak] = tally_entry_values(&ledger->carried, id)[HEAP_PEAK];
+        struct sample sample = { copier_stack(&copier, entry->stack & ~CARRIED_OVER),
+                                 copier_label_set(&copier, entry->context),
+                                 profile->has_timeline ? 0 : SAMPLE_NO_TIME };
+        profile_add_sample(profile, sample, values);
+    }
+    tally_clear(&ledger->carried, NULL);
+}
+
+/* Both copiers lead into the next `earlier`. */
+struct carrier {
+    const uint32_t *stacks, *label_sets;
+    struct copier from_profile, from_earlier;
+};
+
+static void carry(struct carrier *carrier, struct share *share)
+{
+    struct tally_entry *entry = &share->entry;
+    bool is_carried = entry->stack & CARRIED_OVER;
+    struct copier *copier = is_carried ? &carrier->from_earlier : &carrier->from_profile;
+    uint32_t stack = is_carried ? entry->stack & ~CARRIED_OVER : carrier->stacks[entry->stack];
+    uint32_t labels = is_carried ? entry->context : carrier->label_sets[entry->context];
+    *entry = (struct tally_entry){ copier_stack(copier, stack) | CARRIED_OVER,
+                                   copier_label_set(copier, labels) };
+}
+
+/* Only runs settle their peaks, and a recording that goes on has none. */
+static void carry_settled(struct heap_ledger *ledger, struct carrier *carrier)
+{
+    AUTO(vec_release) vec_share left = { 0 };
+    for (uint32_t id = 0; id < tally_entry_count(&ledger->settled); id++)
+        vec_push(&left, { *tally_entry(&ledger->settled, id),
+                          tally_entry_values(&ledger->settled, id)[SETTLED_LIVE] });
+    heap_ledger_forget_ended(ledger);
+    vec_for_each(share, &left) {
+        carry(carrier, share);
+        settle(ledger, share, 1, SETTLED_LIVE);
+    }
+}
+
+void heap_ledger_carry_over(struct heap_ledger *ledger, const uint32_t *stacks,
+                            const uint32_t *label_sets, struct profile *profile)
+{
+    add_carried(ledger, profile);
+
+    struct profile *kept = profile_new();
+    struct carrier carrier = { stacks, label_sets, { profile, kept }, { ledger->earlier, kept } };
+    map_for_each(known, &ledger->spaces) {
+        struct heap_space *space = known->pointer;
+        map_for_each(entry, &space->blocks)
+            carry(&carrier, &((struct block *)entry->pointer)->share);
+        vec_for_each(share, &space->torn_down)
+            carry(&carrier, share);
+    }
+    map_for_each(known, &ledger->runs)
+        vec_for_each(share, &((struct heap_run *)known->pointer)->ended)
+            carry(&carrier, share);
+    carry_settled(ledger, &carrier);
+    copier_free(&carrier.from_profile);
+    copier_free(&carrier.from_earlier);
+    profile_free(ledger->earlier);
+    ledger->earlier = kept;
 }
 
 void heap_ledger_restate(struct heap_ledger *ledger, int64_t time_ns)
@@ -300,5 +399,7 @@ void heap_ledger_clear(struct heap_ledger *ledger)
     map_free(&ledger->runs);
     map_free(&ledger->early_frees);
     tally_clear(&ledger->settled, NULL);
+    tally_clear(&ledger->carried, NULL);
+    profile_free(take_pointer(ledger->earlier));
     ledger->highest_peak = 0;
 }

@@ -24,6 +24,8 @@ struct heap_ledger {
     struct map runs;         /* by label, or 0 */
     struct map early_frees;  /* ids whose samples are still on their way, to the time */
     struct tally settled;    /* two values: what ended processes left, and ended runs' peaks */
+    struct profile *earlier; /* names the blocks that were carried over; or NULL */
+    struct tally carried;    /* their values, from heap_ledger_put until they are in a profile */
     uint64_t block_count;    /* so far */
     int64_t highest_peak;
 };
@@ -47,5 +49,13 @@ void heap_ledger_end_all(struct heap_ledger *ledger, int64_t time_ns);
 
 /* Adds HEAP_LIVE and HEAP_PEAK, as they stand, to the tally's values from `first_value` on. */
 void heap_ledger_put(struct heap_ledger *ledger, uint32_t first_value);
+/* What ended processes have left is no longer live. */
+void heap_ledger_forget_ended(struct heap_ledger *ledger);
+/*
+ * Lets the ledger outlast the tally, once that has been put to and has become `profile`. It adds
+ * the blocks of earlier takes to the profile, and keeps the names of all that it still holds.
+ */
+void heap_ledger_carry_over(struct heap_ledger *ledger, const uint32_t *stacks,
+                            const uint32_t *label_sets, struct profile *profile);
 /* Has each process's series of live bytes begin again, for the next checkpoint. */
 void heap_ledger_restate(struct heap_ledger *ledger, int64_t time_ns);

@@ -3,21 +3,36 @@
 
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 
 #define STEP_NS (2 * NS_PER_MS)
 
+void heap_series_init(struct heap_series *series, const struct tally *tally, uint32_t context)
+{
+    *series = (struct heap_series){ 0 };
+    struct context all;
+    tally_read_context(tally, context, &all);
+    for (size_t i = 0; i < all.label_count; i++) {
+        struct context_label label = all.labels[i];
+        if (label.key != LABEL_PROCESS && label.key != LABEL_PID && label.key != LABEL_CGROUP &&
+            label.key != LABEL_RUN && label.key != LABEL_SHELL)
+            continue;
+        label.text = label.text ? alloc_string(label.text) : NULL;
+        series->labels.labels[series->labels.label_count++] = label;
+    }
+}
+
+void heap_series_free(struct heap_series *series)
+{
+    for (size_t i = 0; i < series->labels.label_count; i++)
+        free((char *)series->labels.labels[i].text);
+}
+
 static void log_point(struct heap_series *series, struct tally *tally, struct heap_point point)
 {
-    struct context all, labels = { 0 };
-    tally_read_context(tally, series->context, &all);
-    for (size_t i = 0; i < all.label_count; i++) {
-        const char *key = all.labels[i].key;
-        if (key == LABEL_PROCESS || key == LABEL_PID || key == LABEL_CGROUP || key == LABEL_RUN ||
-            key == LABEL_SHELL)
-            labels.labels[labels.label_count++] = all.labels[i];
-    }
-    event_log_add_level(&tally->events, point.time_ns, "live", "bytes", point.bytes, &labels);
+    event_log_add_level(&tally->events, point.time_ns, "live", "bytes", point.bytes,
+                        &series->labels);
     series->logged = point;
 }
 

@@ -59,12 +59,19 @@ struct mode_host {
     void (*warn)(const char *text); /* tells the user at once; may be NULL */
 };
 
+/* What the stacks and contexts that have any value in the tally became in a profile, by their ids.
+ */
+struct tally_names {
+    const uint32_t *stacks, *label_sets;
+};
+
 /* A mode within one recording. */
 struct mode_instance {
     const struct mode_host *host;
     uint32_t first_value; /* the index of its own values in the tally */
     bool is_on;           /* its samples count */
     bool is_brief;        /* as in struct mode_list */
+    bool is_continuous;   /* likewise */
     int64_t next_work_ns; /* for the mode to set, if it has `work` */
     void *state;          /* `state_size` bytes, zeroed at first */
 };
@@ -112,6 +119,9 @@ struct mode {
     /* These two come after the rings were drained. `flushed_ns` is from before the flush. */
     void (*on_pause)(struct mode_instance *mode);
     void (*before_take)(struct mode_instance *mode, int64_t flushed_ns);
+    /* The tally has become `profile`, to which the mode may add what it kept of earlier ones. */
+    void (*on_named)(struct mode_instance *mode, const struct tally_names *names,
+                     struct profile *profile);
     /* A session is over, and paused. A command that still runs is ended after this. */
     void (*on_end)(struct mode_instance *mode);
     /* After a take, but not after a checkpoint. */

@@ -115,6 +115,7 @@ void modes_start(struct modes *modes, const struct mode_list *list, struct mode_
             .first_value = first_value(list, id),
             .is_on = is_wanted(list, id),
             .is_brief = list->is_brief,
+            .is_continuous = list->is_continuous,
             .state = alloc_zeroed(1, table[id]->state_size),
         };
     host.tally->mode_values = first_value(list, MODE_COUNT) - 1;
@@ -268,6 +269,11 @@ void modes_forget_counts(struct modes *modes)
 void modes_before_take(struct modes *modes, int64_t flushed_ns)
 {
     CALL_EACH(modes, before_take, flushed_ns);
+}
+
+void modes_on_named(struct modes *modes, const struct tally_names *names, struct profile *profile)
+{
+    CALL_EACH(modes, on_named, names, profile);
 }
 
 void modes_after_take(struct modes *modes)

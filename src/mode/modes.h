@@ -10,6 +10,8 @@ struct mode_list {
     enum mode_id items[MODE_COUNT]; /* in the order asked for */
     size_t len;                     /* 0 stands for the default alone */
     bool is_brief; /* the modes spend nothing on their details, and have no metric for them */
+    bool
+        is_continuous; /* takes are slices of one recording, so levels go on from one to the next */
 };
 
 const struct mode *mode_of(enum mode_id id);
@@ -64,5 +66,6 @@ void modes_on_pause(struct modes *modes);
 void modes_on_end(struct modes *modes);
 void modes_forget_counts(struct modes *modes);
 void modes_before_take(struct modes *modes, int64_t flushed_ns);
+void modes_on_named(struct modes *modes, const struct tally_names *names, struct profile *profile);
 void modes_after_take(struct modes *modes);
 void modes_add_notices(struct modes *modes, struct profile *profile);

@@ -176,10 +176,19 @@ static void pour(struct copier *copier, const struct conversion *conversion)
                                                 .context = conversion });
 }
 
+static bool has_values(const struct profile *profile, uint32_t metric)
+{
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++)
+        if (profile_values(profile, id)[metric])
+            return true;
+    return false;
+}
+
 static bool changes_sum(const struct plan *plan, const struct profile *sum)
 {
     for (size_t i = 0; i < plan->metric_count; i++)
-        if (plan->sum.factor[i] != 1)
+        if (plan->sum.factor[i] != 1 &&
+            (plan->sum.factor[i] || has_values(sum, plan->sum.source[i])))
             return true;
     return plan->metric_count != sum->metrics.len || plan->has_timeline != sum->has_timeline ||
            ((plan->has_timeline || !events_are_empty(&sum->events)) && plan->sum.shift_ns);

@@ -270,6 +270,9 @@ static void add_samples(const struct job *job, const vec_metric_column *columns)
             sample.time_ns = entry->time_ns > start_ns ? entry->time_ns - start_ns : 0;
         profile_add_sample(job->profile, sample, values);
     }
+    if (job->settings->running_modes)
+        modes_on_named(job->settings->running_modes, &(struct tally_names){ stacks, label_sets },
+                       job->profile);
 }
 
 void export_profile(const struct export_settings *settings, const struct tally *tally,

@@ -11,6 +11,7 @@ struct export_settings {
     const vec_text *labels; /* KEY=VALUE, for every sample */
     int64_t start_ns;       /* on the monotonic clock */
     int64_t period_ns;
+    struct modes *running_modes; /* to be told the names; may be NULL */
 };
 
 /* Adds the metrics and the samples to an empty profile. */

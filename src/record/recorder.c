@@ -547,7 +547,8 @@ static struct profile *name_tally(struct recorder *recorder, int64_t start_ns)
                                         &recorder->options->modes,
                                         &recorder->options->labels,
                                         start_ns,
-                                        recorder->period_ns };
+                                        recorder->period_ns,
+                                        &pipeline->modes };
     export_profile(&settings, &pipeline->tally, profile);
     recorder->profile = profile_new();
     return profile;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "formats/format.h"
+#include "serve/family.h"
 
 enum {
     MAX_CAPTURES = 64,
@@ -21,6 +22,8 @@ struct capture {
     struct exchange *exchange;
     struct event *timer;
     struct bounded_sum sum;
+    const char *family; /* or NULL for all metrics */
+    bool only_levels;
 };
 
 struct captures {
@@ -112,10 +115,8 @@ static int read_duration(const struct exchange *exchange, int64_t *duration_ns, 
     return 0;
 }
 
-void captures_start(struct captures *captures, struct exchange *exchange)
+void captures_start(struct captures *captures, struct exchange *exchange, const char *family)
 {
-    /* With this header, pprof shows the text of a refusal. */
-    exchange_add_header(exchange, "X-Go-Pprof", "1");
     struct error err;
     int64_t duration_ns;
     bool with_ids = true;
@@ -138,16 +139,29 @@ void captures_start(struct captures *captures, struct exchange *exchange)
     capture->captures = captures;
     capture->exchange = exchange;
     capture->sum.detail = with_ids ? DETAIL_NO_TIMES : DETAIL_NO_IDS;
+    capture->family = family;
+    /* As Go answers it: what is in use now. */
+    capture->only_levels =
+        family && strcmp(family, FAMILY_HEAP) == 0 && !exchange_parameter(exchange, "seconds");
     capture->timer = evtimer_new(captures->base, on_time_up, capture);
-    loop_schedule(capture->timer, duration_ns);
+    loop_schedule(capture->timer, capture->only_levels ? 0 : duration_ns);
     LIST_INSERT_HEAD(&captures->waiting, capture, link);
     captures->count++;
 }
 
+static struct profile *take_family(const struct capture *capture, const struct profile *slice)
+{
+    return family_keep(slice, capture->only_levels ? family_levels(slice, capture->family)
+                                                   : family_metrics(slice, capture->family));
+}
+
 void captures_add(struct captures *captures, const struct profile *slice)
 {
-    for (struct capture *each = LIST_FIRST(&captures->waiting); each; each = LIST_NEXT(each, link))
-        bounded_sum_add_slice(&each->sum, slice, SHARED_BYTES / captures->count);
+    for (struct capture *each = LIST_FIRST(&captures->waiting); each;
+         each = LIST_NEXT(each, link)) {
+        AUTO(profile_freep) struct profile *part = each->family ? take_family(each, slice) : NULL;
+        bounded_sum_add_slice(&each->sum, part ?: slice, SHARED_BYTES / captures->count);
+    }
 }
 
 size_t captures_count(const struct captures *captures)

@@ -1,4 +1,4 @@
-/* Answers /debug/pprof/profile: each request gets all the slices of its own stretch of time. */
+/* Answers /debug/pprof: each request gets all the slices of its own stretch of time. */
 #pragma once
 
 #include "profile/bounded_sum.h"
@@ -10,7 +10,8 @@ struct captures;
 struct captures *captures_new(struct event_base *base, struct feed *feed);
 void captures_free(struct captures *captures);
 
-void captures_start(struct captures *captures, struct exchange *exchange);
+/* `family` is a constant that names some of the recording's metrics, or NULL for all. */
+void captures_start(struct captures *captures, struct exchange *exchange, const char *family);
 void captures_add(struct captures *captures, const struct profile *slice);
 /* Answers every request now, with what it has so far. */
 void captures_finish(struct captures *captures);

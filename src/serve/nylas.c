@@ -122,11 +122,26 @@ static int64_t fold_tail(struct listing *listing, size_t max_bytes)
     return rest;
 }
 
-int nylas_write(const struct profile *profile, const vec_text *groups, size_t max_bytes,
+/* A collector takes a count times the granularity for time. What rounding takes from one line goes
+ * to the next. */
+static void count_periods(struct listing *listing, int64_t period_ns)
+{
+    int64_t carried_ns = period_ns / 2;
+    vec_for_each(line, &listing->lines) {
+        int64_t ns = value_add(line->count, carried_ns);
+        line->count = ns / period_ns;
+        carried_ns = ns % period_ns;
+    }
+    vec_sort(&listing->lines, compare_lines);
+}
+
+int nylas_write(const struct profile *profile, const struct shaping *shaping, size_t max_bytes,
                 struct buffer *out, uint64_t *folded, struct error *err)
 {
     const unsigned ns_decimals = 9;
-    const struct shaping plain = { .groups = *groups };
+    struct shaping plain = *shaping;
+    if (!plain.metric && profile_find_metric(profile, "samples") >= 0)
+        plain.metric = "samples";
     AUTO(profile_freep) struct profile *shaped = profile_shape(profile, &plain, err);
     if (!shaped)
         return -1;
@@ -134,7 +149,12 @@ int nylas_write(const struct profile *profile, const vec_text *groups, size_t ma
     AUTO(listing_free) struct listing listing = { 0 };
     add_samples(&listing, display);
     vec_sort(&listing.lines, compare_lines);
-    *folded += (uint64_t)fold_tail(&listing, max_bytes);
+    if (display->measure.quantity == QUANTITY_TIME && profile->period_ns)
+        count_periods(&listing, profile->period_ns);
+    while (listing.lines.len && !listing.lines.items[listing.lines.len - 1].count)
+        listing.lines.len--;
+    int64_t rest = fold_tail(&listing, max_bytes);
+    *folded += strcmp(display->measure.name, "samples") == 0 ? (uint64_t)rest : 0;
 
     buffer_add_text(out, "elapsed ");
     units_add_fixed(out, profile->duration_ns, ns_decimals);

@@ -17,6 +17,7 @@
 #include "formats/format.h"
 #include "profile/copier.h"
 #include "profile/shape.h"
+#include "serve/family.h"
 #include "serve/workload.h"
 
 enum {
@@ -25,12 +26,13 @@ enum {
     MAX_REQUEST_BYTES = 1 << 20,
     MAX_SAMPLES = 16000,
     MAX_DEPTH = 1000,
-    MAX_OWN_LABELS = 20, /* of 30: hotwalk adds four, and the server some more */
+    MAX_OWN_LABELS = 20, /* of 30: hotwalk adds five, and the server some more */
     MAX_LABEL_BYTES = 1024,
 };
 
 struct packer {
     const struct profile *window; /* with the metrics of one family */
+    bool is_heap;
     const char *host;
     struct interner series; /* each is a JSON array of labels */
     vec_u32 series_of_labels;
@@ -98,7 +100,10 @@ static uint32_t find_series(struct packer *packer, uint32_t label_set)
     const struct profile *window = packer->window;
     struct workload workload = workload_of(profile_label(window, label_set, LABEL_CGROUP),
                                            profile_label(window, label_set, LABEL_PROCESS));
-    const char *const defaults[][2] = { { "__name__", window->metrics.items[0].traits.family },
+    const char *name = packer->is_heap ? "memory" : window->metrics.items[0].traits.family;
+    /* Without __delta__, it would take allocations for running totals, as Go's are. */
+    const char *const defaults[][2] = { { "__name__", name },
+                                        { "__delta__", packer->is_heap ? "false" : "" },
                                         { "service_name", workload.service },
                                         { "container", workload.container },
                                         { "host", packer->host } };
@@ -265,33 +270,28 @@ static void add_family(struct packer *packer, const struct profile *window)
     }
 }
 
-/* Finds the metrics of the same family as that one, in order. Returns their count. */
-static size_t find_relatives(const struct profile *window, size_t metric, size_t *relatives)
+/*
+ * Pyroscope knows by a type's name that it is a level, so the heap goes by the names of Go's. It
+ * has none for a peak, which it would add up.
+ */
+static struct profile *take_heap(const struct profile *window)
 {
-    const struct metric *metrics = window->metrics.items;
-    size_t count = 0;
-    for (size_t i = 0; i < window->metrics.len; i++)
-        if (strcmp(metrics[i].traits.family, metrics[metric].traits.family) == 0)
-            relatives[count++] = i;
-    return count;
-}
-
-/* A copy with only those metrics, and the samples that have any of them. */
-static struct profile *keep_metrics(const struct profile *window, const size_t *metrics,
-                                    size_t count)
-{
-    AUTO(copier_free) struct copier copier = { window, profile_new() };
-    copier_description(&copier);
-    for (size_t i = 0; i < count; i++)
-        copier_metric(&copier, window->metrics.items[metrics[i]]);
-    for (uint32_t id = 0; id < profile_sample_count(window); id++) {
-        int64_t values[PROFILE_MAX_METRICS];
-        for (size_t i = 0; i < count; i++)
-            values[i] = profile_values(window, id)[metrics[i]];
-        if (!values_are_zero(values, count))
-            profile_add_sample(copier.to, copier_sample(&copier, id), values);
+    static const char *const types[][2] = { { "live", "inuse_space" },
+                                            { "allocated", "alloc_space" },
+                                            { "allocations", "alloc_objects" } };
+    uint32_t metrics = 0;
+    for (size_t i = 0; i < ARRAY_LEN(types); i++) {
+        int metric = profile_find_metric(window, types[i][0]);
+        metrics |= metric < 0 ? 0 : UINT32_C(1) << metric;
     }
-    return copier.to;
+    struct profile *heap = family_keep(window, metrics);
+    for (size_t i = 0; i < ARRAY_LEN(types); i++) {
+        int metric = profile_find_metric(heap, types[i][0]);
+        if (metric >= 0)
+            heap->metrics.items[metric].name = profile_add_string(heap, types[i][1]);
+    }
+    heap->period_ns = 0;
+    return heap;
 }
 
 int pyroscope_pack(const struct profile *window, const char *host, vec_parcel *parcels,
@@ -302,15 +302,17 @@ int pyroscope_pack(const struct profile *window, const char *host, vec_parcel *p
     if (!shaped)
         return -1;
     AUTO(packer_free) struct packer packer = { .host = host, .parcels = parcels };
+    uint32_t packed = 0;
     for (size_t metric = 0; metric < shaped->metrics.len; metric++) {
-        size_t relatives[PROFILE_MAX_METRICS] = { 0 };
-        size_t count = find_relatives(shaped, metric, relatives);
-        if (relatives[0] != metric)
+        if (packed >> metric & 1)
             continue;
+        const char *family = shaped->metrics.items[metric].traits.family;
+        uint32_t metrics = family_metrics(shaped, family);
+        packed |= metrics;
+        packer.is_heap = strcmp(family, FAMILY_HEAP) == 0;
         AUTO(profile_freep)
-        struct profile *part =
-            count < shaped->metrics.len ? keep_metrics(shaped, relatives, count) : NULL;
-        add_family(&packer, part ? part : shaped);
+        struct profile *part = packer.is_heap ? take_heap(shaped) : family_keep(shaped, metrics);
+        add_family(&packer, part);
     }
     close_parcel(&packer);
     return 0;

@@ -4,6 +4,8 @@
 #include "serve/nylas.h"
 #include "serve/state.h"
 
+#define PPROF_PREFIX "/debug/pprof/"
+
 static void answer_totals(struct server *server, struct exchange *exchange)
 {
     const size_t max_text_bytes = 8 << 20;
@@ -14,9 +16,11 @@ static void answer_totals(struct server *server, struct exchange *exchange)
 
     feed_cut(server->feed);
     AUTO(buffer_free) struct buffer body = { 0 };
-    if (nylas_write(server->totals.profile, &server->options->groups, max_text_bytes, &body,
+    const struct shaping shaping = { .groups = server->options->groups,
+                                     .metric = exchange_parameter(exchange, "metric") };
+    if (nylas_write(server->totals.profile, &shaping, max_text_bytes, &body,
                     &server->folded_in_totals, &err) < 0) {
-        exchange_refuse(exchange, STATUS_INTERNAL_ERROR, "%s", err.message);
+        exchange_refuse(exchange, STATUS_BAD_REQUEST, "%s", err.message);
         return;
     }
     if (reset && !exchange_is_head(exchange))
@@ -24,9 +28,32 @@ static void answer_totals(struct server *server, struct exchange *exchange)
     exchange_answer(exchange, CONTENT_TEXT, &body);
 }
 
+/* Each mode has a route by its name, which gives the family of its first metric. */
 static void answer_profile(struct server *server, struct exchange *exchange)
 {
-    captures_start(server->captures, exchange);
+    /* With this header, pprof shows the text of a refusal. */
+    exchange_add_header(exchange, "X-Go-Pprof", "1");
+    const char *name = exchange_path(exchange) + strlen(PPROF_PREFIX);
+    if (strcmp(name, "profile") == 0) {
+        captures_start(server->captures, exchange, NULL);
+        return;
+    }
+    AUTO(buffer_free) struct buffer others = { 0 };
+    for (enum mode_id id = 0; id < MODE_COUNT; id++) {
+        const struct mode *mode = mode_of(id);
+        if (!mode_list_has(&server->options->recorder.modes, id))
+            continue;
+        if (strcmp(name, mode->name) == 0) {
+            captures_start(server->captures, exchange,
+                           metric_traits_of(mode->metrics[0].name, mode->metrics[0].unit).family);
+            return;
+        }
+        buffer_printf(&others, ", %s", mode->name);
+    }
+    exchange_refuse(exchange, STATUS_NOT_FOUND,
+                    "there is only " PPROF_PREFIX "profile%s; switch the other scrapes off, or "
+                    "start hotwalk with another --mode",
+                    buffer_text(&others));
 }
 
 static void answer_flame(struct server *server, struct exchange *exchange)
@@ -75,11 +102,9 @@ static void answer_health(struct server *server, struct exchange *exchange)
 static void answer_unknown(struct server *server, struct exchange *exchange)
 {
     exchange_add_header(exchange, "X-Go-Pprof", "1");
-    exchange_refuse(exchange, STATUS_NOT_FOUND, "%s",
-                    text_starts_with(exchange_path(exchange), "/debug/pprof")
-                        ? "there is only /debug/pprof/profile; switch the other scrapes off"
-                        : "no such page; there are /, /flame, /debug/pprof/profile, /metrics and "
-                          "/healthz");
+    exchange_refuse(
+        exchange, STATUS_NOT_FOUND,
+        "no such page; there are /, /flame, /debug/pprof/profile, /metrics and /healthz");
 }
 
 struct route {
@@ -93,12 +118,14 @@ static const struct route *find_route(const char *path)
 {
     static const struct route routes[] = {
         { "/", answer_totals },
-        { "/debug/pprof/profile", answer_profile },
+        { PPROF_PREFIX, answer_profile },
         { "/flame", answer_flame, .is_linkable = true },
         { "/metrics", answer_metrics, .is_linkable = true },
         { "/healthz", answer_health, .is_public = true, .is_linkable = true },
         { NULL, answer_unknown },
     };
+    if (text_starts_with(path, PPROF_PREFIX))
+        path = PPROF_PREFIX;
     const struct route *route = routes;
     while (route->path && strcmp(route->path, path) != 0)
         route++;

@@ -2,6 +2,7 @@
 #include "view/screen.h"
 
 #define NCURSES_WIDECHAR 1
+#include <ctype.h>
 #include <curses.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -42,6 +43,7 @@ static const char *const help[] = {
     "p, Space         pause the display; recording goes on",
     "a                switch between the last seconds and all time",
     "f                show all frames, those of user space, or one language's",
+    "m                show the next metric of the recorded modes",
     "i                tell processes apart by their ids",
     "r                forget what was recorded so far",
     "s, w             save the profile on display as pprof",
@@ -140,6 +142,16 @@ static bool counts_spans(const struct top_model *model)
     return model->group && groups_key_names_spans(model->group);
 }
 
+static struct measure shown_measure(const struct top_model *model)
+{
+    return model->profile ? top_model_measure(model) : (struct measure){ .name = "samples" };
+}
+
+static bool is_cpu(const struct measure *measure)
+{
+    return strcmp(measure->name, "samples") == 0 || strcmp(measure->name, "cpu") == 0;
+}
+
 static void draw_headings(const struct top_model *model, enum top_pane pane, int line)
 {
     attr_t look = A_UNDERLINE | (pane == model->focus ? A_BOLD : A_NORMAL);
@@ -153,20 +165,32 @@ static void draw_headings(const struct top_model *model, enum top_pane pane, int
                   order == ORDER_NAME ? "*" : "");
     if (filter->len)
         buffer_printf(&name, " matching '%.*s'", (int)filter->len, filter->items);
+    struct measure measure = shown_measure(model);
+    char metric[sizeof("ALLOCATED")] = "";
+    for (size_t i = 0; i + 1 < sizeof(metric) && measure.name[i]; i++)
+        metric[i] = (char)toupper((unsigned char)measure.name[i]);
+    if (strlen(measure.name) >= sizeof(metric))
+        strcpy(metric, "COUNT");
     if (pane == PANE_PROCESSES) {
-        put_row(line, look, (const char *[]){ "CPU", "SHARE", "SAMPLES" },
+        const char *rate = is_cpu(&measure)                    ? "CPU"
+                           : measure.quantity == QUANTITY_TIME ? "TIME"
+                                                               : "";
+        put_row(line, look, (const char *[]){ rate, "SHARE", metric },
                 counts_spans(model) ? "COUNT x CPU EACH" : NULL, buffer_text(&name));
         return;
     }
     const char *numbers[] = { order == ORDER_SELF ? "*SELF" : "SELF",
-                              order == ORDER_TOTAL ? "*TOTAL" : "TOTAL", "SAMPLES" };
+                              order == ORDER_TOTAL ? "*TOTAL" : "TOTAL", metric };
     put_row(line, look, numbers, order == ORDER_MODULE ? "MODULE*" : "MODULE", buffer_text(&name));
 }
 
-/* Of one core, as top counts it. */
-static struct amount cpu_share(const struct profile *profile, int64_t samples)
+/* Of one core or one thread, as top counts it. Empty for a metric that is no time. */
+static struct amount time_share(const struct top_model *model, int64_t value)
 {
-    return units_share((double)samples * (double)profile->period_ns, (double)profile->duration_ns);
+    struct measure measure = shown_measure(model);
+    if (!is_cpu(&measure) && measure.quantity != QUANTITY_TIME)
+        return (struct amount){ "" };
+    return units_share((double)value * measure.ns_per_value, (double)model->profile->duration_ns);
 }
 
 static void draw_row(const struct top_model *model, enum top_pane pane, size_t index, int line)
@@ -174,13 +198,14 @@ static void draw_row(const struct top_model *model, enum top_pane pane, size_t i
     const struct top_table *table = &model->tables[pane];
     const struct top_row *row = &table->rows.items[index];
     bool is_process = pane == PANE_PROCESSES;
-    struct amount first = is_process ? cpu_share(model->profile, row->total)
+    struct amount first = is_process ? time_share(model, row->total)
                                      : units_share((double)row->self, (double)table->whole);
     struct amount total = units_share((double)row->total, (double)table->whole);
     bool counts_total = is_process || model->callees.len || model->order == ORDER_TOTAL;
-    struct amount samples = units_count((double)(counts_total ? row->total : row->self));
+    struct measure measure = shown_measure(model);
+    struct amount cost = measure_amount(&measure, (double)(counts_total ? row->total : row->self));
     put_row(line, pane == model->focus && index == table->cursor ? A_REVERSE : A_NORMAL,
-            (const char *[]){ first.text, total.text, samples.text },
+            (const char *[]){ first.text, total.text, cost.text },
             is_process && !counts_spans(model) ? NULL : row->module, row->name);
 }
 
@@ -210,10 +235,16 @@ static void draw_header(const struct top_model *model, const struct screen_statu
         buffer_printf(&text, " [%s]", status->state);
     const struct profile *profile = model->profile;
     if (profile && profile->duration_ns) {
-        int64_t samples = model->tables[PANE_PROCESSES].whole;
-        buffer_printf(&text, "  %s %s: %s samples, %s CPU", status->since_start ? "all" : "last",
-                      units_duration((double)profile->duration_ns).text,
-                      units_count((double)samples).text, cpu_share(profile, samples).text);
+        int64_t whole = model->tables[PANE_PROCESSES].whole;
+        struct measure measure = shown_measure(model);
+        if (profile->metrics.items[measure.metric].traits.over_time == OVER_TIME_LAST_STANDS)
+            buffer_add_text(&text, "  since the start");
+        else
+            buffer_printf(&text, "  %s %s", status->since_start ? "all" : "last",
+                          units_duration((double)profile->duration_ns).text);
+        buffer_printf(&text, ": %s %s", measure_amount(&measure, (double)whole).text, measure.name);
+        if (is_cpu(&measure))
+            buffer_printf(&text, ", %s CPU", time_share(model, whole).text);
         if (profile->counts.lost)
             buffer_printf(&text, ", %" PRIu64 " lost", profile->counts.lost);
         buffer_add_text(&text, sample_counts_spell_missed(&profile->counts).text);
@@ -343,6 +374,8 @@ static void steer(struct screen *screen, int key)
         top_model_refresh(model);
     } else if (key == 'f') {
         top_model_switch_frames(model);
+    } else if (key == 'm') {
+        top_model_switch_metric(model);
     } else if (key == 'i') {
         model->show_ids = !model->show_ids;
         top_model_refresh(model);

@@ -29,6 +29,7 @@ static bool read_profile(struct shaped_view *view, const struct top_model *model
     struct error ignored;
     view->shaping.show_ids = model->show_ids;
     view->shaping.frames = model->frames;
+    view->shaping.metric = *model->metric ? model->metric : NULL;
     if (model->group)
         vec_push(&view->shaping.groups, model->group);
     if (process)
@@ -250,6 +251,26 @@ void top_model_switch_frames(struct top_model *model)
 {
     model->frames = next_frames(model);
     close_callers(model);
+    top_model_refresh(model);
+}
+
+struct measure top_model_measure(const struct top_model *model)
+{
+    int metric = profile_find_metric(model->profile, model->metric);
+    return measure_of(model->profile,
+                      metric < 0 ? model->profile->default_metric : (uint32_t)metric);
+}
+
+void top_model_switch_metric(struct top_model *model)
+{
+    if (!model->profile)
+        return;
+    struct measure next = top_model_measure(model);
+    /* CPU time comes with samples, and ranks everything as they do. */
+    do
+        next = measure_of(model->profile, (next.metric + 1) % model->profile->metrics.len);
+    while (strcmp(next.name, "cpu") == 0 && model->profile->metrics.len > 1);
+    snprintf(model->metric, sizeof(model->metric), "%s", next.name);
     top_model_refresh(model);
 }
 

@@ -40,6 +40,7 @@ struct top_model {
     enum top_order order;
     bool show_ids;
     enum frame_choice frames;
+    char metric[32];     /* by name; empty for the profile's own choice */
     const char *group;   /* the label whose values are listed in place of processes, or NULL */
     char *process;       /* KEY=VALUE of the process whose functions are shown, or NULL for all */
     VEC(char *) callees; /* the function that was opened, then the callers opened from it */
@@ -56,6 +57,9 @@ void top_model_free(struct top_model *model);
 
 /* Goes from all frames to those of user space, to each runtime's, and round again. */
 void top_model_switch_frames(struct top_model *model);
+/* The metric on display. There must be a profile. */
+struct measure top_model_measure(const struct top_model *model);
+void top_model_switch_metric(struct top_model *model);
 void top_model_move(struct top_model *model, long rows);
 /* Shows the callers of the function under the cursor, or the functions of the process. */
 void top_model_open(struct top_model *model);

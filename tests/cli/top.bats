@@ -138,3 +138,16 @@ expect() {
     }
     wait_until has_ended
 }
+
+@test "it shows each metric of its modes in turn" {
+    need_root
+    refuses 2 wall "$HOTWALK" top -p "$TARGET" --metric wall
+    start_top -p "$TARGET" --mode wall,cpu --count '^write_log$' --metric calls
+    expect shows '100(\.0)?% +100(\.0)?% +[0-9,]+  steady +write_log$'
+    shows 'TOTAL +CALLS'
+    terminal send-keys m m m
+    expect shows 'TIME +SHARE +WALL'
+    shows ': [0-9.]+ m?s wall'
+    terminal send-keys m
+    expect shows 'CPU +SHARE +SAMPLES'
+}

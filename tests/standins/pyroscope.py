@@ -26,6 +26,17 @@ MAX_SAMPLES = 16000
 MAX_DEPTH = 1000
 MAX_LABELS = 30
 
+# By __name__: the period's type, and the sample types that go with it.
+TYPES = {
+    "process_cpu": [("cpu:nanoseconds", ["samples:count", "cpu:nanoseconds"])],
+    "wall": [("wall:nanoseconds", ["wall:nanoseconds", "blocking:nanoseconds",
+                                   "await:nanoseconds"])],
+    "memory": [("space:bytes", ["inuse_space:bytes", "alloc_space:bytes", "alloc_objects:count"]),
+               ("cpu:nanoseconds", ["memory:bytes", "peak:bytes"])],
+    "network": [("cpu:nanoseconds", ["sent:bytes", "received:bytes"])],
+    "calls": [("cpu:nanoseconds", ["calls:count"])],
+}
+
 Message = dict[int, list[Any]]
 
 
@@ -80,8 +91,8 @@ def index_by_id(fields: list[Any]) -> dict[int, Message]:
     return table
 
 
-def check_profile(raw: bytes) -> dict[str, int]:
-    """Returns the count of each folded stack."""
+def check_profile(raw: bytes, labels: dict[str, str]) -> dict[str, Any]:
+    """Returns the first value of each folded stack, and the total of each profile type."""
     profile = read_message(raw)
     strings = [text.decode() for text in profile[6]]
     require(strings[0] == "", "string 0 is not empty")
@@ -90,9 +101,12 @@ def check_profile(raw: bytes) -> dict[str, int]:
         value_type = read_message(field)
         return f"{strings[value_type[1][0]]}:{strings[value_type[2][0]]}"
 
-    require([type_of(field) for field in profile[1]] == ["samples:count", "cpu:nanoseconds"]
-            and type_of(profile[11][0]) == "cpu:nanoseconds" and profile[12],
-            "the types are not those of process_cpu")
+    name, period = labels["__name__"], type_of(profile[11][0])
+    types = [type_of(field) for field in profile[1]]
+    require((period, types) in TYPES[name] and (profile[12] or name != "process_cpu"),
+            f"the types are not those of {name}")
+    require("alloc_space:bytes" not in types or labels.get("__delta__") == "false",
+            "allocations would be taken for running totals")
     require(-3600 < profile[9][0] / 1e9 - time.time() < 600, "outside the ingestion window")
     require(0 < len(profile[2]) <= MAX_SAMPLES, "no samples, or too many")
 
@@ -102,19 +116,21 @@ def check_profile(raw: bytes) -> dict[str, int]:
     names = {id: [strings[functions[read_message(line)[1][0]][2][0]] for line in location[4]]
              for id, location in locations.items()}
     stacks: dict[str, int] = defaultdict(int)
+    totals: dict[str, int] = defaultdict(int)
     for sample in map(read_message, profile[2]):
-        ids = list(unpack(sample[1]))
-        count, _ = unpack(sample[2])
+        ids, values = list(unpack(sample[1])), list(unpack(sample[2]))
+        for each, value in zip(types, values, strict=True):
+            totals[f"{name}:{each}:{period}"] += value
         require(0 < len(ids) <= MAX_DEPTH, "a stack is empty, or would be cut")
         require(not sample[3], "a sample's label would make a series of its own")
-        stacks[";".join(reversed([name for id in ids for name in names[id]]))] += count
-    return stacks
+        stacks[";".join(reversed([name for id in ids for name in names[id]]))] += values[0]
+    return {"labels": labels, "stacks": stacks, "totals": totals}
 
 
 def check_labels(pairs: list[dict[str, str]]) -> dict[str, str]:
     labels = {pair["name"]: pair["value"] for pair in pairs}
     require(len(labels) == len(pairs) <= MAX_LABELS, "duplicate labels, or too many")
-    require(labels.get("__name__") == "process_cpu", "invalid metric name")
+    require(labels.get("__name__") in TYPES, "invalid metric name")
     require(labels.get("service_name"), "no service name")
     for name, value in labels.items():
         require(re.fullmatch(r"[A-Za-z_.][\w.]{0,1023}", name, re.ASCII), f"invalid label {name}")
@@ -132,7 +148,7 @@ def check_request(body: bytes) -> list[tuple[dict[str, Any], bytes]]:
             compressed = base64.b64decode(sample["rawProfile"], validate=True)
             raw = gzip.decompress(compressed)
             total_bytes += len(raw)
-            accepted.append(({"labels": labels, "stacks": check_profile(raw)}, compressed))
+            accepted.append((check_profile(raw, labels), compressed))
     require(accepted, "no profiles received")
     require(total_bytes <= BURST_BYTES, "the request is above the burst size", 429)
     return accepted

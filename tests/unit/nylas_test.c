@@ -10,7 +10,8 @@ static void expect(const struct profile *profile, size_t max_bytes, const char *
     struct error err;
     uint64_t counted = 0;
     AUTO(buffer_free) struct buffer out = { 0 };
-    assert_int_equal(nylas_write(profile, &(vec_text){ 0 }, max_bytes, &out, &counted, &err), 0);
+    assert_int_equal(nylas_write(profile, &(struct shaping){ 0 }, max_bytes, &out, &counted, &err),
+                     0);
     assert_string_equal(buffer_text(&out), text);
     assert_int_equal(counted, folded);
 }

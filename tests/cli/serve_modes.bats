@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# `hotwalk serve --mode`: each metric through windows, routes and pushing.
+
+load common
+load server
+
+MIB=1048576
+
+setup_file() {
+    export OBEDIENT=$BATS_FILE_TMPDIR/obedient
+    compile "$OBEDIENT" heap/obedient.c
+}
+
+setup() {
+    need_root
+    cd "$BATS_TEST_TMPDIR" || return
+    unset SUDO_UID
+    mkfifo orders
+    exec {ORDERS}<>orders
+}
+
+teardown() {
+    echo q >&"$ORDERS"
+    stop_background
+}
+
+# serve_obedient OPTION...
+serve_obedient() {
+    # shellcheck disable=SC2016 # for the inner shell
+    launch_server "$HOTWALK" serve --listen 127.0.0.1:0 --dir windows --window 200ms "$@" -- \
+        sh -c 'exec "$0" <orders' "$OBEDIENT"
+}
+
+wait_for_windows() {
+    wait_until metric_reaches hotwalk_store_windows_written_total $(($(metric hotwalk_windows_total) + $1))
+}
+
+# value PROFILE METRIC PATTERN [SHAPING...]
+value() {
+    "$HOTWALK" report "$1" --metric "$2" "${@:4}" -f folded 2>/dev/null | total - "$3"
+}
+
+keeps() {
+    get /debug/pprof/heap -o now.pb.gz && (($(value now.pb.gz live ';keep$') == $1 * MIB))
+}
+
+@test "live memory outlasts its window and is never added up, while allocations and calls are" {
+    background "$REPO/tests/standins/pyroscope.py" store
+    wait_until test -s store/port
+    serve_obedient --mode cpu,heap --count '^churn$' --push "http://127.0.0.1:$(cat store/port)"
+    echo kkkcc >&"$ORDERS"
+    wait_until keeps 3
+    wait_for_windows 3
+    local middle
+    middle=$(date -u +%FT%T.%NZ)
+    wait_for_windows 2
+    get '/debug/pprof/profile?seconds=0.5' -o all.pb.gz
+    (($(value all.pb.gz live ';keep$') == 3 * MIB && $(value all.pb.gz allocated ';keep$') == 0))
+    echo cdd >&"$ORDERS"
+    wait_until keeps 1
+    (($(value now.pb.gz heap_peak ';(keep|churn)$') == 4 * MIB))
+    refuses 2 allocated "$HOTWALK" report now.pb.gz --metric allocated
+    (($(get '/?metric=live' | total - ';keep$') == MIB))
+    answers 404 'only /debug/pprof/profile, cpu, .*heap' /debug/pprof/wall
+    answers 400 nonsense '/?metric=nonsense'
+    wait_for_windows 2
+    echo q >&"$ORDERS"
+    wait "$SERVER"
+
+    (($(value windows live ';keep$') == MIB))
+    (($(value windows live ';keep$' --to "$middle") == 3 * MIB))
+    (($(value windows allocated ';(keep|churn)$') == 6 * MIB && $(value windows calls ';churn$') == 3))
+    pushed() { jq --slurp --arg type "$2" "[.[].totals[\$type] // empty] | $1" store/accepted; }
+    (($(pushed add memory:alloc_space:bytes:space:bytes) == $(value windows allocated '')))
+    (($(pushed last memory:inuse_space:bytes:space:bytes) == $(value windows live '')))
+    (($(pushed add calls:calls:count:cpu:nanoseconds) == 3))
+    run ! grep -v '^200' store/attempts
+}
+
+@test "a wait counts as far as it lies in the range, and / still counts CPU samples" {
+    serve_obedient --mode wall,cpu
+    wait_for_windows 6
+    get '/debug/pprof/wall?seconds=0.2' -o wall.pb.gz
+    get '/debug/pprof/cpu?seconds=0.1' -o cpu.pb.gz
+    get / >samples
+    get '/?metric=wall' >periods
+    stop_server
+
+    (($(value wall.pb.gz wall 'read') > 0))
+    refuses 2 samples "$HOTWALK" report wall.pb.gz --metric samples
+    refuses 2 wall "$HOTWALK" report cpu.pb.gz --metric wall
+    (($(total samples '^obedient') < 5))
+    assert_that "$(total periods '^[os]') / 19 <= $(sed -n 's/^elapsed //p' periods) + 0.1"
+    (($(total periods '^obedient') >= 5))
+    # In microseconds, of which each line may lose one.
+    local parts=$(($(value windows wall '' --to 0.73s) + $(value windows wall '' --from 0.73s)))
+    assert_that "($parts - $(value windows wall ''))^2 < 50^2"
+    (($(value windows wall '' --from 0.71s --to 0.76s) <= 100000))
+}
