@@ -22,7 +22,7 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "check": Tr
 
 @dataclasses.dataclass
 class Program:
-    """It leaks in the function `remember` if its last argument is `leak`."""
+    """It leaks in the function `remember` if given `leak`. A second argument repeats its work."""
 
     name: str
     command: list
@@ -90,15 +90,16 @@ def leaks():
                  "Blamed without the leak"], rows)
 
 
-def beside_plain(program, way):
+def beside_plain(program, way, repeats=1):
     """A CPU's speed wanders, so both run at once on one CPU, and meet the same speeds."""
     timed = ["taskset", "-c", "0", "bash", "-c",
              'TIMEFORMAT="%3U %3S"; { time "${@:2}" >/dev/null 2>&1; } 2>"$1"', "-"]
     prefix, command = way
     wait_for_start = ["sh", "-c", 'echo >start; exec "$@"', "-"]
     wait_for_other = ["sh", "-c", 'read -r line <start; exec "$@"', "-"]
-    with subprocess.Popen([*wait_for_other, *timed, "plain", *program.command, "none"]):
-        subprocess.run([*prefix, *wait_for_start, *timed, "other", *command, "none"], **QUIET)
+    arguments = ["none", str(repeats)]
+    with subprocess.Popen([*wait_for_other, *timed, "plain", *program.command, *arguments]):
+        subprocess.run([*prefix, *wait_for_start, *timed, "other", *command, *arguments], **QUIET)
     plain, other = (sum(map(float, pathlib.Path(name).read_text().split()))
                     for name in ("plain", "other"))
     return other / plain
@@ -108,13 +109,15 @@ def slowdowns():
     os.mkfifo("start")
     rows = []
     for program in PROGRAMS:
-        ways = [([], ["env", f"LD_PRELOAD={LIBRARY}", *program.command]),
-                ([HOTWALK, "record", "--mode", "heap", "--no-inline", "-o", "out.pb.gz", "--"],
-                 program.command)]
-        ours = [spread([beside_plain(program, way) for _ in range(ROUNDS)], 3) for way in ways]
+        idle = [], ["env", f"LD_PRELOAD={LIBRARY}", *program.command]
+        recorded = ([HOTWALK, "record", "--mode", "heap", "--no-inline", "-o", "out.pb.gz", "--"],
+                    program.command)
+        ours = [spread([beside_plain(program, way, repeats) for _ in range(ROUNDS)], 3)
+                for way, repeats in ((idle, 1), (recorded, 1), (recorded, 10))]
         rows.append([program.name, *ours,
                      f"{beside_plain(program, ([], program.peer())):.1f}"])
-    print_table(["CPU time, to a plain run", "Idle library", "Recorded", "The peer"], rows)
+    print_table(["CPU time, to a plain run", "Idle library", "Recorded",
+                 "Recorded, ten times the work", "The peer"], rows)
 
 
 def own_memory():

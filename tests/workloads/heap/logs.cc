@@ -23,7 +23,8 @@ int main(int argc, char **argv)
     bool leaks = argc > 1 && std::string(argv[1]) == "leak";
     const std::regex pattern(R"((\w+) (/[\w/]+) HTTP/1\.1 (\d+) (\d+))");
     std::map<std::string, long> bytes_by_path;
-    for (int i = 0; i < 60000; i++) {
+    const int count = 60000 * (argc > 2 ? std::stoi(argv[2]) : 1);
+    for (int i = 0; i < count; i++) {
         std::ostringstream out;
         out << "GET /shop/articles/of/the/day/" << i % 500 << " HTTP/1.1 200 " << i;
         const std::string line = out.str();

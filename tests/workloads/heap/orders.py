@@ -18,7 +18,7 @@ logging.basicConfig(stream=log, level=logging.INFO)
 
 def remember(number, body):
     notes.append({"number": number, "start": body[:400], "end": body[-400:]})
-    if sys.argv[-1] != "leak":
+    if sys.argv[1] != "leak":
         notes.clear()
 
 
@@ -33,5 +33,5 @@ def handle(number):
     return body
 
 
-for request in range(4000):
+for request in range(4000 * int(sys.argv[2] if len(sys.argv) > 2 else 1)):
     remember(request, handle(request))

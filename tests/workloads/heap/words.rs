@@ -12,7 +12,8 @@ fn remember(text: &str, leaks: bool) {
 
 fn main() {
     let leaks = std::env::args().any(|argument| argument == "leak");
-    for document in 0..3000u64 {
+    let repeats: u64 = std::env::args().nth(2).map_or(1, |text| text.parse().unwrap());
+    for document in 0..3000 * repeats {
         let mut text = String::new();
         for i in 0..300 {
             text += &format!("Word{:x} ", (document + i) * 2654435761 % 997);
