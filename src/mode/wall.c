@@ -151,6 +151,7 @@ static void restart(struct mode_instance *mode)
 static void on_resume(struct mode_instance *mode, int64_t resumed_ns)
 {
     time_of(mode)->resumed_ns = resumed_ns;
+    time_of(mode)->processes = mode->host->processes;
     if (!mode->is_brief)
         await_time_resume(awaits_of(mode), resumed_ns);
     restart(mode);

@@ -135,6 +135,15 @@ static void forget(struct wall_time *wall, uint32_t tid)
     map_remove(&wall->threads, tid);
 }
 
+/* A command is forked, and then held while hotwalk gets ready for it. That wait is not its own. */
+static int64_t birth_of(const struct wall_time *wall, const struct sample_record *record)
+{
+    const struct process *process =
+        wall->processes ? map_pointer(&wall->processes->by_pid, record->id.pid) : NULL;
+    int64_t released_ns = process ? MIN(process->born_ns, (int64_t)record->header.time_ns) : 0;
+    return MAX((int64_t)record->thread_start_ns, released_ns);
+}
+
 static struct thread *find_thread(struct wall_time *wall, struct tally *tally,
                                   const struct sample_record *record)
 {
@@ -155,7 +164,7 @@ static struct thread *find_thread(struct wall_time *wall, struct tally *tally,
     /* A thread born since the recording began started with totals of zero. */
     bool is_new = !is_known && (int64_t)record->thread_start_ns >= wall->resumed_ns;
     thread->seen_ns = thread->counted_from_ns =
-        (int64_t)(is_new ? record->thread_start_ns : record->header.time_ns);
+        is_new ? birth_of(wall, record) : (int64_t)record->header.time_ns;
     if (!is_new)
         thread->times = record->times;
     return thread;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "mode/lock_waits.h"
+#include "process/processes.h"
 #include "tally/tally.h"
 
 /* A zeroed one is empty. */
@@ -13,8 +14,9 @@ struct wall_time {
     struct map threads; /* by TID */
     struct map running; /* by thread, once settled: its time on a CPU since the last finish */
     int64_t resumed_ns;
-    uint32_t value;           /* the index of wall time among the values of the tally */
-    struct lock_waits *locks; /* books the time of waits at futexes; may be NULL */
+    const struct processes *processes; /* tells when a command was let go; may be NULL */
+    uint32_t value;                    /* the index of wall time among the values of the tally */
+    struct lock_waits *locks;          /* books the time of waits at futexes; may be NULL */
 };
 
 void wall_time_free(struct wall_time *wall);

@@ -180,6 +180,15 @@ static char *find_executable(const char *name, char *const *variables)
     }
 }
 
+char *command_find_executable(const struct command *command)
+{
+    if (command->as_root || !identity_of_invoker())
+        return find_executable(command->argv[0], environ);
+    AUTO(environment_free) struct environment environment = { 0 };
+    environment_of_invoker(&environment);
+    return find_executable(command->argv[0], environment.variables.items);
+}
+
 int child_start(struct child *child, const struct command *command, const struct preload *preload,
                 struct error *err)
 {

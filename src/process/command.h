@@ -41,6 +41,9 @@ int command_prepare(bool is_repeated, struct error *err);
 /* Call once no more commands will be started. */
 void command_finish(void);
 
+/* The file that it will most likely run, or NULL. The caller frees it. */
+char *command_find_executable(const struct command *command);
+
 /* `preload` may be NULL. */
 int child_start(struct child *child, const struct command *command, const struct preload *preload,
                 struct error *err);

@@ -661,6 +661,14 @@ bool recorder_target_ended(struct recorder *recorder)
     return !alive.len;
 }
 
+void recorder_prepare_for_command(struct recorder *recorder, const struct command *command)
+{
+    if (!recorder->options->target.commands)
+        return;
+    AUTO_FREE char *executable = command_find_executable(command);
+    runtimes_on_command(&recorder->pipeline.runtimes, executable);
+}
+
 int recorder_check_command(struct recorder *recorder, const char *executable, struct error *err)
 {
     if (recorder->options->target.commands)
@@ -668,9 +676,8 @@ int recorder_check_command(struct recorder *recorder, const char *executable, st
     return modes_check(&recorder->pipeline.modes, err);
 }
 
-void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable)
+void recorder_expect_command(struct recorder *recorder, uint32_t pid)
 {
-    runtimes_on_command(&recorder->pipeline.runtimes, executable);
     if (!recorder->only_counts)
         sample_audit_expect_command(&recorder->audit);
     processes_expect(&recorder->pipeline.processes, pid);

@@ -27,6 +27,7 @@ struct recorder_options {
 };
 
 struct clients;
+struct command;
 struct recorder;
 
 /* Resolves the target and loads the programs. The recorder starts paused, and keeps `options`. */
@@ -83,10 +84,12 @@ struct sample_counts recorder_account(const struct recorder *recorder);
 /* True once the processes or threads of the target have all ended, or its cgroup is removed. */
 bool recorder_target_ended(struct recorder *recorder);
 
+/* Loads the walkers that it may need. That takes a while, so call it before recording. */
+void recorder_prepare_for_command(struct recorder *recorder, const struct command *command);
 /* Fails if there is no use in running that file, which may be NULL. */
 int recorder_check_command(struct recorder *recorder, const char *executable, struct error *err);
 /* For record/session.h. The process becomes a target when it next executes a program. */
-void recorder_expect_command(struct recorder *recorder, uint32_t pid, const char *executable);
+void recorder_expect_command(struct recorder *recorder, uint32_t pid);
 /* True until that has happened. Only one process can be expected at a time. */
 bool recorder_expects_command(const struct recorder *recorder);
 /* Says how long its fork and its exec took. */

@@ -48,7 +48,7 @@ int running_command_start(struct running_command *launch, struct recorder *recor
     vec_for_each(notice, &child.notices)
         recorder_add_notice(recorder, *notice);
     if (is_target(launch))
-        recorder_expect_command(recorder, (uint32_t)child.pid, child.executable);
+        recorder_expect_command(recorder, (uint32_t)child.pid);
     if (command->is_shell || command->run)
         recorder_label_command(recorder, (uint32_t)child.pid, command->is_shell, command->run);
     launch->start_ns = clock_monotonic_ns();

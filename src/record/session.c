@@ -230,6 +230,8 @@ int session_record(struct recorder *recorder, const struct command *command,
         .signal_fd = signal_fd,
         .requests = { recorder },
     };
+    if (command)
+        recorder_prepare_for_command(recorder, command);
     client_requests_begin(&session.requests, options->paused);
     priority_allow_realtime(true);
     set_paused(&session, options->paused || options->delay_ns);

@@ -136,6 +136,7 @@ void feed_free(struct feed *feed)
 
 int feed_launch(struct feed *feed, const struct command *command, struct error *err)
 {
+    recorder_prepare_for_command(feed->recorder, command);
     if (running_command_start(&feed->launch, feed->recorder, command, err) < 0)
         return -1;
     if (!feed->launch.exec_errno)

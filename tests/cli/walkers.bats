@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Walkers are loaded when they are needed, and early wherever that can be known.
-# shellcheck disable=SC2154 # start_recording sets $recorder
+# shellcheck disable=SC2154,SC2317 # start_recording sets $recorder, and against_clock calls `measure`
 
 load common
 load recording
@@ -74,4 +74,12 @@ later()' >started
     wait "$recorder"
     assert_that "$(stat_of .truncated_by_reason.walker_not_loaded) >= 30" "$(<stats.json)"
     assert_that "$(total all.folded ';later \(<string>\);spin ') >= 30"
+}
+
+@test "the time for which a command is held while its walkers load is no part of its wall time" {
+    measure() {
+        "$HOTWALK" record --mode wall --where state=sleeping -o out.folded -- sh -c 'exec sleep 0.3'
+    }
+    # shellcheck disable=SC2016 # against_clock expands it
+    against_clock measure 'assert_near "$(total out.folded)" 300000 0.15'
 }
