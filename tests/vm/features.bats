@@ -69,16 +69,16 @@ check_runtime() {
 
 @test "runtimes: PHP has its frames, running and asleep" {
     # shellcheck disable=SC2016 # PHP's variable
-    echo '<?php function inner() { for ($i = 0; $i < 1e7; $i++); sleep(1); } function outer() { inner(); } outer();' >job.php
+    echo '<?php function inner() { for ($i = 0; $i < 2e6; $i++); sleep(1); } function outer() { inner(); } outer();' >job.php
     check_runtime job.php php -n
 }
 
 @test "runtimes: Perl has" {
-    echo 'sub inner { 1 for 1 .. 3e6; sleep 1 } sub outer { inner() } outer()' >job.pl
+    echo 'sub inner { 1 for 1 .. 4e5; sleep 1 } sub outer { inner() } outer()' >job.pl
     check_runtime job.pl perl
 }
 
 @test "runtimes: Ruby has" {
-    echo 'def inner() = (i = 0; i += 1 while i < 5_000_000; sleep 1); def outer() = inner; outer' >job.rb
+    echo 'def inner() = (i = 0; i += 1 while i < 500_000; sleep 1); def outer() = inner; outer' >job.rb
     check_runtime job.rb ruby --disable-gems
 }
