@@ -1,6 +1,8 @@
 /* Sums self and total cost by name. */
 #include "analysis/hottest.h"
 
+#include <math.h>
+
 #include "base/alloc.h"
 
 struct name_cost {
@@ -18,7 +20,9 @@ static int compare_totals(const void *left, const void *right, void *display)
 static int compare_self(const void *left, const void *right, void *display)
 {
     const struct hot_entry *a = left, *b = right;
-    return a->self != b->self ? COMPARE(b->self, a->self) : compare_totals(left, right, display);
+    /* A large negative value matters as much as a large positive one. */
+    int order = COMPARE(fabsl((long double)b->self), fabsl((long double)a->self));
+    return order ? order : compare_totals(left, right, display);
 }
 
 void hottest_find(struct hottest *hottest, struct display *display)

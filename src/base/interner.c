@@ -3,10 +3,12 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/interner_batch.h"
 
 enum {
     FIRST_BLOCK_SIZE = 1024,
     MAX_BLOCK_DOUBLINGS = 8,
+    BATCH_SIZE = 32,
 };
 
 static uint32_t *probe(const struct interner *interner, const void *bytes, size_t size,
@@ -58,19 +60,57 @@ static const void *store(struct interner *interner, const void *bytes, size_t si
     return copy;
 }
 
-uint32_t interner_add(struct interner *interner, const void *bytes, size_t size)
+static uint32_t add_hashed(struct interner *interner, const void *bytes, size_t size, uint32_t hash)
 {
     if (size >= UINT32_MAX || interner->entries.len >= INT32_MAX)
         alloc_fail();
     if (interner->entries.len * 2 >= interner->slot_count)
         grow_index(interner);
-    uint32_t hash = (uint32_t)hash_bytes(bytes, size);
     uint32_t *slot = probe(interner, bytes, size, hash);
     if (!*slot) {
         vec_push(&interner->entries, { store(interner, bytes, size), (uint32_t)size, hash });
         *slot = (uint32_t)interner->entries.len;
     }
     return *slot - 1;
+}
+
+uint32_t interner_add(struct interner *interner, const void *bytes, size_t size)
+{
+    return add_hashed(interner, bytes, size, (uint32_t)hash_bytes(bytes, size));
+}
+
+/*
+ * A look-up reads a slot, its entry and that one's bytes. Each step is begun for all keys at once.
+ * GCC would drop a call to this, as having no effect.
+ */
+__attribute__((always_inline)) static inline void prefetch(const struct interner *interner,
+                                                           const uint32_t *hashes, size_t count)
+{
+    size_t mask = interner->slot_count - 1;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&interner->slots[hashes[i] & mask]);
+    for (size_t i = 0; i < count; i++)
+        if (interner->slots[hashes[i] & mask])
+            __builtin_prefetch(&interner->entries.items[interner->slots[hashes[i] & mask] - 1]);
+    for (size_t i = 0; i < count; i++)
+        if (interner->slots[hashes[i] & mask])
+            __builtin_prefetch(interner_bytes(interner, interner->slots[hashes[i] & mask] - 1));
+}
+
+void interner_add_batch(struct interner *interner, const struct cursor *keys, size_t count,
+                        uint32_t *ids)
+{
+    for (size_t start = 0; start < count; start += BATCH_SIZE) {
+        size_t size = count - start < BATCH_SIZE ? count - start : BATCH_SIZE;
+        uint32_t hashes[BATCH_SIZE];
+        for (size_t i = 0; i < size; i++)
+            hashes[i] = (uint32_t)hash_bytes(keys[start + i].next, keys[start + i].left);
+        if (interner->slot_count)
+            prefetch(interner, hashes, size);
+        for (size_t i = 0; i < size; i++)
+            ids[start + i] =
+                add_hashed(interner, keys[start + i].next, keys[start + i].left, hashes[i]);
+    }
 }
 
 bool interner_find(const struct interner *interner, const void *bytes, size_t size, uint32_t *id)

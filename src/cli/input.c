@@ -6,6 +6,8 @@
 #include "formats/read.h"
 #include "formats/windows.h"
 #include "profile/measure.h"
+#include "runtime/runtimes.h"
+#include "symbols/late_names.h"
 
 static int parse_rate(void *field, const char *value, struct error *err)
 {
@@ -44,12 +46,28 @@ void input_take_range(struct input_settings *settings, const vec_text *paths,
     settings->to = take_pointer(shaping->to);
 }
 
+static struct profile *read_file(const char *path, struct error *err)
+{
+    struct read_context context = { .may_run_perf = true };
+    AUTO(profile_freep) struct profile *profile = profile_read_with(path, &context, err);
+    if (!profile || !context.has_bare_addresses)
+        return take_pointer(profile);
+    const struct symbol_options options = { .inlines = true, .lines = true };
+    struct symbolizer *symbolizer = symbolizer_new(&options, runtimes_for_symbolizer(), err);
+    if (!symbolizer)
+        return NULL;
+    AUTO(local_files_free) struct local_files files = { 0 };
+    late_names_add(&profile, NAME_BARE_ADDRESSES, &files, symbolizer);
+    symbolizer_free(symbolizer);
+    return take_pointer(profile);
+}
+
 struct profile *input_read(const char *path, const struct input_settings *settings,
                            struct error *err)
 {
     struct profile *profile = windows_names_folder(path)
                                   ? windows_read(path, settings->from, settings->to, err)
-                                  : profile_read_path(path, err);
+                                  : read_file(path, err);
     if (profile && measure_period_ns(profile) == 0)
         profile->period_ns = settings->period_ns;
     return profile;

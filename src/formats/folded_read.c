@@ -1,6 +1,9 @@
 /* Reads folded text: lines of "root;...;leaf COUNT". */
 #include <math.h>
+#include <strings.h>
 
+#include "base/clock.h"
+#include "base/interner_batch.h"
 #include "base/number.h"
 #include "formats/readers.h"
 #include "profile/copier.h"
@@ -15,8 +18,15 @@ struct folded {
     struct profile_builder *builder;
     struct interner spellings;
     vec_u32 frame_of_spelling[2]; /* the id + 1: within a line, and at its head */
+    VEC(struct cursor) names;     /* of the line that is being read */
     vec_u32 stack;
     int64_t total;
+
+    bool is_from_austin;
+    const char *austin_metric;
+    /* While every line ends in two numbers: the lines without them. */
+    struct interner stems;
+    bool has_single_counts;
 };
 
 static void folded_free(struct folded *folded)
@@ -24,7 +34,9 @@ static void folded_free(struct folded *folded)
     interner_free(&folded->spellings);
     vec_free(&folded->frame_of_spelling[0]);
     vec_free(&folded->frame_of_spelling[1]);
+    vec_free(&folded->names);
     vec_free(&folded->stack);
+    interner_free(&folded->stems);
 }
 
 static bool is_blank(char c)
@@ -80,13 +92,14 @@ static int scale_count(struct folded *folded, long double count, int64_t *value)
     return 0;
 }
 
-static uint32_t frame_spelled(struct folded *folded, const char *text, size_t size, bool is_head)
+static uint32_t frame_spelled(struct folded *folded, uint32_t spelling, bool is_head)
 {
     struct profile *profile = folded->builder->profile;
-    uint32_t *slot = copier_slot(&folded->frame_of_spelling[is_head],
-                                 interner_add(&folded->spellings, text, size));
+    uint32_t *slot = copier_slot(&folded->frame_of_spelling[is_head], spelling);
     if (!*slot) {
-        struct frame frame = frame_from_spelling(profile, text, size);
+        struct frame frame =
+            frame_from_spelling(profile, interner_bytes(&folded->spellings, spelling),
+                                interner_size(&folded->spellings, spelling));
         uint32_t id = profile_add_frame(profile, &frame);
         *slot = 1 + (is_head ? builder_head_frame(folded->builder, id) : id);
     }
@@ -95,13 +108,17 @@ static uint32_t frame_spelled(struct folded *folded, const char *text, size_t si
 
 static int add_stack(struct folded *folded, const char *text, const char *end, uint32_t *stack)
 {
-    folded->stack.len = 0;
-    while (text < end && folded->stack.len <= READ_MAX_DEPTH) {
+    folded->names.len = 0;
+    while (text < end && folded->names.len <= READ_MAX_DEPTH) {
         const char *separator = memchr(text, ';', (size_t)(end - text));
-        size_t size = (size_t)((separator ? separator : end) - text);
-        vec_push(&folded->stack, frame_spelled(folded, text, size, !folded->stack.len));
+        vec_push(&folded->names, cursor_over(text, (size_t)((separator ? separator : end) - text)));
         text = separator ? separator + 1 : end;
     }
+    vec_resize(&folded->stack, folded->names.len);
+    interner_add_batch(&folded->spellings, folded->names.items, folded->names.len,
+                       folded->stack.items);
+    vec_for_each(id, &folded->stack)
+        *id = frame_spelled(folded, *id, id == folded->stack.items);
     return builder_add_stack(folded->builder, &folded->stack, stack);
 }
 
@@ -115,6 +132,55 @@ static int refuse_count(struct folded *folded, const char *count, const char *en
                      (int)(end - count), count);
 }
 
+/* austin's header says what its counts are. */
+static void read_comment(struct folded *folded, struct cursor comment)
+{
+    folded->is_from_austin |= cursor_starts_with(comment, "# austin:");
+    if (cursor_starts_with(comment, "# mode: wall"))
+        folded->austin_metric = "wall";
+    else if (cursor_starts_with(comment, "# mode: cpu"))
+        folded->austin_metric = "cpu";
+    else if (cursor_starts_with(comment, "# mode: memory"))
+        folded->austin_metric = "memory";
+}
+
+static void apply_austin_metric(struct profile *profile, const char *name)
+{
+    bool is_time = strcmp(name, "memory") != 0;
+    long double factor = (is_time ? NS_PER_US : 1) / powl(10, profile->metrics.items[0].decimals);
+    vec_for_each(value, &profile->values)
+        *value = value_round(*value * factor);
+    profile->metrics.len = 0;
+    profile_add_metric(profile, name, is_time ? "nanoseconds" : "bytes");
+}
+
+static bool ends_in_word(const char *first, const char *end, const char *word)
+{
+    size_t size = strlen(word);
+    return (size_t)(end - first) >= size && strncasecmp(end - size, word, size) == 0 &&
+           (end - size == first || strchr("; ", end[-1 - (ptrdiff_t)size]));
+}
+
+/*
+ * A comparison has two counts on every line, and each stack once. Where a number tells stacks
+ * apart, or follows the word "thread", it is part of a name. `end` is before the last count.
+ */
+static void look_for_second_count(struct folded *folded, const char *first, const char *end)
+{
+    const char *number = end;
+    while (number > first && !is_blank(number[-1]))
+        number--;
+    const char *stem_end = number;
+    while (stem_end > first && is_blank(stem_end[-1]))
+        stem_end--;
+    long double count;
+    uint32_t known = interner_count(&folded->stems);
+    folded->has_single_counts =
+        stem_end == first || !parse_count(number, (size_t)(end - number), &count) ||
+        ends_in_word(first, stem_end, "thread") ||
+        interner_add(&folded->stems, first, (size_t)(stem_end - first)) < known;
+}
+
 /* Returns 1 for a stack, and 0 for a line without one. */
 static int read_line(struct folded *folded, const char *line, const char *end)
 {
@@ -126,8 +192,10 @@ static int read_line(struct folded *folded, const char *line, const char *end)
         first++;
     while (end > first && is_blank(end[-1]))
         end--;
-    if (first == end || *first == '#')
+    if (first == end || *first == '#') {
+        read_comment(folded, cursor_over(first, (size_t)(end - first)));
         return 0;
+    }
 
     const char *count_text = end;
     while (count_text > first && !is_blank(count_text[-1]))
@@ -138,6 +206,8 @@ static int read_line(struct folded *folded, const char *line, const char *end)
         return refuse_count(folded, count_text, end);
     for (end = count_text; end > first && is_blank(end[-1]);)
         end--;
+    if (!folded->has_single_counts)
+        look_for_second_count(folded, first, end);
 
     struct sample sample = { .time_ns = SAMPLE_NO_TIME };
     int64_t value;
@@ -166,5 +236,11 @@ int folded_read(struct profile_builder *builder, const char *text, size_t size)
     if (!has_stack)
         return error_set(builder->err, "the file is empty but for blank lines and comments; check "
                                        "the step that wrote it");
+    if (!folded.has_single_counts && interner_count(&folded.stems) > 1)
+        return error_set(builder->err,
+                         "every line has two counts, so this is a comparison; give the two "
+                         "profiles to 'hotwalk diff', or put ';' after a number that ends a name");
+    if (folded.is_from_austin && folded.austin_metric)
+        apply_austin_metric(builder->profile, folded.austin_metric);
     return 0;
 }

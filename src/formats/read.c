@@ -6,8 +6,14 @@
 
 #include "base/encoding.h"
 #include "base/gzip.h"
-#include "formats/json_document.h"
+#include "formats/foreign.h"
+#include "formats/perf_data.h"
+#include "formats/perf_script.h"
 #include "formats/readers.h"
+
+#define READABLE                                                                                \
+    "pprof, folded text, perf.data, the text of 'perf script', or the JSON of Chrome, Firefox " \
+    "or speedscope"
 
 enum {
     SNIFF_BYTES = 512
@@ -44,9 +50,6 @@ static bool is_binary(struct cursor in)
 /* Replaces the folded reader's complaint where the input was never meant as folded text. */
 static int explain_failure(struct cursor in, struct error *err)
 {
-    if (cursor_starts_with(in, "PERFILE2"))
-        return error_set(err, "this is perf's own format; turn it into folded text with 'perf "
-                              "script' and a stack collapser");
     if (cursor_starts_with(in, "<!") || cursor_starts_with(in, "<?xml") ||
         cursor_starts_with(in, "<svg"))
         return error_set(err, "a page or picture cannot be read back; give the profile that it was "
@@ -59,31 +62,49 @@ static int explain_failure(struct cursor in, struct error *err)
         if (pprof_read(&builder, in) < 0)
             return -1;
     }
-    return error_set(err, "byte 0 starts no known format; give pprof, folded text, a .cpuprofile "
-                          "or speedscope's JSON");
+    return error_set(err, "byte 0 starts no known format; give " READABLE);
 }
 
-static int read_json(struct profile_builder *builder, struct cursor in)
+static int read_document(struct profile_builder *builder, struct json_document *document,
+                         struct read_context *context)
 {
-    json_auto_t *root = json_document_parse((const char *)in.next, in.left, builder->err);
-    if (!root)
-        return -1;
+    const json_t *root = document->root;
     if (json_object_get(root, "nodes") || json_object_get(root, "head"))
-        return cpuprofile_read(builder, root);
+        return cpuprofile_read(builder, document);
     if (json_object_get(root, "profiles"))
-        return speedscope_read(builder, root);
+        return speedscope_read(builder, document);
+    if (json_object_get(root, "traceEvents") || json_list_open(document, root).is_list)
+        return trace_read(builder, document);
+    if (json_object_get(root, "meta") && json_object_get(root, "threads"))
+        return firefox_read(builder, document, &context->has_bare_addresses);
     return error_set(builder->err,
-                     "the JSON has neither the \"nodes\" of a .cpuprofile nor the "
-                     "\"profiles\" of speedscope; give one of those, pprof or folded text");
+                     "the JSON has neither the \"nodes\" of a .cpuprofile nor \"profiles\", "
+                     "\"traceEvents\" or \"threads\"; give " READABLE);
 }
 
-static int read_text(struct profile_builder *builder, struct cursor in)
+static int read_json(struct profile_builder *builder, struct cursor in,
+                     struct read_context *context)
+{
+    AUTO(json_document_free) struct json_document document = { 0 };
+    if (json_document_parse(&document, in, builder->err) < 0)
+        return -1;
+    int result = read_document(builder, &document, context);
+    if (!*document.failure.message)
+        return result;
+    *builder->err = document.failure;
+    return -1;
+}
+
+static int read_text(struct profile_builder *builder, struct cursor in,
+                     struct read_context *context)
 {
     AUTO(buffer_free) struct buffer decoded = { 0 };
     if (encoding_to_utf8(&in, &decoded, builder->err) < 0)
         return -1;
     if (is_json(in))
-        return read_json(builder, in);
+        return read_json(builder, in, context);
+    if (perf_script_recognise(in))
+        return perf_script_read(builder, in);
     if (folded_read(builder, (const char *)in.next, in.left) < 0)
         return explain_failure(in, builder->err);
     return 0;
@@ -95,7 +116,8 @@ static int refuse_size(struct error *err)
                      units_bytes(READ_MAX_BYTES).text);
 }
 
-static int read_any(struct profile *profile, struct cursor in, struct error *err)
+static int read_any(struct profile *profile, struct cursor in, struct read_context *context,
+                    struct error *err)
 {
     AUTO(buffer_free) struct buffer expanded = { 0 };
     if (in.left > READ_MAX_BYTES)
@@ -111,15 +133,20 @@ static int read_any(struct profile *profile, struct cursor in, struct error *err
     if (!in.left)
         return error_set(err, "the file is empty; check the step that wrote it");
     struct profile_builder builder = builder_start(profile, in.left, err);
-    return pprof_recognise(in) == PPROF_WELL_FORMED ? pprof_read(&builder, in)
-                                                    : read_text(&builder, in);
+    if (context->may_run_perf && cursor_starts_with(in, PERF_DATA_MAGIC))
+        return perf_data_read_bytes(&builder, in);
+    int result = pprof_recognise(in) == PPROF_WELL_FORMED ? pprof_read(&builder, in)
+                                                          : read_text(&builder, in, context);
+    if (result < 0)
+        foreign_explain(in, err);
+    return result;
 }
 
 struct profile *profile_read_bytes(const void *bytes, size_t size, const char *name,
                                    struct error *err)
 {
     AUTO(profile_freep) struct profile *profile = profile_new();
-    if (read_any(profile, cursor_over(bytes, size), err) == 0)
+    if (read_any(profile, cursor_over(bytes, size), &(struct read_context){ 0 }, err) == 0)
         return take_pointer(profile);
     error_format_prefix(err, "%.500s", name);
     return NULL;
@@ -148,7 +175,25 @@ static int load(int fd, struct buffer *out, struct error *err)
     return refuse_size(err);
 }
 
+static int read_file(struct profile *profile, int fd, struct read_context *context,
+                     struct error *err)
+{
+    if (context->may_run_perf && perf_data_recognise(fd)) {
+        struct profile_builder builder = builder_start(profile, 0, err);
+        return perf_data_read(&builder, fd);
+    }
+    AUTO(buffer_free) struct buffer bytes = { 0 };
+    return load(fd, &bytes, err) < 0
+               ? -1
+               : read_any(profile, cursor_over(bytes.items, bytes.len), context, err);
+}
+
 struct profile *profile_read_path(const char *path, struct error *err)
+{
+    return profile_read_with(path, &(struct read_context){ 0 }, err);
+}
+
+struct profile *profile_read_with(const char *path, struct read_context *context, struct error *err)
 {
     bool is_stdin = strcmp(path, "-") == 0;
     const char *name = is_stdin ? "standard input" : path;
@@ -158,10 +203,9 @@ struct profile *profile_read_path(const char *path, struct error *err)
         error_format_remedy(err, "check its name and its permissions");
         return NULL;
     }
-    AUTO(buffer_free) struct buffer bytes = { 0 };
-    if (load(is_stdin ? STDIN_FILENO : fd, &bytes, err) < 0) {
-        error_format_prefix(err, "%.500s", name);
-        return NULL;
-    }
-    return profile_read_bytes(bytes.items, bytes.len, name, err);
+    AUTO(profile_freep) struct profile *profile = profile_new();
+    if (read_file(profile, is_stdin ? STDIN_FILENO : fd, context, err) == 0)
+        return take_pointer(profile);
+    error_format_prefix(err, "%.500s", name);
+    return NULL;
 }

@@ -6,6 +6,7 @@
 
 struct speedscope {
     struct profile_builder *builder;
+    struct json_document *document;
     const json_t *own; /* what hotwalk adds, or NULL */
     vec_u32 frames, stack;
     long double origin; /* the earliest start, in nanoseconds */
@@ -38,11 +39,18 @@ static bool is_evented(const json_t *profile)
     return strcmp(member_text(profile, "type"), "evented") == 0;
 }
 
-static int read_frames(struct speedscope *file, const json_t *frames)
+static struct json_list open_list(const struct speedscope *file, const json_t *object,
+                                  const char *key)
+{
+    return json_list_open(file->document, json_object_get(object, key));
+}
+
+static int read_frames(struct speedscope *file, const json_t *shared)
 {
     struct profile *profile = file->builder->profile;
-    for (size_t i = 0; i < json_array_size(frames); i++) {
-        const json_t *json = json_array_get(frames, i), *name = json_object_get(json, "name");
+    AUTO(json_list_close) struct json_list frames = open_list(file, shared, "frames");
+    for (size_t i = 0; i < frames.len; i++) {
+        const json_t *json = json_list_next(&frames), *name = json_object_get(json, "name");
         if (!json_is_string(name))
             return refuse(file, "shared.frames", i, "the frame has no name");
         struct frame frame = member_frame(profile, name, member_text(json, "file"),
@@ -52,11 +60,12 @@ static int read_frames(struct speedscope *file, const json_t *frames)
     return 0;
 }
 
-static uint32_t decimals_needed(const json_t *profile, uint32_t decimals)
+static uint32_t decimals_needed(const struct speedscope *file, const json_t *profile,
+                                uint32_t decimals)
 {
-    const json_t *list = json_object_get(profile, is_evented(profile) ? "events" : "weights");
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *item = json_array_get(list, i);
+    AUTO(json_list_close)
+    struct json_list list = open_list(file, profile, is_evented(profile) ? "events" : "weights");
+    for (const json_t *item; (item = json_list_next(&list));) {
         item = json_is_object(item) ? json_object_get(item, "at") : item;
         if (!json_is_real(item))
             continue;
@@ -104,7 +113,7 @@ static int plan_metrics(struct speedscope *file, const json_t *profiles)
         struct metric *metric = &profile->metrics.items[file->metric];
         const char *unit = profile_string(profile, metric->unit);
         if (strcmp(unit, "count") == 0)
-            metric->decimals = decimals_needed(json, metric->decimals);
+            metric->decimals = decimals_needed(file, json, metric->decimals);
         profile->has_timeline &= is_evented(json) && strcmp(unit, "nanoseconds") == 0;
         long double start = number_of(json_object_get(json, "startValue")) * file->factor;
         if (!i || start < file->origin)
@@ -142,12 +151,12 @@ static bool find_frame(const struct speedscope *file, const json_t *index, uint3
 
 static int read_sampled(struct speedscope *file, const json_t *json)
 {
-    const json_t *samples = json_object_get(json, "samples"),
-                 *weights = json_object_get(json, "weights");
-    if (!json_is_array(samples) || json_array_size(weights) != json_array_size(samples))
-        return refuse(file, "weights", json_array_size(weights), "they do not match the samples");
-    for (size_t i = 0; i < json_array_size(samples); i++) {
-        const json_t *stack = json_array_get(samples, i), *weight = json_array_get(weights, i);
+    AUTO(json_list_close) struct json_list samples = open_list(file, json, "samples");
+    AUTO(json_list_close) struct json_list weights = open_list(file, json, "weights");
+    if (!samples.is_list || weights.len != samples.len)
+        return refuse(file, "weights", weights.len, "they do not match the samples");
+    for (size_t i = 0; i < samples.len; i++) {
+        const json_t *stack = json_list_next(&samples), *weight = json_list_next(&weights);
         if (!json_is_number(weight) || number_of(weight) < 0)
             return refuse(file, "weights", i, "it is not a number of 0 or more");
         if (!json_is_array(stack))
@@ -166,14 +175,14 @@ static int read_sampled(struct speedscope *file, const json_t *json)
 
 static int read_evented(struct speedscope *file, const json_t *json)
 {
-    const json_t *events = json_object_get(json, "events");
+    AUTO(json_list_close) struct json_list events = open_list(file, json, "events");
     vec_u32 *stack = &file->stack;
     long double before = 0;
     stack->len = 0;
-    if (!json_is_array(events))
+    if (!events.is_list)
         return refuse(file, "events", 0, "they are not a list");
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i), *at = json_object_get(event, "at");
+    for (size_t i = 0; i < events.len; i++) {
+        const json_t *event = json_list_next(&events), *at = json_object_get(event, "at");
         const char *type = member_text(event, "type");
         uint32_t frame;
         if (!json_is_number(at) || (i && number_of(at) < before))
@@ -190,8 +199,7 @@ static int read_evented(struct speedscope *file, const json_t *json)
         else
             return refuse(file, "events", i, "it neither opens a frame nor closes the open one");
     }
-    return stack->len ? refuse(file, "events", json_array_size(events), "a frame is still open")
-                      : 0;
+    return stack->len ? refuse(file, "events", events.len, "a frame is still open") : 0;
 }
 
 static int read_profile(struct speedscope *file, const json_t *json, size_t index)
@@ -210,13 +218,15 @@ static int read_profile(struct speedscope *file, const json_t *json, size_t inde
     return 0;
 }
 
-int speedscope_read(struct profile_builder *builder, const json_t *root)
+int speedscope_read(struct profile_builder *builder, struct json_document *document)
 {
-    AUTO(speedscope_free) struct speedscope file = { builder, json_object_get(root, "hotwalk") };
+    const json_t *root = document->root;
+    AUTO(speedscope_free)
+    struct speedscope file = { builder, document, json_object_get(root, "hotwalk") };
     const json_t *profiles = json_object_get(root, "profiles");
     if (!json_array_size(profiles))
         return refuse(&file, "profiles", 0, "there is no profile");
-    if (read_frames(&file, json_object_get(json_object_get(root, "shared"), "frames")) < 0 ||
+    if (read_frames(&file, json_object_get(root, "shared")) < 0 ||
         plan_metrics(&file, profiles) < 0)
         return -1;
     for (size_t i = 0; i < json_array_size(profiles); i++)

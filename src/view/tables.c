@@ -2,6 +2,7 @@
 #include "view/tables.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "analysis/allocation_sites.h"
 #include "analysis/hottest.h"
@@ -27,6 +28,7 @@ struct table {
     const struct display *display;
     struct buffer *out;
     int64_t total;
+    double whole; /* of which shares are given. As in pprof, negative values count by their size */
     int amount_width;
     size_t columns;
 };
@@ -34,14 +36,18 @@ struct table {
 static struct table table_for(const struct display *display, int64_t total, size_t columns,
                               struct buffer *out)
 {
-    int width = (int)strlen(measure_amount(&display->measure, (double)total).text);
+    int64_t negative = 0;
+    for (uint32_t sample = 0; sample < profile_sample_count(display->profile); sample++)
+        negative = value_add(negative, MIN(display_value(display, sample), 0));
+    double whole = (double)total - 2 * (double)negative;
+    int width = (int)strlen(measure_amount(&display->measure, negative ? -whole : whole).text);
     int least = display->measure.quantity == QUANTITY_COUNT && !display->measure.decimals ? 5 : 8;
-    return (struct table){ display, out, total, width > least ? width : least, columns };
+    return (struct table){ display, out, total, whole, width > least ? width : least, columns };
 }
 
 static void add_cost(const struct table *table, int64_t value)
 {
-    buffer_printf(table->out, "%6s %*s  ", units_share((double)value, (double)table->total).text,
+    buffer_printf(table->out, "%6s %*s  ", units_share(fabs((double)value), table->whole).text,
                   table->amount_width,
                   measure_amount(&table->display->measure, (double)value).text);
 }
@@ -136,14 +142,20 @@ static void add_total(const struct display *display, int64_t total, struct buffe
     buffer_add_char(out, '\n');
 }
 
-static void add_heading(const struct display *display, int64_t total, struct buffer *out)
+static void add_heading(const struct table *table)
 {
+    const struct display *display = table->display;
+    struct buffer *out = table->out;
     const struct profile *profile = display->profile;
     const struct sample_counts *counts = &profile->counts;
     const char *target = profile_fact(profile, "target");
     if (target)
         buffer_printf(out, "Target: %s\n", target);
-    add_total(display, total, out);
+    add_total(display, table->total, out);
+    if (table->whole > (double)table->total)
+        buffer_printf(
+            out, "Note: some values are negative, so shares are of %s, the sum without signs\n",
+            measure_amount(&display->measure, table->whole).text);
     if (counts->lost || sample_counts_truncated(counts))
         buffer_printf(out, "Of %s samples taken, %s were lost and %s cut short.\n",
                       units_count((double)sample_counts_taken(counts)).text,
@@ -163,7 +175,7 @@ static void add_top(struct display *display, size_t max_functions, size_t max_ta
     AUTO(hottest_free) struct hottest hottest = { 0 };
     hottest_find(&hottest, display);
     struct table table = table_for(display, hottest.total, columns, out);
-    add_heading(display, hottest.total, out);
+    add_heading(&table);
     add_allocation_sites(&table, display, max_functions == SIZE_MAX ? MAX_SITES : SCREEN_SITES);
     add_functions(&table, &hottest, max_functions);
     if (hottest.functions.len > max_functions)
@@ -205,13 +217,19 @@ static void add_indent(struct buffer *out, size_t depth)
         buffer_printf(out, "[%zu] ", depth);
 }
 
-/* One line for the node and its later siblings, which are no larger. Returns the last of them. */
+static bool is_large(const struct table *table, const struct call_node *node)
+{
+    return fabs((double)node->total) >= floor(table->whole / TREE_SMALLEST_PART);
+}
+
+/* One line for the node and the small siblings that follow it. Returns the last of them. */
 static uint32_t add_small_branches(const struct table *table, const struct calltree *tree,
                                    uint32_t node, size_t depth)
 {
     int64_t total = 0;
     size_t count = 0;
-    for (uint32_t next = node; next; next = tree->nodes.items[next].next_sibling, count++) {
+    for (uint32_t next = node; next && !is_large(table, &tree->nodes.items[next]);
+         next = tree->nodes.items[next].next_sibling, count++) {
         total = value_add(total, tree->nodes.items[next].total);
         node = next;
     }
@@ -227,7 +245,7 @@ int tree_write(struct display *display, struct buffer *out, struct error *err)
     AUTO(calltree_free) struct calltree tree = { 0 };
     calltree_build(&tree, display);
     struct table table = table_for(display, tree.nodes.items[0].total, 0, out);
-    add_heading(display, table.total, out);
+    add_heading(&table);
     add_cost_title(&table, "Total");
     add_cost_title(&table, "Self");
     buffer_add_text(out, "Call tree\n");
@@ -235,7 +253,7 @@ int tree_write(struct display *display, struct buffer *out, struct error *err)
     size_t depth = 0;
     for (uint32_t id = calltree_next(&tree, 0, true, &depth); id;) {
         const struct call_node *node = &tree.nodes.items[id];
-        bool is_shown = node->total >= table.total / TREE_SMALLEST_PART;
+        bool is_shown = is_large(&table, node);
         if (is_shown) {
             add_cost(&table, node->total);
             add_cost(&table, node->self);

@@ -133,7 +133,7 @@ END
 
     python3 -c 'print("{\"nodes\":" + "[" * 100000)' >nested.json
     refuses 2 'nested.json: line 1.*nested deeper' capped report nested.json
-    python3 -c 'print("{\"nodes\":[" + "{}," * 3500000 + "{}]}")' >wide.json
+    python3 -c 'print("{\"profiles\":[" + "{}," * 3500000 + "{}]}")' >wide.json
     refuses 2 'wide.json: byte .*more values' capped report wide.json
 
     # Each sample of a long chain stands for a different deep stack.

@@ -168,7 +168,8 @@ static void cpuprofiles_count_their_samples(void **state)
     assert_refuses(NODES ",\"samples\":[3,3],\"timeDeltas\":[1]}", "timeDeltas[1]");
     assert_refuses("{\"nodes\":[" NODE(1, "a", "\"children\":[1]") "],\"samples\":[1]}", "circle");
     assert_refuses("{\"nodes\":[\n{", "in: line 2, column 1");
-    assert_refuses("{\"traceEvents\":[]}", "neither");
+    assert_refuses("{\"traceEvents\":[]}", "no CPU profile");
+    assert_refuses("{\"events\":[]}", "neither");
 }
 
 #define SPEEDSCOPE(profile) \
