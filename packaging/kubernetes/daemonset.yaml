@@ -79,7 +79,8 @@ spec:
               type: Unconfined
             capabilities:
               drop: [ALL]
-              # Add SYS_ADMIN where the nodes' kernel.perf_event_paranoid is above 2.
+              # Add SYS_ADMIN where the nodes' kernel.perf_event_paranoid is above 2, or where
+              # the runtime's seccomp profile wants it for perf_event_open, as older CRI-O's does.
               add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, IPC_LOCK]
           volumeMounts:
             - name: token

@@ -11,6 +11,7 @@
 #include "formats/read.h"
 #include "formats/window_cut.h"
 #include "profile/coverage.h"
+#include "profile/event_copy.h"
 #include "profile/moment.h"
 
 static int read_moment(const char *text, int64_t origin_ns, int64_t near_ns, int64_t *unix_ns,
@@ -104,8 +105,47 @@ static void count_fault(struct window_sum *sum, const struct error *fault)
         sum->first_fault = *fault;
 }
 
-static void add_window(struct window_sum *sum, const struct profile *window, const char *name)
+static void add_latest(struct window_sum *sum)
 {
+    AUTO(profile_freep) struct profile *latest = take_pointer(sum->latest);
+    struct error err;
+    if (latest && bounded_sum_add(&sum->bounded, latest, sum->max_bytes, &err) < 0) {
+        error_format_prefix(&err, "%s", sum->latest_name.text);
+        count_fault(sum, &err);
+    }
+}
+
+/* Merging would drop them too, but by copying the whole sum for every window. */
+static void drop_replaced_levels(struct profile **window, const struct profile *next)
+{
+    const struct profile *old = *window;
+    uint32_t replaced = 0;
+    for (size_t i = 0; i < old->metrics.len; i++)
+        if (old->metrics.items[i].traits.over_time == OVER_TIME_LAST_STANDS &&
+            profile_find_metric(next, profile_string(old, old->metrics.items[i].name)) >= 0)
+            replaced |= UINT32_C(1) << i;
+    /* Windows that overlap are of different recordings. */
+    if (!replaced || next->start_unix_ns < value_add(old->start_unix_ns, old->duration_ns / 2))
+        return;
+    AUTO(copier_free) struct copier copier = { old, profile_new() };
+    copier_description(&copier);
+    copier_metrics(&copier);
+    for (uint32_t id = 0; id < profile_sample_count(old); id++) {
+        int64_t values[PROFILE_MAX_METRICS];
+        for (size_t i = 0; i < old->metrics.len; i++)
+            values[i] = replaced >> i & 1 ? 0 : profile_values(old, id)[i];
+        if (!values_are_zero(values, old->metrics.len))
+            profile_add_sample(copier.to, copier_sample(&copier, id), values);
+    }
+    copier_events(&copier, NULL);
+    profile_free(*window);
+    *window = copier.to;
+}
+
+/* Takes over the window. */
+static void add_window(struct window_sum *sum, struct profile *window)
+{
+    AUTO(profile_freep) struct profile *owned = window;
     struct stretch whole = { window->start_unix_ns,
                              value_add(window->start_unix_ns, window->duration_ns) };
     struct stretch part = { MAX(whole.from_ns, sum->range.from_ns),
@@ -113,63 +153,72 @@ static void add_window(struct window_sum *sum, const struct profile *window, con
     if (whole.from_ns <= 0 || part.from_ns >= part.to_ns)
         return;
     bool is_partial = part.from_ns != whole.from_ns || part.to_ns != whole.to_ns;
-    AUTO(profile_freep)
-    struct profile *piece = is_partial && window->has_timeline ? window_cut(window, part) : NULL;
-    struct error err;
-    if (bounded_sum_add(&sum->bounded, piece ? piece : window, sum->max_bytes, &err) < 0) {
-        error_format_prefix(&err, "%s", name);
-        count_fault(sum, &err);
-    } else if (is_partial && !piece) {
-        profile_add_notice(sum->bounded.profile,
+    if (is_partial && !window->has_timeline)
+        profile_add_notice(window,
                            "a window at the edge of the range has no times, so all of it is "
                            "counted; serve keeps them with a shorter --window");
-    }
+    struct profile *piece =
+        is_partial && window->has_timeline ? window_cut(window, part) : take_pointer(owned);
+    if (sum->narrow && !(piece = sum->narrow(sum->context, piece)))
+        return;
+    if (sum->latest)
+        drop_replaced_levels(&sum->latest, piece);
+    add_latest(sum);
+    sum->latest = piece;
+    sum->latest_name = window_name(window_stretch(piece));
 }
 
 void window_sum_add_bytes(struct window_sum *sum, const void *bytes, size_t size, const char *name)
 {
     struct error err;
-    AUTO(profile_freep) struct profile *window = profile_read_bytes(bytes, size, name, &err);
+    struct profile *window = profile_read_bytes(bytes, size, name, &err);
     if (window)
-        add_window(sum, window, name);
+        add_window(sum, window);
     else
         count_fault(sum, &err);
+}
+
+struct profile *window_read(const char *folder, struct stretch window, struct error *err)
+{
+    AUTO_FREE char *path = alloc_printf("%s/%s", folder, window_name(window).text);
+    /* The server may have deleted it since it was listed, and a FIFO would block for ever. */
+    struct stat status;
+    if (stat(path, &status) == 0 ? !S_ISREG(status.st_mode) : errno == ENOENT)
+        return NULL;
+    return profile_read_path(path, err);
 }
 
 void window_sum_add_file(struct window_sum *sum, const char *folder, struct stretch window)
 {
     if (!stretch_overlaps(window, sum->range))
         return;
-    AUTO_FREE char *path = alloc_printf("%s/%s", folder, window_name(window).text);
-    /* The server may have deleted it since it was listed, and a FIFO would block for ever. */
-    struct stat status;
-    if (stat(path, &status) == 0 ? !S_ISREG(status.st_mode) : errno == ENOENT)
-        return;
-    struct error err;
-    AUTO(profile_freep) struct profile *profile = profile_read_path(path, &err);
+    struct error err = { 0 };
+    struct profile *profile = window_read(folder, window, &err);
     if (profile)
-        add_window(sum, profile, path);
-    else
+        add_window(sum, profile);
+    else if (*err.message)
         count_fault(sum, &err);
 }
 
-static struct window_name spell_local(int64_t unix_ns)
+void window_sum_free(struct window_sum *sum)
 {
-    struct window_name spelled;
-    struct tm calendar;
-    time_t seconds = unix_ns / NS_PER_SECOND;
-    strftime(spelled.text, sizeof(spelled.text), "%FT%T", localtime_r(&seconds, &calendar));
-    return spelled;
+    profile_free(take_pointer(sum->latest));
+    bounded_sum_free(&sum->bounded);
 }
 
 struct profile *window_sum_finish(struct window_sum *sum, struct stretch available,
                                   struct error *err)
 {
+    add_latest(sum);
     if (!sum->bounded.profile && sum->unreadable) {
         *err = sum->first_fault;
     } else if (!sum->bounded.profile) {
-        error_format(err, "nothing was recorded in that range; there are windows from %s to %s",
-                     spell_local(available.from_ns).text, spell_local(available.to_ns).text);
+        AUTO(buffer_free) struct buffer times = { 0 };
+        moment_spell(available.from_ns, &times);
+        buffer_add_text(&times, " to ");
+        moment_spell(available.to_ns, &times);
+        error_format(err, "nothing was recorded in that range; there are windows from %s",
+                     buffer_text(&times));
     } else if (sum->unreadable) {
         AUTO_FREE char *notice = alloc_printf("%zu of the windows could not be read, such as %s",
                                               sum->unreadable, sum->first_fault.message);

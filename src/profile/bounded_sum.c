@@ -1,8 +1,11 @@
 /* Merges, and rebuilds the sum smaller when it has outgrown its bound. */
 #include "profile/bounded_sum.h"
 
+#include <inttypes.h>
 #include <math.h>
 
+#include "base/alloc.h"
+#include "base/clock.h"
 #include "profile/event_copy.h"
 #include "profile/event_limits.h"
 #include "profile/levels.h"
@@ -186,8 +189,43 @@ static void replace(struct bounded_sum *sum, struct profile *smaller)
     sum->profile = smaller;
 }
 
+static struct profile *round_times(const struct profile *profile, int64_t step_ns)
+{
+    AUTO(copier_free) struct copier copier = start_copy(profile);
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        struct sample sample = copier_sample(&copier, id);
+        sample.time_ns -= sample.time_ns > 0 ? sample.time_ns % step_ns : 0;
+        profile_add_sample(copier.to, sample, profile_values(profile, id));
+    }
+    copier_events(&copier, NULL);
+    return copier.to;
+}
+
+/* Steps double, so each holds whole earlier ones. Room is left, so that this is seldom needed. */
+static void coarsen_times(struct bounded_sum *sum, size_t max_bytes)
+{
+    const int64_t first_step_ns = 125 * NS_PER_MS, most_steps = 512, fewest_steps = 16;
+    int64_t duration_ns = sum->profile->duration_ns, step_ns = sum->step_ns ?: first_step_ns;
+    while (duration_ns / step_ns > most_steps)
+        step_ns *= 2;
+    for (; duration_ns / step_ns >= fewest_steps; step_ns *= 2) {
+        struct profile *rounded = round_times(sum->profile, step_ns);
+        if (profile_footprint(rounded) > max_bytes / 4 * 3) {
+            profile_free(rounded);
+            continue;
+        }
+        replace(sum, rounded);
+        sum->step_ns = step_ns;
+        AUTO_FREE char *step = alloc_printf("%" PRId64, step_ns / NS_PER_MS);
+        profile_set_fact(rounded, FACT_TIME_STEP, step);
+        return;
+    }
+}
+
 static void shrink(struct bounded_sum *sum, size_t max_bytes)
 {
+    if (sum->profile->has_timeline && profile_footprint(sum->profile) > max_bytes)
+        coarsen_times(sum, max_bytes);
     static const char *const notices[DETAIL_NO_LINES + 1] = {
         [DETAIL_NO_SINGLE_SPANS] =
             "to bound memory, single spans and markers are left out; choose a shorter time",

@@ -17,11 +17,14 @@ enum detail {
 };
 
 #define FUNCTION_OTHER "[other]"
+/* A fact of a sum that has rounded its times, before giving them up. */
+#define FACT_TIME_STEP "time_step_ms"
 
 struct bounded_sum {
     struct profile *profile; /* NULL while nothing was added */
     enum detail detail;
     uint64_t folded; /* how many ticks of the timer are in "[other]" */
+    int64_t step_ns; /* to which times were rounded down; or 0 */
 };
 
 /* Fails, and changes nothing, where profile_merge would. */

@@ -67,27 +67,43 @@ static int64_t local_ns(struct tm when)
     return mktime(&when) * NS_PER_SECOND;
 }
 
+/* "Z", "+01:00", " UTC" or " UTC+01:00", as all that is left. An address turns a plus into a space.
+ */
+static bool parse_zone(const char *text, int *seconds_ahead)
+{
+    int hours = 0, minutes = 0;
+    *seconds_ahead = 0;
+    bool is_named = text_starts_with(text, " UTC");
+    text += is_named ? strlen(" UTC") : 0;
+    if (is_named ? !*text : take_char(&text, "Zz"))
+        return !*text;
+    int sign = *text == '-' ? -1 : 1;
+    if (!take_char(&text, is_named ? "+- " : "+-") || !take_number(&text, 2, 2, 23, &hours))
+        return false;
+    take_char(&text, ":");
+    if (!take_number(&text, 2, 2, 59, &minutes))
+        return false;
+    *seconds_ahead = sign * (hours * 3600 + minutes * 60);
+    return !*text;
+}
+
+/* `seconds_ahead` is that of the time's zone, or NULL for local time. */
+static int64_t unix_ns_of(struct tm when, const int *seconds_ahead)
+{
+    return seconds_ahead ? (timegm(&when) - *seconds_ahead) * NS_PER_SECOND : local_ns(when);
+}
+
 static bool parse_date(const char *text, int64_t *unix_ns)
 {
     struct tm when;
     int64_t fraction_ns = 0;
+    int zone;
     if (!take_date(&text, &when) ||
-        (take_char(&text, "Tt ") && !take_time_of_day(&text, &when, &fraction_ns)))
+        (take_char(&text, "Tt ") && !take_time_of_day(&text, &when, &fraction_ns)) ||
+        (*text && !parse_zone(text, &zone)))
         return false;
-    if (!*text) {
-        *unix_ns = local_ns(when) + fraction_ns;
-        return true;
-    }
-    int sign = *text == '-' ? -1 : 1, hours = 0, minutes = 0;
-    if (!take_char(&text, "Zz")) {
-        if (!take_char(&text, "+-") || !take_number(&text, 2, 2, 23, &hours))
-            return false;
-        take_char(&text, ":");
-        if (!take_number(&text, 2, 2, 59, &minutes))
-            return false;
-    }
-    *unix_ns = (timegm(&when) - sign * (hours * 3600 + minutes * 60)) * NS_PER_SECOND + fraction_ns;
-    return !*text;
+    *unix_ns = unix_ns_of(when, *text ? &zone : NULL) + fraction_ns;
+    return true;
 }
 
 static bool parse_time_of_day(const char *text, int64_t now_unix_ns, int64_t near_unix_ns,
@@ -98,13 +114,18 @@ static bool parse_time_of_day(const char *text, int64_t now_unix_ns, int64_t nea
     int64_t fraction_ns = 0;
     tzset();
     if (!localtime_r(&around, &when) || when.tm_year + 1900 < FIRST_YEAR ||
-        when.tm_year + 1900 > LAST_YEAR || !take_time_of_day(&text, &when, &fraction_ns) || *text)
+        when.tm_year + 1900 > LAST_YEAR || !take_time_of_day(&text, &when, &fraction_ns))
         return false;
-    when.tm_mday--;
-    *unix_ns = local_ns(when) + fraction_ns;
-    for (int later = 0; later < 2; later++) {
+    int zone;
+    if (*text && (*text != ' ' || !parse_zone(text, &zone)))
+        return false;
+    /* In another zone it may be another day. */
+    const int days_around = 2;
+    when.tm_mday -= days_around;
+    *unix_ns = unix_ns_of(when, *text ? &zone : NULL) + fraction_ns;
+    for (int later = 0; later < 2 * days_around; later++) {
         when.tm_mday++;
-        int64_t candidate = local_ns(when) + fraction_ns;
+        int64_t candidate = unix_ns_of(when, *text ? &zone : NULL) + fraction_ns;
         if (near_unix_ns ? llabs(candidate - near_unix_ns) < llabs(*unix_ns - near_unix_ns)
                          : candidate <= now_unix_ns)
             *unix_ns = candidate;
@@ -139,4 +160,36 @@ int moment_parse(const char *text, int64_t now_unix_ns, int64_t near_unix_ns, st
     return error_set(
         err, "'%.100s' is not a time; write it like 2.5s, '10m ago', 14:05 or 2025-01-31T14:05:00Z",
         text);
+}
+
+bool moment_is_fixed(const char *text)
+{
+    int64_t unix_ns;
+    return parse_date(text, &unix_ns);
+}
+
+static struct tm local_calendar(int64_t unix_ns)
+{
+    struct tm calendar = { 0 };
+    time_t seconds = unix_ns / NS_PER_SECOND;
+    tzset();
+    localtime_r(&seconds, &calendar);
+    return calendar;
+}
+
+int moment_zone_minutes(int64_t unix_ns)
+{
+    return (int)(local_calendar(unix_ns).tm_gmtoff / 60);
+}
+
+void moment_spell(int64_t unix_ns, struct buffer *out)
+{
+    char clock[40];
+    struct tm calendar = local_calendar(unix_ns);
+    strftime(clock, sizeof(clock), "%F %T UTC", &calendar);
+    buffer_add_text(out, clock);
+    int minutes = (int)(calendar.tm_gmtoff / 60);
+    if (minutes)
+        buffer_printf(out, "%c%02d:%02d", minutes < 0 ? '-' : '+', abs(minutes) / 60,
+                      abs(minutes) % 60);
 }

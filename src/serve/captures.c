@@ -1,6 +1,7 @@
 /* Keeps a sum and a timer for each waiting request. */
 #include "serve/captures.h"
 
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "base/alloc.h"
@@ -30,13 +31,14 @@ struct captures {
     struct event_base *base;
     struct feed *feed;
     LIST_HEAD(, capture) waiting;
-    size_t count;
+    size_t count, most;
     uint64_t folded;
 };
 
-struct captures *captures_new(struct event_base *base, struct feed *feed)
+struct captures *captures_new(struct event_base *base, struct feed *feed, size_t most)
 {
     struct captures *captures = alloc_one(struct captures);
+    captures->most = MIN(most, MAX_CAPTURES);
     captures->base = base;
     captures->feed = feed;
     return captures;
@@ -125,12 +127,12 @@ void captures_start(struct captures *captures, struct exchange *exchange, const 
         exchange_refuse(exchange, STATUS_BAD_REQUEST, "%s", err.message);
         return;
     }
-    if (captures->count == MAX_CAPTURES)
+    if (captures->count == captures->most)
         drop_abandoned(captures);
-    if (captures->count == MAX_CAPTURES) {
+    if (captures->count == captures->most) {
         exchange_refuse(exchange, STATUS_UNAVAILABLE,
-                        "%d profiles are being taken already; try again when one has ended",
-                        MAX_CAPTURES);
+                        "%zu profiles are being taken already; try again when one has ended",
+                        captures->most);
         return;
     }
 

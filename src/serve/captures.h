@@ -7,7 +7,8 @@
 
 struct captures;
 
-struct captures *captures_new(struct event_base *base, struct feed *feed);
+/* No more than `most` requests wait at once. */
+struct captures *captures_new(struct event_base *base, struct feed *feed, size_t most);
 void captures_free(struct captures *captures);
 
 /* `family` is a constant that names some of the recording's metrics, or NULL for all. */

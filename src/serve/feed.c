@@ -24,7 +24,7 @@ struct feed {
     struct event *readable, *check;
     struct sample_counts earlier; /* of the recorders that were replaced */
     struct sample_counts checked;
-    int64_t worked_at_ns, cut_at_ns;
+    int64_t worked_at_ns, cut_at_ns, ended_unix_ns;
     bool target_ended, losing_all;
 };
 
@@ -86,6 +86,7 @@ static void on_check(evutil_socket_t fd, short what, void *context)
             try_again(feed);
     } else if (find_target_ended(feed)) {
         feed->target_ended = true;
+        feed->ended_unix_ns = clock_unix_ns();
         feed->log("the target has ended; %s",
                   may_return ? "waiting for it to come back" : "what was recorded stays available");
     }
@@ -189,4 +190,9 @@ const char *feed_trouble(const struct feed *feed)
 bool feed_target_has_ended(const struct feed *feed)
 {
     return feed->target_ended;
+}
+
+int64_t feed_target_end_ns(const struct feed *feed)
+{
+    return feed->target_ended ? feed->ended_unix_ns : 0;
 }

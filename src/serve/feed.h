@@ -33,3 +33,5 @@ struct sample_counts feed_account(const struct feed *feed);
 /* Why no samples can be taken, or NULL. */
 const char *feed_trouble(const struct feed *feed);
 bool feed_target_has_ended(const struct feed *feed);
+/* When that was noticed, since 1970; or 0. */
+int64_t feed_target_end_ns(const struct feed *feed);

@@ -3,22 +3,27 @@
 
 #include <stdatomic.h>
 #include <sys/param.h>
+#include <sys/queue.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/identity.h"
-#include "base/number.h"
 #include "profile/grouping.h"
+#include "profile/moment.h"
+#include "serve/narrowing.h"
+#include "serve/page_request.h"
+#include "serve/range_diff.h"
 #include "serve/worker.h"
-#include "view/output_formats.h"
+#include "view/comparison.h"
 
 enum {
     MAX_WAITING = 8,
-    MAX_PROFILE_BYTES = 4 << 20, /* drawing it takes about three times as much */
+    MAX_PROFILE_BYTES = 6 << 20, /* drawing it takes about three times as much */
     MAX_READING_SECONDS = 60,
-    DEFAULT_MINUTES = 15,
-    MAX_MINUTES = 366 * 24 * 60,
 };
+
+/* A fact that the page shows in place of an empty graph. */
+#define FACT_NO_SAMPLES "no_samples"
 
 struct flame {
     const struct recent_windows *recent;
@@ -28,19 +33,27 @@ struct flame {
     atomic_bool closing;
     uint64_t folded;
     const vec_text *groups;
+    LIST_HEAD(, drawing) drawings;
 };
 
 struct drawing {
+    LIST_ENTRY(drawing) link;
     struct flame *flame;
     struct exchange *exchange;
-    struct interner texts; /* holds those of the request, which may end before the drawing */
-    const char *minutes, *from, *to;
-    struct shaping shaping;
+    struct page_request request;
     struct recent_windows recent; /* ends with the open window */
+    int64_t target_end_ns;
+    atomic_bool is_abandoned;
+
+    vec_stretch stored;
+    struct stretch available, ranges[SIDE_COUNT];
+    struct narrowing narrowings[SIDE_COUNT];
+    int64_t deadline_ns;
 
     enum status status;
     struct error err;
-    struct buffer page;
+    const struct format *format;
+    struct buffer answer; /* for STATUS_FOUND, the address */
     uint64_t folded;
 };
 
@@ -64,84 +77,241 @@ void flame_free(struct flame *flame)
     free(flame);
 }
 
-static int add_stored(struct drawing *drawing, struct window_sum *sum, const vec_stretch *stored)
+static void list_windows(struct drawing *drawing, bool may_read_folder)
 {
-    int64_t deadline_ns = clock_monotonic_ns() + MAX_READING_SECONDS * NS_PER_SECOND;
-    vec_for_each(window, stored) {
-        if (window->from_ns >= drawing->recent.windows.items[0]->stretch.from_ns)
-            break;
-        if (drawing->flame->closing)
-            return error_set(&drawing->err, "the server is stopping; try again later");
-        if (clock_monotonic_ns() > deadline_ns)
-            return error_set(&drawing->err,
-                             "the range takes over %d seconds to read; narrow it, or run "
-                             "'hotwalk report' on the folder",
-                             MAX_READING_SECONDS);
-        window_sum_add_file(sum, drawing->flame->folder, *window);
+    const struct recent_windows *recent = &drawing->recent;
+    drawing->available =
+        (struct stretch){ recent->windows.items[0]->stretch.from_ns,
+                          recent->windows.items[recent->windows.len - 1]->stretch.to_ns };
+    /* Whatever has befallen the folder, what is in memory can be shown. */
+    if (may_read_folder)
+        windows_list(drawing->flame->folder, &drawing->stored, &drawing->err);
+    if (drawing->stored.len)
+        drawing->available.from_ns =
+            MIN(drawing->available.from_ns, drawing->stored.items[0].from_ns);
+}
+
+static int read_ranges(struct drawing *drawing)
+{
+    const struct page_request *request = &drawing->request;
+    int64_t origin_ns = drawing->available.from_ns;
+    if (stretch_parse(request->range.from, request->range.to, origin_ns, &drawing->ranges[SIDE_NEW],
+                      &drawing->err) < 0)
+        return -1;
+    if (stretch_parse(request->base.from, request->base.to, origin_ns, &drawing->ranges[SIDE_BASE],
+                      &drawing->err) < 0)
+        return error_prefix(&drawing->err, "the base");
+    return 0;
+}
+
+/* A browser is sent on to an address with fixed times, so that a copy of it shows the same. */
+static bool redirect(struct drawing *drawing)
+{
+    struct stretch fixed[SIDE_COUNT];
+    for_each_side(side) {
+        fixed[side] =
+            (struct stretch){ MAX(drawing->ranges[side].from_ns, drawing->available.from_ns),
+                              MIN(drawing->ranges[side].to_ns, drawing->available.to_ns) };
+        if (fixed[side].to_ns - fixed[side].from_ns < NS_PER_MS)
+            return false;
     }
+    buffer_add_text(&drawing->answer, "flame");
+    page_request_spell_fixed(&drawing->request, fixed[SIDE_NEW], fixed[SIDE_BASE],
+                             &drawing->answer);
+    return true;
+}
+
+static int check_progress(struct drawing *drawing)
+{
+    if (drawing->flame->closing || drawing->is_abandoned)
+        return error_set(&drawing->err, "the page was given up; try again later");
+    if (clock_monotonic_ns() > drawing->deadline_ns)
+        return error_set(&drawing->err,
+                         "the range takes over %d seconds to read; narrow it, or run "
+                         "'hotwalk report' on the folder",
+                         MAX_READING_SECONDS);
     return 0;
 }
 
 /* Sets the status that goes with an error. */
-static struct profile *gather(struct drawing *drawing)
+static struct profile *gather(struct drawing *drawing, enum side side)
 {
-    const struct flame *flame = drawing->flame;
-    AUTO(identity_leave) struct identity_scope scope = { 0 };
-    AUTO(vec_release) vec_stretch stored = { 0 };
-    /* Whatever has befallen the folder, what is in memory can be shown. */
-    if (flame->folder && identity_enter(flame->user, &scope) == 0)
-        windows_list(flame->folder, &stored, &drawing->err);
-
-    const struct recent_windows *recent = &drawing->recent;
-    struct stretch available = { recent->windows.items[0]->stretch.from_ns,
-                                 recent->windows.items[recent->windows.len - 1]->stretch.to_ns };
-    if (stored.len)
-        available.from_ns = MIN(available.from_ns, stored.items[0].from_ns);
-    struct window_sum sum = { .max_bytes = MAX_PROFILE_BYTES };
-    drawing->status = STATUS_BAD_REQUEST;
-    if (stretch_parse(drawing->from, drawing->to, available.from_ns, &sum.range, &drawing->err) < 0)
-        return NULL;
-
+    struct narrowing *narrowing = &drawing->narrowings[side];
+    narrowing->shaping = &drawing->request.shaping;
+    bool compares = page_request_compares(&drawing->request);
+    AUTO(window_sum_free)
+    struct window_sum sum = { drawing->ranges[side], MAX_PROFILE_BYTES, narrowing_apply, narrowing,
+                              .bounded.detail = compares ? DETAIL_NO_TIMES : DETAIL_ALL };
     drawing->status = STATUS_UNAVAILABLE;
-    if (add_stored(drawing, &sum, &stored) < 0) {
-        bounded_sum_free(&sum.bounded);
-        return NULL;
+    vec_for_each(window, &drawing->stored) {
+        if (window->from_ns >= drawing->recent.windows.items[0]->stretch.from_ns)
+            break;
+        if (stretch_overlaps(*window, sum.range) && check_progress(drawing) < 0)
+            return NULL;
+        window_sum_add_file(&sum, drawing->flame->folder, *window);
     }
-    vec_for_each(window, &recent->windows)
-        if (stretch_overlaps((*window)->stretch, sum.range))
-            window_sum_add_bytes(&sum, (*window)->pprof.items, (*window)->pprof.len, "a window");
-    drawing->folded = sum.bounded.folded;
+    vec_for_each(window, &drawing->recent.windows) {
+        if (!stretch_overlaps((*window)->stretch, sum.range))
+            continue;
+        if (check_progress(drawing) < 0)
+            return NULL;
+        window_sum_add_bytes(&sum, (*window)->pprof.items, (*window)->pprof.len, "a window");
+    }
 
     drawing->status = STATUS_NOT_FOUND;
-    return window_sum_finish(&sum, available, &drawing->err);
+    struct profile *profile = window_sum_finish(&sum, drawing->available, &drawing->err);
+    drawing->folded += sum.bounded.folded;
+    if (!profile && narrowing->lacked_metric) {
+        drawing->status = STATUS_BAD_REQUEST;
+        drawing->err = narrowing->fault;
+    }
+    if (profile && !compares && !profile->has_timeline)
+        profile_add_notice(profile, "to bound memory, the times of samples are left out; choose a "
+                                    "shorter time");
+    return profile;
+}
+
+static bool has_conditions(const struct shaping *shaping)
+{
+    return shaping->filters.len || shaping->excludes.len || shaping->wheres.len;
+}
+
+static void explain_emptiness(const struct drawing *drawing, const struct profile *profile,
+                              struct buffer *cause)
+{
+    const struct shaping *shaping = &drawing->request.shaping;
+    const struct narrowing *narrowing = &drawing->narrowings[SIDE_NEW];
+    if (narrowing->had_samples && !narrowing->was_understood) {
+        buffer_printf(cause, "Nothing matches %s.", narrowing->fault.message);
+    } else if (narrowing->had_samples && has_conditions(shaping)) {
+        const struct {
+            const char *name;
+            const vec_text *values;
+        } lists[] = { { "where", &shaping->wheres },
+                      { "filter", &shaping->filters },
+                      { "exclude", &shaping->excludes } };
+        buffer_add_text(cause, "This range has samples, but none passes");
+        for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+            vec_for_each(value, lists[i].values)
+                buffer_printf(cause, " %s=%s", lists[i].name, *value);
+        buffer_add_char(cause, '.');
+    } else if (profile->counts.lost) {
+        buffer_add_text(cause,
+                        "Every sample of this range was lost. Raise --ring-size, or lower -F.");
+    } else if (drawing->target_end_ns && drawing->ranges[SIDE_NEW].to_ns > drawing->target_end_ns) {
+        buffer_add_text(cause, "The target has ended, at ");
+        moment_spell(drawing->target_end_ns, cause);
+        buffer_add_text(cause, ". Choose an earlier range.");
+    } else {
+        buffer_add_text(cause, "The target did nothing in this range that its modes record. "
+                               "--mode wall also shows where it waits.");
+    }
+}
+
+/* What is left to do once the windows are narrowed. It borrows its lists. */
+static struct shaping late_shaping(const struct drawing *drawing, enum side side)
+{
+    struct shaping shaping = drawing->request.shaping;
+    shaping.wheres = drawing->narrowings[side].late;
+    return shaping;
+}
+
+static bool leaves_samples(const struct profile *profile, const struct shaping *shaping)
+{
+    if (!has_conditions(shaping))
+        return profile_sample_count(profile) > 0;
+    struct error reported_later;
+    AUTO(profile_freep) struct profile *shaped = profile_shape(profile, shaping, &reported_later);
+    return !shaped || profile_sample_count(shaped) > 0;
+}
+
+static int draw_range(struct drawing *drawing)
+{
+    AUTO(profile_freep) struct profile *profile = gather(drawing, SIDE_NEW);
+    if (!profile)
+        return -1;
+    const struct shaping shaping = late_shaping(drawing, SIDE_NEW);
+    struct error ungrouped;
+    if (!leaves_samples(profile, &shaping)) {
+        AUTO(buffer_free) struct buffer cause = { 0 };
+        explain_emptiness(drawing, profile, &cause);
+        profile_set_fact(profile, FACT_NO_SAMPLES, buffer_text(&cause));
+    } else if (grouping_check_occurrence(&shaping.groups, (const struct profile *[]){ profile }, 1,
+                                         &ungrouped) < 0) {
+        profile_add_notice(profile, ungrouped.message);
+    }
+    drawing->status = STATUS_BAD_REQUEST;
+    return format_render(drawing->format, profile, &shaping, &drawing->answer, &drawing->err);
+}
+
+static int draw_comparison(struct drawing *drawing)
+{
+    AUTO(profile_freep) struct profile *base = gather(drawing, SIDE_BASE);
+    if (!base)
+        return error_prefix(&drawing->err, "the base");
+    AUTO(profile_freep) struct profile *new = gather(drawing, SIDE_NEW);
+    if (!new)
+        return -1;
+    drawing->status = STATUS_BAD_REQUEST;
+    const struct shaping shapings[] = {
+        [SIDE_BASE] = late_shaping(drawing, SIDE_BASE), [SIDE_NEW] = late_shaping(drawing, SIDE_NEW)
+    };
+    struct profile *const profiles[] = { [SIDE_BASE] = base, [SIDE_NEW] = new };
+    return range_diff_render(drawing->format, profiles, shapings, &drawing->answer, &drawing->err);
+}
+
+static bool is_page(const struct drawing *drawing)
+{
+    return strcmp(drawing->request.format, "html") == 0;
 }
 
 static void draw(void *context)
 {
     struct drawing *drawing = context;
-    const struct shaping *shaping = &drawing->shaping;
+    const struct page_request *request = &drawing->request;
+    bool compares = page_request_compares(request);
+    drawing->deadline_ns = clock_monotonic_ns() + MAX_READING_SECONDS * NS_PER_SECOND;
     drawing->status = STATUS_BAD_REQUEST;
-    if (shaping_check(shaping, &drawing->err) < 0)
+    drawing->format = format_list_find(compares ? &comparison_formats : &profile_formats,
+                                       request->format, &drawing->err);
+    if (!drawing->format || shaping_check(&request->shaping, &drawing->err) < 0)
         return;
-    AUTO(profile_freep) struct profile *profile = gather(drawing);
-    if (!profile)
+    AUTO(identity_leave) struct identity_scope scope = { 0 };
+    list_windows(drawing,
+                 drawing->flame->folder && identity_enter(drawing->flame->user, &scope) == 0);
+    if (read_ranges(drawing) < 0)
         return;
-    struct error ungrouped;
-    if (grouping_check_occurrence(&shaping->groups, (const struct profile *[]){ profile }, 1,
-                                  &ungrouped) < 0)
-        profile_add_notice(profile, ungrouped.message);
-    const struct format *html = format_named("html", &drawing->err);
-    bool drawn = html && format_render(html, profile, shaping, &drawing->page, &drawing->err) == 0;
-    drawing->status = drawn ? STATUS_OK : STATUS_BAD_REQUEST;
+    if (request->is_from_browser && is_page(drawing) && page_request_slides(request) &&
+        redirect(drawing))
+        drawing->status = STATUS_FOUND;
+    else if ((compares ? draw_comparison : draw_range)(drawing) == 0)
+        drawing->status = STATUS_OK;
 }
 
 static void drawing_free(struct drawing *drawing)
 {
-    buffer_free(&drawing->page);
+    LIST_REMOVE(drawing, link);
+    buffer_free(&drawing->answer);
     recent_windows_free(&drawing->recent);
-    shaping_free(&drawing->shaping);
-    interner_free(&drawing->texts);
+    vec_free(&drawing->stored);
+    for_each_side(side)
+        narrowing_free(&drawing->narrowings[side]);
+    page_request_free(&drawing->request);
     free(drawing);
+}
+
+static void send_download(struct drawing *drawing)
+{
+    const struct format *format = drawing->format;
+    char start[32];
+    struct tm calendar;
+    time_t seconds =
+        MAX(drawing->ranges[SIDE_NEW].from_ns, drawing->available.from_ns) / NS_PER_SECOND;
+    strftime(start, sizeof(start), "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &calendar));
+    AUTO_FREE char *disposition =
+        alloc_printf("attachment; filename=\"profile-%s%s\"", start, format->endings[0] ?: ".txt");
+    exchange_add_header(drawing->exchange, "Content-Disposition", disposition);
+    exchange_answer(drawing->exchange, format->media_type ?: CONTENT_TEXT, &drawing->answer);
 }
 
 static void finish_drawing(void *context, bool ran)
@@ -151,82 +321,44 @@ static void finish_drawing(void *context, bool ran)
     if (!ran)
         exchange_refuse(drawing->exchange, STATUS_UNAVAILABLE,
                         "the server is stopping; try again later");
-    else if (drawing->status == STATUS_OK)
-        exchange_answer(drawing->exchange, "text/html; charset=utf-8", &drawing->page);
-    else
+    else if (drawing->status == STATUS_FOUND)
+        exchange_redirect(drawing->exchange, buffer_text(&drawing->answer));
+    else if (drawing->status != STATUS_OK)
         exchange_refuse(drawing->exchange, drawing->status, "%s", drawing->err.message);
+    else if (is_page(drawing))
+        exchange_answer(drawing->exchange, CONTENT_HTML, &drawing->answer);
+    else
+        send_download(drawing);
     drawing_free(drawing);
 }
 
-static const char *keep_text(struct drawing *drawing, const char *text)
+/* Only a browser's: a script that has closed its sending side may still want its answer. */
+static void give_up_abandoned(struct flame *flame)
 {
-    return interner_bytes(&drawing->texts, interner_add_text(&drawing->texts, text));
+    for (struct drawing *each = LIST_FIRST(&flame->drawings); each; each = LIST_NEXT(each, link))
+        if (each->request.is_from_browser && exchange_is_abandoned(each->exchange))
+            each->is_abandoned = true;
 }
 
-static int take_parameter(void *context, const char *name, const char *value, struct error *err)
+void flame_start(struct flame *flame, struct exchange *exchange, const struct profile *open_window,
+                 int64_t target_end_ns)
 {
-    struct drawing *drawing = context;
-    value = keep_text(drawing, value);
-    if (strcmp(name, "minutes") == 0)
-        drawing->minutes = value;
-    else if (strcmp(name, "from") == 0)
-        drawing->from = value;
-    else if (strcmp(name, "to") == 0)
-        drawing->to = value;
-    else if (strcmp(name, "filter") == 0)
-        vec_push(&drawing->shaping.filters, value);
-    else if (strcmp(name, "exclude") == 0)
-        vec_push(&drawing->shaping.excludes, value);
-    else if (strcmp(name, "where") == 0)
-        vec_push(&drawing->shaping.wheres, value);
-    else if (strcmp(name, "group-by") == 0)
-        vec_push(&drawing->shaping.groups, value);
-    else
-        return error_set(err,
-                         "'%.40s' is not a parameter; use minutes, from, to, filter, exclude, "
-                         "group-by or where",
-                         name);
-    return 0;
-}
-
-static int read_request(struct drawing *drawing, struct error *err)
-{
-    if (exchange_visit_parameters(drawing->exchange, take_parameter, drawing, err) < 0)
-        return -1;
-    if (!drawing->shaping.groups.len)
-        vec_append(&drawing->shaping.groups, drawing->flame->groups->items,
-                   drawing->flame->groups->len);
-    if (drawing->from || drawing->to)
-        return drawing->minutes
-                   ? error_set(err, "minutes sets a range of its own; leave out from and to")
-                   : 0;
-    uint64_t minutes = DEFAULT_MINUTES;
-    if (drawing->minutes && number_parse_whole(drawing->minutes, 1, MAX_MINUTES, &minutes, err) < 0)
-        return error_prefix(err, "minutes");
-    AUTO_FREE char *from = alloc_printf("%dm ago", (int)minutes);
-    drawing->from = keep_text(drawing, from);
-    return 0;
-}
-
-void flame_start(struct flame *flame, struct exchange *exchange, const struct profile *open_window)
-{
+    give_up_abandoned(flame);
     if (worker_backlog(flame->worker) >= MAX_WAITING) {
         exchange_refuse(exchange, STATUS_UNAVAILABLE,
                         "%d pages are being drawn already; try again later", MAX_WAITING);
         return;
     }
     struct drawing *drawing = alloc_one(struct drawing);
-    *drawing = (struct drawing){ .flame = flame, .exchange = exchange };
-    if (read_request(drawing, &drawing->err) < 0) {
+    *drawing =
+        (struct drawing){ .flame = flame, .exchange = exchange, .target_end_ns = target_end_ns };
+    LIST_INSERT_HEAD(&flame->drawings, drawing, link);
+    if (page_request_read(&drawing->request, exchange, flame->groups, &drawing->err) < 0) {
         exchange_refuse(exchange, STATUS_BAD_REQUEST, "%s", drawing->err.message);
         drawing_free(drawing);
         return;
     }
-    vec_for_each(window, &flame->recent->windows)
-        recent_windows_add(&drawing->recent, *window);
-    struct packed_window *open = packed_window_new(open_window);
-    recent_windows_add(&drawing->recent, open);
-    packed_window_unref(open);
+    drawing->recent = recent_windows_snapshot(flame->recent, open_window);
     worker_submit(flame->worker, (struct job){ draw, finish_drawing, drawing });
 }
 

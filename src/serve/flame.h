@@ -13,7 +13,8 @@ struct flame *flame_new(struct event_base *base, const struct recent_windows *re
                         const char *folder, const vec_text *groups, struct error *err);
 void flame_free(struct flame *flame);
 
-/* `open_window` is the one that is not yet among the recent ones. */
-void flame_start(struct flame *flame, struct exchange *exchange, const struct profile *open_window);
+/* `open_window` is not yet among the recent ones. `target_end_ns` is 0 while the target lives. */
+void flame_start(struct flame *flame, struct exchange *exchange, const struct profile *open_window,
+                 int64_t target_end_ns);
 /* The samples that pages have had to count as "[other]". */
 uint64_t flame_folded(const struct flame *flame);

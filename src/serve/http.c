@@ -44,6 +44,7 @@ struct exchange {
 struct http {
     struct event_base *base;
     struct evhttp *server;
+    struct evconnlistener *listener;
     struct http_limits limits;
     http_handler *handler;
     void *context;
@@ -66,7 +67,8 @@ static void exchange_free(struct exchange *exchange)
 {
     struct http *http = exchange->http;
     TAILQ_REMOVE(&http->exchanges, exchange, link);
-    http->counts.open--;
+    if (http->counts.open-- == http->limits.connections + 1 && !http->closing)
+        evconnlistener_enable(http->listener);
     http->unsent_bytes -= exchange->body_bytes;
     if (exchange->drain) {
         int fd = event_get_fd(exchange->drain);
@@ -221,7 +223,9 @@ static struct bufferevent *on_accept(struct event_base *base, void *context)
     event_active(exchange->deadline, EV_TIMEOUT, 0);
     TAILQ_INIT(&exchange->parameters);
     TAILQ_INSERT_TAIL(&http->exchanges, exchange, link);
-    http->counts.open++;
+    /* libevent would accept all that wait, and use up the descriptors, before any makes way. */
+    if (++http->counts.open > http->limits.connections)
+        evconnlistener_disable(http->listener);
     return exchange->stream;
 }
 
@@ -297,13 +301,14 @@ struct http *http_new(struct event_base *base, struct endpoint *endpoint,
                       const struct http_limits *limits, http_handler *handler, void *context,
                       struct error *err)
 {
-    struct evconnlistener *listener = listen_on(base, endpoint, (int)limits->connections, err);
+    struct evconnlistener *listener = listen_on(base, endpoint, SOMAXCONN, err);
     if (!listener)
         return NULL;
     struct http *http = alloc_one(struct http);
     *http =
         (struct http){ .base = base, .limits = *limits, .handler = handler, .context = context };
     TAILQ_INIT(&http->exchanges);
+    http->listener = listener;
     http->server = evhttp_new(base);
     evhttp_bind_listener(http->server, listener);
     evhttp_set_bevcb(http->server, on_accept, http);
@@ -393,6 +398,14 @@ bool exchange_is_head(const struct exchange *exchange)
     return evhttp_request_get_command(exchange->request) == EVHTTP_REQ_HEAD;
 }
 
+bool exchange_is_from_browser(const struct exchange *exchange)
+{
+    /* Some HTTP libraries begin like this whatever they ask for. */
+    const char *accepted = exchange_header(exchange, "Accept");
+    return accepted && strstr(accepted, "text/html") &&
+           !text_starts_with(accepted, "text/html, image/gif");
+}
+
 bool exchange_is_abandoned(const struct exchange *exchange)
 {
     if (!exchange->connection)
@@ -467,6 +480,13 @@ void exchange_answer(struct exchange *exchange, const char *content_type, struct
 {
     exchange->http->counts.answered++;
     send_answer(exchange, STATUS_OK, content_type, body);
+}
+
+void exchange_redirect(struct exchange *exchange, const char *location)
+{
+    exchange_add_header(exchange, "Location", location);
+    exchange->http->counts.answered++;
+    send_answer(exchange, STATUS_FOUND, CONTENT_TEXT, &(struct buffer){ 0 });
 }
 
 void exchange_refuse(struct exchange *exchange, enum status status, const char *format, ...)

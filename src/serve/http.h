@@ -15,6 +15,7 @@ struct exchange;
 
 enum status {
     STATUS_OK = 200,
+    STATUS_FOUND = 302,
     STATUS_BAD_REQUEST = 400,
     STATUS_UNAUTHORIZED = 401,
     STATUS_FORBIDDEN = 403,
@@ -27,6 +28,7 @@ enum status {
 };
 
 #define CONTENT_TEXT "text/plain; charset=utf-8"
+#define CONTENT_HTML "text/html; charset=utf-8"
 
 struct http_limits {
     size_t connections;
@@ -67,10 +69,13 @@ int exchange_read_flag(const struct exchange *exchange, const char *name, bool *
                        struct error *err);
 const struct sockaddr *exchange_peer(const struct exchange *exchange);
 bool exchange_is_head(const struct exchange *exchange);
+/* Whether it asks for a page to show. */
+bool exchange_is_from_browser(const struct exchange *exchange);
 
 bool exchange_is_abandoned(const struct exchange *exchange);
 void exchange_add_header(struct exchange *exchange, const char *name, const char *value);
-/* These two end the exchange. The first takes over the body, and leaves the buffer empty. */
+/* These three end the exchange. The first takes over the body, and leaves the buffer empty. */
 void exchange_answer(struct exchange *exchange, const char *content_type, struct buffer *body);
+void exchange_redirect(struct exchange *exchange, const char *location);
 __attribute__((format(printf, 3, 4))) void
 exchange_refuse(struct exchange *exchange, enum status status, const char *format, ...);

@@ -57,11 +57,15 @@ static bool is_url(const struct curl *curl, const char *text)
     return valid;
 }
 
-static size_t keep_start(char *bytes, size_t one, size_t size, void *context)
+#define MAX_ANSWER_BYTES (1 << 20)
+
+static size_t keep_answer(char *bytes, size_t one, size_t size, void *context)
 {
     struct post_result *result = context;
     size_t room = sizeof(result->detail) - 1 - strlen(result->detail);
     strncat(result->detail, bytes, size < room ? size : room);
+    if (result->answer.len <= MAX_ANSWER_BYTES)
+        buffer_add(&result->answer, bytes, size);
     return size;
 }
 
@@ -88,7 +92,7 @@ static void configure(struct http_client *client, const struct http_client_optio
     set(handle, CURLOPT_CONNECTTIMEOUT, connect_seconds);
     set(handle, CURLOPT_TIMEOUT, total_seconds);
     set(handle, CURLOPT_ERRORBUFFER, client->failure);
-    set(handle, CURLOPT_WRITEFUNCTION, keep_start);
+    set(handle, CURLOPT_WRITEFUNCTION, keep_answer);
     set(handle, CURLOPT_NOPROGRESS, 0L);
     set(handle, CURLOPT_XFERINFOFUNCTION, should_abort);
     set(handle, CURLOPT_XFERINFODATA, client);
@@ -133,11 +137,14 @@ void http_client_post(struct http_client *client, const struct buffer *body,
                       struct post_result *result)
 {
     const struct curl *curl = &client->curl;
+    buffer_free(&result->answer);
     *result = (struct post_result){ 0 };
     curl->easy_setopt(client->handle, CURLOPT_POSTFIELDSIZE, (long)body->len);
     curl->easy_setopt(client->handle, CURLOPT_POSTFIELDS, body->items);
     curl->easy_setopt(client->handle, CURLOPT_WRITEDATA, result);
     CURLcode code = curl->easy_perform(client->handle);
+    if (code != CURLE_OK || result->answer.len > MAX_ANSWER_BYTES)
+        buffer_free(&result->answer);
     if (code != CURLE_OK) {
         snprintf(result->detail, sizeof(result->detail), "%s",
                  *client->failure ? client->failure : curl->easy_strerror(code));

@@ -19,6 +19,7 @@ struct post_result {
     long status;            /* 0 if no answer came */
     int64_t retry_after_ns; /* as the server asked, or 0 */
     char detail[256];       /* the answer's start, or why none came */
+    struct buffer answer;   /* all of it, or nothing if that is too long; the caller frees it */
 };
 
 struct http_client;
@@ -28,7 +29,7 @@ struct http_client *http_client_new(const struct http_client_options *options, s
 void http_client_free(struct http_client *client);
 DEFINE_FREEP(http_client)
 
-/* Blocks, for at most half a minute. */
+/* Blocks, for at most half a minute. `result` is zeroed, or that of an earlier call. */
 void http_client_post(struct http_client *client, const struct buffer *body,
                       struct post_result *result);
 /* Ends the post under way and all later ones. May be called from another thread. */

@@ -100,6 +100,10 @@ static void add_push(struct buffer *out, const struct outbox_counts *push)
                                   { "gave_up", push->dropped_samples[DROP_GAVE_UP] },
                                   { 0 } },
                "Samples that will never reach the push target.");
+    add_number(out, "hotwalk_push_profiles_sent_total", push->sent_series,
+               "Profiles of one series and window, of any mode, that the push target accepted.");
+    add_number(out, "hotwalk_push_profiles_dropped_total", push->dropped_series,
+               "Such profiles that will never reach the push target.");
     add_number(out, "hotwalk_push_queue_samples", push->queued_samples,
                "Samples waiting to be pushed.");
     add_number(out, "hotwalk_push_queue_bytes", push->queued_bytes,

@@ -30,11 +30,24 @@ static void release(struct outbox *outbox, struct parcel *parcel, uint64_t *samp
     *sample_count += parcel->samples;
     outbox->counts.queued_samples -= parcel->samples;
     outbox->counts.queued_bytes -= parcel->body.len;
-    buffer_free(&parcel->body);
+    parcel_free(parcel);
+}
+
+static void count_as_queued(struct outbox *outbox, const struct parcel *parcel)
+{
+    outbox->counts.queued_samples += parcel->samples;
+    outbox->counts.queued_bytes += parcel->body.len;
+}
+
+static void deliver(struct outbox *outbox, struct parcel *parcel)
+{
+    outbox->counts.sent_series += parcel->parts.len;
+    release(outbox, parcel, &outbox->counts.sent_samples);
 }
 
 static void drop(struct outbox *outbox, struct parcel *parcel, enum drop_reason reason)
 {
+    outbox->counts.dropped_series += parcel->parts.len;
     release(outbox, parcel, &outbox->counts.dropped_samples[reason]);
 }
 
@@ -105,6 +118,26 @@ static void back_off(struct outbox *outbox)
                   MAX(wait_ns, MIN(outbox->result.retry_after_ns, limits->max_delay_ns)));
 }
 
+/* Leaves in the current parcel only what is to be sent again. */
+static void settle_failure(struct outbox *outbox)
+{
+    bool retries = is_worth_retrying(outbox->result.status);
+    struct parcel_split split;
+    if (!parcel_split(&outbox->current, buffer_text(&outbox->result.answer), retries, &split)) {
+        if (!retries)
+            drop(outbox, &outbox->current, DROP_REJECTED);
+        return;
+    }
+    uint64_t replaced = 0;
+    release(outbox, &outbox->current, &replaced);
+    count_as_queued(outbox, &split.accepted);
+    count_as_queued(outbox, &split.rejected);
+    count_as_queued(outbox, &split.to_retry);
+    deliver(outbox, &split.accepted);
+    drop(outbox, &split.rejected, DROP_REJECTED);
+    outbox->current = split.to_retry;
+}
+
 static void finish_post(void *context, bool ran)
 {
     struct outbox *outbox = context;
@@ -113,19 +146,19 @@ static void finish_post(void *context, bool ran)
     long status = outbox->result.status;
     if (status / 100 == 2) {
         outbox->counts.sent_requests++;
-        release(outbox, &outbox->current, &outbox->counts.sent_samples);
+        deliver(outbox, &outbox->current);
         if (outbox->failing_status >= 0)
             outbox->log("pushing works again");
         outbox->failing_status = -1;
         outbox->delay_ns = 0;
     } else {
         report_failure(outbox);
-        if (is_worth_retrying(status)) {
+        settle_failure(outbox);
+        if (outbox->current.body.len) {
             if (!outbox->hurried)
                 back_off(outbox);
             return;
         }
-        drop(outbox, &outbox->current, DROP_REJECTED);
     }
     send_next(outbox);
 }
@@ -156,9 +189,10 @@ void outbox_free(struct outbox *outbox)
     worker_free(outbox->worker);
     http_client_free(outbox->client);
     event_free(outbox->retry);
-    buffer_free(&outbox->current.body);
+    buffer_free(&outbox->result.answer);
+    parcel_free(&outbox->current);
     vec_for_each(parcel, &outbox->waiting)
-        buffer_free(&parcel->body);
+        parcel_free(parcel);
     vec_free(&outbox->waiting);
     free(outbox);
 }
@@ -170,8 +204,7 @@ bool outbox_is_busy(const struct outbox *outbox)
 
 void outbox_add(struct outbox *outbox, struct parcel parcel)
 {
-    outbox->counts.queued_samples += parcel.samples;
-    outbox->counts.queued_bytes += parcel.body.len;
+    count_as_queued(outbox, &parcel);
     while (outbox->waiting.len && outbox->counts.queued_bytes > outbox->limits.queued_bytes) {
         drop(outbox, outbox->waiting.items, DROP_QUEUE_FULL);
         vec_drop_first(&outbox->waiting, 1);

@@ -3,12 +3,7 @@
 
 #include "serve/http_client.h"
 #include "serve/loop.h"
-
-struct parcel {
-    struct buffer body;
-    uint64_t samples;
-    int64_t start_unix_ns; /* of its oldest sample */
-};
+#include "serve/parcel.h"
 
 struct outbox_limits {
     size_t queued_bytes;
@@ -26,6 +21,7 @@ enum drop_reason {
 struct outbox_counts {
     uint64_t sent_requests, failed_requests;
     uint64_t sent_samples, queued_samples, dropped_samples[DROP_REASON_COUNT];
+    uint64_t sent_series, dropped_series;
     uint64_t queued_bytes;
 };
 
@@ -35,7 +31,7 @@ struct outbox *outbox_new(struct event_base *base, const struct http_client_opti
                           const struct outbox_limits *limits, log_function *log, struct error *err);
 void outbox_free(struct outbox *outbox);
 
-/* Takes over the body. The oldest parcels make room for it. */
+/* Takes over the parcel. The oldest parcels make room for it. */
 void outbox_add(struct outbox *outbox, struct parcel parcel);
 /* For the end: sends what is queued without waiting, and stops at the first failure. */
 void outbox_hurry(struct outbox *outbox);

@@ -40,7 +40,6 @@ struct packer {
     int64_t next_start_ns; /* of the series' next profile */
     vec_parcel *parcels;
     struct parcel open;
-    struct json json;
     size_t open_bytes;
 };
 
@@ -172,19 +171,10 @@ static void close_parcel(struct packer *packer)
 {
     if (!packer->open.body.len)
         return;
-    json_close_array(&packer->json);
-    json_close_object(&packer->json);
+    packer->open.start_unix_ns = packer->window->start_unix_ns;
     vec_push(packer->parcels, packer->open);
     packer->open = (struct parcel){ 0 };
     packer->open_bytes = 0;
-}
-
-static void open_parcel(struct packer *packer)
-{
-    packer->open.start_unix_ns = packer->window->start_unix_ns;
-    packer->json = json_onto(&packer->open.body);
-    json_open_object(&packer->json);
-    json_open_array(json_key(&packer->json, "series"));
 }
 
 static void add_random_uuid(struct json *json)
@@ -199,12 +189,11 @@ static void add_random_uuid(struct json *json)
     json_add_text(json, text);
 }
 
-static void add_profile(struct packer *packer, uint32_t series, const struct buffer *pprof)
+static void add_profile(struct packer *packer, uint32_t series, const struct buffer *pprof,
+                        uint64_t samples)
 {
     if (packer->open_bytes + pprof->len > MAX_REQUEST_BYTES)
         close_parcel(packer);
-    if (!packer->open.body.len)
-        open_parcel(packer);
     packer->open_bytes += pprof->len;
 
     AUTO(buffer_free) struct buffer compressed = { 0 };
@@ -212,7 +201,8 @@ static void add_profile(struct packer *packer, uint32_t series, const struct buf
     gzip_compress(&compressed, pprof->items, pprof->len);
     base64_encode(&text, compressed.items, compressed.len);
 
-    struct json *json = &packer->json;
+    AUTO(buffer_free) struct buffer object = { 0 };
+    struct json writer = json_onto(&object), *json = &writer;
     json_open_object(json);
     json_add_encoded(json_key(json, "labels"), interner_bytes(&packer->series, series));
     json_open_array(json_key(json, "samples"));
@@ -222,6 +212,7 @@ static void add_profile(struct packer *packer, uint32_t series, const struct buf
     json_close_object(json);
     json_close_array(json);
     json_close_object(json);
+    parcel_add(&packer->open, object.items, object.len, samples);
 }
 
 /* The samples are of one series. */
@@ -231,8 +222,7 @@ static void add_samples(struct packer *packer, const uint32_t *samples, size_t c
         AUTO(buffer_free) struct buffer pprof = { 0 };
         uint64_t total = encode(packer, samples, count, &pprof);
         if (pprof.len <= MAX_REQUEST_BYTES || count == 1) {
-            add_profile(packer, series_of(packer, *samples), &pprof);
-            packer->open.samples += total;
+            add_profile(packer, series_of(packer, *samples), &pprof, total);
             /* Pyroscope takes a series' profiles of one millisecond for copies, and shows one. */
             packer->next_start_ns += NS_PER_MS;
             return;
@@ -314,6 +304,7 @@ int pyroscope_pack(const struct profile *window, const char *host, vec_parcel *p
         struct profile *part = packer.is_heap ? take_heap(shaped) : family_keep(shaped, metrics);
         add_family(&packer, part);
     }
+    packer.window = shaped;
     close_parcel(&packer);
     return 0;
 }

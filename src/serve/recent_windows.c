@@ -35,6 +35,20 @@ void recent_windows_add(struct recent_windows *recent, struct packed_window *win
     recent->bytes += window->pprof.len;
 }
 
+struct recent_windows recent_windows_snapshot(const struct recent_windows *recent,
+                                              const struct profile *open_window)
+{
+    struct recent_windows snapshot = { 0 };
+    vec_for_each(window, &recent->windows)
+        recent_windows_add(&snapshot, *window);
+    if (open_window) {
+        struct packed_window *open = packed_window_new(open_window);
+        recent_windows_add(&snapshot, open);
+        packed_window_unref(open);
+    }
+    return snapshot;
+}
+
 void recent_windows_trim(struct recent_windows *recent, int64_t max_age_ns, size_t max_bytes)
 {
     while (recent->windows.len > 1) {

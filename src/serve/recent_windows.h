@@ -23,6 +23,9 @@ struct recent_windows {
 
 /* Takes a reference. */
 void recent_windows_add(struct recent_windows *recent, struct packed_window *window);
+/* For another thread to read: all of `recent`, and then the open window. */
+struct recent_windows recent_windows_snapshot(const struct recent_windows *recent,
+                                              const struct profile *open_window);
 /* Lets go of the oldest windows, but never of the last. */
 void recent_windows_trim(struct recent_windows *recent, int64_t max_age_ns, size_t max_bytes);
 void recent_windows_free(struct recent_windows *recent);

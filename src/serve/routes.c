@@ -59,8 +59,8 @@ static void answer_profile(struct server *server, struct exchange *exchange)
 static void answer_flame(struct server *server, struct exchange *exchange)
 {
     feed_cut(server->feed);
-    exchange_add_header(exchange, "X-Frame-Options", "DENY");
-    flame_start(server->flame, exchange, server->window.profile);
+    exchange_add_header(exchange, "X-Frame-Options", "SAMEORIGIN");
+    flame_start(server->flame, exchange, server->window.profile, feed_target_end_ns(server->feed));
 }
 
 static void answer_metrics(struct server *server, struct exchange *exchange)

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -12,16 +14,18 @@ enum {
     MAX_TOTALS_BYTES = 4 << 20,
     MAX_RECENT_BYTES = 4 << 20,
     MAX_RECENT_SECONDS = 3600,
+    MIN_CONNECTIONS = 4,
+    MAX_CONNECTIONS = 256,
     FAREWELL_SECONDS = 5,
 };
 
-static const struct http_limits http_limits = {
-    .connections = 256,
-    .request_bytes = 16 << 10,
-    .unsent_bytes = 16 << 20,
-    .request_ns = 10 * NS_PER_SECOND,
-    .answer_ns = 60 * NS_PER_SECOND,
-};
+/* Clients get an eighth of the descriptors, so that recording and storing never lack one. */
+static size_t choose_connection_limit(void)
+{
+    struct rlimit limit = { .rlim_max = RLIM_INFINITY };
+    getrlimit(RLIMIT_NOFILE, &limit); /* the recorder raises the soft limit to the hard one */
+    return MIN(MAX(limit.rlim_max / 8, MIN_CONNECTIONS), MAX_CONNECTIONS);
+}
 
 static void on_slice(void *context, const struct profile *slice)
 {
@@ -120,6 +124,13 @@ static int start_parts(struct server *server, struct error *err)
     catch_signals(server);
 
     struct event_base *base = server->base;
+    const struct http_limits http_limits = {
+        .connections = choose_connection_limit(),
+        .request_bytes = 16 << 10,
+        .unsent_bytes = 16 << 20,
+        .request_ns = 10 * NS_PER_SECOND,
+        .answer_ns = 60 * NS_PER_SECOND,
+    };
     if (options->push.url &&
         !(server->push =
               push_new(base, &options->push, &options->recorder.labels, server->log, err)))
@@ -134,7 +145,7 @@ static int start_parts(struct server *server, struct error *err)
               flame_new(base, &server->recent, options->store.path, &options->groups, err)) ||
         !(server->feed = feed_new(base, &options->recorder, server->log, on_slice, server, err)))
         return -1;
-    server->captures = captures_new(base, server->feed);
+    server->captures = captures_new(base, server->feed, http_limits.connections / 2);
     server->window_timer = evtimer_new(base, on_window_end, server);
     loop_schedule(server->window_timer, options->window_ns);
     return options->command.argv ? feed_launch(server->feed, &options->command, err) : 0;

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/version.h"
 #include "profile/coverage.h"
+#include "profile/moment.h"
 #include "view/assets.h"
 #include "view/flame_data.h"
 #include "view/page_events.h"
@@ -80,6 +81,15 @@ static void add_source(struct json *json, const struct flame_side *source)
         add_pair(json, profile_string(profile, fact->key), profile_string(profile, fact->value));
     json_close_array(json);
     json_add_int(json_key(json, "startUnixMs"), profile->start_unix_ns / NS_PER_MS);
+    json_add_int(json_key(json, "zoneMinutes"), moment_zone_minutes(profile->start_unix_ns));
+    json_open_array(json_key(json, "gaps"));
+    vec_for_each(gap, &profile->gaps) {
+        json_open_array(json);
+        json_add_int(json, value_add(gap->from_ns, -profile->start_unix_ns));
+        json_add_int(json, value_add(gap->to_ns, -profile->start_unix_ns));
+        json_close_array(json);
+    }
+    json_close_array(json);
     json_add_int(json_key(json, "durationNs"), profile->duration_ns);
     json_add_int(json_key(json, "recordedNs"), coverage_recorded_ns(profile));
     json_add_int(json_key(json, "periodNs"), profile->period_ns);

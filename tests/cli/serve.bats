@@ -261,3 +261,40 @@ teardown() {
     stop_server
     [[ -e told && ! -e /proc/$command ]]
 }
+
+@test "with few descriptors, idle clients cost no window and lock nobody out" {
+    need_root
+    launch_server prlimit --nofile=$((128 + 8 * $(nproc))) "$HOTWALK" serve -p "$TARGET" \
+        --listen 127.0.0.1:0 --dir windows --window 100ms
+    local socket
+    for _ in {1..200}; do
+        exec {socket}<>"/dev/tcp/127.0.0.1/${URL##*:}"
+    done
+    wait_until metric_reaches hotwalk_store_windows_written_total $(($(metric hotwalk_windows_total) + 3))
+    (($(metric hotwalk_store_windows_dropped_total) == 0))
+    stop_server
+}
+
+@test "/flame fixes a browser's times, filters, compares, downloads, and says why it is empty" {
+    need_root
+    start_server --window 200ms --label service=shop
+    wait_for_samples 60
+    local middle address
+    middle=$(date -u +%FT%T.%NZ)
+    wait_for_samples 60
+    end_target
+    address=$(get '/flame?minutes=1&filter=a%26b' -H 'Accept: text/html' --write-out '%{redirect_url}')
+    [[ $address =~ /flame\?from=[0-9T:.-]+Z\&to=[0-9T:.-]+Z\&filter=a%26b$ ]]
+    URL='' answers 200 'none passes filter=a.u0026b' "$address" -H 'Accept: text/html'
+
+    get '/flame?format=pprof&where=service=shop&where=process=steady' -o all.pb.gz -D headers
+    grep -q 'filename="profile-.*pb.gz"' headers
+    (($("$HOTWALK" report all.pb.gz -f folded | total -) == $(metric hotwalk_samples_kept_total)))
+    [[ ! $(get '/flame?format=folded&where=service=other') ]]
+    get "/flame?from=$middle&base-to=$middle&format=json" | jq --exit-status .verdict
+    answers 404 'the base: nothing was recorded' '/flame?base-to=1h+ago'
+    answers 400 'wall' '/flame?metric=wall'
+    answers 200 "no sample has the label 'tenant'" '/flame?where=tenant=a'
+    answers 200 'The target has ended, at' "/flame?from=$(date -u +%FT%T.%NZ)"
+    stop_server
+}

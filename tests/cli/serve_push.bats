@@ -125,3 +125,20 @@ accepted() {
     stop_server
     grep -q 'pushing works again' "$LOG"
 }
+
+@test "when the store fails some series of a request, each arrives once or is counted" {
+    need_root
+    start_store
+    behave '503 wall'
+    start_server --mode cpu,wall --window 300ms --push "http://$STORE"
+    wait_for_samples 20
+    wait_until grep -q '^503.*index' store/attempts
+    behave '400 wall'
+    wait_until metric_reaches hotwalk_push_profiles_dropped_total 1
+    end_target
+    local kept
+    kept=$(get / | total - '^steady;')
+    wait_until metric_reaches hotwalk_push_samples_sent_total "$kept"
+    stop_server
+    (($(accepted) == kept))
+}

@@ -4,6 +4,7 @@
 It works in FOLDER. It writes `port` when it listens, one line of `attempts` for each request, and
 for each profile that it accepts a line of JSON in `accepted` and a file N.pb.gz. While the file
 `behaviour` exists, it holds a status to answer with, or "hang", or "drop" to close unanswered.
+As "STATUS NAME" it fails only the series with that __name__, and accepts the others.
 """
 
 import argparse
@@ -182,7 +183,7 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     server: Server
 
-    def accept(self, body: bytes) -> None:
+    def accept(self, body: bytes, failing_status: int, failing_name: str) -> None:
         options = self.server.options
         require(self.path == options.prefix + "/push.v1.PusherService/Push", "no such route", 404)
         require(self.headers["Content-Type"] == "application/json", "not JSON", 415)
@@ -194,8 +195,14 @@ class Handler(BaseHTTPRequestHandler):
             profiles = check_request(body)
         except (LookupError, ValueError, TypeError, OSError) as error:
             raise Refusal(400, repr(error)) from error
-        for summary, compressed in profiles:
-            self.server.keep(summary, compressed)
+        code = "invalid_argument" if failing_status == 400 else "unavailable"
+        failures = []
+        for index, (summary, compressed) in enumerate(profiles):
+            if summary["labels"]["__name__"] == failing_name:
+                failures.append(f"push series with index {index} and id - failed: {code}: as told")
+            else:
+                self.server.keep(summary, compressed)
+        require(not failures, "; ".join(failures), failing_status)
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -208,8 +215,9 @@ class Handler(BaseHTTPRequestHandler):
             return
         status, answer = 200, "{}"
         try:
-            require(not behaviour, "failing as told", int(behaviour or 0))
-            self.accept(body)
+            failing_status, _, name = behaviour.partition(" ")
+            require(not behaviour or name, "failing as told", int(failing_status or 0))
+            self.accept(body, int(failing_status or 0), name)
         except Refusal as refusal:
             status, answer = refusal.status, json.dumps({"message": str(refusal)})
         self.server.append("attempts", f"{status} {answer}")

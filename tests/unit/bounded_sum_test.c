@@ -29,6 +29,23 @@ static void keeps_everything_within_the_bound(void **state)
     assert_int_equal(sum.profile->notices.len, 0);
 }
 
+static void rounds_times_before_it_gives_them_up(void **state)
+{
+    AUTO(bounded_sum_free) struct bounded_sum sum = { 0 };
+    for (int i = 0; i < 420; i++) {
+        AUTO(profile_freep) struct profile *slice = second(i);
+        for (int64_t time_ns = 0; time_ns < NS_PER_SECOND; time_ns += SLICE_PERIOD_NS)
+            slice_add(slice, "process=a pid=7", i / 20 == 5 ? "main;stall" : "main;work", 3,
+                      time_ns, 1);
+        bounded_sum_add_slice(&sum, slice, LIMIT);
+    }
+    assert_true(sum.profile->has_timeline);
+    assert_string_equal(profile_fact(sum.profile, FACT_TIME_STEP), "1000");
+    assert_int_equal(slice_count(sum.profile, NULL), 42000);
+    assert_rendered(sum.profile, "folded", (&(struct shaping){ .from = "100s", .to = "120s" }),
+                    "a;main;stall 2000\n");
+}
+
 static void gives_up_ids_before_stacks(void **state)
 {
     AUTO(bounded_sum_free) struct bounded_sum sum = { 0 };
@@ -114,6 +131,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_everything_within_the_bound),
+        cmocka_unit_test(rounds_times_before_it_gives_them_up),
         cmocka_unit_test(gives_up_ids_before_stacks),
         cmocka_unit_test(folds_the_rarest_stacks_and_keeps_the_total),
         cmocka_unit_test(a_step_of_the_clock_does_not_stretch_the_sum),

@@ -94,7 +94,7 @@ static struct received receive(const struct profile *window)
         assert_in_range(bytes, 1, 2 << 20);
         counted += (int64_t)parcel->samples;
         json_decref(request);
-        buffer_free(&parcel->body);
+        parcel_free(parcel);
     }
     assert_int_equal(received.samples, slice_count(window, NULL));
     assert_int_equal(counted, received.samples);
@@ -239,6 +239,27 @@ static void a_full_queue_drops_the_oldest_that_waits(void **state)
     assert_int_equal(counts.sent_samples, 1 + 8 + 16);
 }
 
+static void each_series_meets_its_own_fate(void **state)
+{
+    AUTO(parcel_free) struct parcel parcel = { .start_unix_ns = 5 };
+    for (int i = 0; i < 4; i++)
+        parcel_add(&parcel, &"abcd"[i], 1, 1U << i);
+    struct parcel_split split;
+    assert_false(parcel_split(&parcel, "series with index 4, series with index x", true, &split));
+    assert_true(
+        parcel_split(&parcel,
+                     "2 errors: push series with index 3 and id 1 failed: invalid_argument: "
+                     "bad; push series with index 1 and id 2 failed: unavailable: later",
+                     false, &split));
+    assert_string_equal(buffer_text(&split.accepted.body), "{\"series\":[a,c]}");
+    assert_int_equal(split.rejected.samples, 8);
+    assert_string_equal(buffer_text(&split.to_retry.body), "{\"series\":[b]}");
+    assert_int_equal(split.to_retry.start_unix_ns, 5);
+    parcel_free(&split.accepted);
+    parcel_free(&split.rejected);
+    parcel_free(&split.to_retry);
+}
+
 #define WITH_OUTBOX(test) cmocka_unit_test_setup_teardown(test, start_outbox, stop_outbox)
 
 static void each_family_of_metrics_is_a_series(void **state)
@@ -253,8 +274,8 @@ static void each_family_of_metrics_is_a_series(void **state)
     assert_int_equal(pyroscope_pack(window, "node1", &parcels, &err), 0);
     assert_int_equal(parcels.len, 1);
     assert_int_equal(parcels.items[0].samples, 2);
-    AUTO(buffer_free) struct buffer body = parcels.items[0].body;
-    json_auto_t *request = json_loadb(body.items, body.len, 0, NULL);
+    AUTO(parcel_free) struct parcel parcel = parcels.items[0];
+    json_auto_t *request = json_loadb(parcel.body.items, parcel.body.len, 0, NULL);
     const char *const expected[][3] = { { "network", "received", "a;talk 70\n" },
                                         { "process_cpu", "samples", "a;work 2\n" } };
     assert_int_equal(json_array_size(json_object_get(request, "series")), ARRAY_LEN(expected));
@@ -284,6 +305,7 @@ int main(void)
         WITH_OUTBOX(passing_failures_are_retried_and_others_are_not),
         WITH_OUTBOX(retries_end_and_are_logged_once),
         WITH_OUTBOX(a_full_queue_drops_the_oldest_that_waits),
+        cmocka_unit_test(each_series_meets_its_own_fate),
         cmocka_unit_test(each_family_of_metrics_is_a_series),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -121,6 +121,29 @@ static void a_range_is_cut_to_the_sample(void **state)
     assert_non_null(strstr(err.message, "swap"));
 }
 
+static void a_range_counts_only_its_own_samples(void **state)
+{
+    fill(roomy, 3);
+    AUTO(profile_freep) struct profile *sum = windows_read(path, "7s", "22s", &err);
+    assert_int_equal(sample_counts_kept(&sum->counts), 15);
+}
+
+static void times_are_read_as_they_are_shown(void **state)
+{
+    fill(roomy, 2);
+    setenv("TZ", "XXX-5:30", true);
+    assert_int_equal(count_in("1h ago", NULL, NULL), -1);
+    assert_non_null(strstr(err.message, "from 2025-01-31 19:35:00 UTC+05:30 to"));
+    assert_int_equal(count_in("2025-01-31 19:35:03 UTC+05:30", "2025-01-31 14:05:08 UTC", NULL), 5);
+    assert_int_equal(count_in("2025-01-31 19:35:03 UTC 05:30", "2025-01-31 19:35:09", NULL), 6);
+    assert_int_equal(count_in("2025-01-31T14:05:03Z", "2025-01-31 09:05:10 UTC-05:00", NULL), 7);
+    struct stretch range;
+    assert_int_equal(stretch_parse("23:59:00 UTC", NULL, 0, &range, &err), 0);
+    assert_int_equal(range.from_ns / NS_PER_SECOND % 86400, 86340);
+    assert_in_range(clock_unix_ns() - range.from_ns, 0, 86460 * NS_PER_SECOND);
+    unsetenv("TZ");
+}
+
 static void a_broken_window_is_reported_and_hides_no_other(void **state)
 {
     fill(roomy, 2);
@@ -218,6 +241,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_spell_the_time),
         IN_FOLDER(a_range_is_cut_to_the_sample),
+        IN_FOLDER(a_range_counts_only_its_own_samples),
+        IN_FOLDER(times_are_read_as_they_are_shown),
         IN_FOLDER(a_broken_window_is_reported_and_hides_no_other),
         IN_FOLDER(age_deletes_only_windows),
         IN_FOLDER(size_deletes_the_oldest_but_never_the_newest),

@@ -45,6 +45,8 @@ import { unpackLabels } from './labels.js';
  * @property {[string, string][]} facts
  * @property {number} startUnixMs 0 if unknown, like the next two
  * @property {number} durationNs
+ * @property {number} zoneMinutes how far the clock of whoever wrote the page was ahead of UTC
+ * @property {[number, number][]} gaps when nothing was recorded, in nanoseconds from the start
  * @property {number} recordedNs the duration without its gaps
  * @property {number} periodNs
  * @property {number} runs

@@ -77,6 +77,34 @@ export function snap(position, ratio) {
 }
 
 /**
+ * Marks an area about which nothing is known.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} colour
+ * @param {[number, number, number, number]} area x, y, width and height
+ */
+export function hatch(context, colour, [x, y, width, height]) {
+  const spacing = 7;
+  context.save();
+  context.beginPath();
+  context.rect(x, y, width, height);
+  context.clip();
+  context.beginPath();
+  const end = Math.min(x + width, context.canvas.width);
+  for (
+    let foot = Math.floor((Math.max(x, 0) - height) / spacing) * spacing;
+    foot < end;
+    foot += spacing
+  ) {
+    context.moveTo(foot, y + height);
+    context.lineTo(foot + height, y);
+  }
+  context.globalAlpha = 0.45;
+  context.strokeStyle = colour;
+  context.stroke();
+  context.restore();
+}
+
+/**
  * Shows the tooltip beside a point of the window, on the side that has room.
  * @param {number} x
  * @param {number} y

@@ -1,5 +1,6 @@
 // Says what was recorded, how much of it was lost or cut, and what a comparison found.
 
+import { spellDateTime, spellZone } from './clock.js';
 import { button, byId, element } from './dom.js';
 import { spellCount, spellDuration, spellShare } from './units.js';
 
@@ -16,18 +17,14 @@ function cutCount(source) {
   return source.truncated.reduce((sum, [, count]) => sum + count, 0);
 }
 
-/** @param {number} unixMs */
-function spellDate(unixMs) {
-  return `${new Date(unixMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
-}
-
 /**
  * @param {Source} source
  * @returns {string[][]} pairs of a name and a value
  */
-function measuresOf({ startUnixMs, durationNs, recordedNs, periodNs, runs }) {
+function measuresOf({ startUnixMs, zoneMinutes, durationNs, recordedNs, periodNs, runs }) {
+  const start = `${spellDateTime(startUnixMs, zoneMinutes)} ${spellZone(zoneMinutes)}`;
   return [
-    ['started', startUnixMs ? spellDate(startUnixMs) : ''],
+    ['started', startUnixMs ? start : ''],
     ['duration', durationNs ? spellDuration(recordedNs) : ''],
     ['gaps', recordedNs < durationNs ? `${spellDuration(durationNs - recordedNs)} of gaps` : ''],
     ['rate', periodNs ? `${spellCount(Math.round(1e10 / periodNs) / 10)} Hz` : ''],

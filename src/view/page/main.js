@@ -220,7 +220,8 @@ class Page {
 
   explainEmptiness() {
     const { profile, state } = this;
-    if (!profile.samples.stack.length) return 'This profile has no samples.';
+    const cause = profile.sources[0].facts.find(([key]) => key === 'no_samples')?.[1];
+    if (!profile.samples.stack.length) return cause ?? 'This profile has no samples.';
     if (this.lacksFocus()) return `${state.focus} does not occur in this profile.`;
     if (!chosenSpans(profile, state.where).single) return 'No samples match this view.';
     return 'No sample of this metric fell into that span. A higher -F catches more, and --mode wall also its waits.';

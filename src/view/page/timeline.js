@@ -1,10 +1,20 @@
 // The strip of activity over time. Dragging across it picks the stretch that the page shows.
 
+import { spellClock, spellZone } from './clock.js';
 import { keyLooks } from './data.js';
-import { byId, byIdAs, element, hideTooltip, prepareCanvas, showTooltip, snap } from './dom.js';
+import {
+  byId,
+  byIdAs,
+  element,
+  hatch,
+  hideTooltip,
+  prepareCanvas,
+  showTooltip,
+  snap,
+} from './dom.js';
 import { matchLabels } from './labels.js';
 import { metricIndex } from './selection.js';
-import { AXIS_HEIGHT, endOfTime, paintAxis } from './time_axis.js';
+import { AXIS_HEIGHT, endOfTime, goesByClock, paintAxis, timeStepNs } from './time_axis.js';
 import { spellAmount, spellDuration } from './units.js';
 
 /** @import { Profile } from './data.js' */
@@ -26,9 +36,10 @@ export class TimelineStrip {
     this.strip = byId('strip');
     const { periodNs } = profile.sources[0];
     this.endNs = endOfTime(profile);
-    this.periodNs = periodNs;
+    this.stepNs = timeStepNs(profile.sources[0]);
+    this.periodNs = this.stepNs || periodNs;
     /** Picked times are round, which keeps the address short. */
-    this.grainNs = Math.max(1, 10 ** Math.floor(Math.log10(this.endNs / 2000)));
+    this.grainNs = this.stepNs || Math.max(1, 10 ** Math.floor(Math.log10(this.endNs / 2000)));
     this.barNs = this.endNs;
     /** A bar is stacked by the kind of code that was running. The last, on top, also holds waiting. */
     this.layers = [...keyLooks(profile).map(({ name }) => name), 'process'];
@@ -65,7 +76,7 @@ export class TimelineStrip {
     picked.hidden = byId('whole-time').hidden = !range;
     byId('stretch-text').textContent = range
       ? this.spellRange(range)
-      : 'Drag to pick a stretch of time';
+      : `Drag to pick a stretch of time${this.stepNs ? `, in steps of ${spellDuration(this.stepNs)}` : ''}`;
     if (range) {
       picked.style.left = `${(100 * range[0]) / this.endNs}%`;
       picked.style.width = `${(100 * (range[1] - range[0])) / this.endNs}%`;
@@ -75,6 +86,12 @@ export class TimelineStrip {
 
   /** @param {[number, number]} range */
   spellRange([from, to]) {
+    const [source] = this.profile.sources;
+    if (goesByClock(source) && to - from >= 2e9) {
+      const { startUnixMs, zoneMinutes } = source;
+      const clocks = [from, to].map((ns) => spellClock(startUnixMs + ns / 1e6, zoneMinutes));
+      return `${clocks.join(' to ')} ${spellZone(zoneMinutes)} (${spellDuration(to - from)})`;
+    }
     const decimals = Math.max(0, 9 - Math.round(Math.log10(this.grainNs)));
     const [start, end] = [from, to].map((ns) => (ns / 1e9).toFixed(decimals));
     return `${start} s to ${end} s (${spellDuration(to - from)})`;
@@ -171,7 +188,10 @@ export class TimelineStrip {
       context.fillStyle = palette.get('accent');
       context.fillRect(xOf(from), floor, barWidth, (-this.matched[bar] / tallest) * (floor - 3));
     }
-    paintAxis(context, palette, this.endNs, { width, height });
+    for (const [from, to] of this.profile.sources[0].gaps) {
+      hatch(context, palette.get('muted'), [xOf(from), 0, Math.max(1, xOf(to) - xOf(from)), floor]);
+    }
+    paintAxis(context, palette, this, { width, height });
   }
 
   /** @param {number} ns */
@@ -224,11 +244,14 @@ export class TimelineStrip {
   describeBar(bar) {
     const { profile } = this;
     const metric = profile.metrics[metricIndex(profile, this.shown?.state.metric ?? '')];
-    const { startUnixMs } = profile.sources[0];
+    const { startUnixMs, zoneMinutes, gaps } = profile.sources[0];
     const from = bar * this.barNs;
-    const clock = startUnixMs
-      ? `, at ${new Date(startUnixMs + from / 1e6).toISOString().slice(11, 19)} UTC`
-      : '';
+    const gap = gaps.find(([start, end]) => start <= from && from + this.barNs <= end);
+    if (gap) return [element('b', {}, 'Nothing recorded'), element('p', {}, this.spellRange(gap))];
+    const clock =
+      startUnixMs && !(goesByClock(profile.sources[0]) && this.barNs >= 2e9)
+        ? `, at ${spellClock(startUnixMs + from / 1e6, zoneMinutes)} ${spellZone(zoneMinutes)}`
+        : '';
     return [
       element('b', {}, spellAmount(this.barTotal(bar), metric)),
       ...(this.matched[bar]

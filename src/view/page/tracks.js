@@ -124,7 +124,7 @@ export class Tracks {
     this.paintMarkers(context, palette);
     if (this.profile.events.spans.length) this.paintSpans(context, palette);
     if (this.profile.events.levels.length) this.paintLevel(context, palette);
-    if (!this.profile.timeline) paintAxis(context, palette, this.endNs, this);
+    if (!this.profile.timeline) paintAxis(context, palette, this, this);
   }
 
   /**
