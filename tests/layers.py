@@ -38,6 +38,7 @@ OTHER_NAMES = {
     "python": ["cpython", "greenlet"],
     "go": ["golang", "gopclntab", "goroutine"],
     "hotspot": ["java", "jvm", "libjvm"],
+    "v8": ["libnode", "nodejs"],
     "perf_map": ["jitdump"],
     "x86_64": ["x86", "amd64"],
 }

@@ -62,7 +62,7 @@ struct jit_advice {
     const char *process_name_start; /* "" fits every process; NULL ends a list */
     const char *for_cut_stacks;     /* the cause and the remedy */
     const char *for_missing_names;  /* the remedy */
-    const char *for_built_in_stubs; /* for cuts in the program's file of exactly that name */
+    const char *for_built_in_stubs; /* for cuts in the program or library of just that name */
 };
 
 #define JIT_UNFOLLOWED "it keeps no frame pointers, and its instructions could not be followed; "

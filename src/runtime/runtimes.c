@@ -211,7 +211,8 @@ struct jit_advice runtimes_jit_advice(const char *process_name)
                 continue;
             found.for_cut_stacks = found.for_cut_stacks ?: row->for_cut_stacks;
             found.for_missing_names = found.for_missing_names ?: row->for_missing_names;
-            if (strcmp(process_name, row->process_name_start) == 0)
+            const char *rest = process_name + strlen(row->process_name_start);
+            if (row->for_built_in_stubs && (!*rest || text_starts_with(rest, ".so")))
                 found.for_built_in_stubs = row->for_built_in_stubs;
         }
     }

@@ -58,6 +58,8 @@ struct walked_language {
     /* May be NULL. Whether the call that ends at that vaddr is one of a native method's function.
      */
     bool (*calls_method)(struct binary *binary, uint64_t return_vaddr);
+    /* May be NULL. Tells an eval loop that has no one range. `function` is NULL without a name. */
+    bool (*is_loop)(struct binary *binary, uint64_t vaddr, const char *function);
     /* May be NULL. Corrects a sample's loops and entries before they are paired. */
     void (*adjust)(struct walked_stack *stack);
 };

@@ -45,12 +45,15 @@ static enum role judge(const struct walked_plumbing *plumbing, const struct fram
     if (!binary || frame->kind != FRAME_NATIVE)
         return ROLE_FOREIGN;
     const struct interpreter_file *file = interpreter_file_of(language, binary);
+    const char *function = profile_string(plumbing->profile, frame->function);
     uint64_t vaddr;
     if (binary_vaddr_of_offset(binary, frame->file_offset, &vaddr) &&
-        (interpreter_file_is_loop(file, vaddr) || interpreter_file_is_dispatch(file, vaddr)))
+        (interpreter_file_is_loop(file, vaddr) || interpreter_file_is_dispatch(file, vaddr) ||
+         (language->is_loop &&
+          language->is_loop(binary, vaddr, frame->flags & FRAME_UNNAMED ? NULL : function))))
         return ROLE_LOOP;
     for (const char *const *start = language->plumbing; *start; start++)
-        if (text_starts_with(profile_string(plumbing->profile, frame->function), *start))
+        if (text_starts_with(function, *start))
             return ROLE_PASSING;
     return frame->flags & FRAME_UNNAMED ? ROLE_PASSING : ROLE_NAMED;
 }

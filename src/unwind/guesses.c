@@ -90,11 +90,23 @@ static bool guess_step(struct walk *walk, const struct frame_state *callee,
     return step_by_tail_call(walk, callee, caller) || arch_guess_in_file(walk, callee, caller);
 }
 
+static bool step_unguessed(struct walk *walk, const struct frame_state *callee,
+                           struct frame_state *caller)
+{
+    const struct unwind_runtimes *runtimes = &walk->rules->runtimes;
+    void *const *contexts = walk->input->contexts;
+    for (size_t i = 0; contexts && callee->range->binary && i < runtimes->len; i++)
+        if (runtimes->hooks[i]->step_unguessed &&
+            runtimes->hooks[i]->step_unguessed(contexts[i], walk, callee, caller))
+            return true;
+    return false;
+}
+
 bool guesses_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
 {
     if (callee->range->binary && !rule_is_from_table(&callee->rule) &&
         arch_step_by_call(walk, callee, caller))
         return true;
     walk->guessed = true;
-    return guess_step(walk, callee, caller);
+    return guess_step(walk, callee, caller) || step_unguessed(walk, callee, caller);
 }

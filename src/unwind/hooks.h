@@ -20,6 +20,10 @@ struct unwind_hooks {
     bool (*step_generated)(void *context, struct walk *walk, const struct frame_state *callee,
                            struct frame_state *caller);
 
+    /* For code in a file, once every guess has failed. It counts as a guess too. */
+    bool (*step_unguessed)(void *context, struct walk *walk, const struct frame_state *callee,
+                           struct frame_state *caller);
+
     /*
      * A veto on guesses. If a process has mapped a file that the first accepts, its generated code
      * is not read, and is left by the frame pointer only where the second agrees.

@@ -1,10 +1,11 @@
-/* The input is an ELF file that may hold PHP, Perl or Ruby, or start other programs. */
+/* The input is an ELF file that may hold V8, PHP, Perl or Ruby, or start other programs. */
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "runtime/launchers.h"
 #include "runtime/perl/interpreter.h"
 #include "runtime/php/interpreter.h"
 #include "runtime/ruby/interpreter.h"
+#include "runtime/v8/engine.h"
 #include "runtime/walked_frames.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -24,5 +25,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct walked_frames frames = { &ruby_language };
     walked_frames_add_constant(&frames, binary, WALKED_KEY_IN_FILE | data[size - 1] << 8);
     walked_frames_free(&frames);
+    engine_of(binary);
     return 0;
 }

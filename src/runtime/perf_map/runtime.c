@@ -75,15 +75,9 @@ static void end_export(void *opaque)
     jit_stack_names_free(take_pointer(state->naming));
 }
 
-#define IN_V8_STUB                                                                           \
-    "V8 keeps frame pointers, but not while its stubs build a frame or move arguments; the " \
-    "frames "                                                                                \
-    "that are shown are right, and no flag of node helps"
-
 /* For the runtimes that have no folder of their own. */
 static const struct jit_advice jit_advice[] = {
     { "luajit", JIT_UNFOLLOWED "run luajit with -joff" },
-    { "node", IN_V8_STUB, "run node with --perf-basic-prof", IN_V8_STUB },
     { "postgres", JIT_UNFOLLOWED "set jit = off in PostgreSQL" },
     { "", JIT_UNFOLLOWED "have the runtime keep them, or turn its JIT off",
       "have its runtime write a perf map (node: --perf-basic-prof; Java: jcmd PID "

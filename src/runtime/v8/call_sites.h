@@ -1,0 +1,38 @@
+/*
+ * Decodes what Maglev's code keeps for leaving it after a call: a table of the calls, and for each
+ * a list of the interpreter's frames to build. In V8 13 that is all that tells of inlined calls.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/vec.h"
+
+enum {
+    CALL_TABLE_HEADER_SIZE = 16,
+    MAX_CALL_SITES = 1 << 14,
+};
+
+struct call_site {
+    uint32_t return_offset;
+    uint32_t exit; /* its number among the code's exits */
+};
+
+struct source_frame {
+    int32_t literal;         /* that is its function */
+    int32_t bytecode_offset; /* -1 at the function's entry */
+};
+
+typedef VEC(struct call_site) vec_call_site;
+typedef VEC(struct source_frame) vec_source_frame;
+
+/* The size of the whole table, given its header. 0 if that makes no sense. */
+size_t call_table_size(struct cursor header);
+/* Appends the calls that have an exit, in order. */
+bool call_table_decode(struct cursor table, vec_call_site *sites);
+
+/*
+ * Replaces `frames` with those of the list at `start`, the outermost first. It takes each step from
+ * `steps_left`, and fails when none is left.
+ */
+bool frame_list_decode(struct cursor lists, uint32_t start, vec_source_frame *frames,
+                       uint32_t *steps_left);

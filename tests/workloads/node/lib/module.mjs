@@ -1,0 +1,3 @@
+export function imported(witness) {
+  return witness();
+}
