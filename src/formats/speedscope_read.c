@@ -60,6 +60,12 @@ static int read_frames(struct speedscope *file, const json_t *shared)
     return 0;
 }
 
+/* Allows for a writer's rounding, which in a large number must not swallow a digit. */
+static bool is_whole(double value)
+{
+    return fabs(value - round(value)) <= fmax(value * 1e-15, fmin(value * 1e-13, 1e-3));
+}
+
 static uint32_t decimals_needed(const struct speedscope *file, const json_t *profile,
                                 uint32_t decimals)
 {
@@ -70,8 +76,7 @@ static uint32_t decimals_needed(const struct speedscope *file, const json_t *pro
         if (!json_is_real(item))
             continue;
         double value = fabs(json_real_value(item)) * pow(10, decimals);
-        for (; decimals < PROFILE_MAX_DECIMALS && fabs(value - round(value)) > value * 1e-13;
-             decimals++)
+        for (; decimals < PROFILE_MAX_DECIMALS && !is_whole(value); decimals++)
             value *= 10;
     }
     return decimals;
