@@ -46,6 +46,7 @@ OTHER_NAMES = {
 MAY_NAME_RUNTIMES = {
     "bpf/runtime/stacks.h": "it asks those with stacks of their own",
     "src/symbols/demangle_plain.c": "it decodes the symbols of gccgo, which is a compiler",
+    "src/formats/trace_read.c": "the format has events of that name",
     "src/cli/compare.c": "an example in its help",
     "src/cli/diff.c": "its help gives measured rates",
 }
