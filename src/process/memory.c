@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/map.h"
 #include "process/procfs.h"
 #include "process/slow_read.h"
 
@@ -18,6 +19,8 @@ struct memory {
     int fd;
     int pagemap_fd;          /* -1 on a kernel without that file */
     struct slow_read *stuck; /* a read that was not waited out; or NULL */
+    struct map present;      /* the pages that were found so since that time */
+    int64_t present_since_ns;
 };
 
 /* A forked process has its parent's stack, so only its age tells it from a sibling with its PID. */
@@ -60,6 +63,7 @@ void memory_free(struct memory *memory)
     close(memory->fd);
     scope_close(&memory->pagemap_fd);
     slow_read_free(memory->stuck);
+    map_free(&memory->present);
     free(memory);
 }
 
@@ -84,13 +88,26 @@ bool memory_read(const struct memory *memory, uint64_t addr, void *bytes, size_t
     return got == (ssize_t)size || fail_with(got == 0 ? ESRCH : EFAULT);
 }
 
-/* Also true once the program has ended, when a read fails at once. */
-static bool is_present(const struct memory *memory, uint64_t addr)
+/*
+ * Also true once the program has ended, when a read fails at once. Asking costs as much as reading,
+ * so a yes holds for a second.
+ */
+static bool is_present(struct memory *memory, uint64_t addr)
 {
+    int64_t now_ns = clock_monotonic_ns();
+    if (now_ns - memory->present_since_ns > NS_PER_SECOND) {
+        map_free(&memory->present);
+        memory->present_since_ns = now_ns;
+    }
+    if (map_find(&memory->present, addr))
+        return true;
     uint64_t entry;
     off_t offset = (off_t)(addr / PAGE_BYTES * sizeof(entry));
-    return pread(memory->pagemap_fd, &entry, sizeof(entry), offset) != sizeof(entry) ||
-           entry & PAGEMAP_IS_PRESENT;
+    if (pread(memory->pagemap_fd, &entry, sizeof(entry), offset) == sizeof(entry) &&
+        !(entry & PAGEMAP_IS_PRESENT))
+        return false;
+    map_insert(&memory->present, addr, NULL);
+    return true;
 }
 
 static bool read_absent_page(struct memory *memory, uint64_t addr, void *page, int64_t timeout_ns,

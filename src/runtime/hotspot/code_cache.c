@@ -13,7 +13,7 @@ enum {
     MAX_FRAME_WORDS = 1 << 17,
     MAX_SEGMENT_SHIFT = 12,
     MAX_HOPS = 1024,
-    MAX_BLOBS = 1 << 17,
+    BYTES_PER_WORK = 256,
     FREE_SEGMENT = 0xff,
 };
 
@@ -195,7 +195,9 @@ static struct blob *copy_blob(struct jvm *jvm, uint64_t addr)
         return NULL;
     for (enum blob_part part = 0; part < PART_COUNT; part++)
         head.kept_bytes += head.header.parts[part].size;
-    if (!jvm_keep(jvm, jvm->blobs.len < MAX_BLOBS ? head.kept_bytes : INT32_MAX))
+    /* Making room in the list moves a pointer for each blob. */
+    if (!jvm_spend(jvm, (head.kept_bytes + jvm->blobs.len * sizeof(void *)) / BYTES_PER_WORK) ||
+        !jvm_keep(jvm, head.kept_bytes))
         return NULL;
     struct blob *blob = alloc_zeroed(1, head.kept_bytes);
     *blob = head;

@@ -31,6 +31,7 @@ struct jvm {
     enum stack_end fault; /* why the last search for a blob or a method found none */
     bool has_news;        /* something was read for the first time */
     size_t kept_bytes;
+    uint64_t work_done; /* and not yet paid for by the passing of time */
 
     /* See code_cache.h. */
     struct code_heap heaps[MAX_CODE_HEAPS];
@@ -67,6 +68,8 @@ bool jvm_is_unread(const struct jvm *jvm);
 /* Accounts for memory that is about to be kept. False, as a read that fails, if that is too much.
  */
 bool jvm_keep(struct jvm *jvm, size_t bytes);
+/* The same for work, in units of about 50 ns. Tables can be built to be slow. */
+bool jvm_spend(struct jvm *jvm, uint64_t work);
 /* A number that no other blob or method of any JVM has. */
 uint64_t jvm_next_serial(void);
 

@@ -10,14 +10,16 @@
 #include "runtime/hotspot/names.h"
 #include "runtime/hotspot/numbers.h"
 
-/* Not every collector counts a cycle as it begins. */
-#define MAX_UNCHECKED_NS (100 * NS_PER_MS)
+/* A collector might not count its cycles, least of all one whose count is still zero. */
+#define MAX_UNCHECKED_NS NS_PER_SECOND
+#define MAX_UNCOUNTED_NS (100 * NS_PER_MS)
 
 enum {
     HAS_LINES = 1,
     LONG_LINE_ENTRY = 0xff,
     MAX_BODY_SIZE = 1 << 20,
     MAX_SYMBOL_SIZE = 1024,
+    METHOD_WORK = 64,
 };
 
 static size_t footprint(const struct java_method *method)
@@ -97,7 +99,7 @@ static bool read_lines(struct jvm *jvm, uint64_t body, struct java_method *metho
         return true;
     uint64_t addr = method->code_addr + method->code_size;
     uint64_t size = body + jvm_get(jvm, body, JVM_BODY_WORDS) * sizeof(uint64_t) - addr;
-    if (!size || size > MAX_BODY_SIZE)
+    if (!size || size > MAX_BODY_SIZE || !jvm_spend(jvm, size / 16))
         return false;
     AUTO_FREE uint8_t *bytes = alloc_zeroed(size, 1);
     jvm_read(&jvm->memory, addr, bytes, size);
@@ -115,6 +117,8 @@ static bool read_lines(struct jvm *jvm, uint64_t body, struct java_method *metho
 /* NULL if there is none. */
 static struct java_method *read_method(struct jvm *jvm, uint64_t addr)
 {
+    if (!jvm_spend(jvm, METHOD_WORK))
+        return NULL;
     uint64_t body = addr && addr % sizeof(uint64_t) == 0 ? jvm_get(jvm, addr, JVM_METHOD_BODY) : 0;
     if (!body || body % sizeof(uint64_t))
         return NULL;
@@ -152,7 +156,8 @@ void java_methods_count_collections(struct jvm *jvm)
 static bool cannot_have_gone(const struct jvm *jvm, const struct java_method *method)
 {
     return method->used_ns > jvm->collected_ns &&
-           jvm->clock.round_ns - method->sighting.last_ns < MAX_UNCHECKED_NS;
+           jvm->clock.round_ns - method->sighting.last_ns <
+               (jvm->collections ? MAX_UNCHECKED_NS : MAX_UNCOUNTED_NS);
 }
 
 /* Whether a method of that loader, which was read before the sample, is still there. */

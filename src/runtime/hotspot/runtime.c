@@ -10,7 +10,8 @@
 #include "runtime/hotspot/tracker.h"
 
 enum {
-    NOTED_PERCENT = 1, /* of stacks with a method that lacks its name */
+    MAX_METHODS = 4 * UNWIND_MAX_FRAMES, /* in one stack */
+    NOTED_PERCENT = 1,                   /* of stacks with a method that lacks its name */
 };
 
 /* One frame of the sample at hand. */
@@ -42,6 +43,7 @@ struct hotspot {
     struct tracked_jvm *tracked;
     VEC(struct noted_frame) noted; /* by depth */
     struct java_frame inner;       /* the last of those */
+    size_t method_count;           /* in those, with the inlined ones */
     vec_u32 plain_sites;
 
     /* During an export. */
@@ -94,7 +96,7 @@ static void begin_sample(void *opaque, const struct raw_sample *sample,
     state->frames = frames;
     state->has_looked = false;
     state->tracked = NULL;
-    state->noted.len = 0;
+    state->noted.len = state->method_count = 0;
 }
 
 /* NULL unless the sampled process has one. Its process is known only once the walk has begun. */
@@ -121,6 +123,10 @@ static bool step_generated(void *opaque, struct walk *walk, const struct frame_s
     struct java_frame frame;
     walk->verdict = hotspot_step(jvm, walk, &state->inner, callee, caller, &frame);
     uint32_t site = java_sites_add(&state->sites, jvm, &frame, state->host->tally);
+    state->method_count +=
+        java_sites_depth(&state->sites, tally_site(state->host->tally, site)->addr);
+    if (state->method_count > MAX_METHODS)
+        walk->verdict = STACK_TOO_DEEP;
     vec_resize(&state->noted, depth);
     vec_push(&state->noted, { true, site, frame_sp(callee), frame.fault });
     state->inner = frame;
@@ -208,13 +214,11 @@ static void interleave(void *opaque, struct user_stack *stack)
     const struct origin *code = stack->process->jit_origins[false];
     if (!jvm || !has_generated_code || !code)
         return;
-    if (jvm->has_news)
-        target_reader_hurry(state->host->reader);
-    jvm->has_news = false;
     struct code_facts *facts = facts_of(state, code->id);
     if (tracked_jvm_objection(state->tracked))
         note_objection(facts, state->tracked);
     enum stack_end fault = add_sites(state, stack);
+    tracked_jvm_end_sample(state->tracked, fault ?: stack->end);
     facts->stacks++;
     facts->unnamed[fault] += stack->end == STACK_WHOLE;
 }

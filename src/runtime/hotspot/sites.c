@@ -6,7 +6,7 @@
 
 enum {
     MAX_RECENT = 1 << 18,
-    MAX_INLINING_DEPTH = 1024,
+    MAX_INLINING_DEPTH = 256,
     PLACE_BITS = 23, /* for an offset into scopes, or a bci */
     MAX_TEXT_BYTES = 256 << 20,
 };
@@ -52,8 +52,10 @@ static void add_unknown(struct java_sites *sites, struct java_frame *frame, enum
     add_plain(sites, java_unknown_name(fault), FRAME_JAVA, FRAME_UNNAMED);
 }
 
-static void add_method(struct java_sites *sites, const struct java_method *method, uint32_t bci)
+static void add_method(struct java_sites *sites, struct jvm *jvm, const struct java_method *method,
+                       uint32_t bci)
 {
+    jvm_spend(jvm, (method->lines.len + method->function.len + method->path.len) / 16);
     struct named_frame named = { .start_line = java_method_line(method, 0),
                                  .line = bci == NO_BCI ? 0 : java_method_line(method, bci),
                                  .kind = FRAME_JAVA };
@@ -75,26 +77,10 @@ static void add_scopes(struct java_sites *sites, struct jvm *jvm, struct java_fr
         }
         const struct java_method *method = java_methods_find(jvm, scope.method_addr);
         if (method)
-            add_method(sites, method, scope.bci);
+            add_method(sites, jvm, method, scope.bci);
         else
             add_unknown(sites, frame, jvm->fault);
     }
-}
-
-static void fill_chain(struct java_sites *sites, struct jvm *jvm, struct java_frame *frame)
-{
-    sites->chain.len = 0;
-    vec_reserve(&sites->chain, 1);
-    if (interner_footprint(&sites->texts) + interner_footprint(&sites->chains) > MAX_TEXT_BYTES)
-        add_unknown(sites, frame, STACK_READ_BUDGET);
-    else if (frame->kind == JAVA_FRAME_SCOPES)
-        add_scopes(sites, jvm, frame);
-    else if (frame->kind == JAVA_FRAME_METHOD)
-        add_method(sites, frame->method, frame->bci);
-    else if (frame->kind == JAVA_FRAME_STUB)
-        add_plain(sites, frame->stub_name, FRAME_JIT, 0);
-    else if (frame->kind == JAVA_FRAME_UNKNOWN)
-        add_unknown(sites, frame, frame->fault);
 }
 
 /* 0 for a frame that is not worth remembering. */
@@ -106,6 +92,23 @@ static uint64_t key_of(const struct java_frame *frame)
     if (frame->kind == JAVA_FRAME_METHOD)
         return frame->method->serial << PLACE_BITS | frame->bci % place_limit;
     return 0;
+}
+
+static void fill_chain(struct java_sites *sites, struct jvm *jvm, struct java_frame *frame)
+{
+    sites->chain.len = 0;
+    vec_reserve(&sites->chain, 1);
+    if (interner_footprint(&sites->texts) + interner_footprint(&sites->chains) > MAX_TEXT_BYTES ||
+        (key_of(frame) && !jvm_spend(jvm, 1)))
+        add_unknown(sites, frame, STACK_READ_BUDGET);
+    else if (frame->kind == JAVA_FRAME_SCOPES)
+        add_scopes(sites, jvm, frame);
+    else if (frame->kind == JAVA_FRAME_METHOD)
+        add_method(sites, jvm, frame->method, frame->bci);
+    else if (frame->kind == JAVA_FRAME_STUB)
+        add_plain(sites, frame->stub_name, FRAME_JIT, 0);
+    else if (frame->kind == JAVA_FRAME_UNKNOWN)
+        add_unknown(sites, frame, frame->fault);
 }
 
 uint32_t java_sites_add(struct java_sites *sites, struct jvm *jvm, struct java_frame *frame,
@@ -127,12 +130,17 @@ uint32_t java_sites_add(struct java_sites *sites, struct jvm *jvm, struct java_f
     return id;
 }
 
+size_t java_sites_depth(const struct java_sites *sites, uint64_t number)
+{
+    return interner_size(&sites->chains, (uint32_t)number) / sizeof(struct named_frame);
+}
+
 uint32_t java_sites_export(const struct java_sites *sites, uint64_t number, struct profile *profile)
 {
     const struct named_frame *chain = interner_bytes(&sites->chains, (uint32_t)number);
     AUTO(vec_release) vec_u32 frames = { 0 };
     vec_reserve(&frames, 1);
-    for (size_t i = interner_size(&sites->chains, (uint32_t)number) / sizeof(*chain); i-- > 0;) {
+    for (size_t i = java_sites_depth(sites, number); i-- > 0;) {
         const char *path = interner_bytes(&sites->texts, chain[i].path);
         struct frame frame = {
             .function =

@@ -19,6 +19,8 @@ void java_sites_free(struct java_sites *sites);
  */
 uint32_t java_sites_add(struct java_sites *sites, struct jvm *jvm, struct java_frame *frame,
                         struct tally *tally);
+/* How many frames a site's number stands for. */
+size_t java_sites_depth(const struct java_sites *sites, uint64_t number);
 /* Returns a stack of the profile. */
 uint32_t java_sites_export(const struct java_sites *sites, uint64_t number,
                            struct profile *profile);

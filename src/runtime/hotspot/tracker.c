@@ -1,11 +1,14 @@
 /* A JVM's memory is opened by the first sample in its generated code. */
 #include "runtime/hotspot/tracker.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "binary/exports.h"
 
 #define YOUTH_NS (5 * NS_PER_SECOND)
+#define RECENT_NS (30 * NS_PER_SECOND)
 
 bool is_hotspot(const struct binary *binary)
 {
@@ -43,6 +46,7 @@ static void attach(struct jvm_tracker *tracker, struct process *process, struct 
     tracked->reader = tracker->reader;
     tracked->library = origin_ref(library);
     tracked->bias = bias;
+    tracked->found_ns = clock_monotonic_ns();
     tracked->references = 1;
     tracked->jvm.memory = (struct jvm_memory){ read_memory, tracked };
     for (size_t i = 0; i < JVM_EXPORT_COUNT; i++) {
@@ -126,6 +130,18 @@ struct tracked_jvm *jvm_tracker_begin_sample(const struct jvm_tracker *tracker,
     jvm_begin_sample(&tracked->jvm, (struct jvm_clock){ tracker->reader->round,
                                                         tracker->reader->round_ns, time_ns });
     return tracked;
+}
+
+/* A server shows new code for hours, and loses next to nothing by its end. */
+void tracked_jvm_end_sample(struct tracked_jvm *tracked, enum stack_end fault)
+{
+    struct jvm *jvm = &tracked->jvm;
+    int64_t alarm_ns =
+        MAX(tracked->found_ns, MAX(jvm->blob_turnover.seen_ns, jvm->method_turnover.seen_ns));
+    if (fault == STACK_CODE_REPLACED ||
+        (jvm->has_news && jvm->clock.round_ns - alarm_ns < RECENT_NS))
+        target_reader_hurry(tracked->reader);
+    jvm->has_news = false;
 }
 
 const char *tracked_jvm_objection(const struct tracked_jvm *tracked)

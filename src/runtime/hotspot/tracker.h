@@ -10,6 +10,7 @@ struct tracked_jvm {
     struct target_reader *reader;
     struct origin *library; /* held */
     uint64_t bias;
+    int64_t found_ns;
     uint32_t references;
 };
 
@@ -32,6 +33,8 @@ void jvm_tracker_after_round(const struct jvm_tracker *tracker);
 /* Readies a process's JVM for one of its samples. NULL if it has none. */
 struct tracked_jvm *jvm_tracker_begin_sample(const struct jvm_tracker *tracker,
                                              const struct process *process, int64_t time_ns);
+/* Asks for the next round sooner, if the sample has shown a need. */
+void tracked_jvm_end_sample(struct tracked_jvm *tracked, enum stack_end fault);
 /* Why it will never be read, to follow "since"; or NULL. */
 const char *tracked_jvm_objection(const struct tracked_jvm *tracked);
 

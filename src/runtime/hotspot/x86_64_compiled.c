@@ -111,6 +111,7 @@ static struct frame_shape find_shape(struct step *step)
     for (int i = 0, quiet = 0; i < MAX_INSTRUCTIONS && quiet < QUIET_INSTRUCTIONS &&
                                x86_decode_at(&code, course.addr, &instruction);
          i++) {
+        jvm_spend(step->jvm, 1);
         if (reveals_shape(step, &course, &instruction, &shape))
             return shape;
         uint64_t sp_before = course.sp;

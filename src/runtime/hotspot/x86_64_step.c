@@ -248,6 +248,10 @@ enum stack_end hotspot_step(struct jvm *jvm, struct walk *walk, const struct jav
             return STACK_WHOLE;
         return walk->stack.missed ? STACK_UNREADABLE : STACK_JAVA;
     }
+    if (!jvm_spend(jvm, 0)) {
+        step_set_unknown(&step, STACK_READ_BUDGET);
+        return frame->fault;
+    }
     if (!find_blob(&step))
         return frame->fault;
     if (is_return_barrier(step.blob) && !callee->registers.interrupted &&
