@@ -63,7 +63,7 @@ static: build/hotwalk-static
 build/hotwalk-static: build/src/cli/main.o build/packaging/static.o build/libhotwalk.a
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) -static-pie -Wl,-z,relro,-z,now,--wrap=dlopen,--strip-debug $(LDFLAGS) -o $@ $^ \
-		-Wl,--start-group $(LIBS) -Wl,--end-group 2>$@.log || { cat $@.log >&2; exit 1; }
+		-Wl,--start-group $(LIBS) -lcapstone -Wl,--end-group 2>$@.log || { cat $@.log >&2; exit 1; }
 
 tidy: build/tidy/packaging/static.c.ok
 

@@ -1,6 +1,8 @@
 /* Keeps the static program from loading the host's libraries, which expect another C library. */
+#include <capstone/capstone.h>
 #include <nss.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/linkage.h"
 
@@ -24,4 +26,19 @@ __attribute__((constructor)) static void use_built_in_name_services(void)
 const char *linkage_library_remedy(const char *otherwise)
 {
     return "the static build loads no libraries, so use the package or 'make install'";
+}
+
+void *linkage_find(const char *library, const char *function)
+{
+    static const struct {
+        const char *name;
+        void *address;
+    } built_in[] = {
+        { "cs_open", cs_open }, { "cs_option", cs_option }, { "cs_disasm", cs_disasm },
+        { "cs_free", cs_free }, { "cs_close", cs_close },
+    };
+    for (size_t i = 0; i < sizeof(built_in) / sizeof(*built_in); i++)
+        if (strcmp(built_in[i].name, function) == 0)
+            return built_in[i].address;
+    return NULL;
 }

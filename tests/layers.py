@@ -16,6 +16,7 @@ MAY_USE = {
     "unwind": ["binary", "profile"],
     "arch": ["unwind"],
     "symbols": ["unwind"],
+    "annotate": ["symbols", "analysis"],
     "process": ["unwind"],
     "kernel": ["process"],
     "tally": ["process"],
@@ -25,7 +26,7 @@ MAY_USE = {
     "mode": ["count"],
     "record": ["runtime", "mode"],
     "serve": ["record", "view"],
-    "cli": ["serve"],
+    "cli": ["serve", "annotate"],
 }
 # What bpf/ shares counts as this folder's.
 SHARED_WITH_BPF = "unwind"
@@ -50,6 +51,8 @@ MAY_NAME_RUNTIMES = {
     "src/cli/compare.c": "an example in its help",
     "src/cli/diff.c": "its help gives measured rates",
 }
+# A stored profile can come from any architecture, so this table names them all.
+MAY_NAME_ARCHES = {"src/annotate/disassemblers.def"}
 # Beside the ABI, a preloaded library may include only these, which need nothing linked.
 FOR_PRELOAD = {"runtime/python/layouts.inc", "process/descriptor_message.h"}
 SOURCE_ENDINGS = (".c", ".h", ".def", ".inc", ".js", ".css", ".html")
@@ -94,7 +97,8 @@ def names_to_avoid(path, owners):
     own = owner_of(path.parts[1:]) or (None, None)
     for kind, name in owners:
         if kind == "arch" and own != (kind, name) and not path.stem.startswith(name):
-            yield spelling_of(name)
+            if str(path) not in MAY_NAME_ARCHES:
+                yield spelling_of(name)
         if kind == "runtime" and own[0] != kind and path.suffix != ".def":
             if str(path) not in MAY_NAME_RUNTIMES:
                 yield spelling_of(name)

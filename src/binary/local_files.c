@@ -40,12 +40,13 @@ int local_files_open(struct local_files *files, const char *path)
     return absolute ? root_open(files->root, absolute) : -1;
 }
 
-int local_files_open_in_dirs(struct local_files *files, const char *path, char **found)
+int local_files_open_in_dirs(struct local_files *files, const char *path, size_t least_size,
+                             char **found)
 {
     /* What follows the last "..", which could lead out of the folder. */
     for (const char *up; (up = strstr(path, "../"));)
         path = up + strlen("../");
-    for (; *(path += strspn(path, "/")); path += strcspn(path, "/")) {
+    for (; *(path += strspn(path, "/")) && strlen(path) >= least_size; path += strcspn(path, "/")) {
         vec_for_each(dir, &files->dirs) {
             AUTO_FREE char *candidate = alloc_printf("%s/%s", *dir, path);
             int fd = local_files_open(files, candidate);
@@ -80,7 +81,7 @@ struct binary *local_files_open_binary(struct local_files *files, const char *pa
     if (vdso && strcmp(binary_build_id(vdso), build_id) == 0)
         return take_pointer(vdso);
     AUTO_FREE char *found = NULL;
-    AUTO_CLOSE int copy_fd = local_files_open_in_dirs(files, path, &found);
+    AUTO_CLOSE int copy_fd = local_files_open_in_dirs(files, path, 0, &found);
     struct binary *copy = copy_fd < 0 ? NULL : open_build(files, copy_fd, found, build_id, err);
     if (copy)
         return copy;

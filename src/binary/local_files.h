@@ -13,8 +13,12 @@ struct local_files {
 int local_files_add_dir(struct local_files *files, const char *dir, struct error *err);
 void local_files_free(struct local_files *files);
 
-/* A file below one of `dirs`, by ever shorter ends of its path; or -1. `found` is from malloc. */
-int local_files_open_in_dirs(struct local_files *files, const char *path, char **found);
+/*
+ * A file below one of `dirs`, by ever shorter ends of its path, down to `least_size` bytes; or -1.
+ * `found` is from malloc.
+ */
+int local_files_open_in_dirs(struct local_files *files, const char *path, size_t least_size,
+                             char **found);
 /* The file at that very path, or -1 with errno set. */
 int local_files_open(struct local_files *files, const char *path);
 

@@ -1,6 +1,8 @@
 /* Finds the profiles that a command line names, and reads them. */
 #include "cli/input.h"
 
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/number.h"
 #include "formats/read.h"
@@ -71,4 +73,19 @@ struct profile *input_read(const char *path, const struct input_settings *settin
     if (profile && measure_period_ns(profile) == 0)
         profile->period_ns = settings->period_ns;
     return profile;
+}
+
+int64_t input_written_unix_ns(const vec_text *paths)
+{
+    int64_t oldest_ns = 0;
+    vec_for_each(path, paths) {
+        struct stat status;
+        if (strcmp(*path, "-") == 0 || stat(*path, &status) < 0 || !S_ISREG(status.st_mode))
+            continue;
+        int64_t written_ns = value_round((long double)status.st_mtim.tv_sec * NS_PER_SECOND +
+                                         status.st_mtim.tv_nsec);
+        if (!oldest_ns || written_ns < oldest_ns)
+            oldest_ns = written_ns;
+    }
+    return oldest_ns;
 }

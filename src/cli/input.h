@@ -21,3 +21,5 @@ void input_take_range(struct input_settings *settings, const vec_text *paths,
                       struct shaping *shaping);
 struct profile *input_read(const char *path, const struct input_settings *settings,
                            struct error *err);
+/* When the oldest of the files was written, or 0 if none tells. */
+int64_t input_written_unix_ns(const vec_text *paths);

@@ -4,12 +4,14 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "annotate/page_source.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/outfile.h"
 #include "base/text.h"
 #include "cli/message.h"
+#include "view/flame.h"
 #include "view/output_formats.h"
 #include "view/tables.h"
 
@@ -26,6 +28,8 @@ struct outputs {
     const struct shaping *shaping;
     const struct format_list *formats;
     bool is_recording; /* then the profile exists nowhere else */
+    bool with_source;
+    struct source_finder sources;
 };
 
 size_t terminal_columns(int fd)
@@ -113,6 +117,26 @@ static int add_outputs(struct outputs *outputs, const struct output_settings *se
     return 0;
 }
 
+static int prepare_source(struct outputs *outputs, const struct output_settings *settings,
+                          struct error *err)
+{
+    bool has_page = false;
+    vec_for_each(output, &outputs->all)
+        has_page |= output->format->write == html_write;
+    if (settings->source_dirs.len && !settings->source)
+        return error_set(err, "--source-dir says where --source looks; add --source");
+    if (settings->source && !has_page)
+        return error_set(err, "--source is for the page; add -o FILE.html, or use 'hotwalk "
+                              "annotate' in a terminal");
+    outputs->with_source = settings->source;
+    outputs->sources.is_for_others = true;
+    outputs->sources.recorded_unix_ns = settings->written_unix_ns;
+    vec_for_each(dir, &settings->source_dirs)
+        if (local_files_add_dir(&outputs->sources.files, *dir, err) < 0)
+            return error_prefix(err, "--source-dir");
+    return 0;
+}
+
 static struct outputs *open_outputs(const struct output_settings *settings,
                                     const struct shaping *shaping,
                                     const struct format_list *formats, enum output_default fallback,
@@ -122,7 +146,8 @@ static struct outputs *open_outputs(const struct output_settings *settings,
     outputs->shaping = shaping;
     outputs->formats = formats;
     outputs->is_recording = fallback == OUTPUT_DEFAULT_FILE;
-    if (shaping_check(shaping, err) < 0 || add_outputs(outputs, settings, fallback, err) < 0)
+    if (shaping_check(shaping, err) < 0 || add_outputs(outputs, settings, fallback, err) < 0 ||
+        prepare_source(outputs, settings, err) < 0)
         return NULL;
     return take_pointer(outputs);
 }
@@ -147,6 +172,7 @@ void outputs_free(struct outputs *outputs)
     vec_for_each(output, &outputs->all)
         outfile_free(output->file);
     vec_free(&outputs->all);
+    source_finder_free(&outputs->sources);
     free(outputs);
 }
 
@@ -221,15 +247,46 @@ int outputs_write_with(struct outputs *outputs, output_renderer *render, const v
     return failures ? -1 : 0;
 }
 
-static int render_profile(const struct format *format, const void *profile,
+struct rendering {
+    const struct profile *profile;
+    struct source_finder *sources; /* NULL without --source */
+};
+
+static int add_source(const struct rendering *rendering, const struct shaping *shaping,
+                      struct buffer *page, struct error *err)
+{
+    AUTO(profile_freep) struct profile *shaped = profile_shape(rendering->profile, shaping, err);
+    if (!shaped)
+        return -1;
+    AUTO(display_freep) struct display *display = display_new(shaped, shaping);
+    if (rendering->profile->start_unix_ns)
+        rendering->sources->recorded_unix_ns = rendering->profile->start_unix_ns;
+    struct page_source_account account = { 0 };
+    page_source_add(page, display, rendering->sources, &account);
+    if (account.left_out)
+        message_print(
+            "the page has the source of %zu of %zu hot functions. The hottest without: %s",
+            account.shown, account.shown + account.left_out, account.first_refusal.message);
+    else if (!account.shown)
+        message_print("the page has no source, as no hot function has lines; build with -g");
+    return 0;
+}
+
+static int render_profile(const struct format *format, const void *subject,
                           const struct shaping *shaping, struct buffer *out, struct error *err)
 {
-    return format_render(format, profile, shaping, out, err);
+    const struct rendering *rendering = subject;
+    if (format_render(format, rendering->profile, shaping, out, err) < 0)
+        return -1;
+    return rendering->sources && format->write == html_write
+               ? add_source(rendering, shaping, out, err)
+               : 0;
 }
 
 int outputs_write(struct outputs *outputs, const struct profile *profile, struct error *err)
 {
-    int result = outputs_write_with(outputs, render_profile, profile, err);
+    struct rendering rendering = { profile, outputs->with_source ? &outputs->sources : NULL };
+    int result = outputs_write_with(outputs, render_profile, &rendering, err);
     bool is_kept = false;
     vec_for_each(output, &outputs->all)
         is_kept |= output->is_written;

@@ -34,6 +34,10 @@ const struct option output_options[] = {
       "folded, pprof, top, tree, html, svg, cpuprofile, speedscope, trace, callgrind, blackfire or "
       "vprof",
       option_text, OUTPUT(format) },
+    { "source", 0, NULL, "put the source of hot functions into the page", option_flag,
+      OUTPUT(source) },
+    { "source-dir", 0, "DIR", "also seek sources here, even private or newer ones", option_texts,
+      OUTPUT(source_dirs) },
     { 0 },
 };
 
@@ -74,4 +78,5 @@ const struct option shaping_options[] = {
 void output_settings_free(struct output_settings *settings)
 {
     vec_free(&settings->paths);
+    vec_free(&settings->source_dirs);
 }

@@ -6,6 +6,9 @@
 struct output_settings {
     vec_text paths;
     const char *format;
+    bool source;
+    vec_text source_dirs;
+    int64_t written_unix_ns; /* no option: stands in for a start that the profile lacks */
 };
 
 extern const struct option output_options[];  /* into struct output_settings */

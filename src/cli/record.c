@@ -131,8 +131,8 @@ static int check_settings(struct settings *settings, const struct arguments *arg
     options->label_runs = settings->repeat;
     options->runs_one_command &= !settings->repeat;
     options->symbols.inlines = !settings->shaping.no_inline;
-    options->symbols.lines =
-        options->symbols.inlines || settings->shaping.lines || settings->shaping.frame_format;
+    options->symbols.lines = options->symbols.inlines || settings->shaping.lines ||
+                             settings->shaping.frame_format || settings->output.source;
     if (recording_finish_options(options, options->target.commands ? COMMAND_HZ : OTHER_HZ, err) <
         0)
         return -1;

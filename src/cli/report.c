@@ -73,6 +73,7 @@ static int run(void *opaque, const struct arguments *arguments, struct error *er
     if (!paths.len)
         return error_set(err, "no profile given; name one, as in 'hotwalk report profile.pb.gz', "
                               "or - for standard input");
+    settings->output.written_unix_ns = input_written_unix_ns(&paths);
     AUTO(outputs_freep)
     struct outputs *outputs =
         outputs_open(&settings->output, &settings->shaping, OUTPUT_DEFAULT_TABLE, err);

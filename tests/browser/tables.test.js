@@ -1,9 +1,10 @@
 // The table of functions, a function's details, the filters and the metrics.
 
 const assert = require('node:assert/strict');
+const path = require('node:path');
 const { test } = require('node:test');
 const { pprof } = require('./pprof.js');
-const { hoverFrame, open, report, rows, text } = require('./support.js');
+const { hoverFrame, open, report, rows, save, text } = require('./support.js');
 
 const web = { process: 'web', thread: 'worker', tenant: 'a:b', cgroup: '/' };
 const PROFILE = pprof(
@@ -135,6 +136,24 @@ test('a long table grows as it is scrolled', async (t) => {
     return document.querySelectorAll('#function-rows tr').length === 150;
   });
   assert.match((await rows(page, '#functions')).at(-1), /^f0 1 /);
+});
+
+test('--source shows the chosen function as text, with the cost of its lines', async (t) => {
+  const script = save(
+    'def main():\n    note = "</script><b id=x>"\n    work()\n\nSECRET = 1\n',
+    '.py',
+  );
+  const folded = `app;main (${script}:3);work (/nowhere/work.py:2) 8\napp;main (${script}:3) 2\n`;
+  const page = await open(t, report(folded, '--source', '--source-dir', path.dirname(script)));
+  assert.match(await text(page, '#source'), /^No source: cannot read .nowhere.work.py/);
+  await page.click('#function-rows tr:has-text("main")');
+  assert.deepEqual(await rows(page, '#source'), [
+    '1 def main():',
+    '2 note = "</script><b id=x>"',
+    '3 work() 2 20.0% 10 100.0%',
+  ]);
+  assert.match(await text(page, '#source .hottest'), /^3 /);
+  assert.doesNotMatch(await page.content(), /SECRET/);
 });
 
 test('negative values are left out, with a notice', async (t) => {

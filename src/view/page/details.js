@@ -4,6 +4,7 @@ import { changeOf } from './change.js';
 import { isCode } from './data.js';
 import { button, byId, element, swatch } from './dom.js';
 import { neighbourCosts } from './functions.js';
+import { revealHottestLine, sourceSection } from './source.js';
 import { costCell } from './table.js';
 import { describePlaces, figureRow } from './tooltip.js';
 import { spellCount } from './units.js';
@@ -93,6 +94,7 @@ function costLists(selection, fn, update) {
       lines.map(({ id }) => id),
     ),
     lists: [
+      sourceSection(selection.profile, fn, lines, (cost) => lineCells(cost).slice(1)),
       costList('callers', ['Callers', total], callers, functionCells),
       costList('callees', ['Callees', total], callees, functionCells),
       costList('lines', ['Hottest lines', self, total], hasLines ? lines : [], lineCells),
@@ -141,4 +143,5 @@ export function showDetails(selection, cost, chosen, update) {
     ),
     element('div', { class: 'lists' }, ...lists),
   );
+  revealHottestLine();
 }

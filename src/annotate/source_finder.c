@@ -1,0 +1,218 @@
+/* A profile can name any path, and holds no checksum, so the file itself has to give the evidence.
+ */
+#include "annotate/source_finder.h"
+
+#include <limits.h>
+#include <pwd.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/identity.h"
+#include "base/text.h"
+
+#define NAME_A_FOLDER "name a folder that has the right file with --source-dir"
+
+struct candidate {
+    char *path;    /* where it really lies */
+    bool is_named; /* in a folder of --source-dir */
+    bool is_copy;  /* at another path than the profile's */
+    struct stat status;
+    struct source_file file;
+    struct error refusal;
+};
+
+static int64_t unix_ns(struct timespec time)
+{
+    return value_round((long double)time.tv_sec * NS_PER_SECOND + time.tv_nsec);
+}
+
+static bool lies_below(const char *path, const char *folder)
+{
+    return text_starts_with(path, folder) && path[strlen(folder)] == '/';
+}
+
+static bool has_source_name(const char *path)
+{
+    static const char *const endings[] = {
+#define ENDING(text) text,
+#define STARTS_AT_NAME(kind)
+#include "annotate/sources.def"
+#undef STARTS_AT_NAME
+#undef ENDING
+    };
+    for (size_t i = 0; i < ARRAY_LEN(endings); i++)
+        if (text_ends_with(path, endings[i]))
+            return true;
+    /* The standard headers of C++ have no ending. */
+    return kind_of_source(path, strlen(path)) != FRAME_NATIVE || lies_below(path, "/usr/include");
+}
+
+/* A script without an ending names its runtime in its first line. */
+static bool is_script(const struct source_file *file)
+{
+    AUTO(buffer_free) struct buffer line = { 0 };
+    source_file_add_line(file, 1, &line);
+    for (uint32_t kind = 0; text_starts_with(buffer_text(&line), "#!") && kind < FRAME_KIND_COUNT;
+         kind++)
+        if (kind_is_runtime(kind) && strstr(buffer_text(&line), language_of(kind)->name))
+            return true;
+    return false;
+}
+
+/* The folder that the user works in counts as open, unless it is their whole home. */
+static bool is_open_to_all(const struct candidate *candidate)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    AUTO_FREE char *folder = alloc_string(candidate->path);
+    const struct identity *invoker = identity_of_invoker();
+    const struct passwd *user = getpwuid(invoker ? invoker->uid : getuid());
+    AUTO_FREE char *home = realpath(user ? user->pw_dir : "/", NULL);
+    bool is_project = here && !(home && (strcmp(home, here) == 0 || lies_below(home, here)));
+    for (char *slash; (slash = strrchr(folder, '/')) && slash > folder;) {
+        struct stat status;
+        *slash = '\0';
+        if (is_project && strcmp(folder, here) == 0)
+            break;
+        if (stat(folder, &status) < 0 || !(status.st_mode & S_IXOTH))
+            return false;
+    }
+    return candidate->status.st_mode & S_IROTH;
+}
+
+static char *real_path_of(int fd)
+{
+    AUTO_FREE char *link = alloc_printf("/proc/self/fd/%d", fd);
+    char path[PATH_MAX];
+    ssize_t size = readlink(link, path, sizeof(path));
+    return size > 0 && size < PATH_MAX ? alloc_printf("%.*s", (int)size, path) : NULL;
+}
+
+/* The checks are of where a link leads, and not of the name that the profile gave. */
+static int load(const struct source_finder *finder, int fd, const char *path,
+                struct candidate *candidate)
+{
+    struct error *err = &candidate->refusal;
+    if (fd < 0 || fstat(fd, &candidate->status) < 0 || !(candidate->path = real_path_of(fd)) ||
+        source_file_load(&candidate->file, fd) < 0) {
+        if (errno == EINVAL || errno == EILSEQ)
+            return error_set(err, "%.500s is not a source file", path);
+        error_format_errno(err, "cannot read %.500s", path);
+        return error_remedy(err, NAME_A_FOLDER);
+    }
+    vec_for_each(dir, &finder->files.dirs)
+        candidate->is_named |= lies_below(candidate->path, *dir);
+    if (!has_source_name(candidate->path) && !is_script(&candidate->file))
+        return error_set(err, "%.500s is not a source file", path);
+    if (finder->is_for_others && !candidate->is_named && !is_open_to_all(candidate))
+        return error_set(err,
+                         "%.500s is private, and a page can be passed on; allow its folder with "
+                         "--source-dir",
+                         path);
+    return 0;
+}
+
+/* The path itself, or a file in a named folder. That must keep the short name, "json/tool.py". */
+static const struct candidate *candidate_at(struct source_finder *finder, const char *path,
+                                            const char *short_name)
+{
+    size_t least_size = short_name && *short_name != '/' ? strlen(short_name) : 0;
+    AUTO_FREE char *key = alloc_printf("%d %zu %s", short_name != NULL, least_size, path);
+    uint32_t id = interner_add_text(&finder->paths, key);
+    if (id == finder->candidates.len) {
+        struct candidate *candidate = alloc_one(struct candidate);
+        vec_push(&finder->candidates, candidate);
+        candidate->is_copy = short_name != NULL;
+        AUTO_FREE char *named = NULL;
+        AUTO_CLOSE int fd = short_name
+                                ? local_files_open_in_dirs(&finder->files, path, least_size, &named)
+                                : local_files_open(&finder->files, path);
+        if (load(finder, fd, named ?: path, candidate) < 0)
+            source_file_free(&candidate->file);
+    }
+    return finder->candidates.items[id];
+}
+
+static int64_t build_time(struct source_finder *finder, const struct profile *profile,
+                          const struct frame *frame)
+{
+    const struct module *module = profile_module(profile, frame->module);
+    const char *build_id = profile_string(profile, module->build_id);
+    if (frame->kind != FRAME_NATIVE || !*build_id)
+        return 0;
+    uint32_t id = interner_add_text(&finder->builds, build_id);
+    if (id == finder->build_unix_ns.len) {
+        struct error ignored;
+        struct stat status;
+        AUTO(binary_freep)
+        struct binary *binary = local_files_open_binary(
+            &finder->files, profile_string(profile, module->path), build_id, &ignored);
+        bool is_here = binary && stat(binary_path(binary), &status) == 0;
+        vec_push(&finder->build_unix_ns, is_here ? unix_ns(status.st_mtim) : 0);
+    }
+    return finder->build_unix_ns.items[id];
+}
+
+/* What the file was changed after, or NULL. Its ctime also shows an older file moved into place. */
+static const char *changed_after(const struct candidate *candidate, int64_t built_ns,
+                                 int64_t recorded_ns)
+{
+    if (built_ns && unix_ns(candidate->status.st_mtim) > built_ns)
+        return "the program was built";
+    return recorded_ns && unix_ns(candidate->status.st_ctim) > MAX(recorded_ns, built_ns)
+               ? "the recording began"
+               : NULL;
+}
+
+static int check(struct source_finder *finder, const struct candidate *candidate,
+                 const struct profile *profile, const struct listing *listing,
+                 struct found_source *found, struct error *err)
+{
+    if (*candidate->refusal.message) {
+        *err = candidate->refusal;
+        return -1;
+    }
+    int64_t built_ns = build_time(finder, profile, listing->frame);
+    const char *moment = changed_after(candidate, built_ns, finder->recorded_unix_ns);
+    if (moment && !candidate->is_named)
+        return error_set(err, "%.500s was changed after %s; record again, or " NAME_A_FOLDER,
+                         candidate->path, moment);
+    /* A macro can make a function's name, so a file from before the build needs no such proof. */
+    bool is_proven = built_ns && !moment && !candidate->is_copy;
+    if (!source_file_has_lines(&candidate->file, listing) ||
+        (!is_proven && !source_file_may_define(&candidate->file, profile, listing)))
+        return error_set(err,
+                         "%.500s is not the file that ran, as its lines differ; " NAME_A_FOLDER,
+                         candidate->path);
+    *found = (struct found_source){ &candidate->file, candidate->path, moment != NULL };
+    return 0;
+}
+
+int source_finder_find(struct source_finder *finder, const struct profile *profile,
+                       const struct listing *listing, struct found_source *found, struct error *err)
+{
+    const char *path = profile_source(profile, listing->frame);
+    if (!*path || *path == '<' || !listing_first_line(listing))
+        return error_set(err, "the profile names no file for it");
+    int result = check(finder, candidate_at(finder, path, NULL), profile, listing, found, err);
+    if (result == 0 || !finder->files.dirs.len)
+        return result;
+    const struct candidate *copy =
+        candidate_at(finder, path, profile_string(profile, listing->frame->file));
+    return copy->path ? check(finder, copy, profile, listing, found, err) : -1;
+}
+
+void source_finder_free(struct source_finder *finder)
+{
+    vec_for_each(candidate, &finder->candidates) {
+        source_file_free(&(*candidate)->file);
+        free((*candidate)->path);
+        free(*candidate);
+    }
+    vec_free(&finder->candidates);
+    vec_free(&finder->build_unix_ns);
+    interner_free(&finder->paths);
+    interner_free(&finder->builds);
+    local_files_free(&finder->files);
+}
