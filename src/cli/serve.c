@@ -151,7 +151,7 @@ const struct subcommand serve_subcommand = {
     .name = "serve",
     .summary = "Record all the time, and serve, store or push the profiles",
     .usage = "[TARGET] [OPTIONS] [-- COMMAND...]",
-    .examples = "  sudo hotwalk serve                  # open http://127.0.0.1:16384/flame\n"
+    .examples = "  sudo hotwalk serve                  # open http://127.0.0.1:16384/\n"
                 "  sudo hotwalk serve --dir profiles   # read with: hotwalk report profiles\n"
                 "  sudo hotwalk serve --unit nginx --listen :16384 --token-file token.txt\n"
                 "  sudo hotwalk serve --push http://pyroscope.example:4040\n",

@@ -3,6 +3,7 @@
 #include "serve/metrics.h"
 #include "serve/nylas.h"
 #include "serve/state.h"
+#include "view/assets.h"
 
 #define PPROF_PREFIX "/debug/pprof/"
 
@@ -63,6 +64,20 @@ static void answer_flame(struct server *server, struct exchange *exchange)
     flame_start(server->flame, exchange, server->window.profile, feed_target_end_ns(server->feed));
 }
 
+static void answer_page(struct server *server, struct exchange *exchange)
+{
+    exchange_add_header(exchange, "X-Frame-Options", "DENY");
+    struct buffer body = { 0 };
+    buffer_add_text(&body, history_page);
+    exchange_answer(exchange, CONTENT_HTML, &body);
+}
+
+static void answer_history(struct server *server, struct exchange *exchange)
+{
+    feed_cut(server->feed);
+    history_start(server->history, exchange, server->window.profile, feed_trouble(server->feed));
+}
+
 static void answer_metrics(struct server *server, struct exchange *exchange)
 {
     struct metrics metrics = {
@@ -104,7 +119,7 @@ static void answer_unknown(struct server *server, struct exchange *exchange)
     exchange_add_header(exchange, "X-Go-Pprof", "1");
     exchange_refuse(
         exchange, STATUS_NOT_FOUND,
-        "no such page; there are /, /flame, /debug/pprof/profile, /metrics and /healthz");
+        "no such page; there are /, /flame, /history, /debug/pprof/profile, /metrics and /healthz");
 }
 
 struct route {
@@ -114,16 +129,22 @@ struct route {
     bool is_linkable; /* a link on another site, such as a dashboard, may lead to it */
 };
 
-static const struct route *find_route(const char *path)
+static const struct route *find_route(const struct exchange *exchange)
 {
+    static const struct route page = { "/", answer_page, .is_linkable = true };
     static const struct route routes[] = {
         { "/", answer_totals },
         { PPROF_PREFIX, answer_profile },
         { "/flame", answer_flame, .is_linkable = true },
+        { "/history", answer_history },
         { "/metrics", answer_metrics, .is_linkable = true },
         { "/healthz", answer_health, .is_public = true, .is_linkable = true },
         { NULL, answer_unknown },
     };
+    const char *path = exchange_path(exchange);
+    if (strcmp(path, page.path) == 0 && exchange_is_from_browser(exchange) &&
+        !exchange_parameter(exchange, "reset"))
+        return &page;
     if (text_starts_with(path, PPROF_PREFIX))
         path = PPROF_PREFIX;
     const struct route *route = routes;
@@ -145,7 +166,7 @@ static bool is_forged(const struct exchange *exchange, const struct route *route
 void routes_answer(void *context, struct exchange *exchange)
 {
     struct server *server = context;
-    const struct route *route = find_route(exchange_path(exchange));
+    const struct route *route = find_route(exchange);
     const char *host = exchange_host(exchange);
     enum access_verdict verdict = route->is_public
                                       ? ACCESS_GRANTED

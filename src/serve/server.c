@@ -143,6 +143,7 @@ static int start_parts(struct server *server, struct error *err)
         return -1;
     if (!(server->flame =
               flame_new(base, &server->recent, options->store.path, &options->groups, err)) ||
+        !(server->history = history_new(base, &server->recent, options->store.path, err)) ||
         !(server->feed = feed_new(base, &options->recorder, server->log, on_slice, server, err)))
         return -1;
     server->captures = captures_new(base, server->feed, http_limits.connections / 2);
@@ -173,6 +174,7 @@ void server_free(struct server *server)
     captures_free(server->captures);
     feed_free(server->feed);
     flame_free(server->flame);
+    history_free(server->history);
     http_free(server->http);
     store_free(server->store);
     push_free(server->push);

@@ -3,6 +3,7 @@
 
 #include "serve/captures.h"
 #include "serve/flame.h"
+#include "serve/history.h"
 #include "serve/server.h"
 
 struct server {
@@ -15,6 +16,7 @@ struct server {
     struct feed *feed;
     struct captures *captures;
     struct flame *flame;
+    struct history *history;
     struct store *store; /* or NULL */
     struct push *push;   /* or NULL */
     struct event *window_timer;

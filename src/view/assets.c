@@ -4,5 +4,6 @@
 #include "base/embed.h"
 
 EMBED(page_template, "build/generated/page.html");
+EMBED(history_page, "build/generated/history.html");
 EMBED(svg_style, "src/view/svg/svg.css");
 EMBED(svg_script, "src/view/svg/svg.js");

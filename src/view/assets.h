@@ -5,4 +5,7 @@
 extern const char page_template[];
 #define PAGE_DATA_MARK "@PROFILE@"
 
+/* The server's own page, of view/history. */
+extern const char history_page[];
+
 extern const char svg_style[], svg_script[];

@@ -9,4 +9,13 @@ build/generated/page.html: src/view/page/assemble src/view/page/page.html $(PAGE
 	$(Q)mkdir -p $(@D)
 	$(Q)$^ > $@
 
+HISTORY_FILES := $(addprefix src/view/page/,theme.css page.css clock.js dom.js) \
+	$(filter-out %main.js %.html,$(sort $(wildcard src/view/history/*))) src/view/history/history_main.js
+
+build/generated/history.html: src/view/page/assemble src/view/history/history.html $(HISTORY_FILES)
+	$(call say,PAGE,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$^ > $@
+
+$(OUT)/src/view/assets.o: build/generated/history.html
 $(OUT)/src/view/assets.o: build/generated/page.html src/view/svg/svg.css src/view/svg/svg.js

@@ -112,6 +112,7 @@ function pprof(metrics, samples, about = {}) {
         [1002, string('app.c')],
       ),
     ]),
+    [9, about.startUnixNs ?? 0],
     [10, about.durationNs ?? 0],
     [1000, 1],
     [1002, Number(samples[0].timeNs !== undefined)],

@@ -119,7 +119,9 @@ function frameColour(page, row, share) {
 module.exports = {
   clickFrame,
   frameColour,
+  HOTWALK,
   hoverFrame,
+  newPage,
   open,
   render,
   report,

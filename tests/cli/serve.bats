@@ -298,3 +298,24 @@ teardown() {
     answers 200 'The target has ended, at' "/flame?from=$(date -u +%FT%T.%NZ)"
     stop_server
 }
+
+@test "/ is the page for a browser alone, and /history has what was recorded" {
+    need_root
+    start_server --window 200ms
+    local browser=(-H 'Accept: text/html,application/xhtml+xml,*/*;q=0.8')
+    answers 200 '<html' / "${browser[@]}" -H 'Sec-Fetch-Site: cross-site' -H 'Sec-Fetch-Dest: document'
+    answers 200 '^elapsed' '/?reset=false' "${browser[@]}"
+    answers 200 '^elapsed' / -H 'Accept: text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2'
+    answers 403 'another site' /history -H 'Sec-Fetch-Site: cross-site' -H 'Sec-Fetch-Dest: empty'
+    answers 400 'bars' '/history?bars=0'
+    answers 400 'KEY=VALUE' '/history?where=x'
+    wait_for_samples 50
+    end_target
+    # The name of a window is up to 2 ms longer than it.
+    local seconds
+    seconds=$(get '/history?by=process' | jq --exit-status 'select(.trouble == "the target has ended")
+        | [[.bars, (.lanes[0].layers[] | select(.name == "steady").values)] | transpose[]
+            | (.[0][1] - .[0][0]) / 1000 * .[1]] | add')
+    assert_that "($seconds * 499 / $(metric hotwalk_samples_kept_total) - 1)^2 < 0.1^2"
+    stop_server
+}

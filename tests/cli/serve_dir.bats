@@ -82,7 +82,7 @@ count() {
     [[ ! -e ${old[-1]} ]]
     start_server --dir windows --window 100ms --max-size 1
     stop_server
-    [[ $(find windows -type f | wc -l) -eq 2 && $(cat windows/hotwalk-notes.pb.gz) == mine ]]
+    [[ $(find windows -maxdepth 1 -type f | wc -l) -eq 2 && $(cat windows/hotwalk-notes.pb.gz) == mine ]]
 }
 
 @test "a full disk stops neither recording nor serving" {

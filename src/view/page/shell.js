@@ -1,6 +1,7 @@
 // What surrounds the profile: the theme, the dialogs and the divider between the panes.
 
 import { byId, byIdAs } from './dom.js';
+import { isInServersPage } from './state.js';
 
 const THEME_KEY = 'hotwalk-theme';
 const DARK_SYSTEM = matchMedia('(prefers-color-scheme: dark)');
@@ -73,6 +74,7 @@ function setUpDivider() {
 
 /** @param {() => void} repaint for when colours or pixels change */
 export function setUpShell(repaint) {
+  document.body.classList.toggle('framed', isInServersPage());
   setUpTheme(repaint);
   followDensity(repaint);
   setUpDivider();

@@ -112,6 +112,11 @@ export function stateFromHash(hash) {
   };
 }
 
+/** Only a page of the same origin shows as the frame's element. */
+export function isInServersPage() {
+  return frameElement?.parentElement?.id === 'graph';
+}
+
 /**
  * @param {State} state
  * @param {'push' | 'replace'} how
@@ -120,6 +125,12 @@ export function storeState(state, how) {
   const hash = stateToHash(state);
   if (hash === (location.hash || '#')) return;
   try {
+    if (isInServersPage()) {
+      // That page has the address that the reader sees, and the steps to go back by.
+      history.replaceState(null, '', hash);
+      dispatchEvent(new CustomEvent('hotwalk-view', { detail: how }));
+      return;
+    }
     history[how === 'push' ? 'pushState' : 'replaceState'](null, '', hash);
   } catch {
     // A sandboxed frame, as some CI systems use for artifacts, has no history to write to.
