@@ -352,7 +352,7 @@ bool controls_measure(const struct controls *controls, const path_set *paths,
                       struct speed_estimate *speed)
 {
     const struct cost_table *table = controls->table;
-    if (!table->follows_speed)
+    if (!table->may_drift)
         return false;
     AUTO(panel_free) struct panel panel = { 0 };
     call_witnesses(&panel, controls, paths);

@@ -217,6 +217,11 @@ void cost_table_fill(struct cost_table *table, const struct cost_input inputs[SI
     rate_find_seconds(inputs, table->seconds);
     table->per_second = table->seconds[SIDE_BASE] > 0 &&
                         rate_suits(inputs[SIDE_BASE].display->profile, measure->metric);
+    /* Each second has one of wall time for each thread, so what one function gains, others lose. */
+    table->may_drift =
+        table->follows_speed &&
+        !(table->per_second &&
+          inputs[SIDE_BASE].display->profile->metrics.items[measure->metric].traits.lasts);
 
     for_each_side(side) {
         const struct display *display = inputs[side].display;

@@ -84,6 +84,7 @@ struct cost_table {
 
     enum quantity quantity;         /* costs are counts, nanoseconds or bytes */
     bool follows_speed;             /* a slower machine raises them */
+    bool may_drift;                 /* and all alike, so one part tells of another */
     double scale[SIDE_COUNT];       /* the cost of a value of 1 in the profile */
     double least_growth;            /* that sampling cannot have made; 0 if that is unknown */
     double sample_cost[SIDE_COUNT]; /* the cost that one sample stands for */

@@ -311,7 +311,7 @@ static double chance_of_drift(const struct controls *controls, const struct esti
 static struct estimate estimate_without_controls(const struct controls *controls,
                                                  const double *series, struct estimate measured)
 {
-    if (has_pairs(controls) || !controls->table->follows_speed)
+    if (has_pairs(controls) || !controls->table->may_drift)
         return measured;
     struct speed_estimate whole;
     if (controls_measure(controls, &(path_set){ 0 }, &whole)) {

@@ -56,7 +56,7 @@ static double rough_drift(const struct cost_table *table)
             after > NOTABLE_SHARE * table->total[SIDE_NEW])
             vec_push(&ratios, after / before);
     }
-    if (!table->follows_speed || ratios.len < 2)
+    if (!table->may_drift || ratios.len < 2)
         return 1;
     vec_push(&ratios, 1);
     return median_low(ratios.items, ratios.len);
@@ -228,7 +228,9 @@ static void decide_fates(struct calls *calls, const struct cost_table *table, do
     AUTO_FREE struct traffic *traffic = alloc_zeroed(table->functions.len, sizeof(*traffic));
     vec_for_each(call, &calls->list)
         add_traffic(&traffic[call->callee], call, &table->functions.items[call->caller], drift);
-    double least_move = MOVED_SHARE * table->total[SIDE_BASE];
+    /* All waits end in the same few calls. That another function now waits there is the finding. */
+    bool is_wall_per_second = table->follows_speed && !table->may_drift;
+    double least_move = is_wall_per_second ? INFINITY : MOVED_SHARE * table->total[SIDE_BASE];
     vec_for_each(call, &calls->list)
         call->fate = find_fate(call, &traffic[call->callee], least_move);
 }

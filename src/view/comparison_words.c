@@ -210,7 +210,7 @@ void prose_add_key(const struct prose *prose, const struct basis *basis)
                       is_waiting ? "run time" : "total");
     buffer_add_text(prose->out, ", ± its 95% interval.");
     bool lacks_drift = basis->is_idle && !prose->comparison->changes->drift.testable;
-    if (!is_waiting && !lacks_drift && basis->table->follows_speed)
+    if (!is_waiting && !lacks_drift && basis->table->may_drift)
         buffer_printf(
             prose->out,
             " It is corrected for drift in %sthe machine's speed; costs and totals are as "

@@ -9,6 +9,8 @@
 #include "profiles.h"
 #include "serve/catalogue.h"
 #include "serve/folder.h"
+#include "serve/range_diff.h"
+#include "view/comparison.h"
 
 #define START_NS (1738332000 * NS_PER_SECOND) /* 2025-01-31T14:00:00Z */
 #define WINDOW_NS (600 * NS_PER_SECOND)
@@ -147,6 +149,38 @@ static void an_hour_that_is_over_is_read_only_once(void **state)
     assert_int_equal(access(first, F_OK), -1);
 }
 
+static struct profile *waits_new(int64_t seconds, double share_at_lock)
+{
+    struct profile *profile = profile_new();
+    profile_add_metric(profile, "wall", "nanoseconds");
+    profile_set_fact(profile, "version", "1");
+    profile->start_unix_ns = START_NS;
+    profile->duration_ns = seconds * NS_PER_SECOND;
+    profile->period_ns = 10 * NS_PER_MS;
+    int64_t locked_ns = (int64_t)(share_at_lock * (double)profile->duration_ns);
+    static const char *const idle[] = { "main;poll;schedule_[k]", "main;nap;schedule_[k]",
+                                        "main;rest;schedule_[k]" };
+    for (size_t i = 0; i < ARRAY_LEN(idle); i++)
+        add_sample_at(profile, "process=a", idle[i], SAMPLE_NO_TIME,
+                      (int64_t[]){ profile->duration_ns - locked_ns });
+    add_sample_at(profile, "process=a", "main;take;schedule_[k]", SAMPLE_NO_TIME,
+                  (int64_t[]){ 3 * locked_ns });
+    return profile;
+}
+
+/* The other waits shrink alike, which is neither drift nor a call that has moved. */
+static void a_stall_is_compared_as_measured_and_blamed_on_who_waits(void **state)
+{
+    AUTO(profile_freep) struct profile *base = waits_new(60, 0.01), *stalled = waits_new(20, 0.61);
+    AUTO(buffer_free) struct buffer text = { 0 };
+    assert_int_equal(range_diff_render(comparison_formats.items,
+                                       (struct profile *[]){ base, stalled },
+                                       (struct shaping[SIDE_COUNT]){ 0 }, &text, &err),
+                     0);
+    assert_contains(buffer_text(&text),
+                    "Regression: take adds 1.80 s of wall time a second, +60.0%");
+}
+
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
 int main(void)
@@ -155,6 +189,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_FOLDER(bars_have_rates_and_the_last_level_and_gaps_are_left_out),
         IN_FOLDER(conditions_choose_series_or_are_said_to_be_ignored),
+        cmocka_unit_test(a_stall_is_compared_as_measured_and_blamed_on_who_waits),
         IN_FOLDER(an_hour_that_is_over_is_read_only_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

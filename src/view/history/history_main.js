@@ -240,7 +240,7 @@ class HistoryPage {
     this.chartKey = JSON.stringify(fields);
     try {
       const chart = await fetchChart(fields, signal);
-      if (!isPoll || !this.lanes.drag) this.takeChart(chart, isPoll);
+      if (!isPoll || this.failure || !this.lanes.isInUse()) this.takeChart(chart, isPoll);
     } catch (error) {
       if (signal.aborted) return;
       this.fail(error);

@@ -59,6 +59,7 @@ const LANE_HEIGHTS = { least: 34, most: 72 };
 const TIME_AXIS_HEIGHT = 16;
 const CLOCK_SPACING = 100;
 const GRIP_PIXELS = 5;
+const AIMING_MS = 10_000;
 
 /** @param {string} name of a colour in theme.css */
 function themed(name) {
@@ -91,6 +92,7 @@ export class Lanes {
     this.tints = new Map();
     /** @type {{anchorMs: number, startX: number, metric: string, stretch: Stretch | null} | null} */
     this.drag = null;
+    this.pointedAtMs = -Infinity;
     this.box.addEventListener('pointerdown', (event) => this.grab(event));
     this.box.addEventListener('pointermove', (event) => this.move(event));
     this.box.addEventListener('pointerup', (event) => this.release(event));
@@ -127,6 +129,12 @@ export class Lanes {
     this.showNames(chart, metric);
     this.showBands();
     this.paint();
+  }
+
+  /** The bars must not slide away under a pointer that is aiming at them. */
+  isInUse() {
+    const restMs = performance.now() - this.pointedAtMs;
+    return this.drag !== null || (this.box.matches(':hover') && restMs < AIMING_MS);
   }
 
   assignTints() {
@@ -177,7 +185,7 @@ export class Lanes {
         { 'aria-pressed': String(lane.metric === metric) },
         () => this.onMetric(lane.metric),
         titleOf(lane.metric),
-        element('small', {}, `up to ${spellRate(this.tallest(chart, lane), lane)}`),
+        element('small', {}, `≤ ${spellRate(this.tallest(chart, lane), lane)}`),
       ),
     );
     box.replaceChildren(...names);
@@ -338,6 +346,7 @@ export class Lanes {
   move(event) {
     const { drag, shown } = this;
     if (!shown) return;
+    this.pointedAtMs = performance.now();
     const { ms, bar, lane } = this.under(event);
     if (
       drag &&

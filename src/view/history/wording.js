@@ -9,7 +9,7 @@ import { spellClock, spellDateTime } from '../page/clock.js';
 const METRIC_WORDS = new Map([
   ['cpu', ['CPU', 'cores']],
   ['wall', ['Wall time', 'threads']],
-  ['blocking', ['Lock waits', 'threads']],
+  ['blocking', ['Blocking', 'threads']],
   ['await', ['Awaiting', 'tasks']],
   ['memory', ['Memory growth']],
   ['peak', ['Peak growth']],
@@ -24,7 +24,7 @@ export function titleOf(metric) {
 
 /** @param {number} value */
 function spellRound(value) {
-  return value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
+  return value.toLocaleString('en-US', { maximumSignificantDigits: value < 1 ? 2 : 3 });
 }
 
 /**

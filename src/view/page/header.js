@@ -63,7 +63,10 @@ function qualityBadges(source) {
  */
 function headline(source, role) {
   const facts = source.facts.filter(([key]) => HEADLINE_FACTS.includes(key));
-  const texts = [...facts, ...measuresOf(source)].map(([, value]) => value);
+  // A stretch of a server's time is named by its start.
+  const texts = [...facts, ...measuresOf(source)]
+    .map(([, value]) => value)
+    .filter((text) => !role || text !== source.name);
   return element(
     'p',
     {},
