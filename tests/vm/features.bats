@@ -64,7 +64,8 @@ check_runtime() {
     shown runtime.pb.gz
     assert_that "$(total shown.folded "$frames") >= 10"
     shown runtime.pb.gz --metric wall --where state=sleeping
-    assert_near "$(total shown.folded "$frames")" 1000000 0.25
+    # Time that the host takes from the guest can show as sleep too.
+    assert_that "$(total shown.folded "$frames") >= 750000"
 }
 
 @test "runtimes: PHP has its frames, running and asleep" {
@@ -81,4 +82,10 @@ check_runtime() {
 @test "runtimes: Ruby has" {
     echo 'def inner() = (i = 0; i += 1 while i < 500_000; sleep 1); def outer() = inner; outer' >job.rb
     check_runtime job.rb ruby --disable-gems
+}
+
+@test "runtimes: node has" {
+    echo 'function inner() { for (let i = 0; i < 2e6; i++); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000); }
+        function outer() { inner(); } outer();' >job.js
+    check_runtime job.js "$NODE" --jitless
 }

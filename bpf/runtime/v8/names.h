@@ -101,8 +101,11 @@ DEFINE_V8_STEP(v8_send_names)
         return 1;
     __u64 size = v8->text_size;
     barrier_var(size);
-    if (size > V8_TEXTS_SIZE ||
-        send_part(capture, &v8->piece_record, sizeof(struct record_header) + sizeof(*names) + size,
+    if (size > V8_TEXTS_SIZE)
+        return 1;
+    /* Or a copy from before the check is used, whose bounds older verifiers do not know. */
+    barrier_var(size);
+    if (send_part(capture, &v8->piece_record, sizeof(struct record_header) + sizeof(*names) + size,
                   RECORD_RUNTIME_PIECE + RUNTIME_V8))
         return 1;
     sent->keys[digest % WALK_SENT_SLOTS] = digest;
