@@ -1,14 +1,14 @@
 /* A JVM's memory is opened by the first sample in its generated code. */
 #include "runtime/hotspot/tracker.h"
 
-#include <sys/param.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "binary/exports.h"
 
 #define YOUTH_NS (5 * NS_PER_SECOND)
 #define RECENT_NS (30 * NS_PER_SECOND)
+/* A quarter of this, which is how far a sighting then reaches, outlasts any round. */
+#define SLOW_TURNOVER_NS NS_PER_SECOND
 
 bool is_hotspot(const struct binary *binary)
 {
@@ -132,14 +132,24 @@ struct tracked_jvm *jvm_tracker_begin_sample(const struct jvm_tracker *tracker,
     return tracked;
 }
 
-/* A server shows new code for hours, and loses next to nothing by its end. */
+static bool is_quick(const struct turnover *turnover, int64_t now_ns)
+{
+    return turnover->seen_ns && now_ns - turnover->seen_ns < RECENT_NS &&
+           turnover->shortest_ns < SLOW_TURNOVER_NS;
+}
+
+/*
+ * Each round reads the pages of the code in use anew, so short ones are dear. A JVM that is no
+ * longer young shows new code for hours, and loses next to nothing by its end.
+ */
 void tracked_jvm_end_sample(struct tracked_jvm *tracked, enum stack_end fault)
 {
     struct jvm *jvm = &tracked->jvm;
-    int64_t alarm_ns =
-        MAX(tracked->found_ns, MAX(jvm->blob_turnover.seen_ns, jvm->method_turnover.seen_ns));
-    if (fault == STACK_CODE_REPLACED ||
-        (jvm->has_news && jvm->clock.round_ns - alarm_ns < RECENT_NS))
+    int64_t now_ns = jvm->clock.round_ns;
+    bool may_lose_code = now_ns - tracked->found_ns < YOUTH_NS || jvm->blob_turnover.max_reach_ns ||
+                         is_quick(&jvm->blob_turnover, now_ns) ||
+                         is_quick(&jvm->method_turnover, now_ns);
+    if (fault == STACK_CODE_REPLACED || (jvm->has_news && may_lose_code))
         target_reader_hurry(tracked->reader);
     jvm->has_news = false;
 }
