@@ -21,6 +21,7 @@
 #define HINT_P 0.05
 #define LEAST_FIRM_BOUND 0.05 /* of the whole: a pass need not rule out less than this */
 #define CLEAR_SAVING 2        /* in margins: among many parts, some seem to shrink by chance */
+#define RUNS_FOR_EXCUSE 16    /* among fewer, noise can seem to offset a wait that clearly grew */
 
 static bool shows(const struct cost_input *inputs, const char *metric)
 {
@@ -203,7 +204,8 @@ static void judge_waiting(struct run_checks *checks, struct diff *diff,
     /* One pair of runs cannot show how waiting varies, and so cannot clear its growth. */
     if (!net.testable && net.growth > bar_of(check))
         check->verdict = VERDICT_INCONCLUSIVE;
-    add_to_verdict(diff, check, CAUSE_WAITS, is_settled(check, &net));
+    bool is_excused_early = checks->excuse && times->runs[SIDE_BASE] < RUNS_FOR_EXCUSE;
+    add_to_verdict(diff, check, CAUSE_WAITS, is_settled(check, &net) && !is_excused_early);
     double unseen = estimate_margin(&net) / check->basis.whole;
     if (diff->verdict == VERDICT_PASS && net.testable &&
         unseen > fmax(BLIND_SHARE, 10 * check->basis.threshold)) {

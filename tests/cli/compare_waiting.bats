@@ -60,7 +60,7 @@ line_that() {
 @test "threads that only idle are no regression, nor is a sleep in the place of work" {
     gate 0 --fail-above 50 './waits work=40' './waits work=40 idle=8'
     gate 0 --fail-above 50 './waits work=90' './waits work=10 sleep=80'
-    holds 'any(.notes[]; contains("CPU time fell"))'
+    holds '.base.runs >= 16 and any(.notes[]; contains("CPU time fell"))'
 }
 
 @test "a child's sleep counts once, whoever waits for it" {
