@@ -37,6 +37,8 @@ def own_samples(profile):
     counts = collections.Counter()
     for frames, count in stacks_of(profile):
         names = [found[1] for frame in frames if (found := re.match(r"(.*) \(.*\)$", frame))]
+        if any("ProfilerConnection" in frame for frame in frames):
+            continue  # the peer writes its file
         if any("Heap::CollectGarbage" in frame for frame in frames):
             counts[COLLECTOR] += count
         elif names:

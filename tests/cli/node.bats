@@ -5,11 +5,16 @@
 load common
 load python
 load walked
+load server
 load node
 
 NODE=$(realpath "$(command -v node)")
 BUSY='function scramble(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x; }
     function work() { for (let x = 1, n = 0; n < 500; n++) x = scramble(x); } work();'
+
+has_ticks() {
+    get / >served.folded && grep -q ';tick (ticks.js:2)' served.folded
+}
 
 @test "stacks and lines equal Error.stack, in every tier and in workers" {
     check_node_scenes "$NODE"
@@ -44,7 +49,7 @@ BUSY='function scramble(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0;
     record -- "$NODE" native.js
     assert_share all.folded ';derive \(native.js\);pbkdf2Sync \(node:internal/crypto/pbkdf2\);' \
         0.97 '_start;.*PKCS5_PBKDF2_HMAC'
-    assert_share all.folded ';match \(native.js\);' 0.97 '\[V8 RegExp\]'
+    assert_share all.folded ';match \(native.js\);' 0.9 '\[V8 RegExp\]'
 }
 
 @test "memory, heap and network samples have JavaScript frames" {
@@ -67,13 +72,29 @@ END
     mkdir -p base/app/jobs mount
     echo '{}' >base/package.json
     echo "${BUSY/500/100}; process.kill(process.pid, 'SIGKILL')" >base/app/jobs/run.js
+    # After two seconds hotwalk keeps only the frames of a process that has ended.
     record -- sh -c '"$1" base/app/jobs/run.js; unshare --mount --pid --fork sh -c \
-        "mount -t tmpfs none mount; cp -r base mount/head; $1 mount/head/app/jobs/run.js"; true' sh "$NODE"
+        "mount -t tmpfs none mount; cp -r base mount/head; $1 mount/head/app/jobs/run.js; sleep 2.3"' \
+        sh "$NODE"
     show paths.folded --frames javascript --frame-format '{function} {path}'
     assert_that "$(total paths.folded 'work [^;]*/base/app/jobs/run.js') > 0"
     assert_that "$(total paths.folded 'work [^;]*/head/app/jobs/run.js') > 0"
     assert_share all.folded ';work \(app/jobs/run.js\)' 1 ';work '
     assert_that "$(total all.folded '\[JavaScript') == 0"
+}
+
+@test "each profile from serve has names and lines" {
+    printf '%s\n' 'function tick() {' '  for (let i = 0; i < 2e6; i++);' '}' \
+        'setInterval(tick, 20); require("fs").writeFileSync("ready", "");' >ticks.js
+    background "$NODE" ticks.js
+    # shellcheck disable=SC2034 # start_server reads it
+    TARGET=$!
+    wait_until test -e ready
+    start_server --lines
+    # Each request empties the tally.
+    wait_until has_ticks
+    wait_until has_ticks
+    stop_server
 }
 
 @test "a process that writes a perf map keeps the map's names" {

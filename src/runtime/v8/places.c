@@ -6,6 +6,7 @@
 
 enum {
     MAX_DELAYS = 32,
+    PLACE_SIZE = sizeof(struct place) + sizeof(struct place_key),
 };
 
 _Static_assert(sizeof(struct place_key) == 80, "it has no padding");
@@ -29,14 +30,26 @@ struct place *places_add(struct place_key key)
     if (code)
         settle(&key, code);
     uint32_t id = interner_add(&isolate->place_keys, &key, sizeof(key));
-    if (id == isolate->places.len)
+    if (id == isolate->places.len) {
         vec_push(&isolate->places, { key });
+        /* A frame needs its place even at the limit, which then has the isolate start anew. */
+        isolate->size += PLACE_SIZE;
+        *isolate->total_size += PLACE_SIZE;
+    }
     struct place *place = &isolate->places.items[id];
     if (place->key.kind == PLACE_QUERY && progress_is_due(&place->progress, isolate->used_ns)) {
         place->progress.is_queued = true;
         vec_push(&isolate->waiting_places, id);
     }
     return place;
+}
+
+void places_forget(struct isolate *isolate)
+{
+    isolate_refund(isolate, isolate->places.len * PLACE_SIZE);
+    interner_free(&isolate->place_keys);
+    vec_free(&isolate->places);
+    isolate->waiting_places.len = 0;
 }
 
 static bool place_read(struct place *place, struct heap *heap, struct isolate *isolate)

@@ -34,6 +34,8 @@ struct place {
 
 /* Makes it a PLACE_CODE if the code is known, and else queues it. `site` is 0 in a new place. */
 struct place *places_add(struct place_key key);
+/* For when the tally is emptied. */
+void places_forget(struct isolate *isolate);
 
 /*
  * Reads what waits in an isolate, the most perishable first, until `deadline_ns` or the end of the

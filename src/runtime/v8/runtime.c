@@ -85,12 +85,8 @@ static void forget_tally(void *state)
 {
     struct v8_state *v8 = state;
     sites_free(&v8->sites);
-    map_for_each(entry, &v8->isolates) {
-        struct isolate *isolate = entry->pointer;
-        interner_free(&isolate->place_keys);
-        vec_free(&isolate->places);
-        isolate->waiting_places.len = 0;
-    }
+    map_for_each(entry, &v8->isolates)
+        places_forget(entry->pointer);
 }
 
 /* Of those that have ended, are idle or have grown large, only the frames are kept. */

@@ -126,4 +126,8 @@ async function main() {
 
 state.isArmed = true;
 if (isMainThread) main();
-else chain(workerData)[0]();
+else {
+  chain(workerData)[0]();
+  // A worker's heap goes with it, and hotwalk may be late on a busy machine.
+  setTimeout(() => {}, 300);
+}

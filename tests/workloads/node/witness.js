@@ -25,12 +25,13 @@ function callers() {
   return sites.map(describe).reverse().join(';');
 }
 
-// The time is the whole process's, so rounds of work make sure of this thread's.
+// The time is the whole process's, so rounds of work make sure of this thread's. It allocates
+// next to nothing, so that no collection moves code before it is read.
 function spin() {
   const until = process.cpuUsage().user + 20e3;
   let sum = 0;
   for (let round = 0; round < 200 || process.cpuUsage().user < until; round++) {
-    for (let i = 0; i < 10000; i++) sum = (sum * 31 + i) | 0;
+    for (let i = 0; i < 10000; i++) sum = (sum + i) & 0xffff;
   }
   return sum;
 }
@@ -39,7 +40,6 @@ function witness() {
   if (!state.isArmed) return 1;
   fs.appendFileSync('expected', `${callers()}\n`);
   spin();
-  state.afterwards?.();
   return 1;
 }
 
