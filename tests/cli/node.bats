@@ -13,7 +13,8 @@ BUSY='function scramble(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0;
     function work() { for (let x = 1, n = 0; n < 500; n++) x = scramble(x); } work();'
 
 has_ticks() {
-    get / >served.folded && grep -q ';tick (ticks.js:2)' served.folded
+    get '/debug/pprof/profile?seconds=1' -o profile.pb.gz && show served.folded --lines &&
+        grep -q ';tick (ticks.js:2)' served.folded
 }
 
 @test "stacks and lines equal Error.stack, in every tier and in workers" {
@@ -90,8 +91,7 @@ END
     # shellcheck disable=SC2034 # start_server reads it
     TARGET=$!
     wait_until test -e ready
-    start_server --lines
-    # Each request empties the tally.
+    start_server
     wait_until has_ticks
     wait_until has_ticks
     stop_server
