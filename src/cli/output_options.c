@@ -4,8 +4,16 @@
 #include "base/number.h"
 #include "profile/shape.h"
 
+static bool has_chosen_frames;
+
+bool shaping_options_chose_frames(void)
+{
+    return has_chosen_frames;
+}
+
 static int parse_frames(void *field, const char *value, struct error *err)
 {
+    has_chosen_frames = true;
     return frame_choice_parse(value, field, err);
 }
 

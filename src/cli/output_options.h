@@ -14,4 +14,7 @@ struct output_settings {
 extern const struct option output_options[];  /* into struct output_settings */
 extern const struct option shaping_options[]; /* into struct shaping */
 
+/* Whether the command line has --frames, since "all" is also what a zeroed shaping holds. */
+bool shaping_options_chose_frames(void);
+
 void output_settings_free(struct output_settings *settings);

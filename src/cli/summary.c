@@ -9,40 +9,32 @@
 #include "cli/message.h"
 #include "profile/call_counts.h"
 #include "profile/grouping.h"
+#include "profile/own_frames.h"
 #include "view/tables.h"
 
 enum {
     SUMMARY_ROWS = 10
 };
 
-static bool shows_cpu_time(const struct profile *profile, const struct shaping *shaping)
-{
-    const char *metric = shaping->metric;
-    if (!metric && profile->metrics.len)
-        metric = profile_string(profile, profile->metrics.items[profile->default_metric].name);
-    return !metric || strcmp(metric, "samples") == 0 || strcmp(metric, "cpu") == 0;
-}
-
 static bool shows_blocking(const struct shaping *shaping)
 {
     return shaping->metric && strcmp(shaping->metric, "blocking") == 0;
 }
 
-static void print_hottest(const struct profile *profile, const struct shaping *asked)
+static void print_hottest(const struct profile *profile, const struct shaping *shaping)
 {
-    /* Every wait, page fault and socket call ends in the same few functions of the kernel. */
-    struct shaping shaping = *asked;
-    if (shaping.frames == FRAMES_ALL && !shaping.filters.len && !shaping.excludes.len &&
-        !shows_cpu_time(profile, asked))
-        shaping.frames = FRAMES_USER;
     struct error ignored;
     AUTO(profile_freep) struct profile *copy = NULL;
-    const struct profile *shaped = profile_shape_if_needed(profile, &shaping, &copy, &ignored);
+    const struct profile *shaped = profile_shape_if_needed(profile, shaping, &copy, &ignored);
     if (!shaped)
         return;
-    AUTO(display_freep) struct display *display = display_new(shaped, &shaping);
+    bool is_chosen =
+        shaping_options_chose_frames() || shaping->filters.len || shaping->excludes.len;
+    AUTO(profile_freep) struct profile *own = is_chosen ? NULL : profile_own_frames(shaped);
+    AUTO(display_freep) struct display *display = display_new(shaped, shaping);
+    AUTO(display_freep) struct display *own_display = own ? display_new(own, shaping) : NULL;
     AUTO(buffer_free) struct buffer table = { 0 };
-    top_add_table(display, SUMMARY_ROWS, terminal_columns(STDERR_FILENO), &table);
+    top_add_table(display, own_display, SUMMARY_ROWS, terminal_columns(STDERR_FILENO), &table);
     message_clear_progress();
     fputs(buffer_text(&table), stderr);
 }

@@ -42,6 +42,7 @@ static const char *const help[] = {
     "o, <, >          sort by self, total, name or module",
     "p, Space         pause the display; recording goes on",
     "a                switch between the last seconds and all time",
+    "e                switch between the program's own functions and every frame",
     "f                show all frames, those of user space, or one language's",
     "m                show the next metric of the recorded modes",
     "i                tell processes apart by their ids",
@@ -265,6 +266,8 @@ static void draw_scope(const struct top_model *model, int line)
         buffer_printf(&text, "%s.  ", model->complaint);
     if (model->frames != FRAMES_ALL)
         buffer_printf(&text, "%s frames.  ", frame_choice_title(model->frames));
+    if (model->hides_frames)
+        buffer_add_text(&text, "Own code; e shows every frame.  ");
     if (model->process)
         buffer_printf(&text, "Only %s.  ", model->process);
     for (size_t i = 0; i < model->callees.len; i++)
@@ -372,6 +375,8 @@ static void steer(struct screen *screen, int key)
     } else if (key == 'o' || key == '<' || key == '>') {
         model->order = (model->order + (key == '<' ? ORDER_COUNT - 1 : 1)) % ORDER_COUNT;
         top_model_refresh(model);
+    } else if (key == 'e') {
+        top_model_switch_own(model);
     } else if (key == 'f') {
         top_model_switch_frames(model);
     } else if (key == 'm') {

@@ -66,13 +66,14 @@ static void add_name(const struct table *table, size_t line_start, uint32_t id)
     table_end_line(table->out, line_start, name_start, table->columns);
 }
 
-static void add_functions(const struct table *table, const struct hottest *hottest, size_t max_rows)
+static void add_functions(const struct table *table, const struct hottest *hottest, size_t max_rows,
+                          const char *title)
 {
     if (!hottest->functions.len)
         return;
     add_cost_title(table, "Self");
     add_cost_title(table, "Total");
-    buffer_add_text(table->out, "Function\n");
+    buffer_printf(table->out, "%s\n", title);
     for (size_t i = 0; i < hottest->functions.len && i < max_rows; i++) {
         size_t line_start = table->out->len;
         add_cost(table, hottest->functions.items[i].self);
@@ -177,7 +178,7 @@ static void add_top(struct display *display, size_t max_functions, size_t max_ta
     struct table table = table_for(display, hottest.total, columns, out);
     add_heading(&table);
     add_allocation_sites(&table, display, max_functions == SIZE_MAX ? MAX_SITES : SCREEN_SITES);
-    add_functions(&table, &hottest, max_functions);
+    add_functions(&table, &hottest, max_functions, "Function");
     if (hottest.functions.len > max_functions)
         buffer_printf(out, "... and %s more, which -f top lists\n",
                       units_count((double)(hottest.functions.len - max_functions)).text);
@@ -198,13 +199,15 @@ void top_add_screen(struct display *display, size_t columns, struct buffer *out)
     add_top(display, SCREEN_FUNCTIONS, SCREEN_TASKS, columns, out);
 }
 
-void top_add_table(struct display *display, size_t max_rows, size_t columns, struct buffer *out)
+void top_add_table(struct display *display, struct display *own, size_t max_rows, size_t columns,
+                   struct buffer *out)
 {
     AUTO(hottest_free) struct hottest hottest = { 0 };
-    hottest_find(&hottest, display);
-    struct table table = table_for(display, hottest.total, columns, out);
+    hottest_find(&hottest, own ?: display);
+    struct table table = table_for(own ?: display, hottest.total, columns, out);
     add_allocation_sites(&table, display, SCREEN_SITES);
-    add_functions(&table, &hottest, max_rows);
+    add_functions(&table, &hottest, max_rows,
+                  own ? "Function (own code; --frames all shows the rest)" : "Function");
     call_table_add(display, SCREEN_CALLEES, columns, out);
     group_tables_add(display, max_rows, columns, out);
 }

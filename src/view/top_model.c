@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "profile/grouping.h"
+#include "profile/own_frames.h"
 
 /* A profile as it is spelled. */
 struct shaped_view {
@@ -171,10 +172,20 @@ static void fill(struct top_model *model, enum top_pane pane, struct display *di
             add_row(model, table, display, entry);
 }
 
+static void fill_functions(struct top_model *model, const struct shaped_view *view)
+{
+    AUTO(profile_freep)
+    struct profile *own = model->has_chosen_frames ? NULL : profile_own_frames(view->shaped);
+    AUTO(display_freep) struct display *display = own ? display_new(own, &view->shaping) : NULL;
+    model->hides_frames = own != NULL;
+    fill(model, PANE_FUNCTIONS, display ?: view->display);
+}
+
 void top_model_refresh(struct top_model *model)
 {
     interner_free(&model->names);
     model->complaint = NULL;
+    model->hides_frames = false;
     for (int pane = 0; pane < PANE_COUNT; pane++) {
         model->tables[pane].rows.len = 0;
         model->tables[pane].whole = 0;
@@ -184,7 +195,7 @@ void top_model_refresh(struct top_model *model)
     if (read_profile(&all, model, NULL)) {
         fill(model, PANE_PROCESSES, all.display);
         if (!model->process || read_profile(&one, model, model->process))
-            fill(model, PANE_FUNCTIONS, model->process ? one.display : all.display);
+            fill_functions(model, model->process ? &one : &all);
     }
     arrange(&model->tables[PANE_FUNCTIONS], model->order);
     arrange(&model->tables[PANE_PROCESSES], model->order == ORDER_NAME ? ORDER_NAME : ORDER_TOTAL);
@@ -250,6 +261,15 @@ static enum frame_choice next_frames(const struct top_model *model)
 void top_model_switch_frames(struct top_model *model)
 {
     model->frames = next_frames(model);
+    model->has_chosen_frames = true;
+    close_callers(model);
+    top_model_refresh(model);
+}
+
+void top_model_switch_own(struct top_model *model)
+{
+    model->frames = FRAMES_ALL;
+    model->has_chosen_frames = !model->has_chosen_frames;
     close_callers(model);
     top_model_refresh(model);
 }

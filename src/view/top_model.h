@@ -40,13 +40,15 @@ struct top_model {
     enum top_order order;
     bool show_ids;
     enum frame_choice frames;
-    char metric[32];     /* by name; empty for the profile's own choice */
-    const char *group;   /* the label whose values are listed in place of processes, or NULL */
+    bool has_chosen_frames; /* until then, only the program's own functions show */
+    char metric[32];        /* by name; empty for the profile's own choice */
+    const char *group;      /* the label whose values are listed in place of processes, or NULL */
     char *process;       /* KEY=VALUE of the process whose functions are shown, or NULL for all */
     VEC(char *) callees; /* the function that was opened, then the callers opened from it */
 
     struct profile *profile;
     const char *complaint; /* why there are no groups, or NULL */
+    bool hides_frames;     /* there are more than the program's own */
     struct interner names;
 };
 
@@ -57,6 +59,8 @@ void top_model_free(struct top_model *model);
 
 /* Goes from all frames to those of user space, to each runtime's, and round again. */
 void top_model_switch_frames(struct top_model *model);
+/* Goes between the program's own functions and all frames. */
+void top_model_switch_own(struct top_model *model);
 /* The metric on display. There must be a profile. */
 struct measure top_model_measure(const struct top_model *model);
 void top_model_switch_metric(struct top_model *model);

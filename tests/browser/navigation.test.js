@@ -66,7 +66,7 @@ test('the key for the search works in a menu', async (t) => {
   const page = await open(t, url);
   await page.focus('#metric');
   await page.keyboard.type('/c');
-  assert.equal(new URL(page.url()).hash, '#search=c');
+  assert.equal(new URL(page.url()).hash, '#search=c&frames=own');
 });
 
 test('a search marks its times on the strip, and leaves what a zoomed match calls solid', async (t) => {

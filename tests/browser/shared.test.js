@@ -21,7 +21,7 @@ function svgFrames(profile) {
 test('a frame has the same shade on the page as in the SVG', async (t) => {
   const names = ['main', 'größe (a.py)', `${'long_'.repeat(9)}name`, 'run_[j]', 'read_[k]'];
   const folded = `${names.join(';')} 1\n`;
-  const page = await open(t, report(folded));
+  const page = await open(t, `${report(folded)}#frames=all`);
   const drawn = svgFrames(folded);
   for (const [i, name] of names.entries())
     assert.deepEqual(await frameColour(page, i + 1, 0.5), drawn.get(name).colour, name);

@@ -156,6 +156,38 @@ test('--source shows the chosen function as text, with the cost of its lines', a
   assert.doesNotMatch(await page.content(), /SECRET/);
 });
 
+test("the program's own functions come first, and one switch shows the rest", async (t) => {
+  const url = report(
+    'py;Py_Main;main (a.py);pack (a.py);[python3+0x10];fault_[k] 8\nnginx;send;tcp_[k] 2\n',
+  );
+  const page = await open(t, url);
+  const leaders = async () => (await rows(page, '#functions')).slice(0, 2);
+  const own = ['pack (a.py) 8 80.0% 8 80.0%', 'tcp_[k] 2 20.0% 2 20.0%'];
+  assert.deepEqual(await leaders(), own);
+  await page.fill('#search', 'fault');
+  assert.equal(await text(page, '#matched'), 'No match in own code');
+  assert.equal(new URL(page.url()).hash, '#search=fault&frames=own');
+  await page.click('#all-frames');
+  assert.deepEqual(await leaders(), ['fault_[k] 8 80.0% 8 80.0%']);
+  await page.goBack();
+  await page.goBack();
+  assert.deepEqual(await leaders(), own);
+  // A link from before there was a switch.
+  const linked = await open(t, `${url}#chosen=Py_Main`);
+  assert.equal(await text(linked, '#details h2'), 'Py_Main');
+});
+
+test('memory is charged to the function that touched it, and CPU time to the kernel', async (t) => {
+  const samples = [{ stack: 'main;fill;fault', values: [1, 4096] }];
+  const profile = pprof(['samples/count', 'memory/bytes'], samples, { kinds: { fault: 1 } });
+  const page = await open(t, report(profile));
+  assert.match((await rows(page, '#functions'))[0], /^fault_/);
+  assert.equal(await page.isVisible('#frames'), false);
+  await page.selectOption('#metric', 'memory');
+  assert.match((await rows(page, '#functions'))[0], /^fill 4.00 KiB/);
+  assert.equal(await page.isVisible('#frames'), true);
+});
+
 test('negative values are left out, with a notice', async (t) => {
   const page = await open(
     t,

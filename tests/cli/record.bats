@@ -207,3 +207,15 @@ teardown() {
     refuses 2 'did you mean record' "$HOTWALK" recrod
     [[ -z $(find . -name ran -o -name 'profile*') ]]
 }
+
+@test "the summary leads with a script's own function, unless --frames says otherwise" {
+    job='import time
+def work(end):
+    while time.process_time() < end: sum(range(50000))
+work(time.process_time() + 0.3)'
+    "$HOTWALK" record -o own.folded -- /usr/bin/python3 -S -c "$job" 2>own
+    grep -A 1 'Function (own code; --frames all' own | grep -F 'work (<string>)'
+    assert_share own.folded 'work .*;sum' 0.5
+    "$HOTWALK" record -o all.folded --frames all -- /usr/bin/python3 -S -c "${job/0.3/0.1}" 2>whole
+    grep -A 10 'Function$' whole | grep -E ' (sum|_?Py[A-Za-z_]*|\[python.*)$'
+}

@@ -96,6 +96,20 @@ static void shows_python_frames_alone(void **state)
     expect(&model, PANE_FUNCTIONS, "deflate:4/4 main:0/4 pack (a.py):0/4 ");
 }
 
+static void starts_with_the_programs_own_functions(void **state)
+{
+    AUTO(top_model_free) struct top_model model = { 0 };
+    struct profile *profile = slice_new(NS_PER_SECOND, NS_PER_SECOND);
+    slice_add(profile, "process=py pid=1", "main;pack@a.py;deflate", 0, 0, 4);
+    slice_add(profile, "process=gzip pid=2", "deflate", 0, 0, 1);
+    top_model_show(&model, profile);
+    expect(&model, PANE_FUNCTIONS, "pack (a.py):4/4 deflate:1/1 ");
+    assert_true(model.hides_frames);
+    top_model_switch_own(&model);
+    expect(&model, PANE_FUNCTIONS, "deflate:5/5 main:0/4 pack (a.py):0/4 ");
+    assert_false(model.hides_frames);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,6 +118,7 @@ int main(void)
         cmocka_unit_test(narrows_to_a_process),
         cmocka_unit_test(the_cursor_follows_its_function),
         cmocka_unit_test(shows_python_frames_alone),
+        cmocka_unit_test(starts_with_the_programs_own_functions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

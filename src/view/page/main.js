@@ -7,9 +7,10 @@ import { byId } from './dom.js';
 import { FlamePane } from './flame.js';
 import { functionCosts } from './functions.js';
 import { showHeader } from './header.js';
+import { ownFrames } from './own_frames.js';
 import { installScheme, Palette } from './palette.js';
 import { matchDepths, matchedCost, matchingNodes, searchFunctions } from './search.js';
-import { hideFrames, largerCosts, select, visiblePath } from './selection.js';
+import { hideFrames, largerCosts, metricIndex, select, visiblePath } from './selection.js';
 import { setUpShell } from './shell.js';
 import { chooseSpans, chosenSpans, SPAN_KEYS, sumSpans, withoutSpanKeys } from './span_costs.js';
 import { SpanPane } from './span_pane.js';
@@ -92,9 +93,11 @@ class Page {
     this.state = stateFromHash(location.hash);
     /** @type {Map<string, {inputs: unknown[], result: unknown}>} */
     this.cache = new Map();
+    this.settleFrames();
     /** @type {Update} */
     this.update = (change, how = 'push') => {
       this.state = { ...this.state, ...change };
+      this.settleFrames();
       if (how !== 'later') storeState(this.state, how);
       this.render();
     };
@@ -131,10 +134,22 @@ class Page {
     return /** @type {T} */ (last.result);
   }
 
+  ownStacks() {
+    const { name } = this.profile.metrics[metricIndex(this.profile, this.state.metric)];
+    return this.cached('own', [name], () => ownFrames(this.profile, name));
+  }
+
+  /** There is a choice of frames only under a metric for which it makes a difference. */
+  settleFrames() {
+    const hasChoice = this.ownStacks() !== this.profile.stacks;
+    this.state.frames = hasChoice ? this.state.frames || 'own' : '';
+  }
+
   derive() {
     const { profile, state } = this;
-    const stacks = this.cached('stacks', [state.hide.join()], () =>
-      hideFrames(profile, state.hide),
+    const chosenStacks = state.frames === 'own' ? this.ownStacks() : profile.stacks;
+    const stacks = this.cached('stacks', [chosenStacks, state.hide.join()], () =>
+      hideFrames(profile, chosenStacks, state.hide),
     );
     const filters = JSON.stringify([state.metric, state.where, state.range]);
     const selection = this.cached('selection', [stacks, filters], () =>
@@ -180,8 +195,9 @@ class Page {
     const costs = this.cached('costs', [selection], () => functionCosts(selection));
     this.toolbar.show(state);
     showSummary(tree, zoom, skip, this.explainEmptiness());
+    const matched = search && depths ? describeMatches(tree, zoom, search, depths) : '';
     byId('matched').textContent =
-      search && depths ? describeMatches(tree, zoom, search, depths) : '';
+      matched === 'No match' && state.frames === 'own' ? 'No match in own code' : matched;
     this.strip?.show(state, palette, search?.matches ?? null);
     this.showEvents();
     const marks = { matches: search?.matches ?? null, matchDepths: depths, chosen };
@@ -194,6 +210,7 @@ class Page {
         state.focus,
         state.zoom,
         state.hide,
+        state.frames,
         state.metric,
         state.where.filter(([key]) => SPAN_KEYS.includes(key)),
       ]),
@@ -274,6 +291,7 @@ class Page {
             n: () => this.zoomToMatch(1),
             N: () => this.zoomToMatch(-1),
             i: () => this.toolbar.invert(!this.state.inverted),
+            e: () => this.toolbar.chooseFrames(this.state.frames === 'own' ? 'all' : 'own'),
             t: () => byId('theme').click(),
             g: () => byId('flame').focus(),
             s: () => byId('span-list').querySelector('button')?.focus(),

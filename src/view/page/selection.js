@@ -21,16 +21,16 @@ import { differenceOf } from './units.js';
 /**
  * A hidden frame's cost goes to its nearest caller that is shown.
  * @param {Profile} profile
+ * @param {Stacks} all
  * @param {string[]} hide
  * @returns {Stacks}
  */
-export function hideFrames(profile, hide) {
-  if (!hide.length) return profile.stacks;
+export function hideFrames(profile, all, hide) {
+  if (!hide.length) return all;
   const { fn, inlined } = profile.sites;
   const hidden = fn.map((id, site) =>
     Number(hide.includes(profile.kinds[id]) || (inlined[site] && hide.includes('inlined'))),
   );
-  const all = profile.stacks;
   const sites = new Uint32Array(all.sites.length);
   const starts = new Uint32Array(all.starts.length);
   for (let stack = 1, from = 0, to = 0; stack < starts.length; starts[stack++] = to) {

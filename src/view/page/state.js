@@ -7,6 +7,7 @@
  * @property {[string, string][]} where labels that a sample must have
  * @property {[number, number] | null} range nanoseconds from the start
  * @property {string[]} hide kinds of frame
+ * @property {string} frames "own" or "all"; empty where the two would not differ
  * @property {boolean} inverted
  * @property {string} widths in a comparison: "base", "new", or empty for the larger
  * @property {string} focus the function whose calls are merged into one root
@@ -62,6 +63,14 @@ function decodePath(text) {
   return path;
 }
 
+/**
+ * An address that names frames opens with all of them, unless it says otherwise.
+ * @param {Omit<State, 'frames'>} state
+ */
+function usualFrames({ zoom, hide, focus, chosen, search }) {
+  return zoom.length || hide.length || focus || chosen || search ? 'all' : 'own';
+}
+
 /** @param {State} state */
 export function stateToHash(state) {
   const fields = [
@@ -69,6 +78,7 @@ export function stateToHash(state) {
     ...state.where.map((label) => ['where', label.map(encodePart).join(':')]),
     ['time', state.range?.map((ns) => ns / 1e9).join(',')],
     ['hide', state.hide.map(encodePart).join(',')],
+    ['frames', state.frames === usualFrames(state) ? '' : state.frames],
     ['view', state.inverted ? 'inverted' : ''],
     ['skip', state.skip],
     ['zoom', encodePath(state.zoom)],
@@ -93,7 +103,8 @@ export function stateFromHash(hash) {
   const [from, to] = raw('time')
     .split(',')
     .map((seconds) => Math.round(Number(seconds) * 1e9));
-  return {
+  /** @type {Omit<State, 'frames'>} */
+  const state = {
     metric,
     widths,
     focus,
@@ -110,6 +121,8 @@ export function stateFromHash(hash) {
     zoom: decodePath(raw('zoom')),
     skip: Math.max(0, parseInt(raw('skip'), 10) || 0),
   };
+  const frames = ['own', 'all'].includes(raw('frames')) ? raw('frames') : usualFrames(state);
+  return { ...state, frames };
 }
 
 /** Only a page of the same origin shows as the frame's element. */

@@ -36,6 +36,8 @@ export class Toolbar {
     );
     byId('top-down').addEventListener('click', () => this.invert(false));
     byId('inverted').addEventListener('click', () => this.invert(true));
+    byId('own-frames').addEventListener('click', () => this.chooseFrames('own'));
+    byId('all-frames').addEventListener('click', () => this.chooseFrames('all'));
     byId('focus').addEventListener('click', () => update({ focus: '', zoom: [], skip: 0 }));
     byId('reset').addEventListener('click', () => update({ zoom: [], skip: 0 }));
     byId('clear').addEventListener('click', () =>
@@ -46,6 +48,12 @@ export class Toolbar {
   /** @param {boolean} inverted */
   invert(inverted) {
     if (inverted !== this.current().inverted) this.update({ inverted, zoom: [], skip: 0 });
+  }
+
+  /** @param {string} frames */
+  chooseFrames(frames) {
+    const before = this.current().frames;
+    if (before && frames !== before) this.update({ frames, zoom: [], skip: 0 });
   }
 
   /** The key to the colours is also what hides a kind of frame. */
@@ -74,6 +82,9 @@ export class Toolbar {
       control.setAttribute('aria-pressed', String(on));
     press(byId('top-down'), !state.inverted);
     press(byId('inverted'), state.inverted);
+    byId('frames').hidden = !state.frames;
+    press(byId('own-frames'), state.frames === 'own');
+    press(byId('all-frames'), state.frames === 'all');
     for (const toggle of this.toggles)
       press(toggle, !state.hide.includes(toggle.dataset.kind ?? ''));
     this.metric.selectedIndex = metricIndex(this.profile, state.metric);
