@@ -30,6 +30,20 @@ END
     assert_share lines.folded ';work \(lines.php:3\)$' 0.3 ';work '
 }
 
+@test "a generator or a fiber that is between its callers does not pass for a whole stack" {
+    cat >switches.php <<'END'
+<?php function once() { yield 1; }
+function pause() { for (;;) Fiber::suspend(); }
+$fiber = new Fiber("pause");
+for ($fiber->start(), $round = 0; $round < 1000000; $round++, $fiber->resume())
+    foreach (once() as $value);
+exit;
+END
+    record -F 9999 -- "$PHP" -n switches.php
+    show php.folded --frames php
+    assert_share php.folded '^[^;]*;(\[truncated\]|\{main\} [^;]*);' 1 ';(once|pause) '
+}
+
 park_php() {
     printf '%s\n' '<?php function descend($depth) {' \
         '    if ($depth) descend($depth - 1);' \

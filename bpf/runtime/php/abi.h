@@ -12,6 +12,7 @@ enum php_constant {
     PHP_EVAL_CODE = 4,
     PHP_OBJECT = 8,
     PHP_CALL_TOP = 1 << 17, /* an execute_ex began with this frame */
+    PHP_CALL_GENERATOR = 1 << 24,
 
     /* Offsets and sizes. */
     PHP_FRAME_OP = 0,

@@ -145,11 +145,15 @@ DEFINE_WALK_STEP(php_walk_frame)
     walk->entry.flags = 0;
     if (run_step(capture, php_add_frame))
         return walk_break(walk);
-    if (php->type != PHP_INTERNAL_FUNCTION && call_info & PHP_CALL_TOP)
-        walk_add_mark(walk, WALKED_LOOP);
     /* A fiber's first frame is that of a built-in function without a name. */
-    else if (php->type == PHP_INTERNAL_FUNCTION && !walk->entry.name)
+    bool begins_fiber = php->type == PHP_INTERNAL_FUNCTION && !walk->entry.name;
+    if (begins_fiber)
         walk_add_mark(walk, WALKED_OTHER_STACK);
+    else if (php->type != PHP_INTERNAL_FUNCTION && call_info & PHP_CALL_TOP)
+        walk_add_mark(walk, WALKED_LOOP);
+    /* These two are no roots. While they start or stop running, they lack their callers. */
+    if (!php->frame && (begins_fiber || call_info & PHP_CALL_GENERATOR))
+        return walk_break(walk);
     return 0;
 }
 

@@ -14,9 +14,10 @@ enum ruby_constant {
     RUBY_TYPE_ARRAY = 0x07,
     RUBY_TYPE_MOVED = 0x1e,
     RUBY_INNER_TYPE_MASK = 0xf01f,
-    RUBY_INNER_SPECIALS = 0x201a, /* imemo_svar */
-    RUBY_INNER_METHOD = 0x601a,   /* imemo_ment */
-    RUBY_INNER_CODE = 0x701a,     /* imemo_iseq */
+    RUBY_INNER_ENVIRONMENT = 0x001a, /* imemo_env */
+    RUBY_INNER_SPECIALS = 0x201a,    /* imemo_svar */
+    RUBY_INNER_METHOD = 0x601a,      /* imemo_ment */
+    RUBY_INNER_CODE = 0x701a,        /* imemo_iseq */
     RUBY_STRING_IS_OUTSIDE = 0x2000,
     RUBY_ARRAY_IS_INSIDE = 0x2000,
 
@@ -48,6 +49,7 @@ enum ruby_constant {
     RUBY_STRING_POINTER = 24,
     RUBY_ARRAY_INSIDE = 16,
     RUBY_ARRAY_POINTER = 32,
+    RUBY_ENVIRONMENT_POINTER = 16,
     RUBY_SPECIALS_METHOD = 8,
     RUBY_METHOD_DEFINITION = 16,
     RUBY_METHOD_OWNER = 32,

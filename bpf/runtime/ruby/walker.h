@@ -28,6 +28,11 @@ DEFINE_RUBY_STEP(ruby_leave_block)
         return 1;
     if (!ruby_read_environment(capture, ruby, ruby->environment.outer & ~tag_bits))
         return 0;
+    /* One that has just moved to the heap leaves its new object in place of its flags. */
+    __u64 moved = ruby->environment.flags;
+    if ((ruby_read(capture, walk, ruby, moved) & RUBY_INNER_TYPE_MASK) == RUBY_INNER_ENVIRONMENT &&
+        !ruby_read_environment(capture, ruby, walk_field(walk, __u64, RUBY_ENVIRONMENT_POINTER)))
+        return 0;
     ruby->environment.flags = 0;
     return 1;
 }
