@@ -135,8 +135,9 @@ def serve_pages(folder):
         python3 "$0/fastcgi_client.py" {folder}/socket 10000 "$0/page.php" """
     stats = with_hotwalk(["bash", "-c", script, REPO / "tests/workloads/php"], folder)[1]
     say_whole("php-fpm with opcache and its JIT, and its client", stats)
-    strangers = [frame for frame in frames_with_paths(folder) if not is_in_its_file(*frame)]
-    print(f"Functions that their files do not define at that line: {strangers or 'none'}.\n")
+    places = frames_with_paths(folder)
+    wrong = [place for place in places if not is_in_its_file(*place)]
+    print(f"Of {len(places)} lines, these lie in another function: {wrong or 'none'}.\n")
 
 
 def frames_with_paths(folder):
