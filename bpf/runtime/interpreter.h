@@ -88,6 +88,7 @@ DEFINE_WALK_STEP(find_interpreter)
         bpf_map_update_elem(&walked_pids, &key, &walk->process, BPF_ANY);
     }
     walk->part_record.part.loop_addr = walk->process.bias + walk->process.interpreter.loop_vaddr;
+    walk->window.size = 0;
     walk->circle = (struct circle_check){ 0 };
     __builtin_memset(walk->own, 0, sizeof(walk->own));
     __builtin_memset(walk->recent_texts, 0, sizeof(walk->recent_texts));

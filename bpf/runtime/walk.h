@@ -14,11 +14,18 @@ enum {
     WALK_SENT_SLOTS = 4096,
     WALK_OWN_WORDS = 12,
     WALK_LOOP_SIDE = 160,
+    WALK_WINDOW_SIZE = 1024,
 };
 
 /* Within one sample an address does name one object, so each is read once. */
 struct recent_text {
     __u64 addr, key;
+};
+
+/* A copy of a stretch of an interpreter's stack. One read costs about the same at any size. */
+struct window {
+    __u64 addr, size;
+    __u8 bytes[WALK_WINDOW_SIZE + WALK_RAW_SIZE];
 };
 
 struct walk {
@@ -30,6 +37,7 @@ struct walk {
     struct walked_entry entry; /* the next one */
     __u64 own[WALK_OWN_WORDS]; /* a structure of the runtime's own */
     struct recent_text recent_texts[WALK_RECENT_COUNT];
+    struct window window;
 
     /* The arguments and results of steps. */
     __u64 cursor, found;
@@ -67,6 +75,40 @@ static __always_inline long walk_read(const struct capture *capture, struct walk
 {
     return read_user(capture, walk->raw, size % WALK_RAW_SIZE, addr);
 }
+
+enum direction {
+    GOING_DOWN,
+    GOING_UP,
+};
+
+/*
+ * Gives `size` bytes, up to WALK_RAW_SIZE, or NULL. A new copy goes on in the direction of the
+ * walk, but into no other page, which might be absent.
+ */
+static __always_inline const void *window_at(const struct capture *capture, struct window *window,
+                                             __u64 addr, __u64 size, enum direction direction)
+{
+    if (addr < window->addr || addr + size > window->addr + window->size) {
+        __u64 spare = direction == GOING_UP ? -(addr + size) % PAGE_SIZE : addr % PAGE_SIZE;
+        __u64 total = size + spare < WALK_WINDOW_SIZE ? size + spare : WALK_WINDOW_SIZE;
+        window->addr = direction == GOING_UP ? addr : addr + size - total;
+        window->size = 0;
+        barrier_var(total);
+        if (total > WALK_WINDOW_SIZE || read_user(capture, window->bytes, total, window->addr))
+            return NULL;
+        window->size = total;
+    }
+    return &window->bytes[(addr - window->addr) % WALK_WINDOW_SIZE];
+}
+
+/* As walk_read, on a stack that is walked downwards. `max_size` is a constant. */
+#define walk_read_below(capture, walk, addr, size, max_size)                               \
+    ({                                                                                     \
+        const __u64 *words_ = window_at(capture, &(walk)->window, addr, size, GOING_DOWN); \
+        if (words_)                                                                        \
+            __builtin_memcpy((__u64 *)(walk)->raw, words_, max_size);                      \
+        !words_;                                                                           \
+    })
 
 #define walk_field(walk, type, offset) (*(type *)&(walk)->raw[(offset) % WALK_RAW_SIZE])
 

@@ -43,6 +43,8 @@ enum perl_constant {
     PERL_STACK_PREVIOUS = 16,
     PERL_STACK_TOP = 32,
     PERL_STACK_TYPE = 44,
+
+    PERL_MAX_CONTEXT_SIZE = 112,
 };
 
 /* The offsets that differ by version. */

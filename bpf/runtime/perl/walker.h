@@ -58,8 +58,8 @@ static __always_inline int perl_walk_context(struct capture *capture, struct wal
 {
     struct perl_walk *perl = perl_walk_of(walk);
     const struct perl_layout *layout = perl_layout_of(walk);
-    if (walk_read(capture, walk, perl->contexts + --perl->context_count * layout->context_size,
-                  layout->context_size))
+    __u64 context = perl->contexts + --perl->context_count * layout->context_size;
+    if (walk_read_below(capture, walk, context, layout->context_size, PERL_MAX_CONTEXT_SIZE))
         return walk_break(walk);
     __u8 flags = walk_field(walk, __u8, 0), type = flags & PERL_CONTEXT_TYPE_MASK;
     bool is_from_c = !walk_field(walk, __u64, layout->context_return_op);

@@ -6,6 +6,10 @@
 #include "runtime/php/abi.h"
 #include "runtime/texts.h"
 
+enum {
+    PHP_FRAME_READ_SIZE = PHP_FRAME_PREVIOUS + sizeof(__u64),
+};
+
 struct php_walk {
     __u64 frame;
     __u64 delegator;  /* the next generator that waits in `yield from`, or 0 */
@@ -94,7 +98,7 @@ DEFINE_WALK_STEP(php_add_frame)
 static __always_inline long php_read_frame(struct capture *capture, struct walk *walk, __u64 frame)
 {
     return !may_be_pointer(frame) ||
-           walk_read(capture, walk, frame, PHP_FRAME_PREVIOUS + sizeof(__u64));
+           walk_read_below(capture, walk, frame, PHP_FRAME_READ_SIZE, PHP_FRAME_READ_SIZE);
 }
 
 /*

@@ -27,6 +27,7 @@ enum ruby_constant {
     RUBY_FRAME_TOP = 0x44440001,
     RUBY_FRAME_C_METHOD = 0x55550001,
     RUBY_FRAME_C_BLOCK = 0x66660001,
+    RUBY_FRAME_EVAL = 0x77770001,
     RUBY_FRAME_RESCUE = 0x78880001, /* or `ensure` */
     RUBY_FRAME_DUMMY = 0x79990001,
     RUBY_FRAME_IS_LOCAL = 0x2,  /* no block, so it has no outer environment */
@@ -55,6 +56,7 @@ enum ruby_constant {
     RUBY_METHOD_OWNER = 32,
     RUBY_DEFINITION_FUNCTION = 8,
     RUBY_DEFINITION_ID = 32,
+    RUBY_DEFINITION_SERIAL = 40,
     RUBY_CODE_BODY = 16,
     RUBY_BODY_SIZE = 4,
     RUBY_BODY_INSTRUCTIONS = 8,

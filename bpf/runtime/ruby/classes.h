@@ -126,13 +126,13 @@ static __always_inline bool ruby_is_module(__u64 flags)
 }
 
 /*
- * Gives `entry` the scope of `owner`. A class without a name gives none, nor does the singleton
- * class of a plain object. Returns 0 if it could.
+ * Gives `entry` the scope of the method's owner. A class without a name gives none, nor does the
+ * singleton class of a plain object. Returns 0 if it could.
  */
 DEFINE_RUBY_STEP(ruby_name_owner)
 {
     const struct ruby_layout *layout = ruby_layout_of(walk);
-    __u64 flags = ruby_read(capture, walk, ruby, ruby->owner);
+    __u64 flags = ruby_read(capture, walk, ruby, ruby->method.owner);
     if (!ruby_is_module(flags))
         return 1;
     if ((flags & RUBY_TYPE_MASK) == RUBY_TYPE_CLASS && flags & layout->singleton_flag) {
@@ -155,15 +155,15 @@ DEFINE_RUBY_STEP(ruby_name_owner)
 static __always_inline int ruby_add_scope(struct capture *capture, struct walk *walk,
                                           struct ruby_walk *ruby)
 {
-    struct ruby_recent_name *recent = &ruby->recent_names[ruby_recent_index(ruby->owner)];
-    if (recent->sample_number == ruby->sample_number && recent->object == ruby->owner) {
+    struct ruby_recent_name *recent = &ruby->recent_names[ruby_recent_index(ruby->method.owner)];
+    if (recent->sample_number == ruby->sample_number && recent->object == ruby->method.owner) {
         walk->entry.scope = recent->key;
         walk->entry.flags = recent->flags;
         return 0;
     }
     if (run_step(capture, ruby_name_owner))
         return 1;
-    *recent = (struct ruby_recent_name){ ruby->sample_number, ruby->owner, walk->entry.scope,
+    *recent = (struct ruby_recent_name){ ruby->sample_number, ruby->method.owner, walk->entry.scope,
                                          walk->entry.flags };
     return 0;
 }

@@ -109,16 +109,11 @@ DEFINE_RUBY_STEP(ruby_read_code)
     return !walk->entry.path;
 }
 
-/* It goes on from a copy of the method entry. */
 DEFINE_RUBY_STEP(ruby_read_c_method)
 {
-    if (walk_read(capture, walk, walk_field(walk, __u64, RUBY_METHOD_DEFINITION),
-                  RUBY_DEFINITION_ID + sizeof(__u64)))
-        return 1;
     walk->entry.kind = WALKED_NATIVE_METHOD;
-    if ((walk_field(walk, __u8, 0) & RUBY_DEFINITION_TYPE_MASK) == RUBY_DEFINITION_IN_C)
-        walk->entry.function_addr = walk_field(walk, __u64, RUBY_DEFINITION_FUNCTION);
-    __u64 id = walk_field(walk, __u64, RUBY_DEFINITION_ID);
+    walk->entry.function_addr = ruby->method.function;
+    __u64 id = ruby->method.id;
     __u64 serial = id < RUBY_OPERATOR_ID_LIMIT ? id : id >> RUBY_ID_SERIAL_SHIFT;
     if (!ruby->name_chunks) {
         __u64 symbols = walk->process.bias + ruby_layout_of(walk)->symbols_vaddr;

@@ -8,6 +8,7 @@
 
 enum {
     RUBY_RECENT_COUNT = 64,
+    RUBY_KNOWN_COUNT = 512,
 };
 
 /* The starts of rb_execution_context_t and of rb_control_frame_t. */
@@ -29,30 +30,39 @@ struct ruby_recent_name {
     __u64 sample_number, object, key, flags;
 };
 
-struct ruby_recent_entry {
-    __u64 sample_number, code, pc, method;
+/* An entry without its scope; see ruby_code_key. */
+struct ruby_known_code {
+    __u64 key;
     struct walked_entry entry;
 };
 
+/* What a frame's slot for its method leads to. All but `slot` are 0 outside any method. */
+struct ruby_method {
+    __u64 slot, owner, id, function;
+    __u64 key; /* of its definition in this process, which no other ever has */
+};
+
 struct ruby_walk {
-    __u64 sample_number;
+    __u64 sample_number, process_key;
+    struct window frames;
     struct tls_search tls;
     __u64 tls_index, tls_words[RUBY_MAX_TLS_WORDS];
     struct ruby_context context;
     struct ruby_frame frame;
     struct ruby_environment environment;
-    __u64 frame_flags, method;
+    struct ruby_method method;
+    __u64 frame_flags, is_in_eval;
     __u64 is_in_rescue, rescue_line;
 
     /* These are 0 until a sample needs them. */
     __u64 name_chunks, class_name_id, shapes;
 
     /* The arguments and results of steps. */
-    __u64 object, owner, paths, label;
+    __u64 object, paths, label;
     __u64 variable_id, variable, next_variable, variables_left;
 
     struct ruby_recent_name recent_names[RUBY_RECENT_COUNT];
-    struct ruby_recent_entry recent_entries[RUBY_RECENT_COUNT];
+    struct ruby_known_code known_code[RUBY_KNOWN_COUNT];
 };
 
 DEFINE_PER_CPU(ruby_scratch, struct ruby_walk);

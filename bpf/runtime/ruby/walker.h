@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * Goes through the array of control frames of the fiber that a thread is running. Objects are freed
- * and moved, so nothing that was read is believed beyond its sample.
+ * and moved, so an address alone is believed only within its sample.
  */
 #pragma once
 
@@ -13,12 +13,27 @@ enum {
     RUBY_MAX_BLOCK_DEPTH = 128,
 };
 
-static __always_inline long ruby_read_environment(struct capture *capture, struct ruby_walk *ruby,
+/* Copies the environment at `cursor`, which lies on the stack or in the heap. Returns 0 if it
+ * could. */
+DEFINE_RUBY_STEP(ruby_copy_environment)
+{
+    struct ruby_environment *environment = &ruby->environment;
+    __u64 addr = walk->cursor - offsetof(struct ruby_environment, flags);
+    if ((addr - ruby->context.stack) / sizeof(__u64) < ruby->context.stack_words) {
+        const struct ruby_environment *copy =
+            window_at(capture, &walk->window, addr, sizeof(*copy), GOING_DOWN);
+        *environment = copy ? *copy : (struct ruby_environment){ 0 };
+    } else {
+        read_user(capture, environment, sizeof(*environment), addr);
+    }
+    return !(environment->flags & 1); /* they are stored as an integer */
+}
+
+static __always_inline long ruby_read_environment(struct capture *capture, struct walk *walk,
                                                   __u64 addr)
 {
-    return read_user(capture, &ruby->environment, sizeof(ruby->environment),
-                     addr - offsetof(struct ruby_environment, flags)) ||
-           !(ruby->environment.flags & 1); /* they are stored as an integer */
+    walk->cursor = addr;
+    return run_step(capture, ruby_copy_environment);
 }
 
 DEFINE_RUBY_STEP(ruby_leave_block)
@@ -26,62 +41,91 @@ DEFINE_RUBY_STEP(ruby_leave_block)
     const __u64 tag_bits = 3;
     if (ruby->environment.flags & RUBY_FRAME_IS_LOCAL)
         return 1;
-    if (!ruby_read_environment(capture, ruby, ruby->environment.outer & ~tag_bits))
+    if ((ruby->environment.flags & RUBY_FRAME_KIND_MASK) == RUBY_FRAME_EVAL)
+        ruby->is_in_eval = true;
+    if (!ruby_read_environment(capture, walk, ruby->environment.outer & ~tag_bits))
         return 0;
     /* One that has just moved to the heap leaves its new object in place of its flags. */
     __u64 moved = ruby->environment.flags;
     if ((ruby_read(capture, walk, ruby, moved) & RUBY_INNER_TYPE_MASK) == RUBY_INNER_ENVIRONMENT &&
-        !ruby_read_environment(capture, ruby, walk_field(walk, __u64, RUBY_ENVIRONMENT_POINTER)))
+        !ruby_read_environment(capture, walk, walk_field(walk, __u64, RUBY_ENVIRONMENT_POINTER)))
         return 0;
     ruby->environment.flags = 0;
     return 1;
 }
 
-/* Fills in `entry` for `frame`, in the method that `method` leads to. Returns 0 if it could. */
-DEFINE_RUBY_STEP(ruby_describe_frame)
+/* Fills in `method` from the environment. Returns 0 if it could. */
+DEFINE_RUBY_STEP(ruby_read_method)
 {
-    walk->entry = (struct walked_entry){ 0 };
-    __u64 flags = ruby_read(capture, walk, ruby, ruby->method);
+    struct ruby_method *method = &ruby->method;
+    *method = (struct ruby_method){ ruby->environment.method };
+    __u64 flags = ruby_read(capture, walk, ruby, method->slot);
     /* Once a method has set $~ or $_, those have taken the slot. */
     if ((flags & RUBY_INNER_TYPE_MASK) == RUBY_INNER_SPECIALS)
         flags = ruby_read(capture, walk, ruby, walk_field(walk, __u64, RUBY_SPECIALS_METHOD));
-    bool has_method = (flags & RUBY_INNER_TYPE_MASK) == RUBY_INNER_METHOD;
-    __u64 outer_kind = ruby->environment.flags & RUBY_FRAME_KIND_MASK;
-    if (!has_method && (outer_kind == RUBY_FRAME_METHOD || outer_kind == RUBY_FRAME_C_METHOD))
+    if ((flags & RUBY_INNER_TYPE_MASK) != RUBY_INNER_METHOD)
+        return 0;
+    method->owner = walk_field(walk, __u64, RUBY_METHOD_OWNER);
+    __u64 definition = walk_field(walk, __u64, RUBY_METHOD_DEFINITION);
+    if (walk_read(capture, walk, definition, RUBY_DEFINITION_SERIAL + sizeof(__u64)))
         return 1;
-    ruby->owner = has_method ? walk_field(walk, __u64, RUBY_METHOD_OWNER) : 0;
-    if ((ruby->frame_flags & RUBY_FRAME_KIND_MASK) == RUBY_FRAME_C_METHOD
-            ? run_step(capture, ruby_read_c_method)
-            : run_step(capture, ruby_read_code))
+    method->id = walk_field(walk, __u64, RUBY_DEFINITION_ID);
+    if ((walk_field(walk, __u8, 0) & RUBY_DEFINITION_TYPE_MASK) == RUBY_DEFINITION_IN_C)
+        method->function = walk_field(walk, __u64, RUBY_DEFINITION_FUNCTION);
+    method->key = mix_word(mix_word(mix_word(ruby->process_key, definition), method->id),
+                           walk_field(walk, __u64, RUBY_DEFINITION_SERIAL));
+    return 0;
+}
+
+/*
+ * Ruby gives each definition a number that it never uses again. The instructions of a method and of
+ * its blocks live as long as that, and never move. So with a pc it names a line for good. Any other
+ * code gets a key that holds for this sample.
+ */
+static __always_inline __u64 ruby_code_key(const struct ruby_walk *ruby, bool is_c)
+{
+    if (is_c)
+        return ruby->method.key;
+    __u64 key = ruby->method.key && !ruby->is_in_eval ? ruby->method.key : ruby->sample_number;
+    return mix_word(mix_word(mix_word(0, key), ruby->frame.code), ruby->frame.pc);
+}
+
+/* Fills in `entry` but for its scope. Returns 0 if it could. */
+DEFINE_RUBY_STEP(ruby_describe_code)
+{
+    bool is_c = (ruby->frame_flags & RUBY_FRAME_KIND_MASK) == RUBY_FRAME_C_METHOD;
+    __u64 key = ruby_code_key(ruby, is_c);
+    struct ruby_known_code *known = &ruby->known_code[(key >> 40) % RUBY_KNOWN_COUNT];
+    walk->entry = known->entry;
+    if (known->key == key)
+        return 0;
+    walk->entry = (struct walked_entry){ 0 };
+    if (is_c ? run_step(capture, ruby_read_c_method) : run_step(capture, ruby_read_code))
         return 1;
     walk->entry.name = ruby_string_key(capture, walk, ruby, ruby->label);
-    return !walk->entry.name || (ruby->owner && ruby_add_scope(capture, walk, ruby));
+    /* Without a line, the pc may be that of other code. */
+    if (walk->entry.name && (is_c || walk->entry.line)) {
+        known->key = key;
+        known->entry = walk->entry;
+    }
+    return !walk->entry.name;
 }
 
 /* A block belongs to the method in which it was written. Returns 0 if it could. */
 static __always_inline int ruby_make_entry(struct capture *capture, struct walk *walk,
                                            struct ruby_walk *ruby)
 {
-    repeat(capture, ruby_leave_block, RUBY_MAX_BLOCK_DEPTH);
+    ruby->is_in_eval = false;
     if (!(ruby->environment.flags & RUBY_FRAME_IS_LOCAL))
+        repeat(capture, ruby_leave_block, RUBY_MAX_BLOCK_DEPTH);
+    if (!(ruby->environment.flags & RUBY_FRAME_IS_LOCAL) ||
+        (ruby->environment.method != ruby->method.slot && run_step(capture, ruby_read_method)))
         return 1;
-    const struct ruby_frame *frame = &ruby->frame;
-    ruby->method = ruby->environment.method;
-    struct ruby_recent_entry *recent =
-        &ruby->recent_entries[ruby_recent_index(frame->pc ^ ruby->method)];
-    if (recent->sample_number == ruby->sample_number && recent->code == frame->code &&
-        recent->pc == frame->pc && recent->method == ruby->method) {
-        walk->entry = recent->entry;
-        return 0;
-    }
-    if (run_step(capture, ruby_describe_frame))
+    __u64 outer_kind = ruby->environment.flags & RUBY_FRAME_KIND_MASK;
+    if (!ruby->method.key && (outer_kind == RUBY_FRAME_METHOD || outer_kind == RUBY_FRAME_C_METHOD))
         return 1;
-    recent->sample_number = ruby->sample_number;
-    recent->code = frame->code;
-    recent->pc = frame->pc;
-    recent->method = ruby->method;
-    recent->entry = walk->entry;
-    return 0;
+    return run_step(capture, ruby_describe_code) ||
+           (ruby->method.owner && ruby_add_scope(capture, walk, ruby));
 }
 
 DEFINE_RUBY_STEP(ruby_walk_frame)
@@ -92,9 +136,11 @@ DEFINE_RUBY_STEP(ruby_walk_frame)
         return 1;
     if (context->frame >= context->stack + context->stack_words * sizeof(__u64))
         return walk_end(walk, WALKED_WHOLE);
-    if (read_user(capture, &ruby->frame, sizeof(ruby->frame), context->frame) ||
-        ruby_read_environment(capture, ruby, ruby->frame.environment))
+    const struct ruby_frame *frame =
+        window_at(capture, &ruby->frames, context->frame, sizeof(*frame), GOING_UP);
+    if (!frame || ruby_read_environment(capture, walk, frame->environment))
         return walk_break(walk);
+    ruby->frame = *frame;
     context->frame += layout->frame_size;
     ruby->frame_flags = ruby->environment.flags;
     __u64 kind = ruby->frame_flags & RUBY_FRAME_KIND_MASK;
@@ -169,7 +215,9 @@ static __always_inline bool send_ruby_stack(struct capture *capture, struct task
     if (run_step(capture, ruby_find_context))
         return true;
     ruby->sample_number++;
-    ruby->is_in_rescue = ruby->name_chunks = ruby->class_name_id = 0;
+    ruby->process_key = mix_word(walk->first_digest, address_space_id(task->mm));
+    ruby->method = (struct ruby_method){ 0 };
+    ruby->frames.size = ruby->is_in_rescue = ruby->name_chunks = ruby->class_name_id = 0;
     if (ruby_layout_of(walk)->class_form != RUBY_CLASS_IN_FIELDS)
         run_step(capture, ruby_prepare_variables);
     repeat_squared(capture, ruby_walk_frame, WALK_LOOP_SIDE);

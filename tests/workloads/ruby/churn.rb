@@ -8,7 +8,8 @@ ARGV[0].to_i.times do |number|
         GC.compact if #{number % 40 == 0}
       end
 
-      def self.outer#{number} = [1].each { new.inner#{number} }
+      def same = inner#{number}
+      def self.outer#{number} = [1].each { new.same }
     end
   RUBY
   Object.const_get("C#{number}").send("outer#{number}")

@@ -53,6 +53,8 @@ AT(offsetof(PERL_CONTEXT, blk_sub.cv), PERL_CONTEXT, blk_format.cv);
 #define VALUE(name, value) printf("    .layout.%s = %zu,\n", #name, value)
 #define FIELD(name, type, member) VALUE(name, offsetof(type, member))
 
+_Static_assert(sizeof(PERL_CONTEXT) <= PERL_MAX_CONTEXT_SIZE, "the walker copies all of it");
+
 int main(void)
 {
     printf("{\n    .version = %d,\n", PERL_VERSION);
