@@ -51,10 +51,12 @@ export class GraphFrame {
     this.address = address;
     this.coming?.remove();
     const startMs = performance.now();
+    // An empty fragment would scroll this page to the frame.
+    const src = address + (view === '#' ? '' : view);
     const coming = element('iframe', {
       class: 'coming',
       title: 'Flame graph',
-      src: address + view,
+      src,
     });
     coming.addEventListener('load', () => {
       this.loadedAtMs = performance.now();
