@@ -5,7 +5,9 @@ const path = require('node:path');
 const { chromium } = require('playwright-core');
 
 function findChromium() {
-  const candidates = ['chromium', 'chromium-browser', 'google-chrome'].flatMap((name) =>
+  // The first is the same engine without the windows around it, and opens a page in half the time.
+  const names = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome'];
+  const candidates = names.flatMap((name) =>
     process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name)),
   );
   const found = process.env.CHROMIUM ?? candidates.find((file) => fs.existsSync(file));
