@@ -7,8 +7,9 @@ load common
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     compile waits waits.c -g -pthread
-    compile lean budget.c -DBUFFER_MIB=4
-    compile hungry budget.c -DBUFFER_MIB=32
+    # A run's peak is no less than its launcher's, which has 15 MiB under the sanitizers.
+    compile lean budget.c -DBUFFER_MIB=24
+    compile hungry budget.c -DBUFFER_MIB=52
 }
 
 setup() {
@@ -87,10 +88,9 @@ line_that() {
 }
 
 @test "peak memory fails only above its own threshold, and its cause is named" {
-    gate 1 --fail-memory-above 100 ./lean ./hungry
-    holds '.regressions[-1] | .function == "fill" and .metric == "peak" and (.new / 1048576 | . > 31 and . < 35)'
-    # A run's peak is no less than its launcher's, which the sanitizers enlarge.
-    holds '.regressions[-1] | (.new - .base - .change | fabs) < 1 and .base < 16 * 1048576'
+    gate 1 --fail-memory-above 50 ./lean ./hungry
+    holds '.regressions[-1] | .function == "fill" and .metric == "peak" and (.new / 1048576 | . > 51 and . < 55)'
+    holds '.regressions[-1] | (.new - .base - .change | fabs) < 1 and (.change / 1048576 | . > 27 and . < 29)'
     gate 0 --fail-memory-above 1000 --repeat 3 ./lean ./hungry
     holds 'all(.unjudged[]; .metric != "peak")'
 }
@@ -100,9 +100,9 @@ line_that() {
     "$HOTWALK" record --mode cpu,memory --repeat 3 -o hungry.pb.gz -- ./hungry
     run -0 "$HOTWALK" diff lean.pb.gz hungry.pb.gz
     [[ ${lines[0]} == *'Peak memory grew by 2'*'--fail-memory-above'*'The metric memory grew'*'--metric'* ]]
-    run -1 "$HOTWALK" diff lean.pb.gz hungry.pb.gz --fail-memory-above 100 -o result.json
+    run -1 "$HOTWALK" diff lean.pb.gz hungry.pb.gz --fail-memory-above 50 -o result.json
     holds '.regressions[-1] | .function == "fill" and .metric == "peak"'
-    run -0 "$HOTWALK" diff hungry.pb.gz lean.pb.gz --fail-memory-above 100
+    run -0 "$HOTWALK" diff hungry.pb.gz lean.pb.gz --fail-memory-above 50
     "$HOTWALK" report lean.pb.gz -o lean.folded
     refuses 2 'needs the peak memory' "$HOTWALK" diff lean.folded lean.folded --fail-memory-above 5
 }

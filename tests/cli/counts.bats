@@ -75,7 +75,8 @@ assert_skipped() {
 }
 
 @test "time in bpf() is stated as missed, in the stored profile too, and adds up" {
-    record -F 4999 -o out.pb.gz -- "$BIN/timing" maps 0.3
+    # A shortfall is stated only beyond the time of the start, which is long on a busy machine.
+    record -F 4999 -o out.pb.gz -- "$BIN/timing" maps 1.2
     assert_skipped
     assert_near "$(stat_of .kernel_cpu_seconds)" "$(stat_of '.runs[0].cpu_seconds')" 0.01
     "$HOTWALK" report out.pb.gz -f top | grep -q 'CPU time has no samples'
@@ -83,7 +84,7 @@ assert_skipped() {
 }
 
 @test "a shortfall is found after --delay, with --repeat, and in children that have ended" {
-    record -F 4999 --delay 50ms --repeat 2 -- sh -c '"$0" lockstep 100 0.05; "$0" maps 0.15; :' "$BIN/timing"
+    record -F 4999 --delay 50ms --repeat 2 -- sh -c '"$0" lockstep 100 0.05; "$0" maps 0.5; :' "$BIN/timing"
     assert_skipped
     assert_that "$(stat_of .kernel_cpu_seconds) < $(stat_of '[.runs[].cpu_seconds] | add')"
 }
