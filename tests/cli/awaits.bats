@@ -2,6 +2,7 @@
 # The metric await: what suspended asyncio tasks wait for.
 # shellcheck disable=SC2016,SC2034,SC2030,SC2031,SC2154 # each test sets its own $python, or use_version does
 
+# bats file_tags=long
 load common
 load python
 load context
@@ -53,6 +54,7 @@ check_version() {
     check_parked
 }
 
+# bats test_tags=both_builds
 @test "3.8 shows each way to await, and the true total of 2,000 tasks" { check_version 3.8; }
 # bats test_tags=another_version
 @test "3.9 does" { check_version 3.9; }

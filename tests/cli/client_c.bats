@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # hotwalk.h, and OpenTelemetry's thread context.
 
+# bats file_tags=long
 load common
 load recording
 load clients
@@ -10,6 +11,7 @@ setup_file() {
     compile "$SHOP" clients/shop.c -I "$REPO/clients/c" -Wall -Werror
 }
 
+# bats test_tags=both_builds
 @test "the header compiles without warnings as old and new C and C++, and when disabled" {
     printf '#include "hotwalk.h"\nint main(void) { hotwalk_mark("m"); return 0; }\n' >main.c
     echo '#include "hotwalk.h"' >other.c

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The Python package.
 
+# bats file_tags=long
 load common
 load recording
 load clients
@@ -10,6 +11,7 @@ python_of() {
     python=$REPO/build/pythons/$1/bin/python3
 }
 
+# bats test_tags=both_builds
 @test "the package installs from a folder, a wheel and a git URL, with its types" {
     unset PYTHONPATH
     mkdir -p repo/clients

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2317 # against_clock calls the inner functions
 # The thresholds are wide, since a sound gate raises a false alarm now and then at any narrow one.
 
+# bats file_tags=long
 load common
 
 setup_file() {
@@ -26,6 +27,7 @@ holds() {
     jq -e "$1" result.json >/dev/null || fail "not true: $1, in $(jq -c 'del(.functions)' result.json)"
 }
 
+# bats test_tags=both_builds
 @test "compare names the slower function, and writes every format" {
     need_root
     measure() {

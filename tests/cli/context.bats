@@ -2,6 +2,7 @@
 # ContextVars, the names of asyncio's tasks and Go's pprof labels, as labels.
 # shellcheck disable=SC2030,SC2031,SC2154 # each test sets its own $python, or use_version does
 
+# bats file_tags=long
 load common
 load python
 load context
@@ -38,6 +39,7 @@ check_version() {
     assert_own_labels labelled task t 50
 }
 
+# bats test_tags=both_builds
 @test "3.8 gives each value its text, and 1,000 tasks their own labels" { check_version 3.8; }
 @test "3.12 does" { check_version 3.12; }
 @test "3.14t does" { check_version 3.14t; }

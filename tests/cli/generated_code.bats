@@ -2,6 +2,7 @@
 # Generated code is named by what was at its address, in its process, at its time.
 # tests/workloads/listing.c explains the steps.
 
+# bats file_tags=long
 load common
 load names
 load recording
@@ -37,6 +38,7 @@ UNNAMED='\[jit\]'
 # A map's line is dated to two ticks of the kernel's clock, which are 20 ms at most.
 MOSTLY=0.6
 
+# bats test_tags=both_builds
 @test "a forked child has its own names, and those of the code that it inherited" {
     steps 'map 0=Warm 1=Old sleep ( map 1=Own x0 y1 ) 0=Later z0'
     ran x Warm

@@ -3,6 +3,7 @@
 # the bounds for those are over five standard deviations.
 # shellcheck disable=SC2016,SC2154,SC2317
 
+# bats file_tags=long
 load common
 load recording
 
@@ -57,6 +58,7 @@ reached() {
     wait_until test -e "$1.reached"
 }
 
+# bats test_tags=both_builds
 @test "the leaking line comes first among much larger allocations, and without it nothing is blamed" {
     "$HOTWALK" record --mode heap --ring-size 64M -o out.pb.gz -- "$BIN/steps" leak churn 2>log
     line=$(grep -n 'the leak \*/' "$WORKLOADS/heap/steps.c" | cut -d : -f 1)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Programs that move their code, or map a great deal of it.
 
+# bats file_tags=long
 load common
 load names
 load recording
@@ -26,6 +27,7 @@ teardown() {
 
 MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memfd')
 
+# bats test_tags=both_builds
 @test "a command's code keeps its names and callers when it is copied to other memory" {
     local move
     for move in "${MOVES[@]}"; do

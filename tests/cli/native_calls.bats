@@ -2,6 +2,7 @@
 # --count for native functions, system calls and USDT probes.
 # shellcheck disable=SC2016,SC2154
 
+# bats file_tags=long
 load common
 load recording
 load go
@@ -59,6 +60,7 @@ is_stopped() {
     grep -q '^State:.T' "/proc/$1/status"
 }
 
+# bats test_tags=both_builds
 @test "totals and edges are exact, also where stacks are sampled" {
     count --count '^(leaf|middle)$' -- "$KNOWN" both 5000
     assert_calls ';main;both;left;middle$' 5000

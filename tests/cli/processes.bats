@@ -2,6 +2,7 @@
 # Processes that are brief, fork, exec, swap libraries or share a PID keep their own names.
 # shellcheck disable=SC2016,SC2154,SC2317
 
+# bats file_tags=long
 load common
 load recording
 
@@ -27,6 +28,7 @@ teardown() {
     stop_background
 }
 
+# bats test_tags=both_builds
 @test "hundreds of 3 ms processes are counted, named and whole" {
     measure() {
         "$HOTWALK" record -o out.folded --stats stats.json -- sh -c 'for i in $(seq 400); do "$0" 0.003; done' "$BIN/first"

@@ -2,6 +2,7 @@
 # Python frames, from real interpreters of every supported version.
 # shellcheck disable=SC2154 # use_version sets $python and $prefix
 
+# bats file_tags=long
 load common
 load python
 
@@ -78,6 +79,7 @@ check_version() {
     [[ $1 == 3.13t ]] || check_greenlets "$python" # greenlet has no build for that one
 }
 
+# bats test_tags=both_builds
 @test "Debian's Python, which is static and stripped" {
     check_scenes "$DEBIAN"
     check_greenlets "$DEBIAN"

@@ -2,6 +2,7 @@
 # --count on Python functions and built-ins, --argument, and the library that is preloaded for them.
 # shellcheck disable=SC2154 # python.bash and bats's run set these
 
+# bats file_tags=long
 load common
 load python
 load recording
@@ -46,6 +47,7 @@ counts_exactly() {
     run ! grep -e truncated -e 'Python calls' calls.folded notices
 }
 
+# bats test_tags=both_builds
 @test "Debian's Python has exact counts, beside its own profiler and tracer" {
     counts_exactly "$DEBIAN"
 }

@@ -2,6 +2,7 @@
 # How compare runs its commands: through a shell that it leaves out, and at once with --together.
 # shellcheck disable=SC2016,SC2154,SC2317,SC2034 # commands are for another shell, and bats's run sets stderr
 
+# bats file_tags=long
 load common
 
 setup_file() {
@@ -33,6 +34,7 @@ together() {
     "$HOTWALK" compare --together --mode cpu -o result.json -o result.folded "$@"
 }
 
+# bats test_tags=both_builds
 @test "compare leaves out its own shell and that one's subshells, but not the user's" {
     "$HOTWALK" compare --mode wall --repeat 2 -o result.folded 'sleep 0.1; true' '(sleep 0.1; true) | cat'
     grep -q '^sleep' result.folded

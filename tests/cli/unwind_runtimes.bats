@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Programs that we did not write, and runtimes with stacks of their own kind.
 
+# bats file_tags=long
 load common
 load go
 
@@ -31,6 +32,7 @@ real_program() {
     is_whole "$1.folded" 0.99
 }
 
+# bats test_tags=both_builds
 @test "xz with threads" {
     real_program xz
 }
