@@ -170,12 +170,20 @@ static struct thread *find_thread(struct wall_time *wall, struct tally *tally,
     return thread;
 }
 
+/* An estimate that was too high is otherwise made good later, which a take would forget. */
+static int64_t at_most_unpaid(const struct thread *thread, int64_t now_ns, int64_t ns)
+{
+    return MIN(ns, now_ns - thread->counted_from_ns - thread->paid_ns);
+}
+
 /* Pays for the time until now as far as it can be placed. */
 static void advance(const struct wall_time *wall, struct tally *tally, struct thread *thread,
                     const struct thread_times *now, int64_t now_ns, struct place here)
 {
     const struct thread_times *before = &thread->times;
-    int64_t delay_ns = (int64_t)(now->delay_ns - before->delay_ns);
+    /* The scheduler adds a wait for a CPU at its end, but a take has paid for its start. */
+    int64_t delay_ns =
+        MIN((int64_t)(now->delay_ns - before->delay_ns), now_ns - thread->counted_from_ns);
     thread->runnable.ns += delay_ns;
     thread->blocked.ns +=
         now_ns - thread->seen_ns - (int64_t)(now->run_ns - before->run_ns) - delay_ns;
@@ -191,11 +199,13 @@ static void advance(const struct wall_time *wall, struct tally *tally, struct th
             int64_t rest_ns = MAX(0, MIN(debt->ns - stay_ns, now_ns - left_ns));
             stay_ns += here.is_known && is_blocked(now->state) ? rest_ns / 2 : rest_ns;
         }
-        pay(wall, tally, thread, debt, thread->place, thread->seen_ns, stay_ns);
+        pay(wall, tally, thread, debt, thread->place, thread->seen_ns,
+            at_most_unpaid(thread, now_ns, stay_ns));
     }
     if (here.is_known) {
         struct debt *debt = is_blocked(now->state) ? &thread->blocked : &thread->runnable;
-        pay(wall, tally, thread, debt, here, now_ns - debt->ns, debt->ns);
+        int64_t due_ns = at_most_unpaid(thread, now_ns, debt->ns);
+        pay(wall, tally, thread, debt, here, now_ns - due_ns, due_ns);
         debt->last = here;
     }
 }

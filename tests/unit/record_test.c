@@ -154,6 +154,19 @@ static void a_life_is_shared_out_once(void **state)
     tally_clear(&scene.tally, NULL);
 }
 
+static void a_wait_for_a_cpu_across_a_take_counts_once(void **state)
+{
+    struct scene scene = { .tally.mode_values = 1,
+                           .wall = { .resumed_ns = 900 * NS_PER_MS, .value = 1 } };
+    look(&scene, 1100, 1, (struct thread_times){ .state = THREAD_RUNNABLE });
+    wall_time_finish(&scene.wall, &scene.tally, NS_PER_MS, 1100 * NS_PER_MS);
+    look(&scene, 1110, 1, (struct thread_times){ .delay_ns = 110, .state = THREAD_RUNNABLE });
+    wall_time_finish(&scene.wall, &scene.tally, NS_PER_MS, 1110 * NS_PER_MS);
+    assert_int_equal(wall_ms(&scene, 1, THREAD_RUNNABLE), 110);
+    wall_time_free(&scene.wall);
+    tally_clear(&scene.tally, NULL);
+}
+
 static void a_gap_starts_at_the_first_loss_though_a_short_record_fits_later(void **state)
 {
     struct short_record {
@@ -189,6 +202,7 @@ int main(void)
         cmocka_unit_test(cpu_lists_may_have_gaps),
         cmocka_unit_test(parts_find_their_sample_across_streams_and_rounds),
         cmocka_unit_test(a_life_is_shared_out_once),
+        cmocka_unit_test(a_wait_for_a_cpu_across_a_take_counts_once),
         cmocka_unit_test(a_gap_starts_at_the_first_loss_though_a_short_record_fits_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
