@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Every tick that the target's CPU time calls for is kept, counted as lost, or stated as missed.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2154,SC2317
 
 # bats file_tags=long
 load common
@@ -70,10 +70,13 @@ assert_skipped() {
 }
 
 @test "short bursts on a CPU that was idle are not throttled" {
-    record -F 9999 -- "$BIN/timing" bursts 100 20
-    assert_all_ticks
-    assert_no_alarm
-    [[ $(stat_of .throttles) -eq 0 ]]
+    measure() {
+        # The delay leaves out the fork and the exec, which take as long as several bursts.
+        record -F 9999 --delay 150ms -- "$BIN/timing" bursts 100 20
+        assert_no_alarm
+        [[ $(stat_of .throttles) -eq 0 ]]
+    }
+    against_clock measure assert_all_ticks
 }
 
 @test "time in bpf() is stated as missed, in the stored profile too, and adds up" {
