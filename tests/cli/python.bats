@@ -35,7 +35,7 @@ assert_c_is_interleaved() {
         0.95 'views.py.*witness'
     show native.folded --frames native
     assert_that "$(total native.folded '\.py\)') == 0 && $(total all.folded EvalFrameDefault) < 0.03 * $(total all.folded)"
-    assert_share native.folded _PyEval_EvalFrameDefault 0.9
+    assert_that "$(total native.folded _PyEval_EvalFrameDefault) >= 0.95 * $(total all.folded '\.py\)')"
 }
 
 assert_threads_are_named() {

@@ -47,7 +47,8 @@ check_ruby_scenes() {
     # Two C methods that run in one eval loop, each before its own native frames.
     assert_share all.folded ';Array#inspect;([^(]*;)?rb_inspect;([^(]*;)?Array#inspect;([^(]*;)?rb_inspect;Probe#inspect ' \
         0.9 'Probe#inspect.*#spin '
-    assert_share all.folded ';ruby_run_node;([^(]*;)?<main> \(scenes.rb\);Shop::Cart.load ' 0.4 'Cart.load .*#spin '
+    # Half of about 60 samples, less five standard deviations.
+    assert_share all.folded ';ruby_run_node;([^(]*;)?<main> \(scenes.rb\);Shop::Cart.load ' 0.18 'Cart.load .*#spin '
     assert_that "$(total all.folded 'vm_exec.*#spin ') == 0"
 }
 

@@ -47,9 +47,9 @@ count_walkers_under() {
     local script="$DEBIAN -S -c 'import spin; spin.spin(0.1)'"
     printf 'all:\n\t%s\n' "$script" >Makefile
     record -- make -s
-    assert_share all.folded ';<module> \(<string>\);spin \(' 0.5
+    assert_that "$(total all.folded ';<module> \(<string>\);spin \(') >= 75"
     record -- sh -c "$script; true"
-    assert_share all.folded ';<module> \(<string>\);spin \(' 0.5
+    assert_that "$(total all.folded ';<module> \(<string>\);spin \(') >= 75"
 }
 
 # Nothing announces what that program executes.
