@@ -180,13 +180,19 @@ static char *find_executable(const char *name, char *const *variables)
     }
 }
 
-char *command_find_executable(const struct command *command)
+/* The command's variables: ours, or the invoker's, which `environment` then holds. */
+static char **variables_of(const struct command *command, struct environment *environment)
 {
     if (command->as_root || !identity_of_invoker())
-        return find_executable(command->argv[0], environ);
+        return environ;
+    environment_of_invoker(environment);
+    return environment->variables.items;
+}
+
+char *command_find_executable(const struct command *command)
+{
     AUTO(environment_free) struct environment environment = { 0 };
-    environment_of_invoker(&environment);
-    return find_executable(command->argv[0], environment.variables.items);
+    return find_executable(command->argv[0], variables_of(command, &environment));
 }
 
 int child_start(struct child *child, const struct command *command, const struct preload *preload,
@@ -195,9 +201,7 @@ int child_start(struct child *child, const struct command *command, const struct
     *child = (struct child){ .channel = -1 };
     const struct identity *user = command->as_root ? NULL : identity_of_invoker();
     AUTO(environment_free) struct environment environment = { 0 };
-    if (user)
-        environment_of_invoker(&environment);
-    char **variables = user ? environment.variables.items : environ;
+    char **variables = variables_of(command, &environment);
     child->executable = find_executable(command->argv[0], variables);
     if (user && !environment.is_recovered)
         vec_push(
