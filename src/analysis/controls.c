@@ -362,8 +362,9 @@ bool controls_measure(const struct controls *controls, const path_set *paths,
 
     size_t runs = cost_table_run_count(table);
     AUTO_FREE double *series = alloc_zeroed(runs, sizeof(*series));
-    double weights = 0, variance = 0;
+    double weights = 0, variance = 0, share = 0;
     vec_for_each(witness, &panel.witnesses) {
+        share += witness->agrees * witness->share;
         double weight = witness->agrees * (controls->paired ? weight_of(witness->variance)
                                                             : 1 / square(witness->error));
         weights += weight;
@@ -382,6 +383,7 @@ bool controls_measure(const struct controls *controls, const path_set *paths,
         .drift = side_mean(table, series, SIDE_NEW),
         .variance = variance / square(weights),
         .scatter = find_scatter(&panel, centre),
+        .share = share,
         .causes = count_causes(controls, &panel),
     };
     speed->series = take_pointer(series);

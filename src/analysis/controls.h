@@ -44,6 +44,7 @@ struct speed_estimate {
     double drift;    /* its average in the new runs */
     double variance; /* of one run's value */
     double scatter;  /* how far parts stray from the drift, beyond what their runs explain */
+    double share;    /* of the whole cost, in the parts that agree on the drift */
     size_t causes;   /* how many separate changes it would take to move all those parts alike */
 };
 

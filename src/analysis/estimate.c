@@ -33,6 +33,7 @@
 #define MANY_ALIKE_CHANCE 0.004
 #define LONE_CONTROL_DOUBT 0.25
 #define IMPLAUSIBLE_SPEEDUP 0.75
+#define FEW_CONTROLS_SHARE 0.25
 
 double estimate_margin(const struct estimate *estimate)
 {
@@ -323,6 +324,17 @@ static struct estimate estimate_without_controls(const struct controls *controls
     return measured;
 }
 
+/*
+ * Where a path set is most of the program, its controls are start-up and page faults, whose cost
+ * can halve between sittings. Dividing by that would claim several times the growth that was
+ * measured.
+ */
+static bool would_inflate(const struct speed_estimate *speed, const struct estimate *measured)
+{
+    return speed->drift < IMPLAUSIBLE_SPEEDUP && speed->share < FEW_CONTROLS_SHARE &&
+           measured->growth > -2 * measured->error;
+}
+
 struct estimate estimate_path_set(const struct controls *controls, const path_set *paths)
 {
     AUTO_FREE double *series = series_of(controls->table, paths);
@@ -337,7 +349,9 @@ struct estimate estimate_path_set(const struct controls *controls, const path_se
     double p = (1 - doubt) * adjusted.p + doubt * chance_of_drift(controls, &measured);
     /* Where the controls have likely got faster, what stood still is not shown as having grown. */
     bool stood_still = speed.drift < 1 && fabs(measured.growth) < measured.error;
-    bool distrusts = has_pairs(controls) ? doubt > 0.5 : doubt > 0.1 && stood_still;
+    bool distrusts = has_pairs(controls)
+                         ? doubt > 0.5
+                         : (doubt > 0.1 && stood_still) || would_inflate(&speed, &measured);
     struct estimate estimate = distrusts ? measured : adjusted;
     estimate.p = p;
     return estimate;

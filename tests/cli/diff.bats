@@ -89,6 +89,16 @@ blames() {
     blames d:self
 }
 
+@test "a corner of the program that got much faster does not enlarge a regression" {
+    local faults=('app;main;'{fill,drop}' 9000 4000' 'app;start 6000 2700')
+    profiles 'app;main;parse;work 26000 130000' 'app;main;'{load,emit}';work 25000 25000' "${faults[@]}"
+    blames parse:calls
+    is '.regressions[0].percent | round' 104
+    profiles 'app;main;work 76000 114000' "${faults[@]}"
+    blames work:self
+    is '.regressions[0].percent | round' 38
+}
+
 @test "a regression comes with a warning only if the machine's speed differed" {
     local warns='any(.notes[]; test("seems to have differed.*busy neighbour"))'
     beside_others 'app;main;parse 40000 50000'
