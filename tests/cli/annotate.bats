@@ -24,6 +24,7 @@ make_newer() {
     touch "$1" && [[ $1 -nt $2 ]]
 }
 
+# bats test_tags=both_builds
 @test "a function's lines have their costs, and the rest of the file stays out" {
     "$HOTWALK" annotate cart.folded total >out
     diff out - <<END

@@ -2,7 +2,6 @@
 # The metric await: what suspended asyncio tasks wait for.
 # shellcheck disable=SC2016,SC2034,SC2030,SC2031,SC2154 # each test sets its own $python, or use_version does
 
-# bats file_tags=long
 load common
 load python
 load context

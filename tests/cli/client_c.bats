@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # hotwalk.h, and OpenTelemetry's thread context.
 
-# bats file_tags=long
 load common
 load recording
 load clients

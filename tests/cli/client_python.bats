@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # The Python package.
 
-# bats file_tags=long
 load common
 load recording
 load clients

@@ -3,7 +3,6 @@
 # shellcheck disable=SC2317 # against_clock calls the inner functions
 # The thresholds are wide, since a sound gate raises a false alarm now and then at any narrow one.
 
-# bats file_tags=long
 load common
 
 setup_file() {

@@ -2,7 +2,6 @@
 # What compare judges beside CPU time: waiting and peak memory, and what it says of the rest.
 # The thresholds are wide, since a sound gate raises a false alarm now and then at any narrow one.
 
-# bats file_tags=long
 load common
 
 setup_file() {

@@ -2,7 +2,6 @@
 # ContextVars, the names of asyncio's tasks and Go's pprof labels, as labels.
 # shellcheck disable=SC2030,SC2031,SC2154 # each test sets its own $python, or use_version does
 
-# bats file_tags=long
 load common
 load python
 load context

@@ -2,7 +2,6 @@
 # Every tick that the target's CPU time calls for is kept, counted as lost, or stated as missed.
 # shellcheck disable=SC2016,SC2154,SC2317
 
-# bats file_tags=long
 load common
 load recording
 load server

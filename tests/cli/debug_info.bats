@@ -21,6 +21,7 @@ agrees() {
         fail "too little was compared: $(<tally.json)"
 }
 
+# bats test_tags=both_builds
 @test "GCC's DWARF 5, with discarded functions" {
     agrees "$GCC5" 2000
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # hotwalk diff on folded text, where every count is known.
+# bats file_tags=both_builds
 
 load common
 

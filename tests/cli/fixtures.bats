@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Profiles that earlier releases wrote give what those releases showed. Never edit a fixture.
+# bats file_tags=both_builds
 
 load common
 

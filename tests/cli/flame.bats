@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The SVG and the page as files. tests/browser runs them in a browser.
+# bats file_tags=both_builds
 
 load common
 

@@ -24,6 +24,7 @@ consume() {
     node "$REPO/tests/consumers/$1.js" "${@:2}"
 }
 
+# bats test_tags=both_builds
 @test "go tool pprof reads names and totals, and what it writes reads back" {
     "$HOTWALK" report in.folded -F 100 -o out.pb.gz
     run -0 go tool pprof -top out.pb.gz

@@ -2,7 +2,6 @@
 # Generated code is named by what was at its address, in its process, at its time.
 # tests/workloads/listing.c explains the steps.
 
-# bats file_tags=long
 load common
 load names
 load recording

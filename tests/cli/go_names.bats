@@ -47,6 +47,7 @@ build_newest() {
     cp callers wrong
 }
 
+# bats test_tags=both_builds
 @test "the oldest and the newest Go, stripped, have the runtime's frames and lines" {
     for version in "$OLDEST_GO" "$NEWEST_GO"; do
         go_release "$version" build -ldflags='-s -w' "$WORKLOADS/callers.go"

@@ -3,7 +3,6 @@
 # the bounds for those are over five standard deviations.
 # shellcheck disable=SC2016,SC2154,SC2317
 
-# bats file_tags=long
 load common
 load recording
 

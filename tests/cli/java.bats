@@ -9,6 +9,7 @@ load java
 
 JAVA=$JDK/bin/java
 
+# bats test_tags=both_builds
 @test "in a running container, stacks and lines equal Java's own traces" {
     mkdir inside
     check_java_scenes unshare --pid --fork --kill-child --mount --mount-proc sh -c \

@@ -2,7 +2,6 @@
 # Who holds a lock or the GIL, and the metric `blocking`.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2094,SC2154,SC2317
 
-# bats file_tags=long
 load common
 load recording
 load python

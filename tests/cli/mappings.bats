@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Programs that move their code, or map a great deal of it.
 
-# bats file_tags=long
 load common
 load names
 load recording

@@ -26,6 +26,7 @@ whole() {
     echo "^[^;]*;_start;(.*;)?$1"
 }
 
+# bats test_tags=both_builds
 @test "a program and its library keep their names when replaced or deleted before the recording" {
     compile libwork.so named.c -DLIBRARY -DHOT=old_name -shared -fPIC
     compile prog named.c -DUSES_LIBRARY -L. -lwork "-Wl,-rpath,$PWD"

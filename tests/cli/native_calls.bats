@@ -2,7 +2,6 @@
 # --count for native functions, system calls and USDT probes.
 # shellcheck disable=SC2016,SC2154
 
-# bats file_tags=long
 load common
 load recording
 load go

@@ -17,6 +17,7 @@ has_ticks() {
         grep -q ';tick (ticks.js:2)' served.folded
 }
 
+# bats test_tags=both_builds
 @test "stacks and lines equal Error.stack, in every tier and in workers" {
     check_node_scenes "$NODE"
 }

@@ -8,6 +8,7 @@ load walked
 
 PERL=/usr/bin/perl
 
+# bats test_tags=both_builds
 @test "stacks and lines equal those of caller" {
     check_perl_scenes "$PERL"
 }

@@ -9,6 +9,7 @@ load walked
 PHP=$(realpath /usr/bin/php)
 FPM=/usr/sbin/php-fpm${PHP##*php}
 
+# bats test_tags=both_builds
 @test "stacks and lines equal PHP's own backtraces" {
     check_php_scenes "$PHP"
 }

@@ -2,7 +2,6 @@
 # Processes that are brief, fork, exec, swap libraries or share a PID keep their own names.
 # shellcheck disable=SC2016,SC2154,SC2317
 
-# bats file_tags=long
 load common
 load recording
 

@@ -2,7 +2,6 @@
 # Python frames, from real interpreters of every supported version.
 # shellcheck disable=SC2154 # use_version sets $python and $prefix
 
-# bats file_tags=long
 load common
 load python
 

@@ -2,7 +2,6 @@
 # --count on Python functions and built-ins, --argument, and the library that is preloaded for them.
 # shellcheck disable=SC2154 # python.bash and bats's run set these
 
-# bats file_tags=long
 load common
 load python
 load recording

@@ -23,6 +23,7 @@ teardown() {
     stop_background
 }
 
+# bats test_tags=both_builds
 @test "samples match CPU time, a 3:1 split comes out, and a busy stranger adds nothing" {
     cp "$BIN/split" stranger
     background ./stranger 60
@@ -172,6 +173,7 @@ teardown() {
     diff <(tail -n 2 seen) <(grep -E '^(CapPrm|NoNewPrivs)' /proc/self/status)
 }
 
+# bats test_tags=both_builds
 @test "--repeat stores each run with its label, CPU time, wall time and peak memory" {
     "$HOTWALK" record --repeat 3 -o out.pb.gz --stats stats.json -- "$BIN/split" 0.12
     [[ $(stat_of '[.runs[] | select(.cpu_seconds >= 0.12 and .wall_seconds >= 0.12)] | length') -eq 3 ]]

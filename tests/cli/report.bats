@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # hotwalk report: its inputs, its tables, and what it refuses.
+# bats file_tags=both_builds
 
 load common
 

@@ -14,6 +14,7 @@ library_of_ruby() {
     ldd "$RUBY" | awk '/libruby/ { print $3 }'
 }
 
+# bats test_tags=both_builds
 @test "stacks and lines equal those of caller_locations" {
     check_ruby_scenes "$RUBY"
 }

@@ -26,6 +26,7 @@ count() {
     "$HOTWALK" report -f folded "$@" | total -
 }
 
+# bats test_tags=both_builds
 @test "the windows hold every sample once, and any range of them can be read" {
     cp "$STEADY" later
     start_server --dir deep/windows --window 300ms

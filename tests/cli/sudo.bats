@@ -37,6 +37,7 @@ user_sudo() {
     as_user sudo "$@"
 }
 
+# bats test_tags=both_builds
 @test "the command runs as the user, in the user's environment, and the user owns the files" {
     run --separate-stderr user_sudo "$BIN/hotwalk" record -o out.folded --stats stats.json -- \
         sh -c 'id -un; id -Gn; echo "$HOME $COLOUR ${SUDO_USER-none}"; tool; "$0" 0.05' "$BIN/split"

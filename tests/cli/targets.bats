@@ -38,6 +38,7 @@ start_parent() {
     wait_until test -s child
 }
 
+# bats test_tags=both_builds
 @test "-p takes a running process with its present and future descendants" {
     start_parent
     background "$BIN/third" 100

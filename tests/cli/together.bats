@@ -2,7 +2,6 @@
 # How compare runs its commands: through a shell that it leaves out, and at once with --together.
 # shellcheck disable=SC2016,SC2154,SC2317,SC2034 # commands are for another shell, and bats's run sets stderr
 
-# bats file_tags=long
 load common
 
 setup_file() {

@@ -51,6 +51,7 @@ depths() {
     grep -E ';spin[; ]' out.folded | awk '{ print gsub(/recurse;/, "") }' | sort -u | xargs
 }
 
+# bats test_tags=both_builds
 @test "a function that ends in a call that never returns keeps its place" {
     record -- "$STACKS" ends_in_call
     has "${START}ends_in_call;spin_and_exit;$SPIN"

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Programs that we did not write, and runtimes with stacks of their own kind.
 
-# bats file_tags=long
 load common
 load go
 
