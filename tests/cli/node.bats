@@ -48,7 +48,7 @@ has_ticks() {
     echo 'function derive() { require("crypto").pbkdf2Sync("a", "b", 1e5, 64, "sha512"); }
         function match() { for (let i = 0; i < 20; i++) /(a+)+b/.test("a".repeat(20)); }
         derive(); match();' >native.js
-    record -- "$NODE" native.js
+    record -F 2999 -- "$NODE" native.js
     assert_share all.folded ';derive \(native.js\);pbkdf2Sync \(node:internal/crypto/pbkdf2\);' \
         0.97 '_start;.*PKCS5_PBKDF2_HMAC'
     assert_share all.folded ';match \(native.js\);' 0.9 '\[V8 RegExp\]'

@@ -12,6 +12,7 @@ build_steady() {
 start_steady() {
     background "$STEADY"
     TARGET=$!
+    wait_until test "/proc/$TARGET/exe" -ef "$STEADY"
 }
 
 server_is_settled() {

@@ -42,7 +42,7 @@ check_perl_scenes() {
     assert_share all.folded '^[^;]*;([^[]|\[[^t])' 0.97 '::spin '
     assert_share all.folded ';perl_run;\(main\) \(scenes.pl\);Shop::Cart::total \(Shop/Cart.pm\);main::witness' \
         0.9 'Cart::total.*spin'
-    assert_share all.folded ';Shop::Cart::Tied::FETCH \(Shop/Cart.pm\)(;|$)' 1 FETCH
+    assert_share all.folded ';Shop::Cart::Tied::FETCH \(Shop/Cart.pm\);main::witness' 1 'FETCH.*::spin '
     assert_share all.folded '\(main\) \(scenes.pl\);Perl_pp_sort;([^(]*;)?main::rank \(' 0.9 'rank.*spin'
     assert_that "$(total all.folded 'Perl_runops_standard;.*::spin ') == 0"
 }

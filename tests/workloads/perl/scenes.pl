@@ -5,10 +5,14 @@ use Config;
 use List::Util 'first';
 use Time::HiRes qw(clock_gettime CLOCK_THREAD_CPUTIME_ID);
 
+# A long round counts as a short one: a virtual CPU that was paused took no samples.
 sub spin {
-    my ($end, $sum) = (clock_gettime(CLOCK_THREAD_CPUTIME_ID) + shift, 0);
-    while (clock_gettime(CLOCK_THREAD_CPUTIME_ID) < $end) {
+    my ($seconds, $last, $sum) = (shift, clock_gettime(CLOCK_THREAD_CPUTIME_ID), 0);
+    while ($seconds > 0) {
         $sum = ($sum * 31 + $_) % 1000003 for 1 .. 2000;
+        my $now = clock_gettime(CLOCK_THREAD_CPUTIME_ID);
+        $seconds -= $now - $last < 0.002 ? $now - $last : 0.002;
+        $last = $now;
     }
 }
 

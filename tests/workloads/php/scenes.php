@@ -8,13 +8,16 @@ function cpu_seconds(): float
         ($usage['ru_utime.tv_usec'] + $usage['ru_stime.tv_usec']) / 1e6;
 }
 
+// A long round counts as a short one: a virtual CPU that was paused took no samples.
 function spin(float $seconds): int
 {
     $sum = 0;
-    for ($end = cpu_seconds() + $seconds; cpu_seconds() < $end;) {
+    for ($last = cpu_seconds(); $seconds > 0; $last = $now) {
         for ($i = 0; $i < 20000; $i++) {
             $sum = ($sum * 31 + $i) % 1000003;
         }
+        $now = cpu_seconds();
+        $seconds -= min($now - $last, 0.002);
     }
     return $sum;
 }

@@ -3,11 +3,16 @@ SECONDS = 0.03
 NOTES = File.open(ENV.fetch("EXPECTED"), "a")
 NOTES.sync = true
 
+# A long round counts as a short one: a virtual CPU that was paused took no samples.
 def spin
-  finish = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) + SECONDS
-  while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < finish
+  left = SECONDS
+  last = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+  while left > 0
     count = 0
     count += 1 while count < 20_000
+    now = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+    left -= now - last < 0.002 ? now - last : 0.002
+    last = now
   end
 end
 
