@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Profiles that earlier releases wrote give what those releases showed. Never edit a fixture.
+# What earlier releases stored and offered still works. Never edit a fixture.
 # bats file_tags=both_builds
 
 load common
@@ -35,5 +35,15 @@ shows_expected() {
 @test "stored runs still serve as the base of a gate" {
     for profile in "$REPO"/tests/fixtures/*/runs.pb.gz; do
         "$HOTWALK" diff "$profile" "$profile" --fail-above 20% -f json | jq -e '.verdict == "pass"'
+    done
+}
+
+# bats test_tags=another_version
+@test "every release's options, exit statuses, JSON fields, routes and metrics are still there" {
+    need_root
+    "$REPO/tests/fixtures/interface" >today
+    for list in "$REPO"/tests/fixtures/*/interface.txt; do
+        LC_ALL=C comm -23 "$list" today >missing
+        [[ -s $list && ! -s missing ]] || fail "$list has these, and this build has not: $(cat missing)"
     done
 }
