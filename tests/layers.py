@@ -19,7 +19,7 @@ MAY_USE = {
     "annotate": ["symbols", "analysis"],
     "process": ["unwind"],
     "kernel": ["process"],
-    "tally": ["process"],
+    "tally": ["process", "formats"],
     "client": ["kernel", "tally", "formats"],
     "runtime": ["client", "symbols", "arch"],
     "count": ["kernel", "tally", "symbols"],

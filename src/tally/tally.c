@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
+#include "formats/protobuf.h"
 
 enum {
     /* Past this many, a time is kept only to a part of the time since the first, so that memory
@@ -117,40 +118,93 @@ static void free_counts(struct tally *tally)
     tally->counts = (struct sample_counts){ 0 };
 }
 
-static void move_aside(struct tally *tally, uint64_t dropped_values)
+/* Entries with times hardly ever repeat, so they wait as varints, in a tenth of the memory. */
+struct tally_aside {
+    struct tally sums; /* has only entries, values, cuts and counts */
+    struct buffer timed;
+    int64_t last_time_ns;
+};
+
+static int64_t kept_value(const struct tally *tally, uint32_t id, size_t i, uint64_t dropped_values)
 {
-    if (!tally->aside)
-        tally->aside = alloc_one(struct tally);
-    struct tally *aside = tally->aside;
-    aside->keeps_times = tally->keeps_times;
-    aside->mode_values = tally->mode_values;
+    return dropped_values >> i & 1 ? 0 : tally_entry_values(tally, id)[i];
+}
+
+static void pack_entries(const struct tally *tally, uint64_t dropped_values)
+{
+    struct tally_aside *aside = tally->aside;
     for (uint32_t id = 0; id < tally_entry_count(tally); id++) {
-        int64_t *sums = tally_values(aside, *tally_entry(tally, id));
+        const struct tally_entry *entry = tally_entry(tally, id);
+        wire_add_varint(&aside->timed, entry->stack);
+        wire_add_varint(&aside->timed, entry->context);
+        wire_add_varint(&aside->timed, wire_from_difference(entry->time_ns, aside->last_time_ns));
+        aside->last_time_ns = entry->time_ns;
         for (size_t i = 0; i <= tally->mode_values; i++)
-            sums[i] += dropped_values >> i & 1 ? 0 : tally_entry_values(tally, id)[i];
+            wire_add_varint(&aside->timed,
+                            wire_from_difference(kept_value(tally, id, i, dropped_values), 0));
     }
+}
+
+static void unpack_entries(struct tally_aside *aside)
+{
+    struct tally_entry entry = { 0 };
+    for (struct cursor in = cursor_over(aside->timed.items, aside->timed.len); in.left;) {
+        entry.stack = (uint32_t)cursor_varint(&in);
+        entry.context = (uint32_t)cursor_varint(&in);
+        entry.time_ns = wire_apply_difference(cursor_varint(&in), entry.time_ns);
+        int64_t *sums = tally_values(&aside->sums, entry);
+        for (size_t i = 0; i <= aside->sums.mode_values; i++)
+            sums[i] = wire_apply_difference(cursor_varint(&in), sums[i]);
+    }
+    buffer_free(&aside->timed);
+}
+
+static void add_entries(const struct tally *tally, uint64_t dropped_values)
+{
+    for (uint32_t id = 0; id < tally_entry_count(tally); id++) {
+        int64_t *sums = tally_values(&tally->aside->sums, *tally_entry(tally, id));
+        for (size_t i = 0; i <= tally->mode_values; i++)
+            sums[i] += kept_value(tally, id, i, dropped_values);
+    }
+}
+
+/* Moves all but the entries, and forgets those. */
+static void move_aside(struct tally *tally)
+{
+    struct tally *sums = &tally->aside->sums;
     map_for_each(cut, &tally->cuts)
-        map_insert(&aside->cuts, cut->key, NULL)->value += cut->value;
-    sample_counts_add(&aside->counts, &tally->counts);
+        map_insert(&sums->cuts, cut->key, NULL)->value += cut->value;
+    sample_counts_add(&sums->counts, &tally->counts);
     free_counts(tally);
     event_log_set_aside(&tally->events);
 }
 
 void tally_set_aside(struct tally *tally)
 {
-    move_aside(tally, tally->levels);
+    if (!tally->aside)
+        tally->aside = alloc_one(struct tally_aside);
+    tally->aside->sums.keeps_times = tally->keeps_times;
+    tally->aside->sums.mode_values = tally->mode_values;
+    if (tally->keeps_times)
+        pack_entries(tally, tally->levels);
+    else
+        add_entries(tally, tally->levels);
+    move_aside(tally);
 }
 
 void tally_bring_back(struct tally *tally)
 {
     if (!tally->aside)
         return;
-    move_aside(tally, 0);
-    AUTO_FREE struct tally *aside = take_pointer(tally->aside);
-    tally->entries = aside->entries;
-    tally->values = aside->values;
-    tally->cuts = aside->cuts;
-    tally->counts = aside->counts;
+    unpack_entries(tally->aside);
+    tally->aside->sums.keeps_times = tally->keeps_times;
+    add_entries(tally, 0);
+    move_aside(tally);
+    AUTO_FREE struct tally_aside *aside = take_pointer(tally->aside);
+    tally->entries = aside->sums.entries;
+    tally->values = aside->sums.values;
+    tally->cuts = aside->sums.cuts;
+    tally->counts = aside->sums.counts;
     event_log_bring_back(&tally->events);
 }
 

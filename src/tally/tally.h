@@ -58,7 +58,7 @@ struct tally {
     uint32_t dated_stacks; /* those with a SITE_TIME */
     int64_t first_dated_ns;
     struct event_log events;
-    struct tally *aside; /* has only entries, values, cuts and counts; or NULL */
+    struct tally_aside *aside; /* or NULL */
 };
 
 uint32_t tally_add_site(struct tally *tally, struct site site, const struct origins *origins);
