@@ -29,6 +29,7 @@ struct thread {
     uint32_t context;
     struct debt blocked, runnable;
     bool has_slept;
+    int64_t awake_ns; /* what `blocked` has gained since the thread last slept */
     int64_t counted_from_ns, paid_ns;
 };
 
@@ -98,11 +99,10 @@ static void settle(struct wall_time *wall, struct tally *tally, struct thread *t
 {
     /* The totals lack a wait that has not ended, and time that the hypervisor took. Neither is
      * sleep. */
-    if (!thread->has_slept) {
-        if (thread->times.state == THREAD_RUNNABLE)
-            thread->runnable.ns += thread->blocked.ns;
-        thread->blocked.ns = 0;
-    }
+    int64_t awake_ns = thread->has_slept ? MAX(0, thread->awake_ns) : thread->blocked.ns;
+    if (thread->times.state == THREAD_RUNNABLE)
+        thread->runnable.ns += awake_ns;
+    thread->blocked.ns -= awake_ns;
     struct place asleep = thread->blocked.last, ready = thread->runnable.last;
     /* A thread that has been woken waits for a CPU where it slept. */
     if (thread->runnable.ns > 0 && !ready.is_known)
@@ -125,7 +125,7 @@ static void settle(struct wall_time *wall, struct tally *tally, struct thread *t
     running->since_ns = thread->counted_from_ns;
     running->context = thread->context;
     thread->counted_from_ns = thread->seen_ns;
-    thread->paid_ns = thread->blocked.ns = thread->runnable.ns = 0;
+    thread->paid_ns = thread->blocked.ns = thread->runnable.ns = thread->awake_ns = 0;
     thread->has_slept = false;
 }
 
@@ -176,20 +176,34 @@ static int64_t at_most_unpaid(const struct thread *thread, int64_t now_ns, int64
     return MIN(ns, now_ns - thread->counted_from_ns - thread->paid_ns);
 }
 
-/* Pays for the time until now as far as it can be placed. */
-static void advance(const struct wall_time *wall, struct tally *tally, struct thread *thread,
-                    const struct thread_times *now, int64_t now_ns, struct place here)
+/* Adds the time since the thread was last seen, less its run time, to its debts. */
+static void add_debts(struct thread *thread, const struct thread_times *now, int64_t now_ns)
 {
     const struct thread_times *before = &thread->times;
     /* The scheduler adds a wait for a CPU at its end, but a take has paid for its start. */
     int64_t delay_ns =
         MIN((int64_t)(now->delay_ns - before->delay_ns), now_ns - thread->counted_from_ns);
+    int64_t counted_ns = (int64_t)(now->run_ns - before->run_ns) + delay_ns;
+    int64_t rest_ns = now_ns - thread->seen_ns - counted_ns;
     thread->runnable.ns += delay_ns;
-    thread->blocked.ns +=
-        now_ns - thread->seen_ns - (int64_t)(now->run_ns - before->run_ns) - delay_ns;
-    thread->has_slept |= now->sleep_count != before->sleep_count || is_blocked(now->state) ||
-                         is_blocked(before->state);
+    thread->blocked.ns += rest_ns;
+    if (now->sleep_count == before->sleep_count && !is_blocked(now->state) &&
+        !is_blocked(before->state)) {
+        thread->awake_ns += rest_ns;
+        return;
+    }
+    /* By a sleep the totals have caught up. What they still lack, a hypervisor took. */
+    thread->blocked.ns -= MAX(0, thread->awake_ns - counted_ns);
+    thread->awake_ns = 0;
+    thread->has_slept = true;
+}
 
+/* Pays for the time until now as far as it can be placed. */
+static void advance(const struct wall_time *wall, struct tally *tally, struct thread *thread,
+                    const struct thread_times *now, int64_t now_ns, struct place here)
+{
+    const struct thread_times *before = &thread->times;
+    add_debts(thread, now, now_ns);
     if (thread->place.is_known) {
         /* Until the last look that found nothing new, it was certainly where it had been. */
         int64_t left_ns = MAX(thread->seen_ns, MIN((int64_t)now->unchanged_until_ns, now_ns));

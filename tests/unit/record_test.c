@@ -167,6 +167,23 @@ static void a_wait_for_a_cpu_across_a_take_counts_once(void **state)
     tally_clear(&scene.tally, NULL);
 }
 
+static void time_stolen_while_it_runs_is_no_part_of_a_sleep(void **state)
+{
+    struct scene scene = { .tally.mode_values = 1,
+                           .wall = { .resumed_ns = 900 * NS_PER_MS, .value = 1 } };
+    /* It loses 100 of its first 500, sleeps 200 at 1, and loses 50 of its last 300. */
+    look(&scene, 1500, 0, (struct thread_times){ 400, 0, 0, 0, THREAD_RUNNING });
+    look(&scene, 1510, 1, (struct thread_times){ 400, 0, 1, 1500, THREAD_SLEEPING });
+    look(&scene, 1700, 0, (struct thread_times){ 400, 0, 1, 1690, THREAD_RUNNING });
+    tally_values(&scene.tally, entry_at(&scene, 2, THREAD_RUNNING))[VALUE_TICKS] = 1;
+    look(&scene, 2000, 0, (struct thread_times){ 650, 0, 1, 1700, THREAD_EXITED });
+    wall_time_finish(&scene.wall, &scene.tally, NS_PER_MS, 2000 * NS_PER_MS);
+    assert_int_equal(wall_ms(&scene, 1, THREAD_SLEEPING), 200);
+    assert_int_equal(wall_ms(&scene, 2, THREAD_RUNNING), 800);
+    wall_time_free(&scene.wall);
+    tally_clear(&scene.tally, NULL);
+}
+
 static void a_gap_starts_at_the_first_loss_though_a_short_record_fits_later(void **state)
 {
     struct short_record {
@@ -203,6 +220,7 @@ int main(void)
         cmocka_unit_test(parts_find_their_sample_across_streams_and_rounds),
         cmocka_unit_test(a_life_is_shared_out_once),
         cmocka_unit_test(a_wait_for_a_cpu_across_a_take_counts_once),
+        cmocka_unit_test(time_stolen_while_it_runs_is_no_part_of_a_sleep),
         cmocka_unit_test(a_gap_starts_at_the_first_loss_though_a_short_record_fits_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
