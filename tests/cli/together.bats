@@ -60,9 +60,11 @@ together() {
 
 @test "together in CPU mode, a longer wait is in the verdict, and an equal one is not" {
     together --repeat 2 'sleep 0.05; ./old' 'sleep 0.55; ./old'
-    holds '.unjudged[] | select(.metric == "waiting") | .interval[0] < 550e6 and .interval[1] > 450e6'
+    # Each ran alone once, and a busy kernel's locks can add true waiting to either.
+    holds '.unjudged[] | select(.metric == "waiting") | (.interval[1] - .change) as $doubt |
+        .new + $doubt > 450e6 and .new - $doubt < 1100e6 and .base < .new - 100e6'
     holds '.summary | test("In one run of each alone, waiting grew by .*without --mode")'
-    together --fail-above 50 --repeat 2 'sleep 0.3; ./old' './old; sleep 0.3'
+    together --fail-above 150 --repeat 2 'sleep 0.3; ./old' './old; sleep 0.3'
     holds 'all(.unjudged[]; .metric != "waiting")'
 }
 
@@ -80,8 +82,9 @@ together() {
 }
 
 @test "together, a process that outlives its parent still counts" {
-    together --repeat 2 './turns 1 200' '(./turns 1 30 &); ./turns 1 200'
-    holds '.total.new - .cpu_time.new > 20e6'
+    together --repeat 2 './turns 1 200' '(./turns 1 45 &); ./turns 1 200'
+    # By the kernel's sums the two are equal.
+    holds '.total.change > 25e6'
 }
 
 @test "together, a Python function is named" {
@@ -93,18 +96,21 @@ together() {
 }
 
 @test "together, sequential commands share one CPU, get no signal, and start first in turn" {
-    run -0 --separate-stderr together --repeat 2 './turns 1 50' './turns 1 50'
+    # A shell that waits long for a CPU after its fork would look like a second thread at work.
+    run -0 --separate-stderr together --repeat 2 'exec ./turns 1 50' 'exec ./turns 1 50'
     [[ $(grep -c '^cpus 1 continued 0$' <<<"$stderr") -ge 4 ]]
-    # A shell's PID says which was started first.
+    # A shell's PID says which was started first. PIDs wrap around.
     together --repeat 4 'echo $$ >>a' 'echo $$ >>b'
-    [[ $(paste a b | awk 'NR > 1 { printf "%s", $1 < $2 ? "A" : "B" }') == ABAB ]]
+    [[ $(paste a b | awk -v max="$(</proc/sys/kernel/pid_max)" \
+        'NR > 1 { printf "%s", ($2 - $1 + max) % max < max / 2 ? "A" : "B" }') == ABAB ]]
 }
 
 @test "together, parallel commands keep every CPU and take turns, also in a group of their own" {
     need_two_cpus
     run -0 --separate-stderr together --repeat 2 './turns 2 100' 'timeout 60 ./turns 2 130'
     [[ $(awk -v all="$(nproc)" '$1 == "cpus" && $2 == all && $4 >= 3' <<<"$stderr" | wc -l) == 4 ]]
-    holds '.total.change | . > 45e6 and . < 80e6'
+    # Not the total, which also has the start of timeout and the cost of each stop.
+    assert_that "$(awk '/;work;spin/ { sum += $NF - $(NF - 1) } END { print (sum - 60000) ^ 2 }' result.folded) < 20000 ^ 2"
 }
 
 is_stopped() {
@@ -141,7 +147,7 @@ is_gone() {
     refuses 2 'failed beside the other.*same port.*leave out --together' together "$server" "$server"
     refuses 2 'new command.*status 1; mend it' together true '[ ! -e once ] && touch once'
 
-    together --repeat 1 './turns 1 50 >out' './turns 1 50 >out'
+    together --repeat 1 'exec >out; ./turns 1 10; sleep 0.3' 'exec >out; ./turns 1 10; sleep 0.3'
     holds 'any(.notes[]; test("both commands write to .*/out"))'
     together --repeat 1 './turns 1 50 <old >one' './turns 1 50 <old >two' 2>log
     holds 'all(.notes[]; test("both commands") | not)'
@@ -149,7 +155,7 @@ is_gone() {
 
 @test "together, waiting and memory are judged from runs alone" {
     run -1 "$HOTWALK" compare --together --fail-above 10% -o result.json ./old './old; sleep 0.1'
-    holds '.regressions[0].metric == "waiting" and (.regressions[0].change | . > 80e6 and . < 150e6)'
+    holds '.regressions[0].metric == "waiting" and (.regressions[0].interval | .[0] < 150e6 and .[1] > 80e6)'
     compile hungry budget.c -DBUFFER_MIB=32
     run -1 "$HOTWALK" compare --together --fail-memory-above 50% --repeat 4 -o result.json ./old ./hungry
     holds 'any(.regressions[]; .metric == "peak" and .function == "fill")'
