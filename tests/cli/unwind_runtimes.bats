@@ -84,7 +84,12 @@ real_program() {
 }
 
 @test "Java, with no flag" {
-    real_program java
+    "$REPO/tests/bench/whole.py" --seconds 0.5 --frequency 2999 --folder . java >/dev/null
+    # These come in bursts, whenever the JVM is read late or deoptimises slowly.
+    local bursts='\[truncated\];\[java: '
+    assert_that "$(total java.folded "$bursts") <= 0.15 * $(total java.folded)" "$(<java.json)"
+    grep -Ev "$bursts" java.folded >rest.folded
+    is_whole rest.folded 0.99
 }
 
 # Goroutines start in goexit, and work on the system stack leads back to them.

@@ -50,21 +50,28 @@ repeated() {
     done
 }
 
-# The first samples beyond a switch are cut, and teach it.
+# learns PATTERN: the first samples beyond a switch are cut, for as long as hotwalk takes to read
+# one. All the others match, and a quarter of the 400 at least.
+learns() {
+    assert_share out.folded "$1|^switches;\\[truncated\\];" 1 ';spin'
+    assert_that "$(total out.folded "$1") >= 100 &&
+        $(total out.folded '\[truncated\].*;spin') <= $(jq .truncated_by_reason.stack_switched stats.json)"
+}
+
 @test "a hand-written switch leads back through each earlier stack, however it keeps its place" {
     compile switches unwind/switches.c -pthread
     for kind in by_frame_pointer by_register by_saved_word; do
         record -- ./switches $kind
-        assert_share out.folded "${START}start;$(repeated 3 "hop;$kind;")hop;spin" 0.9 ';spin'
+        learns "${START}start;$(repeated 3 "hop;$kind;")hop;spin"
     done
     record -- ./switches by_register thread
-    assert_share out.folded "${THREAD}start;$(repeated 3 'hop;by_register;')hop;spin" 0.9 ';spin'
+    learns "${THREAD}start;$(repeated 3 'hop;by_register;')hop;spin"
 }
 
 @test "a handler whose signal stack is disarmed leads to the interrupted function" {
     compile switches unwind/switches.c -pthread
     record -- ./switches disarmed
-    assert_share out.folded "${START}start;disarmed;.*;handler;spin" 0.9 ';spin'
+    learns "${START}start;disarmed;.*;handler;spin"
 }
 
 @test "a switch that cannot be followed is named as the cause" {
