@@ -3,6 +3,7 @@
 
 load common
 load names
+load recording
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
@@ -36,7 +37,7 @@ whole() {
     compile next.so named.c -DLIBRARY -DHOT=new_name -shared -fPIC
     mv next.so libwork.so
     rm prog
-    record -p "$pid" -d 0.5
+    record_running "$pid"
     assert_share out.folded "$(whole 'main;work;old_name;spin')" 1
 }
 
@@ -105,7 +106,7 @@ whole() {
     record -- sh -c './new 0.05; ./old 0.2'
     [[ $(grep -c 'lacks symbols' messages) == 1 ]]
     says "$PWD/old lacks symbols"
-    record -F 99 -- ./old 0.08
+    record -F 499 -- ./old 0.018
     assert_share out.folded '\[old\+0x' 0.3
     run -1 grep 'lacks symbols' messages
 }

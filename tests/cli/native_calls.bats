@@ -180,7 +180,9 @@ is_stopped() {
 }
 
 @test "system calls equal strace's" {
-    local command=(find "$WORKLOADS" -name none)
+    # A copy, since other tests' Pythons may leave caches in the original between the two runs.
+    cp -r "$WORKLOADS" tree
+    local command=(find tree -name none)
     strace -c -U name,calls -o strace.txt "${command[@]}" 2>said
     count --count 'syscall:.*' -- "${command[@]}"
     # strace begins before the first execve, and counts only the calls that return.

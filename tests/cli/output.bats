@@ -171,7 +171,9 @@ many_stacks() {
 
 @test "a recording that reaches none of its outputs is kept aside" {
     need_root
-    TMPDIR=$PWD/out run -125 "$HOTWALK" record -o /dev/full -- timeout 0.2 sh -c 'while :; do :; done'
+    # shellcheck disable=SC2016 # for the command
+    TMPDIR=$PWD/out run -125 "$HOTWALK" record -o /dev/full -- \
+        sh -c 'i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done'
     [[ $output =~ kept\ in\ ([^[:space:]]*) ]]
     "$HOTWALK" report "${BASH_REMATCH[1]}" -f folded | grep -q '^sh;'
 }

@@ -46,10 +46,10 @@ teardown() {
 }
 
 @test "a child that outlives its parent has whole stacks and its own PID" {
-    "$HOTWALK" record -o out.pb.gz -- "$BIN/family" orphan 0.3 >child
+    "$HOTWALK" record -o out.pb.gz -- "$BIN/family" orphan 0.15 >child
     "$HOTWALK" report out.pb.gz --where "pid=$(<child)" -o out.folded
-    assert_share out.folded '^family;_start;.*;main;fork_child;spin' 0.97
-    assert_that "$(total out.folded) > 200"
+    assert_share out.folded '^family;_start;.*;main;fork_child;spin' 0.97 ';spin(;|$)'
+    assert_that "$(total out.folded ';spin(;|$)') > 100 && $(total out.folded '\[truncated\]') < 5"
 }
 
 @test "a child that is forked from a thread stays on that thread's stack" {
@@ -103,9 +103,7 @@ END
 @test "with a ring too small, what is kept and what is lost add up to the CPU time" {
     measure() {
         "$HOTWALK" record --ring-size 4K -o out.folded --stats stats.json -- \
-            sh -c 'pkill -STOP -F recorder; "$0" 1.5; pkill -CONT -F recorder; "$0" 0.3' "$BIN/split" 2>errors 3>&- &
-        echo $! >recorder
-        wait $!
+            sh -c 'kill -STOP $PPID; "$0" 1.5; kill -CONT $PPID; "$0" 0.3' "$BIN/split" 2>errors
         assert_that "$(stat_of .lost) > 1000 && $(stat_of .kept) == $(total out.folded)"
         grep -q 'were lost.*--ring-size' errors
     }
@@ -121,14 +119,14 @@ END
 
 @test "after mapping records are lost, no name is wrong, and later ones are right again" {
     "$HOTWALK" record --ring-size 32M -o out.folded --stats stats.json -- taskset -c 0 sh -c '
-        pkill -STOP -F recorder
+        kill -STOP $PPID
         "$0/swap" "$0/liba.so" "$0/libb.so" 2000 0.0001
         "$0/first" 0.05 "$0/second" 0.05
-        "$0/first" 0.05 "$0/second" 0.6 & sleep 0.3
-        pkill -CONT -F recorder
-        wait; "$0/swap" "$0/liba.so" "$0/libb.so" 20 0.004' "$BIN" 3>&- &
-    echo $! >recorder
-    wait $!
+        "$0/first" 0.05 "$0/second" 0.6 &
+        while [ -e /proc/$!/exe ] && ! [ /proc/$!/exe -ef "$0/second" ]; do sleep 0.01; done
+        sleep 0.05
+        kill -CONT $PPID
+        wait; "$0/swap" "$0/liba.so" "$0/libb.so" 20 0.004' "$BIN"
     [[ $(stat_of .lost_mapping_records) -gt 0 ]]
     [[ $(total out.folded 'visit_a.*in_b|visit_b.*in_a|^first;.*in_second|^second;.*in_first') -eq 0 ]]
     assert_that "$(total out.folded '^second;_start;.*in_second') > 200 && $(total out.folded 'visit_b;visit;enter;in_b') > 40"

@@ -68,6 +68,8 @@ check_greenlets() {
     assert_that "$(total all.folded 'Py_RunMain.*;spin ') == 0" "(a greenlet has no callers)"
     show left.folded --where "greenlet=$left"
     show right.folded --where "greenlet=$right"
+    # A stack that is marked as cut has its label, but may lack the function to hold that against.
+    sed -i '/\[truncated\]/d' left.folded right.folded all.folded
     assert_that "$(total left.folded ';spin ') == $(total all.folded ';left .*;spin ')"
     assert_that "$(total right.folded ';spin ') == $(total all.folded ';right .*;spin ')"
 }
@@ -185,7 +187,7 @@ shared_library() {
     local command
     for command in "$DEBIAN -S -c" ./embed; do
         # Once hotwalk has seen the file it is stopped, so BPF has to find each interpreter itself.
-        record -- sh -c "$command 'import spin; spin.spin(0.3)'
+        record -F 1999 -- sh -c "$command 'import spin; spin.spin(0.3)'
             kill -STOP \$PPID
             for _ in \$(seq 12); do $command 'import spin; spin.spin(0.01)'; done
             kill -CONT \$PPID"
@@ -202,7 +204,7 @@ shared_library() {
     compile loads embed_python.c -DLOAD
     for program in static shared loads; do
         record -- "./$program" "$job" "$library"
-        assert_share all.folded ';main;run_plugin[^;]*;[^(]*;<module> \(<string>\);spin \(spin.py\)' 0.5
+        assert_that "$(total all.folded ';main;run_plugin[^;]*;[^(]*;<module> \(<string>\);spin \(spin.py\)') >= 150" "($program)"
     done
 }
 

@@ -23,11 +23,16 @@ assert_loops_are_whole() {
     assert_share all.folded "$start;builtin_sorted;" 0.98 "$1outer$file;.*rank"
 }
 
+# assert_loops_run_in PATTERN SHARE: of the loops' samples, since the start of Python takes any time.
+assert_loops_run_in() {
+    assert_that "$(total native.folded "$1") >= $2 * $(total all.folded ';outer \(hot_loops.py\)')"
+}
+
 check_trampolines() {
     use_version "$1"
     record_loops outer -X "$2"
     assert_loops_are_whole ''
-    assert_share native.folded ';\[Python trampoline\];_PyEval_EvalFrameDefault' 0.6
+    assert_loops_run_in ';\[Python trampoline\];_PyEval_EvalFrameDefault' 0.9
 }
 
 @test "-X perf on 3.12, whose trampolines keep no frame pointer" { check_trampolines 3.12 perf; }
@@ -53,8 +58,10 @@ check_trampolines() {
         record -F 9999 -- "$python" -X perf -c '
 import time
 def empty(): pass
-while time.thread_time() < 0.5:
-    for _ in range(10000): empty()'
+def calls():
+    for _ in range(1000): empty(); empty(); empty(); empty(); empty(); empty(); empty(); empty()
+end = time.thread_time() + 0.5
+while time.thread_time() < end: calls()'
         remove_perf_maps
         show native.folded --frames native
         assert_share native.folded '^[^;]*;_start;' 1 ';\[Python trampoline\]$'
@@ -72,7 +79,7 @@ check_jit() {
     use_version "$1"
     PYTHON_JIT=1 record_loops outer
     assert_loops_are_whole ''
-    assert_share native.folded '^[^;]*;_start;.*_PyEval_EvalFrameDefault;([^;]*;)?\[Python JIT\]' 0.4
+    assert_loops_run_in '^[^;]*;_start;.*_PyEval_EvalFrameDefault;([^;]*;)?\[Python JIT\]' 0.6
 }
 
 @test "the JIT of 3.13" { check_jit 3.13; }

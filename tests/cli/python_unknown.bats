@@ -22,7 +22,7 @@ assert_notice() {
     record -- sh -c "for _ in 1 2; do LD_LIBRARY_PATH=$prefix/lib ./python3 -c 'import spin; spin.spin(0.05)'; done" 2>messages
     [[ $(grep -c 'native frames only' messages) -eq 1 && $(<messages) =~ $1 ]] || fail "$(<messages)"
     assert_that "$(total all.folded '\.py\)') == 0"
-    assert_share all.folded 'Py_RunMain.*_PyEval_EvalFrameDefault' 0.5
+    assert_that "$(total all.folded 'Py_RunMain.*_PyEval_EvalFrameDefault') >= 75" "(of 100 ms)"
     assert_mostly_whole
 }
 

@@ -106,8 +106,10 @@ teardown() {
     "$HOTWALK" record -d 1 -o out.folded -- sh -c 'trap "" TERM; sleep 100 & echo $$ $! >pids; exec "$0" 100' "$BIN/split"
     read -r command descendant <pids
     run ! is_running "$command"
-    run ! is_running "$descendant"
-    assert_share out.folded ';main;' 0.8
+    # Nobody waits for this one, so it may still be on its way out.
+    has_ended() { ! is_running "$descendant"; }
+    wait_until has_ended
+    assert_share out.folded ';main;' 0.8 '^split;'
 }
 
 @test "a stopped command is continued, so that it can act on SIGTERM" {
@@ -134,10 +136,10 @@ teardown() {
 }
 
 @test "Ctrl-C on a terminal reaches the command once" {
-    local command='import signal, time; signal.signal(2, lambda *_: open("seen", "a").write("x")); open("ready", "w"); signal.pause(); time.sleep(0.3)'
-    tmux -S tmux new-session -d "$HOTWALK record -o out.folded -- /usr/bin/python3 -c '$command'; echo \$? >status" 3>&-
+    printf '%s\n' 'import os, signal, time' 'signal.signal(2, lambda *_: open("seen", "a").write("x"))' \
+        'open("ready", "w")' 'while not os.path.exists("seen"): time.sleep(0.01)' 'time.sleep(0.3)' >job.py
+    tmux -S tmux new-session -d "$HOTWALK record -o out.folded -- /usr/bin/python3 job.py; echo \$? >status" 3>&-
     wait_until test -e ready
-    sleep 0.2
     tmux -S tmux send-keys C-c
     wait_until test -s out.folded
     [[ $(<seen) == x ]]

@@ -71,8 +71,8 @@ from the venv" ]]
 }
 
 @test "the examples in docs/modes.md work, and the last one's command resumes the recording" {
-    printf '%s\n' 'import time' 'def work():' '    while time.process_time() < 0.2: pass' 'work()' \
-        'time.sleep(0.9)' >app.py
+    printf '%s\n' 'import time' 'def work(end):' '    while time.process_time() < end: pass' \
+        'work(time.process_time() + 0.2)' 'time.sleep(0.9)' >app.py
     as_user env PATH="$BIN:/usr/bin:/bin" sh -ec "$(sed -n '/^```sh$/,/^```$/ { /^```/!p }' "$REPO/docs/modes.md")"
     [[ -s peak.html && -s profile.html && -s app.trace.json ]]
     "$HOTWALK" report profile.pb.gz -o out.folded

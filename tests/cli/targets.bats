@@ -33,7 +33,7 @@ processes_in() {
 # A shell with one busy child now, and another once the file "go" exists.
 start_parent() {
     background sh -c '"$0/first" 100 & echo $! >>background.pids; echo $! >child
-        until test -e go; do sleep 0.02; done; "$0/second" 0.1; touch finished; wait' "$BIN"
+        until test -e go; do sleep 0.02; done; "$0/second" 0.2; touch finished; wait' "$BIN"
     parent=$!
     wait_until test -s child
 }

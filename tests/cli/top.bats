@@ -52,19 +52,19 @@ expect() {
     start_top -p "$TARGET"
     expect shows '100(\.0)?% +[0-9,]+  steady$'
     expect shows 'steady +write_log$'
-    shows '\*SELF'
+    expect shows '\*SELF'
     terminal send-keys o
     expect shows '\*TOTAL'
     terminal send-keys '<' / S P I X BSpace N Enter
     expect shows "FUNCTION matching 'SPIN'"
-    lacks write_log
+    expect lacks write_log
     terminal send-keys Enter
     expect shows 'Callers of spin'
-    shows 'handle_request$'
-    shows 'write_log$'
+    expect shows 'handle_request$'
+    expect shows 'write_log$'
     terminal send-keys / h a n d Enter Enter
     expect shows 'Callers of spin <- handle_request'
-    shows '100(\.0)?% .* main$'
+    expect shows '100(\.0)?% .* main$'
     terminal send-keys Left Left '?'
     expect shows 'Any key goes back'
 
@@ -82,8 +82,8 @@ expect() {
     expect shows '^hotwalk top  all '
     terminal send-keys q
     expect shows restored
-    shows 'ended with 0'
-    shows 'hotwalk: saved top-'
+    expect shows 'ended with 0'
+    expect shows 'hotwalk: saved top-'
 }
 
 @test "it follows the terminal's size, and Ctrl-C restores the terminal" {
@@ -98,10 +98,11 @@ expect() {
     expect shows '^h>$'
     terminal resize-window -x 160 -y 50
     expect shows 'steady +handle_request$'
-    [[ $(sed -n 50p screen) == 'q quit'*'Tab switch' ]]
+    expect shows '^q quit.*Tab switch$'
+    [[ $(sed -n 50p screen) == 'q quit'* ]]
     terminal send-keys C-c
     expect shows restored
-    shows 'ended with 0'
+    expect shows 'ended with 0'
     lacks FUNCTION
 }
 
@@ -112,9 +113,10 @@ expect() {
     # shellcheck disable=SC2016
     start_top -- sh -c 'echo noise; echo noise >&2; echo $$ >pid; exec "./$1"' - "$name"
     expect shows '[0-9]  漢\?\[2Jé$'
+    expect shows 'spin$'
     kill -KILL "$(cat pid)"
     expect shows 'the target has ended'
-    shows 'spin$'
+    expect shows 'spin$'
     terminal send-keys q
     expect shows restored
     lacks noise
@@ -144,10 +146,10 @@ expect() {
     refuses 2 wall "$HOTWALK" top -p "$TARGET" --metric wall
     start_top -p "$TARGET" --mode wall,cpu --count '^write_log$' --metric calls
     expect shows '100(\.0)?% +100(\.0)?% +[0-9,]+  steady +write_log$'
-    shows 'TOTAL +CALLS'
+    expect shows 'TOTAL +CALLS'
     terminal send-keys m m m
     expect shows 'TIME +SHARE +WALL'
-    shows ': [0-9.]+ m?s wall'
+    expect shows ': [0-9.]+ m?s wall'
     terminal send-keys m
     expect shows 'CPU +SHARE +SAMPLES'
 }

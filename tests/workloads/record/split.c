@@ -16,7 +16,8 @@ KEEP static void light(void)
 int main(int argc, char **argv)
 {
     double seconds = argc > 1 ? strtod(argv[1], NULL) : 1;
-    while (thread_cpu_seconds() < seconds) {
+    /* By rounds and not by the clock, which goes on while a virtual CPU is paused. */
+    for (; seconds > 1e-9; seconds -= 0.04) {
         heavy();
         light();
     }
