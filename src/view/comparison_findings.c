@@ -103,7 +103,7 @@ static const char *describe_cause(const struct prose *prose, const struct findin
     static const char *const causes[] = {
         [CAUSE_SELF] = "its own cost grew",
         [CAUSE_NEW] = "it is new, or took no time in the base",
-        [CAUSE_CALLS] = "it spends more in unchanged code",
+        [CAUSE_CALLS] = "it spends more in what it calls",
         [CAUSE_SPREAD] = "the growth is spread over what it calls",
         [CAUSE_MORE_CALLS] = "it is called more often",
         [CAUSE_WAITS] = "it waits longer",
