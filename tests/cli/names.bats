@@ -45,7 +45,9 @@ whole() {
     local replace
     for replace in 'install new prog' 'cp new prog'; do
         cp old prog
-        record --no-inline -- sh -c "./prog 0.15; $replace; ./prog 0.15"
+        # The exec wakes hotwalk, so it has read the file once it sleeps again.
+        record --no-inline -- sh -c "./prog 0.15; until grep -q poll /proc/\$PPID/wchan; do sleep 0.01; done
+            $replace; ./prog 0.15"
         assert_share out.folded 'main;work;(old|new)_name;spin' 1 ';spin'
         assert_split "$(total out.folded old_name)" "$(total out.folded new_name)" 0.5
     done
@@ -62,7 +64,7 @@ whole() {
 
 @test "another mount namespace has another file at the same path" {
     cp old prog
-    record -- unshare --mount sh -ec "mount --bind new prog; exec $PWD/prog"
+    record -- unshare --mount sh -ec "mount --bind new prog; exec $PWD/prog 0.3"
     lacks old_name
     assert_share out.folded "$(whole 'main;work;inlined;new_name;spin')" 0.5 '^prog'
 }
@@ -73,7 +75,7 @@ whole() {
     objcopy --only-keep-debug "lower$PWD/old" "$(by_build_id upper/usr/lib/debug "lower$PWD/old")"
     strip "lower$PWD/old"
     record -- unshare --mount --pid --fork sh -ec \
-        "mount -t overlay none -o lowerdir=upper:lower merged; exec chroot merged $PWD/old"
+        "mount -t overlay none -o lowerdir=upper:lower merged; exec chroot merged $PWD/old 0.3"
     lacks old_name
     assert_share out.folded "$(whole 'main;work;inlined;contained_name;spin')" 0.5 '^old'
 }
@@ -125,7 +127,7 @@ whole() {
     printf 'Package: %s\n\n' worker-docs worker-tools >root/var/lib/dpkg/status
     echo /usr/share/doc/worker >root/var/lib/dpkg/info/worker-docs.list
     echo /bin/worker >root/var/lib/dpkg/info/worker-tools.list
-    record -- chroot root /usr/bin/worker
+    record -- chroot root /usr/bin/worker 0.3
     says '/usr/bin/worker lacks symbols.*install worker-tools-dbgsym'
 }
 
@@ -133,7 +135,7 @@ whole() {
     mkdir -p root/{etc,usr/bin}
     compile root/usr/bin/python3.11 named.c -static -s
     echo ID=debian >root/etc/os-release
-    record -- chroot root /usr/bin/python3.11
+    record -- chroot root /usr/bin/python3.11 0.3
     says '/usr/bin/python3.11 lacks symbols.*install python3.11-dbg, or'
 }
 

@@ -71,7 +71,9 @@ teardown() {
 
 @test "a program that is overwritten in place between two runs is not mixed up" {
     "$HOTWALK" record -o out.folded -- sh -c 'ln -s program one; ln -s program two
-        cp "$0/first" program; ./one 0.3; cp "$0/second" program; ./two 0.3' "$BIN"
+        cp "$0/first" program; ./one 0.3
+        until grep -q poll /proc/$PPID/wchan; do sleep 0.01; done # it has read the file, and sleeps again
+        cp "$0/second" program; ./two 0.3' "$BIN"
     assert_share out.folded '^one;.*;in_first;spin|^two;.*;in_second;spin' 0.95 '^(one|two);'
     [[ $(total out.folded '^one;.*in_second|^two;.*in_first') -eq 0 ]]
 }

@@ -47,7 +47,7 @@ together() {
 
 @test "together, each process tree keeps its own samples, and their sum is the kernel's" {
     measure() {
-        run -1 together --fail-above 10% --repeat 6 './old; ./old' 'sleep 0.02; ./slow; env ./slow'
+        run -1 together --fail-above 10% --repeat 6 './old; exec ./old' 'sleep 0.02; ./slow; env ./slow'
         holds '.regressions[0].function == "parse" and (.regressions[0].change | . > 50e6 and . < 70e6)'
         holds '.wall_time == null'
         # The rest is the shell's.

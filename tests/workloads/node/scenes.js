@@ -129,5 +129,5 @@ if (isMainThread) main();
 else {
   chain(workerData)[0]();
   // A worker's heap goes with it, and hotwalk may be late on a busy machine.
-  setTimeout(() => {}, 300);
+  setTimeout(() => {}, 700);
 }
