@@ -10,20 +10,18 @@
 #include "abi/client.h"
 #include "base/text.h"
 
-static bool wants_program(const void *has_tracepoint, const struct btf *kernel,
-                          const struct bpf_program *program)
-{
-    return text_starts_with(bpf_program__section_name(program), "raw_tp/") ==
-           *(const bool *)has_tracepoint;
-}
-
-void client_hook_load(struct programs *programs)
+struct bpf_object *client_hook_open(const struct btf *kernel_types, int types_fd)
 {
     bool has_tracepoint =
-        btf__find_by_name_kind(programs->kernel_types, "btf_trace_task_prctl_unknown",
-                               BTF_KIND_TYPEDEF) > 0;
-    programs->hears_clients =
-        programs_add_object(programs, client_bpf__elf_bytes, wants_program, &has_tracepoint) == 0;
+        btf__find_by_name_kind(kernel_types, "btf_trace_task_prctl_unknown", BTF_KIND_TYPEDEF) > 0;
+    struct bpf_object *object = object_open(client_bpf__elf_bytes, types_fd);
+    if (!object)
+        return NULL;
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, object)
+        bpf_program__set_autoload(program, text_starts_with(bpf_program__section_name(program),
+                                                            "raw_tp/") == has_tracepoint);
+    return object;
 }
 
 void client_hook_add_place(struct programs *programs, uint32_t pid, uint64_t root_addr,

@@ -3,6 +3,7 @@
 #include "kernel/kernel_types.h"
 
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -117,14 +118,16 @@ static int copy_type(struct extract *extract, uint32_t id)
     return copy;
 }
 
-int kernel_types_write_used(const struct btf *kernel, const struct btf *local, int fd)
+int kernel_types_write_used(const struct btf *kernel, struct bpf_object *const *objects,
+                            size_t count, int fd)
 {
     struct extract extract = { .kernel = kernel, .copy = btf__new_empty() };
     if (!extract.copy)
         return -ENOMEM;
-    collect_names(&extract, local);
+    for (size_t i = 0; i < count; i++)
+        collect_names(&extract, bpf_object__btf(objects[i]));
     int result = 0;
-    for (uint32_t id = 1, count = btf__type_cnt(kernel); id < count && result >= 0; id++) {
+    for (uint32_t id = 1, end = btf__type_cnt(kernel); id < end && result >= 0; id++) {
         const struct btf_type *type = btf__type_by_id(kernel, id);
         if (btf_is_composite(type) &&
             is_among(&extract.struct_names, btf__name_by_offset(kernel, type->name_off)))

@@ -4,12 +4,16 @@
  */
 #pragma once
 
+#include <stddef.h>
+
+struct bpf_object;
 struct btf;
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
 
 /* NULL with errno set. Free it with btf__free. */
 struct btf *kernel_types_load(void);
-/* Writes the BTF of the structs and members whose names `local` has too. Returns 0 or a negative
- * errno. */
-int kernel_types_write_used(const struct btf *kernel, const struct btf *local, int fd);
+/* Writes the BTF of the structs and members whose names any of the objects has too. Returns 0 or
+ * a negative errno. */
+int kernel_types_write_used(const struct btf *kernel, struct bpf_object *const *objects,
+                            size_t count, int fd);

@@ -3,7 +3,7 @@
  *
  * A cpu-clock event fires at whole periods from its start, and nothing moves its phase but a new
  * period. So a timer runs faster than the rate asked for, by a random surplus that is drawn anew a
- * few times a second, and bpf/mode/cpu.h leaves that surplus out.
+ * few times a second, and the tick leaves that surplus out.
  */
 #pragma once
 

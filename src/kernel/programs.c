@@ -4,23 +4,22 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <core.skel.h>
+#include <mode/cpu.skel.h>
+#include <tasks.skel.h>
 
 #include "base/alloc.h"
 #include "base/scope.h"
+#include "kernel/client_hook.h"
 #include "kernel/kernel_types.h"
 #include "kernel/uprobe_links.h"
 
 static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {
     return level != LIBBPF_DEBUG && getenv("HOTWALK_BPF_LOG") ? vfprintf(stderr, format, args) : 0;
-}
-
-static struct bpf_map *core_map(const struct programs *programs, const char *name)
-{
-    return bpf_object__find_map_by_name(programs->objects.items[0], name);
 }
 
 int programs_share_maps(const struct programs *programs, struct bpf_object *object)
@@ -36,8 +35,9 @@ int programs_share_maps(const struct programs *programs, struct bpf_object *obje
 
 static int size_or_share_maps(const struct programs *programs, struct bpf_object *object)
 {
-    if (object == programs->objects.items[0])
-        return bpf_map__set_max_entries(core_map(programs, "first_ring"), programs->ring_bytes);
+    if (!programs->objects.len)
+        return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "first_ring"),
+                                        programs->ring_bytes);
     return programs_share_maps(programs, object);
 }
 
@@ -77,38 +77,129 @@ static void detach_after(struct programs *programs, size_t kept)
         bpf_link__destroy(programs->attached.items[--programs->attached.len].link);
 }
 
+/* An object on its way into `programs`. Each step does nothing after a failure. */
+struct load {
+    object_bytes *bytes;
+    struct bpf_object *object;
+    int result; /* 0 or a negative errno */
+};
+
+static struct load load_begin(object_bytes *bytes, struct bpf_object *opened)
+{
+    return (struct load){ bytes, opened, opened ? 0 : -errno };
+}
+
+static void load_prepare(struct load *load, const struct programs *programs)
+{
+    if (load->result < 0)
+        return;
+    uprobe_links_prepare(load->object);
+    load->result = size_or_share_maps(programs, load->object)
+                       ?: walkers_prepare_object(&programs->walkers, load->object);
+}
+
+/* It touches only that object, so any thread may do it. */
+static void load_verify(struct load *load)
+{
+    load->result = load->result ?: bpf_object__load(load->object);
+}
+
+/* Attaches and keeps the object, or else closes it. Returns the result. */
+static int load_end(struct load *load, struct programs *programs, int types_fd)
+{
+    size_t attached = programs->attached.len;
+    int result = load->result ?: attach_all(programs, load->object);
+    if (result < 0) {
+        detach_after(programs, attached);
+        bpf_object__close(load->object);
+        return result;
+    }
+    vec_push(&programs->objects, load->object);
+    walkers_serve_object(programs, load->object, load->bytes, types_fd);
+    return 0;
+}
+
 static int add_object(struct programs *programs, object_bytes *bytes, program_filter *filter,
                       const void *context)
 {
     AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
     if (types < 0)
         return -errno;
-    size_t attached = programs->attached.len;
-    struct bpf_object *object = object_open(bytes, types);
-    if (!object)
-        return -errno;
-    vec_push(&programs->objects, object);
+    struct load load = load_begin(bytes, object_open(bytes, types));
+    if (load.result < 0)
+        return load.result;
     struct bpf_program *program;
-    bpf_object__for_each_program(program, object)
+    bpf_object__for_each_program(program, load.object)
         if (filter)
             bpf_program__set_autoload(program, filter(context, programs->kernel_types, program));
-    uprobe_links_prepare(object);
-    int result = kernel_types_write_used(programs->kernel_types, bpf_object__btf(object), types);
-    if (result == 0)
-        result = size_or_share_maps(programs, object);
-    if (result == 0)
-        result = walkers_prepare_object(&programs->walkers, object);
-    if (result == 0)
-        result = bpf_object__load(object);
-    if (result == 0)
-        result = attach_all(programs, object);
-    if (result == 0)
-        walkers_serve_object(programs, object, bytes, types);
-    if (result < 0) {
-        detach_after(programs, attached);
-        bpf_object__close(programs->objects.items[--programs->objects.len]);
+    load.result = kernel_types_write_used(programs->kernel_types, &load.object, 1, types);
+    load_prepare(&load, programs);
+    load_verify(&load);
+    return load_end(&load, programs, types);
+}
+
+/* What every recording loads. */
+enum {
+    CORE,
+    TICK,
+    TASKS,
+    CLIENT,
+    FIRST_OBJECT_COUNT,
+};
+
+static int open_first_objects(const struct programs *programs, struct load *loads, int types_fd)
+{
+    object_bytes *const bytes[CLIENT] = { core_bpf__elf_bytes, cpu_bpf__elf_bytes,
+                                          tasks_bpf__elf_bytes };
+    struct bpf_object *objects[FIRST_OBJECT_COUNT];
+    int result = 0;
+    for (size_t i = 0; i < FIRST_OBJECT_COUNT; i++) {
+        loads[i] = i == CLIENT
+                       ? load_begin(NULL, client_hook_open(programs->kernel_types, types_fd))
+                       : load_begin(bytes[i], object_open(bytes[i], types_fd));
+        objects[i] = loads[i].object;
+        result = result ?: loads[i].result;
     }
-    return result;
+    return result
+               ?: kernel_types_write_used(programs->kernel_types, objects, ARRAY_LEN(objects),
+                                          types_fd);
+}
+
+static void *verify_beside_tick(void *context)
+{
+    struct load *loads = context;
+    load_verify(&loads[TASKS]);
+    load_verify(&loads[CLIENT]);
+    return NULL;
+}
+
+/* The verifier is most of start-up, and takes about as long for the tick as for the rest. */
+static int add_first_objects(struct programs *programs)
+{
+    AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
+    if (types < 0)
+        return -errno;
+    struct load loads[FIRST_OBJECT_COUNT];
+    int result = open_first_objects(programs, loads, types);
+    loads[CORE].result = result;
+    load_prepare(&loads[CORE], programs);
+    load_verify(&loads[CORE]);
+    result = load_end(&loads[CORE], programs, types);
+    for (size_t i = TICK; i < FIRST_OBJECT_COUNT; i++) {
+        loads[i].result = result;
+        load_prepare(&loads[i], programs);
+    }
+    pthread_t thread;
+    bool has_thread = result == 0 && pthread_create(&thread, NULL, verify_beside_tick, loads) == 0;
+    load_verify(&loads[TICK]);
+    if (has_thread)
+        pthread_join(thread, NULL);
+    else
+        verify_beside_tick(loads);
+    /* A recording goes on without its clients. */
+    programs->hears_clients = load_end(&loads[CLIENT], programs, types) == 0;
+    result = load_end(&loads[TASKS], programs, types);
+    return load_end(&loads[TICK], programs, types) ?: result;
 }
 
 int programs_add_object(struct programs *programs, object_bytes *bytes, program_filter *filter,
@@ -152,15 +243,10 @@ static int add_other_rings(struct programs *programs, uint32_t count)
     return result;
 }
 
-static int core_program_fd(const struct programs *programs, const char *name)
-{
-    return bpf_program__fd(bpf_object__find_program_by_name(programs->objects.items[0], name));
-}
-
 static int run_once(const struct programs *programs, const char *name)
 {
     LIBBPF_OPTS(bpf_test_run_opts, run);
-    int result = bpf_prog_test_run_opts(core_program_fd(programs, name), &run);
+    int result = bpf_prog_test_run_opts(programs_program_fd(programs, name), &run);
     return result < 0 ? result : run.retval ? -EIO : 0;
 }
 
@@ -186,7 +272,7 @@ int programs_begin_loading(struct programs *programs, struct ring_layout rings)
     programs->kernel_types = kernel_types_load();
     if (!programs->kernel_types)
         return -errno;
-    int result = programs_add_object(programs, core_bpf__elf_bytes, NULL, NULL);
+    int result = add_first_objects(programs);
     return result < 0 ? result : prepare_core(programs, rings);
 }
 
@@ -227,7 +313,7 @@ int programs_program_fd(const struct programs *programs, const char *name)
 
 int programs_tick_fd(const struct programs *programs)
 {
-    return core_program_fd(programs, "hotwalk_tick");
+    return programs_program_fd(programs, "hotwalk_tick");
 }
 
 int programs_map_fd(const struct programs *programs, const char *name)

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "kernel/client_hook.h"
 #include "kernel/refusal.h"
 
 static const struct mode *const table[MODE_COUNT] = {
@@ -150,8 +149,6 @@ int modes_load(struct modes *modes, struct ring_layout rings, struct error *err)
         id = modes->list.items[i];
         result = table[id]->load ? table[id]->load(&modes->instances[id]) : 0;
     }
-    if (result == 0)
-        client_hook_load(modes->host.programs);
     programs_end_loading(modes->host.programs);
     if (result < 0)
         return explain_refusal(id, -result, err);

@@ -1,14 +1,14 @@
-/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
  * CPU time: turns the firings of a CPU's timer into ticks, and notes the firings that never came.
  *
  * The timer runs somewhat faster than the rate asked for, by an amount that user space keeps
  * changing, so that no loop can keep step with it; see kernel/pace.h. The surplus is left out here.
  */
-#pragma once
-
 #include "mode/locks/watch.h"
 #include "sample.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 struct timer_state {
     /* Each firing adds its surplus. When that passes a random point of a period, the firing is left
@@ -141,16 +141,4 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
     if (state)
         state->sampling_ns = bpf_ktime_get_ns() - capture.time_ns;
     return 0;
-}
-
-static __always_inline void send_own_pid(const struct control *control, struct task_struct *task)
-{
-    if (BPF_CORE_READ(task, thread_pid, level) <= control->pid_level || !is_target(control, task))
-        return;
-    struct own_pid_record record = {
-        .header = { .type = RECORD_OWN_PID, .time_ns = bpf_ktime_get_ns() },
-        .pid = visible_pid(control, task),
-        .own_pid = innermost_pid(task),
-    };
-    ring_send(&record, sizeof(record), WAKE_WHEN_FILLING);
 }
