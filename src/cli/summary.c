@@ -7,6 +7,7 @@
 #include "cli/await_advice.h"
 #include "cli/lock_advice.h"
 #include "cli/message.h"
+#include "cli/network_advice.h"
 #include "profile/call_counts.h"
 #include "profile/grouping.h"
 #include "profile/own_frames.h"
@@ -106,5 +107,6 @@ void summary_print(const struct profile *profile, const struct shaping *shaping,
     summary_warn_if_ungrouped(&profile, 1, shaping);
     if (!shaping->metric || strcmp(shaping->metric, "await") != 0)
         await_advice_print(profile);
+    network_advice_print(profile, shaping->metric);
     outputs_print_written(outputs);
 }

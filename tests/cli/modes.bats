@@ -168,7 +168,9 @@ END
 }
 
 @test "network: every call that moves socket bytes counts once; peeks, pipes and files do not" {
-    "$HOTWALK" record --mode network -o out.pb.gz --stats stats.json -- "$BIN/traffic" calls
+    "$HOTWALK" record --mode network -o out.pb.gz --stats stats.json -- "$BIN/traffic" calls 2>messages
+    # The table shows one direction.
+    grep -qE '(1\.95|2\.93) KiB were received too; .* --metric received' messages || fail "$(<messages)"
     by_function() { sed -E 's/.*;main;([a-z_]+);.* /\1 /' out.folded | xargs; }
     shown --metric sent
     [[ $(by_function) == 'by_sendfile 1000 by_write 1000 by_writev 1000' ]]
