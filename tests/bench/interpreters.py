@@ -6,15 +6,18 @@ Usage: interpreters.py [ruby|php|fpm|perl|slowdown]...
 """
 
 import collections
+import contextlib
 import csv
 import json
 import os
 import pathlib
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 
 import slowdown
 from harness import HOTWALK, REPO, print_table
@@ -25,7 +28,10 @@ CHAINS = {
     "Ruby": ["ruby", "--disable-gems", "-e",
              "def c0 = while true do i = 0; i += 1 while i < 2000; STDOUT.syswrite 1 end\n" +
              "".join(f"def c{n + 1} = c{n}\n" for n in range(DEPTH)) + f"c{DEPTH}"],
-    "PHP": ["php", "-n", "-r",
+    "PHP": ["php", "-n", "-d", "extension=excimer", "-r",
+            "$peer = new ExcimerProfiler(); $peer->setPeriod(1 / 999); pcntl_async_signals(true);"
+            "$peer->setEventType(EXCIMER_CPU); pcntl_signal(SIGUSR1, fn() => $peer->start());"
+            "pcntl_signal(SIGUSR2, fn() => $peer->stop());"
             "function c0() { for (;;) { for ($i = 0; $i < 5000; $i++); echo 1; } }" +
             "".join(f"function c{n + 1}() {{ c{n}(); }}" for n in range(DEPTH)) + f"c{DEPTH}();"],
     "Perl": ["perl", "-e", "sub c0 { while (1) { 1 for 1 .. 1000; syswrite STDOUT, 1 } }" +
@@ -153,16 +159,55 @@ def is_in_its_file(function, path, line):
     return re.findall(r"^[ a-z]*function &?(\w+)\(", before, re.M)[-1:] == [function]
 
 
-def slowdowns(command):
-    with slowdown.running(command) as program:
-        return slowdown.slowdowns(program.pid, lambda: slowdown.io_count([program.pid]))
+def stops_of(program):
+    status = pathlib.Path(f"/proc/{program.pid}/status").read_text()
+    return int(re.search(r"^voluntary_ctxt_switches:\s+(\d+)", status, re.M)[1])
+
+
+def under_rbspy(program, progress):
+    """It takes seconds to attach, so it gets a few long turns. Each sample stops the program."""
+    @contextlib.contextmanager
+    def sampling():
+        before = stops_of(program)
+        with slowdown.running([RBSPY, "record", "--silent", "--rate", slowdown.HZ, "--pid",
+                               str(program.pid), "--format", "summary", "--file", os.devnull,
+                               "--raw-file", os.devnull]) as rbspy:
+            while stops_of(program) < before + 50 and rbspy.poll() is None:
+                time.sleep(0.05)
+            yield
+
+    if not RBSPY:
+        return "rbspy is missing"
+    return f"rbspy: {slowdown.of_peer(progress, sampling, slowdown.ROUNDS // 100, 1)}"
+
+
+def under_excimer(program, progress):
+    @contextlib.contextmanager
+    def sampling():
+        program.send_signal(signal.SIGUSR1)
+        time.sleep(slowdown.AFTERMATH)
+        yield
+        program.send_signal(signal.SIGUSR2)
+        time.sleep(slowdown.AFTERMATH)
+
+    return f"Excimer: {slowdown.of_peer(progress, sampling)}"
+
+
+def slowdowns(command, under_peer, **options):
+    with slowdown.running(command, **options) as program:
+        def progress():
+            return slowdown.io_count([program.pid])
+
+        return [*slowdown.slowdowns(program.pid, progress),
+                under_peer(program, progress) if under_peer else ""]
 
 
 def print_slowdowns(_folder):
     print(f"Slowdown in % at {slowdown.HZ} Hz, {DEPTH} calls deep: the mean and its 95% "
           "interval.\n")
-    print_table(["Interpreter", "Floor", "hotwalk", "hotwalk over the floor"],
-                [[name, *slowdowns(command)] for name, command in CHAINS.items()])
+    peers = {"Ruby": under_rbspy, "PHP": under_excimer}
+    print_table(["Interpreter", "Floor", "hotwalk", "hotwalk over the floor", "Peer"],
+                [[name, *slowdowns(command, peers.get(name))] for name, command in CHAINS.items()])
 
 
 PARTS = {"ruby": beside_rbspy, "php": beside_excimer, "fpm": serve_pages, "perl": beside_nytprof,

@@ -1,13 +1,18 @@
 #!/usr/bin/python3
-"""node: TypeScript's compiler beside `node --cpu-prof`, and the slowdown beside an empty BPF
-program. NODE names another node than the one on PATH."""
+"""node: TypeScript's compiler beside `node --cpu-prof`, and the slowdown beside that and the bare
+timer.
+
+Usage: node.py [compiler] [slowdown]. NODE names another node than the one on PATH.
+"""
 
 import collections
+import contextlib
 import json
 import os
 import pathlib
 import re
 import subprocess
+import sys
 import tempfile
 
 import interpreters
@@ -16,7 +21,16 @@ from harness import HOTWALK, REPO, print_table
 
 NODE = os.environ.get("NODE", "node")
 COMPILE = [REPO / "tests/node_modules/typescript/lib/tsc.js", "-p", REPO / "tests/tsconfig.json"]
+# The profiler of --cpu-prof. A worker gives it each command on the input, and then answers.
+PEER = """const fs = require("fs"), session = new (require("inspector").Session)();
+session.connectToMainThread();
+session.post("Profiler.enable");
+session.post("Profiler.setSamplingInterval", { interval: 1001 });
+setInterval(() => {}, 1e9);
+fs.createReadStream("", { fd: 0 }).on("data", (word) =>
+  session.post(`Profiler.${word}`, (error) => fs.writeSync(2, error ? "!" : ".")));"""
 CHAIN = [NODE, "-e",
+         f"new worker_threads.Worker({json.dumps(PEER)}, {{ eval: true }});"
          "function c0() { for (let x = 0;;) { for (let i = 0; i < 5e4; i++) x = x * 31 + i | 0;"
          "fs.writeSync(1, '' + (x & 1)); } }" +
          "".join(f"function c{n + 1}() {{ c{n}(); }}" for n in range(interpreters.DEPTH)) +
@@ -83,13 +97,31 @@ def compare(folder):
                  for name, count in ours.most_common(10)])
 
 
-def main():
-    with tempfile.TemporaryDirectory() as name:
-        compare(pathlib.Path(name))
-    print(f"\nSlowdown in % at {slowdown.HZ} Hz, {interpreters.DEPTH} calls deep: the mean and its "
-          "95% interval.\n")
-    print_table(["Floor", "hotwalk", "hotwalk over the floor"], [interpreters.slowdowns(CHAIN)])
+def under_peer(program, progress):
+    def send(word):
+        program.stdin.write(word)
+        assert program.stderr.read(1) == b"."
 
+    @contextlib.contextmanager
+    def sampling():
+        send(b"start")
+        yield
+        send(b"stop")
+
+    return slowdown.of_peer(progress, sampling)
+
+
+def print_slowdowns(_folder):
+    print(f"Slowdown in % at {slowdown.HZ} Hz, {interpreters.DEPTH} calls deep: the mean and its "
+          "95% interval.\n")
+    print_table(["Floor", "hotwalk", "hotwalk over the floor", "--cpu-prof"],
+                [interpreters.slowdowns(CHAIN, under_peer, stdin=subprocess.PIPE,
+                                        stderr=subprocess.PIPE, bufsize=0)])
+
+
+PARTS = {"compiler": compare, "slowdown": print_slowdowns}
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[part](pathlib.Path(scratch))

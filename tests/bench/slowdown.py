@@ -24,8 +24,8 @@ STRETCH, AFTERMATH = 0.025, 0.001  # in the second, hotwalk reads its last sampl
 
 
 @contextlib.contextmanager
-def running(command, **options):
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+def running(command, stderr=subprocess.DEVNULL, **options):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr,
                           start_new_session=True, **options) as process:
         try:
             time.sleep(1)
@@ -84,6 +84,20 @@ def slowdowns(pid, progress):
     base = rates[None]
     return [excess(rates[floor], base, base), excess(rates[hotwalk], base, base),
             excess(rates[hotwalk], rates[floor], base)]
+
+
+def of_peer(progress, sampling, turns=ROUNDS // 2, seconds=STRETCH):
+    """The slowdown by a peer that cannot pause. It samples within `sampling()`, and its start and
+    its end are left out."""
+    rates = {contextlib.nullcontext: [], sampling: []}
+    for _ in range(max(2, turns)):
+        for block in random.sample(list(rates), len(rates)):
+            with block():
+                first, start = progress(), time.monotonic()
+                time.sleep(seconds)
+                rates[block].append((progress() - first) / (time.monotonic() - start))
+    base, theirs = rates.values()
+    return excess(theirs, base, base)
 
 
 def row(work):
