@@ -31,6 +31,18 @@ static void add_account(struct json *json, const struct sample_counts *counts)
     json_add_int(json_key(json, "lost_mapping_records"), (int64_t)counts->lost_mapping_records);
 }
 
+static void add_unnamed(struct json *json, const struct sample_counts *counts)
+{
+    uint64_t sum = 0;
+    for (int lack = 0; lack < NAME_LACK_COUNT; lack++)
+        sum += counts->unnamed_by_lack[lack];
+    json_add_int(json_key(json, "unnamed"), (int64_t)sum);
+    json_open_object(json_key(json, "unnamed_by_reason"));
+    for (int lack = 0; lack < NAME_LACK_COUNT; lack++)
+        json_add_int(json_key(json, name_lack_name(lack)), (int64_t)counts->unnamed_by_lack[lack]);
+    json_close_object(json);
+}
+
 static void add_cpu_check(struct json *json, const struct profile *profile)
 {
     const struct sample_counts *counts = &profile->counts;
@@ -83,6 +95,7 @@ int stats_write(struct outfile *file, const struct profile *profile, struct erro
     struct json json = json_onto(&out);
     json_open_object(&json);
     add_account(&json, &profile->counts);
+    add_unnamed(&json, &profile->counts);
     add_cpu_check(&json, profile);
     json_add_fixed(json_key(&json, "duration_seconds"), profile->duration_ns, NS_DECIMALS);
     json_add_int(json_key(&json, "period_ns"), profile->period_ns);

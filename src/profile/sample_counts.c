@@ -13,6 +13,16 @@ const char *stack_end_name(enum stack_end end)
     return names[end];
 }
 
+const char *name_lack_name(enum name_lack lack)
+{
+    static const char *const names[NAME_LACK_COUNT] = {
+#define NAME_LACK(constant, name, words) [constant] = (name),
+#include "profile/name_lacks.def"
+#undef NAME_LACK
+    };
+    return names[lack];
+}
+
 const char *miss_cause_name(enum miss_cause cause)
 {
     static const char *const names[MISS_CAUSE_COUNT] = {
@@ -71,4 +81,6 @@ void sample_counts_add(struct sample_counts *sum, const struct sample_counts *mo
     sum->lost_mapping_records += more->lost_mapping_records;
     for (int end = 0; end < STACK_END_COUNT; end++)
         sum->kept_by_end[end] += more->kept_by_end[end];
+    for (int lack = 0; lack < NAME_LACK_COUNT; lack++)
+        sum->unnamed_by_lack[lack] += more->unnamed_by_lack[lack];
 }

@@ -12,6 +12,13 @@ enum stack_end {
     STACK_END_COUNT,
 };
 
+enum name_lack {
+#define NAME_LACK(constant, name, words) constant,
+#include "profile/name_lacks.def"
+#undef NAME_LACK
+    NAME_LACK_COUNT,
+};
+
 /* Why CPU time has no samples. These names never change either. */
 enum miss_cause {
     MISS_UNKNOWN,
@@ -30,6 +37,8 @@ struct sample_counts {
     uint64_t lost_busy; /* of those, for want of scratch space and not of room in a ring */
     uint64_t kept_by_end[STACK_END_COUNT];
     uint64_t lost_mapping_records;
+    /* Kept samples, by their innermost runtime's frame without a name. It is not stored. */
+    uint64_t unnamed_by_lack[NAME_LACK_COUNT];
 
     /* The target's CPU time by the scheduler, and by the ticks taken; both 0 if it was not checked.
      */
@@ -41,6 +50,7 @@ struct sample_counts {
 
 /* Such as "no_unwind_info". */
 const char *stack_end_name(enum stack_end end);
+const char *name_lack_name(enum name_lack lack);
 const char *miss_cause_name(enum miss_cause cause);
 
 uint64_t sample_counts_kept(const struct sample_counts *counts);

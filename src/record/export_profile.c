@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "record/missing_name_hits.h"
+#include "runtime/unnamed.h"
 
 struct job {
     const struct export_settings *settings;
@@ -270,6 +271,8 @@ static void add_samples(const struct job *job, const vec_metric_column *columns)
             sample.time_ns = entry->time_ns > start_ns ? entry->time_ns - start_ns : 0;
         profile_add_sample(job->profile, sample, values);
     }
+    for (size_t i = 0; i < tally->kept_by_stack.len; i++)
+        unnamed_count(job->profile, stacks[i], tally->kept_by_stack.items[i]);
     if (job->settings->running_modes)
         modes_on_named(job->settings->running_modes, &(struct tally_names){ stacks, label_sets },
                        job->profile);

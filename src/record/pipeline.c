@@ -259,11 +259,13 @@ static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sa
                    modes_count_own_frames(&pipeline->modes, record->mode, &pipeline->sites));
     if (end != STACK_WHOLE)
         vec_push(&pipeline->sites, add_site(pipeline, (struct site){ .kind = SITE_TRUNCATED }));
-    tally_count(&pipeline->tally, end, last_origin, &pipeline->processes.origins);
-    if (pipeline->has_jit_frames)
-        return tally_add_dated_stack(&pipeline->tally, &pipeline->sites, pipeline->jit_time_ns,
-                                     pipeline->jit_time_ns != (int64_t)record->header.time_ns);
-    return tally_add_stack(&pipeline->tally, pipeline->sites.items, pipeline->sites.len);
+    uint32_t stack =
+        pipeline->has_jit_frames
+            ? tally_add_dated_stack(&pipeline->tally, &pipeline->sites, pipeline->jit_time_ns,
+                                    pipeline->jit_time_ns != (int64_t)record->header.time_ns)
+            : tally_add_stack(&pipeline->tally, pipeline->sites.items, pipeline->sites.len);
+    tally_count(&pipeline->tally, stack, end, last_origin, &pipeline->processes.origins);
+    return stack;
 }
 
 static const char *cgroup_name(struct pipeline *pipeline, uint64_t id, uint64_t v1_id, uint32_t tid)

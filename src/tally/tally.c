@@ -99,10 +99,18 @@ int64_t *tally_values(struct tally *tally, struct tally_entry entry)
     return tally_entry_values(tally, id);
 }
 
-void tally_count(struct tally *tally, enum stack_end end, uint32_t origin,
+static void add_kept(struct tally *tally, size_t stack, uint64_t count)
+{
+    if (tally->kept_by_stack.len <= stack)
+        vec_resize(&tally->kept_by_stack, stack + 1);
+    tally->kept_by_stack.items[stack] += count;
+}
+
+void tally_count(struct tally *tally, uint32_t stack, enum stack_end end, uint32_t origin,
                  const struct origins *origins)
 {
     tally->counts.kept_by_end[end]++;
+    add_kept(tally, stack, 1);
     if (end == STACK_WHOLE)
         return;
     if (origin)
@@ -115,6 +123,7 @@ static void free_counts(struct tally *tally)
     interner_free(&tally->entries);
     vec_free(&tally->values);
     map_free(&tally->cuts);
+    vec_free(&tally->kept_by_stack);
     tally->counts = (struct sample_counts){ 0 };
 }
 
@@ -174,6 +183,8 @@ static void move_aside(struct tally *tally)
     struct tally *sums = &tally->aside->sums;
     map_for_each(cut, &tally->cuts)
         map_insert(&sums->cuts, cut->key, NULL)->value += cut->value;
+    for (size_t stack = 0; stack < tally->kept_by_stack.len; stack++)
+        add_kept(sums, stack, tally->kept_by_stack.items[stack]);
     sample_counts_add(&sums->counts, &tally->counts);
     free_counts(tally);
     event_log_set_aside(&tally->events);
@@ -204,6 +215,7 @@ void tally_bring_back(struct tally *tally)
     tally->entries = aside->sums.entries;
     tally->values = aside->sums.values;
     tally->cuts = aside->sums.cuts;
+    tally->kept_by_stack = aside->sums.kept_by_stack;
     tally->counts = aside->sums.counts;
     event_log_bring_back(&tally->events);
 }

@@ -54,6 +54,7 @@ struct tally {
     VEC(int64_t) values;            /* a row for each entry */
     struct map origins;             /* by id; each is held until the tally is cleared */
     struct map cuts;                /* stacks cut short, by origin id << 8 | enum stack_end */
+    VEC(uint64_t) kept_by_stack;    /* samples; it may be shorter than the stacks */
     struct sample_counts counts;
     uint32_t dated_stacks; /* those with a SITE_TIME */
     int64_t first_dated_ns;
@@ -77,7 +78,7 @@ void tally_read_context(const struct tally *tally, uint32_t id, struct context *
 /* The values of the entry, to add to; valid until the next call. */
 int64_t *tally_values(struct tally *tally, struct tally_entry entry);
 /* Counts a kept sample. `origin` is where its walk ended, or 0. */
-void tally_count(struct tally *tally, enum stack_end end, uint32_t origin,
+void tally_count(struct tally *tally, uint32_t stack, enum stack_end end, uint32_t origin,
                  const struct origins *origins);
 /* Hides what was counted so far, until it is brought back. Ids of all but entries stay valid. */
 void tally_set_aside(struct tally *tally);

@@ -287,7 +287,7 @@ static void end_export(void *opaque)
         AUTO_FREE char *text = alloc_printf(
             "%s of Java's stacks have %s in place of a method; see the limits in docs/java.md",
             units_share((double)sums->unnamed[fault], (double)sums->stacks).text,
-            java_unknown_name(fault));
+            java_unknown_name(fault).text);
         profile_add_notice(state->profile, text);
     }
 }

@@ -24,17 +24,17 @@ void java_sites_free(struct java_sites *sites)
     vec_free(&sites->chain);
 }
 
-const char *java_unknown_name(enum stack_end fault)
+struct unnamed_text java_unknown_name(enum stack_end fault)
 {
     switch (fault) {
     case STACK_PROCESS_ENDED:
-        return "[java: process ended]";
+        return unnamed_spell("java", UNNAMED_PROCESS_ENDED);
     case STACK_CODE_REPLACED:
-        return "[java: code replaced]";
+        return unnamed_spell("java", UNNAMED_CODE_REPLACED);
     case STACK_READ_BUDGET:
-        return "[java: not read in time]";
+        return unnamed_spell("java", UNNAMED_READ_BUDGET);
     default:
-        return "[java: frame in transit]";
+        return unnamed_spell("java", UNNAMED_IN_TRANSIT);
     }
 }
 
@@ -49,7 +49,7 @@ static void add_plain(struct java_sites *sites, const char *name, uint32_t kind,
 static void add_unknown(struct java_sites *sites, struct java_frame *frame, enum stack_end fault)
 {
     frame->fault = fault;
-    add_plain(sites, java_unknown_name(fault), FRAME_JAVA, FRAME_UNNAMED);
+    add_plain(sites, java_unknown_name(fault).text, FRAME_JAVA, FRAME_UNNAMED);
 }
 
 static void add_method(struct java_sites *sites, struct jvm *jvm, const struct java_method *method,

@@ -4,6 +4,7 @@
 
 #include "profile/profile.h"
 #include "runtime/hotspot/frames.h"
+#include "runtime/unnamed.h"
 #include "tally/tally.h"
 
 /* It starts zeroed, and lasts as long as the tally's sites. Equal frames of any JVMs get one site.
@@ -25,4 +26,4 @@ size_t java_sites_depth(const struct java_sites *sites, uint64_t number);
 uint32_t java_sites_export(const struct java_sites *sites, uint64_t number,
                            struct profile *profile);
 /* The name of a frame that lacks its own for that reason. */
-const char *java_unknown_name(enum stack_end fault);
+struct unnamed_text java_unknown_name(enum stack_end fault);

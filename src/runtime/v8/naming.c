@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "runtime/unnamed.h"
 #include "runtime/v8/functions.h"
 
 enum {
@@ -19,16 +20,19 @@ static const char *const tier_names[] = {
 };
 
 static const struct {
-    const char *word, *explanation;
+    enum name_lack reason;
+    const char *explanation;
 } lacks[LACK_COUNT] = {
-    [LACK_MOVED] = { "moved", "V8 had moved or discarded their code before hotwalk read it" },
-    [LACK_LATE] = { "read budget", "reading node's memory took more time than hotwalk allows; "
-                                   "lower -F, or check for memory pressure" },
-    [LACK_LIMIT] = { "too much code",
+    [LACK_MOVED] = { UNNAMED_CODE_REPLACED,
+                     "V8 had moved or discarded their code before hotwalk read it" },
+    [LACK_LATE] = { UNNAMED_READ_BUDGET,
+                    "reading node's memory took more time than hotwalk allows; "
+                    "lower -F, or check for memory pressure" },
+    [LACK_LIMIT] = { UNNAMED_TOO_MUCH_CODE,
                      "node ran new code faster than hotwalk could keep it; lower -F" },
-    [LACK_ENDED] = { "process ended",
+    [LACK_ENDED] = { UNNAMED_PROCESS_ENDED,
                      "their process ended before hotwalk had read it; have it run for longer" },
-    [LACK_FORBIDDEN] = { "no right to read", READ_FORBIDDEN_OBJECTION },
+    [LACK_FORBIDDEN] = { UNNAMED_FORBIDDEN, READ_FORBIDDEN_OBJECTION },
 };
 
 static enum lack lack_of_function(const struct isolate *isolate, const struct function *function,
@@ -90,8 +94,8 @@ static uint32_t add_function(struct profile *profile, const struct isolate *isol
     struct frame frame = { .kind = FRAME_JAVASCRIPT, .flags = flags };
     if (!function || !function->name || !function->script->file) {
         enum lack lack = lack_of_function(isolate, function, NO_POSITION);
-        AUTO_FREE char *name = alloc_printf("[JavaScript: %s]", lacks[lack].word);
-        frame.function = profile_add_string(profile, name);
+        frame.function =
+            profile_add_string(profile, unnamed_spell("JavaScript", lacks[lack].reason).text);
         frame.flags |= FRAME_UNNAMED;
         return profile_add_frame(profile, &frame);
     }
@@ -138,8 +142,8 @@ uint32_t place_export(const struct place *place, struct profile *profile)
         if (key->code) {
             vec_push(&frames, add_marker(profile, tier_names[key->code->tier], FRAME_INTERPRETER));
         } else if (key->kind == PLACE_QUERY) {
-            AUTO_FREE char *name = alloc_printf("[V8 code: %s]", lacks[place_lack(place)].word);
-            vec_push(&frames, add_marker(profile, name, FRAME_INTERPRETER | FRAME_UNNAMED));
+            struct unnamed_text name = unnamed_spell("V8 code", lacks[place_lack(place)].reason);
+            vec_push(&frames, add_marker(profile, name.text, FRAME_INTERPRETER | FRAME_UNNAMED));
         }
     }
     for (size_t low = 0, high = frames.len - 1; low < high; low++, high--) {
