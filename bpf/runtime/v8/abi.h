@@ -55,10 +55,10 @@ struct v8_layout {
     __u8 scope_starts_with_position; /* and then its flags are no small integer */
     __u8 bytecode_start, bytecode_positions;
     __u8 stream_start; /* the instructions, within the object that holds them */
-    __u8 code_data, code_table, code_flags, code_size;
-    __u8 baseline_kind;
-    __u8 deopt_extra_slots; /* before the literals */
-    __u8 wraps_owner;       /* in the deoptimisation data */
+    __u8 code_data, code_table, code_stream, code_flags, code_size;
+    __u8 baseline_kind, builtin_kind; /* that of regular expressions follows the second */
+    __u8 deopt_extra_slots;           /* before the literals */
+    __u8 wraps_owner;                 /* in the deoptimisation data */
     __u8 position_flag_bits;
     __u8 has_call_table, has_frame_lists; /* in the forms that call_sites.h knows */
 };

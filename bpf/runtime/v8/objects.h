@@ -78,6 +78,19 @@ static __always_inline struct v8_recent *v8_recent_slot(struct v8_walk *v8, __u6
     return &v8->recent[(addr >> 3 ^ addr >> 9) % V8_RECENT_COUNT];
 }
 
+/* Sets `frame` to that at `frame_addr`. Frames lie side by side, so one read serves many. */
+DEFINE_V8_STEP(v8_copy_frame)
+{
+    struct walk *walk = only_value(&walk_scratch);
+    __u64 addr = v8->frame_addr - __builtin_offsetof(struct v8_frame, caller_frame);
+    const struct v8_frame *frame =
+        walk ? window_at(capture, &walk->window, addr, sizeof(*frame), GOING_UP) : NULL;
+    if (!frame)
+        return 1;
+    v8->frame = *frame;
+    return 0;
+}
+
 /* Copies `size` bytes of `object` to `words`, and sets `type`. */
 DEFINE_V8_STEP(v8_copy_object)
 {

@@ -149,7 +149,6 @@ DEFINE_V8_STEP(v8_scan)
         found ^= (found ^ frame_addr) & is_frame;
     }
     v8->frame_addr = found;
-    v8->code_addr = 0;
     v8->scan_addr = found ? found - sizeof(__u64) : addr + V8_SCAN_WORDS * sizeof(__u64);
     return 0;
 }
@@ -194,7 +193,7 @@ DEFINE_V8_STEP(v8_walk_frame)
         return v8_end(v8, WALKED_WHOLE);
     __u64 frame_addr = v8->entry.frame_addr = v8->frame_addr;
     if (frame_addr % sizeof(__u64) || frame_addr - v8->floor_addr > MAX_STACK_SIZE ||
-        read_user(capture, &v8->frame, sizeof(v8->frame), frame_addr - V8_FRAME_BELOW)) {
+        run_step(capture, v8_copy_frame)) {
         v8->is_scanning = true;
         v8->bytecode_register = 0;
         return 0;
@@ -204,8 +203,12 @@ DEFINE_V8_STEP(v8_walk_frame)
         v8->frame.context = V8_KIND_LIMIT;
     if (v8->frame.context >= V8_KIND_LIMIT)
         v8->is_in_javascript = false;
-    if (v8_is_pointer(v8->frame.context) && !run_step(capture, v8_add_entry))
+    if (v8_is_pointer(v8->frame.context) && !run_step(capture, v8_add_entry)) {
         v8_allow_scan_from(v8, frame_addr);
+        /* The next frame of a scan may not be the caller's. A digest holds its address, and is
+         * then not used. */
+        v8->code_addr = v8->frame.return_addr;
+    }
     return v8->is_scanning ? 0 : run_step(capture, v8_leave_frame);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "runtime/v8/optimised.h"
+#include "unwind/arch.h"
 
 enum {
     MAX_CODE_SIZE = 4 << 20,
@@ -16,10 +17,7 @@ enum {
     MAX_BYTECODE_SIZE = 4 << 20,
 
     STREAM_CODE = 8,
-    CODE_STREAM = 32,
     KIND_MASK = 15,
-    KIND_BUILTIN = 2,
-    KIND_REGEXP = 3,
 };
 
 /* One object of code, until heap_confirm has said whether to believe it. */
@@ -58,14 +56,26 @@ static bool fits(const struct compiled *code, const struct code_query *query)
     return !query->digest || query->digest == v8_digest_of(words);
 }
 
+/* Without a digest, only this tells a copy from the function's later code in the same place. */
+static bool may_return_to(const struct compiled *code, uint64_t addr)
+{
+    struct code copy = { .copy_addr = code->start_addr,
+                         .copy = cursor_over(code->bytes + V8_DIGEST_REACH, code->size) };
+    struct call call;
+    return addr - code->start_addr >= code->exits_offset || arch_call_before(&copy, addr, &call);
+}
+
 struct compiled *compiled_find(struct isolate *isolate, const struct code_query *query)
 {
     const struct function *owners[] = { query->owners[0], query->owners[1],
                                         query->has_frame ? NULL : &isolate->ownerless };
     for (size_t i = 0; i < ARRAY_LEN(owners); i++)
-        for (size_t j = owners[i] ? owners[i]->codes.len : 0; j-- > 0;)
-            if (fits(owners[i]->codes.items[j], query))
-                return owners[i]->codes.items[j];
+        for (size_t j = owners[i] ? owners[i]->codes.len : 0; j-- > 0;) {
+            struct compiled *code = owners[i]->codes.items[j];
+            if (fits(code, query) &&
+                (query->digest || query->is_leaf || may_return_to(code, query->addr)))
+                return code;
+        }
     return NULL;
 }
 
@@ -128,11 +138,11 @@ static bool read_tables(struct reading *reading, uint64_t object)
     const struct v8_layout *layout = &heap->engine->layout;
     struct compiled *code = reading->code;
     uint32_t kind = heap_u32(heap, object, layout->code_flags) & KIND_MASK;
-    if (kind == KIND_REGEXP || kind == KIND_BUILTIN) {
-        code->tier = kind == KIND_REGEXP ? TIER_REGEXP : TIER_INTERPRETED;
-        code->owner =
-            kind == KIND_REGEXP ? &reading->isolate->ownerless : reading->query->owners[0];
-        return code->owner && reading->query->has_frame == (kind == KIND_BUILTIN);
+    bool is_regexp = kind == layout->builtin_kind + 1U;
+    if (is_regexp || kind == layout->builtin_kind) {
+        code->tier = is_regexp ? TIER_REGEXP : TIER_INTERPRETED;
+        code->owner = is_regexp ? &reading->isolate->ownerless : reading->query->owners[0];
+        return code->owner && reading->query->has_frame != is_regexp;
     }
     AUTO(buffer_free) struct buffer table = { 0 };
     if (kind - layout->baseline_kind > TIER_TURBOFAN - TIER_BASELINE ||
@@ -155,7 +165,7 @@ static bool read_object(struct reading *reading, uint64_t stream)
     if (heap_type(heap, stream) != layout->code_type) {
         object = heap_follow(heap, stream, STREAM_CODE);
         if (heap_type(heap, object) != layout->code_type ||
-            heap_follow(heap, object, CODE_STREAM) != stream)
+            heap_follow(heap, object, layout->code_stream) != stream)
             return false;
     }
     code->start_addr = stream - 1 + layout->stream_start;
@@ -172,11 +182,11 @@ static bool read_object(struct reading *reading, uint64_t stream)
 static void retire_others(struct isolate *isolate, const struct compiled *new)
 {
     struct function *owner = new->owner;
+    uint64_t start_addr = new->start_addr, end_addr = start_addr + new->size;
     size_t kept = 0;
     for (size_t i = 0; i < owner->codes.len; i++) {
         struct compiled *old = owner->codes.items[i];
-        bool overlaps = old->start_addr < new->start_addr + new->size &&new->start_addr <
-                        old->start_addr + old->size;
+        bool overlaps = old->start_addr < end_addr && start_addr < old->start_addr + old->size;
         if (overlaps || owner->codes.len - i >= MAX_CODES_OF_FUNCTION) {
             isolate_refund(isolate, old->size);
             free(take_pointer(old->bytes));

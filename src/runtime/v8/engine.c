@@ -8,36 +8,43 @@
 
 #include "base/alloc.h"
 
-#define UP_TO_12 .shared_scope = 16, .shared_script = 32, .shared_literal_id = 52
-#define UP_TO_11 UP_TO_12, .function_shared = 24, .bytecode_positions = 32, .code_data = 16
-#define FROM_12                                                                                \
-    .function_shared = 32, .bytecode_start = 64, .bytecode_positions = 24, .stream_start = 32, \
-    .code_data = 8, .code_table = 16
-#define FROM_13                                                                     \
-    FROM_12, .shared_scope = 24, .shared_script = 40, .shared_literal_id = 60,      \
-             .scope_starts_with_position = true, .code_flags = 52, .code_size = 56, \
-             .deopt_extra_slots = 1, .wraps_owner = true, .has_call_table = true
+#define SHORT_SHARED .shared_scope = 16, .shared_script = 32, .shared_literal_id = 52
+#define LONG_SHARED                                                                        \
+    .shared_scope = 24, .shared_script = 40, .shared_literal_id = 60, .wraps_owner = true, \
+    .scope_starts_with_position = true
+#define UP_TO_11_3                                                                  \
+    SHORT_SHARED, .function_shared = 24, .bytecode_positions = 32, .code_data = 16, \
+                  .code_table = 24, .code_flags = 48, .builtin_kind = 2
+#define FROM_11_8 .function_shared = 32, .stream_start = 32, .code_data = 8, .code_table = 16
+#define FROM_12 FROM_11_8, .bytecode_start = 64, .bytecode_positions = 24, .code_stream = 32
+#define ONLY_12 FROM_12, .code_flags = 48, .code_size = 52, .builtin_kind = 2
+#define FROM_13                                                                      \
+    FROM_12, LONG_SHARED, .code_flags = 52, .code_size = 56, .deopt_extra_slots = 1, \
+                          .has_call_table = true
 
 static const struct row {
     int32_t major, minor;
     struct v8_layout layout;
 } rows[] = {
-    /* node 18 */
-    { 10,
-      2,
-      { UP_TO_11, .bytecode_start = 56, .stream_start = 128, .code_table = 24, .code_flags = 48,
-        .code_size = 40, .position_flag_bits = 1 } },
-    /* node 20 */
+    /* node 18 and 19 */
+    { 10, 2, { UP_TO_11_3, .bytecode_start = 56, .stream_start = 128, .code_size = 40 } },
+    { 10, 8, { UP_TO_11_3, .bytecode_start = 54, .stream_start = 128, .code_size = 40 } },
+    /* node 20 and 21 */
     { 11,
       3,
-      { UP_TO_11, .bytecode_start = 54, .stream_start = 16, .code_table = 24, .code_flags = 48,
-        .code_size = 56, .position_flag_bits = 1 } },
-    /* node 22 */
-    { 12, 4, { UP_TO_12, FROM_12, .code_flags = 48, .code_size = 52, .position_flag_bits = 1 } },
+      { UP_TO_11_3, .bytecode_start = 54, .stream_start = 16, .code_stream = 32,
+        .code_size = 56 } },
+    { 11,
+      8,
+      { FROM_11_8, SHORT_SHARED, .bytecode_start = 52, .bytecode_positions = 32, .code_stream = 24,
+        .code_flags = 40, .code_size = 44, .builtin_kind = 2 } },
+    /* node 22 and 23 */
+    { 12, 4, { ONLY_12, SHORT_SHARED } },
+    { 12, 9, { ONLY_12, LONG_SHARED } },
     /* node 24, 25 and 26 */
-    { 13, 6, { FROM_13, .position_flag_bits = 1, .has_frame_lists = true } },
-    { 14, 1, { FROM_13, .position_flag_bits = 2 } },
-    { 14, 6, { FROM_13, .position_flag_bits = 2 } },
+    { 13, 6, { FROM_13, .builtin_kind = 2, .has_frame_lists = true } },
+    { 14, 1, { FROM_13, .builtin_kind = 2 } },
+    { 14, 6, { FROM_13, .builtin_kind = 3 } },
 };
 
 /* -1 if the file does not export it. */
@@ -116,11 +123,12 @@ static const char *learn_layout(const struct binary *binary, int32_t major, int3
         if (rows[i].major == major && rows[i].minor == minor)
             row = &rows[i];
     if (major >= 0 && !row)
-        return "this version is not supported; JavaScript frames need node 18, 20, 22 or 24 to 26";
+        return "this version is not supported; JavaScript frames need node 18 to 26";
     if (!row || constant(binary, "v8dbg_TaggedSize") != sizeof(uint64_t))
         return "it has compressed pointers, or exports no constants for debuggers; JavaScript "
                "frames need an ordinary build of node";
     *layout = row->layout;
+    layout->position_flag_bits = major < 14 ? 1 : 2;
     if (!find_types(binary, layout) || !agrees_with_exports(binary, layout))
         return "it exports other structures than that version's; JavaScript frames need an "
                "ordinary build of node";

@@ -17,7 +17,7 @@ void heap_free(struct heap *heap)
 void heap_begin(struct heap *heap)
 {
     heap->has_failed = false;
-    heap->links.len = 0;
+    heap->read_size = heap->links.len = 0;
     page_cache_refresh(&heap->reader->pages);
 }
 
@@ -39,6 +39,8 @@ bool heap_confirm(struct heap *heap)
 
 bool heap_read(struct heap *heap, uint64_t addr, void *bytes, size_t size)
 {
+    heap->read_size += size;
+    heap->has_failed |= heap->read_size > HEAP_MAX_READ_SIZE;
     if (heap->has_failed)
         memset(bytes, 0, size);
     else

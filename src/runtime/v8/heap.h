@@ -8,6 +8,9 @@
 enum {
     HEAP_NO_TYPE = UINT16_MAX,
     HEAP_ARRAY_START = 16,
+    /* From one heap_begin to the next. Many objects may point to one table, which grows as it is
+     * decoded, and whose pages cost the reader nothing the second time. */
+    HEAP_MAX_READ_SIZE = 16 << 20,
 };
 
 /* A word that was followed. */
@@ -22,6 +25,7 @@ struct heap {
     struct target_memory *memory;
 
     bool has_failed; /* a read did, since heap_begin */
+    uint64_t read_size;
     VEC(struct heap_link) links;
     struct map types; /* by the address of a map */
 };
