@@ -140,6 +140,12 @@ static void describe(const struct basis *basis, struct finding *finding)
         finding->callee = NO_FUNCTION;
 }
 
+/* A few odd runs can give any site its share, as when they charge a stall to an idle thread. */
+static bool is_in_doubt(const struct estimate *site, const struct estimate *total)
+{
+    return site->testable && site->growth - estimate_margin(site) < LEAST_SHARE / 2 * total->growth;
+}
+
 void growth_site_find(const struct basis *basis, const struct estimate *total, enum cause cause,
                       vec_finding *findings)
 {
@@ -159,6 +165,10 @@ void growth_site_find(const struct basis *basis, const struct estimate *total, e
             break;
         growths[finding.function] = 0;
         describe(basis, &finding);
+        if (found && is_in_doubt(&finding.estimate, total)) {
+            vec_free(&finding.callers);
+            continue;
+        }
         /* Cost that only came here from elsewhere is no part of the regression. */
         if (finding.estimate.growth > total->growth + estimate_margin(total))
             finding.estimate = *total;

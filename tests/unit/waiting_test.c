@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/growth_site.h"
 #include "analysis/run_checks.h"
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -140,6 +141,46 @@ static void without_wall_mode_the_whole_run_is_still_judged(void **state)
     assert_string_equal(judge(4000, 1000, 4000, 2000), "wall");
 }
 
+/* Ten runs in which `nap` waits alike, and `poll` does so or has all of its waiting in two runs. */
+static struct profile *runs_that_wait(int64_t nap_ms, int64_t poll_ms, bool polls_evenly)
+{
+    struct profile *profile = profile_new();
+    profile_add_metric(profile, METRIC_WAITING, "nanoseconds");
+    for (int run = 1; run <= 10; run++) {
+        AUTO_FREE char *labels = alloc_printf("process=app run=%d", run);
+        int64_t polled_ms = 1 + (polls_evenly ? poll_ms : run <= 2 ? 5 * poll_ms : 0);
+        add_sample_at(profile, labels, "main;nap", SAMPLE_NO_TIME,
+                      (int64_t[]){ nap_ms * NS_PER_MS });
+        add_sample_at(profile, labels, "main;poll", SAMPLE_NO_TIME,
+                      (int64_t[]){ polled_ms * NS_PER_MS });
+        vec_push(&profile->runs, { .wall_ns = (nap_ms + polled_ms) * NS_PER_MS });
+    }
+    return profile;
+}
+
+static size_t count_sites(bool polls_evenly)
+{
+    AUTO(profile_freep) struct profile *base = runs_that_wait(100, 0, true);
+    AUTO(profile_freep) struct profile *new = runs_that_wait(190, 40, polls_evenly);
+    struct shaping shaping = { 0 };
+    AUTO(display_freep) struct display *before = display_new(base, &shaping);
+    AUTO(display_freep) struct display *after = display_new(new, &shaping);
+    struct cost_input inputs[] = { { before }, { after } };
+    AUTO(cost_table_free) struct cost_table table = { 0 };
+    diff_build_table(&table, inputs);
+    struct basis basis = { METRIC_WAITING, .paired = true, .inputs = inputs, .table = &table };
+    AUTO(findings_free) vec_finding findings = { 0 };
+    growth_site_find(&basis, &(struct estimate){ .growth = 130 * NS_PER_MS }, CAUSE_WAITS,
+                     &findings);
+    return findings.len;
+}
+
+static void a_second_wait_is_named_only_if_it_clearly_grew(void **state)
+{
+    assert_int_equal(count_sites(true), 2);
+    assert_int_equal(count_sites(false), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +191,7 @@ int main(void)
         cmocka_unit_test(a_lock_that_takes_away_parallelism_counts_by_the_time_lost),
         cmocka_unit_test(a_daemon_that_outlives_the_command_does_not_count),
         cmocka_unit_test(without_wall_mode_the_whole_run_is_still_judged),
+        cmocka_unit_test(a_second_wait_is_named_only_if_it_clearly_grew),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
