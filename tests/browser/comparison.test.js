@@ -4,7 +4,16 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const { test } = require('node:test');
 const { pprof } = require('./pprof.js');
-const { frameColour, hoverFrame, open, render, rows, save, text } = require('./support.js');
+const {
+  addressOf,
+  frameColour,
+  hoverFrame,
+  open,
+  render,
+  rows,
+  save,
+  text,
+} = require('./support.js');
 
 const KERNEL = 1;
 const BASE = save('main;steady 4000\nmain;parse;lex 1000\nmain;old 1500\nmain;shrinks 1000\n');
@@ -45,7 +54,7 @@ test('a gate puts its verdict and the blamed function in the header', async (t) 
   assert.match(await text(page, '#findings'), /^Regression/);
   await page.click('#findings li:first-child button');
   assert.equal(await text(page, '#details h2'), 'lex');
-  assert.match(page.url(), /chosen=lex/);
+  assert.match((await addressOf(page)).href, /chosen=lex/);
 });
 
 test('the page opens on the culprit, and not on the interpreter below it', async (t) => {

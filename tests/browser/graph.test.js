@@ -3,9 +3,11 @@
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
 const {
+  addressOf,
   clickFrame,
   frameColour,
   hoverFrame,
+  navigate,
   open,
   report,
   rows,
@@ -41,10 +43,10 @@ test('a zoom can be undone, redone, and sent to a colleague', async (t) => {
   await clickFrame(page, 2, 0.7);
   assert.equal(await text(page, '#summary'), '30 samples · 30.0%');
   assert.match(await hoverFrame(page, 3, 0.9), /^lex .* 5.0% .* 16.7% of the zoomed frame/);
-  const { hash } = new URL(page.url());
-  await page.goBack();
+  const { hash } = await addressOf(page);
+  await navigate(page, 'goBack');
   assert.equal(await text(page, '#trail'), 'all');
-  await page.goForward();
+  await navigate(page, 'goForward');
   assert.equal(await text(page, '#trail'), 'all main save');
   await page.click('#trail >> text=main');
   assert.equal(await text(page, '#trail'), 'all main');
@@ -155,9 +157,8 @@ test('recursion 5,000 deep scrolls in a small canvas, and has a short address', 
   assert.ok((await page.locator('#flame-canvas').evaluate((canvas) => canvas.height)) < 800);
   await page.fill('#search', 'leaf');
   await page.keyboard.press('Enter');
-  assert.match(page.url(), /zoom=main\/f\*5000\/leaf$/);
-  await page.reload();
-  await settle(page);
+  assert.match((await addressOf(page)).href, /zoom=main\/f\*5000\/leaf$/);
+  await navigate(page, 'reload');
   await page.mouse.move(
     600,
     (await page
@@ -211,7 +212,7 @@ test('hostile names stay text, also on their way through the address', async (t)
   ];
   const page = await open(t, report(`${names.join(';')} 1\n`));
   await clickFrame(page, names.length, 0.5);
-  await page.reload();
+  await navigate(page, 'reload');
   for (const [i, name] of names.entries()) {
     await page.locator('#flame').evaluate((pane) => (pane.scrollTop = 0));
     assert.ok((await hoverFrame(page, i + 1, 0.5)).startsWith(`${name} `), name);

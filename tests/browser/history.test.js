@@ -8,7 +8,7 @@ const os = require('node:os');
 const path = require('node:path');
 const { test } = require('node:test');
 const { pprof } = require('./pprof.js');
-const { HOTWALK, newPage, text } = require('./support.js');
+const { addressOf, HOTWALK, navigate, newPage, settle, text } = require('./support.js');
 
 const WINDOW_MS = 10_000;
 const [STALL, GAP] = [12, 18];
@@ -78,28 +78,33 @@ test('clicks alone lead from the address to a stalled line, and a link keeps it'
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'hotwalk-windows-'));
   const firstMs = Math.floor(Date.now() / WINDOW_MS) * WINDOW_MS - 12 * 60_000;
   const startOf = (number) => firstMs + number * WINDOW_MS;
-  const clockOf = (number) => new Date(startOf(number) + 7_200_000).toISOString().slice(11, 19);
+  const timeOf = (number) =>
+    new Date(startOf(number) + 7_200_000).toISOString().slice(0, 19).replace('T', ' ');
+  const clockOf = (number) => timeOf(number).slice(11);
   for (let number = 0; number < 24; number++) {
     if (number !== GAP)
       writeWindow(folder, startOf(number), number === STALL || number === STALL + 1);
   }
-  const address = await startServer(t, folder);
+  const server = await startServer(t, folder);
   const page = await newPage({ viewport: { width: 1200, height: 860 } });
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.stack));
   page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
 
-  await page.goto(address);
+  await page.goto(server);
   await graphOf(page, 'flame?');
   assert.equal(await page.getAttribute('#follow', 'aria-pressed'), 'true');
-  assert.match(page.url(), /\?from=.*Z&to=.*Z$/);
+  assert.match((await addressOf(page)).href, /\?from=.*Z&to=.*Z$/);
   assert.equal(await text(page, '#zone'), 'UTC+02:00');
 
   // Fixed times, so that places on the screen are known.
-  await page.fill('#from', clockOf(0));
-  await page.fill('#to', clockOf(24));
+  await page.fill('#from', timeOf(0));
+  await page.fill('#to', timeOf(24));
   await page.press('#to', 'Enter');
   await graphOf(page, `to=${new Date(startOf(24)).toISOString().slice(0, 19)}Z`);
+  // Until all windows are in the index, bars are missing and a line about that moves the rest.
+  await page.locator('#trouble').waitFor({ state: 'hidden' });
+  await settle(page);
   assert.match(await text(page, '#picked'), /10 s not recorded/);
   const lanes = await page.locator('#lanes').boundingBox();
   const inWallLane = (number) => [
@@ -133,9 +138,9 @@ test('clicks alone lead from the address to a stalled line, and a link keeps it'
   await graph.locator('#function-rows tr', { hasText: 'read_prices' }).click();
   assert.match(await text(graph, '#lines'), /app\.c ?:42 \+1\.00 s/);
 
-  const link = page.url();
-  await page.goBack();
-  await page.goBack();
+  const link = (await addressOf(page)).href;
+  await navigate(page, 'goBack');
+  await navigate(page, 'goBack');
   await page.locator('#compare').waitFor();
   await page.goto(link);
   graph = await graphOf(page, 'base-from');

@@ -3,7 +3,7 @@
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
 const { pprof } = require('./pprof.js');
-const { frameColour, open, report, text } = require('./support.js');
+const { addressOf, frameColour, navigate, open, report, text } = require('./support.js');
 
 const PYTHON = 2;
 const url = report(
@@ -34,13 +34,13 @@ test('a search and a run of arrow keys are each one step of history', async (t) 
   const page = await open(t, `${url}#zoom=start/idle`);
   await page.locator('#search').pressSequentially('glue');
   await page.focus('#function-rows tr');
-  await page.goBack();
-  assert.equal(new URL(page.url()).hash, '#zoom=start/idle');
+  await navigate(page, 'goBack');
+  assert.equal((await addressOf(page)).hash, '#zoom=start/idle');
   await page.focus('#function-rows tr');
   await page.keyboard.press('ArrowDown');
   await page.keyboard.press('ArrowDown');
-  await page.goBack();
-  assert.equal(new URL(page.url()).hash, '#zoom=start/idle');
+  await navigate(page, 'goBack');
+  assert.equal((await addressOf(page)).hash, '#zoom=start/idle');
 });
 
 test('a zoom into narrow frames has their cost', async (t) => {
@@ -66,7 +66,7 @@ test('the key for the search works in a menu', async (t) => {
   const page = await open(t, url);
   await page.focus('#metric');
   await page.keyboard.type('/c');
-  assert.equal(new URL(page.url()).hash, '#search=c&frames=own');
+  assert.equal((await addressOf(page)).hash, '#search=c&frames=own');
 });
 
 test('a search marks its times on the strip, and leaves what a zoomed match calls solid', async (t) => {
@@ -91,7 +91,7 @@ test('on a phone, scrolling keeps the stretch, and a merged graph comes into vie
   await session.send('Input.dispatchTouchEvent', { type: 'touchCancel', touchPoints: [] });
   await page.setViewportSize({ width: 390, height: 300 });
   await page.click('text=Graph callers');
-  assert.match(page.url(), /time=0.05,0.5/);
+  assert.match((await addressOf(page)).href, /time=0.05,0.5/);
   assert.ok((await page.locator('#graph-bar').boundingBox()).y > -1);
 });
 

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const { readFileSync } = require('node:fs');
 const { test } = require('node:test');
 const { pprof } = require('./pprof.js');
-const { open, render, report, rows, save, text } = require('./support.js');
+const { navigate, open, render, report, rows, save, text } = require('./support.js');
 
 const MS = 1e6;
 const HOSTILE = '</script><img src=x onerror=alert(1)>';
@@ -80,10 +80,10 @@ test('a name and then its slowest span get their own graphs, and links keep them
     '100 ms 2 calls at 0.100 s · user=7',
   ]);
   await page.locator('.span-entry').nth(2).click();
-  await page.reload();
+  await navigate(page, 'reload');
   assert.equal(await text(page, '#summary'), '210 calls');
   assert.equal(await text(page, '#span-chip'), 'GET /orders, at 0.120 s');
-  await page.goBack();
+  await navigate(page, 'goBack');
   assert.equal(await text(page, '#summary'), '212 calls');
   await page.keyboard.press('Escape');
   assert.equal(await text(page, '#summary'), '250 calls');

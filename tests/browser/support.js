@@ -79,6 +79,18 @@ function settle(page) {
   );
 }
 
+/** Unlike `page.url()`, it does not lag behind the click or the key that changed it. */
+async function addressOf(page) {
+  return new URL(await page.evaluate(() => location.href));
+}
+
+/** The step is goBack, goForward or reload. The browser must first have heard of the last address. */
+async function navigate(page, step) {
+  await settle(page);
+  await page[step]();
+  await settle(page);
+}
+
 function text(page, selector) {
   return page.locator(selector).evaluate((found) => found.innerText.replace(/\s+/g, ' ').trim());
 }
@@ -91,6 +103,8 @@ function rows(page, selector) {
 
 /** The middle of a row in view, at a share of the graph's width. */
 async function framePoint(page, row, share) {
+  // A resize that is still to be drawn would move the frames, and hide the tooltip.
+  await settle(page);
   const { x, y, width } = await page.locator('#flame-canvas').boundingBox();
   return [x + share * width, y + (row + 0.5) * ROW_HEIGHT];
 }
@@ -117,10 +131,12 @@ function frameColour(page, row, share) {
 }
 
 module.exports = {
+  addressOf,
   clickFrame,
   frameColour,
   HOTWALK,
   hoverFrame,
+  navigate,
   newPage,
   open,
   render,

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const path = require('node:path');
 const { test } = require('node:test');
 const { pprof } = require('./pprof.js');
-const { hoverFrame, open, report, rows, save, text } = require('./support.js');
+const { addressOf, hoverFrame, navigate, open, report, rows, save, text } = require('./support.js');
 
 const web = { process: 'web', thread: 'worker', tenant: 'a:b', cgroup: '/' };
 const PROFILE = pprof(
@@ -37,7 +37,7 @@ test('the table sorts by each column, and counts recursion once', async (t) => {
   assert.equal(await text(page, '[aria-sort=ascending]'), 'Total');
   assert.deepEqual(await names(), ['peek', 'load', 'walk', 'main']);
   await page.click('#function-headings >> text=Function');
-  await page.reload();
+  await navigate(page, 'reload');
   assert.deepEqual(await names(), ['load', 'main', 'peek', 'walk']);
 });
 
@@ -72,7 +72,7 @@ test('filters combine, and one that matches nothing says so', async (t) => {
     'loader (33.3%)',
   ]);
   await page.selectOption('[data-label=thread]', 'loader');
-  await page.reload();
+  await navigate(page, 'reload');
   assert.equal(await text(page, '#summary'), '3 samples');
   await page.selectOption('#metric', 'memory');
   assert.equal(await text(page, '#empty-text'), 'No samples match this view.');
@@ -166,11 +166,11 @@ test("the program's own functions come first, and one switch shows the rest", as
   assert.deepEqual(await leaders(), own);
   await page.fill('#search', 'fault');
   assert.equal(await text(page, '#matched'), 'No match in own code');
-  assert.equal(new URL(page.url()).hash, '#search=fault&frames=own');
+  assert.equal((await addressOf(page)).hash, '#search=fault&frames=own');
   await page.click('#all-frames');
   assert.deepEqual(await leaders(), ['fault_[k] 8 80.0% 8 80.0%']);
-  await page.goBack();
-  await page.goBack();
+  await navigate(page, 'goBack');
+  await navigate(page, 'goBack');
   assert.deepEqual(await leaders(), own);
   // A link from before there was a switch.
   const linked = await open(t, `${url}#chosen=Py_Main`);

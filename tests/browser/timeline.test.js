@@ -3,7 +3,7 @@
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
 const { pprof } = require('./pprof.js');
-const { open, report, rows, text } = require('./support.js');
+const { addressOf, navigate, open, report, rows, text } = require('./support.js');
 
 /** A second in which "steady" runs, but for "spike" from 0.6 s to 0.7 s. */
 function spikyProfile() {
@@ -36,13 +36,13 @@ test('dragging shows a stretch, as one step of history', async (t) => {
   await drag(page, 0.69, 0.61);
   assert.match((await rows(page, '#functions')).join(), /^spike (79|80|81) 100.0% \d+ 100.0%$/);
   await drag(page, 0.69, 0.8);
-  await page.reload();
+  await navigate(page, 'reload');
   assert.match(
     (await rows(page, '#functions')).join(),
     /^steady (99|100|101) .*,spike (89|90|91) /,
   );
-  await page.goBack();
-  await page.goBack();
+  await navigate(page, 'goBack');
+  await navigate(page, 'goBack');
   assert.equal(await text(page, '#summary'), '1,000 samples');
 });
 
@@ -78,7 +78,7 @@ test('arrow keys pick and move a stretch', async (t) => {
   await page.focus('#strip');
   for (const key of ['ArrowRight', 'ArrowRight', 'Shift+ArrowRight'])
     await page.keyboard.press(key);
-  assert.match(page.url(), /#time=0.02,0.14$/);
+  assert.match((await addressOf(page)).href, /#time=0.02,0.14$/);
   assert.equal(await text(page, '#summary'), '120 samples');
 });
 
