@@ -182,7 +182,7 @@ MOSTLY=0.6
     ran x '\[jit, ambiguous\]'
     ran y '\[jit, ambiguous\]'
     ran z Only
-    steps 'dump thread 0=Old ( sleep x0 )& 0=Later y0 sleep'
+    steps 'dump thread 0=Old ( sleep x0 ready )& 0=Later y0' 'until test -e ready; do sleep 0.05; done'
     ran x Old
     ran y Later
 }
@@ -238,5 +238,6 @@ END
     # For a script in a file, node 20 may write freed memory in place of the path.
     record --lines -- node --perf-prof --no-turbo-inlining -e "$(<script.js)"
     assert_share out.folded '^node;_start;.*scramble' 0.3 '^node'
-    assert_share out.folded 'scramble[^;]*\[eval\]:3\)?(;|$)' 0.9 scramble
+    # Only optimised code, which has a star, is all on that line. How soon it comes depends on the load.
+    assert_share out.folded 'scramble[^;]*\[eval\]:3\)?(;|$)' 0.9 '[*]scramble'
 }

@@ -10,7 +10,8 @@ AS_NOBODY='setpriv --reuid 65534 --regid 65534 --clear-groups'
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    compile jit generated_code.c
+    compile jit generated_code.c "$WORKLOADS/catch_up.c"
+    compile patient named.c -g -DHOT=secret_name "$WORKLOADS/catch_up.c"
     compile full named.c -g -DHOT=secret_name
 }
 
@@ -58,7 +59,7 @@ map_is_refused() {
 
 @test "a debug file that the target cannot read gives it no names" {
     need_root
-    cp full prog
+    cp patient prog
     split_debug prog prog.debug
     contained "cp -a prog prog.debug /tmp; exec $AS_NOBODY /tmp/prog"
     assert_share out.folded secret_name 0.5 '^prog'

@@ -9,6 +9,9 @@ setup_file() {
     unset JAVA_TOOL_OPTIONS
     "$JDK/bin/javac" -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -encoding UTF-8 -source 11 \
         -target 11 -Xlint:-options -d "$CLASSPATH" "$WORKLOADS"/java/{Scenes,Churn,Shop}.java
+    # Frames are read from a JVM's memory. Preloaded, this keeps that until hotwalk has come to them.
+    export CATCH_UP=$BATS_FILE_TMPDIR/catch_up.so
+    compile "$CATCH_UP" catch_up.c -shared -fPIC
 }
 
 # park_scenes COMMAND...: the options only make it certain what is compiled, and the traces whole.
@@ -40,7 +43,7 @@ check_java_scenes() {
 
 # check_java_running JAVA [OPTION...]: samples fall into prologues, epilogues and the interpreter.
 check_java_running() {
-    record -F 2999 -- "$@" shop.Shop compute "${ROUNDS:-300}"
+    record -F 2999 -- env LD_PRELOAD="$CATCH_UP" "$@" shop.Shop compute "${ROUNDS:-300}"
     show java.folded --frames java
     assert_share all.folded '^java;[^[]' 0.95 Shop.price
     local main='^java;shop.Shop.main \(Shop.java\);shop.Shop.total \(Shop.java\);'
@@ -51,7 +54,7 @@ check_java_running() {
 
 # check_java_churn JAVA [OPTION...]: every name agrees with that of the thread.
 check_java_churn() {
-    record -F 2999 -- "$@" -XX:ReservedCodeCacheSize=3m -Xmx16m -Xbatch Churn "${JOBS:-60}"
+    record -F 2999 -- env LD_PRELOAD="$CATCH_UP" "$@" -XX:ReservedCodeCacheSize=3m -Xmx16m -Xbatch Churn "${JOBS:-60}"
     show java.folded --frames java --by-thread
     grep 'Churn.Job' java.folded | sed -E ':again
         s/(;job([0-9]+);.*)(Job|inner|outer)\2/\1\3/

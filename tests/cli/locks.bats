@@ -14,10 +14,6 @@ teardown_file() {
     rm -rf "$BIN"
 }
 
-all_threads_sleep() {
-    ! sed 's/.*) //' "/proc/$1/task/"*/stat | grep -qv '^S'
-}
-
 # Starts a command that prints a line once its threads exist. Leaves its PID in $target.
 start_target() {
     rm -f started
@@ -29,7 +25,7 @@ start_target() {
 # The waiters of locks.c can be in nothing but their wait once they sleep.
 record_parked() {
     wait_until all_threads_sleep "$target"
-    record --mode wall -d 0.3 -p "$target" "$@" 2>summary
+    record --mode wall -d 0.1 -p "$target" "$@" 2>summary
 }
 
 # threads [SHAPING...]: the names of the threads that have any such time, on one line.
@@ -110,12 +106,12 @@ GLIBC_SCENES=(checking inherit plain recursive rewritten robust stream table tim
     wait_until all_threads_sleep "$target"
     child=$(pgrep -P "$target")
     wait_until all_threads_sleep "$child"
-    record --mode wall -d 0.3 -p "$target,$child"
+    record --mode wall -d 0.1 -p "$target,$child"
     assert_equal "$(threads --where holder=parent)" child
     show blocking.folded --metric blocking
     assert_share blocking.folded '^parent;.*;sleep_while_holding;' 1
 
-    record --mode wall -d 0.3 -p "$child"
+    record --mode wall -d 0.1 -p "$child"
     assert_equal "$(threads --where "holder_tid=$target")" child
     show blocking.folded --metric blocking --by-thread
     assert_share blocking.folded '^parent;parent;\[not sampled\]$' 1
@@ -142,7 +138,7 @@ GLIBC_SCENES=(checking inherit plain recursive rewritten robust stream table tim
 }
 
 @test "a condition has the thread that signals it as its waker, and a timeout has none" {
-    record --mode wall -- "$BIN/locks" signal 10 2>summary
+    record --mode wall -- "$BIN/locks" signal 30 2>summary
     assert_equal "$(threads --where woken_by=producer --where lock=condition)" consumer
     assert_equal "$(threads --metric blocking --where lock=condition --where lock=semaphore)" ""
     assert_equal "$(threads --where lock=semaphore)" timer
@@ -155,9 +151,12 @@ GLIBC_SCENES=(checking inherit plain recursive rewritten robust stream table tim
 # The program has printed each function's microseconds into `measured`.
 assert_shares_as_measured() {
     show blocking.folded --metric blocking
-    local name microseconds
+    # The program leaves out a holder that waits for a CPU on its way into or out of a function.
+    local name microseconds any
+    any=";($(cut -d ' ' -f 1 measured | paste -s -d '|'))( |;|$)"
+    assert_share blocking.folded "$any" 0.75
     while read -r name microseconds; do
-        assert_near "$(total blocking.folded ";$name( |;|$)") / $(total blocking.folded)" \
+        assert_near "$(total blocking.folded ";$name( |;|$)") / $(total blocking.folded "$any")" \
             "$microseconds / $(total measured)" 0 0.1
     done <measured
 }

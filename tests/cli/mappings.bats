@@ -12,6 +12,7 @@ setup_file() {
     compile libwork.so moved_text.c -DLIBRARY -shared -fPIC
     compile user moved_text.c -DUSES_LIBRARY -L. -lwork "-Wl,-rpath,$PWD"
     compile remapping remapping.c
+    compile catch_up.so catch_up.c -shared -fPIC
 }
 
 setup() {
@@ -24,6 +25,9 @@ teardown() {
     stop_background
 }
 
+# Code that is only a caller, and mappings whose records were lost, are read from the living process.
+KEPT_ALIVE=(env LD_PRELOAD=./catch_up.so)
+
 MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memfd')
 
 # bats test_tags=both_builds
@@ -31,9 +35,9 @@ MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memf
     local move
     for move in "${MOVES[@]}"; do
         # shellcheck disable=SC2086 # two words
-        record -- ./$move 0.1
-        assert_share out.folded '^[a-z]*;_start;.*;main;work;churn' 0.7
-        lacks 'jit|memfd:'
+        record -- "${KEPT_ALIVE[@]}" ./$move 0.1
+        assert_share out.folded '^[a-z]*;_start;.*;main;work;churn' 0.7 "^${move% *};"
+        lacks '\[jit|memfd:'
     done
 }
 
@@ -62,9 +66,9 @@ MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memf
 }
 
 @test "code that is copied to another address keeps its names and callers" {
-    record -- ./own elsewhere 0.2
-    assert_share out.folded '^own;_start;.*;main;run_elsewhere;churn' 0.7
-    lacks 'jit'
+    record -- "${KEPT_ALIVE[@]}" ./own elsewhere 0.2
+    assert_share out.folded '^own;_start;.*;main;run_elsewhere;churn' 0.7 '^own;'
+    lacks '\[jit'
 }
 
 @test "node's builtins are named and unwound, on large pages or not" {
@@ -86,21 +90,21 @@ END
 @test "generated code never gets the names of the unloaded library whose place it takes" {
     local how
     for how in mmap mremap; do
-        record -- ./remapping replace ./libwork.so "$how"
+        record -- "${KEPT_ALIVE[@]}" ./remapping replace ./libwork.so "$how"
         assert_share out.folded ';main;use_library;work;churn' 1 'churn'
         assert_split "$(total out.folded churn)" "$(total out.folded '^remapping;_start;.*;main;\[jit\]')" 0.5
     done
 }
 
 @test "generated code that mremap has moved keeps its callers" {
-    record -- ./remapping move
-    assert_share out.folded '^remapping;_start;.*;main;\[jit\]' 0.8
+    record -- "${KEPT_ALIVE[@]}" ./remapping move
+    assert_share out.folded '^remapping;_start;.*;main;\[jit\]' 0.8 '^remapping;'
 }
 
 @test "stacks are whole after 70,000 mappings, of memory or of a file" {
     local file
     for file in '' libwork.so; do
-        record -- ./remapping churn 70000 $file
+        record -- "${KEPT_ALIVE[@]}" ./remapping churn 70000 $file
         assert_share out.folded '^remapping;_start;.*;main;afterwards' 1 afterwards
         assert_that "$(total out.folded afterwards) > 100"
     done

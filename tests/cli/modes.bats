@@ -12,6 +12,7 @@ setup_file() {
     for name in first second; do
         build_phase "$BIN/$name" "in_$name"
     done
+    compile "$BIN/catch_up.so" catch_up.c -shared -fPIC
 }
 
 teardown_file() {
@@ -41,6 +42,7 @@ start_waiters() {
     background "$BIN/waits" "$@" >started
     waiters=$!
     wait_until test -s started
+    wait_until all_threads_sleep "$waiters"
 }
 
 # Sets $running and $sleeping, and asserts where the sleep is. Time that is spent waiting for a CPU
@@ -89,7 +91,7 @@ END
 }
 
 @test "wall: a lock convoy shows the line that waits" {
-    "$HOTWALK" record --mode wall --lines --where state=sleeping -o out.folded -- "$BIN/waits" convoy 4
+    "$HOTWALK" record --mode wall --lines --where state=sleeping -o out.folded -- "$BIN/waits" convoy 6
     assert_share out.folded "queue_up[^;]*waits.c:$(line_of 'convoy waits here')[^0-9].*futex" 0.4 queue_up
 }
 
@@ -148,8 +150,10 @@ END
     local file
     file=$(mktemp -p /var/tmp)
     [[ $(stat -f -c %T "$file") != tmpfs ]] || { rm "$file" && skip_outside_ci "/var/tmp is on no disk"; }
-    "$HOTWALK" record --mode wall --where state=disk -o out.folded -- dd if=/dev/zero of="$file" bs=4k count=300 oflag=dsync
+    background dd if=/dev/zero of="$file" bs=512 count=1000000 oflag=dsync
+    wait_until test -s "$file"
     rm "$file"
+    "$HOTWALK" record --mode wall -F 999 -d 0.6 --where state=disk -o out.folded -p $!
     assert_share out.folded '^dd;.*write.*sync[a-z_]*_\[k\]' 0.5
 }
 
@@ -184,7 +188,8 @@ END
 
 @test "network: a flood is sampled, with a true total and a fair split" {
     "$HOTWALK" record --mode network -o out.pb.gz --stats stats.json -- "$BIN/traffic" flood 200000
-    assert_that "$(stat_of .taken) < 60000"
+    # Of 600,000 calls. What is bounded is the rate, which aims at 480 for each CPU and direction.
+    assert_that "$(stat_of .taken) < 10000 + 6000 * $(stat_of .duration_seconds)"
     shown --metric received
     assert_near "$(total out.folded)" 80000000 0.05
     shown
@@ -209,9 +214,9 @@ END
     "$HOTWALK" record --mode network,cpu,wall,memory -o out.pb.gz -- sh -c '"$0/grow"; "$0/traffic" calls' "$BIN"
     shown
     [[ $(total out.folded) -eq 3000 ]]
-    for metric in samples cpu wall memory peak; do
-        shown --metric "$metric"
-        # The shell's wait for its children is wall time too.
+    for metric in samples cpu 'wall --where state=running' memory peak; do
+        # shellcheck disable=SC2086 # several words
+        shown --metric $metric
         assert_share out.folded '^grow;' 0.3 '^(grow|traffic);'
     done
     "$HOTWALK" report out.pb.gz -f blackfire | grep -q '^cost-dimensions: wt cpu mu pmu nw_in nw_out$'
@@ -225,17 +230,19 @@ END
     assert_that "$(total out.folded in_second) > 50 && $(total out.folded in_first) <= 2"
 }
 
+# For a command's shell. hotwalk acts on a signal or a time between two rounds, so this waits for two.
+AWAIT_RECORDER='for _ in 1 2; do LD_PRELOAD=$0/catch_up.so /bin/true; done'
+
 @test "--delay skips the start" {
-    "$HOTWALK" record --delay 2 -o out.folded -- sh -c '"$0/first" 0.02; sleep 2.2; "$0/second" 0.1' "$BIN"
+    "$HOTWALK" record --delay 2 -o out.folded -- \
+        sh -c '"$0/first" 0.02; sleep 2; eval "$1"; "$0/second" 0.1' "$BIN" "$AWAIT_RECORDER"
     assert_that "$(total out.folded in_first) == 0 && $(total out.folded 'main;enter;in_second') > 50"
 }
 
 @test "--paused records between SIGUSR1 and SIGUSR2, and wall time counts only that" {
     "$HOTWALK" record --paused --mode cpu,wall -o out.pb.gz -- sh -c '"$0/first" 0.1; sleep 0.5; date +%s.%N >from
-        pkill -USR1 -F recorder; sleep 0.2; "$0/second" 0.1; pkill -USR2 -F recorder; sleep 0.3
-        date +%s.%N >to; "$0/first" 0.1; sleep 0.5' "$BIN" 3>&- &
-    echo $! >recorder
-    wait $!
+        kill -USR1 $PPID; eval "$1"; "$0/second" 0.1; sleep 0.1; kill -USR2 $PPID; eval "$1"
+        date +%s.%N >to; "$0/first" 0.1; sleep 0.5' "$BIN" "$AWAIT_RECORDER"
     shown
     assert_that "$(total out.folded in_first) == 0 && $(total out.folded 'main;enter;in_second') > 50"
     shown --metric wall --filter '^sh;.*wait'

@@ -27,9 +27,9 @@ cpu_seconds() {
     stat_of '.runs[0].cpu_seconds'
 }
 
-# True once the hotwalk with that PID waits for signals, which it does just before its first sample.
+# hotwalk opens a signalfd just before it begins to record, and polls only after that.
 is_recording() {
-    find "/proc/$1/fd" -lname '*signalfd*' | grep -q .
+    find "/proc/$1/fd" -lname '*signalfd*' | grep -q . && grep -q poll "/proc/$1/wchan"
 }
 
 # Starts a recording in the background, and waits until it runs. Leaves its PID in $recorder.
@@ -59,6 +59,10 @@ await_cpu() {
 
 is_running() {
     [[ -e /proc/$1 && $(sed 's/.*) //' "/proc/$1/stat") != Z* ]]
+}
+
+all_threads_sleep() {
+    ! sed 's/.*) //' "/proc/$1/task/"*/stat | grep -qv '^S'
 }
 
 # assert_near VALUE EXPECTED SHARE [SLACK]: within that share of what is expected, plus the slack.

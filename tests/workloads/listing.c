@@ -9,7 +9,8 @@
  *   cached, thread         give the dump's first PID in its records; and a new thread's ID
  *   N=NAME                 generate code in place N (a digit), and list it
  *   N>M                    move it
- *   xN, yN, zN             run it from run_x, run_y or run_z for 0.1 s; XN runs it for a minute
+ *   xN, yN, zN             run it from run_x, run_y or run_z for 0.1 s, while it is recorded
+ *   XN                     run it from run_x for a minute
  *   hide                   list nothing more, and generate other code than was listed
  *   ( ... )  ( ... )&      fork a child for those steps, and wait for it or not
  *   exec, sleep, ready     go on as a new program, sleep 0.1 s, or make the file `ready`
@@ -21,6 +22,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "catch_up.h"
 #include "generate.h"
 
 static FILE *map, *dump;
@@ -129,6 +131,15 @@ DEFINE_RUNNER(run_x)
 DEFINE_RUNNER(run_y)
 DEFINE_RUNNER(run_z)
 
+/* A map's lines are dated by hotwalk's looks at it, so one must fall into each run. */
+static void run_and_be_seen(void (*runner)(char, double), char digit)
+{
+    runner(digit, 0.02);
+    struct bookmark mark = bookmark_set();
+    runner(digit, 0.08);
+    bookmark_await(mark);
+}
+
 /* Returns the last step of the parent's part. */
 static char **fork_child(char **step)
 {
@@ -148,8 +159,10 @@ static void do_step(const char *step)
         generate(step[0], step + 2);
     else if (step[1] == '>')
         move(step[0], step[2]);
+    else if (*step == 'X')
+        run_x(step[1], 60);
     else if (strlen(step) == 2)
-        (*step == 'y' ? run_y : *step == 'z' ? run_z : run_x)(step[1], *step == 'X' ? 60 : 0.1);
+        run_and_be_seen(*step == 'y' ? run_y : *step == 'z' ? run_z : run_x, step[1]);
     else if (strstr("map rewrite buffer", step))
         open_map(step);
     else if (strstr("dump tsc unix none", step))

@@ -21,7 +21,7 @@ enum {
 
 KEEP static void afterwards(void)
 {
-    for (double end = thread_cpu_seconds() + 0.2; thread_cpu_seconds() < end;)
+    for (double left = 0.2, last = thread_cpu_seconds(); left > 0; left -= end_round(&last))
         for (volatile int i = 0; i < 100000; i++)
             continue;
 }

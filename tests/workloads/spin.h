@@ -18,9 +18,18 @@ static inline double thread_cpu_seconds(void)
 }
 
 /* A long round counts as a short one: a virtual CPU that was paused took no samples. */
+static const double longest_round = 0.005;
+
+/* For other loops like that of spin. Returns the CPU time since `*last`, and moves that on. */
+static inline double end_round(double *last)
+{
+    double before = *last;
+    *last = thread_cpu_seconds();
+    return *last - before < longest_round ? *last - before : longest_round;
+}
+
 KEEP static void spin(double cpu_seconds)
 {
-    const double longest_round = 0.005;
     for (double last = thread_cpu_seconds(); cpu_seconds > 0;) {
         for (int i = 0; i < 200000; i++)
             __asm__ volatile("");
