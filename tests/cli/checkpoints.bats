@@ -64,8 +64,9 @@ named_folder() {
     [[ $(total samples.folded) -gt 200 && $(total samples.folded) -le $(stat_of .kept) ]]
     "$HOTWALK" report out.pb.gz --metric wall -o wall.folded
     assert_that "$(total wall.folded) / 1e6 >= $elapsed && $(total wall.folded) / 1e6 <= $(stat_of .duration_seconds)"
-    "$HOTWALK" report out.pb.gz --metric wall --to 500ms -o early.folded
-    assert_that "$(total early.folded) > 300000 && $(total early.folded) <= 600000"
+    # The command may start late, and then lives for at least 1.2 s.
+    "$HOTWALK" report out.pb.gz --metric wall --from 700ms --to 1200ms -o part.folded
+    assert_that "$(total part.folded) > 300000 && $(total part.folded) <= 600000"
 }
 
 @test "under sudo the checkpoints are the user's, and those of a stream go to TMPDIR" {
@@ -73,7 +74,7 @@ named_folder() {
     background sleep 60
     SUDO_UID=65534 SUDO_GID=65534 TMPDIR=$BIN/temporary start_recording --mode wall -p $! \
         --checkpoint 250ms -f folded >out.folded 2>log
-    wait_until has_checkpoints "$BIN/temporary/hotwalk" 1
+    wait_until has_checkpoints "$BIN/temporary/hotwalk" 2
     [[ $(stat -c %u:%a "$(named_folder)") == 65534:700 ]]
     [[ -z $(find "$(named_folder)" -name '*.pb.gz' ! -uid 65534) ]]
     stop_recording
@@ -84,6 +85,7 @@ named_folder() {
     # A sanitizer's allocator takes its address space at the start, and so never meets the limit.
     HOTWALK=$REPO/build/hotwalk
     background "$BIN/branches" 60
+    await_cpu $! 2
     start_recording -F 9999 -p $! --no-inline --checkpoint 250ms -o out.pb.gz 2>log
     wait_until has_checkpoints out.pb.gz 1
     prlimit --pid "$recorder" --as=1
@@ -97,9 +99,11 @@ named_folder() {
 
 @test "a checkpoint that cannot be written is told once, and costs the recording nothing" {
     mkdir small
-    # shellcheck disable=SC2016 # for the inner shell
-    TMPDIR=$PWD/small unshare --mount sh -c 'mount -t tmpfs -o nr_inodes=2 none small &&
-        exec "$0" record --checkpoint 250ms -f folded -- "$1" 1.5' "$HOTWALK" "$BIN/split" >out.folded 2>log
+    # shellcheck disable=SC2016 # for the inner shells
+    TMPDIR=$PWD/small unshare --mount sh -c 'mount -t tmpfs -o nr_inodes=2 none small && exec "$@"' sh \
+        "$HOTWALK" record --checkpoint 250ms -f folded -- sh -c '"$0" 0.4
+            for _ in $(seq 600); do grep -q "is missing" log && break; sleep 0.05; done
+            "$0" 0.8' "$BIN/split" >out.folded 2>log
     [[ $(grep -c 'a checkpoint is missing.*No space left' log) -eq 1 ]]
     assert_that "$(total out.folded ';spin') > 1000"
 }

@@ -47,8 +47,8 @@ queries() {
 @test "one recording names the slow endpoint, its SQL, and as many queries as the database ran" {
     start_database
     start_recording -F 499 --ring-size 64M -o profile.pb.gz --count '^CursorWrapper._execute$' \
-        --argument CursorWrapper._execute:sql -- gunicorn -w 2 --threads 2 -b unix:web.sock django_shop
-    wait_until test -S web.sock
+        --argument CursorWrapper._execute:sql -- gunicorn -w 2 --threads 2 -b unix:web.sock django_shop 2>log
+    wait_until grep -q 'Listening at' log
     load_with /customers/7/ 30 &
     local customers=$!
     load_with /export/ 5 &

@@ -7,15 +7,17 @@ load common
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    compile old budget.c -DBUFFER_MIB=4
-    compile same budget.c -DBUFFER_MIB=4 -g
-    compile slow budget.c -DBUFFER_MIB=4 -DPARSE_MS=100
+    # These touch no buffer, since the time of a page fault varies tenfold in a virtual machine.
+    compile old budget.c
+    compile same budget.c -g
+    compile slow budget.c -DPARSE_MS=100
+    compile lean budget.c -DBUFFER_MIB=4
     compile hungry budget.c -DBUFFER_MIB=32
 }
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-    cp "$BATS_FILE_TMPDIR"/{old,same,slow,hungry} .
+    cp "$BATS_FILE_TMPDIR"/{old,same,slow,lean,hungry} .
 }
 
 teardown() {
@@ -44,7 +46,8 @@ holds() {
 @test "compare passes a second build and a faster one" {
     need_root
     run -0 "$HOTWALK" compare --fail-above 40% ./old ./same
-    [[ $output == *'Pass: no evidence'* ]]
+    # On a busy machine the wall time may have grown by chance, which the pass then tells in between.
+    [[ $output == *'Pass'*' no evidence of a regression above 40%'* ]]
     run -0 "$HOTWALK" compare --fail-above 40% ./slow ./old
 }
 
@@ -101,12 +104,12 @@ holds() {
 
 @test "diff compares the cost per run of recordings at other rates and with other numbers of runs" {
     need_root
-    "$HOTWALK" record --repeat 5 -o old.pb.gz -- ./old
+    "$HOTWALK" record --repeat 5 -F 2999 -o old.pb.gz -- ./old
     "$HOTWALK" record --repeat 8 -F 499 -o same.pb.gz -- ./same
     run -0 "$HOTWALK" diff old.pb.gz same.pb.gz --fail-above 40 -o result.json
     holds '.base.runs == 5 and .new.runs == 8 and (.total.percent | fabs < 30)'
 
-    for run in 1 2 3; do "$HOTWALK" record -o "slow$run.pb.gz" -- ./slow; done
+    for run in 1 2 3; do "$HOTWALK" record -F 2999 -o "slow$run.pb.gz" -- ./slow; done
     "$HOTWALK" report slow?.pb.gz -o slow.pb.gz
     run -1 "$HOTWALK" diff old.pb.gz slow.pb.gz --fail-above 40 -o result.json
     holds '.new.runs == 3 and .regressions[0].function == "parse"'
@@ -121,7 +124,7 @@ holds() {
 
 @test "the gate works on memory and on wall time" {
     need_root
-    run -1 "$HOTWALK" compare --mode memory --metric peak --fail-above 40 -o result.json ./old ./hungry
+    run -1 "$HOTWALK" compare --mode memory --metric peak --fail-above 40 -o result.json ./lean ./hungry
     holds '.unit == "bytes" and .regressions[0].function == "fill"'
     holds '.regressions[0].change / 1048576 | . > 25 and . < 31'
     run -1 "$HOTWALK" compare --mode wall --fail-above 40 -o result.json 'exec sleep 0.05' 'exec sleep 0.4'

@@ -70,7 +70,9 @@ line_that() {
     for options in --fail-above=10 '--fail-above=10 --mode=wall'; do
         # shellcheck disable=SC2086 # two words
         gate 1 $options "sh -c 'sleep 0.2 | cat; true'" "sh -c 'sleep 0.3 | cat; true'"
-        holds '[.regressions[].function] == ["sleep"] and (.regressions[0].percent | . > 35 and . < 65)'
+        # A tenth of the CPU time is under one sample, so that verdict has its usual false alarms.
+        holds '.regressions | map(select(.metric != "samples")) |
+            map(.function) == ["sleep"] and (.[0].percent | . > 35 and . < 65)'
     done
 }
 
@@ -89,9 +91,11 @@ line_that() {
 }
 
 @test "peak memory fails only above its own threshold, and its cause is named" {
-    gate 1 --fail-memory-above 50 ./lean ./hungry
-    holds '.regressions[-1] | .function == "fill" and .metric == "peak" and (.new / 1048576 | . > 51 and . < 55)'
-    holds '.regressions[-1] | (.new - .base - .change | fabs) < 1 and (.change / 1048576 | . > 27 and . < 29)'
+    gate 1 --fail-memory-above 50 --repeat 6 ./lean ./hungry
+    holds '.peak_memory | (.new / 1048576 | . > 51 and . < 55) and (.change / 1048576 | . > 27 and . < 29)'
+    # Those are the kernel's figures. A function's are sampled, to about 0.4 MiB over six runs.
+    holds '.regressions[-1] | .function == "fill" and .metric == "peak" and (.new / 1048576 | . > 50 and . < 55)'
+    holds '.regressions[-1] | (.new - .base - .change | fabs) < 1 and (.change / 1048576 | . > 26 and . < 30)'
     gate 0 --fail-memory-above 1000 --repeat 3 ./lean ./hungry
     holds 'all(.unjudged[]; .metric != "peak")'
 }
@@ -109,7 +113,7 @@ line_that() {
 }
 
 @test "diff does not count a parent's wait for its child" {
-    "$HOTWALK" record --mode wall -o short.pb.gz -- sh -c 'sleep 0.2; true'
+    "$HOTWALK" record --mode wall -o short.pb.gz -- sh -c 'sleep 0.7; true'
     run -0 "$HOTWALK" diff short.pb.gz short.pb.gz --where state=sleeping -o result.folded
     grep -q nanosleep result.folded
     run -1 grep do_wait result.folded

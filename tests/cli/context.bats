@@ -81,8 +81,10 @@ check_version() {
 }
 
 @test "two variables of one name are ambiguous, unless they hold the same value" {
-    python=$DEBIAN
-    record --mode cpu,wall --context-var request --context-var größe -- "$python" "$SCRIPTS/context.py" twins
+    start_recording --mode cpu,wall --context-var request --context-var größe -o profile.pb.gz -- \
+        "$DEBIAN" "$SCRIPTS/context.py" twins >ready
+    wait_until grep -q parked ready
+    stop_recording || true
     with_labels >labelled
     [[ $(values_of labelled request ';burn') == '[ambiguous]' && $(values_of labelled größe ';burn') == L ]]
     show awaits.folded --metric await --where 'request=[ambiguous]' --where größe=L

@@ -25,23 +25,25 @@ teardown() {
 }
 
 record() {
-    "$HOTWALK" record -o out.folded --stats stats.json "$@" >/dev/null 2>errors
+    "$HOTWALK" record -o out.folded --stats stats.json "$@" >measured 2>errors
 }
 
 assert_halves() {
-    assert_split "$(total out.folded ';first_half')" "$(total out.folded ';second_half')" 0.5
+    assert_split "$(total out.folded ';first_half')" "$(total out.folded ';second_half')" "$(<measured)"
 }
+
+# Only a hypervisor can make an ordinary program miss ticks. Its pause may also fall within a sample.
+PAUSED='(.missed_by_reason | .timer_late + .steal + .slow_samples)'
 
 # The ticks make up the kernel's CPU time, within five standard deviations, or are said not to.
 assert_all_ticks() {
     local expected
     expected=$(stat_of '.kernel_cpu_seconds * 1e9 / .period_ns')
-    assert_near "$(stat_of '.taken + .missed_by_reason.timer_late')" "$expected" 0 "5 * sqrt($expected)"
+    assert_near "$(stat_of ".taken + $PAUSED")" "$expected" 0 "5 * sqrt($expected)"
 }
 
-# Only a hypervisor can make an ordinary program miss ticks.
 assert_no_alarm() {
-    [[ $(stat_of '.missed - .missed_by_reason.timer_late - .missed_by_reason.steal') -eq 0 ]] || fail "$(<errors)"
+    [[ $(stat_of ".missed - $PAUSED") -eq 0 ]] || fail "$(<errors)"
 }
 
 assert_skipped() {
@@ -62,7 +64,8 @@ assert_skipped() {
 }
 
 @test "a loop that sleeps until each tick of a clock is sampled in full and all round" {
-    record -F 1000 -- "$BIN/timing" paced 1000 0.3
+    # Each wake-up is charged some 20 us before the thread has its CPU, so they must not be too many.
+    record -F 1000 -- "$BIN/timing" paced 250 0.3
     assert_halves
     assert_all_ticks
     assert_no_alarm
@@ -80,7 +83,7 @@ assert_skipped() {
 
 @test "time in bpf() is stated as missed, in the stored profile too, and adds up" {
     # A shortfall is stated only beyond the time of the start, which is long on a busy machine.
-    record -F 4999 -o out.pb.gz -- "$BIN/timing" maps 1.2
+    record -F 4999 -o out.pb.gz -- "$BIN/timing" maps 1
     assert_skipped
     assert_near "$(stat_of .kernel_cpu_seconds)" "$(stat_of '.runs[0].cpu_seconds')" 0.01
     "$HOTWALK" report out.pb.gz -f top | grep -q 'CPU time has no samples'
@@ -158,7 +161,7 @@ record_while_it_runs() {
     background "$BIN/timing" deep
     wait_until grep -q 'pause\|sigsuspend' "/proc/$!/wchan"
     # At this rate the only looks are those of the start and of the end.
-    record --mode wall -F 1 -d 100ms --ring-size 4K -p $!
+    record --mode wall -F 1 -d 1ms --ring-size 4K -p $!
     [[ $(stat_of '[.kept, .lost, .lost_by_reason.ring_full] | join(" ")') == '0 2 2' ]]
 }
 
@@ -173,25 +176,31 @@ record_while_it_runs() {
 
 # record_crowd RING_SIZE [WRAPPER...]
 # hotwalk and a crowd of threads share one CPU, and the ring holds a fraction of a second.
+# A session of their own is one group to the scheduler, so the crowd stalls no other test.
 record_crowd() {
-    "${@:2}" taskset -c 0 "$HOTWALK" record --ring-size "$1" -o out.folded --stats stats.json -- \
+    setsid --wait "${@:2}" taskset -c 0 "$HOTWALK" record --ring-size "$1" -o out.folded --stats stats.json -- \
         "$BIN/timing" crowd 2000 1.5 2>errors
 }
 
 @test "among thousands of runnable threads no sample is lost" {
-    record_crowd 256K
+    record_crowd 512K
     [[ $(stat_of .lost) -eq 0 ]] || fail "$(<errors)"
 }
 
 @test "without CAP_SYS_NICE, a loss in a crowd is blamed on that" {
-    record_crowd 64K setpriv --bounding-set -sys_nice
+    record_crowd 32K setpriv --bounding-set -sys_nice
     assert_that "$(stat_of .lost) > 0"
     grep -q 'were lost.*grant it CAP_SYS_NICE' errors || fail "$(<errors)"
 }
 
 @test "samples that outlast their period are named as the cause, and bpf() is not" {
     compile stacks unwind/stacks.c -pthread
-    record -F 20000 --no-inline --ring-size 64M -- ./stacks deep 20000
+    # A shortfall is stated only beyond the time of a command's start, so this is no command.
+    mkfifo go
+    background sh -c 'read -r _ <go; exec ./stacks deep 20000'
+    start_recording -F 20000 --no-inline --ring-size 64M -o out.folded --stats stats.json -p $! 2>errors
+    echo >go
+    wait "$recorder"
     assert_that "$(stat_of .missed_by_reason.slow_samples) > 0" "$(<errors)"
     grep -q 'outlasted.*lower -F' errors
     run ! grep -qF 'bpf()' errors

@@ -186,7 +186,7 @@ END
 }
 
 is_served() {
-    curl --noproxy '*' -sf -m 10 -o /dev/null "$DEBUGINFOD_URLS/buildid/$(build_id_of prog)/debuginfo"
+    curl --noproxy '*' -sf -m 10 -o /dev/null "$DEBUGINFOD_URLS/buildid/$(build_id_of "$1")/debuginfo"
 }
 
 # debuginfod cannot choose its address, so it gets a network of its own, with loopback alone.
@@ -195,7 +195,7 @@ ask_real_server() {
     DEBUGINFOD_URLS='' debuginfod -p 8002 -d :memory: -c 1 -F served >server.log 2>&1 3>&- &
     # shellcheck disable=SC2064 # the PID of now
     trap "kill -KILL $!" EXIT
-    wait_until is_served || return
+    wait_until is_served prog && wait_until is_served served/shared.dwz || return
     "$SYMBOLIZE" -i prog <<<"$CALL" >unasked 2>/dev/null
     [[ ! -e cache ]] || return
     "$SYMBOLIZE" -i -D 60000 prog <<<"$CALL" >asked 2>progress

@@ -116,7 +116,7 @@ END
 
 @test "a profile that Node.js wrote reads with all its samples" {
     node --cpu-prof --cpu-prof-name node.cpuprofile -e \
-        'function spin() { for (const end = Date.now() + 200; Date.now() < end;); } spin()'
+        'function spin() { for (const start = process.cpuUsage(); process.cpuUsage(start).user < 1e5;); } spin()'
     "$HOTWALK" report node.cpuprofile -o node.folded
     busy=$(jq '[.nodes[] | select(.callFrame.functionName == "(idle)").id] as $idle | .samples - $idle | length' node.cpuprofile)
     (($(total node.folded) == busy && $(total node.folded ';spin') > 0))

@@ -103,7 +103,8 @@ build_newest() {
     # systemstack reloads m.curg: `mov 0x30(%rax), %rbx; mov 0xb8(%rbx), %rax`. The runtime still
     # works when that becomes `mov 0x30(%rax), %rax; mov 0xb8(%rax), %rax`.
     LC_ALL=C sed -i 's/\x48\x8b\x58\x30\x48\x8b\x83\xb8\x00\x00\x00\x64/\x48\x8b\x40\x30\x48\x8b\x80\xb8\x00\x00\x00\x64/' busy
-    record --frames user -- ./busy 0.3
+    # The collector has some 3% of the samples.
+    record -F 4999 --frames user -- ./busy 0.3
     says 'busy is a Go program, and its goroutines have an unknown layout'
     assert_share out.folded '^busy;\[truncated\];runtime.systemstack;' 1 ';runtime.systemstack;.*gcDrain'
     assert_share out.folded '^busy;runtime.goexit;runtime.main;main.main;' 1 ';main.compute;main.inlinedSum'

@@ -65,7 +65,7 @@ reached() {
     assert_near "$(bytes live '')" 8000000 0.1
     assert_near "$(bytes allocated ';leak$')" 408000000 0.1
     assert_near "$(bytes allocations ';churn$')" 100000 0.1
-    run ! grep -E 'not seen|no allocation|may lack' log
+    run ! grep -E 'not seen|no allocation|heap_peak may lack' log
     record -- "$BIN/steps" churn hold release
     is "$(bytes live '')" 0
     assert_near "$(bytes heap_peak ';hold$')" 20000000 0.1
@@ -190,8 +190,9 @@ drop(); kept = keep()'
 }
 
 @test "frees that were lost with a full ring are no leak" {
+    local fills_the_ring=(leak_few{,,,,,,,})
     start_recording --mode heap --ring-size 64K --checkpoint 1ms --no-inline -o out.pb.gz -- \
-        env HOTWALK_HEAP_INTERVAL=1 "$BIN/steps" by_calloc hold @held leak release @freed 2>log
+        env HOTWALK_HEAP_INTERVAL=1 "$BIN/steps" by_calloc hold @held "${fills_the_ring[@]}" release @freed 2>log
     reached held
     kill -STOP "$recorder"
     touch held

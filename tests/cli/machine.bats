@@ -48,7 +48,7 @@ as_kernel() {
 @test "CAP_BPF and CAP_PERFMON are enough for one's own command, which does not get them" {
     as_nobody --inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon "$BIN/hotwalk" record -f folded -- \
         sh -c 'grep CapEff /proc/self/status; exec "$0" 0.1' "$BIN/split" >out.folded 2>errors
-    assert_share out.folded '^split;_start;.*;main;' 0.9
+    assert_share out.folded '^split;_start;.*;main;' 0.9 '^split;'
     grep -q 'CapEff:.0*$' errors
 }
 
@@ -71,7 +71,7 @@ as_kernel() {
     for limit in 8 12 16 20 24 28 32 40 $((64 + 2 * $(nproc))); do
         run prlimit --nofile="$limit" "$HOTWALK" record --no-inline -o out.folded -- "$BIN/split" 0.04
         if ((status == 0)) && [[ $output != *'ulimit -n'* ]]; then
-            assert_share out.folded '^split;_start;' 0.8
+            assert_share out.folded '^split;_start;' 0.8 ';spin'
             worked=$limit
         else
             [[ $output == *'ulimit -n'* ]] || fail "at $limit: $output"

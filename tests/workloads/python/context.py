@@ -143,7 +143,8 @@ def parked():
 def twins():
     async def wait():
         burn(2000000)
-        await asyncio.sleep(0.2)
+        asyncio.get_running_loop().call_soon(lambda: print("parked", flush=True))
+        await asyncio.sleep(1000)
 
     request.set("r0")
     other.set("L")

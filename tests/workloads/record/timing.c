@@ -1,5 +1,6 @@
 /*
- * Loads that are hard to count. SECONDS are of CPU time, except for a crowd.
+ * Loads that are hard to count. SECONDS are of CPU time, except for a crowd. The first two print
+ * the first function's share of the CPU time, which a scheduler's turns can move from a half.
  *   timing lockstep HZ SECONDS   spends half of each period of the clock in each of two functions
  *   timing paced HZ SECONDS      wakes with each period, and works for a tenth of it in each
  *   timing bursts MS COUNT       works for 1 ms after each sleep of so long
@@ -10,6 +11,7 @@
 #include <linux/bpf.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -36,23 +38,35 @@ KEEP static void second_half(int64_t until_ns)
         ;
 }
 
+static double first_seconds, second_seconds;
+
+/* A virtual CPU that was paused took no samples, so no call counts for longer than it was to last.
+ */
+static double time_half(void (*half)(int64_t), int64_t until_ns)
+{
+    double most = (double)(until_ns - now_ns()) / 1e9, start = thread_cpu_seconds();
+    half(until_ns);
+    double used = thread_cpu_seconds() - start;
+    return most < 0 ? 0 : used < most ? used : most;
+}
+
 static void lockstep(int64_t period_ns, double seconds)
 {
-    while (thread_cpu_seconds() < seconds) {
+    while (first_seconds + second_seconds < seconds) {
         int64_t start_ns = now_ns() / period_ns * period_ns;
-        first_half(start_ns + period_ns / 2);
-        second_half(start_ns + period_ns);
+        first_seconds += time_half(first_half, start_ns + period_ns / 2);
+        second_seconds += time_half(second_half, start_ns + period_ns);
     }
 }
 
 static void paced(int64_t period_ns, double seconds)
 {
-    while (thread_cpu_seconds() < seconds) {
+    while (first_seconds + second_seconds < seconds) {
         int64_t start_ns = (now_ns() / period_ns + 1) * period_ns;
         struct timespec start = { start_ns / 1000000000, start_ns % 1000000000 };
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL);
-        first_half(now_ns() + period_ns / 10);
-        second_half(now_ns() + period_ns / 10);
+        first_seconds += time_half(first_half, now_ns() + period_ns / 10);
+        second_seconds += time_half(second_half, now_ns() + period_ns / 10);
     }
 }
 
@@ -64,22 +78,22 @@ static void bursts(int sleep_ms, int count)
     }
 }
 
+/* Ticks are skipped only during the map's own work, and a Bloom filter's hashing is most of a call.
+ */
 static int call_maps(double seconds)
 {
-    static char value[16384];
-    uint32_t key = 0;
-    union bpf_attr create = { .map_type = BPF_MAP_TYPE_ARRAY,
-                              .key_size = sizeof(key),
+    static char value[512];
+    union bpf_attr create = { .map_type = BPF_MAP_TYPE_BLOOM_FILTER,
                               .value_size = sizeof(value),
-                              .max_entries = 1 };
-    union bpf_attr lookup;
-    memset(&lookup, 0, sizeof(lookup));
-    lookup.map_fd = (uint32_t)syscall(SYS_bpf, BPF_MAP_CREATE, &create, sizeof(create));
-    lookup.key = (uintptr_t)&key;
-    lookup.value = (uintptr_t)value;
+                              .max_entries = 1,
+                              .map_extra = 10 };
+    union bpf_attr update;
+    memset(&update, 0, sizeof(update));
+    update.map_fd = (uint32_t)syscall(SYS_bpf, BPF_MAP_CREATE, &create, sizeof(create));
+    update.value = (uintptr_t)value;
     while (thread_cpu_seconds() < seconds)
         for (int i = 0; i < 100; i++)
-            if (syscall(SYS_bpf, BPF_MAP_LOOKUP_ELEM, &lookup, sizeof(lookup)) < 0)
+            if (syscall(SYS_bpf, BPF_MAP_UPDATE_ELEM, &update, sizeof(update)) < 0)
                 return 1;
     return 0;
 }
@@ -124,9 +138,11 @@ int main(int argc, char **argv)
         return call_maps(first);
     if (strcmp(argv[1], "crowd") == 0)
         return crowd((unsigned)first, second);
-    if (strcmp(argv[1], "bursts") == 0)
+    if (strcmp(argv[1], "bursts") == 0) {
         bursts((int)first, (int)second);
-    else
-        (strcmp(argv[1], "paced") == 0 ? paced : lockstep)((int64_t)(1e9 / first), second);
+        return 0;
+    }
+    (strcmp(argv[1], "paced") == 0 ? paced : lockstep)((int64_t)(1e9 / first), second);
+    printf("%f\n", first_seconds / (first_seconds + second_seconds));
     return 0;
 }
