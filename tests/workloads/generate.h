@@ -24,6 +24,6 @@ static inline void generate_loop(void *code)
 
 static inline __attribute__((always_inline)) void run_generated(void *code, double seconds)
 {
-    for (double last = thread_cpu_seconds(); seconds > 0; seconds -= end_round(&last))
+    for (struct countdown left = { seconds, 0 }; countdown_goes_on(&left);)
         ((void (*)(void))code)();
 }

@@ -26,7 +26,7 @@ KEEP void work(double seconds, int sleeps)
 {
     if (sleeps)
         usleep((useconds_t)(seconds * 1e6));
-    for (double last = thread_cpu_seconds(); !sleeps && seconds > 0; seconds -= end_round(&last))
+    for (struct countdown left = { seconds, 0 }; !sleeps && countdown_goes_on(&left);)
         churn();
     __asm__ volatile("");
 }
@@ -73,7 +73,7 @@ KEEP static void run_elsewhere(double seconds)
     char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(copy, text, size);
     mprotect(copy, size, PROT_READ | PROT_EXEC);
-    for (double last = thread_cpu_seconds(); seconds > 0; seconds -= end_round(&last))
+    for (struct countdown left = { seconds, 0 }; countdown_goes_on(&left);)
         ((void (*)(void))(copy + ((char *)churn - text)))();
 }
 

@@ -21,7 +21,7 @@ enum {
 
 KEEP static void afterwards(void)
 {
-    for (double left = 0.2, last = thread_cpu_seconds(); left > 0; left -= end_round(&last))
+    for (struct countdown left = { 0.2, 0 }; countdown_goes_on(&left);)
         for (volatile int i = 0; i < 100000; i++)
             continue;
 }

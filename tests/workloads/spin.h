@@ -20,12 +20,17 @@ static inline double thread_cpu_seconds(void)
 /* A long round counts as a short one: a virtual CPU that was paused took no samples. */
 static const double longest_round = 0.005;
 
-/* For other loops like that of spin. Returns the CPU time since `*last`, and moves that on. */
-static inline double end_round(double *last)
+/* The CPU time that a loop like that of spin has left. `last` starts as 0. */
+struct countdown {
+    double seconds, last;
+};
+
+static inline int countdown_goes_on(struct countdown *left)
 {
-    double before = *last;
-    *last = thread_cpu_seconds();
-    return *last - before < longest_round ? *last - before : longest_round;
+    double now = thread_cpu_seconds(), round = left->last > 0 ? now - left->last : 0;
+    left->seconds -= round < longest_round ? round : longest_round;
+    left->last = now;
+    return left->seconds > 0;
 }
 
 KEEP static void spin(double cpu_seconds)
