@@ -11,6 +11,20 @@ enum {
     BATCH_SIZE = 32,
 };
 
+/*
+ * A slot holds an id + 1 in as many bits as number the slots, and the hash's other bits above them.
+ * So passing over another key's slot seldom reads its entry, which would miss the cache.
+ */
+static uint32_t slot_for(const struct interner *interner, uint32_t id, uint32_t hash)
+{
+    return (hash & ~(uint32_t)(interner->slot_count - 1)) | (id + 1);
+}
+
+static uint32_t id_in(const struct interner *interner, uint32_t slot)
+{
+    return (slot & (uint32_t)(interner->slot_count - 1)) - 1;
+}
+
 static uint32_t *probe(const struct interner *interner, const void *bytes, size_t size,
                        uint32_t hash)
 {
@@ -18,7 +32,10 @@ static uint32_t *probe(const struct interner *interner, const void *bytes, size_
     for (size_t slot = hash & mask;; slot = (slot + 1) & mask) {
         if (!interner->slots[slot])
             return &interner->slots[slot];
-        const struct interned *entry = &interner->entries.items[interner->slots[slot] - 1];
+        if ((interner->slots[slot] ^ hash) & ~mask)
+            continue;
+        const struct interned *entry =
+            &interner->entries.items[id_in(interner, interner->slots[slot])];
         if (entry->hash == hash && entry->size == size &&
             (!size || memcmp(entry->bytes, bytes, size) == 0))
             return &interner->slots[slot];
@@ -35,7 +52,7 @@ static void grow_index(struct interner *interner)
         size_t slot = interner->entries.items[id].hash & mask;
         while (interner->slots[slot])
             slot = (slot + 1) & mask;
-        interner->slots[slot] = id + 1;
+        interner->slots[slot] = slot_for(interner, id, interner->entries.items[id].hash);
     }
 }
 
@@ -69,9 +86,9 @@ static uint32_t add_hashed(struct interner *interner, const void *bytes, size_t 
     uint32_t *slot = probe(interner, bytes, size, hash);
     if (!*slot) {
         vec_push(&interner->entries, { store(interner, bytes, size), (uint32_t)size, hash });
-        *slot = (uint32_t)interner->entries.len;
+        *slot = slot_for(interner, (uint32_t)interner->entries.len - 1, hash);
     }
-    return *slot - 1;
+    return id_in(interner, *slot);
 }
 
 uint32_t interner_add(struct interner *interner, const void *bytes, size_t size)
@@ -91,10 +108,12 @@ __attribute__((always_inline)) static inline void prefetch(const struct interner
         __builtin_prefetch(&interner->slots[hashes[i] & mask]);
     for (size_t i = 0; i < count; i++)
         if (interner->slots[hashes[i] & mask])
-            __builtin_prefetch(&interner->entries.items[interner->slots[hashes[i] & mask] - 1]);
+            __builtin_prefetch(
+                &interner->entries.items[id_in(interner, interner->slots[hashes[i] & mask])]);
     for (size_t i = 0; i < count; i++)
         if (interner->slots[hashes[i] & mask])
-            __builtin_prefetch(interner_bytes(interner, interner->slots[hashes[i] & mask] - 1));
+            __builtin_prefetch(
+                interner_bytes(interner, id_in(interner, interner->slots[hashes[i] & mask])));
 }
 
 void interner_add_batch(struct interner *interner, const struct cursor *keys, size_t count,
@@ -119,7 +138,7 @@ bool interner_find(const struct interner *interner, const void *bytes, size_t si
         return false;
     uint32_t slot = *probe(interner, bytes, size, (uint32_t)hash_bytes(bytes, size));
     if (slot)
-        *id = slot - 1;
+        *id = id_in(interner, slot);
     return slot != 0;
 }
 

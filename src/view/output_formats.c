@@ -87,7 +87,8 @@ int format_render(const struct format *format, const struct profile *profile,
     for_format.keep_hidden = format->stores;
     for_format.drop_times = format->only_sums;
     AUTO(profile_freep) struct profile *copy = NULL;
-    const struct profile *shaped = format->stores
+    /* The others list all frames, so they need a copy without those that no sample has. */
+    const struct profile *shaped = format->stores || format->only_sums
                                        ? profile_shape_if_needed(profile, &for_format, &copy, err)
                                        : (copy = profile_shape(profile, &for_format, err));
     if (!shaped)
