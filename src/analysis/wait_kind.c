@@ -24,6 +24,7 @@ static const struct clue user_clues[] = {
     { "mutex::lock", WAIT_LOCK },    { "lll_lock_wait", WAIT_LOCK },  { "rwlock_", WAIT_LOCK },
     { "acquire_lock", WAIT_LOCK },   { "lock_contended", WAIT_LOCK }, { "lock.acquire", WAIT_LOCK },
     { "monitor::enter", WAIT_LOCK }, { "_sleep", WAIT_SLEEP },        { "::sleep", WAIT_SLEEP },
+    { "simplequeue", WAIT_OTHER },
 };
 
 static const struct clue *find_clue(const struct clue *clues, size_t count, const char *name)

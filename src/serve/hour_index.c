@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "analysis/wait_kind.h"
 #include "base/alloc.h"
 #include "base/gzip.h"
 #include "base/hash.h"
@@ -63,6 +64,7 @@ struct summary {
     const struct profile *profile;
     size_t width;
     int64_t *totals;       /* a row of metrics for each label set */
+    bool *is_at_lock;      /* by label set */
     struct map vague_keys; /* those whose values are given up */
     struct interner series;
     vec_u32 series_of_labels;
@@ -71,6 +73,7 @@ struct summary {
 static void summary_free(struct summary *summary)
 {
     free(summary->totals);
+    free(summary->is_at_lock);
     map_free(&summary->vague_keys);
     interner_free(&summary->series);
     vec_free(&summary->series_of_labels);
@@ -94,7 +97,8 @@ static void spell_series(const struct summary *summary, uint32_t labels, struct 
     for (const struct label *label = set.labels; label < set.labels + set.len; label++) {
         const char *key = profile_string(profile, label->key);
         /* That a thread waits at a lock is worth showing, whichever it is. */
-        if (strcmp(key, LABEL_LOCK) == 0 || map_find(&summary->vague_keys, label->key))
+        if ((strcmp(key, LABEL_LOCK) == 0 && summary->is_at_lock[labels]) ||
+            map_find(&summary->vague_keys, label->key))
             add_pair(text, key, "");
         else if (hour_index_keeps_key(key))
             add_pair(text, key, profile_string(profile, label->value));
@@ -192,6 +196,25 @@ static void add_rows(struct hour_index *index, const struct summary *summary)
     }
 }
 
+/* Every wait at a futex has the label, also that of a pool's idle threads for work. */
+static void find_lock_waits(struct summary *summary)
+{
+    const struct profile *profile = summary->profile;
+    size_t count = interner_count(&profile->label_sets);
+    summary->is_at_lock = alloc_zeroed(count, sizeof(bool));
+    AUTO_FREE bool *is_judged = alloc_zeroed(count, sizeof(bool));
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        if (is_judged[sample->labels])
+            continue;
+        is_judged[sample->labels] = true;
+        summary->is_at_lock[sample->labels] =
+            profile_label(profile, sample->labels, LABEL_LOCK) &&
+            (profile_label(profile, sample->labels, LABEL_HOLDER) ||
+             wait_kind_of(profile, sample) == WAIT_LOCK);
+    }
+}
+
 const struct index_entry *hour_index_add(struct hour_index *index, struct stretch window,
                                          const struct profile *profile)
 {
@@ -205,6 +228,7 @@ const struct index_entry *hour_index_add(struct hour_index *index, struct stretc
         for (size_t i = 0; i < width; i++)
             totals[i] = value_add(totals[i], profile_values(profile, id)[i]);
     }
+    find_lock_waits(&summary);
     do
         find_series(&summary);
     while (interner_count(&summary.series) > MAX_SERIES && give_up_widest_key(&summary));

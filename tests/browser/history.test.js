@@ -22,8 +22,13 @@ function writeWindow(folder, startMs, isStalled) {
   });
   const samples = [
     isStalled
-      ? sample('shop', 'main:1;read_prices:42', 0, 10, { state: 'sleeping', lock: 'prices' })
+      ? sample('shop', 'main:1;read_prices:42', 0, 10, {
+          state: 'sleeping',
+          lock: 'prices',
+          holder: 'loader',
+        })
       : sample('shop', 'main:2;render:7', 10, 10, { state: 'running' }),
+    sample('pool', 'main:4;pthread_cond_wait:1', 0, 10, { state: 'sleeping', lock: 'jobs' }),
     sample('backup', 'main:3;compress:9', 10, 10, { state: 'running' }),
   ];
   const about = {
@@ -114,7 +119,10 @@ test('clicks alone lead from the address to a stalled line, and a link keeps it'
   await page.mouse.move(...inWallLane(GAP + 0.5));
   assert.match(await text(page, '#tooltip'), /\(10 s\) Nothing was recorded/);
   await page.mouse.move(...inWallLane(STALL + 0.5));
-  assert.match(await text(page, '#tooltip'), /2 threads running: 1 threads at a lock: 1 threads$/);
+  assert.match(
+    await text(page, '#tooltip'),
+    /3 threads running: 1 thread at a lock: 1 thread sleeping: 1 thread$/,
+  );
 
   await page.mouse.move(...inWallLane(STALL));
   await page.mouse.down();

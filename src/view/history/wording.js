@@ -33,7 +33,8 @@ function spellRound(value) {
  */
 export function spellRate(value, { metric, unit, isLevel }) {
   if (unit === 'nanoseconds') {
-    return `${spellRound(value)} ${METRIC_WORDS.get(metric)?.[1] ?? 's/s'}`;
+    const [amount, plural] = [spellRound(value), METRIC_WORDS.get(metric)?.[1]];
+    return `${amount} ${(amount === '1' ? plural?.slice(0, -1) : plural) ?? 's/s'}`;
   }
   const perSecond = isLevel ? '' : '/s';
   if (unit !== 'bytes') return spellRound(value) + perSecond;

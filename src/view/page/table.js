@@ -117,6 +117,7 @@ export class FunctionTable {
     const key = column?.key ?? 'name';
     const isRanked = profile.compares && !sort;
     const rank = isRanked ? rankingOf(profile) : () => 0;
+    const tie = (/** @type {Cost} */ cost) => cost.total - (profile.compares ? cost.baseTotal : 0);
     this.sort = isRanked ? '' : (reversed ? '-' : '') + key;
     this.costs = costs
       .filter(({ id }) => !search || search.matches[id])
@@ -124,7 +125,7 @@ export class FunctionTable {
         (a, b) =>
           rank(names[a.id]) - rank(names[b.id]) ||
           (reversed ? -1 : 1) *
-            ((column && (column.of(b, profile) - column.of(a, profile) || b.total - a.total)) ||
+            ((column && (column.of(b, profile) - column.of(a, profile) || tie(b) - tie(a))) ||
               (names[a.id] < names[b.id] ? -1 : 1)),
       );
     this.showHeadings(isRanked ? '' : key, reversed === !column ? 'descending' : 'ascending');
