@@ -72,6 +72,7 @@ struct mode_instance {
     bool is_on;           /* its samples count */
     bool is_brief;        /* as in struct mode_list */
     bool is_continuous;   /* likewise */
+    bool is_frugal;       /* likewise */
     int64_t next_work_ns; /* for the mode to set, if it has `work` */
     void *state;          /* `state_size` bytes, zeroed at first */
 };

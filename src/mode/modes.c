@@ -115,6 +115,7 @@ void modes_start(struct modes *modes, const struct mode_list *list, struct mode_
             .is_on = is_wanted(list, id),
             .is_brief = list->is_brief,
             .is_continuous = list->is_continuous,
+            .is_frugal = list->is_frugal,
             .state = alloc_zeroed(1, table[id]->state_size),
         };
     host.tally->mode_values = first_value(list, MODE_COUNT) - 1;

@@ -10,8 +10,9 @@ struct mode_list {
     enum mode_id items[MODE_COUNT]; /* in the order asked for */
     size_t len;                     /* 0 stands for the default alone */
     bool is_brief; /* the modes spend nothing on their details, and have no metric for them */
-    bool
-        is_continuous; /* takes are slices of one recording, so levels go on from one to the next */
+    /* Takes are slices of one recording, so levels go on from one to the next. */
+    bool is_continuous;
+    bool is_frugal; /* it runs all the time at a rate that nobody chose, so low cost comes first */
 };
 
 const struct mode *mode_of(enum mode_id id);

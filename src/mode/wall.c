@@ -3,6 +3,7 @@
 
 #include <bpf/libbpf.h>
 #include <sys/param.h>
+#include <sys/sysinfo.h>
 
 #include <mode/wall.skel.h>
 
@@ -14,6 +15,9 @@
 enum {
     /* Passes slow down so that they take no more than a 25th of a CPU. */
     PASS_SPACING = 25,
+    /* Frugal ones keep to a 600th of the machine, as long as some are left in each second. */
+    FRUGAL_SPACING = 600,
+    LONGEST_FRUGAL_INTERVAL_MS = 250,
 };
 
 struct wall {
@@ -21,6 +25,7 @@ struct wall {
     struct lock_waits locks;
     struct await_time awaits;
     int64_t pass_cost_ns;
+    int cpu_count;
 };
 
 /* The mode's own values in the tally. */
@@ -65,6 +70,7 @@ static bool is_needed(const void *mode, const struct btf *kernel_types,
 
 static int load(struct mode_instance *mode)
 {
+    ((struct wall *)mode->state)->cpu_count = get_nprocs();
     mode->host->programs->control->follows_locks = !mode->is_brief;
     return programs_add_object(mode->host->programs, wall_bpf__elf_bytes, is_needed, mode);
 }
@@ -100,6 +106,16 @@ static void on_piece(struct mode_instance *mode, struct ring_record record)
     lock_waits_on_piece(locks_of(mode), record);
 }
 
+static int64_t pass_interval_ns(const struct mode_instance *mode)
+{
+    const struct wall *wall = mode->state;
+    int64_t interval_ns = MAX(mode->host->period_ns, PASS_SPACING * wall->pass_cost_ns);
+    if (!mode->is_frugal)
+        return interval_ns;
+    return MAX(interval_ns, MIN(FRUGAL_SPACING * wall->pass_cost_ns / wall->cpu_count,
+                                LONGEST_FRUGAL_INTERVAL_MS * NS_PER_MS));
+}
+
 /* Unless it `reports_all`, a thread that has not run since the last pass sends nothing. */
 static void pass_over_threads(struct mode_instance *mode, bool reports_all)
 {
@@ -124,7 +140,7 @@ static void pass_over_threads(struct mode_instance *mode, bool reports_all)
 
     /* At random, so that passes do not keep step with a program's own timer. */
     int64_t now_ns = clock_monotonic_ns();
-    int64_t interval_ns = MAX(host->period_ns, PASS_SPACING * wall->pass_cost_ns);
+    int64_t interval_ns = pass_interval_ns(mode);
     mode->next_work_ns =
         now_ns + interval_ns / 2 + (int64_t)(hash_u64((uint64_t)now_ns) % (uint64_t)interval_ns);
 }

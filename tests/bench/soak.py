@@ -21,7 +21,9 @@ from harness import HOTWALK, REPO, print_table
 
 PROCESSES_PER_SECOND = 30
 PROCESSES_PER_BINARY = 10
-SOAK_RATES = (19, 499)  # the second takes as many samples as the first would on a larger machine
+DEFAULT_HZ = 19
+# The second takes as many samples as the first would on a larger machine.
+SOAK_RATES = (DEFAULT_HZ, 499)
 REPORT_ROWS = 5
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -50,14 +52,16 @@ def wait_for(path: pathlib.Path, pattern: str, process: subprocess.Popen[bytes])
 class Server:
     """It stores its windows, and pushes them."""
 
-    def __init__(self, stack: contextlib.ExitStack, folder: pathlib.Path, hz: int) -> None:
+    def __init__(self, stack: contextlib.ExitStack, folder: pathlib.Path, hz: int,
+                 modes: str = "cpu") -> None:
         folder.mkdir()
         store = stack.enter_context(running([REPO / "tests/standins/pyroscope.py", folder],
                                             folder / "store.log"))
         port = wait_for(folder / "port", r"(\d+)\n", store)
         self.hz = hz
         self.process = stack.enter_context(running(
-            [HOTWALK, "serve", "-F", str(hz), "--listen", "127.0.0.1:0",
+            [HOTWALK, "serve", *([] if hz == DEFAULT_HZ else ["-F", str(hz)]), "--mode", modes,
+             "--listen", "127.0.0.1:0",
              "--dir", folder / "windows", "--push", f"http://127.0.0.1:{port}"],
             folder / "serve.log"))
         self.url = wait_for(folder / "serve.log", r"listening on (\S+)/\n", self.process)
@@ -83,7 +87,7 @@ def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
-def measure_cpu(folder: pathlib.Path, seconds: float) -> None:
+def measure_cpu(folder: pathlib.Path, seconds: float, modes: str) -> None:
     loads: list[Command] = [
         ["/usr/bin/python3", "-c",
          "import ast, inspect, typing\nsource = inspect.getsource(typing)\n"
@@ -94,7 +98,7 @@ def measure_cpu(folder: pathlib.Path, seconds: float) -> None:
     with contextlib.ExitStack() as stack:
         workers = [stack.enter_context(running(loads[i % len(loads)], folder / "load.log"))
                    for i in range(cores)]
-        server = Server(stack, folder / "busy", 19)
+        server = Server(stack, folder / "busy", DEFAULT_HZ, modes)
         perf = stack.enter_context(running(
             ["perf", "record", "-F", "19", "-e", "cpu-clock", "--call-graph", "dwarf", "-N", "-B",
              "-o", folder / "perf.data", "-p", ",".join(str(each.pid) for each in workers)],
@@ -104,10 +108,12 @@ def measure_cpu(folder: pathlib.Path, seconds: float) -> None:
         before = [cpu_seconds(each) for each in watched]
         time.sleep(seconds)
         ours, perfs, *work = (cpu_seconds(each) - start for each, start in zip(watched, before))
+        peak = server.megabytes("VmHWM")
     machine = seconds * cores
     print_table(
-        ["Machine busy", "serve's share of it", "Ratio to perf record, which only copies stacks"],
-        [[f"{sum(work) / machine:.0%}", f"{ours / machine:.3%}", f"{ours / perfs:.1f}"]])
+        ["Machine busy", "serve's share of it", "Peak MB",
+         "Ratio to perf record, which only copies stacks"],
+        [[f"{sum(work) / machine:.0%}", f"{ours / machine:.3%}", peak, f"{ours / perfs:.1f}"]])
 
 
 class Churn:
@@ -189,6 +195,7 @@ def main() -> None:
     parser.add_argument("--rates", type=int, nargs="+", default=SOAK_RATES, metavar="HZ",
                         help="one server for each")
     parser.add_argument("--busy-seconds", type=float, default=60, help="0 leaves the CPU part out")
+    parser.add_argument("--mode", default="cpu", help="of the server in the CPU part")
     options = parser.parse_args()
     if os.getpid() != 1:
         os.execvp("unshare", ["unshare", "--pid", "--kill-child", "--mount-proc", *sys.orig_argv])
@@ -196,7 +203,7 @@ def main() -> None:
     os.environ.pop("SUDO_UID", None)
     with tempfile.TemporaryDirectory() as name:
         if options.busy_seconds:
-            measure_cpu(pathlib.Path(name), options.busy_seconds)
+            measure_cpu(pathlib.Path(name), options.busy_seconds, options.mode)
         if options.minutes:
             soak(pathlib.Path(name), options.minutes, options.rates)
 
