@@ -14,12 +14,19 @@ scrape_configs:
     # authorization:
     #   credentials_file: /etc/hotwalk/token
     profiling_config:
-      # hotwalk has only the CPU profile.
       pprof_config:
         process_cpu:
           enabled: true
           delta: true
-          path: /debug/pprof/profile
+          path: /debug/pprof/cpu
+        # For a server with --mode cpu,wall,heap:
+        # wall:
+        #   enabled: true
+        #   delta: true
+        #   path: /debug/pprof/wall
+        # live_heap:
+        #   enabled: true
+        #   path: /debug/pprof/heap
         memory:
           enabled: false
         block:

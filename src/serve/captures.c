@@ -57,6 +57,9 @@ static void capture_answer(struct capture *capture)
 {
     if (capture->sum.profile) {
         struct buffer body = { 0 };
+        /* Parca adds up the profiles that have a duration, and takes the others for levels. */
+        if (capture->only_levels)
+            capture->sum.profile->duration_ns = 0;
         pprof_encode(capture->sum.profile, &body);
         capture->captures->folded += capture->sum.folded;
         exchange_add_header(capture->exchange, "Content-Disposition",
