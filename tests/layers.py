@@ -25,8 +25,8 @@ MAY_USE = {
     "count": ["kernel", "tally", "symbols"],
     "mode": ["count"],
     "record": ["runtime", "mode"],
-    "serve": ["record", "view"],
-    "cli": ["serve", "annotate"],
+    "serve": ["record", "view", "annotate"],
+    "cli": ["serve"],
 }
 # What bpf/ shares counts as this folder's.
 SHARED_WITH_BPF = "unwind"

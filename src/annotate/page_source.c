@@ -94,9 +94,14 @@ static void add_excerpts(struct json *json, struct display *display, struct sour
     }
 }
 
-void page_source_add(struct buffer *page, struct display *display, struct source_finder *finder,
-                     struct page_source_account *account)
+int page_source_add(struct buffer *page, const struct profile *profile,
+                    const struct shaping *shaping, struct source_finder *finder,
+                    struct page_source_account *account, struct error *err)
 {
+    AUTO(profile_freep) struct profile *shaped = profile_shape(profile, shaping, err);
+    if (!shaped)
+        return -1;
+    AUTO(display_freep) struct display *display = display_new(shaped, shaping);
     AUTO(buffer_free) struct buffer block = { 0 };
     buffer_add_text(&block, "<script id=\"profile-source\" type=\"application/json\">");
     struct json json = json_onto(&block);
@@ -110,4 +115,5 @@ void page_source_add(struct buffer *page, struct display *display, struct source
     buffer_add(&block, text + at, page->len - at);
     page->len = at;
     buffer_add(page, block.items, block.len);
+    return 0;
 }

@@ -8,6 +8,7 @@ struct page_source_account {
     struct error first_refusal;
 };
 
-/* `page` holds the whole page of that display. `account` starts zeroed. */
-void page_source_add(struct buffer *page, struct display *display, struct source_finder *finder,
-                     struct page_source_account *account);
+/* `page` holds the whole page of that profile, shaped so. `account` starts zeroed. */
+int page_source_add(struct buffer *page, const struct profile *profile,
+                    const struct shaping *shaping, struct source_finder *finder,
+                    struct page_source_account *account, struct error *err);

@@ -111,8 +111,10 @@ static struct cursor own_word(const struct profile *profile, const struct frame 
     size_t end = strcspn(name, "?"), start = end; /* --argument adds "?key=value" */
     while (start && is_word_byte((uint8_t)name[start - 1]))
         start--;
-    bool is_made_up = memchr(name, ' ', end) || strchr(name, '$') || strstr(name, "__ANON__") ||
-                      (!kind_is_runtime(frame->kind) && end && isdigit((uint8_t)name[end - 1]));
+    /* As "main.func1" and "parse.isra.0" are, but not "crc32". */
+    bool is_numbered = !kind_is_runtime(frame->kind) && start && isdigit((uint8_t)name[end - 1]);
+    bool is_made_up =
+        is_numbered || memchr(name, ' ', end) || strchr(name, '$') || strstr(name, "__ANON__");
     return cursor_over(name + start, is_made_up ? 0 : end - start);
 }
 
@@ -161,10 +163,16 @@ static uint32_t find_name(const struct source_file *file, struct cursor word,
 }
 
 bool source_file_may_define(const struct source_file *file, const struct profile *profile,
-                            const struct listing *listing)
+                            const struct listing *listing, bool predates_build)
 {
     struct cursor word = own_word(profile, listing->frame);
-    return !word.left || find_name(file, word, listing);
+    if (!word.left || find_name(file, word, listing))
+        return true;
+    /* A program that was copied or stripped after an edit only seems newer than its source. */
+    for (uint32_t line = 1; predates_build && line <= line_count(file); line++)
+        if (has_word(line_at(file, line), word))
+            return false;
+    return predates_build;
 }
 
 /* The last line that is indented more deeply than the head, or the one that closes the block. */

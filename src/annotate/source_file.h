@@ -16,9 +16,12 @@ void source_file_free(struct source_file *file);
 void source_file_add_line(const struct source_file *file, uint32_t line, struct buffer *out);
 /* Whether every line with samples is there, and is not blank. */
 bool source_file_has_lines(const struct source_file *file, const struct listing *listing);
-/* False if the function has a name of its own, and that is not where the function starts. */
+/*
+ * False if the function has a name of its own, and that is not where the function starts. A macro
+ * can make a name, so a file that `predates_build` may also lack it altogether.
+ */
 bool source_file_may_define(const struct source_file *file, const struct profile *profile,
-                            const struct listing *listing);
+                            const struct listing *listing, bool predates_build);
 /* Appends the function's lines, in order. A long one keeps only those near its samples. */
 void source_file_choose_lines(const struct source_file *file, const struct profile *profile,
                               const struct listing *listing, vec_u32 *lines);

@@ -62,18 +62,24 @@ static bool is_script(const struct source_file *file)
 }
 
 /* The folder that the user works in counts as open, unless it is their whole home. */
-static bool is_open_to_all(const struct candidate *candidate)
+static char *find_project(void)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);
-    AUTO_FREE char *folder = alloc_string(candidate->path);
     const struct identity *invoker = identity_of_invoker();
     const struct passwd *user = getpwuid(invoker ? invoker->uid : getuid());
     AUTO_FREE char *home = realpath(user ? user->pw_dir : "/", NULL);
     bool is_project = here && !(home && (strcmp(home, here) == 0 || lies_below(home, here)));
+    return is_project ? take_pointer(here) : NULL;
+}
+
+static bool is_open_to_all(const struct source_finder *finder, const struct candidate *candidate)
+{
+    AUTO_FREE char *project = finder->is_served ? NULL : find_project();
+    AUTO_FREE char *folder = alloc_string(candidate->path);
     for (char *slash; (slash = strrchr(folder, '/')) && slash > folder;) {
         struct stat status;
         *slash = '\0';
-        if (is_project && strcmp(folder, here) == 0)
+        if (project && strcmp(folder, project) == 0)
             break;
         if (stat(folder, &status) < 0 || !(status.st_mode & S_IXOTH))
             return false;
@@ -105,7 +111,7 @@ static int load(const struct source_finder *finder, int fd, const char *path,
         candidate->is_named |= lies_below(candidate->path, *dir);
     if (!has_source_name(candidate->path) && !is_script(&candidate->file))
         return error_set(err, "%.500s is not a source file", path);
-    if (finder->is_for_others && !candidate->is_named && !is_open_to_all(candidate))
+    if (finder->is_for_others && !candidate->is_named && !is_open_to_all(finder, candidate))
         return error_set(err,
                          "%.500s is private, and a page can be passed on; allow its folder with "
                          "--source-dir",
@@ -134,6 +140,20 @@ static const struct candidate *candidate_at(struct source_finder *finder, const 
     return finder->candidates.items[id];
 }
 
+/* Binaries are for the recorder's thread alone, so a server goes by whatever is at the path. */
+static bool stat_program(struct source_finder *finder, const char *path, const char *build_id,
+                         struct stat *status)
+{
+    if (finder->is_served) {
+        AUTO_CLOSE int fd = local_files_open(&finder->files, path);
+        return fd >= 0 && fstat(fd, status) == 0;
+    }
+    struct error ignored;
+    AUTO(binary_freep)
+    struct binary *binary = local_files_open_binary(&finder->files, path, build_id, &ignored);
+    return binary && stat(binary_path(binary), status) == 0;
+}
+
 static int64_t build_time(struct source_finder *finder, const struct profile *profile,
                           const struct frame *frame)
 {
@@ -143,12 +163,9 @@ static int64_t build_time(struct source_finder *finder, const struct profile *pr
         return 0;
     uint32_t id = interner_add_text(&finder->builds, build_id);
     if (id == finder->build_unix_ns.len) {
-        struct error ignored;
         struct stat status;
-        AUTO(binary_freep)
-        struct binary *binary = local_files_open_binary(
-            &finder->files, profile_string(profile, module->path), build_id, &ignored);
-        bool is_here = binary && stat(binary_path(binary), &status) == 0;
+        bool is_here =
+            stat_program(finder, profile_string(profile, module->path), build_id, &status);
         vec_push(&finder->build_unix_ns, is_here ? unix_ns(status.st_mtim) : 0);
     }
     return finder->build_unix_ns.items[id];
@@ -178,10 +195,10 @@ static int check(struct source_finder *finder, const struct candidate *candidate
     if (moment && !candidate->is_named)
         return error_set(err, "%.500s was changed after %s; record again, or " NAME_A_FOLDER,
                          candidate->path, moment);
-    /* A macro can make a function's name, so a file from before the build needs no such proof. */
-    bool is_proven = built_ns && !moment && !candidate->is_copy;
+    bool predates_build = built_ns && !finder->is_served && !candidate->is_copy &&
+                          unix_ns(candidate->status.st_ctim) <= built_ns;
     if (!source_file_has_lines(&candidate->file, listing) ||
-        (!is_proven && !source_file_may_define(&candidate->file, profile, listing)))
+        !source_file_may_define(&candidate->file, profile, listing, predates_build))
         return error_set(err,
                          "%.500s is not the file that ran, as its lines differ; " NAME_A_FOLDER,
                          candidate->path);
@@ -203,7 +220,7 @@ int source_finder_find(struct source_finder *finder, const struct profile *profi
     return copy->path ? check(finder, copy, profile, listing, found, err) : -1;
 }
 
-void source_finder_free(struct source_finder *finder)
+void source_finder_forget(struct source_finder *finder)
 {
     vec_for_each(candidate, &finder->candidates) {
         source_file_free(&(*candidate)->file);
@@ -214,5 +231,10 @@ void source_finder_free(struct source_finder *finder)
     vec_free(&finder->build_unix_ns);
     interner_free(&finder->paths);
     interner_free(&finder->builds);
+}
+
+void source_finder_free(struct source_finder *finder)
+{
+    source_finder_forget(finder);
     local_files_free(&finder->files);
 }

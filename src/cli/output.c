@@ -255,14 +255,11 @@ struct rendering {
 static int add_source(const struct rendering *rendering, const struct shaping *shaping,
                       struct buffer *page, struct error *err)
 {
-    AUTO(profile_freep) struct profile *shaped = profile_shape(rendering->profile, shaping, err);
-    if (!shaped)
-        return -1;
-    AUTO(display_freep) struct display *display = display_new(shaped, shaping);
     if (rendering->profile->start_unix_ns)
         rendering->sources->recorded_unix_ns = rendering->profile->start_unix_ns;
     struct page_source_account account = { 0 };
-    page_source_add(page, display, rendering->sources, &account);
+    if (page_source_add(page, rendering->profile, shaping, rendering->sources, &account, err) < 0)
+        return -1;
     if (account.left_out)
         message_print(
             "the page has the source of %zu of %zu hot functions. The hottest without: %s",

@@ -50,6 +50,10 @@ static const struct option http_options[] = {
       option_host, FIELD(access.hosts) },
     { "group-by", 0, "KEY", "in / and /flame, add that label as a frame below the process",
       option_texts, FIELD(groups) },
+    { "source", 0, NULL, "put the source of hot functions into the page", option_flag,
+      FIELD(source) },
+    { "source-dir", 0, "DIR", "also seek sources here, even private or newer ones", option_texts,
+      FIELD(source_dirs) },
     { 0 },
 };
 
@@ -99,6 +103,8 @@ static int finish_options(struct server_options *options, struct error *err)
     if (!push->url && (push->user || push->password_file || push->tenant || push->ca_file))
         return error_set(err, "there is nowhere to push to; add --push URL");
 
+    if (options->source_dirs.len && !options->source)
+        return error_set(err, "--source-dir says where --source looks; add --source");
     if (grouping_check(&options->groups, err) < 0)
         return -1;
 
@@ -117,6 +123,7 @@ static int finish_options(struct server_options *options, struct error *err)
     /* With its samples' times, a window can be cut at any moment later. */
     options->recorder.timeline = true;
     options->recorder.modes.is_continuous = true;
+    options->recorder.modes.is_frugal = !options->recorder.frequency_hz;
     recording_add_counts(&options->recorder);
     return recording_finish_options(&options->recorder, DEFAULT_HZ, err);
 }
@@ -145,6 +152,7 @@ static void free_settings(void *settings)
     vec_free(&options->access.networks);
     vec_free(&options->access.hosts);
     vec_free(&options->groups);
+    vec_free(&options->source_dirs);
 }
 
 const struct subcommand serve_subcommand = {

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "annotate/page_source.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/identity.h"
@@ -33,6 +34,7 @@ struct flame {
     atomic_bool closing;
     uint64_t folded;
     const vec_text *groups;
+    struct source_finder sources; /* without a root if pages get none; used by the worker */
     LIST_HEAD(, drawing) drawings;
 };
 
@@ -74,7 +76,20 @@ void flame_free(struct flame *flame)
         return;
     flame->closing = true;
     worker_free(flame->worker);
+    source_finder_free(&flame->sources);
     free(flame);
+}
+
+int flame_show_source(struct flame *flame, const vec_text *dirs, struct error *err)
+{
+    struct source_finder *sources = &flame->sources;
+    sources->is_for_others = sources->is_served = true;
+    vec_for_each(dir, dirs)
+        if (local_files_add_dir(&sources->files, *dir, err) < 0)
+            return error_prefix(err, "--source-dir");
+    /* Roots are shared with the recorder, so only this thread may open one. */
+    sources->files.root = root_of_self();
+    return sources->files.root ? 0 : error_from_errno(err, "cannot open /");
 }
 
 static void list_windows(struct drawing *drawing, bool may_read_folder)
@@ -225,6 +240,25 @@ static bool leaves_samples(const struct profile *profile, const struct shaping *
     return !shaped || profile_sample_count(shaped) > 0;
 }
 
+static bool is_page(const struct drawing *drawing)
+{
+    return strcmp(drawing->request.format, "html") == 0;
+}
+
+/* No file is shown that has changed since `start_unix_ns`. */
+static int add_source(struct drawing *drawing, const struct profile *profile,
+                      const struct shaping *shaping, int64_t start_unix_ns)
+{
+    struct source_finder *sources = &drawing->flame->sources;
+    if (!sources->files.root || !is_page(drawing))
+        return 0;
+    sources->recorded_unix_ns = start_unix_ns;
+    int result = page_source_add(&drawing->answer, profile, shaping, sources,
+                                 &(struct page_source_account){ 0 }, &drawing->err);
+    source_finder_forget(sources);
+    return result;
+}
+
 static int draw_range(struct drawing *drawing)
 {
     AUTO(profile_freep) struct profile *profile = gather(drawing, SIDE_NEW);
@@ -241,7 +275,9 @@ static int draw_range(struct drawing *drawing)
         profile_add_notice(profile, ungrouped.message);
     }
     drawing->status = STATUS_BAD_REQUEST;
-    return format_render(drawing->format, profile, &shaping, &drawing->answer, &drawing->err);
+    if (format_render(drawing->format, profile, &shaping, &drawing->answer, &drawing->err) < 0)
+        return -1;
+    return add_source(drawing, profile, &shaping, profile->start_unix_ns);
 }
 
 static int draw_comparison(struct drawing *drawing)
@@ -257,12 +293,11 @@ static int draw_comparison(struct drawing *drawing)
         [SIDE_BASE] = late_shaping(drawing, SIDE_BASE), [SIDE_NEW] = late_shaping(drawing, SIDE_NEW)
     };
     struct profile *const profiles[] = { [SIDE_BASE] = base, [SIDE_NEW] = new };
-    return range_diff_render(drawing->format, profiles, shapings, &drawing->answer, &drawing->err);
-}
-
-static bool is_page(const struct drawing *drawing)
-{
-    return strcmp(drawing->request.format, "html") == 0;
+    if (range_diff_render(drawing->format, profiles, shapings, &drawing->answer, &drawing->err) < 0)
+        return -1;
+    /* The costs of both stand beside each line, so the file has to be that of both. */
+    return add_source(drawing, new, &shapings[SIDE_NEW],
+                      MIN(base->start_unix_ns, new->start_unix_ns));
 }
 
 static void draw(void *context)

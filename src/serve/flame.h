@@ -12,6 +12,8 @@ struct flame;
 struct flame *flame_new(struct event_base *base, const struct recent_windows *recent,
                         const char *folder, const vec_text *groups, struct error *err);
 void flame_free(struct flame *flame);
+/* Has pages hold the source of hot functions. Call it before the first request. */
+int flame_show_source(struct flame *flame, const vec_text *dirs, struct error *err);
 
 /* `open_window` is not yet among the recent ones. `target_end_ns` is 0 while the target lives. */
 void flame_start(struct flame *flame, struct exchange *exchange, const struct profile *open_window,

@@ -143,6 +143,7 @@ static int start_parts(struct server *server, struct error *err)
         return -1;
     if (!(server->flame =
               flame_new(base, &server->recent, options->store.path, &options->groups, err)) ||
+        (options->source && flame_show_source(server->flame, &options->source_dirs, err) < 0) ||
         !(server->history = history_new(base, &server->recent, options->store.path, err)) ||
         !(server->feed = feed_new(base, &options->recorder, server->log, on_slice, server, err)))
         return -1;

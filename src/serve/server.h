@@ -12,6 +12,8 @@ struct server_options {
     struct command command; /* used if it has words */
     const char *listen;
     vec_text groups; /* the keys that / and /flame group by */
+    bool source;     /* pages have the source of hot functions */
+    vec_text source_dirs;
     struct access_options access;
     int64_t window_ns;
     struct store_options store; /* used if it has a path */

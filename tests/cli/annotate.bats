@@ -143,6 +143,19 @@ END
     "$HOTWALK" annotate kept.pb.gz churn --instructions --source-dir old | grep -E ' div[lq] '
 }
 
+@test "a program that only seems newer than its edited source does not vouch for it" {
+    need_root
+    printf '%s\n' '#include <time.h>' 'void crc32(void)' '{' \
+        '    while (clock() < 100000) for (volatile int i = 0; i < 9999; i++);' '}' \
+        'int main(void) { crc32(); }' >sum.c
+    gcc -g -o sum sum.c
+    sed -i '1s/$/\nint a;\nint b;\nint c;/' sum.c
+    wait_until make_newer sum sum.c
+    "$HOTWALK" record -F 999 -o sum.pb.gz -- ./sum
+    run -0 "$HOTWALK" annotate sum.pb.gz crc32
+    [[ $output == *'its lines differ'* && $output != *'int c'* ]]
+}
+
 @test "a program for arm64 is disassembled" {
     echo '__attribute__((noinline)) long half(long n) { return n / 2; } long _start(long n) { return half(n) + 1; }' >arm.c
     clang --target=aarch64-linux-gnu -O1 -g -nostdlib -static -fuse-ld=lld -Wl,--build-id=0x12345678,--image-base=0 -o arm arm.c

@@ -50,6 +50,8 @@ keeps() {
     serve_obedient --mode cpu,heap --count '^churn$' --push "http://127.0.0.1:$(cat store/port)"
     echo kkkcc >&"$ORDERS"
     wait_until keeps 3
+    # Parca would add up the scrapes of a profile that has a duration.
+    [[ $("$HOTWALK" report now.pb.gz -f top | grep ^Total:) != *' in '* ]]
     wait_for_windows 3
     local middle
     middle=$(date -u +%FT%T.%NZ)
@@ -96,4 +98,24 @@ keeps() {
     local parts=$(($(value windows wall '' --to 0.73s) + $(value windows wall '' --from 0.73s)))
     assert_that "($parts - $(value windows wall ''))^2 < 50^2"
     (($(value windows wall '' --from 0.71s --to 0.76s) <= 100000))
+}
+
+@test "--source shows where a thread waits, but no file of the server's own private folder" {
+    mkdir -m 700 closed
+    mkdir closed/named
+    cd closed
+    printf '%s\n' 'import os' 'def take():' '    return os.read(0, 1)  # shown' >named/orders.py
+    printf '%s\n' 'from named import orders' 'orders.take()  # private' >job.py
+    chmod 644 job.py
+    # shellcheck disable=SC2016 # for the inner shell
+    launch_server "$HOTWALK" serve --listen 127.0.0.1:0 --mode wall --source --source-dir named -- \
+        sh -c 'exec /usr/bin/python3 -BS job.py <../orders'
+    has_source() {
+        get "/flame?$1" -o page.html && grep -q '# shown' page.html
+    }
+    wait_until has_source ''
+    grep -q 'job.py is private' page.html
+    run -1 grep -q '# private' page.html
+    has_source 'from=0s&base-from=0s'
+    stop_server
 }

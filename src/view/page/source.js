@@ -22,8 +22,9 @@ let excerpts;
  * @param {Excerpt} excerpt
  * @param {Map<number, Cost>} costs by line
  * @param {(cost: Cost) => HTMLElement[]} cellsOf
+ * @param {boolean} compares
  */
-function sourceTable({ file, lines = [], unchecked }, costs, cellsOf) {
+function sourceTable({ file, lines = [], unchecked }, costs, cellsOf, compares) {
   const most = Math.max(...lines.map(([line]) => costs.get(line)?.total ?? 0));
   const rows = lines.map(([line, text], i) => {
     const cost = costs.get(line);
@@ -42,7 +43,9 @@ function sourceTable({ file, lines = [], unchecked }, costs, cellsOf) {
     'tr',
     {},
     element('th', { scope: 'col', colspan: '2' }, title),
-    ...['Self', 'Total'].map((text) => element('th', { scope: 'col', class: 'number' }, text)),
+    ...['Self', 'Total'].map((text) =>
+      element('th', { scope: 'col', class: 'number' }, compares ? `Δ ${text}` : text),
+    ),
   );
   return element(
     'table',
@@ -58,7 +61,7 @@ function sourceTable({ file, lines = [], unchecked }, costs, cellsOf) {
  * @param {Cost[]} lines its costs, by site
  * @param {(cost: Cost) => HTMLElement[]} cellsOf
  */
-export function sourceSection({ names, texts, sites }, fn, lines, cellsOf) {
+export function sourceSection({ names, texts, sites, compares }, fn, lines, cellsOf) {
   excerpts ??= JSON.parse(document.getElementById('profile-source')?.textContent ?? '[]');
   const parts = (excerpts ?? [])
     .filter(({ name }) => name === names[fn])
@@ -66,7 +69,7 @@ export function sourceSection({ names, texts, sites }, fn, lines, cellsOf) {
       if (excerpt.refusal) return element('p', {}, `No source: ${excerpt.refusal}.`);
       const inFile = lines.filter(({ id }) => texts[sites.file[id]] === excerpt.file);
       const costs = new Map(inFile.map((cost) => [sites.line[cost.id], cost]));
-      return sourceTable(excerpt, costs, cellsOf);
+      return sourceTable(excerpt, costs, cellsOf, compares);
     });
   const attributes = { id: 'source', tabindex: '0', 'aria-label': 'Source' };
   return parts.length ? element('section', attributes, ...parts) : '';
