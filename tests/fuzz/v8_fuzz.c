@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "runtime/v8/call_sites.h"
 #include "runtime/v8/functions.h"
 #include "runtime/v8/sites.h"
 
@@ -55,6 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     cursor_read(&in, &program->engine.layout, sizeof(program->engine.layout));
     memset(program->engine.bytecode_sizes, 2, sizeof(program->engine.bytecode_sizes) - 128);
     program->engine.layout.position_flag_bits %= 3;
+    program->engine.layout.call_form %= CALLS_OF_12_9 + 1;
     size_t total_size = 0;
     struct isolate *isolate = alloc_one(struct isolate);
     *isolate = (struct isolate){ program, .total_size = &total_size };

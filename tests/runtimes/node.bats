@@ -20,7 +20,7 @@ check_node() {
 @test "node 20" { check_node 20; }
 @test "node 21" { check_node 21; }
 @test "node 22" { check_node 22; }
-@test "node 23" { check_node 23; }
+@test "node 23" { check_node 23 --maglev; }
 @test "node 24" { check_node 24 --maglev; }
 @test "node 25" { check_node 25 --maglev; }
 @test "node 26" { check_node 26 --maglev; }

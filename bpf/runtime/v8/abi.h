@@ -60,7 +60,7 @@ struct v8_layout {
     __u8 deopt_extra_slots;           /* before the literals */
     __u8 wraps_owner;                 /* in the deoptimisation data */
     __u8 position_flag_bits;
-    __u8 has_call_table, has_frame_lists; /* in the forms that call_sites.h knows */
+    __u8 call_form, has_frame_lists; /* see call_sites.h */
 };
 
 _Static_assert(sizeof(struct v8_layout) <= WALKED_LAYOUT_WORDS * sizeof(__u64), "it fits");

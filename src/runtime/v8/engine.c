@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "runtime/v8/call_sites.h"
 
 #define SHORT_SHARED .shared_scope = 16, .shared_script = 32, .shared_literal_id = 52
 #define LONG_SHARED                                                                        \
@@ -20,7 +21,7 @@
 #define ONLY_12 FROM_12, .code_flags = 48, .code_size = 52, .builtin_kind = 2
 #define FROM_13                                                                      \
     FROM_12, LONG_SHARED, .code_flags = 52, .code_size = 56, .deopt_extra_slots = 1, \
-                          .has_call_table = true
+                          .call_form = CALLS_FROM_13
 
 static const struct row {
     int32_t major, minor;
@@ -40,7 +41,7 @@ static const struct row {
         .code_flags = 40, .code_size = 44, .builtin_kind = 2 } },
     /* node 22 and 23 */
     { 12, 4, { ONLY_12, SHORT_SHARED } },
-    { 12, 9, { ONLY_12, LONG_SHARED } },
+    { 12, 9, { ONLY_12, LONG_SHARED, .call_form = CALLS_OF_12_9, .has_frame_lists = true } },
     /* node 24, 25 and 26 */
     { 13, 6, { FROM_13, .builtin_kind = 2, .has_frame_lists = true } },
     { 14, 1, { FROM_13, .builtin_kind = 2 } },

@@ -156,12 +156,13 @@ static bool read_call_sites(struct job *job, vec_call_site *sites)
 {
     struct compiled *code = job->code;
     uint64_t addr = code->start_addr + code->size;
+    enum call_form form = job->heap->engine->layout.call_form;
     uint8_t header[CALL_TABLE_HEADER_SIZE];
     heap_read(job->heap, addr, header, sizeof(header));
-    size_t size = call_table_size(cursor_over(header, sizeof(header)));
+    size_t size = call_table_size(form, cursor_over(header, sizeof(header)));
     AUTO_FREE uint8_t *table = alloc_resize(NULL, size + 1, 1);
     if (!heap_read(job->heap, addr, table, size) ||
-        !call_table_decode(cursor_over(table, size), sites))
+        !call_table_decode(form, cursor_over(table, size), sites))
         return false;
     vec_for_each(site, sites) {
         if (site->exit >= code->exit_origins.len)
@@ -217,9 +218,9 @@ static bool derive_rows(struct job *job, const vec_call_site *sites)
         return false;
     vec_for_each(site, sites) {
         struct position position = { NO_POSITION };
-        if (!frame_list_decode(cursor_over(lists.items, lists.len),
-                               field_of_exit(job, site->exit, EXIT_FRAME_LIST), &frames,
-                               &steps_left) ||
+        if (!frame_list_decode(
+                job->heap->engine->layout.call_form, cursor_over(lists.items, lists.len),
+                field_of_exit(job, site->exit, EXIT_FRAME_LIST), &frames, &steps_left) ||
             !position_of_frames(job, &frames, &position))
             return false;
         vec_push(&job->code->rows, { site->return_offset - 1, position });
@@ -243,7 +244,7 @@ bool optimised_read(struct compiled *code, struct mentions *mentions, struct iso
     job.literals = follow_slot(&job, SLOT_LITERALS);
     job.literal_count = heap_array_length(heap, job.literals, MAX_ARRAY_LENGTH);
     AUTO(vec_release) vec_call_site sites = { 0 };
-    bool has_sites = code->tier == TIER_MAGLEV && layout->has_call_table;
+    bool has_sites = code->tier == TIER_MAGLEV && layout->call_form != CALLS_UNKNOWN;
     if (mention(&job, owner) < 0 || !read_exits(&job, slot_count) ||
         (has_sites && !read_call_sites(&job, &sites)))
         return false;
