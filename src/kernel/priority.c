@@ -105,6 +105,20 @@ void priority_release(void)
     scope_close(&state.schedstat_fd);
 }
 
+bool priority_start_helper(pthread_t *thread, void *(*work)(void *), void *context)
+{
+    int policy = sched_getscheduler(0);
+    struct sched_param parameters = { 0 };
+    sched_getparam(0, &parameters);
+    /* Taking the flag back needs CAP_SYS_NICE. */
+    if (sched_setscheduler(0, policy & ~SCHED_RESET_ON_FORK, &parameters) < 0 &&
+        getpriority(PRIO_PROCESS, 0) < 0)
+        return false;
+    bool is_started = pthread_create(thread, NULL, work, context) == 0;
+    sched_setscheduler(0, policy, &parameters);
+    return is_started;
+}
+
 static bool is_crowded(void)
 {
     return clock_monotonic_ns() < state.crowded_until_ns;

@@ -1,9 +1,11 @@
 /*
  * Gets the calling thread the CPU time to empty the rings, however many others want to run. No
- * process or thread that it starts inherits this. There is one such thread in a process.
+ * process or thread that it starts inherits this, but a helper. There is one such thread in a
+ * process.
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -24,6 +26,10 @@ struct delays {
 /* These come in pairs, which may overlap. The last release brings the old priority back. */
 void priority_hold(void);
 void priority_release(void);
+
+/* Starts a thread for which the caller is going to wait, and so at the caller's priority. Returns
+ * false if it cannot. */
+bool priority_start_helper(pthread_t *thread, void *(*work)(void *), void *context);
 
 /* Lets a thread that is still kept waiting take a real-time priority, while it uses little CPU. */
 void priority_allow_realtime(bool is_allowed);

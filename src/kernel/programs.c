@@ -4,7 +4,6 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include <core.skel.h>
@@ -15,6 +14,7 @@
 #include "base/scope.h"
 #include "kernel/client_hook.h"
 #include "kernel/kernel_types.h"
+#include "kernel/priority.h"
 #include "kernel/uprobe_links.h"
 
 static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list args)
@@ -190,7 +190,7 @@ static int add_first_objects(struct programs *programs)
         load_prepare(&loads[i], programs);
     }
     pthread_t thread;
-    bool has_thread = result == 0 && pthread_create(&thread, NULL, verify_beside_tick, loads) == 0;
+    bool has_thread = result == 0 && priority_start_helper(&thread, verify_beside_tick, loads);
     load_verify(&loads[TICK]);
     if (has_thread)
         pthread_join(thread, NULL);
