@@ -34,7 +34,7 @@ line_that() {
 
 # bats test_tags=both_builds
 @test "an added sleep is named by its line, and not by a longer sleep or by idle threads" {
-    gate 1 --fail-above 20 './waits idle=4 work=30 pause=120' './waits idle=4 work=30 pause=120 sleep=90'
+    gate 1 --fail-above 20 './waits idle=4 work=30 pause=160' './waits idle=4 work=30 pause=160 sleep=90'
     holds '[.regressions[] | [.function, .metric, .file, .line]] ==
         [["back_off", "waiting", "waits.c", '"$(line_that sleeps)"']]'
     holds '.regressions[0] | .interval[0] < 95e6 and .interval[1] > 80e6 and .callers[-1] == "serve"'
