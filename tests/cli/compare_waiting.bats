@@ -2,6 +2,7 @@
 # What compare judges beside CPU time: waiting and peak memory, and what it says of the rest.
 # The thresholds are wide, since a sound gate raises a false alarm now and then at any narrow one.
 
+# bats file_tags=alone
 load common
 
 setup_file() {
@@ -32,7 +33,6 @@ line_that() {
     grep -n "the line that $1" "$WORKLOADS/waits.c" | cut -d : -f 1
 }
 
-# bats test_tags=both_builds
 @test "an added sleep is named by its line, and not by a longer sleep or by idle threads" {
     gate 1 --fail-above 20 './waits idle=4 work=30 pause=160' './waits idle=4 work=30 pause=160 sleep=90'
     holds '[.regressions[] | [.function, .metric, .file, .line]] ==

@@ -2,6 +2,7 @@
 # Every tick that the target's CPU time calls for is kept, counted as lost, or stated as missed.
 # shellcheck disable=SC2016,SC2154,SC2317
 
+# bats file_tags=alone
 load common
 load recording
 load server
@@ -53,7 +54,6 @@ assert_skipped() {
     grep -q "CPU time has no samples.*bpf()" errors
 }
 
-# bats test_tags=both_builds
 @test "a loop at the rate of the samples, or at a multiple, is sampled all round" {
     for rates in '100 100 1.5' '1000 1000 0.4' '500 2000 0.5'; do
         read -r sample_hz loop_hz seconds <<<"$rates"

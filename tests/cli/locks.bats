@@ -2,6 +2,7 @@
 # Who holds a lock or the GIL, and the metric `blocking`.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2094,SC2154,SC2317
 
+# bats file_tags=alone
 load common
 load recording
 load python
@@ -56,7 +57,6 @@ assert_holders() {
 
 GLIBC_SCENES=(checking inherit plain recursive rewritten robust stream table timed written)
 
-# bats test_tags=both_builds
 @test "each of glibc's locks has its holder and its name, and no other futex has a holder" {
     start_target "$BIN/locks" parked
     record_parked

@@ -101,6 +101,7 @@ END
     assert_share out.folded '^remapping;_start;.*;main;\[jit\]' 0.8 '^remapping;'
 }
 
+# bats test_tags=alone
 @test "stacks are whole after 70,000 mappings, of memory or of a file" {
     local file
     for file in '' libwork.so; do
@@ -110,6 +111,7 @@ END
     done
 }
 
+# bats test_tags=alone
 @test "records that are lost at the very end are counted, and blamed for the cut stacks" {
     # shellcheck disable=SC2016 # for the inner shell
     background "$HOTWALK" record -o out.folded --stats stats.json -- taskset -c 0 sh -c \

@@ -119,6 +119,7 @@ END
     assert_that "$(total out.folded ';spin') > 300"
 }
 
+# bats test_tags=alone
 @test "after mapping records are lost, no name is wrong, and later ones are right again" {
     "$HOTWALK" record --ring-size 32M -o out.folded --stats stats.json -- taskset -c 0 sh -c '
         kill -STOP $PPID

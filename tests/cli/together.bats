@@ -45,6 +45,7 @@ together() {
     holds '.base.samples == 0 and .new.samples > 10 and any(.notes[]; test("shell code"))'
 }
 
+# bats test_tags=alone
 @test "together, each process tree keeps its own samples, and their sum is the kernel's" {
     measure() {
         run -1 together --fail-above 10% --repeat 6 './old; exec ./old' 'sleep 0.02; ./slow; env ./slow'
@@ -58,6 +59,7 @@ together() {
     against_clock measure 'holds "$loads | all(. > 35e6 and . < 50e6)"'
 }
 
+# bats test_tags=alone
 @test "together in CPU mode, a longer wait is in the verdict, and an equal one is not" {
     together --repeat 2 'sleep 0.05; ./old' 'sleep 0.55; ./old'
     # Each ran alone once, and a busy kernel's locks can add true waiting to either.
@@ -153,6 +155,7 @@ is_gone() {
     holds 'all(.notes[]; test("both commands") | not)'
 }
 
+# bats test_tags=alone
 @test "together, waiting and memory are judged from runs alone" {
     run -1 "$HOTWALK" compare --together --fail-above 10% -o result.json ./old './old; sleep 0.1'
     holds '.regressions[0].metric == "waiting" and (.regressions[0].interval | .[0] < 150e6 and .[1] > 80e6)'
