@@ -1,6 +1,7 @@
 /* Adds samples and spans to the rows of their values. */
 #include "analysis/groups.h"
 
+#include "profile/facts.h"
 #include "profile/spans.h"
 
 struct finder {
@@ -65,7 +66,12 @@ void groups_find(struct groups *groups, const struct profile *profile, uint32_t 
         groups->total = value_add(groups->total, values[metric]);
     }
     const struct events *events = &profile->events;
-    if (groups_key_names_spans(key) && events_has_spans(events) && !events->are_counts_uncertain) {
+    /* Then it also holds what spans have left that ended before the profile began. */
+    bool is_carried_over =
+        profile->metrics.items[metric].traits.over_time == OVER_TIME_LAST_STANDS &&
+        profile_fact(profile, FACT_LIVE_SINCE);
+    if (groups_key_names_spans(key) && events_has_spans(events) && !events->are_counts_uncertain &&
+        !is_carried_over) {
         groups->counts_spans = true;
         vec_for_each(span, &events->spans) {
             struct span_sum one = span_sum_of(span);

@@ -139,8 +139,11 @@ static int run(void *settings, const struct arguments *arguments, struct error *
     if (!server)
         return -1;
     AUTO_FREE char *address = endpoint_spell(server_endpoint(server));
-    message_print("recording at %u Hz; listening on http://%s/", options->recorder.frequency_hz,
-                  address);
+    if (mode_list_uses_ticks(&options->recorder.modes))
+        message_print("recording at %u Hz; listening on http://%s/", options->recorder.frequency_hz,
+                      address);
+    else
+        message_print("recording; listening on http://%s/", address);
     int status = server_run(server);
     return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }

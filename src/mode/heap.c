@@ -14,6 +14,8 @@
 #include "mode/heap_coverage.h"
 #include "mode/heap_files.h"
 #include "mode/heap_ledger.h"
+#include "profile/facts.h"
+#include "profile/moment.h"
 
 #define PROBE_COST_NOTICE                                                                         \
     "a target runs without hotwalk's library, so its allocator is probed: each malloc with its "  \
@@ -37,8 +39,9 @@ struct heap {
 
     uint64_t reconciled_frees; /* of control->lost_frees */
     int64_t reconciled_ns;
-    int64_t all_ended_ns; /* of the first take that found no process left; or 0 */
-    double fraction;      /* of an allocation, which goes to the next sample */
+    int64_t all_ended_ns;  /* of the first take that found no process left; or 0 */
+    int64_t start_unix_ns; /* of the first slice */
+    double fraction;       /* of an allocation, which goes to the next sample */
     bool probes_allocators;
 
     /* Of the next profile. */
@@ -302,9 +305,14 @@ static void before_take(struct mode_instance *mode, int64_t flushed_ns)
 static void on_named(struct mode_instance *mode, const struct tally_names *names,
                      struct profile *profile)
 {
-    if (mode->is_continuous)
-        heap_ledger_carry_over(&((struct heap *)mode->state)->ledger, names->stacks,
-                               names->label_sets, profile);
+    struct heap *heap = mode->state;
+    if (!mode->is_continuous)
+        return;
+    heap_ledger_carry_over(&heap->ledger, names->stacks, names->label_sets, profile);
+    heap->start_unix_ns = heap->start_unix_ns ?: profile->start_unix_ns;
+    AUTO(buffer_free) struct buffer start = { 0 };
+    moment_spell(heap->start_unix_ns, &start);
+    profile_set_fact(profile, FACT_LIVE_SINCE, buffer_text(&start));
 }
 
 static void after_take(struct mode_instance *mode)

@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+/* In a slice of a recording: since when live memory counts, which may be before the slice. */
+#define FACT_LIVE_SINCE "live_since"
+
 /* NULL if there is none with that key. */
 const struct fact *facts_find(const struct profile *profile, const char *key);
 /* Lists the values of `more` that the sum lacks, as far as there is room. */

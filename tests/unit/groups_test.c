@@ -1,6 +1,8 @@
 /* --group-by in each kind of output, and spans, markers and levels in timelines. */
 #include "profile/grouping.h"
 
+#include "analysis/groups.h"
+#include "profile/facts.h"
 #include "profiles.h"
 #include "unit.h"
 #include "view/group_tables.h"
@@ -50,6 +52,18 @@ static void the_table_counts_spans_and_gives_the_cost_of_one(void **state)
     struct shaping part = { .groups = TEXTS("span"), .wheres = TEXTS("tenant=a") };
     assert_rendering_has(profile, "top", &part,
                          "100.0%      1  span=checkout\nSpans are not counted");
+}
+
+static void a_level_from_before_the_profile_has_no_cost_of_one(void **state)
+{
+    AUTO(profile_freep) struct profile *profile = shop_profile_new();
+    profile->metrics.items[1].traits.over_time = OVER_TIME_LAST_STANDS;
+    profile_set_fact(profile, FACT_LIVE_SINCE, "2025-01-31 14:00:00 UTC");
+    AUTO(groups_free) struct groups added = { 0 }, level = { 0 };
+    groups_find(&added, profile, 0, LABEL_SPAN);
+    groups_find(&level, profile, 1, LABEL_SPAN);
+    assert_true(added.counts_spans);
+    assert_false(level.counts_spans);
 }
 
 static void a_comparison_has_the_cost_of_one_on_each_side(void **state)
@@ -109,6 +123,7 @@ int main(void)
         cmocka_unit_test(the_value_is_a_frame_below_the_process),
         cmocka_unit_test(an_attribute_groups_the_spans_within_its_own),
         cmocka_unit_test(the_table_counts_spans_and_gives_the_cost_of_one),
+        cmocka_unit_test(a_level_from_before_the_profile_has_no_cost_of_one),
         cmocka_unit_test(a_comparison_has_the_cost_of_one_on_each_side),
         cmocka_unit_test(a_missing_key_is_said_with_those_that_occur),
         cmocka_unit_test(top_lists_the_values_and_opens_one),

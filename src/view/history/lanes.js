@@ -44,7 +44,17 @@ import { spellRate, spellStretch, titleOf } from './wording.js';
  */
 
 /** The other metrics get a lane when they are chosen. */
-const MAIN_METRICS = ['cpu', 'wall', 'blocking', 'await', 'memory', 'live', 'sent', 'calls'];
+const MAIN_METRICS = [
+  'cpu',
+  'wall',
+  'blocking',
+  'await',
+  'memory',
+  'live',
+  'sent',
+  'received',
+  'calls',
+];
 /** From the bottom up, each with its tint. */
 const STATE_TINTS = new Map([
   ['running', 2],

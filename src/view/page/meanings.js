@@ -29,11 +29,27 @@ const MEANINGS = new Map([
 ]);
 
 /**
+ * In a stretch of a server's time, live memory holds what was allocated before that stretch too.
+ * @param {Profile} profile
+ * @param {string} name of a metric
+ * @returns {string | undefined} since when it does
+ */
+export function carriedSince({ sources }, name) {
+  const isLevel = name === 'live' || name === 'heap_peak';
+  return isLevel ? sources[0].facts.find(([key]) => key === 'live_since')?.[1] : undefined;
+}
+
+/**
  * Empty for a plain CPU profile, and for another tool's, whose names may mean something else.
  * @param {Profile} profile
  * @param {Metric} metric
  */
-export function meaningOf({ sources, metrics }, { name }) {
+export function meaningOf(profile, { name }) {
+  const { sources, metrics } = profile;
+  const since = carriedSince(profile, name);
+  if (since && name === 'live') {
+    return `Bytes that were allocated since ${since} and not freed by the end of this range. It holds no earlier level.`;
+  }
   const isRecording = sources[0].facts.some(([key]) => key === 'version');
   const isPlain = metrics.every((metric) => metric.name === 'samples' || metric.name === 'cpu');
   return isRecording && !isPlain ? (MEANINGS.get(name) ?? '') : '';

@@ -8,7 +8,8 @@ import {
   spansAround,
   variesWithinSpan,
 } from './labels.js';
-import { costsByLabels } from './selection.js';
+import { carriedSince } from './meanings.js';
+import { costsByLabels, metricIndex } from './selection.js';
 
 /** @import { Profile } from './data.js' */
 /** @import { Span, SpanSum } from './events.js' */
@@ -79,7 +80,8 @@ export function sumSpans(profile, state) {
     samplesSums ||= !chain.length;
   });
 
-  let isUncertain = events.countsAreUncertain;
+  const { name } = profile.metrics[metricIndex(profile, state.metric)];
+  let isUncertain = events.countsAreUncertain || carriedSince(profile, name) !== undefined;
   const add = (/** @type {SpanSum} */ { labels, isNested, count, durationNs }) => {
     const root = groupIn(roots, rootNameOf(labels));
     const group = isNested ? groupIn(root.nested, labels.span) : root;
