@@ -10,6 +10,9 @@ scrape_configs:
     scrape_interval: 10s
     static_configs:
       - targets: ["127.0.0.1:16384"]
+    # Parca drops the labels of samples, so the process becomes the root frame.
+    params:
+      group-by: [process]
     # For a server with --token-file:
     # authorization:
     #   credentials_file: /etc/hotwalk/token

@@ -8,7 +8,9 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "formats/format.h"
+#include "profile/grouping.h"
 #include "serve/family.h"
+#include "serve/label_frames.h"
 
 enum {
     MAX_CAPTURES = 64,
@@ -25,6 +27,8 @@ struct capture {
     struct bounded_sum sum;
     const char *family; /* or NULL for all metrics */
     bool only_levels;
+    struct interner texts; /* holds the keys */
+    vec_text groups;
 };
 
 struct captures {
@@ -50,6 +54,8 @@ static void capture_free(struct capture *capture)
     capture->captures->count--;
     event_free(capture->timer);
     bounded_sum_free(&capture->sum);
+    vec_free(&capture->groups);
+    interner_free(&capture->texts);
     free(capture);
 }
 
@@ -60,7 +66,10 @@ static void capture_answer(struct capture *capture)
         /* Parca adds up the profiles that have a duration, and takes the others for levels. */
         if (capture->only_levels)
             capture->sum.profile->duration_ns = 0;
-        pprof_encode(capture->sum.profile, &body);
+        AUTO(profile_freep)
+        struct profile *grouped =
+            capture->groups.len ? label_frames_add(capture->sum.profile, &capture->groups) : NULL;
+        pprof_encode(grouped ?: capture->sum.profile, &body);
         capture->captures->folded += capture->sum.folded;
         exchange_add_header(capture->exchange, "Content-Disposition",
                             "attachment; filename=\"profile.pb.gz\"");
@@ -120,12 +129,22 @@ static int read_duration(const struct exchange *exchange, int64_t *duration_ns, 
     return 0;
 }
 
+static int take_group(void *groups, const char *name, const char *value, struct error *err)
+{
+    if (strcmp(name, "group-by") != 0)
+        return 0;
+    vec_push((vec_text *)groups, value);
+    return grouping_check(groups, err);
+}
+
 void captures_start(struct captures *captures, struct exchange *exchange, const char *family)
 {
     struct error err;
     int64_t duration_ns;
     bool with_ids = true;
+    AUTO(vec_release) vec_text groups = { 0 };
     if (read_duration(exchange, &duration_ns, &err) < 0 ||
+        exchange_visit_parameters(exchange, take_group, &groups, &err) < 0 ||
         exchange_read_flag(exchange, "ids", &with_ids, &err) < 0) {
         exchange_refuse(exchange, STATUS_BAD_REQUEST, "%s", err.message);
         return;
@@ -145,6 +164,9 @@ void captures_start(struct captures *captures, struct exchange *exchange, const 
     capture->exchange = exchange;
     capture->sum.detail = with_ids ? DETAIL_NO_TIMES : DETAIL_NO_IDS;
     capture->family = family;
+    vec_for_each(key, &groups)
+        vec_push(&capture->groups,
+                 interner_bytes(&capture->texts, interner_add_text(&capture->texts, *key)));
     /* As Go answers it: what is in use now. */
     capture->only_levels =
         family && strcmp(family, FAMILY_HEAP) == 0 && !exchange_parameter(exchange, "seconds");

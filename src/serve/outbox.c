@@ -8,6 +8,12 @@
 #include "base/hash.h"
 #include "serve/worker.h"
 
+/*
+ * When a limit refuses some series of a request, Pyroscope keeps the others and does not say which.
+ * For this long after such an answer, each series gets a request of its own.
+ */
+#define SINGLY_NS (3600 * NS_PER_SECOND)
+
 struct outbox {
     struct outbox_limits limits;
     log_function *log;
@@ -21,6 +27,7 @@ struct outbox {
     unsigned attempts;
     int64_t delay_ns;    /* 0 while the server is well */
     long failing_status; /* of the failure that was last logged, or -1 */
+    int64_t singly_until_ns;
     bool hurried, closing;
     struct outbox_counts counts;
 };
@@ -59,6 +66,24 @@ static void post(void *context)
 
 static void finish_post(void *context, bool ran);
 
+/* Leaves the current parcel its first series, and puts the others at the head of the queue. */
+static void take_apart(struct outbox *outbox)
+{
+    struct parcel whole = outbox->current;
+    __typeof__(outbox->waiting) singles = { 0 };
+    for (size_t i = 0; i < whole.parts.len; i++) {
+        vec_push(&singles, parcel_of_part(&whole, i));
+        count_as_queued(outbox, &singles.items[i]);
+    }
+    uint64_t replaced = 0;
+    release(outbox, &whole, &replaced);
+    vec_append(&singles, outbox->waiting.items, outbox->waiting.len);
+    vec_free(&outbox->waiting);
+    outbox->waiting = singles;
+    outbox->current = singles.items[0];
+    vec_drop_first(&outbox->waiting, 1);
+}
+
 static void send_next(struct outbox *outbox)
 {
     struct parcel *current = &outbox->current;
@@ -68,6 +93,8 @@ static void send_next(struct outbox *outbox)
             vec_drop_first(&outbox->waiting, 1);
             outbox->attempts = 0;
         }
+        if (current->parts.len > 1 && clock_monotonic_ns() < outbox->singly_until_ns)
+            take_apart(outbox);
         if (outbox->attempts < outbox->limits.attempts &&
             clock_unix_ns() - current->start_unix_ns < outbox->limits.max_age_ns) {
             outbox->attempts++;
@@ -124,6 +151,8 @@ static void settle_failure(struct outbox *outbox)
     bool retries = is_worth_retrying(outbox->result.status);
     struct parcel_split split;
     if (!parcel_split(&outbox->current, buffer_text(&outbox->result.answer), retries, &split)) {
+        if (outbox->result.status == 400 || outbox->result.status == 429)
+            outbox->singly_until_ns = clock_monotonic_ns() + SINGLY_NS;
         if (!retries)
             drop(outbox, &outbox->current, DROP_REJECTED);
         return;

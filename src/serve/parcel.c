@@ -27,6 +27,14 @@ void parcel_free(struct parcel *parcel)
     *parcel = (struct parcel){ 0 };
 }
 
+struct parcel parcel_of_part(const struct parcel *parcel, size_t index)
+{
+    const struct parcel_part *part = &parcel->parts.items[index];
+    struct parcel single = { .start_unix_ns = parcel->start_unix_ns };
+    parcel_add(&single, parcel->body.items + part->offset, part->size, part->samples);
+    return single;
+}
+
 /* `complaint` reads " and id ID failed: CODE: ...", with a code of the Connect protocol. */
 static bool is_passing_failure(const char *complaint, bool otherwise)
 {

@@ -20,6 +20,9 @@ struct parcel {
 void parcel_add(struct parcel *parcel, const char *series, size_t size, uint64_t samples);
 void parcel_free(struct parcel *parcel);
 
+/* A parcel of one of its series. */
+struct parcel parcel_of_part(const struct parcel *parcel, size_t index);
+
 struct parcel_split {
     struct parcel accepted, rejected, to_retry;
 };

@@ -261,8 +261,8 @@ static void add_family(struct packer *packer, const struct profile *window)
 }
 
 /*
- * Pyroscope knows by a type's name that it is a level, so the heap goes by the names of Go's. It
- * has none for a peak, which it would add up.
+ * The heap goes by the names of Go's, so that Pyroscope treats it as it does those. They have none
+ * for a peak.
  */
 static struct profile *take_heap(const struct profile *window)
 {

@@ -82,13 +82,14 @@ keeps() {
 @test "a wait counts as far as it lies in the range, and / still counts CPU samples" {
     serve_obedient --mode wall,cpu
     wait_for_windows 6
-    get '/debug/pprof/wall?seconds=0.2' -o wall.pb.gz
+    get '/debug/pprof/wall?seconds=0.2&group-by=process&group-by=absent&group-by=state' -o wall.pb.gz
+    answers 400 'not a key' '/debug/pprof/wall?group-by=a=b'
     get '/debug/pprof/cpu?seconds=0.1' -o cpu.pb.gz
     get / >samples
     get '/?metric=wall' >periods
     stop_server
 
-    (($(value wall.pb.gz wall 'read') > 0))
+    (($(value wall.pb.gz wall ';process=obedient;state=sleeping;.*read') > 0))
     refuses 2 samples "$HOTWALK" report wall.pb.gz --metric samples
     refuses 2 wall "$HOTWALK" report cpu.pb.gz --metric wall
     (($(total samples '^obedient') < 5))

@@ -135,10 +135,19 @@ accepted() {
     wait_until grep -q '^503.*index' store/attempts
     behave '400 wall'
     wait_until metric_reaches hotwalk_push_profiles_dropped_total 1
+    # That answer names no series. Every window has wall time, so only a request of one can pass.
+    passes_after_refusal() {
+        awk '/^400/ { refused = 1 } refused && /^200/ { passed = 1 } END { exit !passed }' store/attempts
+    }
+    wait_until passes_after_refusal
     end_target
     local kept
     kept=$(get / | total - '^steady;')
-    wait_until metric_reaches hotwalk_push_samples_sent_total "$kept"
+    all_are_settled() {
+        get /metrics | awk -v kept="$kept" \
+            '/^hotwalk_push_samples_(sent|dropped)_total/ { sum += $2 } END { exit sum != kept }'
+    }
+    wait_until all_are_settled
     stop_server
     (($(accepted) == kept))
 }

@@ -195,13 +195,14 @@ class Handler(BaseHTTPRequestHandler):
             profiles = check_request(body)
         except (LookupError, ValueError, TypeError, OSError) as error:
             raise Refusal(400, repr(error)) from error
-        code = "invalid_argument" if failing_status == 400 else "unavailable"
         failures = []
         for index, (summary, compressed) in enumerate(profiles):
             if summary["labels"]["__name__"] == failing_name:
-                failures.append(f"push series with index {index} and id - failed: {code}: as told")
+                failures.append(f"push series with index {index} and id - failed: as told")
             else:
                 self.server.keep(summary, compressed)
+        # Of an error with a code of its own, as a limit's is, Pyroscope gives only the cause.
+        require(not failures or failing_status >= 500, "as told", failing_status)
         require(not failures, "; ".join(failures), failing_status)
 
     def do_POST(self) -> None:
