@@ -29,7 +29,7 @@ scrape_configs:
         #   path: /debug/pprof/wall
         # live_heap:
         #   enabled: true
-        #   path: /debug/pprof/heap
+        #   path: /debug/pprof/live
         memory:
           enabled: false
         block:

@@ -137,7 +137,8 @@ static int take_group(void *groups, const char *name, const char *value, struct 
     return grouping_check(groups, err);
 }
 
-void captures_start(struct captures *captures, struct exchange *exchange, const char *family)
+void captures_start(struct captures *captures, struct exchange *exchange, const char *family,
+                    bool only_levels)
 {
     struct error err;
     int64_t duration_ns;
@@ -167,9 +168,7 @@ void captures_start(struct captures *captures, struct exchange *exchange, const 
     vec_for_each(key, &groups)
         vec_push(&capture->groups,
                  interner_bytes(&capture->texts, interner_add_text(&capture->texts, *key)));
-    /* As Go answers it: what is in use now. */
-    capture->only_levels =
-        family && strcmp(family, FAMILY_HEAP) == 0 && !exchange_parameter(exchange, "seconds");
+    capture->only_levels = only_levels;
     capture->timer = evtimer_new(captures->base, on_time_up, capture);
     loop_schedule(capture->timer, capture->only_levels ? 0 : duration_ns);
     LIST_INSERT_HEAD(&captures->waiting, capture, link);

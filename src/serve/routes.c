@@ -1,5 +1,6 @@
 /* Admits a request, and gives it to its route. */
 #include "base/text.h"
+#include "serve/family.h"
 #include "serve/metrics.h"
 #include "serve/nylas.h"
 #include "serve/state.h"
@@ -36,7 +37,12 @@ static void answer_profile(struct server *server, struct exchange *exchange)
     exchange_add_header(exchange, "X-Go-Pprof", "1");
     const char *name = exchange_path(exchange) + strlen(PPROF_PREFIX);
     if (strcmp(name, "profile") == 0) {
-        captures_start(server->captures, exchange, NULL);
+        captures_start(server->captures, exchange, NULL, false);
+        return;
+    }
+    /* With any parameter of its own, Parca sends `seconds` to all routes. This one ignores it. */
+    if (strcmp(name, "live") == 0 && mode_list_has(&server->options->recorder.modes, MODE_HEAP)) {
+        captures_start(server->captures, exchange, FAMILY_HEAP, true);
         return;
     }
     AUTO(buffer_free) struct buffer others = { 0 };
@@ -45,8 +51,10 @@ static void answer_profile(struct server *server, struct exchange *exchange)
         if (!mode_list_has(&server->options->recorder.modes, id))
             continue;
         if (strcmp(name, mode->name) == 0) {
+            /* As Go answers it: without a time, what is in use now. */
             captures_start(server->captures, exchange,
-                           metric_traits_of(mode->metrics[0].name, mode->metrics[0].unit).family);
+                           metric_traits_of(mode->metrics[0].name, mode->metrics[0].unit).family,
+                           id == MODE_HEAP && !exchange_parameter(exchange, "seconds"));
             return;
         }
         buffer_printf(&others, ", %s", mode->name);

@@ -51,6 +51,8 @@ keeps() {
     echo kkkcc >&"$ORDERS"
     wait_until keeps 3
     # Parca would add up the scrapes of a profile that has a duration.
+    get '/debug/pprof/live?seconds=3600' -o now.pb.gz
+    (($(value now.pb.gz live ';keep$') == 3 * MIB))
     [[ $("$HOTWALK" report now.pb.gz -f top | grep ^Total:) != *' in '* ]]
     wait_for_windows 3
     local middle
