@@ -5,6 +5,7 @@
  * The kernel skips a program on a CPU where a call of it was preempted. So each hook has two, and
  * whichever runs first takes the call.
  */
+#include "arch_kernels.h"
 #include "client_context.h"
 #include "target.h"
 
@@ -129,3 +130,15 @@ DEFINE_HOOK("raw_tp/task_prctl_unknown", hotwalk_client2, 1)
 /* Before Linux 6.14. */
 DEFINE_HOOK("fentry/security_task_prctl", hotwalk_prctl, 0)
 DEFINE_HOOK("fentry/security_task_prctl", hotwalk_prctl2, 1)
+
+#if ARCH_MAY_NEED_KPROBES
+/* It cannot be pre-empted, so one copy will do. */
+SEC("kprobe/security_task_prctl")
+int BPF_KPROBE(hotwalk_kprobe, int option, __u64 word, __u64 root_addr, __u64 event_addr,
+               __u64 serial)
+{
+    if (option == CLIENT_PRCTL)
+        hear_client(0, word, root_addr, event_addr, serial);
+    return 0;
+}
+#endif

@@ -71,6 +71,12 @@ struct task_struct___held {
 
 DEFINE_MAPPED(hold_settings, struct hold_settings);
 
+#if !CHILD_PASSES_SYSCALL_EXIT
+/* A bit for each child that is to be held after its first system call, which C libraries make
+ * before `fork` returns. */
+DEFINE_MAPPED(new_children, struct target_bits);
+#endif
+
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, MAX_HOLDS);
@@ -210,6 +216,11 @@ int BPF_PROG(hotwalk_inherit, struct task_struct *parent, struct task_struct *ch
         __sync_fetch_and_or(word, bit);
     else if (*word & bit)
         __sync_fetch_and_and(word, ~bit);
+#if !CHILD_PASSES_SYSCALL_EXIT
+    struct target_bits *children = only_value(&new_children);
+    if (children && *word & bit)
+        __sync_fetch_and_or(&children->words[id % MAX_PID / 64], bit);
+#endif
     return 0;
 }
 
@@ -232,7 +243,22 @@ static __always_inline struct file *open_file(__u32 fd)
     return file;
 }
 
-/* A child's first act is to return from the call that made it. */
+/* Whether this may be the first time that a child passes the end of a system call. */
+static __always_inline bool is_first_return(const struct pt_regs *saved, __u64 number, long result)
+{
+#if CHILD_PASSES_SYSCALL_EXIT
+    return !result && syscall_forks(number) && syscall_is_native(saved);
+#else
+    const struct control *control = only_value(&control_map);
+    struct target_bits *children = only_value(&new_children);
+    if (!control || !children)
+        return false;
+    __u32 id = visible_tid(control, bpf_get_current_task_btf());
+    __u64 *word = &children->words[id % MAX_PID / 64], bit = 1ULL << id % 64;
+    return *word & bit && __sync_fetch_and_and(word, ~bit) & bit && syscall_is_native(saved);
+#endif
+}
+
 SEC("raw_tp/sys_exit")
 int BPF_PROG(hotwalk_hold, const struct pt_regs *saved, long result)
 {
@@ -241,7 +267,7 @@ int BPF_PROG(hotwalk_hold, const struct pt_regs *saved, long result)
         if (syscall_argument(saved, 2) & PROT_EXEC && (__u64)result < (__u64)-MAX_ERRNO &&
             !(syscall_argument(saved, 3) & MAP_ANONYMOUS) && syscall_is_native(saved))
             hold_thread(HOLD_MAPPING, key_of_file(open_file(syscall_argument(saved, 4))), result);
-    } else if (!result && syscall_forks(number) && syscall_is_native(saved)) {
+    } else if (is_first_return(saved, number, result)) {
         const struct control *control = only_value(&control_map);
         const struct hold_settings *settings = only_value(&hold_settings);
         if (control && settings &&

@@ -29,7 +29,7 @@ DEFINE_STEP(extend_copy)
     words += copy->words_inspected & (INSPECTED_WORDS - WORDS_PER_STEP);
     copy->words_inspected += WORDS_PER_STEP;
     for (int i = 0; i < WORDS_PER_STEP; i++) {
-        if (is_program_code(copy, words[i])) {
+        if (is_program_code(copy, strip_return_address(words[i]))) {
             copy->end_addr += STACK_CHUNK_SIZE;
             return 1;
         }

@@ -8,7 +8,7 @@
 enum {
     MAX_SPANS = 32,
     WAKE_SLOTS = 64,
-    RUNTIME_STATE_WORDS = 24,
+    RUNTIME_STATE_WORDS = 32,
     /* A stack pointer further than this from a known top is on some other stack. */
     MAX_TOP_DISTANCE = 64 << 20,
 };

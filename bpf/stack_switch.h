@@ -117,6 +117,7 @@ DEFINE_STEP(find_return_address)
     if (read_user(capture, &word, sizeof(word), search->frame_addr))
         return 1;
     search->frame_addr += sizeof(word);
+    word = strip_return_address(word);
     if (search->match.is_inlined ? !is_program_code(copy, word) : !may_be_user_addr(word))
         return 0;
     read_user(capture, &code, sizeof(code), word - sizeof(code));
@@ -239,7 +240,7 @@ DEFINE_STEP(scan_words)
         barrier_var(offset);
         if (offset > STACK_CHUNK_SIZE - sizeof(__u64) || is_part_scanned(search, copy))
             return 1;
-        __u64 word = *(const __u64 *)(copy->part.bytes + offset);
+        __u64 word = strip_return_address(*(const __u64 *)(copy->part.bytes + offset));
         __u64 bits = search->program.page_offsets[word % CODE_PAGE_SIZE / 64];
         if (!(bits >> word % 64 & 1) && !is_program_code(copy, word))
             continue;

@@ -34,7 +34,7 @@ static __always_inline __u64 tls_find(const struct capture *capture, struct tls_
     /* glibc's vector has two words for each module, and its length before its start. */
     __u64 step = search->is_musl ? 8 : 16, length_at = search->is_musl ? 0 : -16;
     __u64 module = tls_word(capture, search, addr);
-    __u64 vector = tls_word(capture, search, search->thread_pointer + TLS_VECTOR);
+    __u64 vector = tls_word(capture, search, search->thread_pointer + TLS_VECTOR(search->is_musl));
     if (!module || module > tls_word(capture, search, vector + length_at))
         return 0;
     __u64 block = tls_word(capture, search, vector + module * step);

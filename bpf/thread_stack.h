@@ -25,7 +25,7 @@ struct thread_stack {
 
 DEFINE_PER_CPU(thread_stack_scratch, struct thread_stack);
 
-/* Looks for the address and the size of a block that ends with the struct pthread. */
+/* Looks for the address and the size of a block that ends soon after the struct pthread. */
 DEFINE_STEP(find_stack_block)
 {
     struct thread_stack *stack = only_value(&thread_stack_scratch);
@@ -34,14 +34,17 @@ DEFINE_STEP(find_stack_block)
     const __u64 *words = stack->words + (stack->index & (PTHREAD_SEARCH_WORDS - WORDS_PER_STEP));
     stack->index += WORDS_PER_STEP;
     for (int i = 0; i < WORDS_PER_STEP; i++) {
-        if (words[i] + words[i + 1] - stack->pthread < PTHREAD_MAX_SIZE &&
-            words[i + 1] - PTHREAD_MAX_SIZE < words[i]) {
+        if (words[i] + words[i + 1] - stack->pthread < PTHREAD_TO_BLOCK_END &&
+            words[i + 1] - PTHREAD_MAX_SIZE < words[i] &&
+            (TLS_LIES_BELOW_PTHREAD || words[i] < stack->pthread)) {
             stack->start = words[i];
             return 1;
         }
     }
     return 0;
 }
+
+#if TLS_LIES_BELOW_PTHREAD
 
 /* The buffer is believed if the stack pointer that it has saved is that of a frame around it. */
 static __always_inline __u64 find_start_thread_frame(struct capture *capture, __u64 pthread,
@@ -79,3 +82,20 @@ DEFINE_STEP(read_thread_stack)
         stack->start = 0;
     return 1;
 }
+
+#else
+
+/* The stack reaches right up to the struct pthread. */
+DEFINE_STEP(read_thread_stack)
+{
+    struct thread_stack *stack = only_value(&thread_stack_scratch);
+    if (!stack)
+        return 1;
+    stack->top = stack->pthread;
+    stack->start = stack->index = 0;
+    if (!read_user(capture, stack->words, sizeof(stack->words), stack->top + PTHREAD_SEARCH_START))
+        repeat(capture, find_stack_block, PTHREAD_SEARCH_WORDS / WORDS_PER_STEP);
+    return 1;
+}
+
+#endif

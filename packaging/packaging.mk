@@ -13,7 +13,7 @@ ZSH_COMPLETION_DIR ?= $(DATADIR)/zsh/site-functions
 VERSION := $(shell awk -F '"' '/HOTWALK_VERSION/ { print $$2 }' src/base/version.h)
 # The last commit's time, so that one commit always gives the same files.
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || stat -c %Y src/base/version.h)
-SHARED_FILES := $(addprefix build/share/hotwalk.,1 bash fish zsh)
+SHARED_FILES := $(addprefix $(BUILD)/share/hotwalk.,1 bash fish zsh)
 GUIDES := $(wildcard README.md SECURITY.md LICENSE docs/*.md docs/*.png docs/*.svg)
 
 .PHONY: install uninstall deb static test-install test-fresh
@@ -23,27 +23,27 @@ ifneq ($(SANITIZE),1)
 all: $(SHARED_FILES)
 endif
 
-build/share/help.tsv: packaging/describe $(OUT)/hotwalk
+$(BUILD)/share/help.tsv: packaging/describe $(OUT)/hotwalk
 	$(Q)mkdir -p $(@D)
-	$(Q)$^ > $@
+	$(Q)$< $(EMULATOR) $(OUT)/hotwalk > $@
 
-build/share/hotwalk.1: packaging/manual/roff.awk build/share/help.tsv packaging/manual/hotwalk.1.in
+$(BUILD)/share/hotwalk.1: packaging/manual/roff.awk $(BUILD)/share/help.tsv packaging/manual/hotwalk.1.in
 	$(call say,MANUAL,$@)
 	$(Q)awk -F '\t' -v version=$(VERSION) -v date=$$(date -u -d @$(SOURCE_DATE_EPOCH) +%F) -f $^ > $@
 
-build/share/hotwalk.bash: packaging/completions/hotwalk.bash
-build/share/hotwalk.%sh: packaging/completions/%sh.awk build/share/help.tsv
+$(BUILD)/share/hotwalk.bash: packaging/completions/hotwalk.bash
+$(BUILD)/share/hotwalk.%sh: packaging/completions/%sh.awk $(BUILD)/share/help.tsv
 	$(call say,COMPLETE,$@)
 	$(Q)awk -F '\t' -f $^ > $@
 
 install: $(OUT)/hotwalk $(SHARED_FILES)
 	$(call say,INSTALL,$(DESTDIR)$(BINDIR)/hotwalk)
 	$(Q)install -D -m 755 $(OUT)/hotwalk "$(DESTDIR)$(BINDIR)/hotwalk"
-	$(Q)install -D -m 644 build/libhotwalk.so "$(DESTDIR)$(LIBDIR)/hotwalk/libhotwalk.so"
-	$(Q)install -D -m 644 build/share/hotwalk.1 "$(DESTDIR)$(MANDIR)/man1/hotwalk.1"
-	$(Q)install -D -m 644 build/share/hotwalk.bash "$(DESTDIR)$(BASH_COMPLETION_DIR)/hotwalk"
-	$(Q)install -D -m 644 build/share/hotwalk.fish "$(DESTDIR)$(FISH_COMPLETION_DIR)/hotwalk.fish"
-	$(Q)install -D -m 644 build/share/hotwalk.zsh "$(DESTDIR)$(ZSH_COMPLETION_DIR)/_hotwalk"
+	$(Q)install -D -m 644 $(BUILD)/libhotwalk.so "$(DESTDIR)$(LIBDIR)/hotwalk/libhotwalk.so"
+	$(Q)install -D -m 644 $(BUILD)/share/hotwalk.1 "$(DESTDIR)$(MANDIR)/man1/hotwalk.1"
+	$(Q)install -D -m 644 $(BUILD)/share/hotwalk.bash "$(DESTDIR)$(BASH_COMPLETION_DIR)/hotwalk"
+	$(Q)install -D -m 644 $(BUILD)/share/hotwalk.fish "$(DESTDIR)$(FISH_COMPLETION_DIR)/hotwalk.fish"
+	$(Q)install -D -m 644 $(BUILD)/share/hotwalk.zsh "$(DESTDIR)$(ZSH_COMPLETION_DIR)/_hotwalk"
 	$(Q)for file in $(GUIDES); do install -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
 
 uninstall:
@@ -55,12 +55,12 @@ uninstall:
 	$(Q)rmdir "$(DESTDIR)$(LIBDIR)/hotwalk" "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
 
 deb: $(OUT)/hotwalk $(SHARED_FILES)
-	$(Q)SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) packaging/debian/build $(VERSION)
+	$(Q)SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) packaging/debian/build $(VERSION) $(ARCH) $(DEBIAN_ARCH) $(SYSROOT)
 
-static: build/hotwalk-static
+static: $(BUILD)/hotwalk-static
 
 # glibc warns of every call that could load a name service, which static.c rules out.
-build/hotwalk-static: build/src/cli/main.o build/packaging/static.o build/libhotwalk.a
+$(BUILD)/hotwalk-static: $(BUILD)/src/cli/main.o $(BUILD)/packaging/static.o $(BUILD)/libhotwalk.a
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) -static-pie -Wl,-z,relro,-z,now,--wrap=dlopen,--strip-debug $(LDFLAGS) -o $@ $^ \
 		-Wl,--start-group $(LIBS) -lcapstone -Wl,--end-group 2>$@.log || { cat $@.log >&2; exit 1; }

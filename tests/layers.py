@@ -42,6 +42,7 @@ OTHER_NAMES = {
     "v8": ["libnode", "nodejs"],
     "perf_map": ["jitdump"],
     "x86_64": ["x86", "amd64"],
+    "arm64": ["aarch64"],
 }
 # Beside the tables, which are the *.def files, only these may name a runtime.
 MAY_NAME_RUNTIMES = {
@@ -51,8 +52,8 @@ MAY_NAME_RUNTIMES = {
     "src/cli/compare.c": "an example in its help",
     "src/cli/diff.c": "its help gives measured rates",
 }
-# A stored profile can come from any architecture, so this table names them all.
-MAY_NAME_ARCHES = {"src/annotate/disassemblers.def"}
+# A stored profile can come from any architecture, so these may name them.
+MAY_NAME_ARCHES = {"src/annotate/disassemblers.def", "src/profile/architecture.c"}
 # Beside the ABI, a preloaded library may include only these, which need nothing linked.
 FOR_PRELOAD = {"runtime/python/layouts.inc", "process/descriptor_message.h"}
 SOURCE_ENDINGS = (".c", ".h", ".def", ".inc", ".js", ".css", ".html")

@@ -51,6 +51,7 @@ struct control {
     __u32 has_clients;
     __u32 served_requests; /* a bit for each enum client_kind */
     __u32 has_thread_contexts;
+    __u32 page_size;
     __u64 period_ns; /* between samples */
     struct pace paces[MAX_PACES];
     __u64 lost_spans, lost_markers, lost_client_calls; /* counted by BPF */

@@ -25,6 +25,9 @@ struct runtime_stacks {
     __u64 system_sp;              /* where the thread last left its system stack */
     __u64 stack_start, stack_end; /* of its coroutine; these four are zero if it has none */
     __u64 saved_sp, saved_ip;     /* where the coroutine last left its own stack */
+#if ARCH_HAS_LINK_REGISTER
+    __u64 saved_link; /* and what that register then held */
+#endif
 };
 
 enum {

@@ -66,7 +66,7 @@ int BPF_PROG(hotwalk_rss, struct mm_struct *mm)
         pages > resident->peak ? pages - __sync_lock_test_and_set(&resident->peak, pages) : 0;
     __u64 weight = 0;
     if (growth <= 0 || !counts || !control->recording ||
-        !choose_event(0, growth * PAGE_SIZE, &weight))
+        !choose_event(0, growth * control->page_size, &weight))
         return 0;
     __u64 peak = raised <= 0        ? 0
                  : raised >= growth ? weight

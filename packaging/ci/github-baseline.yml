@@ -43,14 +43,14 @@ jobs:
         if: github.event_name == 'push'
         with:
           path: baseline.pb.gz
-          key: hotwalk-baseline-${{ github.sha }}
+          key: hotwalk-baseline-${{ runner.arch }}-${{ github.sha }}
 
       # Without the base's own profile, this takes the latest one.
       - uses: actions/cache/restore@v6
         if: github.event_name == 'pull_request'
         with:
           path: baseline.pb.gz
-          key: hotwalk-baseline-${{ github.event.pull_request.base.sha }}
+          key: hotwalk-baseline-${{ runner.arch }}-${{ github.event.pull_request.base.sha }}
           restore-keys: hotwalk-baseline-
 
       - name: Compare with the baseline

@@ -3,6 +3,7 @@
 #include "cli/gate.h"
 #include "cli/input.h"
 #include "cli/subcommand.h"
+#include "profile/architecture.h"
 
 struct diff_settings {
     struct gate_settings gate;
@@ -38,6 +39,20 @@ static struct profile *read_side(const char *path, const struct diff_settings *s
     return take_pointer(profile);
 }
 
+static void note_architectures(const struct profile *base, struct profile *new)
+{
+    const char *before = profile_architecture(base), *after = profile_architecture(new);
+    if (!before || !after || strcmp(before, after) == 0)
+        return;
+    AUTO(buffer_free) struct buffer text = { 0 };
+    buffer_printf(
+        &text,
+        "the base was recorded on %.40s and the new profile on %.40s, so costs and native "
+        "functions differ even for the same source; record both on one architecture",
+        before, after);
+    profile_add_notice(new, buffer_text(&text));
+}
+
 static int run_diff(void *opaque, const struct arguments *arguments, struct error *err)
 {
     struct diff_settings *settings = opaque;
@@ -60,6 +75,7 @@ static int run_diff(void *opaque, const struct arguments *arguments, struct erro
     struct profile *new = base ? read_side(paths.items[SIDE_NEW], settings, err) : NULL;
     if (!new)
         return -1;
+    note_architectures(base, new);
     AUTO(trial_free) struct trial trial = { { paths.items[SIDE_BASE], paths.items[SIDE_NEW] } };
     if (trial_judge(&trial, &settings->gate, (struct profile *[]){ base, new }, false,
                     DIFF_FALSE_ALARM_RATE, err) < 0)

@@ -8,19 +8,28 @@
 #include <client.skel.h>
 
 #include "abi/client.h"
+#include "arch_kernels.h"
 #include "base/text.h"
+#include "kernel/support.h"
+
+static bool needs_kprobe(void)
+{
+    return ARCH_MAY_NEED_KPROBES &&
+           !kernel_version_is_at_least(kernel_version_of_host(), ARCH_OLDEST_KERNEL_FOR_FENTRY, 0);
+}
 
 struct bpf_object *client_hook_open(const struct btf *kernel_types, int types_fd)
 {
     bool has_tracepoint =
         btf__find_by_name_kind(kernel_types, "btf_trace_task_prctl_unknown", BTF_KIND_TYPEDEF) > 0;
+    const char *kind = has_tracepoint ? "raw_tp/" : needs_kprobe() ? "kprobe/" : "fentry/";
     struct bpf_object *object = object_open(client_bpf__elf_bytes, types_fd);
     if (!object)
         return NULL;
     struct bpf_program *program;
     bpf_object__for_each_program(program, object)
-        bpf_program__set_autoload(program, text_starts_with(bpf_program__section_name(program),
-                                                            "raw_tp/") == has_tracepoint);
+        bpf_program__set_autoload(program,
+                                  text_starts_with(bpf_program__section_name(program), kind));
     return object;
 }
 

@@ -257,6 +257,7 @@ static int prepare_core(struct programs *programs, struct ring_layout rings)
     programs->symbol = map_value(programs, "symbol_map", sizeof(*programs->symbol));
     if (!programs->control || !programs->targets || !programs->symbol)
         return -errno;
+    programs->control->page_size = (uint32_t)getpagesize();
     programs->control->ring_count = rings.count;
     programs->control->cpus_per_ring = rings.cpus_per_ring;
     programs->control->wake_at_bytes = rings.bytes / 4;

@@ -2,6 +2,7 @@
 #include "kernel/ring_layout.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "abi/records.h"
 
@@ -10,7 +11,6 @@ enum {
     MIN_BYTES = 4 << 20,
     MAX_BYTES = 16 << 20,
     BYTES_PER_HZ = 4096, /* for each CPU: half a second of 8 KiB stacks */
-    SMALLEST_RING = 4096,
 };
 
 struct ring_layout ring_layout_choose(uint32_t cpu_count, uint32_t frequency_hz, uint32_t count,
@@ -19,7 +19,7 @@ struct ring_layout ring_layout_choose(uint32_t cpu_count, uint32_t frequency_hz,
     if (!count)
         count = howmany(cpu_count, CPUS_PER_RING);
     struct ring_layout layout = { .cpus_per_ring = howmany(cpu_count, MIN(count, MAX_RINGS)),
-                                  .bytes = SMALLEST_RING };
+                                  .bytes = (uint32_t)getpagesize() };
     layout.count = howmany(cpu_count, layout.cpus_per_ring);
     if (!bytes)
         bytes = MAX(MIN_BYTES,

@@ -7,6 +7,7 @@
 
 #include <mode/calls.skel.h>
 
+#include "arch_kernels.h"
 #include "base/alloc.h"
 #include "base/units.h"
 #include "count/edges.h"
@@ -224,7 +225,7 @@ static void forget_counts(struct mode_instance *mode)
 
 const struct mode calls_mode = {
     .name = "calls",
-    .needs = { 5, 15 },
+    .needs = { ARCH_OLDEST_KERNEL },
     .metrics = { { METRIC_CALLS, "count" } },
     .state_size = sizeof(struct calls),
     .load = load,

@@ -1,6 +1,8 @@
 /* CPU time: counts the ticks that find the target running. The core programs take them. */
 #include "mode/mode.h"
 
+#include "arch_kernels.h"
+
 static void on_sample(struct mode_instance *mode, const struct sample_record *record,
                       struct tally_entry entry)
 {
@@ -11,7 +13,7 @@ static void on_sample(struct mode_instance *mode, const struct sample_record *re
 
 const struct mode cpu_mode = {
     .name = "cpu",
-    .needs = { 5, 15 },
+    .needs = { ARCH_OLDEST_KERNEL },
     .metrics = { { "samples", "count", METRIC_TICKS },
                  { "cpu", "nanoseconds", METRIC_TICKS_AS_TIME } },
     .uses_ticks = true,

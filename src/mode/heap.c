@@ -7,6 +7,7 @@
 
 #include <mode/heap.skel.h>
 
+#include "arch_kernels.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -368,7 +369,7 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
 
 const struct mode heap_mode = {
     .name = "heap",
-    .needs = { 5, 15 },
+    .needs = { ARCH_OLDEST_KERNEL },
     .metrics = { [HEAP_LIVE] = { "live", "bytes", METRIC_OWN_LEVEL },
                  [HEAP_ALLOCATED] = { "allocated", "bytes" },
                  [HEAP_ALLOCATIONS] = { "allocations", "count" },

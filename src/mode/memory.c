@@ -3,6 +3,8 @@
 
 #include <mode/memory.skel.h>
 
+#include "arch_kernels.h"
+
 static int load(struct mode_instance *mode)
 {
     return programs_add_object(mode->host->programs, memory_bpf__elf_bytes, NULL, NULL);
@@ -10,7 +12,7 @@ static int load(struct mode_instance *mode)
 
 const struct mode memory_mode = {
     .name = "memory",
-    .needs = { 5, 15 },
+    .needs = { ARCH_OLDEST_KERNEL },
     .metrics = { { "memory", "bytes" }, { "peak", "bytes" } },
     .samples_at_hook = true,
     .load = load,

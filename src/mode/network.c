@@ -5,6 +5,7 @@
 
 #include <mode/network.skel.h>
 
+#include "arch_kernels.h"
 #include "base/text.h"
 
 struct network {
@@ -48,7 +49,7 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
 
 const struct mode network_mode = {
     .name = "network",
-    .needs = { 5, 15 },
+    .needs = { ARCH_OLDEST_KERNEL_FOR_SOCKETS },
     .metrics = { { "sent", "bytes" }, { "received", "bytes" } },
     .samples_at_hook = true,
     .state_size = sizeof(struct network),

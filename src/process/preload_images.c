@@ -3,9 +3,13 @@
 
 #include "base/embed.h"
 
-EMBED(heap_library, "build/libhotwalk.so");
+#ifndef BUILD_FOLDER
+#define BUILD_FOLDER "build"
+#endif
+
+EMBED(heap_library, BUILD_FOLDER "/libhotwalk.so");
 extern const char heap_library[], heap_library_end[];
-EMBED(calls_library, "build/libhotwalk-calls.so");
+EMBED(calls_library, BUILD_FOLDER "/libhotwalk-calls.so");
 extern const char calls_library[], calls_library_end[];
 
 const struct preload_image preload_images[] = {

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "arch_abi.h"
 #include "base/clock.h"
 
 /* Reading earns half of the time that passes, and can save up two fifths of what a ring holds. */
@@ -11,13 +12,12 @@
 #define MAX_SLOW_READ_NS (100 * NS_PER_MS)
 
 enum {
-    ADDR_BITS = 47,
     MAX_MEMORIES_IN_ROUND = 1 << 16,
     WORK_PER_ROUND = 1 << 24,
     PAUSES_PER_QUIET_TIME = 16,
 };
 
-#define ADDR_LIMIT (UINT64_C(1) << ADDR_BITS)
+#define ADDR_LIMIT (UINT64_C(1) << USER_ADDRESS_BITS)
 
 void target_reader_free(struct target_reader *reader)
 {
@@ -119,7 +119,7 @@ bool target_read(struct target_reader *reader, struct target_memory *memory, uin
     if (!reader->round || memory->number_in_round >= MAX_MEMORIES_IN_ROUND)
         return fail(memory, READ_LATER, bytes, size);
     reader->current = memory;
-    uint64_t key = memory->number_in_round << ADDR_BITS | addr;
+    uint64_t key = memory->number_in_round << USER_ADDRESS_BITS | addr;
     return page_cache_read(&reader->pages, key, bytes, size) ||
            fail(memory, first_failure(reader, key, size), bytes, size);
 }

@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "kernel/priority.h"
 #include "kernel/support.h"
+#include "profile/architecture.h"
 #include "record/cut_advice.h"
 #include "record/export_profile.h"
 #include "record/loss_advice.h"
@@ -37,6 +38,7 @@ static void add_facts(const struct recorder *recorder, struct profile *profile)
     uname(&names);
     profile_set_fact(profile, "host", names.nodename);
     profile_set_fact(profile, "kernel", names.release);
+    profile_set_fact(profile, FACT_ARCHITECTURE, ARCH_NAME);
     profile_set_fact(profile, "version", HOTWALK_VERSION);
     vec_for_each(label, &options->labels) {
         text.len = 0;

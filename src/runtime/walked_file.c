@@ -6,6 +6,7 @@
 #include "base/scope.h"
 #include "runtime/file_shape.h"
 #include "runtime/launchers.h"
+#include "runtime/tested.h"
 #include "unwind/arch_functions.h"
 
 static char no_interpreter;
@@ -47,6 +48,8 @@ static void *recognise(const struct walked_language *language, struct binary *bi
         return &no_interpreter;
     file.for_bpf.loop_vaddr = file.loops[0].start_vaddr;
     find_constants(binary, &file.for_bpf);
+    if (!file.objection && !runtime_is_tested(file.name))
+        file.objection = alloc_string(UNTESTED_OBJECTION);
     if (!file.objection)
         find_proof(binary, &file.for_bpf);
     return alloc_copy(&file, sizeof(file));

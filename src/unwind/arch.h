@@ -50,6 +50,10 @@ bool arch_emulate_to_return(const struct code *code, uint64_t addr, bool after_c
 bool arch_emulate_from_start(const struct code *code, uint64_t start_addr, uint64_t addr,
                              struct rule *rule);
 
+/* Mends a rule from an unwind entry, where this architecture's compilers are known to leave gaps.
+ */
+void arch_amend_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule *rule);
+
 /* Steps without a rule. Each fills in and places `caller`, or returns false. */
 
 /* Proves a caller by its call, in a file's function that never returns. */

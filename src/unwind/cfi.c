@@ -89,7 +89,10 @@ static bool is(const struct location *location, enum location_kind kind, int64_t
 
 static bool returns_as_called(const struct cfi_row *row)
 {
-    return is(&row->registers[REGISTER_RETURN_ADDRESS], LOCATION_AT_OFFSET, -CALL_PUSH_SIZE);
+    const struct location *place = &row->registers[REGISTER_RETURN_ADDRESS];
+    if (ARCH_HAS_LINK_REGISTER)
+        return place->kind == LOCATION_UNCHANGED || place->kind == LOCATION_AT_OFFSET;
+    return is(place, LOCATION_AT_OFFSET, -CALL_PUSH_SIZE);
 }
 
 /*
@@ -110,6 +113,10 @@ static bool compact(const struct cfi_row *row, struct rule *rule)
         !is(&row->registers[REGISTER_SP], LOCATION_IS_OFFSET, 0))
         return false;
     *rule = rule_with_cfa(cfa->number, (int32_t)cfa->offset);
+    const struct location *return_place = &row->registers[REGISTER_RETURN_ADDRESS];
+    if (return_place->kind == LOCATION_AT_OFFSET &&
+        !rule_set_return_offset(rule, return_place->offset))
+        return false;
     for (int i = 0; i < CALLEE_SAVED_COUNT; i++) {
         const struct location *saved = &row->registers[callee_saved[i]];
         if (saved->kind == LOCATION_UNDEFINED)
@@ -175,6 +182,8 @@ bool cfi_step(const struct code_range *range, uint64_t vaddr, const struct regis
 
     *caller = *callee;
     caller->known &= CALLEE_SAVED_REGISTERS;
+    if (ARCH_HAS_LINK_REGISTER)
+        caller->known |= callee->known & REGISTER_BIT(REGISTER_RETURN_ADDRESS);
     caller->interrupted = is_interruption(row);
     for (int number = 0; number < REGISTER_COUNT; number++) {
         if (row->registers[number].kind == LOCATION_UNCHANGED)
@@ -188,6 +197,7 @@ bool cfi_step(const struct code_range *range, uint64_t vaddr, const struct regis
     uint64_t return_addr;
     if (!registers_get(caller, REGISTER_RETURN_ADDRESS, &return_addr))
         return false;
-    registers_set(caller, REGISTER_IP, return_addr);
+    caller->known &= ~REGISTER_BIT(REGISTER_RETURN_ADDRESS);
+    registers_set(caller, REGISTER_IP, strip_return_address(return_addr));
     return true;
 }

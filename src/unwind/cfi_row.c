@@ -138,7 +138,9 @@ static uint64_t execute(struct interpreter *state, uint8_t opcode)
     case DW_CFA_nop:
         break;
     default:
-        set_register(state, opcode, cursor_varint(in));
+        /* Every return address is stripped, so it does not matter which are signed. */
+        if (!ARCH_IS_SIGNING_CFA_OPCODE(opcode))
+            set_register(state, opcode, cursor_varint(in));
     }
     return 0;
 }

@@ -11,9 +11,10 @@ enum rule_kind {
     RULE_GENERAL, /* needs expressions; cfi_step runs it */
     RULE_ROOT,    /* nothing calls this code */
     RULE_SIGNAL,  /* the kernel's signal frame lies at the stack pointer */
-    /* Habits of hand-written code. These two are always RULE_TENTATIVE. */
+    /* Habits of hand-written code. These three are always RULE_TENTATIVE. */
     RULE_FRAMELESS, /* as RULE_OFFSETS, in a function that makes calls without a frame */
     RULE_STORED_SP, /* an earlier stack pointer lies at the register plus cfa_offset */
+    RULE_LEAST_CFA, /* as RULE_OFFSETS, but the caller's stack pointer may lie higher */
     RULE_RUNTIME,   /* the hooks of the runtime that gave it run it */
 };
 
@@ -31,12 +32,15 @@ enum rule_flag {
 enum {
     SAVED_UNCHANGED = 0,
     SAVED_LOST = INT16_MIN,
-    RETURN_ON_STACK = REGISTER_COUNT, /* where the call pushed it */
+    RETURN_ON_STACK = REGISTER_COUNT, /* where the call pushed it, or the function saved it */
 };
 
 /* The CFA, as DWARF calls it, is the caller's stack pointer. */
 struct rule {
     int32_t cfa_offset;
+#if ARCH_HAS_LINK_REGISTER
+    int32_t return_offset; /* from the CFA, under RETURN_ON_STACK */
+#endif
     union {
         int16_t saved[CALLEE_SAVED_COUNT]; /* where each of callee_saved lies, from the CFA */
         int16_t runtime_operand;           /* of RULE_RUNTIME, for that runtime's own use */
@@ -54,12 +58,35 @@ struct rule {
     uint8_t flags;
 };
 
+/* The return address is where a call leaves it. */
 static inline struct rule rule_with_cfa(uint8_t cfa_register, int32_t cfa_offset)
 {
     return (struct rule){ .kind = RULE_OFFSETS,
                           .cfa_register = cfa_register,
                           .cfa_offset = cfa_offset,
-                          .return_register = RETURN_ON_STACK };
+                          .return_register =
+                              ARCH_HAS_LINK_REGISTER ? REGISTER_RETURN_ADDRESS : RETURN_ON_STACK };
+}
+
+/* Puts the return address at that offset from the CFA. False if no rule can say so. */
+static inline bool rule_set_return_offset(struct rule *rule, int64_t offset)
+{
+    rule->return_register = RETURN_ON_STACK;
+#if ARCH_HAS_LINK_REGISTER
+    rule->return_offset = (int32_t)offset;
+    return offset == rule->return_offset;
+#else
+    return offset == -CALL_PUSH_SIZE;
+#endif
+}
+
+static inline int64_t rule_return_offset(const struct rule *rule)
+{
+#if ARCH_HAS_LINK_REGISTER
+    return rule->return_offset;
+#else
+    return -CALL_PUSH_SIZE;
+#endif
 }
 
 static inline bool rule_is_from_table(const struct rule *rule)
@@ -82,9 +109,10 @@ static inline bool rule_step(const struct rule *rule, const struct registers *ca
     cfa += (uint64_t)(int64_t)rule->cfa_offset;
     uint64_t *return_addr = &caller->values[REGISTER_IP];
     if (rule->return_register == RETURN_ON_STACK
-            ? !stack_read(stack, cfa - CALL_PUSH_SIZE, return_addr)
+            ? !stack_read(stack, cfa + (uint64_t)rule_return_offset(rule), return_addr)
             : !registers_get(callee, rule->return_register, return_addr))
         return false;
+    *return_addr = strip_return_address(*return_addr);
 
     uint64_t known = REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP);
 #pragma GCC unroll 16

@@ -69,7 +69,9 @@ static struct rule rule_compile(const struct rule_cache *cache, struct binary *b
     if (is_return && !follows_call &&
         !(has_entry && (rule.kind == RULE_ROOT || rule.flags & RULE_INTERRUPTS)))
         return (struct rule){ .flags = RULE_BAD_RETURN };
-    if (!has_entry) {
+    if (has_entry) {
+        arch_amend_rule(binary, vaddr, is_return, &rule);
+    } else {
         rule = rule_from_instructions(&code, vaddr, is_return);
         /* Nearly every file has a little code without entries, which is not worth a search. */
         bool is_settled = (rule.kind != RULE_NONE && !(rule.flags & RULE_TENTATIVE)) ||

@@ -1,6 +1,7 @@
 /* Steps from frame to frame, and decides whether the end is a true root. */
 #include "unwind/unwind.h"
 
+#include "arch_kernels.h"
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "unwind/arch.h"
@@ -15,7 +16,6 @@ enum {
     MAX_ORDINARY_FRAME_SIZE = 16 << 10,
     MAX_OWN_STACK_SIZE = 64 << 20,
     MAX_ENTRY_FRAME_SIZE = 256,
-    MAX_FIRST_STACK_SIZE = 1 << 30,
 };
 
 struct unwinder {
@@ -81,6 +81,15 @@ static bool step_by_rule(struct walk *walk, const struct frame_state *callee,
            walk_place(walk, caller);
 }
 
+/* Where a call pushes nothing, a function that the entry point calls has the same CFA as that. */
+static bool may_have_caller(struct walk *walk, const struct frame_state *frame)
+{
+    struct registers caller;
+    return ARCH_HAS_LINK_REGISTER &&
+           (!rule_step(&frame->rule, &frame->registers, &walk->stack, &caller) ||
+            caller.values[REGISTER_IP]);
+}
+
 static bool is_root(struct walk *walk, const struct frame_state *frame)
 {
     const struct rule *rule = &frame->rule;
@@ -92,7 +101,8 @@ static bool is_root(struct walk *walk, const struct frame_state *frame)
     if (rule->flags & RULE_IN_ENTRY && depth + CALL_PUSH_SIZE <= MAX_ENTRY_FRAME_SIZE)
         return true;
     /* An entry point written in C has an ordinary rule, whose return address would be argc. */
-    if (rule->cfa_register == REGISTER_SP && depth + CALL_PUSH_SIZE == (uint64_t)rule->cfa_offset)
+    if (rule->cfa_register == REGISTER_SP && depth + CALL_PUSH_SIZE == (uint64_t)rule->cfa_offset &&
+        !may_have_caller(walk, frame))
         return true;
     uint64_t result;
     return rule->flags & RULE_AFTER_CLONE &&
@@ -108,7 +118,7 @@ static bool begins_coroutine(struct walk *walk, const struct frame_state *frame)
 {
     const struct user_snapshot *snapshot = walk->input->snapshot;
     if (snapshot->thread_stack_top || snapshot->runtime_stacks.system_sp ||
-        snapshot->first_stack_top - frame_sp(frame) < MAX_FIRST_STACK_SIZE)
+        snapshot->first_stack_top - frame_sp(frame) < ARCH_FIRST_STACK_GAP)
         return false;
     struct registers caller;
     return frame->rule.kind == RULE_OFFSETS && !frame->registers.interrupted &&
@@ -217,15 +227,17 @@ struct landmarks {
 
 /* Any cycle has a step that does not go up the stack. Brent's method finds one that recurs. */
 struct cycle_check {
-    uint64_t count, kept_sp;
+    uint64_t count, kept_place;
 };
 
-static bool comes_again(struct cycle_check *check, uint64_t sp)
+static bool comes_again(struct cycle_check *check, const struct frame_state *frame)
 {
-    if (check->count++ && sp == check->kept_sp)
+    /* Where a call pushes nothing, a function without a frame has its caller's stack pointer. */
+    uint64_t place = frame_sp(frame) + (ARCH_HAS_LINK_REGISTER ? frame_ip(frame) << 16 : 0);
+    if (check->count++ && place == check->kept_place)
         return true;
     if (!(check->count & (check->count - 1)))
-        check->kept_sp = sp;
+        check->kept_place = place;
     return false;
 }
 
@@ -245,7 +257,7 @@ static enum stack_end walk_callers(struct walk *walk, struct frame_state from,
             return STACK_WHOLE;
         if (end != STACK_WHOLE)
             return end;
-        if (frame_sp(caller) <= frame_sp(callee) && comes_again(&descents, frame_sp(caller)))
+        if (frame_sp(caller) <= frame_sp(callee) && comes_again(&descents, caller))
             return STACK_BAD_UNWIND_INFO;
         if (walk->guessed && !marks->sure_len)
             marks->sure_len = frames->len;

@@ -92,6 +92,9 @@ static inline bool walk_holds_return_address(struct walk *walk, uint64_t slot,
                                              struct frame_state *found)
 {
     found->registers.interrupted = false;
-    return stack_read(&walk->stack, slot, &found->registers.values[REGISTER_IP]) &&
-           walk_place(walk, found);
+    uint64_t word;
+    if (!stack_read(&walk->stack, slot, &word))
+        return false;
+    found->registers.values[REGISTER_IP] = strip_return_address(word);
+    return walk_place(walk, found);
 }

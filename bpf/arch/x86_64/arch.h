@@ -19,7 +19,7 @@ static __always_inline bool is_kernel_addr(__u64 addr)
 /* Reading an unmapped address takes a page fault, so numbers and text are turned away first. */
 static __always_inline bool may_be_user_addr(__u64 addr)
 {
-    return addr - 0x10000 < (1ULL << 47) - 0x10000;
+    return addr - 0x10000 < (1ULL << USER_ADDRESS_BITS) - 0x10000;
 }
 
 /* Whether these 8 bytes of code may end in a call: a direct one, or one through a pointer. */
@@ -31,13 +31,18 @@ static __always_inline bool ends_in_call(__u64 code)
            (code >> 16 & mask) == indirect;
 }
 
+#define TLS_LIES_BELOW_PTHREAD 1
+
+/* From the thread pointer to the pointer to the vector of the modules' blocks. */
+#define TLS_VECTOR(is_musl) 8
+
 /* Within glibc's private struct pthread. */
 enum {
-    TLS_VECTOR = 8,                 /* of the modules' blocks; in musl too */
     PTHREAD_CLEANUP_BUFFER = 0x300, /* the outermost lies in start_thread's frame */
     PTHREAD_KEY_BLOCKS = 0x510,
     MUSL_KEY_VALUES = 0x80,       /* within musl's */
     PTHREAD_SEARCH_START = 0x600, /* the stack's address and size move between releases */
+    PTHREAD_TO_BLOCK_END = 8192,  /* at most */
 };
 
 struct pthread_header {
@@ -88,6 +93,11 @@ static __always_inline __u64 pthread_of(struct task_struct *task)
 static __always_inline __u64 pthread_of_address(struct task_struct *task)
 {
     return BPF_CORE_READ(task, thread.fsbase);
+}
+
+static __always_inline __u64 tls_vector_slot(struct task_struct *task)
+{
+    return thread_pointer(task) + TLS_VECTOR(false);
 }
 
 /* Where struct pthread has the thread's number: in glibc, in musl, and in musl before 1.2.1. */

@@ -15,6 +15,11 @@
 /* A runtime's own header for this architecture, beside the file that includes it. */
 #define ARCH_HEADER "x86_64.h"
 
+/* Whether a call leaves its return address in a register. Here it pushes it. */
+#define ARCH_HAS_LINK_REGISTER 0
+/* Those of an unwind entry's instructions that say whether the return address is signed. */
+#define ARCH_IS_SIGNING_CFA_OPCODE(opcode) 0
+
 /* Numbered as in DWARF. Shared code names only SP, IP, the count and the roles. */
 enum user_register {
     REGISTER_AX,
@@ -61,4 +66,11 @@ enum {
     RED_ZONE_SIZE = 128,    /* a function may use this much below the stack pointer */
     SIGNAL_SP_OFFSET = 160, /* of the interrupted stack pointer, from that at a handler's return */
     STACK_MOVE_SIZE = 3,    /* of a move from a register to the stack pointer */
+    USER_ADDRESS_BITS = 47,
 };
+
+/* No return address is signed. */
+static inline unsigned long long strip_return_address(unsigned long long addr)
+{
+    return addr;
+}

@@ -4,6 +4,9 @@
 
 #include "maps.h"
 
+/* A new task's first act is to return from the call that made it, past that tracepoint. */
+#define CHILD_PASSES_SYSCALL_EXIT 1
+
 enum {
     SYSCALL_MMAP = 9,
     SYSCALL_WAIT4 = 61,

@@ -4,12 +4,18 @@
 
 #include "abi/snapshot.h"
 
+#include ARCH_HEADER
+
 /* The start of the runtime's struct g, which its assembly and its compiler rely on. */
 struct go_g {
     __u64 stack_start, stack_end;
     __u64 guards[2], panic, defer;
     __u64 m;
     __u64 saved_sp, saved_ip;
+#if ARCH_HAS_LINK_REGISTER
+    __u64 saved_g, saved_context;
+    __u64 saved_links[2]; /* the first from Go 1.25 on; before, that is 0 and it is the second */
+#endif
 };
 
 enum {

@@ -5,8 +5,6 @@
 #include "runtime/go/thread.h"
 #include "stack_search.h"
 
-#include ARCH_HEADER
-
 struct go_search {
     __u64 thread_pointer, g_register;
     __u64 g_guess;
@@ -45,6 +43,11 @@ static __always_inline void go_stacks_begin(struct capture *capture, struct stac
         read_user(capture, &go->g_guess, sizeof(go->g_guess),
                   go->thread_pointer + GO_G_THREAD_OFFSET);
     repeat(capture, find_go_thread, 1);
+    /* Without that place only the register tells, also on the process's first stack. */
+    if (!GO_ALWAYS_HAS_TLS && !search->has_runtime_stacks && go->g_guess != go->g_register) {
+        go->g_guess = go->g_register;
+        repeat(capture, find_go_thread, 1);
+    }
 }
 
 /* Then only Go's own code has it at hand, in a register, and that code runs on a stack of Go's. */
@@ -86,4 +89,7 @@ static __always_inline void go_stacks_describe(const struct stack_search *search
     *stacks =
         (struct runtime_stacks){ thread->system.saved_sp, goroutine->stack_start,
                                  goroutine->stack_end, goroutine->saved_sp, goroutine->saved_ip };
+#if ARCH_HAS_LINK_REGISTER
+    stacks->saved_link = goroutine->saved_links[0] ?: goroutine->saved_links[1];
+#endif
 }

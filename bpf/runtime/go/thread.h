@@ -22,7 +22,7 @@ struct go_thread {
 /* Reading an unmapped address takes a page fault, so numbers and text are turned away first. */
 static __always_inline bool may_be_go_pointer(__u64 addr)
 {
-    return addr % 8 == 0 && addr >= 0x400000 && may_be_user_addr(addr);
+    return addr % 8 == 0 && addr >= GO_LOWEST_ADDR && may_be_user_addr(addr);
 }
 
 static __always_inline bool read_go_g(const struct capture *capture, struct go_g *g, __u64 addr)
@@ -54,8 +54,8 @@ static __always_inline bool read_go_thread(const struct capture *capture, struct
         *goroutine = (struct go_g){ 0 };
     }
     thread->runs_goroutine = g_addr == candidates[0] || g_addr == candidates[1];
-    /* Without cgo, the thread pointer leads into the m. */
-    thread->is_pthread = thread_pointer - m >= GO_M_SIZE;
+    /* Without cgo, the thread pointer leads into the m, or there is none. */
+    thread->is_pthread = GO_ALWAYS_HAS_TLS ? thread_pointer - m >= GO_M_SIZE : thread_pointer != 0;
     return true;
 }
 

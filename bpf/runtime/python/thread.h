@@ -10,7 +10,6 @@ enum {
     PYTHON_SEARCH_EVERY_NS = 100 * 1000 * 1000,
 
     /* From the thread pointer to its vector of thread-local blocks, in glibc and in musl. */
-    THREAD_BLOCKS = 8,
     MAX_THREAD_BLOCK_WORDS = 512,
     GREENLET_BLOCK_WORDS = 4,
     GREENLET_OBJECT_WORDS = 3, /* after the header; the last points to its C++ object */
@@ -260,7 +259,7 @@ DEFINE_LONG_LOOP(py_try_thread_block)
 /* greenlet exports no way to its state, but keeps a pointer to it in thread-local storage. */
 static __always_inline void find_greenlet_state(struct capture *capture, struct python_walk *walk)
 {
-    __u64 blocks = read_word(capture, walk->thread_id + THREAD_BLOCKS);
+    __u64 blocks = read_word(capture, walk->tls_vector_slot);
     if (!blocks)
         return;
     /* glibc has two words a block and their count before them; musl has one, and the count first.

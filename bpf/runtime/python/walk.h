@@ -62,6 +62,7 @@ struct python_walk {
     __u32 pid, tid;
     struct mm_struct *mm;
     __u64 registers[REGISTER_COUNT];
+    __u64 tls_vector_slot;
     __u64 salt; /* the same after a fork, and new after an exec */
     __u64 process_start_ns;
     __u64 code_type_name;

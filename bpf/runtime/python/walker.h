@@ -290,6 +290,7 @@ static __always_inline bool send_python_stack(struct capture *capture, struct ta
     walk->tid = id->tid;
     walk->process_start_ns = id->start_ns;
     walk->thread_id = pthread_of(task);
+    walk->tls_vector_slot = tls_vector_slot(task);
     walk->salt = id->first_stack_top;
     if (run_step(capture, py_find_interpreter))
         return true;

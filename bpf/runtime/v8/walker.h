@@ -23,7 +23,7 @@ enum {
 DEFINE_V8_STEP(v8_take_digest)
 {
     __u64 addr = v8->digest.addr;
-    if (addr < 0x10000 || addr >> 47 ||
+    if (addr < 0x10000 || addr >> USER_ADDRESS_BITS ||
         read_user(capture, v8->words, 2 * V8_DIGEST_REACH, addr - V8_DIGEST_REACH))
         v8->digest.addr = 0;
     v8->digest.value = v8_digest_of(v8->words);
@@ -222,7 +222,8 @@ DEFINE_V8_STEP(v8_add_frameless)
 {
     struct v8_part *part = &v8->part_record.part;
     part->leaf = v8_digest_at(capture, v8, part->leaf.addr);
-    part->top = v8_digest_at(capture, v8, read_word(capture, v8->sp));
+    part->top = v8_digest_at(capture, v8,
+                             ARCH_HAS_LINK_REGISTER ? part->top.addr : read_word(capture, v8->sp));
     v8->entry.frame_addr = v8->code_addr = 0;
     run_step(capture, v8_add_entry);
     __u64 frame_addr = v8->frame_addr == v8->sp ? v8->sp : v8->sp - sizeof(__u64);
@@ -254,6 +255,8 @@ static __always_inline bool send_v8_stack(struct capture *capture, struct task_s
     v8->piece_record.names.thread =
         (struct v8_thread){ sample->thread_start_ns, sample->id.tid, sample->id.exec_count };
     v8->part_record.part = (struct v8_part){ { registers[REGISTER_IP] }, .end = WALKED_TOO_DEEP };
+    if (ARCH_HAS_LINK_REGISTER)
+        v8->part_record.part.top.addr = strip_return_address(registers[REGISTER_RETURN_ADDRESS]);
     run_step(capture, v8_add_frameless);
     repeat_squared(capture, v8_walk_frame, WALK_LOOP_SIDE);
     return !run_step(capture, v8_send_entries);

@@ -9,5 +9,6 @@ enum {
     /* Below the pointer of an entry frame: that of the frame that last left JavaScript, or 0. */
     V8_ENTRY_LINK = 64,
     V8_CODE_ALIGNMENT = 32,
+    V8_CODE_HEADER_SIZE = 128, /* up to V8 10 */
     V8_DEOPT_EXIT_SIZE = 4,
 };

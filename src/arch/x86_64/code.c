@@ -121,6 +121,11 @@ bool arch_is_in_entry(const struct code *code, uint64_t addr)
     return false;
 }
 
+/* Compilers describe every instruction here. */
+void arch_amend_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule *rule)
+{
+}
+
 bool arch_find_frame_setup(const struct code *code, uint64_t addr, uint64_t *setup_addr)
 {
     *setup_addr = lies_within(code, addr, MAX_FUNCTION_SIZE, "\x55\x48\x89\xe5");

@@ -1,17 +1,14 @@
 /* Follows a function's branches and tail calls, so that every address found starts an instruction.
  */
 #include "arch/x86_64/decode.h"
-#include "base/alloc.h"
 #include "base/map.h"
 #include "base/scope.h"
-#include "binary/exports.h"
 #include "binary/fde_index.h"
-#include "binary/symtab.h"
+#include "binary/stub_target.h"
 #include "unwind/arch_probes.h"
 
 enum {
     MAX_INSTRUCTIONS = 50000, /* jemalloc's realloc has some thousands */
-    MAX_RELOCATIONS = 4096,
 };
 
 static bool ends_block(enum x86_operation operation)
@@ -37,28 +34,11 @@ static uint64_t slot_of_stub(const struct binary *binary, uint64_t vaddr)
     return 0;
 }
 
-/* A library calls its own exported functions through slots too. 0 for another's function. */
-static uint64_t own_function_in(const struct binary *binary, uint64_t slot_vaddr)
-{
-    struct cursor table = binary_section(binary, ".rela.plt", NULL);
-    for (int i = 0; i < MAX_RELOCATIONS && table.left >= sizeof(Elf64_Rela); i++) {
-        Elf64_Rela relocation;
-        cursor_read(&table, &relocation, sizeof(relocation));
-        if (relocation.r_offset != slot_vaddr)
-            continue;
-        struct symbol symbol = symtab_dynamic_name(binary, ELF64_R_SYM(relocation.r_info));
-        AUTO_FREE char *name = alloc_printf("%.*s", (int)symbol.name_size, symbol.name ?: "");
-        struct binary_symbol found;
-        return symbol.name_size && binary_find_export(binary, name, &found) ? found.vaddr : 0;
-    }
-    return 0;
-}
-
 /* Where a jump leads within the file, or 0 if it leaves that. */
 static uint64_t follow_jump(const struct binary *binary, uint64_t target_vaddr)
 {
     uint64_t slot_vaddr = slot_of_stub(binary, target_vaddr);
-    return slot_vaddr ? own_function_in(binary, slot_vaddr) : target_vaddr;
+    return slot_vaddr ? stub_own_target(binary, slot_vaddr) : target_vaddr;
 }
 
 void arch_list_returns(struct binary *binary, uint64_t start_vaddr, vec_u64 *returns,

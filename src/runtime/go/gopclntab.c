@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/vec.h"
 #include "binary/budget.h"
+#include "runtime/go/abi.h"
 #include "runtime/go/module.h"
 
 /* Tables can be built so that checking them would take hours. */
@@ -162,7 +163,7 @@ static bool value_at(const struct go_module *module, uint32_t table_offset, uint
     uint32_t current = UINT32_MAX;
     for (int step = 0; table_offset && step < MAX_VALUE_STEPS; step++) {
         uint32_t change = (uint32_t)cursor_varint(&in);
-        uint64_t size = cursor_varint(&in);
+        uint64_t size = cursor_varint(&in) * GO_CODE_UNIT;
         if (in.failed || (step && !change))
             break;
         current += change >> 1 ^ -(change & 1);

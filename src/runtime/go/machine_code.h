@@ -7,6 +7,8 @@
 /* Whether threads keep their state where BPF reads it. True also for a file without Go's runtime.
  */
 bool go_threads_are_readable(struct binary *binary);
+/* The same, worked out anew. This and all below are in the file of each architecture. */
+bool go_has_known_offsets(struct binary *binary);
 
 /* Finds the instruction by which a function sets a late member of its g, and that member's offset.
  */
@@ -17,3 +19,6 @@ bool go_can_return_to(const struct code *code, uint64_t vaddr);
 
 /* Where asmcgocall keeps its two words, from the stack pointer, given where C returns to in it. */
 bool go_find_words_of_asmcgocall(const struct code *code, uint64_t vaddr, int16_t *offset);
+
+/* Whether the code has just dropped its frame, although the table still gives it one. */
+bool go_has_dropped_frame(const struct code *code, uint64_t vaddr);

@@ -2,6 +2,7 @@
 #include "runtime/go/module.h"
 
 #include "base/vec.h"
+#include "runtime/go/abi.h"
 #include "runtime/go/version.h"
 
 enum {
@@ -27,7 +28,7 @@ static bool read_header(const struct binary *binary, uint64_t vaddr, struct head
     struct cursor in = table;
     uint32_t magic = cursor_u32(&in);
     /* Two zeros, the least size of an instruction, and that of a pointer. */
-    if (cursor_u32(&in) != 0x08010000 ||
+    if (cursor_u32(&in) != (0x08000000 | GO_CODE_UNIT << 16) ||
         (magic != 0xfffffffa && magic != 0xfffffff0 && magic != 0xfffffff1))
         return false;
     *module = (struct go_module){
@@ -76,12 +77,12 @@ static bool find_header(const struct binary *binary, struct header *header,
         return false;
 
     /* An external linker merges the tables into another section. */
-    static const char after_version[] = "\xff\xff\xff\0\0\1\x08";
+    static const uint8_t after_version[] = { 0xff, 0xff, 0xff, 0, 0, GO_CODE_UNIT, 8 };
     struct cursor rest = binary_section(binary, ".data.rel.ro", NULL);
     if (rest.failed)
         rest = binary_bytes(binary);
     for (int i = 0; i < MAX_CANDIDATES; i++)
-        if (search(binary, &rest, after_version, sizeof(after_version) - 1, &vaddr) &&
+        if (search(binary, &rest, after_version, sizeof(after_version), &vaddr) &&
             read_header(binary, vaddr - 1, header, module))
             return true;
     return false;

@@ -4,6 +4,7 @@
  */
 #include "runtime/go/unwinding.h"
 
+#include "runtime/go/abi.h"
 #include "runtime/go/gopclntab.h"
 #include "runtime/go/machine_code.h"
 #include "unwind/arch.h"
@@ -17,6 +18,7 @@ enum stack_change {
     CHANGE_MORE_STACK,
     CHANGE_SCHEDULE,
     CHANGE_RESUME,
+    CHANGE_INTERRUPTION, /* a signal's handler has made up the call, and pushed the link register */
 };
 
 static const struct role {
@@ -32,6 +34,9 @@ static const struct role {
     { "runtime.asmcgocall", RULE_RUNTIME, .change = CHANGE_CALL_C },
     { "runtime.cgocallback", RULE_RUNTIME, .change = CHANGE_CALLBACK },
     { "runtime.morestack", RULE_RUNTIME, .change = CHANGE_MORE_STACK },
+#if ARCH_HAS_LINK_REGISTER
+    { "runtime.morestack_noctxt", RULE_RUNTIME, .change = CHANGE_MORE_STACK },
+#endif
     { "runtime.mcall", RULE_RUNTIME, .change = CHANGE_SCHEDULE },
     { "runtime.gogo", RULE_RUNTIME, .change = CHANGE_RESUME },
     { "gogo", RULE_RUNTIME, .change = CHANGE_RESUME },
@@ -56,6 +61,15 @@ static struct role role_of(const struct gopclntab *table, const struct go_functi
     };
 }
 
+/* Where a call pushes nothing, a frame's lowest word is its return address. */
+static struct rule rule_of_frame(int32_t size)
+{
+    struct rule rule = rule_with_cfa(REGISTER_SP, size);
+    if (ARCH_HAS_LINK_REGISTER && size > 0)
+        rule_set_return_offset(&rule, -size);
+    return rule;
+}
+
 bool go_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule *rule)
 {
     const struct gopclntab *table = gopclntab_of(binary);
@@ -72,7 +86,13 @@ bool go_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule 
         *rule = (struct rule){ .flags = RULE_BAD_RETURN };
         return true;
     }
-    if (role.is_emulated || size < 0) {
+    if (ARCH_HAS_LINK_REGISTER && role.flags & RULE_INTERRUPTS)
+        role = (struct role){ .kind = RULE_RUNTIME, .change = CHANGE_INTERRUPTION };
+    if (!is_return && go_has_dropped_frame(&code, vaddr)) {
+        role = (struct role){ .kind = RULE_OFFSETS };
+        size = 0;
+    }
+    if (role.is_emulated || (size < 0 && role.change != CHANGE_INTERRUPTION)) {
         if (arch_emulate_to_return(&code, vaddr, is_return, rule) &&
             !(rule->flags & RULE_TENTATIVE)) {
             rule->flags = arch_follows_clone(&code, vaddr) && !is_return ? RULE_AFTER_CLONE : 0;
@@ -82,7 +102,7 @@ bool go_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule 
             role.kind = RULE_ROOT;
     }
 
-    *rule = rule_with_cfa(REGISTER_SP, size + CALL_PUSH_SIZE);
+    *rule = rule_of_frame(size + CALL_PUSH_SIZE);
     rule->kind = role.kind;
     rule->flags = role.flags;
     if (role.kind == RULE_RUNTIME)
@@ -133,9 +153,9 @@ static bool step_from(struct walk *walk, const struct frame_state *callee, uint6
                       struct frame_state *caller)
 {
     struct frame_state before = *callee;
-    before.registers.known = 0;
+    before.registers.known &= ARCH_HAS_LINK_REGISTER ? REGISTER_BIT(REGISTER_RETURN_ADDRESS) : 0;
     registers_set(&before.registers, REGISTER_SP, sp);
-    struct rule rule = rule_with_cfa(REGISTER_SP, callee->rule.cfa_offset);
+    struct rule rule = rule_of_frame(callee->rule.cfa_offset);
     return sp && walk_try_rule(walk, &rule, &before, caller);
 }
 
@@ -145,7 +165,7 @@ static bool step_out_of_c(struct walk *walk, const struct frame_state *callee,
     uint64_t addr = frame_sp(callee) + (uint64_t)callee->rule.runtime_operand;
     uint64_t origin, goroutine;
     if (!stack_read(&walk->stack, addr, &origin) ||
-        !stack_read(&walk->stack, addr + WORD_SIZE, &goroutine))
+        !stack_read(&walk->stack, addr + (uint64_t)GO_CALLER_G_OFFSET, &goroutine))
         return false;
     /* A goroutine's stack can move, so a place on it is kept as a depth. */
     return step_from(walk, callee,
@@ -157,8 +177,9 @@ static bool step_out_of_callback(struct walk *walk, const struct frame_state *ca
                                  struct frame_state *caller)
 {
     uint64_t sp = walk->system_sp;
-    /* Its frame on the system stack begins with the place of the callback before it. */
-    return stack_read(&walk->stack, sp, &walk->system_sp) && step_from(walk, callee, sp, caller);
+    /* Its frame on the system stack has the place of the callback before it. */
+    return stack_read(&walk->stack, sp + GO_CALLBACK_LINK, &walk->system_sp) &&
+           step_from(walk, callee, sp, caller);
 }
 
 static bool step_to_saved_ip(struct walk *walk, uint64_t sp, struct frame_state *caller)
@@ -167,14 +188,71 @@ static bool step_to_saved_ip(struct walk *walk, uint64_t sp, struct frame_state 
     *registers = (struct registers){ 0 };
     registers_set(registers, REGISTER_SP, sp);
     registers_set(registers, REGISTER_IP, walk->input->snapshot->runtime_stacks.saved_ip);
+#if ARCH_HAS_LINK_REGISTER
+    registers_set(registers, REGISTER_RETURN_ADDRESS,
+                  walk->input->snapshot->runtime_stacks.saved_link);
+#endif
     /* A new goroutine waits at its first instruction, so this is not always a return address. */
     registers->interrupted = !returns_from(walk, frame_ip(caller), "");
     return sp && walk_place(walk, caller);
 }
 
+#if ARCH_HAS_LINK_REGISTER
+
+static bool step_out_of_interruption(struct walk *walk, const struct frame_state *callee,
+                                     struct frame_state *caller)
+{
+    struct rule rule = rule_of_frame(callee->rule.cfa_offset);
+    struct registers *registers = &caller->registers;
+    uint64_t link;
+    /* Its last instruction has restored all but the place to go on from. */
+    bool is_ending = rule.cfa_offset < 0;
+    if (is_ending)
+        rule.return_register = GO_RESUME_REGISTER;
+    if (!rule_step(&rule, &callee->registers, &walk->stack, registers))
+        return false;
+    if (is_ending ? registers_get(&callee->registers, REGISTER_RETURN_ADDRESS, &link)
+                  : stack_read(&walk->stack, frame_sp(caller), &link))
+        registers_set(registers, REGISTER_RETURN_ADDRESS, link);
+    registers->known &= ~CALLEE_SAVED_REGISTERS;
+    registers->values[REGISTER_SP] += CALL_ALIGNMENT;
+    registers->interrupted = true;
+    return walk_place(walk, caller);
+}
+
+/* These functions have no frame, so their first call loses the link register. By then the g has it.
+ */
+static bool step_without_frame(struct walk *walk, const struct frame_state *callee,
+                               struct frame_state *caller)
+{
+    const struct runtime_stacks *go = &walk->input->snapshot->runtime_stacks;
+    bool on_goroutine = is_on_goroutine_stack(walk, callee);
+    bool has_switched = on_goroutine == (callee->rule.runtime_role == CHANGE_RESUME);
+    uint64_t link;
+    if (has_switched || !registers_get(&callee->registers, REGISTER_RETURN_ADDRESS, &link) ||
+        returns_from(walk, link, "runtime.save_g"))
+        return step_to_saved_ip(walk, on_goroutine ? frame_sp(callee) : go->saved_sp, caller);
+    if (!step_from(walk, callee, frame_sp(callee), caller))
+        return false;
+    if (callee->rule.runtime_role == CHANGE_MORE_STACK &&
+        registers_get(&callee->registers, GO_LINK_COPY_REGISTER, &link))
+        registers_set(&caller->registers, REGISTER_RETURN_ADDRESS, link);
+    return true;
+}
+
+#endif
+
 bool go_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
 {
     const struct runtime_stacks *go = &walk->input->snapshot->runtime_stacks;
+#if ARCH_HAS_LINK_REGISTER
+    enum stack_change change = callee->rule.runtime_role;
+    if (change == CHANGE_INTERRUPTION)
+        return step_out_of_interruption(walk, callee, caller);
+    if (change == CHANGE_MORE_STACK || change == CHANGE_SCHEDULE || change == CHANGE_RESUME)
+        return go_threads_are_readable(callee->range->binary) &&
+               step_without_frame(walk, callee, caller);
+#endif
     if (!go_threads_are_readable(callee->range->binary))
         return false;
     uint64_t sp = frame_sp(callee);

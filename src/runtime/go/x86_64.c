@@ -2,10 +2,8 @@
 #include "runtime/go/machine_code.h"
 
 #include <stddef.h>
-#include <stdlib.h>
 
 #include "arch/x86_64/decode.h"
-#include "base/alloc.h"
 #include "runtime/go/abi.h"
 #include "runtime/go/gopclntab.h"
 #include "unwind/arch.h"
@@ -32,7 +30,7 @@ static int64_t last_load(const struct binary *binary, const struct go_function *
     return offset;
 }
 
-static bool has_known_offsets(struct binary *binary)
+bool go_has_known_offsets(struct binary *binary)
 {
     const struct gopclntab *table = gopclntab_of(binary);
     struct go_function function;
@@ -49,19 +47,6 @@ static bool has_known_offsets(struct binary *binary)
             gopclntab_find_by_name(table, "runtime.gogo", &function)) &&
            last_load(binary, &function, REGISTER_BX, REGISTER_BX) ==
                offsetof(struct go_g, saved_ip) - offsetof(struct go_g, saved_sp);
-}
-
-static const struct binary_key answer_key = { free };
-
-bool go_threads_are_readable(struct binary *binary)
-{
-    bool *answer = binary_attachment(binary, &answer_key);
-    if (!answer) {
-        answer = alloc_one(bool);
-        *answer = has_known_offsets(binary);
-        binary_attach(binary, &answer_key, answer);
-    }
-    return *answer;
 }
 
 bool go_find_store_into_g(const struct binary *binary, const struct go_function *function,
@@ -106,5 +91,10 @@ bool go_find_words_of_asmcgocall(const struct code *code, uint64_t vaddr, int16_
         }
         vaddr += instruction.size;
     }
+    return false;
+}
+
+bool go_has_dropped_frame(const struct code *code, uint64_t vaddr)
+{
     return false;
 }

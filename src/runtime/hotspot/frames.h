@@ -1,4 +1,4 @@
-/* Knows the shape of HotSpot's frames. The files that are named for an architecture define this. */
+/* Knows the shape of HotSpot's frames. */
 #pragma once
 
 #include "runtime/hotspot/code_cache.h"

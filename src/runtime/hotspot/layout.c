@@ -1,7 +1,10 @@
 /* Goes once through the table of fields, and once through that of types. */
 #include "runtime/hotspot/layout.h"
 
+#include <stdio.h>
 #include <sys/param.h>
+
+#include "runtime/tested.h"
 
 enum {
     MAX_ROWS = 4096,
@@ -188,5 +191,9 @@ enum layout_result jvm_layout_read(struct jvm_layout *layout, struct jvm_memory 
         return LAYOUT_NOT_YET;
     if (layout->version && !is_known(layout))
         return LAYOUT_OTHER_VERSION;
+    char name[24];
+    snprintf(name, sizeof(name), "Java %u.", layout->version);
+    if (layout->version && !runtime_is_tested(name))
+        return LAYOUT_UNTESTED_VERSION;
     return is_complete(layout) ? LAYOUT_FOUND : LAYOUT_OTHER_STRUCTURES;
 }

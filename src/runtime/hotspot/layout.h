@@ -64,6 +64,7 @@ enum layout_result {
     LAYOUT_NOT_YET, /* the JVM is still starting, or a read has failed */
     LAYOUT_FOUND,
     LAYOUT_OTHER_VERSION,
+    LAYOUT_UNTESTED_VERSION, /* on this architecture */
     LAYOUT_OTHER_STRUCTURES,
 };
 

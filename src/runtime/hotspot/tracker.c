@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "binary/exports.h"
+#include "runtime/tested.h"
 
 #define YOUTH_NS (5 * NS_PER_SECOND)
 #define RECENT_NS (30 * NS_PER_SECOND)
@@ -161,6 +162,8 @@ const char *tracked_jvm_objection(const struct tracked_jvm *tracked)
     if (tracked->jvm.result == LAYOUT_OTHER_VERSION)
         return "this version is not supported; use Java " JVM_KNOWN_VERSIONS
                ", or have it write a perf map";
+    if (tracked->jvm.result == LAYOUT_UNTESTED_VERSION)
+        return UNTESTED_OBJECTION;
     if (tracked->jvm.result == LAYOUT_OTHER_STRUCTURES)
         return "this build has other structures than hotwalk knows; have it write a perf map";
     return NULL;

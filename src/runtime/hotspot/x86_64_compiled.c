@@ -2,18 +2,13 @@
  * A compiled method's frame has a fixed size, and begins with the saved rbp. At a call with a
  * PcDesc the stack pointer is at its end. Anywhere else, the next instructions tell where it is.
  */
+#include "arch/x86_64/decode.h"
 #include "runtime/hotspot/scopes.h"
-#include "runtime/hotspot/x86_64_step.h"
+#include "runtime/hotspot/step.h"
 
 enum {
     MAX_INSTRUCTIONS = 512,
     QUIET_INSTRUCTIONS = 32, /* that leave rsp alone, after which it is taken to be at rest */
-};
-
-enum frame_phase {
-    PHASE_BODY,
-    PHASE_PROLOGUE,
-    PHASE_EPILOGUE,
 };
 
 struct frame_shape {
@@ -124,22 +119,6 @@ static struct frame_shape find_shape(struct step *step)
     return shape;
 }
 
-static void describe(struct step *step, uint32_t scope, enum frame_phase phase)
-{
-    struct java_frame *frame = step->frame;
-    if (scope && phase == PHASE_BODY) {
-        frame->kind = JAVA_FRAME_SCOPES;
-        frame->blob = step->blob;
-        frame->scope = scope;
-        return;
-    }
-    frame->kind = JAVA_FRAME_METHOD;
-    frame->bci = phase == PHASE_PROLOGUE ? 0 : NO_BCI;
-    frame->method = java_methods_find(step->jvm, step->blob->header.method_addr);
-    if (!frame->method)
-        step_set_unknown(step, step->jvm->fault);
-}
-
 static bool take_shape(struct step *step, struct frame_shape shape)
 {
     return step_take(step,
@@ -165,12 +144,12 @@ bool step_out_of_compiled(struct step *step)
     struct frame_shape shape = !blob->header.frame_bytes ? (struct frame_shape){ sp }
                                : is_at_call              ? at_rest
                                                          : find_shape(step);
-    describe(step, scope, shape.phase);
+    step_describe_compiled(step, scope, shape.phase);
     if (take_shape(step, shape))
         return true;
     if (step->doubt || (is_at_call && blob->kind == BLOB_COMPILED))
         return false;
-    describe(step, scope, PHASE_BODY);
+    step_describe_compiled(step, scope, PHASE_BODY);
     const struct way_out ways[] = {
         way_by_saved_fp(step, at_rest.return_slot),
         way_by_saved_fp(step, blob->kind == BLOB_NATIVE_CALL

@@ -4,8 +4,18 @@
  */
 #include <sys/param.h>
 
+#include "arch/x86_64/decode.h"
 #include "runtime/hotspot/codelets.h"
-#include "runtime/hotspot/x86_64_step.h"
+#include "runtime/hotspot/step.h"
+
+/* An interpreted frame's slots, as distances below its frame pointer. */
+enum {
+    SLOT_CALLER_SP = 1 * WORD_SIZE,
+    SLOT_CALL_SP = 2 * WORD_SIZE, /* zero unless it is calling a method */
+    SLOT_METHOD = 3 * WORD_SIZE,
+    SLOT_BYTECODE = 8 * WORD_SIZE,
+    INTERPRETED_HEADER_SIZE = 9 * WORD_SIZE,
+};
 
 enum {
     MAX_LEAVING_INSTRUCTIONS = 12,
@@ -14,29 +24,6 @@ enum {
 
 /* push rax, which is the return address; push rbp; mov rbp, rsp */
 static const uint8_t frame_setup[] = { 0x50, 0x55, 0x48, 0x8b, 0xec };
-
-static const struct java_method *describe(struct step *step, uint64_t method_addr)
-{
-    struct java_frame *frame = step->frame;
-    frame->kind = JAVA_FRAME_METHOD;
-    frame->method = java_methods_find(step->jvm, method_addr);
-    if (!frame->method)
-        step_set_unknown(step, step->jvm->fault);
-    return frame->method;
-}
-
-static void describe_running(struct step *step, uint64_t fp)
-{
-    const struct java_method *method = describe(step, step_word(step, fp - SLOT_METHOD));
-    if (!method || !method->code_size)
-        return;
-    uint64_t running = step_register(step, REGISTER_R13) - method->code_addr;
-    uint64_t saved = step_word(step, fp - SLOT_BYTECODE) - method->code_addr;
-    if (saved >= method->code_size)
-        step_set_unknown(step, STACK_CODE_REPLACED);
-    else
-        step->frame->bci = (uint32_t)(running < method->code_size ? running : saved);
-}
 
 static struct way_out way_by_frame(const struct step *step, uint64_t fp)
 {
@@ -69,7 +56,7 @@ static bool step_while_entering(struct step *step, uint64_t setup_addr)
 {
     uint64_t ip = frame_ip(step->callee), sp = frame_sp(step->callee);
     uint64_t fp = step_register(step, REGISTER_BP);
-    describe(step, step_register(step, REGISTER_BX));
+    step_describe_method(step, step_register(step, REGISTER_BX));
     if (ip < setup_addr + sizeof(frame_setup))
         return step_before_frame(step, sp + (ip > setup_addr + 1 ? WORD_SIZE : 0));
     struct way_out way = way_by_frame(step, fp);
@@ -156,6 +143,8 @@ bool step_out_of_interpreter(struct step *step)
     if (frame->rebuilds_next)
         step_set_unknown(step, STACK_JAVA);
     else
-        describe_running(step, fp);
+        step_describe_interpreted(step, step_word(step, fp - SLOT_METHOD),
+                                  step_word(step, fp - SLOT_BYTECODE),
+                                  step_register(step, REGISTER_R13));
     return step_take(step, way_by_frame(step, fp));
 }

@@ -11,6 +11,7 @@
 #include "runtime/python/builtins.h"
 #include "runtime/python/layout.h"
 #include "runtime/python/types.h"
+#include "runtime/tested.h"
 #include "unwind/arch_functions.h"
 
 enum {
@@ -147,6 +148,8 @@ static char *learn_layout(struct interpreter *interpreter, struct binary *binary
                                : python_types_check(binary, &layout, &sizes);
     if (evidence)
         return object_to_structures(evidence);
+    if (!runtime_is_tested(interpreter->name))
+        return alloc_string(UNTESTED_OBJECTION);
 
     struct program_shape shape;
     program_shape_of(binary, &shape);

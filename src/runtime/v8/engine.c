@@ -28,8 +28,12 @@ static const struct row {
     struct v8_layout layout;
 } rows[] = {
     /* node 18 and 19 */
-    { 10, 2, { UP_TO_11_3, .bytecode_start = 56, .stream_start = 128, .code_size = 40 } },
-    { 10, 8, { UP_TO_11_3, .bytecode_start = 54, .stream_start = 128, .code_size = 40 } },
+    { 10,
+      2,
+      { UP_TO_11_3, .bytecode_start = 56, .stream_start = V8_CODE_HEADER_SIZE, .code_size = 40 } },
+    { 10,
+      8,
+      { UP_TO_11_3, .bytecode_start = 54, .stream_start = V8_CODE_HEADER_SIZE, .code_size = 40 } },
     /* node 20 and 21 */
     { 11,
       3,

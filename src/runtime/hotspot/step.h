@@ -1,18 +1,8 @@
 /* What the steps out of HotSpot's three kinds of code share. */
 #pragma once
 
-#include "arch/x86_64/decode.h"
 #include "runtime/hotspot/frames.h"
 #include "unwind/arch.h"
-
-/* An interpreted frame's slots, as distances below its frame pointer. */
-enum {
-    SLOT_CALLER_SP = 1 * WORD_SIZE,
-    SLOT_CALL_SP = 2 * WORD_SIZE, /* zero unless it is calling a method */
-    SLOT_METHOD = 3 * WORD_SIZE,
-    SLOT_BYTECODE = 8 * WORD_SIZE,
-    INTERPRETED_HEADER_SIZE = 9 * WORD_SIZE,
-};
 
 struct step {
     struct jvm *jvm;
@@ -25,6 +15,12 @@ struct step {
     enum stack_end doubt; /* why a possible caller could not be looked at */
 };
 
+enum frame_phase {
+    PHASE_BODY,
+    PHASE_PROLOGUE,
+    PHASE_EPILOGUE,
+};
+
 /* Where a frame may return to. */
 struct way_out {
     uint64_t ip, sp;
@@ -32,7 +28,7 @@ struct way_out {
 };
 
 /* Gives 0 for one that is not known, or not copied. */
-uint64_t step_register(const struct step *step, enum user_register number);
+uint64_t step_register(const struct step *step, unsigned number);
 uint64_t step_word(const struct step *step, uint64_t addr);
 /* The callee's code. Around the leaf it is as BPF saw it. */
 struct code step_code(struct step *step);
@@ -40,6 +36,9 @@ struct code step_code(struct step *step);
 /* By a return address in that slot, with the frame pointer as it is; or saved just below. */
 struct way_out way_by_slot(const struct step *step, uint64_t slot);
 struct way_out way_by_saved_fp(const struct step *step, uint64_t slot);
+/* By the link register, where there is one. */
+struct way_out way_by_link(const struct step *step, uint64_t sp);
+bool way_by_rule(const struct step *step, const struct rule *rule, struct way_out *way);
 
 /* Makes it the caller, if a call of the callee's kind can return there. */
 bool step_take(struct step *step, struct way_out way);
@@ -47,10 +46,23 @@ bool step_take(struct step *step, struct way_out way);
 bool step_take_only(struct step *step, const struct way_out *ways, size_t count);
 /* The last resort: a return address at the top of the stack that leads on. */
 bool step_by_search(struct step *step);
+/* For a stub: by emulating it to its return. */
+bool step_by_instructions(struct step *step);
+bool step_follows_call_of_stub(struct step *step, uint64_t ip);
 
+/* These fill in the step's frame. A bytecode's address is given as saved, and as in its register.
+ */
+const struct java_method *step_describe_method(struct step *step, uint64_t method_addr);
+void step_describe_interpreted(struct step *step, uint64_t method_addr, uint64_t saved_addr,
+                               uint64_t running_addr);
+void step_describe_compiled(struct step *step, uint32_t scope, enum frame_phase phase);
+void step_describe_stub(struct step *step);
+
+/* Each architecture has its own of these three. */
 bool step_out_of_interpreter(struct step *step);
 bool step_out_of_compiled(struct step *step);
 bool step_out_of_stub(struct step *step);
+
 /* For a deoptimised frame, the address that it was to return to. Else `ip`. */
 uint64_t compiled_frame_ip(const struct step *step, const struct blob *blob, uint64_t ip,
                            uint64_t sp);

@@ -1,6 +1,6 @@
 /* Chooses the step by the callee's blob, and believes no caller that its own blob does not bear
  * out. */
-#include "runtime/hotspot/x86_64_step.h"
+#include "runtime/hotspot/step.h"
 
 #include <sys/param.h>
 
@@ -13,7 +13,7 @@ enum {
     MAX_SEARCHED_WORDS = 4, /* a word to align the stack, and a few pushed around a call */
 };
 
-uint64_t step_register(const struct step *step, enum user_register number)
+uint64_t step_register(const struct step *step, unsigned number)
 {
     uint64_t value;
     return registers_get(&step->callee->registers, number, &value) ? value : 0;
@@ -50,13 +50,29 @@ struct code step_code(struct step *step)
 struct way_out way_by_slot(const struct step *step, uint64_t slot)
 {
     return (struct way_out){ step_word(step, slot), slot + WORD_SIZE,
-                             step_register(step, REGISTER_BP) };
+                             step_register(step, REGISTER_FP) };
 }
 
 struct way_out way_by_saved_fp(const struct step *step, uint64_t slot)
 {
-    return (struct way_out){ step_word(step, slot), slot + WORD_SIZE,
+    return (struct way_out){ strip_return_address(step_word(step, slot)), slot + WORD_SIZE,
                              step_word(step, slot - WORD_SIZE) };
+}
+
+struct way_out way_by_link(const struct step *step, uint64_t sp)
+{
+    return (struct way_out){ strip_return_address(step_register(step, REGISTER_RETURN_ADDRESS)), sp,
+                             step_register(step, REGISTER_FP) };
+}
+
+bool way_by_rule(const struct step *step, const struct rule *rule, struct way_out *way)
+{
+    struct registers found;
+    if (!rule_step(rule, &step->callee->registers, &step->walk->stack, &found))
+        return false;
+    *way = (struct way_out){ found.values[REGISTER_IP], found.values[REGISTER_SP] };
+    registers_get(&found, REGISTER_FP, &way->fp);
+    return true;
 }
 
 uint64_t compiled_frame_ip(const struct step *step, const struct blob *blob, uint64_t ip,
@@ -140,7 +156,7 @@ static bool place_caller(struct step *step, struct way_out way)
     registers_set(registers, REGISTER_IP, way.ip);
     registers_set(registers, REGISTER_SP, way.sp);
     if (way.fp)
-        registers_set(registers, REGISTER_BP, way.fp);
+        registers_set(registers, REGISTER_FP, way.fp);
     return walk_place(step->walk, step->caller);
 }
 
@@ -194,6 +210,7 @@ bool step_take_only(struct step *step, const struct way_out *ways, size_t count)
     return found && place_caller(step, *found);
 }
 
+#if !ARCH_HAS_LINK_REGISTER
 bool step_by_search(struct step *step)
 {
     uint64_t words = step->callee->registers.interrupted ? 1 : MAX_SEARCHED_WORDS;
@@ -206,6 +223,7 @@ bool step_by_search(struct step *step)
     }
     return false;
 }
+#endif
 
 void step_set_unknown(struct step *step, enum stack_end fault)
 {
