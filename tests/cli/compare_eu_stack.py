@@ -2,7 +2,9 @@
 """Compares each stack in `go tool pprof -raw`'s text with eu-stack's view of the stopped thread.
 
 Usage: compare_eu_stack.py RAW_FILE PID...   It prints the numbers of threads and frames compared.
+Where there is no pprof, RAW_FILE can be the stored profile itself.
 """
+import gzip
 import re
 import subprocess
 import sys
@@ -19,6 +21,43 @@ def recorded_stacks(text):
               for number, addr, mapping in re.findall(r"^ *(\d+): (\w+) M=(\d+)", locations, re.M)}
     found = re.findall(r"^ +[\d ]+: ([\d ]+)\n.*\n.*\btid:\[(\d+)\]", samples, re.M)
     return [(tid, [places.get(number) for number in numbers.split()]) for numbers, tid in found]
+
+
+def varints(data):
+    value = shift = 0
+    for byte in data:
+        value, shift = value | (byte & 127) << shift, shift + 7
+        if byte < 128:
+            yield value
+            value = shift = 0
+
+
+def fields_of(data):
+    """From each field of a protobuf message to its numbers or byte strings."""
+    fields, rest = {}, iter(data)
+    for key in varints(rest):
+        value = next(varints(rest))
+        if key & 7:
+            value = bytes(next(rest) for _ in range(value))
+        fields.setdefault(key >> 3, []).append(value)
+    return fields
+
+
+def stored_stacks(data):
+    """The same from pprof's profile.proto, by its field numbers."""
+    profile = fields_of(gzip.decompress(data))
+    texts = [text.decode() for text in profile[6]]
+
+    def numbers(messages, *wanted):
+        return [[fields.get(key, [0])[0] for key in wanted] for fields in map(fields_of, messages)]
+
+    files = {number: (texts[path], start - offset)
+             for number, start, offset, path in numbers(profile[3], 1, 2, 4, 5)}
+    places = {number: (files[mapping][0], addr - files[mapping][1])
+              for number, mapping, addr in numbers(profile[4], 1, 2, 3) if mapping}
+    return [(texts[text] or str(number), [places.get(place) for place in varints(sample[1][0])])
+            for sample in map(fields_of, profile[2])
+            for key, text, number in numbers(sample[3], 1, 2, 3) if texts[key] == "tid"]
 
 
 def reference_stacks(pid):
@@ -44,7 +83,9 @@ def is_same(ours, theirs):
 def main():
     reference = {tid: frames for pid in sys.argv[2:]
                  for tid, frames in reference_stacks(pid).items()}
-    recorded = recorded_stacks(Path(sys.argv[1]).read_text())
+    path = Path(sys.argv[1])
+    recorded = (stored_stacks(path.read_bytes()) if path.suffix == ".gz"
+                else recorded_stacks(path.read_text()))
     if {tid for tid, _ in recorded} != set(reference):
         sys.exit(f"recorded the threads {[tid for tid, _ in recorded]}, not {list(reference)}")
     for tid, frames in recorded:

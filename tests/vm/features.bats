@@ -10,7 +10,7 @@ shown() {
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    cp "$REPO"/build/kernels/{steps,known,locks} .
+    cp "$BUILT"/{steps,known,locks} .
 }
 
 teardown() {

@@ -9,7 +9,8 @@ load ../cli/common
     exit 1
 }
 
-export MIB=1048576 EACH_MODE=$REPO/build/kernels/each_mode
+BUILT=${BUILT:-$REPO/build/kernels}
+export MIB=1048576 EACH_MODE=$BUILT/each_mode
 
 setup() {
     cd "$BATS_FILE_TMPDIR" || return
@@ -19,6 +20,15 @@ setup() {
 record() {
     "$HOTWALK" record -F 199 "$@"
 }
+
+# Before Linux 6.3, only x86-64 has a way to see the bytes on sockets.
+has_network_mode() {
+    [[ $(uname -m) == x86_64 ]] || printf '6.3\n%s\n' "$(uname -r)" | sort -VC
+}
+
+MODES=cpu,wall,memory
+! has_network_mode || MODES+=,network
+export MODES
 
 # Copies the workload, so that each copy's processes have a name of their own.
 workloads() {

@@ -20,11 +20,11 @@ def outer():
 outer()
 PYTHON
     # shellcheck disable=SC2016 # the inner shell expands it
-    record --mode cpu,wall,memory,network -o all.pb.gz -- sh -ec '
+    record --mode "$MODES" -o all.pb.gz -- sh -ec '
         for step in spin deep nap grow tcp tcp6 unix sendfile; do ./$step $step; done
         /usr/bin/python3 -S job.py'
-    for metric in samples wall memory sent received; do
-        "$HOTWALK" report all.pb.gz --metric $metric -o $metric.folded
+    for metric in samples wall memory $(has_network_mode && echo sent received); do
+        "$HOTWALK" report all.pb.gz --metric "$metric" -o "$metric.folded"
     done
 }
 
@@ -47,6 +47,10 @@ PYTHON
 }
 
 @test "network: bytes over IPv4, IPv6, Unix sockets and sendfile are counted once" {
+    if ! has_network_mode; then
+        refuses 125 'needs Linux 6.3' record --mode network -o none.folded -- true
+        return
+    fi
     for way in tcp tcp6 unix sendfile; do
         echo "over $way"
         assert_near "$(total sent.folded "^$way;.*;main;.*send_(blocks|file)")" $((16 * MIB)) 0.15

@@ -38,7 +38,7 @@ setup_file() {
         --ambient-caps '+bpf,+perfmon' ./hotwalk record -F 199 -o out.folded)
     refuses 125 'kernel.perf_event_paranoid to 2' "${record_as_nobody[@]}" -- ./each_mode spin
     echo 2 >/proc/sys/kernel/perf_event_paranoid
-    "${record_as_nobody[@]}" --mode cpu,wall,memory,network -- ./each_mode spin
+    "${record_as_nobody[@]}" --mode "$MODES" -- ./each_mode spin
     assert_spin_is_whole out.folded each_mode
 }
 

@@ -1,21 +1,48 @@
 # `make test-kernels` runs the guest tests on Debian's kernels. KERNELS=6.1 chooses among them.
 
-GUEST_WORKLOADS := $(addprefix build/kernels/,each_mode known locks steps)
+GUEST_WORKLOADS := $(addprefix $(BUILD)/kernels/,each_mode known locks stacks steps)
+GUEST_FILES := $(GUEST_WORKLOADS)
+ifeq ($(ARCH),x86_64)
+GUEST_FILES += build/kernels/hotwalk-0.1.0
+else
+GUEST_FILES += $(addprefix $(BUILD)/kernels/,busy classes)
+GUEST_FLAGS := -mbranch-protection=standard
+endif
+ifneq ($(ARCH),$(HOST_ARCH))
+GUEST_FILES += $(BUILD)/guest
+endif
 
-.PHONY: test-kernels
+.PHONY: test-kernels guest-files
 test-kernels:
-	$(Q)packaging/install-packages build test vm
-	$(Q)$(MAKE) --no-print-directory all $(GUEST_WORKLOADS) build/kernels/hotwalk-0.1.0
-	$(Q)tests/vm/run $(KERNELS)
+	$(Q)packaging/install-packages build test vm cross
+	$(Q)$(MAKE) --no-print-directory all guest-files
+	$(Q)tests/bpf_limits.py $(BPF_OBJECTS)
+	$(Q)ARCH=$(ARCH) tests/vm/run $(KERNELS)
 
-build/kernels/each_mode: tests/workloads/each_mode.c tests/workloads/spin.h
-build/kernels/known: tests/workloads/calls/known.c
-build/kernels/locks: tests/workloads/record/locks.c
-build/kernels/steps: tests/workloads/heap/steps.c
-$(GUEST_WORKLOADS):
+guest-files: $(GUEST_FILES)
+
+$(BUILD)/guest: packaging/packages/guest.txt packaging/packages/sysroot.txt
+	$(call say,UNPACK,$@)
+	$(Q)tests/vm/make-root $(DEBIAN_ARCH) $@
+
+$(BUILD)/kernels/each_mode: tests/workloads/each_mode.c tests/workloads/spin.h
+$(BUILD)/kernels/known: tests/workloads/calls/known.c
+$(BUILD)/kernels/locks: tests/workloads/record/locks.c
+$(BUILD)/kernels/stacks: tests/workloads/unwind/stacks.c
+$(BUILD)/kernels/steps: tests/workloads/heap/steps.c
+$(GUEST_WORKLOADS): | toolchain
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) -O2 -fomit-frame-pointer -D_GNU_SOURCE -pthread -o $@ $<
+	$(Q)$(CC) -O2 -fomit-frame-pointer $(GUEST_FLAGS) -D_GNU_SOURCE -pthread -o $@ $<
+
+$(BUILD)/kernels/busy: tests/workloads/unwind/busy.go
+	$(call say,GO,$<)
+	$(Q)GOARCH=$(DEBIAN_ARCH) CGO_ENABLED=0 go build -ldflags='-s -w' -o $@ $<
+
+$(BUILD)/kernels/classes: $(addprefix tests/workloads/java/,Scenes.java Churn.java Shop.java)
+	$(call say,JAVAC,$@)
+	$(Q)/usr/lib/jvm/default-java/bin/javac -encoding UTF-8 -source 11 -target 11 -Xlint:-options -d $@ $^
+	$(Q)touch $@
 
 # The release whose programs the older verifiers refused, to show that the strict one does too.
 build/kernels/hotwalk-0.1.0:

@@ -52,6 +52,15 @@ static inline __attribute__((always_inline)) void partly_inlined(void)
 void count_down(long rounds);
 /* The kernel takes no probe on its first instruction. */
 void locked(volatile int *number);
+#ifdef __aarch64__
+__asm__(".text\n"
+        ".type count_down, %function\n"
+        "count_down: .cfi_startproc\n subs x0, x0, #1\n b.gt count_down\n ret\n .cfi_endproc\n"
+        ".size count_down, . - count_down\n"
+        ".type locked, %function\n"
+        "locked: .cfi_startproc\n ldxr w1, [x0]\n clrex\n ret\n .cfi_endproc\n"
+        ".size locked, . - locked\n");
+#else
 __asm__(".text\n"
         ".type count_down, @function\n"
         "count_down: .cfi_startproc\n dec %rdi\n jg count_down\n ret\n .cfi_endproc\n"
@@ -59,6 +68,7 @@ __asm__(".text\n"
         ".type locked, @function\n"
         "locked: .cfi_startproc\n lock incl (%rdi)\n ret\n .cfi_endproc\n"
         ".size locked, . - locked\n");
+#endif
 
 KEPT void *both(void *rounds)
 {

@@ -75,7 +75,11 @@ KEEP static void outer_handler(int signal)
 /* Faults at its very first byte, where looking one byte back would find another function. */
 __attribute__((naked, noinline)) static void interrupted(void)
 {
+#ifdef __aarch64__
+    __asm__("udf #0");
+#else
     __asm__("ud2");
+#endif
 }
 
 static void handle(int signal, void (*function)(int), int flags)
@@ -139,7 +143,14 @@ KEEP static void fiber(void)
     const size_t size = 1 << 20;
     /* One that ends just below the thread pointer would pass for the thread's own. */
     char *top = (char *)map_stack(2 * size) + size;
+#ifdef __aarch64__
+    __asm__ volatile("mov sp, %0; mov x30, #0; br %1"
+                     :
+                     : "r"(top), "r"(fiber_main)
+                     : "x30", "memory");
+#else
     __asm__ volatile("mov %0, %%rsp; push $0; jmp *%1" : : "r"(top), "r"(fiber_main) : "memory");
+#endif
 }
 
 KEEP static void forked(void)

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# Native stacks of every shape, and of Debian's own programs, where the host cannot run them.
+
+load guest
+
+LIBC='([^;]*libc[^;]*;)'
+START="^[^;]*;_start;$LIBC+main;"
+THREAD="^[^;]*;$LIBC${LIBC}thread_main;"
+
+teardown() {
+    stop_background
+}
+
+record() {
+    "$HOTWALK" record -F 999 --ring-size 16M --no-inline --frames user -o out.folded "$@" 2>log || fail "$(<log)"
+}
+
+# is_whole SHARE MIN_SAMPLES
+is_whole() {
+    local all cut
+    all=$(total out.folded)
+    cut=$(total out.folded '\[truncated\]')
+    echo "# $cut of $all cut" >&3
+    assert_that "$all >= $2 && $all - $cut >= $1 * $all" "$(grep -F '[truncated]' out.folded | cut -c 1-300)"
+}
+
+# shape NAME PATTERN: every stack of that process that reaches spin matches.
+shape() {
+    assert_share out.folded "$2" 1 "^$1;(.*;)?spin(;|\$)"
+}
+
+@test "signal frames, coroutines, large frames and the vDSO are whole, with signed return addresses" {
+    grep -qw paca /proc/cpuinfo
+    for name in last signal own nested deep large coroutine fiber vdso; do
+        ln -sf "$BUILT/stacks" $name
+    done
+    record -F 299 -- sh -c './last ends_in_call; ./signal in_signal; ./own on_signal_stack
+        ./nested nested_signals 1 thread; ./deep deep 1000 thread; ./large large_frame 600
+        ./coroutine coroutine 3; ./fiber fiber 2; ./vdso in_vdso'
+    shape last "${START}ends_in_call;spin_and_exit;spin"
+    shape signal "${START}in_signal;interrupted;[^;]*;handler;spin"
+    shape own "${START}on_signal_stack;interrupted;[^;]*;handler;spin"
+    shape nested "${THREAD}nested_signals;interrupted;[^;]*;outer_handler;.*;handler;spin"
+    shape deep "${THREAD}deep;recurse;"
+    [[ $(grep -E '^deep;.*;spin[; ]' out.folded | awk '{ print gsub(/recurse;/, "") }' | sort -u) == 1000 ]]
+    shape large "${START}large_frame;spin"
+    shape coroutine '^coroutine;[^;]*libc[^;]*;deep;recurse;recurse;recurse;spin'
+    shape fiber '^fiber;fiber_main;deep;recurse;recurse;spin'
+    assert_share out.folded "${START}in_vdso;[^;]*clock_gettime;" 1 '^vdso;.*(vdso\]|__kernel_clock)'
+}
+
+@test "xz with threads" {
+    head -c 600K /usr/bin/bash >input
+    record -- xz -T2 --block-size=200K -kf input
+    is_whole 0.999 1000
+}
+
+@test "gcc" {
+    record -- gcc -O2 -D_GNU_SOURCE -c "$WORKLOADS/each_mode.c" -o /dev/null
+    is_whole 0.999 1000
+}
+
+@test "Python" {
+    record -- python3 -c 'import json, re
+for _ in range(6): re.sub(r"\d", "", json.dumps(json.loads(json.dumps([{"a": [1.5] * 9}] * 999)), indent=1))'
+    is_whole 0.999 1000
+}
+
+@test "redis under load" {
+    background redis-server --port 0 --unixsocket redis.socket --save '' >/dev/null
+    local pid=$!
+    wait_until test -S redis.socket
+    background sh -c 'exec redis-benchmark -s redis.socket -c 2 -P 64 -q -l -t set,lpush,zadd -n 5000' >/dev/null
+    record -p "$pid" -d 4
+    is_whole 0.999 1000
+}
+
+@test "stripped Go" {
+    record -- "$BUILT/busy" 2
+    is_whole 0.999 1000
+    local main='^busy;runtime.goexit;runtime.main;main.main;'
+    assert_share out.folded "${main}main.tellTime;" 0.8 ';runtime.(nanotime1|walltime);'
+    assert_share out.folded "${main}main.fault;runtime.sigpanic;" 0.8 ';runtime.gopanic;'
+    assert_share out.folded '^busy;runtime.goexit;.*;runtime.systemstack;' 0.8 ';runtime.gcDrain'
+    assert_share out.folded '^busy;runtime.goexit;.*;runtime.morestack;' 0.8 ';runtime.copystack'
+}
+
+# Lets a program get to work, and stops it wherever it then is.
+hold() {
+    background "$@" >/dev/null
+    held+=("$!")
+    # shellcheck disable=SC2016 # awk's fields
+    wait_until awk '{ exit $14 + $15 < 60 }' "/proc/$!/stat"
+    kill -STOP "$!"
+    wait_until grep -q '^State:.T' "/proc/$!/status"
+}
+
+@test "the stacks of stopped programs agree with eu-stack frame for frame" {
+    held=()
+    hold sh -c 'exec xz -T2 -1 </dev/urandom'
+    hold python3 -c 'import json
+while True: json.loads(json.dumps([{"a": [1.5] * 9}] * 999, indent=1))'
+    # shellcheck disable=SC2016 # for the inner shell
+    hold bash -c 'f() { (($1)) && f $(($1 - 1)); }; while :; do f 20; done'
+    hold perl -e '"abc" x 99 =~ s/b/uc/ger while 1'
+    hold jq -n 'range(1e9) | tostring | empty'
+    "$HOTWALK" record --mode wall --no-inline --frames native -d 200ms -o out.pb.gz \
+        -p "$(IFS=,; echo "${held[*]}")"
+    python3 "$REPO/tests/cli/compare_eu_stack.py" out.pb.gz "${held[@]}" >counts
+    read -r threads frames <counts
+    echo "# $threads threads, $frames frames" >&3
+    ((threads >= 5 && frames >= 30))
+}
+
+@test "calls are counted exactly in threads, children and grandchildren" {
+    "$HOTWALK" record --count '^(left|right)$' -o calls.pb.gz -- "$BUILT/known" family 20
+    "$HOTWALK" report calls.pb.gz --metric calls -o out.folded
+    assert_that "$(total out.folded ';both;left$') == 180 && $(total out.folded ';both;right$') == 180"
+}
