@@ -47,3 +47,11 @@ shows_expected() {
         [[ -s $list && ! -s missing ]] || fail "$list has these, and this build has not: $(cat missing)"
     done
 }
+
+@test "diff says when its sides are of different architectures, and only then" {
+    local arm64=$REPO/tests/fixtures/arm64/xz.pb.gz older=$REPO/tests/fixtures/0.1.0/cpu.pb.gz
+    run -0 "$HOTWALK" diff "$older" "$arm64"
+    [[ ${output//$'\n'/ } == *'recorded on x86-64 and the new profile on arm64'* ]] || fail "$output"
+    run -0 "$HOTWALK" diff "$arm64" "$arm64"
+    [[ $output != *'recorded on'* ]]
+}
