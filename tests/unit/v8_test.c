@@ -15,13 +15,15 @@ enum {
 /* An array of bytes, and its map. All else is zeros. */
 static bool fetch(void *source, uint64_t key, void *page)
 {
-    uint64_t *words = memset(page, 0, PAGE_CACHE_PAGE_SIZE);
+    uint64_t words[2] = { 0 };
     if ((uint32_t)key == MAP)
         words[1] = (uint64_t)V8_FIRST_OTHER_TYPE << 32;
     if ((uint32_t)key == ARRAY) {
         words[0] = MAP + 1;
         words[1] = (uint64_t)ARRAY_SIZE << 32;
     }
+    memset(page, 0, PAGE_CACHE_PAGE_SIZE);
+    memcpy(page, words, sizeof(words));
     return true;
 }
 
