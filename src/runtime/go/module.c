@@ -94,16 +94,20 @@ static struct cursor relocations(const struct binary *binary)
     return table.left <= MAX_SEARCHED_BYTES ? table : (struct cursor){ .failed = true };
 }
 
-/* lld leaves a pointer that the loader relocates as zero, and only its relocation has the value. */
+/*
+ * Of a pointer that the loader relocates, only the relocation is sure to have the value. lld leaves
+ * the word itself as zero, and GNU ld for arm64 may add the offset to it twice.
+ */
 static uint64_t read_pointer(const struct binary *binary, uint64_t vaddr)
 {
     struct cursor in = binary_bytes_at(binary, vaddr);
     uint64_t value = cursor_u64(&in);
-    for (in = relocations(binary); !value && in.left;) {
+    for (in = relocations(binary); in.left;) {
         Elf64_Rela relocation;
         cursor_read(&in, &relocation, sizeof(relocation));
-        if (relocation.r_offset == vaddr)
-            value = (uint64_t)relocation.r_addend;
+        if (relocation.r_offset == vaddr &&
+            (!value || ELF64_R_TYPE(relocation.r_info) == ARCH_RELATIVE_RELOCATION))
+            return (uint64_t)relocation.r_addend;
     }
     return value;
 }
