@@ -3,6 +3,11 @@
 
 load common
 
+setup() {
+    need_root
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
 @test "generated code that nothing lists is counted, in any mode, and native code is not" {
     cat >generates.c <<'END'
 #include <string.h>
