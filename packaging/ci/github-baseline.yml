@@ -51,7 +51,7 @@ jobs:
         with:
           path: baseline.pb.gz
           key: hotwalk-baseline-${{ runner.arch }}-${{ github.event.pull_request.base.sha }}
-          restore-keys: hotwalk-baseline-
+          restore-keys: hotwalk-baseline-${{ runner.arch }}-
 
       - name: Compare with the baseline
         if: github.event_name == 'pull_request'
