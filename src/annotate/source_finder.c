@@ -166,7 +166,11 @@ static int64_t build_time(struct source_finder *finder, const struct profile *pr
         struct stat status;
         bool is_here =
             stat_program(finder, profile_string(profile, module->path), build_id, &status);
-        vec_push(&finder->build_unix_ns, is_here ? unix_ns(status.st_mtim) : 0);
+        int64_t built_ns = is_here ? unix_ns(status.st_mtim) : 0;
+        /* Without its build id, a later program may be a new build from an edited file. */
+        if (finder->is_served && built_ns > finder->recorded_unix_ns)
+            built_ns = 0;
+        vec_push(&finder->build_unix_ns, built_ns);
     }
     return finder->build_unix_ns.items[id];
 }

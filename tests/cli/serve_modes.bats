@@ -22,6 +22,7 @@ setup() {
 teardown() {
     echo q >&"$ORDERS"
     stop_background
+    [[ -z ${OPEN_DIR:-} ]] || rm -r "$OPEN_DIR"
 }
 
 # serve_obedient OPTION...
@@ -120,5 +121,24 @@ keeps() {
     grep -q 'job.py is private' page.html
     run -1 grep -q '# private' page.html
     has_source 'from=0s&base-from=0s'
+    stop_server
+}
+
+@test "--source shows no file that was edited within the range, even if its program was built again" {
+    OPEN_DIR=$(mktemp -d /tmp/hotwalk-test.XXXXXX)
+    local job=$OPEN_DIR/job
+    printf '%s\n' '#include <stdio.h>' 'int main(void)' '{' '    getchar(); // as it ran' '}' >"$job.c"
+    chmod a+rX "$OPEN_DIR" "$job.c"
+    gcc -g -o "$job" "$job.c"
+    # shellcheck disable=SC2016 # for the inner shell
+    launch_server "$HOTWALK" serve --listen 127.0.0.1:0 --mode wall --debug-info --source -- \
+        sh -c 'exec "$0" <orders' "$job"
+    page_has() {
+        get '/flame?from=0s' -o page.html && grep -q "$1" page.html
+    }
+    wait_until page_has 'as it ran'
+    sed -i 's/as it ran/edited/' "$job.c"
+    gcc -g -o "$job" "$job.c"
+    page_has 'job.c was changed after the recording began'
     stop_server
 }
