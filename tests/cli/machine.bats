@@ -48,7 +48,8 @@ as_kernel() {
 @test "CAP_BPF and CAP_PERFMON are enough for one's own command, which does not get them" {
     as_nobody --inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon "$BIN/hotwalk" record -f folded -- \
         sh -c 'grep CapEff /proc/self/status; exec "$0" 0.1' "$BIN/split" >out.folded 2>errors
-    assert_share out.folded '^split;_start;.*;main;' 0.9 '^split;'
+    assert_share out.folded '^split;_start;.*;main;' 0.9 '^split;.*;spin'
+    assert_that "$(total out.folded ';spin') > 50"
     grep -q 'CapEff:.0*$' errors
 }
 
