@@ -139,14 +139,12 @@ static void list_online(vec_u32 *online)
 }
 
 /* A CPU that goes offline switches its events off for good, even if it is back before we look. */
-static bool is_still_running(struct cpu *cpu)
+static bool is_still_running(const struct cpu *cpu)
 {
-    struct sideband_reading reading;
-    if (read(cpu->sideband_fd, &reading, sizeof(reading)) <= 0 ||
-        reading.enabled_ns == cpu->enabled_ns)
-        return false;
-    cpu->enabled_ns = reading.enabled_ns;
-    return true;
+    struct sideband_reading first, second;
+    return read(cpu->sideband_fd, &first, sizeof(first)) > 0 &&
+           read(cpu->sideband_fd, &second, sizeof(second)) > 0 &&
+           second.enabled_ns != first.enabled_ns;
 }
 
 static void collect(const struct cpus *cpus, struct cpu *cpu, struct sideband *sideband)

@@ -15,8 +15,8 @@ setup_file() {
         ./outsider spin nap nap
         mkdir /sys/fs/cgroup/shop/till
         echo 0 >/sys/fs/cgroup/shop/till/cgroup.procs
-        taskset -c 1 ./late spin
-        taskset -c 3 ./returned spin'
+        taskset -c 3 ./returned spin
+        taskset -c 1 ./late spin'
 }
 
 @test "CPUs that come online, or go and come back, during a recording are sampled" {
