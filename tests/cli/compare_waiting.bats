@@ -49,7 +49,7 @@ line_that() {
 
 @test "blocking writes are named" {
     [[ $(stat -f -c %T .) != tmpfs ]] || skip_outside_ci "needs a temporary folder on a disk"
-    gate 1 --fail-above 20 './waits work=10' './waits work=10 sync=200'
+    gate 1 --fail-above 20 './waits work=10' './waits work=10 sync=300'
     holds 'any(.regressions[]; .function == "save" and .metric == "waiting")'
     grep -q 'waits longer for I/O' result.md
 }

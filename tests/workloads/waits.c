@@ -1,6 +1,6 @@
 /*
  * Works and waits as its arguments say, such as "work=50 sleep=20", beside threads that only idle.
- * The amounts are milliseconds, but that of `sync` is a number of writes.
+ * The amounts are milliseconds, but that of `idle` is a number of threads.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -63,10 +63,17 @@ KEEP static int back_off(void)
     return failures;
 }
 
+static double now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
 KEEP static void save(void)
 {
     int fd = open("journal", O_WRONLY | O_CREAT | O_DSYNC, 0600);
-    for (int i = amount("sync="); i > 0; i--)
+    for (double end_ms = now_ms() + amount("sync="); now_ms() < end_ms;)
         if (write(fd, "entry\n", 6) < 0)
             exit(EXIT_FAILURE);
     close(fd);
