@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/scope.h"
@@ -18,6 +19,7 @@
 #define CROWDED_FOR_NS (10 * NS_PER_SECOND)
 /* Real time is given up by a thread that used over half of a CPU for this long. */
 #define GREED_WINDOW_NS (500 * NS_PER_MS)
+#define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
 enum level {
     LEVEL_OLD,
@@ -94,6 +96,23 @@ void priority_hold(void)
         state.delays.standing = PRIORITY_CHOSEN;
     set_level(LEVEL_HIGH);
     state.round = state.window = read_times();
+}
+
+void priority_wake_promptly(void)
+{
+    /* The kernel's struct sched_attr, which only the newest C libraries declare. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes;
+    if (state.delays.standing == PRIORITY_RAISED &&
+        syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) == 0) {
+        attributes.slice_ns = SHORTEST_SLICE_NS;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
 }
 
 void priority_release(void)

@@ -26,6 +26,9 @@ struct delays {
 /* These come in pairs, which may overlap. The last release brings the old priority back. */
 void priority_hold(void);
 void priority_release(void);
+/* Asks for the shortest time slice, with which Linux 6.12 and newer let a thread run once it wakes.
+ */
+void priority_wake_promptly(void);
 
 /* Starts a thread for which the caller is going to wait, and so at the caller's priority. Returns
  * false if it cannot. */

@@ -239,6 +239,9 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
     /* After the launcher's fork, so that commands get the priority that we were given. */
     priority_hold();
     recorder->holds_priority = true;
+    /* A pass that waited for the running thread to yield would see too little of its work. */
+    if (mode_list_has(&options->modes, MODE_WALL))
+        priority_wake_promptly();
     recorder->symbolizer = symbolizer_new(&options->symbols, runtimes_for_symbolizer(), err);
     recorder->pipeline.modes.host.symbolizer = recorder->symbolizer;
     if (!recorder->symbolizer || open_kernel_side(recorder, err) < 0 ||

@@ -148,8 +148,8 @@ GLIBC_SCENES=(checking inherit plain recursive rewritten robust stream table tim
     "$HOTWALK" report profile.pb.gz --metric blocking 2>&1 | grep 'record no owner'
 }
 
-# The program has printed each function's microseconds into `measured`. Over 1,000 rounds, a
-# share's standard deviation is up to 0.03.
+# The program has printed each function's microseconds into `measured`. A share's standard
+# deviation is up to 0.03.
 assert_shares_as_measured() {
     show blocking.folded --metric blocking
     # The program leaves out a holder that waits for a CPU on its way into or out of a function.
@@ -171,7 +171,7 @@ assert_shares_as_measured() {
 
 @test "the GIL's holders get the shares that the program measures" {
     compile nap.so record/nap.c -shared -fPIC
-    record --mode wall -- "$DEBIAN" "$SCRIPTS/gil.py" contend 1000 ./nap.so >measured
+    record --mode wall -- "$DEBIAN" "$SCRIPTS/gil.py" contend 150 ./nap.so >measured
     assert_shares_as_measured
 }
 

@@ -73,11 +73,11 @@ def isolate():
 
 
 def compress(libc):
-    sum(range(400000))
+    sum(range(2000000))
 
 
 def render(libc):
-    libc.usleep(2500)
+    libc.usleep(12000)
 
 
 def answer(libc):
@@ -102,7 +102,7 @@ def contend(rounds, nap):
         is_over.append(True)
 
     threads = [start(function.__name__, serve, function, pause, count)
-               for function, pause, count in [(compress, 8000, rounds), (render, 8000, 10 ** 9),
+               for function, pause, count in [(compress, 40000, rounds), (render, 40000, 10 ** 9),
                                               *[(answer, 2000, 10 ** 9)] * 3]]
     for thread in threads:
         thread.join()
