@@ -103,7 +103,7 @@ def main():
     output_of(*compiler, "-pthread", "-o", "locks", WORKLOADS / "record" / "locks.c")
     output_of(*compiler, "-shared", "-fPIC", "-o", "nap.so", WORKLOADS / "record" / "nap.c")
     for command in (["./locks", "contend", "400"],
-                    [PYTHON, WORKLOADS / "python" / "gil.py", "contend", "300", "./nap.so"]):
+                    [PYTHON, WORKLOADS / "python" / "gil.py", "contend", "100", "./nap.so"]):
         print_comparison("The program", [against_own_measure(*command) for _ in range(ROUNDS)])
     if PY_SPY:
         rounds = [against_py_spy() for _ in range(ROUNDS)]
