@@ -7,7 +7,7 @@ struct cpu {
     bool is_open;
     int timer_fd, sideband_fd;
     struct perf_event_mmap_page *ring;
-    uint64_t lost_records; /* likewise */
+    uint64_t lost_records; /* of the side-band event, when last read */
 };
 
 struct cpus {
