@@ -2,6 +2,7 @@
 #include "kernel/refusal.h"
 
 #include <bpf/bpf.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <sys/stat.h>
@@ -11,6 +12,8 @@
 
 /* The kernel gives its first user namespace this inode number. */
 #define FIRST_USER_NAMESPACE_INODE 0xEFFFFFFDU
+/* More than the maps, programs and links of any objects that are loaded together. */
+#define DESCRIPTORS_FOR_LOADING 96
 
 static bool is_in_user_namespace(void)
 {
@@ -57,9 +60,23 @@ static bool allows_helper(enum bpf_func_id helper)
     return fd >= 0;
 }
 
+/* When libbpf lacks a descriptor to try a feature or to load types, it goes on without them,
+ * and the kernel then only calls the program invalid. */
+static bool is_short_of_descriptors(void)
+{
+    int fds[DESCRIPTORS_FOR_LOADING];
+    size_t opened = 0;
+    while (opened < ARRAY_LEN(fds) && (fds[opened] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        opened++;
+    bool is_short = opened < ARRAY_LEN(fds) && (errno == EMFILE || errno == ENFILE);
+    while (opened)
+        close(fds[--opened]);
+    return is_short;
+}
+
 int refusal_explain_bpf(struct kernel_version needed, struct error *err)
 {
-    if (err->errno_value == EMFILE || err->errno_value == ENFILE)
+    if (err->errno_value == EMFILE || err->errno_value == ENFILE || is_short_of_descriptors())
         return error_remedy(err, "raise the limit with 'ulimit -n'");
     if (err->errno_value == ENOMEM)
         return error_remedy(err, "raise the memory limit, or lower --ring-size");

@@ -69,7 +69,8 @@ as_kernel() {
 
 @test "with a low descriptor limit it works, or says what to raise" {
     local limit worked=0
-    for limit in 8 12 16 20 24 28 32 40 $((64 + 2 * $(nproc))); do
+    # The last is the limit that hotwalk advises.
+    for limit in 8 12 16 {20..26} 32 40 $((256 + 2 * $(nproc))); do
         run prlimit --nofile="$limit" "$HOTWALK" record --no-inline -o out.folded -- "$BIN/split" 0.04
         if ((status == 0)) && [[ $output != *'ulimit -n'* ]]; then
             assert_share out.folded '^split;_start;' 0.8 ';spin'
