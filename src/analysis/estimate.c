@@ -1,7 +1,7 @@
 /*
  * Interleaved runs are compared pair by pair, less what the controls say about each pair's speed.
  * Stored runs are divided by the controls' drift, and get a wider error for all that can differ
- * between two sittings. docs/ci.md explains both.
+ * between two sittings. docs/verdicts.md explains both.
  */
 #include "analysis/estimate.h"
 

@@ -1,7 +1,7 @@
 /*
  * Goes through a run in steps of a few milliseconds, and shares each step out among the threads.
  * A busy thread that sleeps, or waits for a disk or a lock, takes its share beside those that run.
- * Any other wait gets only time that nobody else claims. docs/ci.md has the rules with examples.
+ * Any other wait gets only time that nobody else claims. docs/verdicts.md has the rules.
  */
 #include "analysis/waiting.h"
 
