@@ -49,9 +49,14 @@ static __always_inline long ring_send(void *record, __u64 size, enum wake wake)
     return bpf_ringbuf_output(ring, record, size, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void count_lost_sample(enum loss_cause cause)
+static __always_inline void count_lost_samples(enum loss_cause cause, __u32 count)
 {
     struct cpu_counters *counts = only_value(&cpu_counters);
     if (counts)
-        __sync_fetch_and_add(&counts->lost[cause], 1);
+        __sync_fetch_and_add(&counts->lost[cause], count);
+}
+
+static __always_inline void count_lost_sample(enum loss_cause cause)
+{
+    count_lost_samples(cause, 1);
 }

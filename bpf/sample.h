@@ -95,8 +95,8 @@ static __always_inline bool sample_add_user_stack(struct sample_record *sample,
 #else
 
 /*
- * Completes and sends the sample in sample_scratch, or counts it as lost and returns false. It is
- * of the current task. `walkers` comes from DEFINE_WALKER_SLOTS.
+ * Completes and sends the sample in sample_scratch, or returns false if it is lost or left out. It
+ * is of the current task. `walkers` comes from DEFINE_WALKER_SLOTS.
  */
 static __always_inline bool sample_finish(void *ctx, void *walkers, struct sample_record *sample,
                                           struct capture *capture, struct task_struct *task)
@@ -106,7 +106,8 @@ static __always_inline bool sample_finish(void *ctx, void *walkers, struct sampl
         (run_walkers(ctx, walkers, sample) && send_user_stack(capture, task, &sample->user));
     if (fits && sample_send(sample) == 0)
         return true;
-    count_lost_sample(LOST_RING_FULL);
+    if (!thinning_left_out())
+        count_lost_samples(LOST_RING_FULL, sample_weight(sample));
     return false;
 }
 

@@ -5,6 +5,7 @@
 #include "arch.h"
 #include "stack_span.h"
 #include "stack_switch.h"
+#include "thinning.h"
 
 enum {
     MAX_STACK_PAGES = MAX_STACK_SIZE / PAGE_SIZE,
@@ -31,6 +32,7 @@ DEFINE_STEP(extend_copy)
     for (int i = 0; i < WORDS_PER_STEP; i++) {
         if (is_program_code(copy, strip_return_address(words[i]))) {
             copy->end_addr += STACK_CHUNK_SIZE;
+            copy->planned_size += STACK_CHUNK_SIZE;
             return 1;
         }
     }
@@ -50,13 +52,14 @@ static __always_inline void pass_failed_read(struct stack_copy *copy, __u64 size
 
 static __always_inline bool stack_copy_is_over(const struct stack_copy *copy)
 {
-    return copy->next_addr >= copy->end_addr || !copy->absent_pages_left || copy->ring_full;
+    return copy->next_addr >= copy->end_addr || !copy->absent_pages_left || copy->ring_full ||
+           copy->is_left_out;
 }
 
 DEFINE_STEP(copy_chunk)
 {
     struct stack_copy *copy = only_value(&stack_scratch);
-    if (!copy || stack_copy_is_over(copy))
+    if (!copy || stack_copy_is_over(copy) || thinning_leaves_out(capture, copy))
         return 1;
     __u64 size = copy->end_addr - copy->next_addr;
     __u64 rest_of_page = PAGE_SIZE - copy->next_addr % PAGE_SIZE;
@@ -106,6 +109,7 @@ static __always_inline void stack_copy_aim(struct stack_copy *copy, __u64 start,
     __u64 size = top ? top - start : UNKNOWN_STACK_SIZE;
     copy->next_addr = start;
     copy->end_addr = start + (size < MAX_STACK_SIZE ? size : MAX_STACK_SIZE);
+    copy->planned_size += copy->end_addr - start;
     copy->may_extend_to = top ? 0 : start + MAX_STACK_SIZE;
     copy->absent_pages_left = top ? MAX_STACK_PAGES : MAX_ABSENT_PAGES_IF_UNKNOWN;
     copy->pages_alone = 0;

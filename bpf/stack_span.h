@@ -12,6 +12,7 @@ struct stack_copy {
     __u64 next_addr, end_addr;
     __u64 may_extend_to;        /* for a stack whose top is unknown; else 0 */
     __u64 code_start, code_end; /* of the main program */
+    __u64 planned_size;         /* of all the sample's spans so far */
     __u32 part_size;
     __u32 follows_switches; /* the program is known to switch stacks */
     __u32 absent_pages_left;
@@ -19,6 +20,7 @@ struct stack_copy {
     __u32 words_inspected;
     __u32 parts_sent;
     __u32 ring_full;
+    __u32 is_left_out; /* see thinning.h */
     struct stack_part part;
 };
 

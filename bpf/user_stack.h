@@ -136,6 +136,8 @@ DEFINE_STEP(copy_next_span)
         return 1;
     repeat(capture, aim_at_next_span, 1);
     repeat(capture, copy_chunks, COPY_ROUNDS);
+    if (copy->is_left_out)
+        return 1;
     if (search->cut_stack_top || (copy->may_extend_to && copy->absent_pages_left))
         search->is_over_limit = true;
     if (copy->may_extend_to)
@@ -191,7 +193,7 @@ static __always_inline void describe_stacks(const struct stack_search *search,
         runtime_stacks_describe(search, &user->runtime_stacks);
 }
 
-/* Returns false if the ring had room for none of it. */
+/* Returns false if the ring had room for none of it, or if thinning left it out. */
 static __always_inline bool send_user_stack(struct capture *capture, struct task_struct *task,
                                             struct user_snapshot *user)
 {
@@ -203,13 +205,15 @@ static __always_inline bool send_user_stack(struct capture *capture, struct task
     copy->code_start = BPF_CORE_READ(task, mm, start_code);
     copy->code_end = BPF_CORE_READ(task, mm, end_code);
     read_user(capture, user->code, sizeof(user->code), user->registers[REGISTER_IP]);
-    copy->parts_sent = copy->ring_full = 0;
+    copy->planned_size = copy->parts_sent = copy->ring_full = 0;
     runtime_stacks_begin(capture, search, task, user);
     user->program_key = copy->code_end - copy->code_start;
     copy->follows_switches = switch_search_begin(user);
     if (copy->follows_switches)
         repeat(capture, bound_own_stacks, 1);
     repeat(capture, copy_next_span, MAX_SPANS);
+    if (copy->is_left_out)
+        return false;
 
     if (search->is_stranded &&
         may_teach_switch(search, user->program_key * 2 + copy->follows_switches))

@@ -10,6 +10,11 @@ enum {
     TASK_NAME_SIZE = 16,
     STACK_CHUNK_SIZE = 28 * 1024,
     MAX_STACK_SIZE = 37 * STACK_CHUNK_SIZE, /* just over 1 MiB */
+
+    /* Stacks are thinned if they are larger than this, and a CPU would copy more than that. */
+    MAX_UNTHINNED_SIZE = 64 * 1024,
+    STACK_BYTES_PER_SECOND = 128 << 20,
+    MAX_WEIGHT_LOG2 = 15,
 };
 
 enum mode_id {
@@ -128,6 +133,11 @@ struct heap_sample {
     __u64 id;     /* 0 if its end will not be told */
 };
 
+struct tick_sample {
+    __s64 shift_ns;    /* to add to its time, for even spacing */
+    __u32 weight_log2; /* it stands for 2 to the power of this many ticks; see thinning.h */
+};
+
 enum sample_flag {
     SAMPLE_HAS_USER_STACK = 1,
     SAMPLE_WITHOUT_STACKS = 2,     /* only the thread's times */
@@ -147,7 +157,7 @@ struct sample_record {
         struct thread_times times;
         struct counted_call call;
         struct heap_sample heap;
-        __s64 tick_shift_ns; /* to add to a tick's time, for even spacing */
+        struct tick_sample tick;
     };
     struct user_snapshot user;
     __u16 mode;
@@ -155,6 +165,12 @@ struct sample_record {
     __u32 kernel_depth;
     __u64 kernel_addrs[MAX_KERNEL_FRAMES]; /* leaf first; sent only as far as it is used */
 };
+
+/* For how many samples the record counts. */
+static inline __u32 sample_weight(const struct sample_record *sample)
+{
+    return sample->mode == MODE_CPU ? 1U << (sample->tick.weight_log2 & MAX_WEIGHT_LOG2) : 1;
+}
 
 _Static_assert(sizeof(struct record_header) == 16, "both sides lay out the header alike");
 _Static_assert(sizeof(struct stack_part) <= 32768, "a per-CPU value holds at most 32 KiB");

@@ -5,6 +5,8 @@
  * The timer runs somewhat faster than the rate asked for, by an amount that user space keeps
  * changing, so that no loop can keep step with it; see kernel/pace.h. The surplus is left out here.
  */
+#define THIN_DEEP_STACKS
+
 #include "mode/locks/watch.h"
 #include "sample.h"
 
@@ -128,9 +130,10 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
         return 0;
 
     struct capture capture = capture_begin(MODE_CPU);
-    if (!take_tick(ctx, control, task, capture.time_ns, &sample->tick_shift_ns))
+    if (!take_tick(ctx, control, task, capture.time_ns, &sample->tick.shift_ns))
         return 0;
     sample_begin(sample, &capture, control, task);
+    thinning_begin(sample);
     if (control->follows_locks)
         send_held_locks(sample, task->pid);
     if (is_kernel_addr(tick_ip(ctx)))

@@ -207,6 +207,27 @@ void cost_table_join_functions(struct cost_table *table, const struct successor 
     sum_functions(table);
 }
 
+/* A profile does not say which stacks were thinned. So any part is taken to hold all that it can.
+ */
+double cost_table_sample_cost(const struct cost_table *table, enum side side, double cost)
+{
+    const struct thinning *thinning = &table->thinning[side];
+    if (thinning->max_weight <= 1)
+        return table->sample_cost[side];
+    double ticks = fmax(1, cost * (double)table->runs[side] / thinning->tick_cost);
+    return thinning->tick_cost * fmin(thinning->max_weight, 1 + thinning->variance / ticks);
+}
+
+static void allow_for_thinning(struct cost_table *table, enum side side,
+                               const struct sample_counts *counts)
+{
+    if (!table->follows_speed)
+        return;
+    table->thinning[side] = (struct thinning){ table->sample_cost[side], (double)counts->max_weight,
+                                               (double)counts->thinned_variance };
+    table->sample_cost[side] = cost_table_sample_cost(table, side, table->total[side]);
+}
+
 void cost_table_fill(struct cost_table *table, const struct cost_input inputs[SIDE_COUNT])
 {
     const struct measure *measure = &inputs[SIDE_BASE].display->measure;
@@ -235,6 +256,8 @@ void cost_table_fill(struct cost_table *table, const struct cost_input inputs[SI
         add_samples(table, side, &inputs[side]);
     }
     sum_functions(table);
+    for_each_side(side)
+        allow_for_thinning(table, side, &inputs[side].display->profile->counts);
 }
 
 void cost_table_free(struct cost_table *table)

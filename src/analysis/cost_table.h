@@ -74,6 +74,13 @@ struct cost_input {
     vec_u32 runs; /* the numbers of the runs to use, in order; empty for all */
 };
 
+/* What is known of a side's samples that stand for several ticks each. All zero if it has none. */
+struct thinning {
+    double tick_cost;  /* the cost of one tick */
+    double max_weight; /* the most ticks in one sample */
+    double variance;   /* what they add to the variance of the count of all ticks, in all runs */
+};
+
 struct cost_table {
     VEC(struct function) functions;
     VEC(struct call_path) paths;
@@ -87,7 +94,8 @@ struct cost_table {
     bool may_drift;                 /* and all alike, so one part tells of another */
     double scale[SIDE_COUNT];       /* the cost of a value of 1 in the profile */
     double least_growth;            /* that sampling cannot have made; 0 if that is unknown */
-    double sample_cost[SIDE_COUNT]; /* the cost that one sample stands for */
+    double sample_cost[SIDE_COUNT]; /* the cost that one sample stands for, on the whole */
+    struct thinning thinning[SIDE_COUNT];
     bool ran_together; /* each pair ran at once, and its totals are the kernel's, not samples */
 
     vec_u32 function_of_name[SIDE_COUNT]; /* by the names of that side's display */
@@ -118,11 +126,15 @@ static inline size_t cost_table_first_run(const struct cost_table *table, enum s
     return side == SIDE_NEW ? table->runs[SIDE_BASE] : 0;
 }
 
+/* The cost that one sample stands for, in a part with this cost per run. */
+double cost_table_sample_cost(const struct cost_table *table, enum side side, double cost);
+
 /* The variance that counting independent samples gives to one run's `cost`. */
 static inline double cost_table_sampling_variance(const struct cost_table *table, enum side side,
                                                   double cost)
 {
-    return table->sample_cost[side] * (cost + table->sample_cost[side] / (double)table->runs[side]);
+    double sample_cost = cost_table_sample_cost(table, side, cost);
+    return sample_cost * (cost + sample_cost / (double)table->runs[side]);
 }
 
 static inline const char *function_name(const struct function *function)

@@ -28,6 +28,8 @@ static void add_account(struct json *json, const struct sample_counts *counts)
     for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
         json_add_int(json_key(json, stack_end_name(end)), (int64_t)counts->kept_by_end[end]);
     json_close_object(json);
+    json_add_int(json_key(json, "thinned"), (int64_t)counts->thinned);
+    json_add_int(json_key(json, "max_weight"), (int64_t)(counts->max_weight ?: 1));
     json_add_int(json_key(json, "lost_mapping_records"), (int64_t)counts->lost_mapping_records);
 }
 

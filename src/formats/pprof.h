@@ -36,6 +36,9 @@ enum {
     PPROF_SAMPLED_CPU = 1022,
     PPROF_MISSED = 1023, /* a label: the name of a cause, and how many ticks were missed so */
     PPROF_THROTTLES = 1024,
+    PPROF_THINNED = 1025,
+    PPROF_THINNED_VARIANCE = 1026,
+    PPROF_MAX_WEIGHT = 1027,
     PPROF_GAP = 1040,
     PPROF_EVENT_LABELS = 1100, /* labels, as in a sample; events count these from 1 */
     /* Packed tables: the number of columns, and then the rows. pprof_events.c has the columns. */

@@ -196,6 +196,12 @@ static void read_addition(struct pprof_tables *tables, struct wire_field *field,
         profile->counts.sampled_cpu_ns = field->value;
     } else if (field->number == PPROF_THROTTLES) {
         profile->counts.throttles = field->value;
+    } else if (field->number == PPROF_THINNED) {
+        profile->counts.thinned = field->value;
+    } else if (field->number == PPROF_THINNED_VARIANCE) {
+        profile->counts.thinned_variance = field->value;
+    } else if (field->number == PPROF_MAX_WEIGHT) {
+        profile->counts.max_weight = field->value;
     } else if (field->number == PPROF_MISSED) {
         read_missed(profile, read_label(tables, &field->body));
     } else if (field->number == PPROF_KEPT) {

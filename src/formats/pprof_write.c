@@ -125,6 +125,9 @@ static void add_account(struct encoder *encoder)
     wire_add_number(encoder->out, PPROF_KERNEL_CPU, counts->kernel_cpu_ns);
     wire_add_number(encoder->out, PPROF_SAMPLED_CPU, counts->sampled_cpu_ns);
     wire_add_number(encoder->out, PPROF_THROTTLES, counts->throttles);
+    wire_add_number(encoder->out, PPROF_THINNED, counts->thinned);
+    wire_add_number(encoder->out, PPROF_THINNED_VARIANCE, counts->thinned_variance);
+    wire_add_number(encoder->out, PPROF_MAX_WEIGHT, counts->max_weight);
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
         if (counts->missed_by_cause[cause])
             add_label(encoder->out, PPROF_MISSED, text_index(encoder, miss_cause_name(cause)),

@@ -67,10 +67,11 @@ static struct sample_counts cut_counts(const struct cutter *cutter)
     }
     for (enum miss_cause cause = 0; cause < MISS_CAUSE_COUNT; cause++)
         counts.missed_by_cause[cause] = share_of(counts.missed_by_cause[cause], time, ceil);
-    uint64_t *const others[] = { &counts.lost, &counts.lost_busy, &counts.throttles,
-                                 &counts.kernel_cpu_ns, &counts.sampled_cpu_ns };
+    uint64_t *const others[] = { &counts.lost,          &counts.lost_busy,      &counts.throttles,
+                                 &counts.kernel_cpu_ns, &counts.sampled_cpu_ns, &counts.thinned };
     for (size_t i = 0; i < ARRAY_LEN(others); i++)
         *others[i] = share_of(*others[i], time, ceil);
+    /* All the thinned stacks may lie in this part, so their variance is not shared out. */
     return counts;
 }
 

@@ -7,8 +7,8 @@ static void on_sample(struct mode_instance *mode, const struct sample_record *re
                       struct tally_entry entry)
 {
     /* A tick stands for the period that it ends. */
-    entry.time_ns += record->tick_shift_ns - mode->host->period_ns;
-    tally_values(mode->host->tally, entry)[VALUE_TICKS]++;
+    entry.time_ns += record->tick.shift_ns - mode->host->period_ns;
+    tally_values(mode->host->tally, entry)[VALUE_TICKS] += sample_weight(record);
 }
 
 const struct mode cpu_mode = {

@@ -120,6 +120,10 @@ static struct sample_counts take_account(struct sample_counts *rest, double shar
         taken.kept_by_end[end] = take_share(&rest->kept_by_end[end], share);
     for (size_t cause = 0; cause < MISS_CAUSE_COUNT; cause++)
         taken.missed_by_cause[cause] = take_share(&rest->missed_by_cause[cause], share);
+    taken.thinned = take_share(&rest->thinned, share);
+    /* All the thinned stacks may be of either command. */
+    taken.thinned_variance = rest->thinned_variance;
+    taken.max_weight = rest->max_weight;
     return taken;
 }
 

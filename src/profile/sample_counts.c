@@ -2,6 +2,7 @@
 #include "profile/sample_counts.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 const char *stack_end_name(enum stack_end end)
 {
@@ -69,6 +70,16 @@ struct amount sample_counts_spell_missed(const struct sample_counts *counts)
     return words;
 }
 
+void sample_counts_keep(struct sample_counts *counts, enum stack_end end, uint64_t weight)
+{
+    counts->kept_by_end[end] += weight;
+    if (weight == 1)
+        return;
+    counts->thinned += weight - 1;
+    counts->thinned_variance += weight * (weight - 1);
+    counts->max_weight = MAX(counts->max_weight, weight);
+}
+
 void sample_counts_add(struct sample_counts *sum, const struct sample_counts *more)
 {
     sum->lost += more->lost;
@@ -76,6 +87,9 @@ void sample_counts_add(struct sample_counts *sum, const struct sample_counts *mo
     sum->kernel_cpu_ns += more->kernel_cpu_ns;
     sum->sampled_cpu_ns += more->sampled_cpu_ns;
     sum->throttles += more->throttles;
+    sum->thinned += more->thinned;
+    sum->thinned_variance += more->thinned_variance;
+    sum->max_weight = MAX(sum->max_weight, more->max_weight);
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
         sum->missed_by_cause[cause] += more->missed_by_cause[cause];
     sum->lost_mapping_records += more->lost_mapping_records;

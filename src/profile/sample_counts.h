@@ -46,6 +46,11 @@ struct sample_counts {
     /* Ticks that were never taken, where the two differ by more than chance. */
     uint64_t missed_by_cause[MISS_CAUSE_COUNT];
     uint64_t throttles;
+
+    /* A deep stack is taken at one tick in k, and every count above has it k times. */
+    uint64_t thinned;          /* the sum of k - 1: kept ticks without a stack of their own */
+    uint64_t thinned_variance; /* the sum of k (k - 1): what that adds to a count's variance */
+    uint64_t max_weight;       /* the largest k; 0 if nothing was thinned */
 };
 
 /* Such as "no_unwind_info". */
@@ -59,4 +64,6 @@ uint64_t sample_counts_taken(const struct sample_counts *counts);
 uint64_t sample_counts_missed(const struct sample_counts *counts);
 /* Such as ", about 170 missed", to follow a count of lost samples; "" if none is known of. */
 struct amount sample_counts_spell_missed(const struct sample_counts *counts);
+/* Counts one sample that stands for `weight` ticks. */
+void sample_counts_keep(struct sample_counts *counts, enum stack_end end, uint64_t weight);
 void sample_counts_add(struct sample_counts *sum, const struct sample_counts *more);

@@ -126,10 +126,25 @@ static void advise_on_missed_samples(bool ticks_when_idle, struct profile *profi
     }
 }
 
+static void advise_on_thinning(struct profile *profile)
+{
+    const struct sample_counts *counts = &profile->counts;
+    if (!counts->thinned)
+        return;
+    AUTO_FREE char *text = alloc_printf(
+        "%s of the samples were thinned out, since copying stacks so deep at this rate would slow "
+        "the target: one stack counts for up to %s samples, so totals hold but their shares are "
+        "less precise; record for longer, or lower -F",
+        units_share((double)counts->thinned, (double)sample_counts_kept(counts)).text,
+        units_count((double)counts->max_weight).text);
+    profile_add_notice(profile, text);
+}
+
 void loss_advice_add_notices(const struct loss_circumstances *circumstances,
                              struct profile *profile)
 {
     advise_on_lost_samples(circumstances, profile);
     advise_on_lost_records(&circumstances->delays, profile);
     advise_on_missed_samples(circumstances->ticks_when_idle, profile);
+    advise_on_thinning(profile);
 }

@@ -264,7 +264,8 @@ static uint32_t add_stack(struct pipeline *pipeline, const struct raw_sample *sa
             ? tally_add_dated_stack(&pipeline->tally, &pipeline->sites, pipeline->jit_time_ns,
                                     pipeline->jit_time_ns != (int64_t)record->header.time_ns)
             : tally_add_stack(&pipeline->tally, pipeline->sites.items, pipeline->sites.len);
-    tally_count(&pipeline->tally, stack, end, last_origin, &pipeline->processes.origins);
+    tally_count(&pipeline->tally, stack, sample_weight(record), end, last_origin,
+                &pipeline->processes.origins);
     return stack;
 }
 
@@ -342,7 +343,7 @@ static void add_sample(struct pipeline *pipeline, const struct raw_sample *sampl
     uint32_t run = run_of(pipeline, record->id.pid);
     /* After records of forks were lost, a process may be of either command. */
     if (pipeline->has_runs_at_once && !run) {
-        pipeline->tally.counts.lost += record->mode == TICK_MODE;
+        pipeline->tally.counts.lost += record->mode == TICK_MODE ? sample_weight(record) : 0;
         return;
     }
     struct tally_entry entry = { .time_ns = (int64_t)record->header.time_ns };

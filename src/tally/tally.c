@@ -106,16 +106,16 @@ static void add_kept(struct tally *tally, size_t stack, uint64_t count)
     tally->kept_by_stack.items[stack] += count;
 }
 
-void tally_count(struct tally *tally, uint32_t stack, enum stack_end end, uint32_t origin,
-                 const struct origins *origins)
+void tally_count(struct tally *tally, uint32_t stack, uint32_t weight, enum stack_end end,
+                 uint32_t origin, const struct origins *origins)
 {
-    tally->counts.kept_by_end[end]++;
-    add_kept(tally, stack, 1);
+    sample_counts_keep(&tally->counts, end, weight);
+    add_kept(tally, stack, weight);
     if (end == STACK_WHOLE)
         return;
     if (origin)
         hold_origin(tally, origin, origins);
-    map_insert(&tally->cuts, (uint64_t)origin << 8 | end, NULL)->value++;
+    map_insert(&tally->cuts, (uint64_t)origin << 8 | end, NULL)->value += weight;
 }
 
 static void free_counts(struct tally *tally)

@@ -77,9 +77,9 @@ uint32_t tally_add_context(struct tally *tally, const struct context *context);
 void tally_read_context(const struct tally *tally, uint32_t id, struct context *context);
 /* The values of the entry, to add to; valid until the next call. */
 int64_t *tally_values(struct tally *tally, struct tally_entry entry);
-/* Counts a kept sample. `origin` is where its walk ended, or 0. */
-void tally_count(struct tally *tally, uint32_t stack, enum stack_end end, uint32_t origin,
-                 const struct origins *origins);
+/* Counts a kept sample as `weight` of them. `origin` is where its walk ended, or 0. */
+void tally_count(struct tally *tally, uint32_t stack, uint32_t weight, enum stack_end end,
+                 uint32_t origin, const struct origins *origins);
 /* Hides what was counted so far, until it is brought back. Ids of all but entries stay valid. */
 void tally_set_aside(struct tally *tally);
 void tally_bring_back(struct tally *tally);

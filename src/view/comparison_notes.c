@@ -104,6 +104,12 @@ static void note_omissions(const struct profile *profile, const char *side, stru
                       side, units_count((double)sample_counts_missed(&profile->counts)).text);
         add_note(notes, &note);
     }
+    if (profile->counts.thinned) {
+        buffer_printf(&note,
+                      "%s: a deep stack counts for up to %s samples, which widens the errors.",
+                      side, units_count((double)profile->counts.max_weight).text);
+        add_note(notes, &note);
+    }
 }
 
 static void note_counts(const struct comparison *comparison, struct interner *notes)

@@ -194,10 +194,20 @@ record_crowd() {
 }
 
 @test "samples that outlast their period are named as the cause, and bpf() is not" {
-    compile stacks unwind/stacks.c -pthread
+    # Thinning bounds the copying of a stack, but not the walk of an interpreter's frames.
+    cat >deep.py <<'END'
+import sys, time
+def descend(depth):
+    if depth: return descend(depth - 1)
+    until = time.process_time() + 0.4
+    while time.process_time() < until: pass
+sys.setrecursionlimit(9999)
+open("go").read()
+descend(2000)
+END
     # A shortfall is stated only beyond the time of a command's start, so this is no command.
     mkfifo go
-    background sh -c 'read -r _ <go; exec ./stacks deep 20000'
+    background /usr/bin/python3 deep.py
     start_recording -F 20000 --no-inline --ring-size 64M -o out.folded --stats stats.json -p $! 2>errors
     echo >go
     wait "$recorder"

@@ -60,7 +60,7 @@ static char *notice_for(const struct situation *situation)
         struct origin *origin = origins_new_jit(&origins, path && *path ? path : numbered);
         origin->is_jit = situation->is_jit;
         origin->failure = situation->was_deleted ? strdup("it was deleted") : NULL;
-        tally_count(&tally, 0, situation->end, path ? origin->id : 0, &origins);
+        tally_count(&tally, 0, 1, situation->end, path ? origin->id : 0, &origins);
     }
     AUTO(profile_freep) struct profile *profile = profile_new();
     profile->counts.lost_mapping_records = situation->lost_records;

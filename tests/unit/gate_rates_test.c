@@ -22,6 +22,7 @@ struct program {
     struct stage stages[MAX_STAGES];
     size_t len;
     bool is_fine_grained; /* stages take turns faster than samples, which are then independent */
+    int first_weight;     /* of the first stage's samples, if its stack is deep; else 0 */
 };
 
 struct machine {
@@ -133,6 +134,15 @@ static uint32_t stack_of(struct profile *profile, const char *path)
     return profile_add_stack(profile, frames, len);
 }
 
+/* Returns the ticks that the stage's samples stand for. */
+static int64_t add_thinned(struct profile *profile, double ms, int weight)
+{
+    int64_t ticks = 0;
+    for (double at_ms = 0; (at_ms -= weight * log(1 - erand48(seed))) < ms; ticks += weight)
+        sample_counts_keep(&profile->counts, STACK_WHOLE, (uint64_t)weight);
+    return ticks;
+}
+
 static void add_run(struct profile *profile, const struct program *program, struct machine *machine)
 {
     vec_push(&profile->runs, (struct run){ 0 });
@@ -151,6 +161,8 @@ static void add_run(struct profile *profile, const struct program *program, stru
             ms *= 1 + 0.1 * erand48(seed);
         int64_t samples =
             llround(fmax(0, ms + normal() * sqrt(ms * (program->is_fine_grained ? 1 : 0.05))));
+        if (program->first_weight && stage == program->stages)
+            samples = add_thinned(profile, ms, program->first_weight);
         struct sample sample = { stack_of(profile, stage->path), labels, SAMPLE_NO_TIME };
         profile_add_sample(profile, sample, &samples);
     }
@@ -250,6 +262,16 @@ static void compare_passes_the_same_program_and_a_faster_one(void **state)
             assert_at_least(rates.pass, 0.95);
         }
     }
+}
+
+static void heavy_samples_raise_no_false_alarms(void **state)
+{
+    struct program program = uniform(true);
+    program.first_weight = 64;
+    assert_at_most(simulate(interleaved, program, program, quiet, "", 100).alarm, 0.01);
+    assert_at_most(simulate(stored, program, program, quiet, "", 300).alarm, 0.01);
+    assert_at_least(
+        simulate(interleaved, program, changed(program, "a", 500), quiet, "a", 50).caught, 0.9);
 }
 
 static void compare_names_the_function_that_got_slower(void **state)
@@ -360,6 +382,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(compare_passes_the_same_program_and_a_faster_one),
+        cmocka_unit_test(heavy_samples_raise_no_false_alarms),
         cmocka_unit_test(compare_names_the_function_that_got_slower),
         cmocka_unit_test(compare_fails_an_even_slowdown),
         cmocka_unit_test(a_speedup_of_all_the_controls_is_no_regression),

@@ -194,6 +194,9 @@ static void draw_description(struct profile *profile, uint64_t *state)
     profile->counts.kernel_cpu_ns = draw(state, 1000);
     profile->counts.sampled_cpu_ns = draw(state, 1000);
     profile->counts.throttles = draw(state, 3);
+    profile->counts.thinned = profile->counts.throttles;
+    profile->counts.thinned_variance = 2 * profile->counts.thinned;
+    profile->counts.max_weight = profile->counts.thinned ? 2 : 0;
     profile->counts.missed_by_cause[draw(state, MISS_CAUSE_COUNT)] = draw(state, 3);
     profile->counts.lost_mapping_records = draw(state, 3);
     for (int end = 0; end < STACK_END_COUNT; end++)
@@ -325,6 +328,9 @@ char *dumped(const struct profile *profile)
     buffer_printf(&out, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " ",
                   profile->counts.lost_busy, profile->counts.kernel_cpu_ns,
                   profile->counts.sampled_cpu_ns, profile->counts.throttles);
+    if (profile->counts.thinned)
+        buffer_printf(&out, "%" PRIu64 " %" PRIu64 " %" PRIu64 " ", profile->counts.thinned,
+                      profile->counts.thinned_variance, profile->counts.max_weight);
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
         buffer_printf(&out, "%" PRIu64 " ", profile->counts.missed_by_cause[cause]);
     for (int end = 0; end < STACK_END_COUNT; end++)

@@ -216,7 +216,7 @@ static void a_timeline_has_the_start_of_each_ticks_period(void **state)
     AUTO(replay_freep) struct replay *replay = replay_of(&plain, NULL);
     replay->pipeline.tally.keeps_times = true;
     struct sample_record tick = replay_record(&plain, MODE_CPU);
-    tick.tick_shift_ns = 30;
+    tick.tick.shift_ns = 30;
     replay_sample(replay, &tick, &plain);
     replay_tick(replay, now(), &plain);
     replay_take(replay, "");
