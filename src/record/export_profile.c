@@ -12,6 +12,7 @@ struct job {
     const struct export_settings *settings;
     const struct tally *tally;
     struct profile *profile;
+    const vec_metric_column *columns;
     uint32_t *site_frames; /* by site: a stack of the profile, with its inlined frames */
 };
 
@@ -235,47 +236,63 @@ void export_metrics(const struct mode_list *modes, struct profile *profile)
     add_metrics(modes, &columns, profile);
 }
 
-/* Returns false if all are zero. */
-static bool read_values(const struct job *job, const vec_metric_column *columns, uint32_t entry,
-                        int64_t *values)
+/* What the tally's stacks and contexts are in the profile, by their ids; 0 until they are named. */
+struct sample_names {
+    uint32_t *stacks, *label_sets;
+    vec_u32 names, frames; /* scratch space */
+};
+
+static void sample_names_free(struct sample_names *known)
 {
-    int64_t any = 0;
-    for (size_t i = 0; i < columns->len; i++) {
-        const struct metric_column *column = &columns->items[i];
-        values[i] = tally_entry_values(job->tally, entry)[column->value] *
-                    (column->metric->source == METRIC_TICKS_AS_TIME ? job->settings->period_ns : 1);
-        any |= values[i];
-    }
-    return any;
+    free(known->stacks);
+    free(known->label_sets);
+    vec_free(&known->names);
+    vec_free(&known->frames);
 }
 
-static void add_samples(const struct job *job, const vec_metric_column *columns)
+static void add_sample(const struct job *job, struct sample_names *known, struct tally_entry entry,
+                       const int64_t *counted)
+{
+    int64_t values[PROFILE_MAX_METRICS], start_ns = job->settings->start_ns;
+    for (size_t i = 0; i < job->columns->len; i++) {
+        const struct metric_column *column = &job->columns->items[i];
+        values[i] = counted[column->value] *
+                    (column->metric->source == METRIC_TICKS_AS_TIME ? job->settings->period_ns : 1);
+    }
+    if (values_are_zero(values, job->columns->len))
+        return;
+    if (!known->stacks[entry.stack])
+        known->stacks[entry.stack] = name_stack(job, entry.stack, &known->names, &known->frames);
+    if (!known->label_sets[entry.context])
+        known->label_sets[entry.context] = name_context(job, entry.context);
+    struct sample sample = { known->stacks[entry.stack], known->label_sets[entry.context],
+                             SAMPLE_NO_TIME };
+    if (job->tally->keeps_times)
+        sample.time_ns = entry.time_ns > start_ns ? entry.time_ns - start_ns : 0;
+    profile_add_sample(job->profile, sample, values);
+}
+
+static void add_samples(const struct job *job)
 {
     const struct tally *tally = job->tally;
-    int64_t start_ns = job->settings->start_ns;
-    AUTO_FREE uint32_t *stacks = alloc_zeroed(interner_count(&tally->stacks), sizeof(uint32_t));
-    AUTO_FREE uint32_t *label_sets =
-        alloc_zeroed(interner_count(&tally->contexts), sizeof(uint32_t));
-    AUTO(vec_release) vec_u32 names = { 0 }, frames = { 0 };
-    for (uint32_t i = 0; i < tally_entry_count(tally); i++) {
-        int64_t values[PROFILE_MAX_METRICS];
-        if (!read_values(job, columns, i, values))
-            continue;
-        const struct tally_entry *entry = tally_entry(tally, i);
-        if (!stacks[entry->stack])
-            stacks[entry->stack] = name_stack(job, entry->stack, &names, &frames);
-        if (!label_sets[entry->context])
-            label_sets[entry->context] = name_context(job, entry->context);
-        struct sample sample = { stacks[entry->stack], label_sets[entry->context], SAMPLE_NO_TIME };
-        if (tally->keeps_times)
-            sample.time_ns = entry->time_ns > start_ns ? entry->time_ns - start_ns : 0;
-        profile_add_sample(job->profile, sample, values);
-    }
+    AUTO(sample_names_free)
+    struct sample_names known = {
+        alloc_zeroed(interner_count(&tally->stacks), sizeof(uint32_t)),
+        alloc_zeroed(interner_count(&tally->contexts), sizeof(uint32_t)),
+    };
+    struct tally_entry entry;
+    int64_t values[PROFILE_MAX_METRICS];
+    for (struct packed_place place = tally->packed.first;
+         packed_entries_next(&tally->packed, &place, &entry, values, 1 + tally->mode_values);)
+        add_sample(job, &known, entry, values);
+    for (uint32_t i = 0; i < tally_entry_count(tally); i++)
+        if (tally_entry(tally, i)->time_ns != TALLY_SUM_OF_PACKED)
+            add_sample(job, &known, *tally_entry(tally, i), tally_entry_values(tally, i));
     for (size_t i = 0; i < tally->kept_by_stack.len; i++)
-        unnamed_count(job->profile, stacks[i], tally->kept_by_stack.items[i]);
+        unnamed_count(job->profile, known.stacks[i], tally->kept_by_stack.items[i]);
     if (job->settings->running_modes)
-        modes_on_named(job->settings->running_modes, &(struct tally_names){ stacks, label_sets },
-                       job->profile);
+        modes_on_named(job->settings->running_modes,
+                       &(struct tally_names){ known.stacks, known.label_sets }, job->profile);
 }
 
 void export_profile(const struct export_settings *settings, const struct tally *tally,
@@ -284,10 +301,10 @@ void export_profile(const struct export_settings *settings, const struct tally *
     AUTO(vec_release) vec_metric_column columns = { 0 };
     add_metrics(settings->modes, &columns, profile);
     AUTO_FREE uint32_t *site_frames = alloc_zeroed(interner_count(&tally->sites), sizeof(uint32_t));
-    const struct job job = { settings, tally, profile, site_frames };
+    const struct job job = { settings, tally, profile, &columns, site_frames };
     runtimes_begin_export(settings->runtimes, settings->symbolizer, profile);
     name_sites(&job, columns.len ? columns.items[0].value : VALUE_TICKS);
-    add_samples(&job, &columns);
+    add_samples(&job);
     event_log_export(&tally->events, settings->start_ns, settings->labels, profile);
     runtimes_end_export(settings->runtimes);
 }

@@ -142,6 +142,7 @@ void recorder_work(struct recorder *recorder)
         recorder_run_round(recorder);
     if (mode_is_due)
         modes_work(&recorder->pipeline.modes, now_ns);
+    tally_pack(&recorder->pipeline.tally);
     if (has_ticks(recorder) && now_ns >= recorder->cpus.next_pace_ns)
         cpus_change_pace(&recorder->cpus);
     recorder_set_timer(recorder);

@@ -73,6 +73,9 @@ static void complete_tally(struct recorder *recorder, int64_t now_ns, bool is_la
     if (recorder->is_recording)
         modes_flush(&pipeline->modes);
     recorder_run_round(recorder);
+    /* A mode may give the ticks values of its own. */
+    if (pipeline->tally.mode_values)
+        tally_unpack(&pipeline->tally);
     runtimes_on_moment(&pipeline->runtimes, RUNTIME_BEFORE_TAKE);
     modes_before_take(&pipeline->modes, now_ns);
     clients_before_take(&pipeline->clients, is_last);
@@ -95,6 +98,7 @@ static struct profile *name_tally(struct recorder *recorder, int64_t start_ns)
     profile->period_ns = recorder->period_ns;
     profile->has_timeline = pipeline->tally.keeps_times;
     profile->counts = pipeline->tally.counts;
+    tally_sum_packed(&pipeline->tally);
     add_facts(recorder, profile);
     add_notices(recorder, profile);
     struct export_settings settings = { recorder->symbolizer,
@@ -165,8 +169,10 @@ pid_t recorder_fork_for_span(struct recorder *recorder)
 struct profile *recorder_name_span(struct recorder *recorder, uint64_t number)
 {
     struct pipeline *pipeline = &recorder->pipeline;
+    tally_unpack(&pipeline->tally);
     modes_before_take(&pipeline->modes, 0);
     tally_bring_back(&pipeline->tally);
+    tally_unpack(&pipeline->tally);
     spans_narrow_tally(&pipeline->clients.spans, number);
     return name_tally(recorder, recorder->start_ns);
 }

@@ -3,13 +3,13 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
-#include "formats/protobuf.h"
 
 enum {
     /* Past this many, a time is kept only to a part of the time since the first, so that memory
      * grows with the logarithm of a recording's length. */
     MAX_EXACTLY_DATED_STACKS = 1 << 17,
     TIME_PARTS = 256,
+    MAX_UNPACKED_ENTRIES = 4096,
 };
 
 _Static_assert(sizeof(struct site) == 16, "an interned struct has no padding");
@@ -118,69 +118,87 @@ void tally_count(struct tally *tally, uint32_t stack, uint32_t weight, enum stac
     map_insert(&tally->cuts, (uint64_t)origin << 8 | end, NULL)->value += weight;
 }
 
-static void free_counts(struct tally *tally)
+static void free_entries(struct tally *tally)
 {
     interner_free(&tally->entries);
     vec_free(&tally->values);
+}
+
+static void free_counts(struct tally *tally)
+{
+    free_entries(tally);
     map_free(&tally->cuts);
     vec_free(&tally->kept_by_stack);
     tally->counts = (struct sample_counts){ 0 };
 }
 
-/* Entries with times hardly ever repeat, so they wait as varints, in a tenth of the memory. */
-struct tally_aside {
-    struct tally sums; /* has only entries, values, cuts and counts */
-    struct buffer timed;
-    int64_t last_time_ns;
-};
-
-static int64_t kept_value(const struct tally *tally, uint32_t id, size_t i, uint64_t dropped_values)
+static void add_values(struct tally *tally, struct tally_entry entry, const int64_t *values)
 {
-    return dropped_values >> i & 1 ? 0 : tally_entry_values(tally, id)[i];
+    int64_t *sums = tally_values(tally, entry);
+    for (size_t i = 0; i <= tally->mode_values; i++)
+        sums[i] += values[i];
 }
 
-static void pack_entries(const struct tally *tally, uint64_t dropped_values)
+static void pack_entries(struct tally *tally)
 {
-    struct tally_aside *aside = tally->aside;
-    for (uint32_t id = 0; id < tally_entry_count(tally); id++) {
-        const struct tally_entry *entry = tally_entry(tally, id);
-        wire_add_varint(&aside->timed, entry->stack);
-        wire_add_varint(&aside->timed, entry->context);
-        wire_add_varint(&aside->timed, wire_from_difference(entry->time_ns, aside->last_time_ns));
-        aside->last_time_ns = entry->time_ns;
+    for (uint32_t id = 0; id < tally_entry_count(tally); id++)
+        packed_entries_add(&tally->packed, *tally_entry(tally, id), tally_entry_values(tally, id),
+                           1 + tally->mode_values);
+    free_entries(tally);
+}
+
+void tally_pack(struct tally *tally)
+{
+    if (tally->keeps_times && tally_entry_count(tally) >= MAX_UNPACKED_ENTRIES)
+        pack_entries(tally);
+}
+
+static void add_packed(struct tally *tally, bool keeps_times)
+{
+    struct tally_entry entry;
+    int64_t values[PROFILE_MAX_METRICS];
+    for (struct packed_place place = tally->packed.first;
+         packed_entries_next(&tally->packed, &place, &entry, values, 1 + tally->mode_values);) {
+        if (!keeps_times)
+            entry.time_ns = TALLY_SUM_OF_PACKED;
+        add_values(tally, entry, values);
+    }
+}
+
+void tally_unpack(struct tally *tally)
+{
+    if (tally->packed.first.offset == tally->packed.bytes.len)
+        return;
+    /* So that they keep their order. */
+    pack_entries(tally);
+    add_packed(tally, true);
+    packed_entries_drop_recent(&tally->packed);
+}
+
+void tally_sum_packed(struct tally *tally)
+{
+    /* The timeline was turned off after they were packed. */
+    if (!tally->keeps_times)
+        tally_unpack(tally);
+    add_packed(tally, false);
+}
+
+static void drop_levels(struct tally *tally)
+{
+    for (uint32_t id = 0; id < tally_entry_count(tally); id++)
         for (size_t i = 0; i <= tally->mode_values; i++)
-            wire_add_varint(&aside->timed,
-                            wire_from_difference(kept_value(tally, id, i, dropped_values), 0));
-    }
+            if (tally->levels >> i & 1)
+                tally_entry_values(tally, id)[i] = 0;
 }
 
-static void unpack_entries(struct tally_aside *aside)
-{
-    struct tally_entry entry = { 0 };
-    for (struct cursor in = cursor_over(aside->timed.items, aside->timed.len); in.left;) {
-        entry.stack = (uint32_t)cursor_varint(&in);
-        entry.context = (uint32_t)cursor_varint(&in);
-        entry.time_ns = wire_apply_difference(cursor_varint(&in), entry.time_ns);
-        int64_t *sums = tally_values(&aside->sums, entry);
-        for (size_t i = 0; i <= aside->sums.mode_values; i++)
-            sums[i] = wire_apply_difference(cursor_varint(&in), sums[i]);
-    }
-    buffer_free(&aside->timed);
-}
-
-static void add_entries(const struct tally *tally, uint64_t dropped_values)
-{
-    for (uint32_t id = 0; id < tally_entry_count(tally); id++) {
-        int64_t *sums = tally_values(&tally->aside->sums, *tally_entry(tally, id));
-        for (size_t i = 0; i <= tally->mode_values; i++)
-            sums[i] += kept_value(tally, id, i, dropped_values);
-    }
-}
-
-/* Moves all but the entries, and forgets those. */
+/* Moves all but the packed entries. */
 static void move_aside(struct tally *tally)
 {
-    struct tally *sums = &tally->aside->sums;
+    struct tally *sums = tally->aside;
+    sums->keeps_times = tally->keeps_times;
+    sums->mode_values = tally->mode_values;
+    for (uint32_t id = 0; id < tally_entry_count(tally); id++)
+        add_values(sums, *tally_entry(tally, id), tally_entry_values(tally, id));
     map_for_each(cut, &tally->cuts)
         map_insert(&sums->cuts, cut->key, NULL)->value += cut->value;
     for (size_t stack = 0; stack < tally->kept_by_stack.len; stack++)
@@ -193,13 +211,12 @@ static void move_aside(struct tally *tally)
 void tally_set_aside(struct tally *tally)
 {
     if (!tally->aside)
-        tally->aside = alloc_one(struct tally_aside);
-    tally->aside->sums.keeps_times = tally->keeps_times;
-    tally->aside->sums.mode_values = tally->mode_values;
+        tally->aside = alloc_one(struct tally);
+    drop_levels(tally);
     if (tally->keeps_times)
-        pack_entries(tally, tally->levels);
-    else
-        add_entries(tally, tally->levels);
+        pack_entries(tally);
+    tally->packed.first =
+        (struct packed_place){ tally->packed.bytes.len, tally->packed.last_time_ns };
     move_aside(tally);
 }
 
@@ -207,16 +224,14 @@ void tally_bring_back(struct tally *tally)
 {
     if (!tally->aside)
         return;
-    unpack_entries(tally->aside);
-    tally->aside->sums.keeps_times = tally->keeps_times;
-    add_entries(tally, 0);
     move_aside(tally);
-    AUTO_FREE struct tally_aside *aside = take_pointer(tally->aside);
-    tally->entries = aside->sums.entries;
-    tally->values = aside->sums.values;
-    tally->cuts = aside->sums.cuts;
-    tally->kept_by_stack = aside->sums.kept_by_stack;
-    tally->counts = aside->sums.counts;
+    AUTO_FREE struct tally *sums = take_pointer(tally->aside);
+    tally->entries = sums->entries;
+    tally->values = sums->values;
+    tally->cuts = sums->cuts;
+    tally->kept_by_stack = sums->kept_by_stack;
+    tally->counts = sums->counts;
+    tally->packed.first = (struct packed_place){ 0 };
     event_log_bring_back(&tally->events);
 }
 
@@ -224,6 +239,7 @@ void tally_clear_counts(struct tally *tally)
 {
     tally_bring_back(tally);
     free_counts(tally);
+    packed_entries_free(&tally->packed);
     event_log_clear(&tally->events);
     target_labels_forget_counts(&tally->target_labels);
 }

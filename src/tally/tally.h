@@ -9,6 +9,7 @@
 #include "profile/sample_counts.h"
 #include "tally/context.h"
 #include "tally/event_log.h"
+#include "tally/packed_entries.h"
 #include "tally/target_labels.h"
 
 enum site_kind {
@@ -37,10 +38,8 @@ enum {
     VALUE_TICKS, /* the first of an entry's values; those of the modes follow */
 };
 
-struct tally_entry {
-    uint32_t stack, context;
-    int64_t time_ns; /* on the monotonic clock; 0 without a timeline */
-};
+/* The time of an entry that only sums packed ones; see tally_sum_packed. */
+#define TALLY_SUM_OF_PACKED INT64_MIN
 
 /* A zeroed one is empty. */
 struct tally {
@@ -59,7 +58,8 @@ struct tally {
     uint32_t dated_stacks; /* those with a SITE_TIME */
     int64_t first_dated_ns;
     struct event_log events;
-    struct tally_aside *aside; /* or NULL */
+    struct packed_entries packed; /* further entries, of a timeline */
+    struct tally *aside; /* NULL, or the entries, values, cuts and counts that are set aside */
 };
 
 uint32_t tally_add_site(struct tally *tally, struct site site, const struct origins *origins);
@@ -80,6 +80,12 @@ int64_t *tally_values(struct tally *tally, struct tally_entry entry);
 /* Counts a kept sample as `weight` of them. `origin` is where its walk ended, or 0. */
 void tally_count(struct tally *tally, uint32_t stack, uint32_t weight, enum stack_end end,
                  uint32_t origin, const struct origins *origins);
+/* Packs a timeline's entries once they are many. Call only while the tally has no levels. */
+void tally_pack(struct tally *tally);
+/* Makes entries of the packed ones again, for code that is to change them. */
+void tally_unpack(struct tally *tally);
+/* Adds their sums as entries, for code that only weighs stacks. Then the counts must be cleared. */
+void tally_sum_packed(struct tally *tally);
 /* Hides what was counted so far, until it is brought back. Ids of all but entries stay valid. */
 void tally_set_aside(struct tally *tally);
 void tally_bring_back(struct tally *tally);
