@@ -18,7 +18,7 @@ import tempfile
 import time
 
 import workloads
-from harness import HOTWALK, REPO, measure, print_table, spread
+from harness import HOTWALK, REPO, measure, measuring, print_table, spread
 
 HZ = "999"
 WORK = os.environ.get("WORK", "g++,xz,postgresql,redis,python,shell").split(",")
@@ -26,14 +26,18 @@ ROUNDS = int(os.environ.get("ROUNDS", 3))
 JOB_SECONDS = float(os.environ.get("JOB_SECONDS", 5))
 PROFILERS = re.compile(os.environ.get("PROFILERS", ""))
 OTHER_BUILDS = [os.path.abspath(path) for path in os.environ.get("OTHER_BUILDS", "").split()]
-FLOOR = REPO / "build/tests/bench/floor"
+START_UP_RUNS = 41
+RELEASE = shutil.which("hotwalk", path=f"{REPO}/build/bench/release-0.1.0/build")
 PERF = shutil.which("perf")
 BCC = shutil.which("profile-libbpf", path=f"{REPO}/build/bench/bcc:{os.environ['PATH']}")
 PY_SPY = shutil.which("py-spy", path=f"{REPO}/build/bench/py-spy/bin:{os.environ['PATH']}")
 SINGLE_PROCESS = {"xz", "redis", "python"}
+JOB_START_SECONDS, PROFILER_START_SECONDS = 0.05, 0.5
+COLUMNS = ["Whole", "Own CPU, s", "Wait, s", "Peak, MiB", "Bytes a sample", "Job, s"]
 
 # A peer's stack counts as whole if it has a frame that only a root leads to, or no user part.
 ROOT = re.compile(r"\b(__libc_start_\w+|start_thread|_dl_start\w*|_dl_init|do_exit|bprm_execve)\b")
+PYTHON_ROOT = re.compile("^<module>")
 
 # The job is orphaned, so that its CPU time and memory are not added to the profiler's.
 DETACHED = """setsid -f sh -c 'date +%s.%N >start; "$@" >/dev/null 2>&1; echo $? >status
@@ -62,28 +66,29 @@ def around(prefix, job):
     return Result(end - start, usage.cpu, now - end, usage.peak_bytes)
 
 
-def beside(command, job, head_start):
-    """Runs a profiler that attaches to one PID, and gives up on SIGINT."""
-    with subprocess.Popen(["sh", "-c", 'read -r _; exec "$@"', "sh", *job.command], text=True,
-                          stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as work:
-        if not head_start:
-            work.stdin.write("\n")
-            work.stdin.flush()
+def beside(command, job, holds_job=True, ends_with_target=False):
+    """Runs a profiler that attaches to one PID, and ends on SIGINT. Unless it needs a target that
+    runs, the job is stopped while it starts."""
+    with (subprocess.Popen(job.command, stdout=subprocess.DEVNULL) as work,
+          open("printed", "w") as printed):
         start = time.time()
-        time.sleep(0 if head_start else 0.05)
-        timed = ["/usr/bin/time", "-f", "%U %S %M", "-o", "usage", *command,
-                 "-p", str(job.server_pid or work.pid)]
-        with open("printed", "w") as printed, subprocess.Popen(
-                timed, stdout=printed, stderr=subprocess.DEVNULL, process_group=0,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as profiler:
-            if head_start:
-                time.sleep(head_start)
-                start = time.time()
-            work.communicate("\n" if head_start else None)
+        time.sleep(JOB_START_SECONDS)
+        if holds_job:
+            work.send_signal(signal.SIGSTOP)
+        with measuring([*command, "-p", job.server_pid or work.pid], printed, process_group=0,
+                       preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+                       ) as (group, usage):
+            if holds_job:
+                time.sleep(PROFILER_START_SECONDS)
+                start += PROFILER_START_SECONDS
+                work.send_signal(signal.SIGCONT)
+            work.wait()
             end = time.time()
-            os.killpg(profiler.pid, signal.SIGINT)
-    user, system, peak = map(float, pathlib.Path("usage").read_text().split()[-3:])
-    return Result(end - start, user + system, time.time() - end, int(peak) * 1024)
+            if job.server_pid or not ends_with_target:
+                os.killpg(group, signal.SIGINT)
+    if work.returncode:
+        raise RuntimeError(f"{job.command} failed")
+    return Result(end - start, usage.cpu, time.time() - end, usage.peak_bytes)
 
 
 def count_folded(result, path, root=ROOT):
@@ -96,9 +101,11 @@ def count_folded(result, path, root=ROOT):
     return result
 
 
-def hotwalk(job, *options, program=HOTWALK):
-    result = around([program, "record", "-F", HZ, *options, *job.target, "-o", "out.pb.gz",
-                     "--stats", "stats.json", "--"], job)
+def hotwalk(work, job, program, *options):
+    """Where bcc can take part, hotwalk attaches to the job as bcc does."""
+    command = [program, "record", "-F", HZ, *options, "-o", "out.pb.gz", "--stats", "stats.json"]
+    result = (beside(command, job, ends_with_target=True) if work in SINGLE_PROCESS
+              else around([*command, *job.target, "--"], job))
     stats = json.loads(pathlib.Path("stats.json").read_text())
     result.samples, result.whole = stats["taken"], stats["whole"]
     result.stored_bytes = os.path.getsize("out.pb.gz")
@@ -120,44 +127,46 @@ def perf(job, call_graph):
     return result
 
 
+def builds():
+    """By name: the path of each build of hotwalk, or None if it is missing."""
+    return {"hotwalk": HOTWALK, "release 0.1.0": RELEASE,
+            **{os.path.basename(path): path for path in OTHER_BUILDS}}
+
+
 def profilers(work):
     """By name: a function from a job to its result, or the reason why there is none."""
     table = {
         "none": lambda job: around([], job),
-        "floor": lambda job: around([FLOOR, HZ], job),
-        "hotwalk": lambda job: hotwalk(job, "--no-inline"),
-        **{os.path.basename(path): lambda job, path=path: hotwalk(job, "--no-inline", program=path)
-           for path in OTHER_BUILDS},
-        "hotwalk, inlines": hotwalk,
+        **{name: (lambda job, path=path: hotwalk(work, job, path)) if path else "missing"
+           for name, path in builds().items()},
+        "hotwalk --no-inline": lambda job: hotwalk(work, job, HOTWALK, "--no-inline"),
         "perf DWARF": (lambda job: perf(job, "dwarf")) if PERF else "missing",
         "perf -g": (lambda job: perf(job, "fp")) if PERF else "missing",
-        "bcc profile": "missing" if not BCC else "follows no children" if work not in SINGLE_PROCESS
-        else lambda job: count_folded(beside([BCC, "-f", "-F", HZ], job, 0.5), "printed"),
     }
+    if work in SINGLE_PROCESS:  # bcc follows no children
+        table["bcc profile"] = "missing" if not BCC else lambda job: count_folded(
+            beside([BCC, "-f", "-F", HZ], job), "printed")
     if work == "python":
         spy = [PY_SPY, "record", "-r", HZ, "-f", "raw", "-o", "spy"]
-        table["py-spy"] = "missing" if not PY_SPY else \
-            lambda job: count_folded(beside(spy, job, 0), "spy", re.compile("^<module>"))
-    return {name: how for name, how in table.items() if name == "none" or PROFILERS.search(name)}
+        table["py-spy"] = "missing" if not PY_SPY else lambda job: count_folded(
+            beside(spy, job, holds_job=False, ends_with_target=True), "spy", PYTHON_ROOT)
+    return {name: how for name, how in table.items() if PROFILERS.search(name)}
 
 
 def median(results, field):
     return statistics.median(getattr(result, field) for result in results)
 
 
-def row(name, results, everyone):
-    slowdown = spread([ours.job / plain.job - 1 for ours, plain in zip(results, everyone["none"])],
-                      1, 100)
+def cells(results):
+    """Under the titles of COLUMNS."""
+    job_seconds = spread([result.job for result in results], 1)
     samples = sum(result.samples for result in results)
     if not samples:
-        return [name, "", slowdown, "", "", "", "", ""]
-    peer = everyone.get("perf DWARF", results)
-    ratios = ", ".join(f"{median(results, field) / median(peer, field):.2f}"
-                       for field in ("cpu", "wait", "peak_bytes"))
-    return [name, f"{sum(result.whole for result in results) / samples:.1%}", slowdown,
-            spread([result.cpu for result in results]), spread([result.wait for result in results]),
+        return [""] * (len(COLUMNS) - 1) + [job_seconds]
+    return [f"{sum(result.whole for result in results) / samples:.1%}",
+            spread([result.cpu for result in results], 3), f"{median(results, 'wait'):.2f}",
             f"{median(results, 'peak_bytes') / 2**20:.0f}",
-            f"{sum(result.stored_bytes for result in results) / samples:,.0f}", ratios]
+            f"{sum(result.stored_bytes for result in results) / samples:,.0f}", job_seconds]
 
 
 def size_of(work):
@@ -166,7 +175,7 @@ def size_of(work):
         return JOB_SECONDS / 2 * JOB_SECONDS / around([], job).job
 
 
-def compare_on(work):
+def rows_of(work):
     table = profilers(work)
     usable = [name for name, profiler in table.items() if callable(profiler)]
     results = {name: [] for name in usable}
@@ -174,35 +183,42 @@ def compare_on(work):
         for number in range(ROUNDS):
             for name in usable[::-1] if number % 2 else usable:
                 results[name].append(table[name](job))
-    print(f"### {work}: {median(results['none'], 'job'):.1f} s without a profiler\n")
-    print_table(["Profiler", "Whole", "Slowdown, %", "Own CPU, s", "Wait, s", "Peak, MiB",
-                 "Bytes a sample", "CPU, wait and peak over perf DWARF's"],
-                [row(name, results[name], results) if name in usable else [name, table[name]]
-                 for name in list(table)[1:]])
+    own_cpu = {name: median(results[name], "cpu") for name in usable}
+    for name, profiler in table.items():
+        if name not in usable:
+            yield [work, name, profiler, *[""] * len(COLUMNS)]
+            continue
+        has_ratio = name != "hotwalk" and "hotwalk" in usable and results[name][0].samples
+        yield [work, name, *cells(results[name]),
+               f"{own_cpu['hotwalk'] / own_cpu[name]:.2f}" if has_ratio else ""]
 
 
 def compare_start_up():
-    commands = {os.path.basename(path): [path, "record", "-o", "out.pb.gz", "--", "true"]
-                for path in (HOTWALK, *OTHER_BUILDS)}
+    """A shell may start any runtime, so for one hotwalk loads all its walkers."""
+    usages = {(command, name): [] for command in ("true", "sh -c true")
+              for name, path in builds().items() if path}
+    for _ in range(START_UP_RUNS):
+        for (command, name), used in usages.items():
+            used.append(measure([builds()[name], "record", "-o", "out.pb.gz", "--",
+                                 *command.split()]))
     if PERF and PROFILERS.search("perf DWARF"):
-        commands["perf DWARF"] = ["sh", "-c", f"{PERF} record -q -N -e cpu-clock --call-graph dwarf"
-                                  f" -o perf.data true && {PERF} script --no-inline -i perf.data"]
-    times = {name: [] for name in commands}
-    for _ in range(max(ROUNDS, 5)):
-        for name, command in commands.items():
-            times[name].append(measure(command).wall)
-    print_table(["Profiler", "`record -- true`, s"],
-                [[name, spread(values, 3)] for name, values in times.items()])
+        script = (f"{PERF} record -q -N -e cpu-clock --call-graph dwarf -o perf.data true && "
+                  f"{PERF} script --no-inline -i perf.data")
+        usages["true", "perf DWARF"] = [measure(["sh", "-c", script]) for _ in range(ROUNDS)]
+    print_table(["Command", "Profiler", "Time, ms", "CPU, ms"],
+                [[f"`{command}`", name, spread([usage.wall for usage in used], 0, 1000),
+                  spread([usage.cpu for usage in used], 0, 1000)]
+                 for (command, name), used in usages.items()])
 
 
 def main():
-    print(f"At {HZ} Hz: the median of {ROUNDS} rounds, and the range.\n")
+    print(f"Median and range of {START_UP_RUNS} starts, and of {ROUNDS} rounds at {HZ} Hz.\n")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.mkfifo("finished")
         compare_start_up()
-        for work in WORK:
-            compare_on(work)
+        print_table(["Work", "Profiler", *COLUMNS, "hotwalk's CPU over this one's"],
+                    (row for work in WORK for row in rows_of(work)))
 
 
 if __name__ == "__main__":

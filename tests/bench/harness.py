@@ -1,6 +1,8 @@
 """What the benchmarks share: measuring a command, and printing tables."""
 
+import contextlib
 import dataclasses
+import itertools
 import os
 import pathlib
 import statistics
@@ -16,25 +18,36 @@ HOTWALK = os.environ.get("HOTWALK", str(REPO / "build" / "hotwalk"))
 class Usage:
     """Of a command, and of the children that it waited for."""
 
-    wall: float
-    cpu: float
-    peak_bytes: int
+    wall: float = 0
+    cpu: float = 0
+    peak_bytes: int = 0
 
 
-def measure(command, stdout=subprocess.DEVNULL, **options):
-    """Runs a command, which must succeed."""
+@contextlib.contextmanager
+def measuring(command, stdout=subprocess.DEVNULL, **options):
+    """Runs a command, which must succeed, beside the block, and then waits for it. Gives its PID,
+    and a Usage that is filled in after that."""
     with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryFile("w+") as errors:
         # A process's peak starts at its parent's size, so a small parent stands between.
         timed = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *map(str, command)]
+        usage = Usage()
         start = time.monotonic()
         process = subprocess.Popen(timed, stdout=stdout, stderr=errors, **options)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.monotonic() - start
+        yield process.pid, usage
+        _, status, used = os.wait4(process.pid, 0)
+        usage.wall = time.monotonic() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             errors.seek(0)
             raise RuntimeError(f"{command} ended with {process.returncode}: {errors.read()}")
-        return Usage(wall, usage.ru_utime + usage.ru_stime, int(peak.read()) * 1024)
+        usage.cpu, usage.peak_bytes = used.ru_utime + used.ru_stime, int(peak.read()) * 1024
+
+
+def measure(command, **options):
+    """Runs a command, which must succeed."""
+    with measuring(command, **options) as (_, usage):
+        pass
+    return usage
 
 
 def spread(values, digits=2, scale=1):
@@ -44,6 +57,6 @@ def spread(values, digits=2, scale=1):
 
 
 def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
     print()

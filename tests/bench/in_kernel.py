@@ -18,7 +18,7 @@ def tick_statistics(target, command):
     """The tick's nanoseconds and runs, and how many of those took a sample."""
     with tempfile.TemporaryDirectory() as folder:
         script = f'"$@" >/dev/null 2>&1; cat /proc/$PPID/fdinfo/* >{folder}/info 2>/dev/null; true'
-        subprocess.run([HOTWALK, "record", "-F", "999", "--no-inline", *target, "-o",
+        subprocess.run([HOTWALK, "record", "-F", "999", *target, "-o",
                         f"{folder}/out.pb.gz", "--stats", f"{folder}/stats", "--",
                         "sh", "-c", script, "sh", *command], check=True, capture_output=True)
         found = re.search(rf"prog_type:\t{PERF_EVENT_PROGRAM}\n.*?run_time_ns:\t(\d+)\n"

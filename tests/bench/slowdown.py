@@ -74,8 +74,8 @@ def excess(ours, others, base):
 def slowdowns(pid, progress):
     """Of the floor, of hotwalk, and of hotwalk over the floor."""
     with (running([REPO / "build/tests/bench/floor", HZ, "sleep", "1d"]) as floor,
-          running([HOTWALK, "record", "-F", HZ, "--paused", "--no-inline", "-p", str(pid),
-                   "-f", "folded"]) as hotwalk):
+          running([HOTWALK, "record", "-F", HZ, "--paused", "-p", str(pid), "-f", "folded"])
+          as hotwalk):
         floor.send_signal(signal.SIGUSR2)
         rates = {None: [], floor: [], hotwalk: []}
         for _ in range(ROUNDS):
