@@ -2,7 +2,6 @@
 #include "kernel/client_hook.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
 #include <client.skel.h>
@@ -10,6 +9,7 @@
 #include "abi/client.h"
 #include "arch_kernels.h"
 #include "base/text.h"
+#include "kernel/kernel_types.h"
 #include "kernel/support.h"
 
 static bool needs_kprobe(void)
@@ -18,10 +18,9 @@ static bool needs_kprobe(void)
            !kernel_version_is_at_least(kernel_version_of_host(), ARCH_OLDEST_KERNEL_FOR_FENTRY, 0);
 }
 
-struct bpf_object *client_hook_open(const struct btf *kernel_types, int types_fd)
+struct bpf_object *client_hook_open(const struct kernel_types *kernel_types, int types_fd)
 {
-    bool has_tracepoint =
-        btf__find_by_name_kind(kernel_types, "btf_trace_task_prctl_unknown", BTF_KIND_TYPEDEF) > 0;
+    bool has_tracepoint = kernel_types_has_tracepoint(kernel_types, "task_prctl_unknown");
     const char *kind = has_tracepoint ? "raw_tp/" : needs_kprobe() ? "kprobe/" : "fentry/";
     struct bpf_object *object = object_open(client_bpf__elf_bytes, types_fd);
     if (!object)

@@ -1,145 +1,126 @@
-/* Copies a part of the kernel's BTF with its true offsets and sizes. Pointers lead nowhere in the
- * copy. */
+/* Indexes the kernel's BTF where it is mapped. libbpf would first copy all of its 5 MB. */
 #include "kernel/kernel_types.h"
 
 #include <bpf/btf.h>
-#include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/interner.h"
-#include "base/map.h"
-#include "base/scope.h"
+#include "base/alloc.h"
+#include "base/cursor.h"
+#include "base/vec.h"
 
-struct extract {
-    const struct btf *kernel;
-    struct btf *copy;
-    struct interner struct_names, member_names;
-    struct map copied; /* from the kernel's id to the copy's */
+struct kernel_types {
+    VEC(const struct btf_type *) list;
+    struct cursor names;
+    struct cursor mapping; /* empty where the file cannot be mapped */
+    struct btf *parsed;    /* libbpf's copy, or NULL if the mapping serves */
 };
 
-struct btf *kernel_types_load(void)
+/* How many bytes follow a type of each kind: once, and for each of its members. */
+static const struct {
+    uint8_t once, each;
+} tails[BTF_KIND_ENUM64 + 1] = {
+    [BTF_KIND_INT] = { 4, 0 },     [BTF_KIND_ARRAY] = { 12, 0 },   [BTF_KIND_STRUCT] = { 0, 12 },
+    [BTF_KIND_UNION] = { 0, 12 },  [BTF_KIND_ENUM] = { 0, 8 },     [BTF_KIND_FUNC_PROTO] = { 0, 8 },
+    [BTF_KIND_VAR] = { 4, 0 },     [BTF_KIND_DATASEC] = { 0, 12 }, [BTF_KIND_DECL_TAG] = { 4, 0 },
+    [BTF_KIND_ENUM64] = { 0, 12 },
+};
+
+/* The kernel allows this since 6.16. */
+static struct cursor map_file(void)
 {
-    /* Since 6.16 the file can be mapped, which saves reading some 5 MB a page at a time. */
     AUTO_CLOSE int fd = open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
     struct stat status;
     void *bytes = fd < 0 || fstat(fd, &status) < 0
                       ? MAP_FAILED
                       : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (bytes == MAP_FAILED)
-        return btf__parse_raw(KERNEL_TYPES_PATH);
-    struct btf *btf = btf__new(bytes, (uint32_t)status.st_size);
-    munmap(bytes, (size_t)status.st_size);
-    return btf;
+    return bytes == MAP_FAILED ? (struct cursor){ .failed = true }
+                               : cursor_over(bytes, (size_t)status.st_size);
 }
 
-static void collect_names(struct extract *extract, const struct btf *local)
+static bool index_mapping(struct kernel_types *types)
 {
-    for (uint32_t id = 1; id < btf__type_cnt(local); id++) {
-        const struct btf_type *type = btf__type_by_id(local, id);
-        if (!btf_is_composite(type))
-            continue;
-        /* "name___variant" is matched as "name". */
-        const char *name = btf__name_by_offset(local, type->name_off);
-        const char *variant = strstr(name, "___");
-        if (*name)
-            interner_add(&extract->struct_names, name,
-                         variant ? (size_t)(variant - name) : strlen(name));
-        for (int i = 0; i < btf_vlen(type); i++)
-            interner_add_text(&extract->member_names,
-                              btf__name_by_offset(local, btf_members(type)[i].name_off));
+    struct cursor in = types->mapping;
+    struct btf_header header;
+    cursor_read(&in, &header, sizeof(header));
+    struct cursor body = cursor_at(types->mapping, header.hdr_len);
+    in = cursor_at(body, header.str_off);
+    types->names = cursor_take(&in, header.str_len);
+    if (header.magic != BTF_MAGIC || !types->names.left || types->names.next[types->names.left - 1])
+        return false;
+    in = cursor_at(body, header.type_off);
+    for (in = cursor_take(&in, header.type_len); in.left;) {
+        const struct btf_type *type = (const void *)cursor_take(&in, sizeof(*type)).next;
+        if (in.failed || btf_kind(type) >= ARRAY_LEN(tails))
+            return false;
+        cursor_skip(&in, tails[btf_kind(type)].once + tails[btf_kind(type)].each * btf_vlen(type));
+        vec_push(&types->list, type);
     }
-    /* A member may lie within one that has no name. */
-    interner_add_text(&extract->member_names, "");
+    return !in.failed;
 }
 
-static bool is_among(const struct interner *names, const char *name)
+/* For a kernel that is too old to map the file, or so new that it has other kinds of types. */
+static bool index_by_libbpf(struct kernel_types *types)
 {
-    uint32_t id;
-    return interner_find(names, name, strlen(name), &id);
+    types->parsed = btf__parse_raw(KERNEL_TYPES_PATH);
+    types->list.len = 0;
+    for (uint32_t id = 1; types->parsed && id < btf__type_cnt(types->parsed); id++)
+        vec_push(&types->list, btf__type_by_id(types->parsed, id));
+    return types->parsed;
 }
 
-static int copy_type(struct extract *extract, uint32_t id);
-
-static int copy_composite(struct extract *extract, const struct btf_type *type, const char *name)
+struct kernel_types *kernel_types_load(void)
 {
-    /* A struct's members must directly follow it, so their types come first. */
-    const struct btf_member *members = btf_members(type);
-    AUTO(vec_release) VEC(int) member_types = { 0 };
-    for (int i = 0; i < btf_vlen(type); i++) {
-        bool is_used = is_among(&extract->member_names,
-                                btf__name_by_offset(extract->kernel, members[i].name_off));
-        vec_push(&member_types, is_used ? copy_type(extract, members[i].type) : 0);
-    }
-    int id = btf_is_union(type) ? btf__add_union(extract->copy, name, type->size)
-                                : btf__add_struct(extract->copy, name, type->size);
-    for (uint32_t i = 0; i < member_types.len && id > 0; i++) {
-        int result = member_types.items[i];
-        if (result > 0)
-            result = btf__add_field(
-                extract->copy, btf__name_by_offset(extract->kernel, members[i].name_off), result,
-                btf_member_bit_offset(type, i), btf_member_bitfield_size(type, i));
-        if (result < 0)
-            return result;
-    }
-    return id;
+    struct kernel_types *types = alloc_one(struct kernel_types);
+    types->mapping = map_file();
+    if (index_mapping(types) || index_by_libbpf(types))
+        return types;
+    int cause = errno;
+    kernel_types_free(types);
+    errno = cause;
+    return NULL;
 }
 
-static int copy_array(struct extract *extract, const struct btf_array *array)
+void kernel_types_free(struct kernel_types *types)
 {
-    int index = copy_type(extract, array->index_type), element = copy_type(extract, array->type);
-    return index < 0 || element < 0 ? -EINVAL
-                                    : btf__add_array(extract->copy, index, element, array->nelems);
+    if (!types)
+        return;
+    if (types->mapping.left)
+        munmap((void *)types->mapping.next, types->mapping.left);
+    btf__free(types->parsed);
+    vec_free(&types->list);
+    free(types);
 }
 
-/* Returns its id in the copy, or a negative errno. Typedefs and qualifiers are left out. */
-static int copy_type(struct extract *extract, uint32_t id)
+const struct btf_type *kernel_types_at(const struct kernel_types *types, uint32_t id)
 {
-    const struct btf_type *type = btf__type_by_id(extract->kernel, id);
-    if (!type)
-        return -EINVAL;
-    if (btf_is_mod(type) || btf_is_typedef(type))
-        return copy_type(extract, type->type);
-    const struct map_entry *known = map_find(&extract->copied, id);
-    if (known)
-        return (int)known->value;
-
-    int copy;
-    if (btf_is_composite(type))
-        copy = copy_composite(extract, type, btf__name_by_offset(extract->kernel, type->name_off));
-    else if (btf_is_array(type))
-        copy = copy_array(extract, btf_array(type));
-    else if (btf_is_ptr(type))
-        copy = btf__add_ptr(extract->copy, 0);
-    else
-        copy = btf__add_type(extract->copy, extract->kernel, type);
-    map_insert(&extract->copied, id, NULL)->value = (uint64_t)copy;
-    return copy;
+    return id && id <= types->list.len ? types->list.items[id - 1] : NULL;
 }
 
-int kernel_types_write_used(const struct btf *kernel, struct bpf_object *const *objects,
-                            size_t count, int fd)
+const char *kernel_types_name(const struct kernel_types *types, uint32_t name_offset)
 {
-    struct extract extract = { .kernel = kernel, .copy = btf__new_empty() };
-    if (!extract.copy)
-        return -ENOMEM;
-    for (size_t i = 0; i < count; i++)
-        collect_names(&extract, bpf_object__btf(objects[i]));
-    int result = 0;
-    for (uint32_t id = 1, end = btf__type_cnt(kernel); id < end && result >= 0; id++) {
-        const struct btf_type *type = btf__type_by_id(kernel, id);
-        if (btf_is_composite(type) &&
-            is_among(&extract.struct_names, btf__name_by_offset(kernel, type->name_off)))
-            result = copy_type(&extract, id);
-    }
-    uint32_t size;
-    const void *bytes = btf__raw_data(extract.copy, &size);
-    if (result >= 0)
-        result = bytes && write(fd, bytes, size) == (ssize_t)size ? 0 : -errno;
-    btf__free(extract.copy);
-    interner_free(&extract.struct_names);
-    interner_free(&extract.member_names);
-    map_free(&extract.copied);
-    return result;
+    if (types->parsed)
+        return btf__name_by_offset(types->parsed, name_offset) ?: "";
+    return name_offset < types->names.left ? (const char *)types->names.next + name_offset : "";
+}
+
+static bool has_type(const struct kernel_types *types, uint16_t kind, const char *name)
+{
+    vec_for_each(type, &types->list)
+        if (btf_kind(*type) == kind &&
+            strcmp(kernel_types_name(types, (*type)->name_off), name) == 0)
+            return true;
+    return false;
+}
+
+bool kernel_types_has_function(const struct kernel_types *types, const char *name)
+{
+    return has_type(types, BTF_KIND_FUNC, name);
+}
+
+bool kernel_types_has_tracepoint(const struct kernel_types *types, const char *name)
+{
+    AUTO_FREE char *handler_type = alloc_printf("btf_trace_%s", name);
+    return has_type(types, BTF_KIND_TYPEDEF, handler_type);
 }

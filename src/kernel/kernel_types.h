@@ -1,19 +1,24 @@
-/*
- * The running kernel's types. libbpf searches all of them for each struct that a program uses,
- * which would be a quarter of start-up, so it is given only those that can match.
- */
+/* The running kernel's types, from its BTF. */
 #pragma once
 
-#include <stddef.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-struct bpf_object;
-struct btf;
+#include "base/scope.h"
+
+struct btf_type;
+struct kernel_types;
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
 
-/* NULL with errno set. Free it with btf__free. */
-struct btf *kernel_types_load(void);
-/* Writes the BTF of the structs and members whose names any of the objects has too. Returns 0 or
- * a negative errno. */
-int kernel_types_write_used(const struct btf *kernel, struct bpf_object *const *objects,
-                            size_t count, int fd);
+/* NULL with errno set. */
+struct kernel_types *kernel_types_load(void);
+void kernel_types_free(struct kernel_types *types);
+DEFINE_FREEP(kernel_types)
+
+/* Ids count from 1. NULL past the last. */
+const struct btf_type *kernel_types_at(const struct kernel_types *types, uint32_t id);
+const char *kernel_types_name(const struct kernel_types *types, uint32_t name_offset);
+
+bool kernel_types_has_function(const struct kernel_types *types, const char *name);
+bool kernel_types_has_tracepoint(const struct kernel_types *types, const char *name);

@@ -1,4 +1,4 @@
-/* Opens one embedded BPF object, and has it use maps that exist already. */
+/* Opens and loads the embedded BPF objects, and has them use maps that exist already. */
 #pragma once
 
 #include <stddef.h>
@@ -21,3 +21,15 @@ enum map_sharing {
  * errno. */
 int object_share_maps(struct bpf_object *object, const struct bpf_object *loaded,
                       enum map_sharing sharing);
+/* Makes the common maps that it still lacks, so that they can be shared before it is loaded. */
+int object_create_maps(struct bpf_object *object);
+
+/* An object on its way into the kernel. */
+struct load {
+    object_bytes *bytes;
+    struct bpf_object *object;
+    int result; /* 0 or a negative errno */
+};
+
+/* Loads those that have not failed yet, side by side. It is quickest with the largest first. */
+void object_load_all(struct load *loads, size_t count);

@@ -2,7 +2,6 @@
 #include "kernel/programs.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
 
@@ -13,9 +12,8 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "kernel/client_hook.h"
-#include "kernel/kernel_types.h"
-#include "kernel/priority.h"
 #include "kernel/uprobe_links.h"
+#include "kernel/used_types.h"
 
 static int print_when_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -77,13 +75,7 @@ static void detach_after(struct programs *programs, size_t kept)
         bpf_link__destroy(programs->attached.items[--programs->attached.len].link);
 }
 
-/* An object on its way into `programs`. Each step does nothing after a failure. */
-struct load {
-    object_bytes *bytes;
-    struct bpf_object *object;
-    int result; /* 0 or a negative errno */
-};
-
+/* Each of these steps does nothing after a failure. */
 static struct load load_begin(object_bytes *bytes, struct bpf_object *opened)
 {
     return (struct load){ bytes, opened, opened ? 0 : -errno };
@@ -96,12 +88,6 @@ static void load_prepare(struct load *load, const struct programs *programs)
     uprobe_links_prepare(load->object);
     load->result = size_or_share_maps(programs, load->object)
                        ?: walkers_prepare_object(&programs->walkers, load->object);
-}
-
-/* It touches only that object, so any thread may do it. */
-static void load_verify(struct load *load)
-{
-    load->result = load->result ?: bpf_object__load(load->object);
 }
 
 /* Attaches and keeps the object, or else closes it. Returns the result. */
@@ -132,9 +118,9 @@ static int add_object(struct programs *programs, object_bytes *bytes, program_fi
     bpf_object__for_each_program(program, load.object)
         if (filter)
             bpf_program__set_autoload(program, filter(context, programs->kernel_types, program));
-    load.result = kernel_types_write_used(programs->kernel_types, &load.object, 1, types);
+    load.result = used_types_write(programs->kernel_types, &load.object, 1, types);
     load_prepare(&load, programs);
-    load_verify(&load);
+    object_load_all(&load, 1);
     return load_end(&load, programs, types);
 }
 
@@ -161,16 +147,7 @@ static int open_first_objects(const struct programs *programs, struct load *load
         result = result ?: loads[i].result;
     }
     return result
-               ?: kernel_types_write_used(programs->kernel_types, objects, ARRAY_LEN(objects),
-                                          types_fd);
-}
-
-static void *verify_beside_tick(void *context)
-{
-    struct load *loads = context;
-    load_verify(&loads[TASKS]);
-    load_verify(&loads[CLIENT]);
-    return NULL;
+               ?: used_types_write(programs->kernel_types, objects, ARRAY_LEN(objects), types_fd);
 }
 
 /* The verifier is most of start-up, and takes about as long for the tick as for the rest. */
@@ -183,19 +160,13 @@ static int add_first_objects(struct programs *programs)
     int result = open_first_objects(programs, loads, types);
     loads[CORE].result = result;
     load_prepare(&loads[CORE], programs);
-    load_verify(&loads[CORE]);
+    object_load_all(&loads[CORE], 1);
     result = load_end(&loads[CORE], programs, types);
     for (size_t i = TICK; i < FIRST_OBJECT_COUNT; i++) {
         loads[i].result = result;
         load_prepare(&loads[i], programs);
     }
-    pthread_t thread;
-    bool has_thread = result == 0 && priority_start_helper(&thread, verify_beside_tick, loads);
-    load_verify(&loads[TICK]);
-    if (has_thread)
-        pthread_join(thread, NULL);
-    else
-        verify_beside_tick(loads);
+    object_load_all(&loads[TICK], FIRST_OBJECT_COUNT - TICK);
     /* A recording goes on without its clients. */
     programs->hears_clients = load_end(&loads[CLIENT], programs, types) == 0;
     result = load_end(&loads[TASKS], programs, types);
@@ -279,7 +250,7 @@ int programs_begin_loading(struct programs *programs, struct ring_layout rings)
 
 void programs_end_loading(struct programs *programs)
 {
-    btf__free(take_pointer(programs->kernel_types));
+    kernel_types_free(take_pointer(programs->kernel_types));
 }
 
 static void unmap_value(void *value, size_t size)

@@ -9,7 +9,7 @@
 struct bpf_link;
 struct bpf_object;
 struct bpf_program;
-struct btf;
+struct kernel_types;
 
 struct attached_program {
     const char *name;
@@ -20,7 +20,7 @@ struct programs {
     VEC(struct bpf_object *) objects; /* the first is the core */
     VEC(struct attached_program) attached;
     struct walkers walkers;
-    struct btf *kernel_types; /* while loading */
+    struct kernel_types *kernel_types; /* while loading */
     struct control *control;
     struct target_bits *targets;
     struct symbol_request *symbol;
@@ -29,7 +29,7 @@ struct programs {
     bool hears_clients; /* see kernel/client_hook.h */
 };
 
-typedef bool program_filter(const void *context, const struct btf *kernel_types,
+typedef bool program_filter(const void *context, const struct kernel_types *kernel_types,
                             const struct bpf_program *program);
 
 /*

@@ -1,8 +1,8 @@
 /* Checks the kernel's version, its BTF, our capabilities and /proc. */
 #include "kernel/support.h"
 
-#include <bpf/btf.h>
 #include <fcntl.h>
+#include <linux/btf.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -103,10 +103,8 @@ static bool has_hardened_usercopy(void)
     buffer_add_file(&boot_options, AT_FDCWD, "/proc/cmdline", 1 << 16);
     if (strstr(buffer_text(&boot_options), "hardened_usercopy=off"))
         return false;
-    struct btf *btf = kernel_types_load();
-    bool hardened = !btf || btf__find_by_name_kind(btf, "__check_object_size", BTF_KIND_FUNC) > 0;
-    btf__free(btf);
-    return hardened;
+    AUTO(kernel_types_freep) struct kernel_types *types = kernel_types_load();
+    return !types || kernel_types_has_function(types, "__check_object_size");
 }
 
 int support_check_freeze(struct error *err)

@@ -44,24 +44,33 @@ static int take_type(struct bpf_program *walker, const struct bpf_program *model
                                           strchr(bpf_program__section_name(model), '/') + 1);
 }
 
-/* These two return 0 or a negative errno. */
-static int fill_slot(struct programs *programs, const struct walker_caller *caller,
-                     enum runtime_id id)
+/* `loads` has those of the earlier walkers too, since some walkers have maps in common. */
+static int open_walker(const struct programs *programs, const struct walker_caller *caller,
+                       struct load *loads, size_t index)
 {
-    struct bpf_object *object = object_open(table[id].bytes, caller->types_fd);
+    struct bpf_object *object = loads[index].object =
+        object_open(loads[index].bytes, caller->types_fd);
     if (!object)
         return -errno;
-    struct bpf_program *walker = bpf_object__next_program(object, NULL);
-    int result = take_type(walker, caller->model)
+    int result = take_type(bpf_object__next_program(object, NULL), caller->model)
                      ?: object_share_maps(object, caller->object, SHARE_ALL)
-                     ?: programs_share_maps(programs, object)
-                     ?: bpf_object__load(object);
-    if (result < 0) {
-        bpf_object__close(object);
-        return result;
+                     ?: programs_share_maps(programs, object);
+    for (size_t i = 0; i < index; i++)
+        if (loads[i].result == 0)
+            result = result ?: object_share_maps(object, loads[i].object, SHARE_COMMON);
+    return result ?: object_create_maps(object);
+}
+
+/* These two return 0 or a negative errno. */
+static int fill_slot(struct walkers *walkers, const struct walker_caller *caller,
+                     enum runtime_id id, const struct load *load)
+{
+    if (load->result < 0) {
+        bpf_object__close(load->object);
+        return load->result;
     }
-    vec_push(&programs->walkers.objects, object);
-    int fd = bpf_program__fd(walker);
+    vec_push(&walkers->objects, load->object);
+    int fd = bpf_program__fd(bpf_object__next_program(load->object, NULL));
     return bpf_map_update_elem(caller->slots_fd, &(uint32_t){ id }, &fd, BPF_ANY);
 }
 
@@ -100,8 +109,18 @@ static void note_result(struct walkers *walkers, uint32_t runtimes, int result)
 static void fill_slots(struct programs *programs, const struct walker_caller *caller,
                        uint32_t runtimes)
 {
+    struct load loads[RUNTIME_COUNT];
+    size_t count = 0;
+    for_each_walker(id, runtimes) {
+        loads[count].bytes = table[id].bytes;
+        loads[count].result = open_walker(programs, caller, loads, count);
+        count++;
+    }
+    object_load_all(loads, count);
+    const struct load *load = loads;
     for_each_walker(id, runtimes)
-        note_result(&programs->walkers, 1U << id, fill_slot(programs, caller, id));
+        note_result(&programs->walkers, 1U << id,
+                    fill_slot(&programs->walkers, caller, id, load++));
 }
 
 int walkers_prepare_object(const struct walkers *walkers, struct bpf_object *object)

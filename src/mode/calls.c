@@ -45,7 +45,7 @@ static const struct probe_client client = {
     .choose = choose,
 };
 
-static bool wants_program(const void *context, const struct btf *kernel,
+static bool wants_program(const void *context, const struct kernel_types *kernel,
                           const struct bpf_program *program)
 {
     const struct calls *calls = context;

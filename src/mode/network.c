@@ -1,30 +1,28 @@
 /* Network: the bytes that targets send and receive through sockets. */
 #include "mode/mode.h"
 
-#include <bpf/btf.h>
-
 #include <mode/network.skel.h>
 
 #include "arch_kernels.h"
 #include "base/text.h"
+#include "kernel/kernel_types.h"
 
 struct network {
     bool counts_splices;
 };
 
 /* Keeps the programs whose hooks this kernel has, and that do not count a byte twice. */
-static bool wants_program(const void *context, const struct btf *kernel,
+static bool wants_program(const void *context, const struct kernel_types *kernel,
                           const struct bpf_program *program)
 {
     const struct network *network = context;
     const char *section = bpf_program__section_name(program);
-    bool has_tracepoints =
-        btf__find_by_name_kind(kernel, "btf_trace_sock_send_length", BTF_KIND_TYPEDEF) > 0;
+    bool has_tracepoints = kernel_types_has_tracepoint(kernel, "sock_send_length");
     if (!text_starts_with(section, "fexit/"))
         return has_tracepoints;
     bool is_splice = text_starts_with(bpf_program__name(program), "on_splice_");
     return (is_splice ? network->counts_splices : !has_tracepoints) &&
-           btf__find_by_name_kind(kernel, strchr(section, '/') + 1, BTF_KIND_FUNC) > 0;
+           kernel_types_has_function(kernel, strchr(section, '/') + 1);
 }
 
 static int load(struct mode_instance *mode)

@@ -61,7 +61,7 @@ static struct wall_time *time_of(struct mode_instance *mode)
     return &wall->time;
 }
 
-static bool is_needed(const void *mode, const struct btf *kernel_types,
+static bool is_needed(const void *mode, const struct kernel_types *kernel_types,
                       const struct bpf_program *program)
 {
     return !((const struct mode_instance *)mode)->is_brief ||
