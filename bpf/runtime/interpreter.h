@@ -46,7 +46,8 @@ DEFINE_WALK_STEP(try_library)
         find_file(walk, library_shape_key(link->dynamic_addr - link->bias));
     if (!file)
         return 0;
-    walk->process = (struct walked_process){ link->bias, file->interpreter };
+    walk->process.bias = link->bias;
+    copy_struct(&walk->process.interpreter, &file->interpreter);
     walk->found = true;
     return is_confirmed(capture, walk);
 }
@@ -59,8 +60,8 @@ DEFINE_WALK_STEP(find_by_shape)
     const struct walked_file *program = find_file(walk, shape_key_of_program(mm, code_addr));
     if (!program)
         return 1;
-    walk->process =
-        (struct walked_process){ code_addr - program->code_vaddr, program->interpreter };
+    walk->process.bias = code_addr - program->code_vaddr;
+    copy_struct(&walk->process.interpreter, &program->interpreter);
     if (program->flags & WALKED_FILE_IS_INTERPRETER)
         return 0;
     walk->cursor = first_library(capture, walk->process.bias + program->debug_slot_vaddr);

@@ -41,6 +41,23 @@ static __always_inline bool may_be_pointer(__u64 word)
     return word % 8 == 0 && word >= 0x10000 && !(word >> 56);
 }
 
+/*
+ * For a member of a copied structure. Given an element of a byte array instead, clang would read
+ * the member byte by byte, in over 20 instructions for a word.
+ */
+static __always_inline void *member_at(const void *bytes, __u64 offset)
+{
+    return (__u8 *)bytes + offset;
+}
+
+/* An assignment takes two instructions for each word, and the verifier's time goes by their number.
+ */
+#define copy_struct(to, from)                                                   \
+    ({                                                                          \
+        _Static_assert(sizeof(*(to)) == sizeof(*(from)), "both have one type"); \
+        bpf_probe_read_kernel(to, sizeof(*(to)), from);                         \
+    })
+
 /* 0 if it cannot be read. */
 static __always_inline __u64 read_word(const struct capture *capture, __u64 addr)
 {

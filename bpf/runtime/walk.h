@@ -110,7 +110,7 @@ static __always_inline const void *window_at(const struct capture *capture, stru
         !words_;                                                                           \
     })
 
-#define walk_field(walk, type, offset) (*(type *)&(walk)->raw[(offset) % WALK_RAW_SIZE])
+#define walk_field(walk, type, offset) (*(type *)member_at((walk)->raw, (offset) % WALK_RAW_SIZE))
 
 /* Returns 1, for a step to return. */
 static __always_inline int walk_end(struct walk *walk, enum walked_end end)

@@ -51,7 +51,7 @@ DEFINE_PYTHON_STEP(py_try_library)
     if (!file)
         return 0;
     walk->process.bias = link->bias;
-    walk->process.interpreter = file->interpreter;
+    copy_struct(&walk->process.interpreter, &file->interpreter);
     walk->found = run_step(capture, py_confirm_process) ? LIBRARY_UNREADABLE : LIBRARY_FOUND;
     return walk->found == LIBRARY_FOUND;
 }
@@ -76,7 +76,7 @@ static __always_inline bool find_by_program(struct capture *capture, struct pyth
     __u64 bias = code_addr - program->code_vaddr, flags = program->flags;
     if (flags & PYTHON_FILE_IS_INTERPRETER) {
         walk->process.bias = bias;
-        walk->process.interpreter = program->interpreter;
+        copy_struct(&walk->process.interpreter, &program->interpreter);
         return !run_step(capture, py_confirm_process);
     }
 

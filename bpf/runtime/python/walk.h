@@ -141,7 +141,7 @@ static __always_inline long read_raw(const struct capture *capture, struct pytho
     return read_user(capture, walk->raw, size % PYTHON_RAW_SIZE, addr);
 }
 
-#define field_of(bytes, type, offset) (*(type *)&(bytes)[(offset) % PYTHON_MAX_STRUCT_SIZE])
+#define field_of(bytes, type, offset) (*(type *)member_at(bytes, (offset) % PYTHON_MAX_STRUCT_SIZE))
 #define raw_field(walk, type, offset) field_of((walk)->raw, type, offset)
 
 /* The same for a few members of a large structure: from the first to the word at `last`. */
