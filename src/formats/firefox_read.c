@@ -20,6 +20,7 @@ enum {
 struct firefox {
     struct profile_builder *builder;
     struct profile *profile;
+    struct json_document *document;
     const json_t *meta, *libs, *shared;
     double ns_per_cpu_unit; /* 0 without CPU times */
     bool has_bare_addresses, has_waits;
@@ -215,23 +216,30 @@ static const json_t *sample_column(const json_t *thread, const char *name)
     return json_object_get(json_object_get(thread, "samples"), name);
 }
 
+/* In milliseconds. A long recording's differences are a list that the document keeps as text. */
+static struct json_list open_times(const struct firefox *file, const json_t *thread)
+{
+    return json_list_open(file->document,
+                          sample_column(thread, "timeDeltas") ?: sample_column(thread, "time"));
+}
+
 static int read_samples(struct firefox *file, long double weight_factor)
 {
     const json_t *stacks = sample_column(file->thread, "stack");
-    const json_t *deltas = sample_column(file->thread, "timeDeltas");
-    const json_t *times = deltas ?: sample_column(file->thread, "time");
+    bool has_deltas = sample_column(file->thread, "timeDeltas");
+    AUTO(json_list_close) struct json_list times = open_times(file, file->thread);
     const json_t *weights = sample_column(file->thread, "weight");
     const json_t *cpu = sample_column(file->thread, "threadCPUDelta");
     struct sample sample = { .labels = add_labels(file) };
     long double now_ms = 0;
     for (size_t i = 0; i < json_array_size(stacks); i++) {
-        const json_t *stack = json_array_get(stacks, i), *time = json_array_get(times, i);
+        const json_t *stack = json_array_get(stacks, i), *time = json_list_next(&times);
         const json_t *weight = json_array_get(weights, i), *cpu_delta = json_array_get(cpu, i);
         int64_t row = -1;
         if (!json_is_number(time) || (json_is_array(weights) && !json_is_number(weight)) ||
             (!json_is_null(stack) && (!member_whole(stack, &row) || row < 0)))
             return refuse(file, "samples", (int64_t)i, "its stack, time or weight is missing");
-        now_ms = json_number_value(time) + (deltas ? now_ms : 0);
+        now_ms = json_number_value(time) + (has_deltas ? now_ms : 0);
         sample.time_ns = value_round(fmaxl(0, now_ms * NS_PER_MS - file->origin_ns));
         int64_t values[] = { value_round((weight ? json_number_value(weight) : 1) * weight_factor),
                              value_round(json_number_value(cpu_delta) * file->ns_per_cpu_unit) };
@@ -252,8 +260,8 @@ static const json_t *survey(struct firefox *file, const json_t *threads)
     const json_t *first = NULL;
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *thread = json_array_get(threads, i);
-        const json_t *time =
-            json_array_get(sample_column(thread, "timeDeltas") ?: sample_column(thread, "time"), 0);
+        AUTO(json_list_close) struct json_list times = open_times(file, thread);
+        const json_t *time = json_list_next(&times);
         int64_t time_ns = value_round(json_number_value(time) * NS_PER_MS);
         if (time && (!first || time_ns < file->origin_ns)) {
             first = thread;
@@ -291,8 +299,12 @@ int firefox_read(struct profile_builder *builder, struct json_document *document
 {
     const json_t *root = document->root, *threads = json_object_get(root, "threads");
     AUTO(firefox_free)
-    struct firefox file = { builder, builder->profile, json_object_get(root, "meta"),
-                            json_object_get(root, "libs"), json_object_get(root, "shared") };
+    struct firefox file = { builder,
+                            builder->profile,
+                            document,
+                            json_object_get(root, "meta"),
+                            json_object_get(root, "libs"),
+                            json_object_get(root, "shared") };
     int64_t version = member_whole_or_zero(file.meta, "preprocessedProfileVersion");
     if (version < OLDEST_VERSION)
         return error_set(builder->err,

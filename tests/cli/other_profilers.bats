@@ -107,6 +107,14 @@ END
     refuses 2 'raw format.*profiler.firefox.com' "$HOTWALK" report - <<<'{"meta":{"version":30},"threads":[]}'
 }
 
+@test "a long recording in the Firefox Profiler's format reads whole" {
+    # Over 1 MiB of times, from which on a list is parsed an item at a time.
+    jq -c '.threads[0].samples = { stack: [range(60000) | 1], timeDeltas: [range(60000) | 1.0000000000000002] }' \
+        "$FOREIGN/firefox-shared.json" >long.json
+    [[ $("$HOTWALK" report long.json -f folded) == 'shop;main;[shop+0x1234] 60000' ]]
+    [[ $("$HOTWALK" report long.json -f folded --from 59.5s) == 'shop;main;[shop+0x1234] 500' ]]
+}
+
 @test "a format that is not read is named, with its converter" {
     printf 'FLR\0\0\2\0\1\0\0\0\0\0\1\2\3' >a.jfr
     python3 -m cProfile -o a.prof -m this >/dev/null
