@@ -123,7 +123,8 @@ static int finish_options(struct server_options *options, struct error *err)
     /* With its samples' times, a window can be cut at any moment later. */
     options->recorder.timeline = true;
     options->recorder.modes.is_continuous = true;
-    options->recorder.modes.is_frugal = !options->recorder.frequency_hz;
+    options->recorder.modes.is_frugal =
+        (options->recorder.frequency_hz ?: DEFAULT_HZ) <= DEFAULT_HZ;
     recording_add_counts(&options->recorder);
     return recording_finish_options(&options->recorder, DEFAULT_HZ, err);
 }

@@ -12,7 +12,7 @@ struct mode_list {
     bool is_brief; /* the modes spend nothing on their details, and have no metric for them */
     /* Takes are slices of one recording, so levels go on from one to the next. */
     bool is_continuous;
-    bool is_frugal; /* it runs all the time at a rate that nobody chose, so low cost comes first */
+    bool is_frugal; /* it runs all the time at a low rate, so low cost comes first */
 };
 
 const struct mode *mode_of(enum mode_id id);
