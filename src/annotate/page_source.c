@@ -2,6 +2,7 @@
 #include "annotate/page_source.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/json.h"
 
@@ -43,6 +44,29 @@ static bool has_twin(const struct listings *listings, const struct listing *list
     return false;
 }
 
+static const char *build_id_of(const struct profile *profile, const struct frame *frame)
+{
+    return frame->kind == FRAME_NATIVE
+               ? profile_string(profile, profile_module(profile, frame->module)->build_id)
+               : "";
+}
+
+/* Beside each line stands its change, which is true only if the base had the same line there. */
+static bool differs_in_base(const struct profile *base, const struct profile *new,
+                            const struct frame *frame)
+{
+    for (uint32_t id = 0; base && id < interner_count(&base->frames); id++) {
+        const struct frame *old = profile_frame(base, id);
+        if (strcmp(profile_string(base, old->function), profile_string(new, frame->function)) ||
+            strcmp(profile_string(base, old->file), profile_string(new, frame->file)))
+            continue;
+        if (strcmp(profile_source(base, old), profile_source(new, frame)) ||
+            strcmp(build_id_of(base, old), build_id_of(new, frame)))
+            return true;
+    }
+    return false;
+}
+
 static void add_lines(struct json *json, const struct profile *profile,
                       const struct listing *listing, const struct source_file *file)
 {
@@ -61,44 +85,54 @@ static void add_lines(struct json *json, const struct profile *profile,
     json_close_array(json);
 }
 
-static void add_excerpts(struct json *json, struct display *display, struct source_finder *finder,
-                         struct page_source_account *account)
+static void add_excerpts(struct json *json, struct display *display, const struct profile *base,
+                         struct source_finder *finder, struct page_source_outcome *outcome)
 {
     const struct profile *profile = display->profile;
     AUTO(listings_free) struct listings listings = { 0 };
     sum_lines(&listings, display);
     vec_for_each(listing, &listings.all) {
         if ((double)listing->cost.total < LEAST_WEIGHT || json->out->len >= MAX_BYTES ||
-            account->shown + account->left_out == MAX_FUNCTIONS)
+            outcome->shown + outcome->left_out == MAX_FUNCTIONS)
             break;
         struct found_source found = { 0 };
         struct error refusal = { 0 };
         if (has_twin(&listings, listing))
             error_format(&refusal, "two files of this name have such a function; 'hotwalk "
                                    "annotate' shows both");
+        else if (differs_in_base(base, profile, listing->frame))
+            error_format(&refusal, "the base ran it from another file or build; 'hotwalk annotate' "
+                                   "shows each side");
         else
             source_finder_find(finder, profile, listing, &found, &refusal);
         json_open_object(json);
         json_add_text(json_key(json, "name"), display_name(display, listing->name)->text);
         json_add_text(json_key(json, "file"), profile_string(profile, listing->frame->file));
         if (found.file) {
-            account->shown++;
+            outcome->shown++;
             json_add_bool(json_key(json, "unchecked"), found.is_unchecked);
             add_lines(json_key(json, "lines"), profile, listing, found.file);
         } else {
-            if (!account->left_out++)
-                account->first_refusal = refusal;
+            if (!outcome->left_out++)
+                outcome->first_refusal = refusal;
             json_add_text(json_key(json, "refusal"), refusal.message);
         }
         json_close_object(json);
     }
 }
 
-int page_source_add(struct buffer *page, const struct profile *profile,
-                    const struct shaping *shaping, struct source_finder *finder,
-                    struct page_source_account *account, struct error *err)
+int64_t page_profiles_start_unix_ns(struct page_profiles profiles)
 {
-    AUTO(profile_freep) struct profile *shaped = profile_shape(profile, shaping, err);
+    int64_t main_ns = profiles.main->start_unix_ns;
+    int64_t base_ns = profiles.base ? profiles.base->start_unix_ns : 0;
+    return main_ns && base_ns ? MIN(main_ns, base_ns) : MAX(main_ns, base_ns);
+}
+
+int page_source_add(struct buffer *page, struct page_profiles profiles,
+                    const struct shaping *shaping, struct source_finder *finder,
+                    struct page_source_outcome *outcome, struct error *err)
+{
+    AUTO(profile_freep) struct profile *shaped = profile_shape(profiles.main, shaping, err);
     if (!shaped)
         return -1;
     AUTO(display_freep) struct display *display = display_new(shaped, shaping);
@@ -106,7 +140,7 @@ int page_source_add(struct buffer *page, const struct profile *profile,
     buffer_add_text(&block, "<script id=\"profile-source\" type=\"application/json\">");
     struct json json = json_onto(&block);
     json_open_array(&json);
-    add_excerpts(&json, display, finder, account);
+    add_excerpts(&json, display, profiles.base, finder, outcome);
     json_close_array(&json);
     buffer_add_text(&block, "</script>\n");
 

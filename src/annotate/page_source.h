@@ -3,12 +3,21 @@
 
 #include "annotate/source_finder.h"
 
-struct page_source_account {
+/* What a page shows. */
+struct page_profiles {
+    const struct profile *main; /* of a comparison, the new one */
+    const struct profile *base; /* NULL outside a comparison */
+};
+
+struct page_source_outcome {
     size_t shown, left_out; /* functions */
     struct error first_refusal;
 };
 
-/* `page` holds the whole page of that profile, shaped so. `account` starts zeroed. */
-int page_source_add(struct buffer *page, const struct profile *profile,
+/* The start of the earliest recording, or 0 if none says. */
+int64_t page_profiles_start_unix_ns(struct page_profiles profiles);
+
+/* `page` holds the whole page of those profiles, shaped so. `outcome` starts zeroed. */
+int page_source_add(struct buffer *page, struct page_profiles profiles,
                     const struct shaping *shaping, struct source_finder *finder,
-                    struct page_source_account *account, struct error *err);
+                    struct page_source_outcome *outcome, struct error *err);

@@ -33,8 +33,9 @@ int source_file_load(struct source_file *file, int fd)
         }
     }
     size_t start = text_starts_with(buffer_text(text), "\xef\xbb\xbf") ? 3 : 0;
+    char newline = strchr(buffer_text(text), '\n') ? '\n' : '\r';
     for (size_t at = start; at < text->len; at++)
-        if (at == start || text->items[at - 1] == '\n')
+        if (at == start || text->items[at - 1] == newline)
             vec_push(&file->line_starts, (uint32_t)at);
     vec_push(&file->line_starts, (uint32_t)text->len);
     return 0;

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "annotate/public_path.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/identity.h"
@@ -28,11 +29,6 @@ static int64_t unix_ns(struct timespec time)
     return value_round((long double)time.tv_sec * NS_PER_SECOND + time.tv_nsec);
 }
 
-static bool lies_below(const char *path, const char *folder)
-{
-    return text_starts_with(path, folder) && path[strlen(folder)] == '/';
-}
-
 static bool has_source_name(const char *path)
 {
     static const char *const endings[] = {
@@ -46,7 +42,8 @@ static bool has_source_name(const char *path)
         if (text_ends_with(path, endings[i]))
             return true;
     /* The standard headers of C++ have no ending. */
-    return kind_of_source(path, strlen(path)) != FRAME_NATIVE || lies_below(path, "/usr/include");
+    return kind_of_source(path, strlen(path)) != FRAME_NATIVE ||
+           path_lies_below(path, "/usr/include");
 }
 
 /* A script without an ending names its runtime in its first line. */
@@ -68,23 +65,16 @@ static char *find_project(void)
     const struct identity *invoker = identity_of_invoker();
     const struct passwd *user = getpwuid(invoker ? invoker->uid : getuid());
     AUTO_FREE char *home = realpath(user ? user->pw_dir : "/", NULL);
-    bool is_project = here && !(home && (strcmp(home, here) == 0 || lies_below(home, here)));
+    bool is_project = here && !(home && (strcmp(home, here) == 0 || path_lies_below(home, here)));
     return is_project ? take_pointer(here) : NULL;
 }
 
-static bool is_open_to_all(const struct source_finder *finder, const struct candidate *candidate)
+static bool may_be_shown(const struct source_finder *finder, const char *path)
 {
+    if (!finder->is_for_others)
+        return true;
     AUTO_FREE char *project = finder->is_served ? NULL : find_project();
-    AUTO_FREE char *folder = alloc_string(candidate->path);
-    for (char *slash; (slash = strrchr(folder, '/')) && slash > folder;) {
-        struct stat status;
-        *slash = '\0';
-        if (project && strcmp(folder, project) == 0)
-            break;
-        if (stat(folder, &status) < 0 || !(status.st_mode & S_IXOTH))
-            return false;
-    }
-    return candidate->status.st_mode & S_IROTH;
+    return path_is_public(path, &finder->files, project);
 }
 
 static char *real_path_of(int fd)
@@ -95,27 +85,48 @@ static char *real_path_of(int fd)
     return size > 0 && size < PATH_MAX ? alloc_printf("%.*s", (int)size, path) : NULL;
 }
 
-/* The checks are of where a link leads, and not of the name that the profile gave. */
+static int refuse_private(const char *path, struct error *err)
+{
+    return error_set(
+        err, "%.500s is private, and a page can be passed on; allow its folder with --source-dir",
+        path);
+}
+
+static int refuse_unread(const char *path, int cause, struct error *err)
+{
+    if (cause == EINVAL || cause == EILSEQ)
+        return error_set(err, "%.500s is not a source file", path);
+    errno = cause;
+    error_format_errno(err, "cannot read %.500s", path);
+    return error_remedy(err, NAME_A_FOLDER);
+}
+
+/*
+ * `fd` is -1 with errno set if the file could not be opened. A refusal goes into the page, so a
+ * private path gets the same one whatever is there.
+ */
 static int load(const struct source_finder *finder, int fd, const char *path,
                 struct candidate *candidate)
 {
+    int open_errno = errno;
     struct error *err = &candidate->refusal;
-    if (fd < 0 || fstat(fd, &candidate->status) < 0 || !(candidate->path = real_path_of(fd)) ||
-        source_file_load(&candidate->file, fd) < 0) {
-        if (errno == EINVAL || errno == EILSEQ)
-            return error_set(err, "%.500s is not a source file", path);
-        error_format_errno(err, "cannot read %.500s", path);
-        return error_remedy(err, NAME_A_FOLDER);
-    }
-    vec_for_each(dir, &finder->files.dirs)
-        candidate->is_named |= lies_below(candidate->path, *dir);
+    if (!may_be_shown(finder, path))
+        return refuse_private(path, err);
+    if (fd < 0)
+        return refuse_unread(path, open_errno, err);
+    AUTO_FREE char *real_path = real_path_of(fd);
+    if (!real_path || fstat(fd, &candidate->status) < 0)
+        return refuse_unread(path, errno, err);
+    /* A link may have been changed since the file was opened. */
+    candidate->is_named = path_lies_in_dirs(real_path, &finder->files);
+    if (finder->is_for_others && !candidate->is_named &&
+        (!(candidate->status.st_mode & S_IROTH) || !may_be_shown(finder, real_path)))
+        return refuse_private(path, err);
+    candidate->path = take_pointer(real_path);
+    if (source_file_load(&candidate->file, fd) < 0)
+        return refuse_unread(path, errno, err);
     if (!has_source_name(candidate->path) && !is_script(&candidate->file))
-        return error_set(err, "%.500s is not a source file", path);
-    if (finder->is_for_others && !candidate->is_named && !is_open_to_all(finder, candidate))
-        return error_set(err,
-                         "%.500s is private, and a page can be passed on; allow its folder with "
-                         "--source-dir",
-                         path);
+        return refuse_unread(path, EINVAL, err);
     return 0;
 }
 

@@ -67,6 +67,7 @@ static int run_diff(void *opaque, const struct arguments *arguments, struct erro
     if (paths.len < SIDE_COUNT)
         return error_set(err, "diff needs two profiles; write 'hotwalk diff BASE NEW'");
 
+    settings->gate.output.written_unix_ns = input_written_unix_ns(&paths);
     AUTO(outputs_freep) struct outputs *outputs = gate_open_outputs(&settings->gate, err);
     input_take_range(&settings->input, &paths, &settings->gate.shaping);
     AUTO(profile_freep)

@@ -45,6 +45,10 @@ const struct option gate_output_options[] = {
       option_texts, GATE(output.paths) },
     { "format", 'f', "FORMAT", "top, md, json, html, svg or folded", option_text,
       GATE(output.format) },
+    { "source", 0, NULL, "put the source of hot functions that both sides share into the page",
+      option_flag, GATE(output.source) },
+    { "source-dir", 0, "DIR", "also seek sources here, even private or newer ones", option_texts,
+      GATE(output.source_dirs) },
     { 0 },
 };
 
@@ -169,6 +173,7 @@ int trial_judge(struct trial *trial, const struct gate_settings *settings,
 {
     const struct shaping *shaping = &settings->shaping;
     struct profile *const *timed = trial->timed_profiles;
+    trial->profiles = (struct page_profiles){ profiles[SIDE_NEW], profiles[SIDE_BASE] };
     if (exhibit_open(&trial->main, trial, shaping,
                      shaping->metric ? shaping->metric : choose_metric(profiles), profiles,
                      err) < 0 ||
@@ -266,7 +271,7 @@ int trial_report(const struct trial *trial, const struct gate_settings *settings
     summary_warn_if_ungrouped(
         (const struct profile *[]){ trial->main.shaped[SIDE_BASE], trial->main.shaped[SIDE_NEW] },
         SIDE_COUNT, &settings->shaping);
-    int result = outputs_write_with(outputs, render, &comparison, err);
+    int result = outputs_write_with(outputs, render, &comparison, trial->profiles, err);
     if (result == 0 && !outputs_use_stdout(outputs))
         print_verdict(&comparison);
     for_each_side(side)

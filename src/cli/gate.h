@@ -31,6 +31,8 @@ void gate_settings_free(struct gate_settings *settings);
 bool gate_is_set(const struct gate_settings *settings);
 /* Whether the shaping leaves out some of what was recorded. */
 bool gate_narrows(const struct gate_settings *settings);
+/* Whether it chooses samples by a label that compare does not record unless it is needed. */
+bool gate_needs_details(const struct gate_settings *settings);
 
 /* Checks the settings and every path, before any work is done. */
 struct outputs *gate_open_outputs(const struct gate_settings *settings, struct error *err);
@@ -51,6 +53,7 @@ struct trial {
     struct profile *const *counted_profiles; /* whose calls are only to be told, or NULL */
     bool runs_are_cut;                       /* by a delay, a pause or a limit */
 
+    struct page_profiles profiles;
     struct exhibit main, waiting, memory, calls;
     struct diff *diff, *counts;
     struct run_checks checks; /* the caller may set its surveyed_waiting */
@@ -65,5 +68,3 @@ void trial_free(struct trial *trial);
 /* Writes the outputs, and returns the exit status or -1. */
 int trial_report(const struct trial *trial, const struct gate_settings *settings,
                  struct outputs *outputs, struct error *err);
-/* Whether they choose samples by a label that a brief recording lacks. */
-bool gate_needs_details(const struct gate_settings *settings);

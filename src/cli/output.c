@@ -4,14 +4,12 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
-#include "annotate/page_source.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/outfile.h"
 #include "base/text.h"
 #include "cli/message.h"
-#include "view/flame.h"
 #include "view/output_formats.h"
 #include "view/tables.h"
 
@@ -117,12 +115,17 @@ static int add_outputs(struct outputs *outputs, const struct output_settings *se
     return 0;
 }
 
+static bool is_page(const struct output *output)
+{
+    return strcmp(output->format->name, "html") == 0;
+}
+
 static int prepare_source(struct outputs *outputs, const struct output_settings *settings,
                           struct error *err)
 {
     bool has_page = false;
     vec_for_each(output, &outputs->all)
-        has_page |= output->format->write == html_write;
+        has_page |= is_page(output);
     if (settings->source_dirs.len && !settings->source)
         return error_set(err, "--source-dir says where --source looks; add --source");
     if (settings->source && !has_page)
@@ -201,11 +204,29 @@ bool outputs_need_timeline(const struct outputs *outputs)
     return shaping->from || shaping->to || shaping->threshold_ns || shaping->selects.len;
 }
 
-static int write_output(struct output *output, output_renderer *render, const void *subject,
-                        const struct shaping *shaping, struct error *err)
+static int add_source(struct outputs *outputs, struct page_profiles profiles, struct buffer *page,
+                      struct error *err)
+{
+    struct source_finder *sources = &outputs->sources;
+    sources->recorded_unix_ns = page_profiles_start_unix_ns(profiles) ?: sources->recorded_unix_ns;
+    struct page_source_outcome outcome = { 0 };
+    if (page_source_add(page, profiles, outputs->shaping, sources, &outcome, err) < 0)
+        return -1;
+    if (outcome.left_out)
+        message_print(
+            "the page has the source of %zu of %zu hot functions. The hottest without: %s",
+            outcome.shown, outcome.shown + outcome.left_out, outcome.first_refusal.message);
+    else if (!outcome.shown)
+        message_print("the page has no source, as no hot function has lines; build with -g");
+    return 0;
+}
+
+static int write_output(struct outputs *outputs, struct output *output, output_renderer *render,
+                        const void *subject, struct page_profiles profiles, struct error *err)
 {
     AUTO(buffer_free) struct buffer bytes = { 0 };
-    if (render(output->format, subject, shaping, &bytes, err) < 0)
+    if (render(output->format, subject, outputs->shaping, &bytes, err) < 0 ||
+        (outputs->with_source && is_page(output) && add_source(outputs, profiles, &bytes, err) < 0))
         return -1;
     /* A reader that leaves early, as head does, has had all that it wanted. */
     if (outfile_commit(output->file, bytes.items, bytes.len, err) < 0 && err->errno_value != EPIPE)
@@ -233,12 +254,12 @@ static void rescue(const struct profile *profile, struct error *err)
 }
 
 int outputs_write_with(struct outputs *outputs, output_renderer *render, const void *subject,
-                       struct error *err)
+                       struct page_profiles profiles, struct error *err)
 {
     size_t failures = 0;
     vec_for_each(output, &outputs->all) {
         struct error failure = { 0 };
-        if (write_output(output, render, subject, outputs->shaping, &failure) == 0)
+        if (write_output(outputs, output, render, subject, profiles, &failure) == 0)
             continue;
         if (failures++ && strcmp(failure.message, err->message) != 0)
             message_print("%s", err->message);
@@ -247,43 +268,16 @@ int outputs_write_with(struct outputs *outputs, output_renderer *render, const v
     return failures ? -1 : 0;
 }
 
-struct rendering {
-    const struct profile *profile;
-    struct source_finder *sources; /* NULL without --source */
-};
-
-static int add_source(const struct rendering *rendering, const struct shaping *shaping,
-                      struct buffer *page, struct error *err)
-{
-    if (rendering->profile->start_unix_ns)
-        rendering->sources->recorded_unix_ns = rendering->profile->start_unix_ns;
-    struct page_source_account account = { 0 };
-    if (page_source_add(page, rendering->profile, shaping, rendering->sources, &account, err) < 0)
-        return -1;
-    if (account.left_out)
-        message_print(
-            "the page has the source of %zu of %zu hot functions. The hottest without: %s",
-            account.shown, account.shown + account.left_out, account.first_refusal.message);
-    else if (!account.shown)
-        message_print("the page has no source, as no hot function has lines; build with -g");
-    return 0;
-}
-
-static int render_profile(const struct format *format, const void *subject,
+static int render_profile(const struct format *format, const void *profile,
                           const struct shaping *shaping, struct buffer *out, struct error *err)
 {
-    const struct rendering *rendering = subject;
-    if (format_render(format, rendering->profile, shaping, out, err) < 0)
-        return -1;
-    return rendering->sources && format->write == html_write
-               ? add_source(rendering, shaping, out, err)
-               : 0;
+    return format_render(format, profile, shaping, out, err);
 }
 
 int outputs_write(struct outputs *outputs, const struct profile *profile, struct error *err)
 {
-    struct rendering rendering = { profile, outputs->with_source ? &outputs->sources : NULL };
-    int result = outputs_write_with(outputs, render_profile, &rendering, err);
+    int result = outputs_write_with(outputs, render_profile, profile,
+                                    (struct page_profiles){ profile }, err);
     bool is_kept = false;
     vec_for_each(output, &outputs->all)
         is_kept |= output->is_written;

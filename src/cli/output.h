@@ -1,6 +1,7 @@
 /* Writes a profile to every file that the OUTPUT options ask for. */
 #pragma once
 
+#include "annotate/page_source.h"
 #include "cli/output_options.h"
 #include "profile/profile.h"
 #include "profile/shape.h"
@@ -37,8 +38,9 @@ struct outputs *outputs_open_among(const struct output_settings *settings,
                                    struct error *err);
 typedef int output_renderer(const struct format *format, const void *subject,
                             const struct shaping *shaping, struct buffer *out, struct error *err);
+/* `profiles` are those behind `subject`, for --source. */
 int outputs_write_with(struct outputs *outputs, output_renderer *render, const void *subject,
-                       struct error *err);
+                       struct page_profiles profiles, struct error *err);
 
 /* 0 if the stream is no terminal. */
 size_t terminal_columns(int fd);

@@ -245,16 +245,16 @@ static bool is_page(const struct drawing *drawing)
     return strcmp(drawing->request.format, "html") == 0;
 }
 
-/* No file is shown that has changed since `start_unix_ns`. */
-static int add_source(struct drawing *drawing, const struct profile *profile,
-                      const struct shaping *shaping, int64_t start_unix_ns)
+/* No file is shown that has changed since the earlier range began. */
+static int add_source(struct drawing *drawing, struct page_profiles profiles,
+                      const struct shaping *shaping)
 {
     struct source_finder *sources = &drawing->flame->sources;
     if (!sources->files.root || !is_page(drawing))
         return 0;
-    sources->recorded_unix_ns = start_unix_ns;
-    int result = page_source_add(&drawing->answer, profile, shaping, sources,
-                                 &(struct page_source_account){ 0 }, &drawing->err);
+    sources->recorded_unix_ns = page_profiles_start_unix_ns(profiles);
+    int result = page_source_add(&drawing->answer, profiles, shaping, sources,
+                                 &(struct page_source_outcome){ 0 }, &drawing->err);
     source_finder_forget(sources);
     return result;
 }
@@ -277,7 +277,7 @@ static int draw_range(struct drawing *drawing)
     drawing->status = STATUS_BAD_REQUEST;
     if (format_render(drawing->format, profile, &shaping, &drawing->answer, &drawing->err) < 0)
         return -1;
-    return add_source(drawing, profile, &shaping, profile->start_unix_ns);
+    return add_source(drawing, (struct page_profiles){ profile }, &shaping);
 }
 
 static int draw_comparison(struct drawing *drawing)
@@ -295,9 +295,7 @@ static int draw_comparison(struct drawing *drawing)
     struct profile *const profiles[] = { [SIDE_BASE] = base, [SIDE_NEW] = new };
     if (range_diff_render(drawing->format, profiles, shapings, &drawing->answer, &drawing->err) < 0)
         return -1;
-    /* The costs of both stand beside each line, so the file has to be that of both. */
-    return add_source(drawing, new, &shapings[SIDE_NEW],
-                      MIN(base->start_unix_ns, new->start_unix_ns));
+    return add_source(drawing, (struct page_profiles){ new, base }, &shapings[SIDE_NEW]);
 }
 
 static void draw(void *context)

@@ -85,6 +85,55 @@ END
     [[ $(page_of "$PWD/mine.py" --source --source-dir .) == *'sum(prices)'* ]]
 }
 
+@test "a page says the same of a path through a private folder, whatever is there" {
+    mkdir -m 700 closed closed/folder{,.py}
+    install -m 644 cart.py closed/inside.py
+    printf '\0' >closed/key.py
+    ln -s ../cart.py closed/link.py
+    ln -s closed/folder/../../cart.py through.py
+    ln -s closed/missing/../../cart.py not_through.py
+    ln -s closed/missing.py dangling.py
+    ln -s circle.py circle.py
+    for name in closed/{inside.py,missing.py,key.py,folder.py,link.py,{folder,missing}/../../cart.py} \
+        through.py not_through.py dangling.py circle.py; do
+        for path in "$name" "$PWD/$name"; do
+            "$HOTWALK" report - -f html --source <<<"app;total ($path:5) 1" 2>/dev/null |
+                sed -n 's/^<script id="profile-source"[^>]*>\(.*\)<.script>$/\1/p' | jq -r '.[].refusal' >refusal
+            [[ $(<refusal) == "$path is private, "* ]] || fail "$path: $(<refusal)"
+        done
+    done
+}
+
+@test "a comparison's page has the source only where both sides ran the same file" {
+    mkdir old
+    install -m 644 cart.py old
+    wait_until make_newer cart.folded old/cart.py
+    cp cart.folded same.folded
+    "$HOTWALK" diff same.folded cart.folded --source -o page.html
+    grep -q 'sum(prices)' page.html
+    refuses 2 'source is for the page' "$HOTWALK" diff same.folded cart.folded --source
+
+    wait_until make_newer cart.py same.folded
+    wait_until make_newer cart.folded cart.py
+    "$HOTWALK" diff same.folded cart.folded --source -o page.html
+    grep -q 'cart.py was changed after the recording began' page.html
+
+    for side in old .; do
+        jq -n --arg file "$PWD/$side/cart.py" '{ shared: { frames: [{ name: "total", $file, line: 5 }] },
+            profiles: [{ type: "sampled", unit: "none", samples: [[0]], weights: [9] }] }' >"$side/side.json"
+    done
+    "$HOTWALK" diff old/side.json side.json --source -o page.html
+    grep -q 'the base ran it from another file' page.html
+    run -1 grep -q 'sum(prices)' page.html
+}
+
+@test "a source file may end its lines as on any system" {
+    for ending in '\r\n' '\r'; do
+        sed -z "s/\n/$ending/g" cart.py >saved.py
+        [[ $(profile_of "$PWD/saved.py" | "$HOTWALK" annotate - total) == *' 6      return sum(prices)' ]]
+    done
+}
+
 @test "under sudo, sources are read with the user's rights" {
     need_root
     OPEN_DIR=$(mktemp -d /tmp/hotwalk-annotate.XXXXXX)
