@@ -259,10 +259,8 @@ struct profile *waiting_measure(const struct profile *run, struct waiting_option
     for_each_step(&timeline, add_stalled_time);
     for_each_step(&timeline, share_out);
 
-    struct profile *measured = profile_new();
-    AUTO(copier_free) struct copier copier = { run, measured };
-    copier_description(&copier);
-    copier_metrics(&copier);
+    AUTO(copier_free) struct copier copier = copier_start(run);
+    struct profile *measured = copier.to;
     measured->has_timeline = options.keeps_times;
     uint32_t waiting = profile_add_metric(measured, METRIC_WAITING, "nanoseconds");
     uint32_t queued = profile_add_metric(measured, METRIC_QUEUED, "nanoseconds");

@@ -34,7 +34,7 @@ static void sum_lines(struct listings *listings, struct display *display)
     listings_sort(listings);
 }
 
-/* The page knows a line by its function and the file's short name, so it would mix such two. */
+/* The page knows a file only by its short name, so it would mix the lines of two that share one. */
 static bool has_twin(const struct listings *listings, const struct listing *listing)
 {
     vec_for_each(other, &listings->all)

@@ -50,9 +50,7 @@ static const struct option_group groups[] = {
 /* Folded text from py-spy or from --lines has a name for each line, and those are one function. */
 static struct profile *without_lines_in_names(const struct profile *from)
 {
-    AUTO(copier_free) struct copier copier = { from, profile_new() };
-    copier_description(&copier);
-    copier_metrics(&copier);
+    AUTO(copier_free) struct copier copier = copier_start(from);
     for (uint32_t id = 0; id < interner_count(&from->frames); id++) {
         struct frame frame = copier_translate_frame(&copier, id);
         if (!frame.start_line)

@@ -8,6 +8,7 @@
 #include "cli/message.h"
 #include "cli/subcommand.h"
 #include "cli/summary.h"
+#include "profile/selection.h"
 #include "view/comparison_words.h"
 
 static int parse_threshold(void *field, const char *value, struct error *err)
@@ -135,7 +136,7 @@ static const char *prefer_metric(struct profile *const profiles[SIDE_COUNT], con
 bool gate_needs_details(const struct gate_settings *settings)
 {
     vec_for_each(condition, &settings->shaping.wheres) {
-        AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*condition, "="), *condition);
+        AUTO_FREE char *key = condition_key(*condition);
         if (label_key_of(key)->is_detail)
             return true;
     }

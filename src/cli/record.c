@@ -13,6 +13,7 @@
 #include "cli/stats.h"
 #include "cli/subcommand.h"
 #include "cli/summary.h"
+#include "profile/selection.h"
 #include "record/export_profile.h"
 #include "record/session.h"
 
@@ -96,14 +97,14 @@ static int check_shaping(const struct settings *settings, struct error *err)
     blank->start_unix_ns = clock_unix_ns();
     blank->has_timeline = true;
     vec_for_each(label, &settings->recorder.labels) {
-        AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*label, "="), *label);
+        AUTO_FREE char *key = condition_key(*label);
         profile_set_fact(blank, key, "");
     }
     vec_for_each(name, &settings->recorder.context_variables)
         profile_set_fact(blank, *name, "");
     /* A program may yet set any label. If it does not, the recording is put aside at its end. */
     vec_for_each(condition, &settings->shaping.wheres) {
-        AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*condition, "="), *condition);
+        AUTO_FREE char *key = condition_key(*condition);
         if (!is_misspelt_key(key))
             profile_set_fact(blank, key, "");
     }

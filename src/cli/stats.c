@@ -13,7 +13,7 @@ enum {
     US_DECIMALS = 6,
 };
 
-static void add_account(struct json *json, const struct sample_counts *counts)
+static void add_sample_counts(struct json *json, const struct sample_counts *counts)
 {
     json_add_int(json_key(json, "taken"), (int64_t)sample_counts_taken(counts));
     json_add_int(json_key(json, "kept"), (int64_t)sample_counts_kept(counts));
@@ -96,7 +96,7 @@ int stats_write(struct outfile *file, const struct profile *profile, struct erro
     AUTO(buffer_free) struct buffer out = { 0 };
     struct json json = json_onto(&out);
     json_open_object(&json);
-    add_account(&json, &profile->counts);
+    add_sample_counts(&json, &profile->counts);
     add_unnamed(&json, &profile->counts);
     add_cpu_check(&json, profile);
     json_add_fixed(json_key(&json, "duration_seconds"), profile->duration_ns, NS_DECIMALS);

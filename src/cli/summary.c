@@ -11,6 +11,7 @@
 #include "profile/call_counts.h"
 #include "profile/grouping.h"
 #include "profile/own_frames.h"
+#include "profile/selection.h"
 #include "view/tables.h"
 
 enum {
@@ -57,7 +58,7 @@ void summary_warn_if_emptied(const struct profile *profile, const struct shaping
 static bool has_key_of_program(const vec_text *texts)
 {
     vec_for_each(text, texts) {
-        AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*text, "="), *text);
+        AUTO_FREE char *key = condition_key(*text);
         if (!label_key_of(key)->is_reserved)
             return true;
     }

@@ -37,6 +37,16 @@ int builder_add_stack(struct profile_builder *builder, const vec_u32 *frames, ui
     return 0;
 }
 
+int builder_add_leaf_first_stack(struct profile_builder *builder, vec_u32 *frames, uint32_t *stack)
+{
+    for (size_t i = 0; i < frames->len / 2; i++) {
+        uint32_t inner = frames->items[i];
+        frames->items[i] = frames->items[frames->len - 1 - i];
+        frames->items[frames->len - 1 - i] = inner;
+    }
+    return builder_add_stack(builder, frames, stack);
+}
+
 int builder_add_sample(struct profile_builder *builder, struct sample sample, const int64_t *values)
 {
     profile_add_sample(builder->profile, sample, values);

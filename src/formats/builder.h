@@ -21,6 +21,8 @@ struct profile_builder {
 struct profile_builder builder_start(struct profile *profile, size_t input_size, struct error *err);
 int builder_check_depth(struct profile_builder *builder, size_t depth);
 int builder_add_stack(struct profile_builder *builder, const vec_u32 *frames, uint32_t *stack);
+/* The same for frames that come leaf first. It turns them round in place. */
+int builder_add_leaf_first_stack(struct profile_builder *builder, vec_u32 *frames, uint32_t *stack);
 int builder_add_sample(struct profile_builder *builder, struct sample sample,
                        const int64_t *values);
 /* To be called for each span, marker or level, and for each of their label sets. */

@@ -62,7 +62,8 @@ static const json_t *cell(const struct firefox *file, const char *table, const c
 }
 
 /* -1 for null, and for a cell that is missing. */
-static int64_t whole(const struct firefox *file, const char *table, const char *column, int64_t row)
+static int64_t whole_cell(const struct firefox *file, const char *table, const char *column,
+                          int64_t row)
 {
     int64_t value;
     return member_whole(cell(file, table, column, row), &value) ? value : -1;
@@ -81,22 +82,23 @@ static uint32_t line_number(int64_t line)
 
 static void add_source(const struct firefox *file, int64_t row, int64_t func, struct frame *frame)
 {
-    const char *path = string_at(file, whole(file, "funcTable", "fileName", func))
-                           ?: string_at(file, whole(file, "sources", "filename",
-                                                    whole(file, "funcTable", "source", func)));
+    const char *path =
+        string_at(file, whole_cell(file, "funcTable", "fileName", func))
+            ?: string_at(file, whole_cell(file, "sources", "filename",
+                                          whole_cell(file, "funcTable", "source", func)));
     if (!path)
         return;
     frame->path = profile_add_string(file->profile, path);
     frame->file = profile_add_string(file->profile, text_basename(path));
-    frame->line = line_number(whole(file, "frameTable", "line", row));
-    frame->start_line = line_number(whole(file, "funcTable", "lineNumber", func));
+    frame->line = line_number(whole_cell(file, "frameTable", "line", row));
+    frame->start_line = line_number(whole_cell(file, "funcTable", "lineNumber", func));
 }
 
 static enum frame_kind kind_of(const struct firefox *file, int64_t row, int64_t func,
                                const json_t *lib)
 {
     const json_t *category = item_at(json_object_get(file->meta, "categories"),
-                                     whole(file, "frameTable", "category", row));
+                                     whole_cell(file, "frameTable", "category", row));
     if (strcmp(member_text(category, "name"), "Kernel") == 0 ||
         text_starts_with(member_text(lib, "name"), "[kernel"))
         return FRAME_KERNEL;
@@ -105,20 +107,21 @@ static enum frame_kind kind_of(const struct firefox *file, int64_t row, int64_t 
 
 static int add_frame(struct firefox *file, int64_t row, uint32_t *id)
 {
-    int64_t func = whole(file, "frameTable", "func", row);
-    const char *name = string_at(file, whole(file, "funcTable", "name", func));
+    int64_t func = whole_cell(file, "frameTable", "func", row);
+    const char *name = string_at(file, whole_cell(file, "funcTable", "name", func));
     if (!name)
         return refuse(file, "frameTable", row, "the frame or its function is missing");
-    const json_t *lib = item_at(file->libs, whole(file, "resourceTable", "lib",
-                                                  whole(file, "funcTable", "resource", func)));
+    const json_t *lib =
+        item_at(file->libs, whole_cell(file, "resourceTable", "lib",
+                                       whole_cell(file, "funcTable", "resource", func)));
     struct frame frame = {
         .kind = kind_of(file, row, func, lib),
         .module =
             profile_add_module(file->profile, member_text(lib, "path"), member_text(lib, "codeId")),
-        .flags = whole(file, "frameTable", "inlineDepth", row) > 0 ? FRAME_INLINED : 0,
+        .flags = whole_cell(file, "frameTable", "inlineDepth", row) > 0 ? FRAME_INLINED : 0,
     };
     /* A function without a name is called by its address. */
-    int64_t address = whole(file, "frameTable", "address", row);
+    int64_t address = whole_cell(file, "frameTable", "address", row);
     AUTO_FREE char *bare = NULL;
     if (text_starts_with(name, "0x") && !name[2 + strspn(name + 2, "0123456789abcdef")]) {
         bare = lib ? alloc_printf("[%.255s+%.18s]", member_text(lib, "name"), name)
@@ -138,9 +141,9 @@ static int add_frame(struct firefox *file, int64_t row, uint32_t *id)
 static int find_caller(const struct firefox *file, int64_t row, int64_t *caller)
 {
     const json_t *prefix = cell(file, "stackTable", "prefix", row);
-    int64_t offset = whole(file, "stackTable", "prefixOffset", row);
+    int64_t offset = whole_cell(file, "stackTable", "prefixOffset", row);
     if (prefix)
-        *caller = whole(file, "stackTable", "prefix", row);
+        *caller = whole_cell(file, "stackTable", "prefix", row);
     else
         *caller = offset > 0 ? row - offset : -1;
     if (*caller >= row ||
@@ -159,7 +162,7 @@ static int find_stack(struct firefox *file, int64_t leaf, uint32_t *stack)
     vec_u32 *frames = &file->stack;
     frames->len = 0;
     for (int64_t row = leaf; row >= 0 && frames->len <= READ_MAX_DEPTH;) {
-        int64_t frame_row = whole(file, "stackTable", "frame", row);
+        int64_t frame_row = whole_cell(file, "stackTable", "frame", row);
         if (frame_row < 0)
             return refuse(file, "stackTable", row, "the stack or its frame is missing");
         known = map_find(&file->frames, (uint64_t)frame_row);
@@ -169,12 +172,7 @@ static int find_stack(struct firefox *file, int64_t leaf, uint32_t *stack)
         map_insert(&file->frames, (uint64_t)frame_row, NULL)->value = frame;
         vec_push(frames, frame);
     }
-    for (size_t low = 0, high = frames->len; low + 1 < high; low++) {
-        uint32_t inner = frames->items[low];
-        frames->items[low] = frames->items[--high];
-        frames->items[high] = inner;
-    }
-    if (builder_add_stack(file->builder, frames, stack) < 0)
+    if (builder_add_leaf_first_stack(file->builder, frames, stack) < 0)
         return -1;
     map_insert(&file->stacks, (uint64_t)leaf, NULL)->value = *stack;
     return 0;

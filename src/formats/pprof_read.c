@@ -303,12 +303,7 @@ static int add_stack(struct pprof_tables *tables, struct decoder *decoder, uint3
         if (has_hidden && push_location(tables, stack, decoder->hidden.items[pair + 1]) < 0)
             return -1;
     }
-    for (size_t i = 0; i < stack->len / 2; i++) {
-        uint32_t inner = stack->items[i];
-        stack->items[i] = stack->items[stack->len - 1 - i];
-        stack->items[stack->len - 1 - i] = inner;
-    }
-    return builder_add_stack(tables->builder, stack, id);
+    return builder_add_leaf_first_stack(tables->builder, stack, id);
 }
 
 static int add_timeline(struct profile_builder *builder, struct cursor *in, struct sample sample)

@@ -112,7 +112,7 @@ static void add_comment(struct encoder *encoder, const char *key, const char *va
                     text_index(encoder, buffer_text(&encoder->scratch)));
 }
 
-static void add_account(struct encoder *encoder)
+static void add_sample_counts(struct encoder *encoder)
 {
     const struct sample_counts *counts = &encoder->profile->counts;
     wire_add_number(encoder->out, PPROF_LOST, counts->lost);
@@ -175,7 +175,7 @@ static void add_description(struct encoder *encoder)
         wire_close(out, opened);
     }
     add_gaps(encoder);
-    add_account(encoder);
+    add_sample_counts(encoder);
 }
 
 static void add_number_label(struct buffer *out, uint32_t key, int64_t number)

@@ -79,9 +79,7 @@ struct profile *window_cut(const struct profile *window, struct stretch part)
 {
     struct cutter cutter = { window, part.from_ns - window->start_unix_ns,
                              part.to_ns - window->start_unix_ns };
-    AUTO(copier_free) struct copier copier = { window, profile_new() };
-    copier_description(&copier);
-    copier_metrics(&copier);
+    AUTO(copier_free) struct copier copier = copier_start(window);
     copier.to->start_unix_ns = part.from_ns;
     copier.to->duration_ns = part.to_ns - part.from_ns;
     for (uint32_t id = 0; id < profile_sample_count(window); id++) {

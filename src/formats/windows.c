@@ -127,9 +127,7 @@ static void drop_replaced_levels(struct profile **window, const struct profile *
     /* Windows that overlap are of different recordings. */
     if (!replaced || next->start_unix_ns < value_add(old->start_unix_ns, old->duration_ns / 2))
         return;
-    AUTO(copier_free) struct copier copier = { old, profile_new() };
-    copier_description(&copier);
-    copier_metrics(&copier);
+    AUTO(copier_free) struct copier copier = copier_start(old);
     for (uint32_t id = 0; id < profile_sample_count(old); id++) {
         int64_t values[PROFILE_MAX_METRICS];
         for (size_t i = 0; i < old->metrics.len; i++)

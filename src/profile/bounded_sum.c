@@ -24,14 +24,6 @@ size_t profile_footprint(const struct profile *profile)
            profile->events.levels.len * sizeof(struct level);
 }
 
-static struct copier start_copy(const struct profile *profile)
-{
-    struct copier copier = { profile, profile_new() };
-    copier_description(&copier);
-    copier_metrics(&copier);
-    return copier;
-}
-
 static bool keeps_label(const struct profile *profile, const struct label *label,
                         enum detail detail)
 {
@@ -80,7 +72,8 @@ static void copy_event_summary(const struct profile *from, struct profile *to, e
     events_join_sums(to);
 }
 
-/* These two tell the copier beforehand what each entry becomes. */
+/* This and the next fill the copier's tables, so that samples are copied with the coarser entries.
+ */
 static void leave_out_labels(struct copier *copier, enum detail detail)
 {
     for (uint32_t id = 0; id < profile_sample_count(copier->from); id++) {
@@ -103,7 +96,7 @@ static void leave_out_lines(struct copier *copier)
 
 struct profile *profile_coarsen(const struct profile *profile, enum detail detail)
 {
-    AUTO(copier_free) struct copier copier = start_copy(profile);
+    AUTO(copier_free) struct copier copier = copier_start(profile);
     if (detail >= DETAIL_NO_TIMES)
         copier.to->has_timeline = false;
     if (detail >= DETAIL_NO_SINGLE_SPANS)
@@ -152,14 +145,16 @@ static void rank_samples(const struct profile *profile, vec_ranked_sample *ranke
     vec_sort(ranked, compare_by_falling_share);
 }
 
-/* Stacks get half of the room, and the other stacks' processes some more. The rest is for growth.
+/*
+ * Keeps the costliest stacks in half of the room, and counts the rest under one stack. Their labels
+ * may take another quarter. The last quarter is left for what is added next.
  */
 static struct profile *fold(const struct profile *profile, size_t max_bytes, uint64_t *folded)
 {
     AUTO(vec_release) vec_ranked_sample ranked = { 0 };
     rank_samples(profile, &ranked);
 
-    AUTO(copier_free) struct copier copier = start_copy(profile);
+    AUTO(copier_free) struct copier copier = copier_start(profile);
     struct profile *to = copier.to;
     uint32_t frame = profile_add_frame(
         to, &(struct frame){ .function = profile_add_string(to, FUNCTION_OTHER) });
@@ -191,7 +186,7 @@ static void replace(struct bounded_sum *sum, struct profile *smaller)
 
 static struct profile *round_times(const struct profile *profile, int64_t step_ns)
 {
-    AUTO(copier_free) struct copier copier = start_copy(profile);
+    AUTO(copier_free) struct copier copier = copier_start(profile);
     for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
         struct sample sample = copier_sample(&copier, id);
         sample.time_ns -= sample.time_ns > 0 ? sample.time_ns % step_ns : 0;
@@ -201,7 +196,10 @@ static struct profile *round_times(const struct profile *profile, int64_t step_n
     return copier.to;
 }
 
-/* Steps double, so each holds whole earlier ones. Room is left, so that this is seldom needed. */
+/*
+ * Rounds the samples' times down to a step, which doubles until a quarter of the room is free.
+ * A doubled step holds whole earlier ones, so rounding again moves no sample out of its step.
+ */
 static void coarsen_times(struct bounded_sum *sum, size_t max_bytes)
 {
     const int64_t first_step_ns = 125 * NS_PER_MS, most_steps = 512, fewest_steps = 16;

@@ -74,10 +74,8 @@ static void note_busy_shell(struct profile *part, struct cpu_time time)
 
 struct profile *command_run_alone(const struct profile *recording)
 {
-    struct profile *part = profile_new();
-    AUTO(copier_free) struct copier copier = { recording, part };
-    copier_description(&copier);
-    copier_metrics(&copier);
+    AUTO(copier_free) struct copier copier = copier_start(recording);
+    struct profile *part = copier.to;
     for (uint32_t id = 0; id < profile_sample_count(recording); id++)
         if (!is_shell(recording, id))
             profile_add_sample(part, copier_sample(&copier, id), profile_values(recording, id));
@@ -113,7 +111,7 @@ static uint64_t take_share(uint64_t *count, double share)
 }
 
 /* Nothing says whose a lost or missed sample was, so the counts are divided as the CPU time is. */
-static struct sample_counts take_account(struct sample_counts *rest, double share)
+static struct sample_counts take_sample_counts(struct sample_counts *rest, double share)
 {
     struct sample_counts taken = { .lost = take_share(&rest->lost, share) };
     for (size_t end = 0; end < STACK_END_COUNT; end++)
@@ -142,6 +140,6 @@ void command_run_split(const struct profile *recording, const struct run usage[2
         parts[i]->runs.len = 0;
         vec_push(&parts[i]->runs, { .cpu_ns = usage[i].cpu_ns, .peak_bytes = usage[i].peak_bytes });
     }
-    parts[0]->counts = take_account(
+    parts[0]->counts = take_sample_counts(
         &parts[1]->counts, sampled[0].all_ns / fmax(1, sampled[0].all_ns + sampled[1].all_ns));
 }

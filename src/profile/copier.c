@@ -1,6 +1,14 @@
 /* Translates ids between profiles. */
 #include "profile/copier.h"
 
+struct copier copier_start(const struct profile *from)
+{
+    struct copier copier = { from, profile_new() };
+    copier_description(&copier);
+    copier_metrics(&copier);
+    return copier;
+}
+
 void copier_free(struct copier *copier)
 {
     vec_free(&copier->strings);
@@ -32,7 +40,7 @@ struct frame copier_translate_frame(struct copier *copier, uint32_t id)
     return frame;
 }
 
-static uint32_t copy_frame(struct copier *copier, uint32_t id)
+uint32_t copier_frame(struct copier *copier, uint32_t id)
 {
     uint32_t *slot = copier_slot(&copier->frames, id);
     if (!*slot) {
@@ -49,7 +57,7 @@ uint32_t copier_stack(struct copier *copier, uint32_t id)
         struct stack stack = profile_stack(copier->from, id);
         copier->scratch.len = 0;
         for (size_t i = 0; i < stack.len; i++)
-            vec_push(&copier->scratch, copy_frame(copier, stack.frames[i]));
+            vec_push(&copier->scratch, copier_frame(copier, stack.frames[i]));
         *slot = 1 + profile_add_stack(copier->to, copier->scratch.items, stack.len);
     }
     return *slot - 1;

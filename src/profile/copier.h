@@ -11,11 +11,14 @@ struct copier {
     vec_u32 scratch;
 };
 
+/* Into a new profile with the same description and metrics. The caller owns `to`. */
+struct copier copier_start(const struct profile *from);
 void copier_free(struct copier *copier);
 
 uint32_t copier_string(struct copier *copier, uint32_t id);
 /* The frame with the ids of `to`, not yet added to it. */
 struct frame copier_translate_frame(struct copier *copier, uint32_t id);
+uint32_t copier_frame(struct copier *copier, uint32_t id);
 uint32_t copier_stack(struct copier *copier, uint32_t id);
 struct label copier_label(struct copier *copier, struct label label);
 uint32_t copier_label_set(struct copier *copier, uint32_t id);

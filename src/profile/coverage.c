@@ -13,7 +13,7 @@ enum {
     MAX_LISTED_GAPS = 5
 };
 
-static struct stretch span_of(const struct profile *profile)
+static struct stretch stretch_of(const struct profile *profile)
 {
     return (struct stretch){ profile->start_unix_ns,
                              value_add(profile->start_unix_ns, profile->duration_ns) };
@@ -33,13 +33,13 @@ int64_t coverage_recorded_ns(const struct profile *profile)
 {
     int64_t recorded_ns = profile->duration_ns;
     vec_for_each(gap, &profile->gaps)
-        recorded_ns -= length_of(overlap_of(*gap, span_of(profile)));
+        recorded_ns -= length_of(overlap_of(*gap, stretch_of(profile)));
     return recorded_ns;
 }
 
 static void list_recorded(const struct profile *profile, vec_stretch *recorded)
 {
-    struct stretch rest = span_of(profile);
+    struct stretch rest = stretch_of(profile);
     vec_for_each(gap, &profile->gaps) {
         if (!stretch_overlaps(*gap, rest))
             continue;
@@ -85,22 +85,22 @@ void coverage_merge(struct profile *sum, const struct profile *more)
     AUTO(vec_release) vec_stretch recorded = { 0 };
     list_recorded(sum, &recorded);
     list_recorded(more, &recorded);
-    set_gaps(sum, &recorded, hull_of(span_of(sum), span_of(more)));
+    set_gaps(sum, &recorded, hull_of(stretch_of(sum), stretch_of(more)));
 }
 
 void coverage_widen(struct profile *profile, struct stretch wanted)
 {
     AUTO(vec_release) vec_stretch recorded = { 0 };
     list_recorded(profile, &recorded);
-    set_gaps(profile, &recorded, hull_of(span_of(profile), wanted));
+    set_gaps(profile, &recorded, hull_of(stretch_of(profile), wanted));
 }
 
 void coverage_trim(struct profile *profile)
 {
     size_t kept = 0;
     vec_for_each(gap, &profile->gaps)
-        if (stretch_overlaps(*gap, span_of(profile)))
-            profile->gaps.items[kept++] = overlap_of(*gap, span_of(profile));
+        if (stretch_overlaps(*gap, stretch_of(profile)))
+            profile->gaps.items[kept++] = overlap_of(*gap, stretch_of(profile));
     profile->gaps.len = kept;
 }
 

@@ -71,7 +71,7 @@ static void spell(struct profile *profile, struct fact *fact)
     fact->value = profile_add_string(profile, buffer_text(&text));
 }
 
-/* In a row, since a stored value with a comma, such as a command, comes as several parts. */
+/* They must follow one another, as a stored value with a comma in it is read as several parts. */
 static bool has_parts(const struct fact *fact, const vec_u32 *parts)
 {
     size_t size = sizeof(*parts->items);

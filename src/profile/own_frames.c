@@ -66,14 +66,8 @@ static bool copy_samples(const struct rules *rules, struct copier *copier)
         if (!*stack) {
             choose_frames(rules, profile_stack(from, sample.stack), &kept);
             has_changed |= kept.len < profile_stack(from, sample.stack).len;
-            vec_for_each(frame, &kept) {
-                uint32_t *copy = copier_slot(&copier->frames, *frame);
-                if (!*copy) {
-                    struct frame translated = copier_translate_frame(copier, *frame);
-                    *copy = 1 + profile_add_frame(copier->to, &translated);
-                }
-                *frame = *copy - 1;
-            }
+            vec_for_each(frame, &kept)
+                *frame = copier_frame(copier, *frame);
             *stack = 1 + profile_add_stack(copier->to, kept.items, kept.len);
         }
         profile_add_sample(copier->to, copier_sample(copier, id), profile_values(from, id));
@@ -93,9 +87,7 @@ struct profile *profile_own_frames(const struct profile *profile)
                            runs_scripts };
     find_interpreters(&rules);
 
-    AUTO(profile_freep) struct profile *own = profile_new();
-    AUTO(copier_free) struct copier copier = { profile, own };
-    copier_description(&copier);
-    copier_metrics(&copier);
+    AUTO(copier_free) struct copier copier = copier_start(profile);
+    AUTO(profile_freep) struct profile *own = copier.to;
     return copy_samples(&rules, &copier) ? take_pointer(own) : NULL;
 }

@@ -12,13 +12,12 @@
 #include "profile/moment.h"
 #include "profile/spans.h"
 
-static char *key_of(const char *condition)
+char *condition_key(const char *condition)
 {
     return alloc_printf("%.*s", (int)strcspn(condition, "="), condition);
 }
 
-/* Conditions on one key are alternatives. */
-static bool is_wanted(const vec_text *conditions, const char *key, const char *value)
+bool conditions_want(const vec_text *conditions, const char *key, const char *value)
 {
     size_t length = strlen(key);
     vec_for_each(condition, conditions)
@@ -33,10 +32,10 @@ static bool is_fact_wanted(const vec_text *conditions, const struct profile *pro
                            const struct fact *fact)
 {
     const char *key = profile_string(profile, fact->key);
-    if (is_wanted(conditions, key, profile_string(profile, fact->value)))
+    if (conditions_want(conditions, key, profile_string(profile, fact->value)))
         return true;
     vec_for_each(part, &fact->parts)
-        if (!is_wanted(conditions, key, profile_string(profile, *part)))
+        if (!conditions_want(conditions, key, profile_string(profile, *part)))
             return false;
     return !fact->has_more;
 }
@@ -58,7 +57,7 @@ static bool has_label(const struct profile *profile, const char *key, struct did
 bool selection_admits_facts(const struct profile *profile, const struct shaping *shaping)
 {
     vec_for_each(condition, &shaping->wheres) {
-        AUTO_FREE char *key = key_of(*condition);
+        AUTO_FREE char *key = condition_key(*condition);
         const struct fact *fact = facts_find(profile, key);
         if (fact && !is_fact_wanted(&shaping->wheres, profile, fact) &&
             !has_label(profile, key, NULL))
@@ -90,7 +89,7 @@ static bool has_wanted_label(const struct profile *profile, struct label_set set
 {
     for (size_t i = 0; i < set.len; i++)
         if (strcmp(profile_string(profile, set.labels[i].key), key) == 0 &&
-            is_wanted(conditions, key, profile_string(profile, set.labels[i].value)))
+            conditions_want(conditions, key, profile_string(profile, set.labels[i].value)))
             return true;
     return false;
 }
@@ -119,7 +118,7 @@ enum answer selection_judge(const struct selection *selection, const struct cond
     else if (profile_label(profile, labels, key))
         is_met = has_wanted_label(profile, profile_label_set(profile, labels), wheres, key);
     else if ((attribute = spans_find_attribute(profile, &selection->spans, span_number, key)))
-        is_met = is_wanted(wheres, key, profile_string(profile, attribute->value));
+        is_met = conditions_want(wheres, key, profile_string(profile, attribute->value));
     else if (condition->is_fact)
         is_met = condition->is_met_by_fact;
     else
@@ -131,7 +130,7 @@ static int add_condition(struct selection *selection, const char *text, struct e
 {
     const struct profile *profile = selection->profile;
     const vec_text *wheres = &selection->shaping->wheres;
-    AUTO_FREE char *key = key_of(text);
+    AUTO_FREE char *key = condition_key(text);
     if (check_key(profile, key, err) < 0)
         return -1;
     const struct fact *fact = facts_find(profile, key);
@@ -140,7 +139,7 @@ static int add_condition(struct selection *selection, const char *text, struct e
     /* A first run need not be labelled. */
     if (strcmp(key, LABEL_RUN) == 0 && profile->runs.len) {
         condition.is_fact = true;
-        condition.is_met_by_fact = is_wanted(wheres, key, "1");
+        condition.is_met_by_fact = conditions_want(wheres, key, "1");
     }
     uint64_t number;
     struct error ignored;
@@ -173,13 +172,14 @@ static void choose_runs(struct selection *selection, const vec_text *conditions)
 {
     bool names_runs = false;
     vec_for_each(condition, conditions) {
-        AUTO_FREE char *key = key_of(*condition);
+        AUTO_FREE char *key = condition_key(*condition);
         names_runs |= strcmp(key, LABEL_RUN) == 0;
     }
     uint32_t chosen = 0;
     for (size_t run = 1; names_runs && run <= selection->profile->runs.len; run++) {
         AUTO_FREE char *number = alloc_printf("%zu", run);
-        vec_push(&selection->run_numbers, is_wanted(conditions, LABEL_RUN, number) ? ++chosen : 0);
+        vec_push(&selection->run_numbers,
+                 conditions_want(conditions, LABEL_RUN, number) ? ++chosen : 0);
     }
 }
 

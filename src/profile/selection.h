@@ -28,6 +28,11 @@ struct selection {
     int64_t from_ns, to_ns; /* after the profile's start */
 };
 
+/* The KEY of "KEY=VALUE", or all of a text without "=". The caller frees it. */
+char *condition_key(const char *condition);
+/* Whether one of them is KEY=VALUE. Conditions on one key are alternatives. */
+bool conditions_want(const vec_text *conditions, const char *key, const char *value);
+
 /* Refuses what is wrong whatever the profile. */
 int selection_check(const struct shaping *shaping, struct error *err);
 /* `selection` starts zeroed. */

@@ -237,10 +237,8 @@ static struct profile *filter(const struct profile *from, const struct shaping *
     if (add_patterns(&patterns, "--filter", &shaping->filters, err) < 0 ||
         add_patterns(&patterns, "--exclude", &shaping->excludes, err) < 0)
         return NULL;
-    AUTO(profile_freep) struct profile *to = profile_new();
-    AUTO(copier_free) struct copier copier = { from, to };
-    copier_description(&copier);
-    copier_metrics(&copier);
+    AUTO(copier_free) struct copier copier = copier_start(from);
+    AUTO(profile_freep) struct profile *to = copier.to;
 
     AUTO(display_freep) struct display *display = display_new(from, shaping);
     AUTO(buffer_free) struct buffer line = { 0 };

@@ -106,7 +106,7 @@ static struct lane *find_lane(struct chart *chart, const char *name, const char 
     lane->name = alloc_string(name);
     lane->unit = alloc_string(unit);
     lane->is_level = metric_traits_of(name, unit).over_time == OVER_TIME_LAST_STANDS;
-    /* Its total only counts threads. What they did is the news. */
+    /* Wall time adds up to the number of threads, which says little. Their states say more. */
     lane->goes_by_state = strcmp(name, "wall") == 0;
     lane->recorded_ns = alloc_zeroed(chart->bars.len, sizeof(double));
     vec_push(&chart->lanes, lane);

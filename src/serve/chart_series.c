@@ -2,6 +2,7 @@
 #include "serve/chart_series.h"
 
 #include "base/alloc.h"
+#include "profile/selection.h"
 
 enum {
     MAX_LISTED_KEYS = 64,
@@ -37,12 +38,7 @@ static bool meets(struct chart_series *series, struct cursor labels, const char 
         interner_add_text(&series->ignored_keys, key);
         return true;
     }
-    size_t length = strlen(key);
-    vec_for_each(condition, &series->options->wheres)
-        if (value && strncmp(*condition, key, length) == 0 && (*condition)[length] == '=' &&
-            strcmp(*condition + length + 1, value) == 0)
-            return true;
-    return false;
+    return value && conditions_want(&series->options->wheres, key, value);
 }
 
 static uint16_t layer_of(struct chart_series *series, const char *name)
@@ -90,7 +86,7 @@ struct series_view chart_series_judge(struct chart_series *series, const struct 
     list_labels(series, labels);
     struct series_view view = { .is_known = true, .is_chosen = true };
     vec_for_each(condition, &series->options->wheres) {
-        AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(*condition, "="), *condition);
+        AUTO_FREE char *key = condition_key(*condition);
         view.is_chosen &= meets(series, labels, key);
     }
     if (view.is_chosen) {

@@ -66,7 +66,7 @@ static void try_again(struct feed *feed)
     if (!recorder)
         return;
     feed_cut(feed);
-    feed->earlier = feed_account(feed);
+    feed->earlier = feed_sample_counts(feed);
     detach(feed);
     attach(feed, recorder);
     feed->log("the target is back; recording it again");
@@ -75,7 +75,7 @@ static void try_again(struct feed *feed)
 static void on_check(evutil_socket_t fd, short what, void *context)
 {
     struct feed *feed = context;
-    struct sample_counts now = feed_account(feed);
+    struct sample_counts now = feed_sample_counts(feed);
     feed->losing_all = now.lost > feed->checked.lost &&
                        sample_counts_kept(&now) == sample_counts_kept(&feed->checked);
     feed->checked = now;
@@ -169,7 +169,7 @@ void feed_stop(struct feed *feed)
     feed_cut(feed);
 }
 
-struct sample_counts feed_account(const struct feed *feed)
+struct sample_counts feed_sample_counts(const struct feed *feed)
 {
     struct sample_counts counts = recorder_account(feed->recorder);
     sample_counts_add(&counts, &feed->earlier);

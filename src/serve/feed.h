@@ -29,7 +29,7 @@ void feed_cut(struct feed *feed);
 void feed_stop(struct feed *feed);
 
 /* Since feed_new. */
-struct sample_counts feed_account(const struct feed *feed);
+struct sample_counts feed_sample_counts(const struct feed *feed);
 /* Why no samples can be taken, or NULL. */
 const char *feed_trouble(const struct feed *feed);
 bool feed_target_has_ended(const struct feed *feed);

@@ -6,10 +6,8 @@
 
 struct profile *label_frames_add(const struct profile *profile, const vec_text *keys)
 {
-    struct profile *copy = profile_new();
-    AUTO(copier_free) struct copier copier = { profile, copy };
-    copier_description(&copier);
-    copier_metrics(&copier);
+    AUTO(copier_free) struct copier copier = copier_start(profile);
+    struct profile *copy = copier.to;
     AUTO(vec_release) vec_u32 frames = { 0 };
     for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
         frames.len = 0;

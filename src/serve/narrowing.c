@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "profile/event_copy.h"
 #include "profile/measure.h"
+#include "profile/selection.h"
 #include "serve/workload.h"
 
 void narrowing_free(struct narrowing *narrowing)
@@ -39,17 +40,9 @@ static uint32_t copy_with_workload(struct copier *copier, uint32_t id, const cha
     return profile_add_label_set(copier->to, labels.items, labels.len);
 }
 
-static struct copier start_copy(const struct profile *window)
-{
-    struct copier copier = { window, profile_new() };
-    copier_description(&copier);
-    copier_metrics(&copier);
-    return copier;
-}
-
 static struct profile *label_workloads(const struct profile *window)
 {
-    AUTO(copier_free) struct copier copier = start_copy(window);
+    AUTO(copier_free) struct copier copier = copier_start(window);
     for (uint32_t id = 0; id < interner_count(&window->label_sets); id++) {
         const char *process = profile_label(window, id, LABEL_PROCESS);
         if (!process)
@@ -75,7 +68,7 @@ static bool has_key(const struct profile *window, const char *key)
  */
 static bool needs_spans(const struct profile *window, const char *condition)
 {
-    AUTO_FREE char *key = alloc_printf("%.*s", (int)strcspn(condition, "="), condition);
+    AUTO_FREE char *key = condition_key(condition);
     if (strcmp(key, LABEL_SPAN_NUMBER) == 0)
         return true;
     return !label_key_of(key)->is_recorded && strcmp(key, LABEL_CONTAINER) != 0 &&
@@ -120,6 +113,6 @@ struct profile *narrowing_apply(void *context, struct profile *window)
     if (chosen)
         return chosen;
     /* No sample of this window has one of the keys, so none meets its condition. */
-    AUTO(copier_free) struct copier empty = start_copy(given);
+    AUTO(copier_free) struct copier empty = copier_start(given);
     return empty.to;
 }

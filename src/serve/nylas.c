@@ -14,16 +14,16 @@ struct line {
     int64_t count;
 };
 
-struct listing {
+struct report {
     struct interner words, paths; /* a path is an array of word ids */
     VEC(struct line) lines;
 };
 
-static void listing_free(struct listing *listing)
+static void report_free(struct report *report)
 {
-    interner_free(&listing->words);
-    interner_free(&listing->paths);
-    vec_free(&listing->lines);
+    interner_free(&report->words);
+    interner_free(&report->paths);
+    vec_free(&report->lines);
 }
 
 /* As in "decode(json.decoder)". A built-in module has its name where others have a path. */
@@ -48,7 +48,7 @@ static bool is_space(uint32_t c)
            c == 0x205f || c == 0x3000;
 }
 
-static uint32_t add_word(struct listing *listing, const struct profile *profile,
+static uint32_t add_word(struct report *report, const struct profile *profile,
                          const struct name *name)
 {
     AUTO(buffer_free) struct buffer text = { 0 };
@@ -63,14 +63,14 @@ static uint32_t add_word(struct listing *listing, const struct profile *profile,
             break;
         text_encode(&word, is_space(c) ? '_' : c == ';' ? ':' : c);
     }
-    return interner_add_text(&listing->words, buffer_text(&word));
+    return interner_add_text(&report->words, buffer_text(&word));
 }
 
-static void add_samples(struct listing *listing, struct display *display)
+static void add_samples(struct report *report, struct display *display)
 {
     AUTO(vec_release) vec_u32 word_of_name = { 0 };
     vec_for_each(name, &display->names)
-        vec_push(&word_of_name, add_word(listing, display->profile, name));
+        vec_push(&word_of_name, add_word(report, display->profile, name));
 
     AUTO(vec_release) vec_u32 words = { 0 };
     for (uint32_t sample = 0; sample < profile_sample_count(display->profile); sample++) {
@@ -78,10 +78,10 @@ static void add_samples(struct listing *listing, struct display *display)
         words.len = 0;
         for (size_t i = 0; i < path.len && path.names[i] < word_of_name.len; i++)
             vec_push(&words, word_of_name.items[path.names[i]]);
-        uint32_t id = interner_add(&listing->paths, words.items, words.len * sizeof(uint32_t));
-        if (id >= listing->lines.len)
-            vec_push(&listing->lines, { id, 0 });
-        listing->lines.items[id].count += display_value(display, sample);
+        uint32_t id = interner_add(&report->paths, words.items, words.len * sizeof(uint32_t));
+        if (id >= report->lines.len)
+            vec_push(&report->lines, { id, 0 });
+        report->lines.items[id].count += display_value(display, sample);
     }
 }
 
@@ -91,48 +91,48 @@ static int compare_lines(const void *left, const void *right)
     return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->path, b->path);
 }
 
-static void add_line(const struct listing *listing, struct line line, struct buffer *out)
+static void add_line(const struct report *report, struct line line, struct buffer *out)
 {
-    const uint32_t *words = interner_bytes(&listing->paths, line.path);
-    for (size_t i = 0; i < interner_size(&listing->paths, line.path) / sizeof(*words); i++)
+    const uint32_t *words = interner_bytes(&report->paths, line.path);
+    for (size_t i = 0; i < interner_size(&report->paths, line.path) / sizeof(*words); i++)
         buffer_printf(out, "%s%s", i ? ";" : "",
-                      (const char *)interner_bytes(&listing->words, words[i]));
+                      (const char *)interner_bytes(&report->words, words[i]));
     buffer_printf(out, " %" PRId64 "\n", line.count);
 }
 
 /* Returns the count of the lines that it replaced by one. */
-static int64_t fold_tail(struct listing *listing, size_t max_bytes)
+static int64_t fold_tail(struct report *report, size_t max_bytes)
 {
     AUTO(buffer_free) struct buffer text = { 0 };
     size_t kept = 0;
-    for (size_t total = 0; kept < listing->lines.len; kept++) {
+    for (size_t total = 0; kept < report->lines.len; kept++) {
         text.len = 0;
-        add_line(listing, listing->lines.items[kept], &text);
+        add_line(report, report->lines.items[kept], &text);
         if ((total += text.len) > max_bytes)
             break;
     }
     int64_t rest = 0;
-    while (listing->lines.len > kept)
-        rest += listing->lines.items[--listing->lines.len].count;
+    while (report->lines.len > kept)
+        rest += report->lines.items[--report->lines.len].count;
     if (rest) {
-        uint32_t word = interner_add_text(&listing->words, FUNCTION_OTHER);
-        vec_push(&listing->lines, { interner_add(&listing->paths, &word, sizeof(word)), rest });
-        vec_sort(&listing->lines, compare_lines);
+        uint32_t word = interner_add_text(&report->words, FUNCTION_OTHER);
+        vec_push(&report->lines, { interner_add(&report->paths, &word, sizeof(word)), rest });
+        vec_sort(&report->lines, compare_lines);
     }
     return rest;
 }
 
 /* A collector takes a count times the granularity for time. What rounding takes from one line goes
  * to the next. */
-static void count_periods(struct listing *listing, int64_t period_ns)
+static void count_periods(struct report *report, int64_t period_ns)
 {
     int64_t carried_ns = period_ns / 2;
-    vec_for_each(line, &listing->lines) {
+    vec_for_each(line, &report->lines) {
         int64_t ns = value_add(line->count, carried_ns);
         line->count = ns / period_ns;
         carried_ns = ns % period_ns;
     }
-    vec_sort(&listing->lines, compare_lines);
+    vec_sort(&report->lines, compare_lines);
 }
 
 int nylas_write(const struct profile *profile, const struct shaping *shaping, size_t max_bytes,
@@ -146,14 +146,14 @@ int nylas_write(const struct profile *profile, const struct shaping *shaping, si
     if (!shaped)
         return -1;
     AUTO(display_freep) struct display *display = display_new(shaped, &plain);
-    AUTO(listing_free) struct listing listing = { 0 };
-    add_samples(&listing, display);
-    vec_sort(&listing.lines, compare_lines);
+    AUTO(report_free) struct report report = { 0 };
+    add_samples(&report, display);
+    vec_sort(&report.lines, compare_lines);
     if (display->measure.quantity == QUANTITY_TIME && profile->period_ns)
-        count_periods(&listing, profile->period_ns);
-    while (listing.lines.len && !listing.lines.items[listing.lines.len - 1].count)
-        listing.lines.len--;
-    int64_t rest = fold_tail(&listing, max_bytes);
+        count_periods(&report, profile->period_ns);
+    while (report.lines.len && !report.lines.items[report.lines.len - 1].count)
+        report.lines.len--;
+    int64_t rest = fold_tail(&report, max_bytes);
     *folded += strcmp(display->measure.name, "samples") == 0 ? (uint64_t)rest : 0;
 
     buffer_add_text(out, "elapsed ");
@@ -161,7 +161,7 @@ int nylas_write(const struct profile *profile, const struct shaping *shaping, si
     buffer_add_text(out, "\ngranularity ");
     units_add_fixed(out, profile->period_ns, ns_decimals);
     buffer_add_char(out, '\n');
-    vec_for_each(line, &listing.lines)
-        add_line(&listing, *line, out);
+    vec_for_each(line, &report.lines)
+        add_line(&report, *line, out);
     return 0;
 }

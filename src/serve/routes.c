@@ -92,7 +92,7 @@ static void answer_metrics(struct server *server, struct exchange *exchange)
         .sampling = !feed_trouble(server->feed),
         .frequency_hz = server->options->recorder.frequency_hz,
         .start_unix_ns = server->start_unix_ns,
-        .counts = feed_account(server->feed),
+        .counts = feed_sample_counts(server->feed),
         .windows = server->window_count,
         .folded = { .windows = server->folded_in_windows + server->window.folded,
                     .totals = server->folded_in_totals + server->totals.folded,

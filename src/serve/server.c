@@ -45,7 +45,7 @@ void server_reset_totals(struct server *server)
     };
 }
 
-/* Follows a cut. */
+/* Call feed_cut first, so that the window has all samples up to now. */
 static void close_window(struct server *server)
 {
     struct packed_window *packed = packed_window_new(server->window.profile);

@@ -1,4 +1,4 @@
-/* Renumbers the names, places and paths of each source, so that equal ones share an id. */
+/* Renumbers the names, places and paths of each input, so that equal ones share an id. */
 #include "view/flame_data.h"
 
 #include "base/alloc.h"
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "profile/coverage.h"
 
-/* What is already known of one source. */
+/* What is already known of one input. */
 struct importer {
     struct flame_data *data;
     struct display *display;
@@ -82,17 +82,17 @@ static uint32_t add_stack(struct importer *importer, uint32_t sample_id)
     return known->value;
 }
 
-static void add_source(struct flame_data *data, struct flame_side side)
+static void add_input(struct flame_data *data, struct flame_side side)
 {
-    uint32_t source = data->source_count++;
-    data->sources[source] = side;
+    uint32_t input = data->input_count++;
+    data->inputs[input] = side;
     const struct profile *profile = side.display->profile;
     vec_for_each(notice, &profile->notices)
         interner_add_text(&data->notices, profile_string(profile, notice->text));
 
     struct importer importer = { .data = data, .display = side.display };
     for (uint32_t id = 0; id < profile_sample_count(profile); id++)
-        vec_push(&data->samples, (struct flame_sample){ source, id, add_stack(&importer, id) });
+        vec_push(&data->samples, (struct flame_sample){ input, id, add_stack(&importer, id) });
     map_free(&importer.site_of_frame);
     map_free(&importer.stack_of_sample);
     vec_free(&importer.sites);
@@ -120,7 +120,7 @@ struct flame_data *flame_data_of_profile(struct display *display)
     AUTO(buffer_free) struct buffer gaps = { 0 };
     if (coverage_describe(display->profile, &gaps))
         interner_add_text(&data->notices, buffer_text(&gaps));
-    add_source(data, (struct flame_side){ .display = display, .name = "", .scale = 1 });
+    add_input(data, (struct flame_side){ .display = display, .name = "", .scale = 1 });
     const char *target = profile_fact(display->profile, "target");
     data->title = alloc_string(target ? target : "Flame graph");
     return data;
@@ -132,8 +132,8 @@ struct flame_data *flame_data_of_diff(const struct flame_diff *diff)
     data->diff = diff;
     vec_for_each(notice, &diff->notices)
         interner_add_text(&data->notices, *notice);
-    add_source(data, diff->new);
-    add_source(data, diff->base);
+    add_input(data, diff->new);
+    add_input(data, diff->base);
     data->title = alloc_printf("%s \u2192 %s", diff->base.name, diff->new.name);
     return data;
 }
@@ -156,7 +156,7 @@ void flame_data_free(struct flame_data *data)
 int64_t flame_value(const struct flame_data *data, const struct flame_sample *sample,
                     uint32_t metric)
 {
-    const struct profile *profile = data->sources[sample->source].display->profile;
+    const struct profile *profile = data->inputs[sample->input].display->profile;
     int64_t value = profile_values(profile, sample->id)[metric];
     return value > 0 ? value : 0;
 }

@@ -18,20 +18,20 @@ struct flame_site {
 };
 
 struct flame_sample {
-    uint32_t source;
-    uint32_t id; /* in the source's profile */
+    uint32_t input;
+    uint32_t id; /* in the input's profile */
     uint32_t stack;
 };
 
 enum {
-    SOURCE_NEW, /* also the only source outside a comparison */
-    SOURCE_BASE,
-    MAX_SOURCES,
+    INPUT_NEW, /* also the only input outside a comparison */
+    INPUT_BASE,
+    MAX_INPUTS,
 };
 
 struct flame_data {
-    struct flame_side sources[MAX_SOURCES];
-    uint32_t source_count;
+    struct flame_side inputs[MAX_INPUTS];
+    uint32_t input_count;
     const struct flame_diff *diff; /* NULL outside a comparison */
     char *title;
     struct interner notices;

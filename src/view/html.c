@@ -23,9 +23,9 @@ struct page {
 };
 
 /* A comparison shows one metric, which each side has at a place of its own. */
-static struct measure page_measure(const struct page *page, uint32_t metric, uint32_t source)
+static struct measure page_measure(const struct page *page, uint32_t metric, uint32_t input)
 {
-    const struct display *display = page->data->sources[source].display;
+    const struct display *display = page->data->inputs[input].display;
     return page->data->diff ? display->measure : measure_of(display->profile, metric);
 }
 
@@ -53,7 +53,7 @@ static void add_list(struct json *json, const vec_text *texts)
     json_close_array(json);
 }
 
-static void add_account(struct json *json, const struct sample_counts *counts)
+static void add_sample_counts(struct json *json, const struct sample_counts *counts)
 {
     json_add_double(json_key(json, "kept"), (double)sample_counts_kept(counts));
     json_add_double(json_key(json, "lost"), (double)counts->lost);
@@ -71,11 +71,11 @@ static void add_account(struct json *json, const struct sample_counts *counts)
     json_close_array(json);
 }
 
-static void add_source(struct json *json, const struct flame_side *source)
+static void add_input(struct json *json, const struct flame_side *input)
 {
-    const struct profile *profile = source->display->profile;
+    const struct profile *profile = input->display->profile;
     json_open_object(json);
-    json_add_text(json_key(json, "name"), source->name);
+    json_add_text(json_key(json, "name"), input->name);
     json_open_array(json_key(json, "facts"));
     vec_for_each(fact, &profile->facts)
         add_pair(json, profile_string(profile, fact->key), profile_string(profile, fact->value));
@@ -94,7 +94,7 @@ static void add_source(struct json *json, const struct flame_side *source)
     json_add_int(json_key(json, "recordedNs"), coverage_recorded_ns(profile));
     json_add_int(json_key(json, "periodNs"), profile->period_ns);
     json_add_int(json_key(json, "runs"), (int64_t)profile->runs.len);
-    add_account(json, &profile->counts);
+    add_sample_counts(json, &profile->counts);
     json_close_object(json);
 }
 
@@ -143,16 +143,16 @@ static void add_metric(struct json *json, const struct page *page, uint32_t metr
         [QUANTITY_TIME] = "time",
         [QUANTITY_BYTES] = "bytes",
     };
-    struct measure measure = page_measure(page, metric, SOURCE_NEW);
+    struct measure measure = page_measure(page, metric, INPUT_NEW);
     json_open_object(json);
     json_add_text(json_key(json, "name"), measure.name);
     json_add_text(json_key(json, "quantity"), quantities[measure.quantity]);
     json_add_bool(json_key(json, "lasts"),
                   page->profile->metrics.items[measure.metric].traits.lasts);
     json_open_array(json_key(json, "scales"));
-    for (uint32_t source = 0; source < page->data->source_count; source++)
-        json_add_double(json, page_measure(page, metric, source).scale *
-                                  page->data->sources[source].scale);
+    for (uint32_t input = 0; input < page->data->input_count; input++)
+        json_add_double(json,
+                        page_measure(page, metric, input).scale * page->data->inputs[input].scale);
     json_close_array(json);
     json_close_object(json);
 }
@@ -178,10 +178,10 @@ static void number_label_sets(struct page *page)
     page->label_set_of_sample = alloc_zeroed(data->samples.len, sizeof(uint32_t));
     for (size_t i = 0; i < data->samples.len; i++) {
         const struct flame_sample *entry = &data->samples.items[i];
-        const struct profile *profile = data->sources[entry->source].display->profile;
+        const struct profile *profile = data->inputs[entry->input].display->profile;
         uint32_t labels = profile_sample(profile, entry->id)->labels;
         page->label_set_of_sample[i] =
-            page_labels_add(&page->labels, profile, entry->source, labels);
+            page_labels_add(&page->labels, profile, entry->input, labels);
     }
 }
 
@@ -216,9 +216,9 @@ static void add_about(const struct page *page, struct buffer *out)
     json_add_text(json_key(&json, "version"), HOTWALK_VERSION);
     look_add_json(json_key(&json, "scheme"));
     add_units(json_key(&json, "units"));
-    json_open_array(json_key(&json, "sources"));
-    for (uint32_t source = 0; source < data->source_count; source++)
-        add_source(&json, &data->sources[source]);
+    json_open_array(json_key(&json, "inputs"));
+    for (uint32_t input = 0; input < data->input_count; input++)
+        add_input(&json, &data->inputs[input]);
     json_close_array(&json);
     add_findings(json_key(&json, "findings"), data->diff);
     add_texts(json_key(&json, "notices"), &data->notices);
@@ -317,7 +317,7 @@ static void pack_samples(const struct page *page, const uint32_t *stack_places, 
     const struct flame_data *data = page->data;
     pack(out, data->samples.len);
     vec_for_each(entry, &data->samples) {
-        const struct profile *profile = data->sources[entry->source].display->profile;
+        const struct profile *profile = data->inputs[entry->input].display->profile;
         const struct sample *sample = profile_sample(profile, entry->id);
         pack(out, stack_places[entry->stack]);
         pack(out, page->label_set_of_sample[entry - data->samples.items]);
@@ -325,10 +325,10 @@ static void pack_samples(const struct page *page, const uint32_t *stack_places, 
             pack(out, sample->time_ns < 0 ? 0 : (uint64_t)sample->time_ns + 1);
     }
     for (uint32_t metric = 0; metric < page->metric_count; metric++) {
-        for (uint32_t source = 0; source < data->source_count; source++) {
-            uint32_t column = page_measure(page, metric, source).metric;
+        for (uint32_t input = 0; input < data->input_count; input++) {
+            uint32_t column = page_measure(page, metric, input).metric;
             vec_for_each(entry, &data->samples)
-                pack(out, entry->source == source ? flame_value(data, entry, column) : 0);
+                pack(out, entry->input == input ? flame_value(data, entry, column) : 0);
         }
     }
 }
@@ -346,7 +346,7 @@ static void add_tables(const struct page *page, struct buffer *out)
 
 static void write_page(const struct flame_data *data, struct buffer *out)
 {
-    const struct profile *profile = data->sources[SOURCE_NEW].display->profile;
+    const struct profile *profile = data->inputs[INPUT_NEW].display->profile;
     struct page page = {
         .data = data,
         .profile = profile,

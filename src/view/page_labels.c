@@ -12,12 +12,12 @@ static uint32_t add_label(struct page_labels *table, const char *key, const char
     return interner_add(&table->labels, text.items, text.len);
 }
 
-uint32_t page_labels_add(struct page_labels *table, const struct profile *profile, uint32_t source,
+uint32_t page_labels_add(struct page_labels *table, const struct profile *profile, uint32_t input,
                          uint32_t label_set)
 {
     bool is_new;
     struct map_entry *known =
-        map_insert(&table->set_of_source, (uint64_t)source << 32 | label_set, &is_new);
+        map_insert(&table->set_of_input, (uint64_t)input << 32 | label_set, &is_new);
     if (!is_new)
         return known->value;
     struct label_set set = profile_label_set(profile, label_set);
@@ -53,5 +53,5 @@ void page_labels_free(struct page_labels *table)
 {
     interner_free(&table->labels);
     interner_free(&table->sets);
-    map_free(&table->set_of_source);
+    map_free(&table->set_of_input);
 }

@@ -10,11 +10,11 @@ struct page_labels {
     bool compares; /* then the labels that differ between any two recordings are left out */
     struct interner labels; /* as JSON */
     struct interner sets;   /* ids of labels */
-    struct map set_of_source;
+    struct map set_of_input;
 };
 
-/* `source` tells the profiles of a comparison apart. */
-uint32_t page_labels_add(struct page_labels *table, const struct profile *profile, uint32_t source,
+/* `input` tells the profiles of a comparison apart. */
+uint32_t page_labels_add(struct page_labels *table, const struct profile *profile, uint32_t input,
                          uint32_t label_set);
 void page_labels_add_json(const struct page_labels *table, struct json *json);
 void page_labels_free(struct page_labels *table);

@@ -90,7 +90,7 @@ static void end_line(struct drawing *drawing, const char *class)
 
 static const struct measure *shown_measure(const struct drawing *drawing)
 {
-    return &drawing->data->sources[SOURCE_NEW].display->measure;
+    return &drawing->data->inputs[INPUT_NEW].display->measure;
 }
 
 static void add_cost(struct drawing *drawing, double cost)
@@ -114,7 +114,7 @@ static struct flame_figure change_of(const struct flame_data *data, const struct
 {
     const struct flame_diff *diff = data->diff;
     struct flame_figure own = { box->depth ? data->functions.items[box->function].name : "",
-                                box->costs[SOURCE_BASE], box->costs[SOURCE_NEW] };
+                                box->costs[INPUT_BASE], box->costs[INPUT_NEW] };
     for (size_t i = 0; i < diff->figure_count; i++) {
         const struct flame_figure *figure = &diff->figures[i];
         if (is_same_cost(figure->base, own.base) && is_same_cost(figure->new, own.new) &&
@@ -130,7 +130,7 @@ static struct flame_figure change_of(const struct flame_data *data, const struct
 
 static void add_figures(struct drawing *drawing, const struct svg_box *box)
 {
-    double cost = box->costs[SOURCE_NEW], base = box->costs[SOURCE_BASE];
+    double cost = box->costs[INPUT_NEW], base = box->costs[INPUT_BASE];
     if (!drawing->data->diff) {
         add_cost(drawing, cost);
         buffer_printf(&drawing->line, ", %.2f%%", 100 * box->width);
@@ -146,14 +146,14 @@ static void add_figures(struct drawing *drawing, const struct svg_box *box)
                               : "");
 }
 
-static void draw_source(struct drawing *drawing, uint32_t source)
+static void draw_input(struct drawing *drawing, uint32_t input)
 {
-    const struct profile *profile = drawing->data->sources[source].display->profile;
+    const struct profile *profile = drawing->data->inputs[input].display->profile;
     const struct sample_counts *counts = &profile->counts;
     struct buffer *line = &drawing->line;
     if (drawing->data->diff)
-        buffer_add_text(line, source == SOURCE_BASE ? "Base: " : "New:  ");
-    add_cost(drawing, drawing->layout.boxes.len ? drawing->layout.boxes.items->costs[source] : 0);
+        buffer_add_text(line, input == INPUT_BASE ? "Base: " : "New:  ");
+    add_cost(drawing, drawing->layout.boxes.len ? drawing->layout.boxes.items->costs[input] : 0);
     if (shown_measure(drawing)->quantity != QUANTITY_COUNT)
         buffer_printf(line, " (%s)", shown_measure(drawing)->name);
     if (drawing->data->diff)
@@ -198,8 +198,8 @@ static void draw_header(struct drawing *drawing)
     buffer_add_text(&drawing->body, "</text>\n");
     if (data->diff)
         draw_findings(drawing, data->diff);
-    for (uint32_t source = data->source_count; source-- > 0;)
-        draw_source(drawing, source);
+    for (uint32_t input = data->input_count; input-- > 0;)
+        draw_input(drawing, input);
     for (uint32_t id = 0; id < interner_count(&data->notices); id++) {
         buffer_add_text(&drawing->line, interner_bytes(&data->notices, id));
         end_line(drawing, "notice");
@@ -219,10 +219,10 @@ static uint32_t colour_of(const struct flame_data *data, const struct svg_box *b
 {
     if (data->diff)
         return look_change_colour(
-            box->costs[SOURCE_BASE] == 0
+            box->costs[INPUT_BASE] == 0
                 ? 1
                 : fmax(-1, fmin(1, change_of(data, box).change /
-                                       fmax(box->costs[SOURCE_NEW], box->costs[SOURCE_BASE]))));
+                                       fmax(box->costs[INPUT_NEW], box->costs[INPUT_BASE]))));
     return look_colour(look_of(data, box), look_shade_of(name));
 }
 
@@ -253,7 +253,7 @@ static void draw_box(struct drawing *drawing, const struct svg_box *box)
         buffer_add_text(out, "rx=\"2\" ");
     if (box->depth && is_blamed(data, name))
         buffer_add_text(out, "class=\"blamed\" ");
-    if (box->costs[SOURCE_NEW] == 0)
+    if (box->costs[INPUT_NEW] == 0)
         buffer_add_text(out, "fill=\"url(#gone)\"/>");
     else
         buffer_printf(out, "fill=\"#%06x\"/>", colour_of(data, box, name));
@@ -305,7 +305,7 @@ static void draw_change_key(struct drawing *drawing, int x)
     bool has_more = false, has_less = false, has_gone = false;
     vec_for_each(box, &drawing->layout.boxes) {
         double change = change_of(drawing->data, box).change;
-        bool is_gone = box->costs[SOURCE_NEW] == 0;
+        bool is_gone = box->costs[INPUT_NEW] == 0;
         has_more |= change > 0 && !is_gone;
         has_less |= change < 0 && !is_gone;
         has_gone |= is_gone;

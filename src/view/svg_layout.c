@@ -40,29 +40,29 @@ static void add_samples(vec_node *nodes, const struct flame_data *data)
     AUTO(map_free) struct map children = { 0 };
     AUTO_FREE uint32_t *leaves = alloc_zeroed(interner_count(&data->stacks), sizeof(*leaves));
     vec_for_each(sample, &data->samples) {
-        const struct flame_side *source = &data->sources[sample->source];
-        const struct measure *measure = &source->display->measure;
+        const struct flame_side *input = &data->inputs[sample->input];
+        const struct measure *measure = &input->display->measure;
         int64_t value = flame_value(data, sample, measure->metric);
         if (!value)
             continue;
         uint32_t *leaf = &leaves[sample->stack];
         if (!*leaf)
             *leaf = add_path(nodes, &children, data, flame_stack(data, sample->stack));
-        nodes->items[*leaf].box.costs[sample->source] +=
-            (double)value * measure->scale * source->scale;
+        nodes->items[*leaf].box.costs[sample->input] +=
+            (double)value * measure->scale * input->scale;
     }
 }
 
 static void sum_upwards(vec_node *nodes)
 {
     vec_for_each(node, nodes)
-        node->box.width = fmax(node->box.costs[SOURCE_NEW], node->box.costs[SOURCE_BASE]);
+        node->box.width = fmax(node->box.costs[INPUT_NEW], node->box.costs[INPUT_BASE]);
     for (size_t id = nodes->len - 1; id > 0; id--) {
         const struct node *node = &nodes->items[id];
         struct svg_box *parent = &nodes->items[node->parent].box;
         parent->width += node->box.width;
-        for (size_t source = 0; source < MAX_SOURCES; source++)
-            parent->costs[source] += node->box.costs[source];
+        for (size_t input = 0; input < MAX_INPUTS; input++)
+            parent->costs[input] += node->box.costs[input];
     }
 }
 

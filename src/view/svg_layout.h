@@ -6,9 +6,9 @@
 struct svg_box {
     uint32_t function; /* meaningless for the root */
     uint32_t depth;
-    bool inlined;              /* in every sample */
-    double costs[MAX_SOURCES]; /* with the callees, and scaled to a count, nanoseconds or bytes */
-    double x, width;           /* as shares of the root */
+    bool inlined;             /* in every sample */
+    double costs[MAX_INPUTS]; /* with the callees, and scaled to a count, nanoseconds or bytes */
+    double x, width;          /* as shares of the root */
 };
 
 struct svg_layout {

@@ -135,7 +135,7 @@ test('clicks alone lead from the address to a stalled line, and a link keeps it'
   await page.getByLabel('service', { exact: true }).selectOption('shop');
   let graph = await graphOf(page, 'metric=wall&where=service');
   assert.equal(await text(graph, '#summary'), '20.0 s');
-  assert.match(await text(graph, '#sources'), new RegExp(`${clockOf(STALL)} UTC\\+02:00`));
+  assert.match(await text(graph, '#inputs'), new RegExp(`${clockOf(STALL)} UTC\\+02:00`));
 
   const [download] = await Promise.all([page.waitForEvent('download'), page.click('#download')]);
   const saved = spawnSync(HOTWALK, ['report', await download.path(), '-f', 'folded']);

@@ -226,7 +226,7 @@ test('the header says what was recorded, lost and cut, all as text', async (t) =
   );
   assert.equal(await page.title(), `${hostile} · hotwalk`);
   assert.equal(
-    await text(page, '#sources'),
+    await text(page, '#inputs'),
     'db-1 2.50 s 980 samples kept 20 lost (2.0%) 4 cut short (0.41%)',
   );
   assert.equal(await text(page, '.warning'), '20 lost (2.0%)');

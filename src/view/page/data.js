@@ -40,7 +40,7 @@ import { unpackLabels } from './labels.js';
 
 /**
  * What one profile says about itself.
- * @typedef {object} Source
+ * @typedef {object} Input
  * @property {string} name
  * @property {[string, string][]} facts
  * @property {number} startUnixMs 0 if unknown, like the next two
@@ -82,7 +82,7 @@ import { unpackLabels } from './labels.js';
  * @property {string} version
  * @property {Scheme} scheme
  * @property {Units} units
- * @property {Source[]} sources one, or a comparison's new profile and then its base
+ * @property {Input[]} inputs one, or a comparison's new profile and then its base
  * @property {Findings | null} findings
  * @property {string[]} notices
  * @property {Metric[]} metrics
@@ -113,7 +113,7 @@ import { unpackLabels } from './labels.js';
  * @property {Record<'fn'|'file'|'module'|'line'|'inlined', Uint32Array>} sites
  * @property {Stacks} stacks
  * @property {{stack: Uint32Array, labels: Uint32Array, timeNs: Float64Array}} samples
- * @property {Float64Array[][]} values by metric, source and sample
+ * @property {Float64Array[][]} values by metric, input and sample
  */
 
 /** @typedef {About & Tables} Profile */
@@ -204,7 +204,7 @@ export function unpackProfile(about, tables) {
   );
   return {
     ...about,
-    compares: about.sources.length > 1,
+    compares: about.inputs.length > 1,
     labelSets: unpackLabels(about.labels),
     events: unpackEvents(about.packedEvents),
     kinds,

@@ -62,11 +62,13 @@ function assignTints(all) {
   return new Map(names.map(([name], i) => [name, `tint-${Math.min(i, SPAN_TINTS)}`]));
 }
 
-/** @param {PackedEvents} packed */
-export function unpackEvents(packed) {
-  const sets = unpackLabels(packed.labels);
-  /** @type {Span[]} the slowest first */
-  const spans = packed.spans
+/**
+ * @param {number[][]} rows
+ * @param {Labels[]} sets
+ * @returns {Span[]} the slowest first
+ */
+function unpackSpans(rows, sets) {
+  return rows
     .map(([startNs, durationNs, number, parent, unfinished, labels, attributes]) => ({
       startNs,
       endNs: startNs + durationNs,
@@ -81,8 +83,15 @@ export function unpackEvents(packed) {
     }))
     .filter(({ labels }) => 'span' in labels)
     .sort((a, b) => b.durationNs - a.durationNs);
-  /** @type {SpanSum[]} */
-  const sums = packed.sums
+}
+
+/**
+ * @param {number[][]} rows
+ * @param {Labels[]} sets
+ * @returns {SpanSum[]}
+ */
+function unpackSums(rows, sets) {
+  return rows
     .map(([startNs, endNs, count, durationNs, nested, labels]) => ({
       startNs,
       endNs,
@@ -92,6 +101,13 @@ export function unpackEvents(packed) {
       labels: sets[labels],
     }))
     .filter(({ labels }) => 'span' in labels);
+}
+
+/** @param {PackedEvents} packed */
+export function unpackEvents(packed) {
+  const sets = unpackLabels(packed.labels);
+  const spans = unpackSpans(packed.spans, sets);
+  const sums = unpackSums(packed.sums, sets);
   /** @type {Marker[]} */
   const markers = packed.markers.map(([name, timeNs, labels, attributes]) => ({
     name,

@@ -4,7 +4,7 @@ import { spellDateTime, spellZone } from './clock.js';
 import { button, byId, element } from './dom.js';
 import { spellCount, spellDuration, spellShare } from './units.js';
 
-/** @import { Findings, Profile, Source } from './data.js' */
+/** @import { Findings, Profile, Input } from './data.js' */
 /** @import { Update } from './state.js' */
 
 /** The other facts are one click away. */
@@ -12,13 +12,13 @@ const HEADLINE_FACTS = ['host'];
 /** Above this share, what is lost or cut may mislead. */
 const WORRYING_SHARE = 0.01;
 
-/** @param {Source} source */
-function cutCount(source) {
-  return source.truncated.reduce((sum, [, count]) => sum + count, 0);
+/** @param {Input} input */
+function cutCount(input) {
+  return input.truncated.reduce((sum, [, count]) => sum + count, 0);
 }
 
 /**
- * @param {Source} source
+ * @param {Input} input
  * @returns {string[][]} pairs of a name and a value
  */
 function measuresOf({ startUnixMs, zoneMinutes, durationNs, recordedNs, periodNs, runs }) {
@@ -34,10 +34,10 @@ function measuresOf({ startUnixMs, zoneMinutes, durationNs, recordedNs, periodNs
 
 /**
  * Another tool's profile does not say what it lost, and then neither does the page.
- * @param {Source} source
+ * @param {Input} input
  */
-function qualityBadges(source) {
-  const { kept, lost, missed } = source;
+function qualityBadges(input) {
+  const { kept, lost, missed } = input;
   if (!kept && !lost && !missed) return [];
   const badge = (
     /** @type {string} */ what,
@@ -53,53 +53,53 @@ function qualityBadges(source) {
     element('span', { class: 'badge' }, `${spellCount(kept)} samples kept`),
     badge('lost', lost, kept + lost),
     ...(missed ? [badge('missed', missed, kept + lost + missed)] : []),
-    badge('cut short', cutCount(source), kept),
+    badge('cut short', cutCount(input), kept),
   ];
 }
 
 /**
- * @param {Source} source
+ * @param {Input} input
  * @param {string} role
  */
-function headline(source, role) {
-  const facts = source.facts.filter(([key]) => HEADLINE_FACTS.includes(key));
+function headline(input, role) {
+  const facts = input.facts.filter(([key]) => HEADLINE_FACTS.includes(key));
   // A stretch of a server's time is named by its start.
-  const texts = [...facts, ...measuresOf(source)]
+  const texts = [...facts, ...measuresOf(input)]
     .map(([, value]) => value)
-    .filter((text) => !role || text !== source.name);
+    .filter((text) => !role || text !== input.name);
   return element(
     'p',
     {},
-    ...(role ? [element('b', {}, role), element('span', {}, source.name)] : []),
+    ...(role ? [element('b', {}, role), element('span', {}, input.name)] : []),
     ...texts.map((text) => element('span', {}, text)),
-    ...qualityBadges(source),
+    ...qualityBadges(input),
   );
 }
 
 /**
- * @param {Source} source
+ * @param {Input} input
  * @param {string} role
  */
-function factSheet(source, role) {
-  const facts = [...source.facts, ...measuresOf(source)];
-  if (source.kept || source.lost) {
+function factSheet(input, role) {
+  const facts = [...input.facts, ...measuresOf(input)];
+  if (input.kept || input.lost) {
     facts.push(
-      ['samples taken', spellCount(source.kept + source.lost)],
-      ['lost', spellCount(source.lost)],
-      ['whole', spellCount(source.kept - cutCount(source))],
-      ...source.truncated.map(([why, count]) => [
+      ['samples taken', spellCount(input.kept + input.lost)],
+      ['lost', spellCount(input.lost)],
+      ['whole', spellCount(input.kept - cutCount(input))],
+      ...input.truncated.map(([why, count]) => [
         `cut short: ${why.replaceAll('_', ' ')}`,
         spellCount(count),
       ]),
     );
   }
-  if (source.lostMappings) facts.push(['mapping records lost', spellCount(source.lostMappings)]);
+  if (input.lostMappings) facts.push(['mapping records lost', spellCount(input.lostMappings)]);
   const entries = facts.flatMap(([key, value]) => [
     element('dt', {}, key),
     element('dd', {}, value),
   ]);
   return [
-    element('h3', {}, role ? `${role}: ${source.name}` : 'The recording'),
+    element('h3', {}, role ? `${role}: ${input.name}` : 'The recording'),
     facts.length
       ? element('dl', {}, ...entries)
       : element('p', {}, 'This profile says nothing about itself.'),
@@ -150,10 +150,10 @@ export function showHeader(profile, update) {
   byId('title').textContent = byId('title').title = profile.title;
   document.title = `${profile.title} · hotwalk`;
   byId('version').textContent = `Written by hotwalk ${profile.version}`;
-  profile.sources.forEach((source, i) => {
+  profile.inputs.forEach((input, i) => {
     const role = profile.compares ? ['New', 'Base'][i] : '';
-    byId('sources').prepend(headline(source, role));
-    byId('fact-sheets').prepend(...factSheet(source, role));
+    byId('inputs').prepend(headline(input, role));
+    byId('fact-sheets').prepend(...factSheet(input, role));
   });
   document.body.classList.toggle('compares', profile.compares);
   showNotices(profile.notices);

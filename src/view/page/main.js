@@ -237,7 +237,7 @@ class Page {
 
   explainEmptiness() {
     const { profile, state } = this;
-    const cause = profile.sources[0].facts.find(([key]) => key === 'no_samples')?.[1];
+    const cause = profile.inputs[0].facts.find(([key]) => key === 'no_samples')?.[1];
     if (!profile.samples.stack.length) return cause ?? 'This profile has no samples.';
     if (this.lacksFocus()) return `${state.focus} does not occur in this profile.`;
     if (!chosenSpans(profile, state.where).single) return 'No samples match this view.';

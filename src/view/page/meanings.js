@@ -34,9 +34,9 @@ const MEANINGS = new Map([
  * @param {string} name of a metric
  * @returns {string | undefined} since when it does
  */
-export function carriedSince({ sources }, name) {
+export function carriedSince({ inputs }, name) {
   const isLevel = name === 'live' || name === 'heap_peak';
-  return isLevel ? sources[0].facts.find(([key]) => key === 'live_since')?.[1] : undefined;
+  return isLevel ? inputs[0].facts.find(([key]) => key === 'live_since')?.[1] : undefined;
 }
 
 /**
@@ -45,12 +45,12 @@ export function carriedSince({ sources }, name) {
  * @param {Metric} metric
  */
 export function meaningOf(profile, { name }) {
-  const { sources, metrics } = profile;
+  const { inputs, metrics } = profile;
   const since = carriedSince(profile, name);
   if (since && name === 'live') {
     return `Bytes that were allocated since ${since} and not freed by the end of this range. It holds no earlier level.`;
   }
-  const isRecording = sources[0].facts.some(([key]) => key === 'version');
+  const isRecording = inputs[0].facts.some(([key]) => key === 'version');
   const isPlain = metrics.every((metric) => metric.name === 'samples' || metric.name === 'cpu');
   return isRecording && !isPlain ? (MEANINGS.get(name) ?? '') : '';
 }

@@ -109,9 +109,9 @@ export function select(profile, stacks, state) {
   const wanted = matchLabels(profile, state.where);
   const range = profile.timeline ? state.range : null;
   const { stack, labels, timeNs } = profile.samples;
-  const [value, base] = [0, 1].map((source) => {
+  const [value, base] = [0, 1].map((input) => {
     const costs = new Float64Array(stacks.starts.length - 1);
-    const column = profile.values[index][source] ?? [];
+    const column = profile.values[index][input] ?? [];
     for (let i = 0; i < column.length; i++) {
       if (!wanted[labels[i]]) continue;
       costs[stack[i]] += range ? costWithin(metric, column[i], timeNs[i], range) : column[i];

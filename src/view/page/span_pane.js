@@ -33,7 +33,7 @@ const SPAN_ORDERS = {
  */
 export function spellSpanCost(profile, state, cost) {
   const metric = profile.metrics[metricIndex(profile, state.metric)];
-  const { periodNs } = profile.sources[0];
+  const { periodNs } = profile.inputs[0];
   if (metric.name === 'samples' && periodNs) return `${spellDuration(cost * periodNs)} CPU`;
   const amount = spellAmount(cost, metric);
   if (metric.quantity === 'count') return amount;

@@ -3,7 +3,7 @@
 import { clockTicks } from './clock.js';
 import { snap } from './dom.js';
 
-/** @import { Profile, Source } from './data.js' */
+/** @import { Profile, Input } from './data.js' */
 /** @import { Palette } from './palette.js' */
 
 export const AXIS_HEIGHT = 16;
@@ -19,16 +19,16 @@ function roundStep(least) {
 }
 
 /** @param {Profile} profile */
-export function endOfTime({ samples, sources, events }) {
+export function endOfTime({ samples, inputs, events }) {
   const { spans, markers, levels } = events;
-  let end = samples.timeNs.reduce((a, b) => Math.max(a, b + 1), sources[0].durationNs || 1);
+  let end = samples.timeNs.reduce((a, b) => Math.max(a, b + 1), inputs[0].durationNs || 1);
   for (const { endNs } of spans) end = Math.max(end, endNs);
   return Math.max(end, markers.at(-1)?.timeNs ?? 0, levels.at(-1)?.timeNs ?? 0);
 }
 
 /**
  * A stretch of a target's life is told by the clock. A command's time counts from its start.
- * @param {Source} source
+ * @param {Input} input
  */
 export function goesByClock({ startUnixMs, runs, durationNs }) {
   return startUnixMs > 0 && !runs && durationNs >= 3e9;
@@ -36,7 +36,7 @@ export function goesByClock({ startUnixMs, runs, durationNs }) {
 
 /**
  * What the times of a long sum were rounded to, or 0.
- * @param {Source} source
+ * @param {Input} input
  */
 export function timeStepNs({ facts }) {
   const stepMs = parseInt(facts.find(([key]) => key === 'time_step_ms')?.[1] ?? '', 10);
@@ -60,9 +60,9 @@ export function paintAxis(context, palette, { profile, endNs }, { width, height 
     context.fillRect(xOf(ns), height - AXIS_HEIGHT + 2, 1, 4);
     context.fillText(text, xOf(ns) + 4, height - 3);
   };
-  const [source] = profile.sources;
-  if (goesByClock(source)) {
-    const { startUnixMs: start, zoneMinutes } = source;
+  const [input] = profile.inputs;
+  if (goesByClock(input)) {
+    const { startUnixMs: start, zoneMinutes } = input;
     const ticks = clockTicks(start, start + endNs / 1e6, width / TICK_SPACING, zoneMinutes);
     for (const { unixMs, text } of ticks) mark((unixMs - start) * 1e6, text);
     return;

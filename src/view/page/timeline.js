@@ -34,9 +34,9 @@ export class TimelineStrip {
     this.profile = profile;
     this.update = update;
     this.strip = byId('strip');
-    const { periodNs } = profile.sources[0];
+    const { periodNs } = profile.inputs[0];
     this.endNs = endOfTime(profile);
-    this.stepNs = timeStepNs(profile.sources[0]);
+    this.stepNs = timeStepNs(profile.inputs[0]);
     this.periodNs = this.stepNs || periodNs;
     /** Picked times are round, which keeps the address short. */
     this.grainNs = this.stepNs || Math.max(1, 10 ** Math.floor(Math.log10(this.endNs / 2000)));
@@ -86,9 +86,9 @@ export class TimelineStrip {
 
   /** @param {[number, number]} range */
   spellRange([from, to]) {
-    const [source] = this.profile.sources;
-    if (goesByClock(source) && to - from >= 2e9) {
-      const { startUnixMs, zoneMinutes } = source;
+    const [input] = this.profile.inputs;
+    if (goesByClock(input) && to - from >= 2e9) {
+      const { startUnixMs, zoneMinutes } = input;
       const clocks = [from, to].map((ns) => spellClock(startUnixMs + ns / 1e6, zoneMinutes));
       return `${clocks.join(' to ')} ${spellZone(zoneMinutes)} (${spellDuration(to - from)})`;
     }
@@ -188,7 +188,7 @@ export class TimelineStrip {
       context.fillStyle = palette.get('accent');
       context.fillRect(xOf(from), floor, barWidth, (-this.matched[bar] / tallest) * (floor - 3));
     }
-    for (const [from, to] of this.profile.sources[0].gaps) {
+    for (const [from, to] of this.profile.inputs[0].gaps) {
       hatch(context, palette.get('muted'), [xOf(from), 0, Math.max(1, xOf(to) - xOf(from)), floor]);
     }
     paintAxis(context, palette, this, { width, height });
@@ -244,12 +244,12 @@ export class TimelineStrip {
   describeBar(bar) {
     const { profile } = this;
     const metric = profile.metrics[metricIndex(profile, this.shown?.state.metric ?? '')];
-    const { startUnixMs, zoneMinutes, gaps } = profile.sources[0];
+    const { startUnixMs, zoneMinutes, gaps } = profile.inputs[0];
     const from = bar * this.barNs;
     const gap = gaps.find(([start, end]) => start <= from && from + this.barNs <= end);
     if (gap) return [element('b', {}, 'Nothing recorded'), element('p', {}, this.spellRange(gap))];
     const clock =
-      startUnixMs && !(goesByClock(profile.sources[0]) && this.barNs >= 2e9)
+      startUnixMs && !(goesByClock(profile.inputs[0]) && this.barNs >= 2e9)
         ? `, at ${spellClock(startUnixMs + from / 1e6, zoneMinutes)} ${spellZone(zoneMinutes)}`
         : '';
     return [
