@@ -38,7 +38,7 @@ spec:
         - operator: Exists
       containers:
         - name: hotwalk
-          image: registry.example/hotwalk:0.1.0
+          image: registry.example/hotwalk:0.2.0
           args:
             - serve
             - --listen=0.0.0.0:16384

@@ -1,4 +1,4 @@
 /* The release's number. */
 #pragma once
 
-#define HOTWALK_VERSION "0.1.0"
+#define HOTWALK_VERSION "0.2.0"

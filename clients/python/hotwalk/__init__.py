@@ -8,7 +8,7 @@ from ._channel import is_recorded
 from ._profile import Profile, run
 from ._requests import asgi, wsgi
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Profile", "Span", "asgi", "is_recorded", "labels", "mark", "run", "span", "start",
            "stop", "wsgi"]
 
