@@ -32,6 +32,26 @@ shows_expected() {
     done
 }
 
+@test "a server's stored folder shows the same stacks and counts" {
+    for folder in "$REPO"/tests/fixtures/*/windows; do
+        shows_expected "$folder" "$folder.expected.gz"
+    done
+}
+
+@test "stored spans, markers and levels are all there, also when written again" {
+    events_of() {
+        "$HOTWALK" report "$1" -f trace |
+            jq -c '[.traceEvents[] | select(.ph | IN("b", "I", "C")) | .name] | group_by(.) | map({ (.[0]): length }) | add'
+    }
+    for name in spans heap; do
+        "$HOTWALK" report "$REPO/tests/fixtures/0.2.0/$name.pb.gz" -o "$name.pb.gz"
+    done
+    for folder in "$REPO/tests/fixtures/0.2.0" .; do
+        [[ $(events_of "$folder/spans.pb.gz") == '{"cache warm":1,"checkout":5,"price":5}' ]]
+        [[ $(events_of "$folder/heap.pb.gz") == '{"live":4}' ]]
+    done
+}
+
 @test "stored runs still serve as the base of a gate" {
     for profile in "$REPO"/tests/fixtures/*/runs.pb.gz; do
         "$HOTWALK" diff "$profile" "$profile" --fail-above 20% -f json | jq -e '.verdict == "pass"'
