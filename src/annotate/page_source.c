@@ -57,11 +57,12 @@ static bool differs_in_base(const struct profile *base, const struct profile *ne
 {
     for (uint32_t id = 0; base && id < interner_count(&base->frames); id++) {
         const struct frame *old = profile_frame(base, id);
-        if (strcmp(profile_string(base, old->function), profile_string(new, frame->function)) ||
-            strcmp(profile_string(base, old->file), profile_string(new, frame->file)))
+        if (strcmp(profile_string(base, old->function), profile_string(new, frame->function)) !=
+                0 ||
+            strcmp(profile_string(base, old->file), profile_string(new, frame->file)) != 0)
             continue;
-        if (strcmp(profile_source(base, old), profile_source(new, frame)) ||
-            strcmp(build_id_of(base, old), build_id_of(new, frame)))
+        if (strcmp(profile_source(base, old), profile_source(new, frame)) != 0 ||
+            strcmp(build_id_of(base, old), build_id_of(new, frame)) != 0)
             return true;
     }
     return false;
