@@ -12,7 +12,7 @@
 
 /* The linker puts the symbols into the first segment, which holds no code. */
 extern char __ehdr_start[] __attribute__((visibility("hidden")));
-extern char __etext[] __attribute__((visibility("hidden")));
+extern char _etext[] __attribute__((visibility("hidden")));
 
 static size_t writable_size;
 
@@ -49,7 +49,7 @@ void exports_seal(void)
 bool exports_is_overridden(const char *name)
 {
     char *function = linkage_is_glibc() ? dlsym(RTLD_DEFAULT, name) : NULL;
-    if (!function || (function >= __ehdr_start && function < __etext))
+    if (!function || (function >= __ehdr_start && function < _etext))
         return false;
     /* A program at a fixed address has a stub for each function whose address it takes. */
     Dl_info info;
