@@ -62,7 +62,9 @@ static struct step walked[PYTHON_COUNTS_MAX_DEPTH], last[PYTHON_COUNTS_MAX_DEPTH
 
 void edges_forget(void)
 {
-    madvise((void *)cache, sizeof(cache), MADV_DONTNEED);
+    /* That fails where pages are larger than its alignment, or are locked. */
+    if (madvise((void *)cache, sizeof(cache), MADV_DONTNEED) < 0)
+        memset((void *)cache, 0, sizeof(cache));
     table_free(&all.edges);
     table_free(&all.callees);
     pool_free(&all.pool);

@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/scope.h"
 
@@ -50,13 +51,14 @@ struct search {
 static void search_segment(struct search *search, struct origin *file, const GElf_Phdr *segment)
 {
     uint64_t size = search->memory->end_addr - search->memory->start_addr;
-    uint64_t first = segment->p_vaddr / CODE_PAGE_BYTES * CODE_PAGE_BYTES;
+    const uint64_t page_size = (uint64_t)getpagesize();
+    uint64_t first = segment->p_vaddr / page_size * page_size;
     if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
         segment->p_filesz / MAX_SOURCE_RATIO > size ||
         segment->p_filesz > binary_bytes(file->binary).left)
         return;
-    uint64_t length = roundup(segment->p_vaddr - first + segment->p_filesz, CODE_PAGE_BYTES);
-    for (uint64_t offset = 0; offset + size <= length; offset += CODE_PAGE_BYTES) {
+    uint64_t length = roundup(segment->p_vaddr - first + segment->p_filesz, page_size);
+    for (uint64_t offset = 0; offset + size <= length; offset += page_size) {
         uint64_t bias = search->memory->start_addr - (first + offset);
         struct cursor code = binary_bytes_at(file->binary, search->addr - bias);
         if (code.left < search->bytes.left ||

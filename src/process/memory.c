@@ -102,7 +102,7 @@ static bool is_present(struct memory *memory, uint64_t addr)
     if (map_find(&memory->present, addr))
         return true;
     uint64_t entry;
-    off_t offset = (off_t)(addr / PAGE_BYTES * sizeof(entry));
+    off_t offset = (off_t)(addr / (uint64_t)getpagesize() * sizeof(entry));
     if (pread(memory->pagemap_fd, &entry, sizeof(entry), offset) == sizeof(entry) &&
         !(entry & PAGEMAP_IS_PRESENT))
         return false;

@@ -161,7 +161,7 @@ static bool recover_by_neighbour(struct look *look, const struct mapping *memory
         uint64_t bias =
             neighbour->start_addr - neighbour->file_offset + segment.p_offset - segment.p_vaddr;
         is_copy = segment.p_type == PT_LOAD &&
-                  neighbour->file_offset + CODE_PAGE_BYTES > segment.p_offset &&
+                  neighbour->file_offset + (uint64_t)getpagesize() > segment.p_offset &&
                   neighbour->file_offset < segment.p_offset + segment.p_filesz &&
                   as_copy(memory, file, bias, &copy) && memory_is_copy(look, &copy, bias);
     }
