@@ -108,6 +108,14 @@ static __always_inline bool take_tick(struct bpf_perf_event_data *ctx,
     return true;
 }
 
+/* The task's saved user registers lie at the top of its kernel stack; interrupts have a stack of
+ * their own. */
+static __always_inline bool is_on_interrupt_stack(struct task_struct *task, __u64 kernel_sp)
+{
+    struct pt_regs *saved = (void *)bpf_task_pt_regs(task);
+    return kernel_sp < (__u64)BPF_CORE_READ(task, stack) || kernel_sp > (__u64)saved;
+}
+
 /* Idle is dropped, but not the interrupts that an idle CPU serves. */
 static __always_inline bool is_work_on_idle_cpu(const struct control *control,
                                                 struct task_struct *task, __u64 sp)

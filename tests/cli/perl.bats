@@ -55,6 +55,21 @@ END
     assert_that "$(total all.folded '^[^;]*;_start;.*\(main\).*\(require\)') == 0"
 }
 
+@test "the making and the joining of a thread have their callers" {
+    cat >threaded.pl <<'END'
+use threads;
+sub CLONE { my $sum; $sum += $_ for 1 .. 3e4 }
+sub start { threads->create(sub { 1 }) }
+sub finish { shift->join }
+finish(start()) for 1 .. 40;
+END
+    record -F 3999 -- "$PERL" threaded.pl
+    local main='^[^;]*;_start;.*;\(main\) \(threaded.pl\);'
+    assert_share all.folded "${main}main::start .*;perl_clone;" 0.8 ';perl_clone;'
+    assert_share all.folded "${main}main::start .*;perl_clone;.*main::CLONE " 0.8 'main::CLONE '
+    assert_share all.folded "${main}main::finish .*;perl_destruct;" 0.8 ';perl_run;.*;perl_destruct;'
+}
+
 @test "an unknown version gets one notice" {
     cp "$PERL" perl
     "$DEBIAN" -E "$SCRIPTS/alter.py" perl PL_version 0 B 50

@@ -56,14 +56,6 @@ static __always_inline __u64 tick_sp(const struct bpf_perf_event_data *tick)
     return tick->regs.sp;
 }
 
-/* The task's saved user registers lie at the top of its kernel stack; interrupts have a stack of
- * their own. */
-static __always_inline bool is_on_interrupt_stack(struct task_struct *task, __u64 kernel_sp)
-{
-    struct pt_regs *saved = (void *)bpf_task_pt_regs(task);
-    return kernel_sp < (__u64)BPF_CORE_READ(task, stack) || kernel_sp > (__u64)saved;
-}
-
 static __always_inline void read_user_registers(struct task_struct *task,
                                                 struct user_snapshot *user)
 {

@@ -15,6 +15,7 @@
 /* Within glibc's private struct pthread, whose size varies with the release. */
 enum {
     PTHREAD_ROBUST_LIST = 0xe0,
+    PTHREAD_FIRST_KEYS = 0x110,
     PTHREAD_KEY_BLOCKS = 0x310,
     PTHREAD_SEARCH_START = 0x400, /* the stack's address and size move between releases */
     PTHREAD_LEAST_SIZE = 0x600,
@@ -30,19 +31,6 @@ enum {
 
 /* From the thread pointer to the pointer to the vector of the modules' blocks. */
 #define TLS_VECTOR(is_musl) ((is_musl) ? -8 : 0)
-
-/* What pthread_getspecific would return for one of the first 32 keys, or 0. */
-static __always_inline __u64 glibc_thread_value(const struct capture *capture, __u64 pthread,
-                                                __u32 key)
-{
-    const __u64 first_slot = 0x110, slot_count = 32, max_uses = 1024;
-    struct {
-        __u64 use_count, value; /* the count is odd while the key exists */
-    } slot = { 0 };
-    if (key < slot_count)
-        read_user(capture, &slot, sizeof(slot), pthread + first_slot + key * sizeof(slot));
-    return slot.use_count % 2 && slot.use_count < max_uses ? slot.value : 0;
-}
 
 /* glibc tells the kernel of two members of each struct pthread. 0 with any other library. */
 static __always_inline __u64 glibc_pthread_of(struct task_struct *task)

@@ -39,6 +39,7 @@ static __always_inline bool ends_in_call(__u64 code)
 /* Within glibc's private struct pthread. */
 enum {
     PTHREAD_CLEANUP_BUFFER = 0x300, /* the outermost lies in start_thread's frame */
+    PTHREAD_FIRST_KEYS = 0x310,
     PTHREAD_KEY_BLOCKS = 0x510,
     MUSL_KEY_VALUES = 0x80,       /* within musl's */
     PTHREAD_SEARCH_START = 0x600, /* the stack's address and size move between releases */
@@ -57,19 +58,6 @@ struct cleanup_buffer {
 static __always_inline __u64 glibc_demangle(__u64 pointer, __u64 guard)
 {
     return (pointer >> 17 | pointer << 47) ^ guard;
-}
-
-/* What pthread_getspecific would return for one of the first 32 keys, or 0. */
-static __always_inline __u64 glibc_thread_value(const struct capture *capture, __u64 pthread,
-                                                __u32 key)
-{
-    const __u64 first_slot = 0x310, slot_count = 32, max_uses = 1024;
-    struct {
-        __u64 use_count, value; /* the count is odd while the key exists */
-    } slot = { 0 };
-    if (key < slot_count)
-        read_user(capture, &slot, sizeof(slot), pthread + first_slot + key * sizeof(slot));
-    return slot.use_count % 2 && slot.use_count < max_uses ? slot.value : 0;
 }
 
 static __always_inline __u64 thread_pointer(struct task_struct *task)
@@ -127,14 +115,6 @@ static __always_inline __u64 tick_ip(const struct bpf_perf_event_data *tick)
 static __always_inline __u64 tick_sp(const struct bpf_perf_event_data *tick)
 {
     return tick->regs.sp;
-}
-
-/* The task's saved user registers lie at the top of its kernel stack; interrupts have a stack of
- * their own. */
-static __always_inline bool is_on_interrupt_stack(struct task_struct *task, __u64 kernel_sp)
-{
-    struct pt_regs *saved = (void *)bpf_task_pt_regs(task);
-    return kernel_sp < (__u64)BPF_CORE_READ(task, stack) || kernel_sp > (__u64)saved;
 }
 
 static __always_inline void read_user_registers(struct task_struct *task,

@@ -16,6 +16,7 @@ struct perl_walk {
     __u64 ends_loop;               /* the frames so far run in a loop of their own */
     __u64 code, code_name, code_path; /* the last sub, its name's key, and its file's address */
     __u64 package, package_name;      /* that sub's, and its key */
+    __u64 outer_interpreter;          /* whose frames come next, or 0 */
 };
 
 _Static_assert(sizeof(struct perl_walk) <= WALK_OWN_WORDS * sizeof(__u64), "it fits");

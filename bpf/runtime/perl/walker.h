@@ -98,6 +98,16 @@ DEFINE_WALK_STEP(perl_add_main_program)
     return walk_end(walk, WALKED_WHOLE);
 }
 
+DEFINE_WALK_STEP(perl_enter_outer_interpreter)
+{
+    struct perl_walk *perl = perl_walk_of(walk);
+    const struct perl_layout *layout = perl_layout_of(walk);
+    perl->statement = read_word(capture, perl->outer_interpreter + layout->interpreter_statement);
+    perl->next_stack = read_word(capture, perl->outer_interpreter + layout->interpreter_stack);
+    perl->outer_interpreter = 0;
+    return 0;
+}
+
 DEFINE_WALK_STEP(perl_walk_on)
 {
     struct perl_walk *perl = perl_walk_of(walk);
@@ -106,6 +116,8 @@ DEFINE_WALK_STEP(perl_walk_on)
     if (perl->context_count)
         return perl_walk_context(capture, walk);
     perl_end_loop(walk);
+    if (!perl->next_stack && perl->outer_interpreter)
+        return run_step(capture, perl_enter_outer_interpreter);
     if (!perl->next_stack)
         return run_step(capture, perl_add_main_program);
     if (has_come_round(&walk->circle, perl->next_stack))
@@ -121,15 +133,51 @@ DEFINE_WALK_STEP(perl_walk_on)
 
 DEFINE_SQUARED_LOOP(perl_walk_on, WALK_LOOP_SIDE)
 
-/* Each thread keeps its interpreter under a key of the C library's. The first has a global too. */
-static __always_inline __u64 perl_interpreter_of(struct capture *capture, struct walk *walk,
-                                                 struct task_struct *task)
+/* What pthread_getspecific would return for one of the first 32 keys, or 0. */
+static __always_inline __u64 glibc_thread_value(const struct capture *capture, __u64 pthread,
+                                                __u32 key)
+{
+    const __u64 slot_count = 32, max_uses = 1024;
+    struct {
+        __u64 use_count, value; /* the count is odd while the key exists */
+    } slot = { 0 };
+    if (key < slot_count)
+        read_user(capture, &slot, sizeof(slot), pthread + PTHREAD_FIRST_KEYS + key * sizeof(slot));
+    return slot.use_count % 2 && slot.use_count < max_uses ? slot.value : 0;
+}
+
+/* Whether the interpreter at `cursor` runs any code. Even its main program has a context. */
+DEFINE_WALK_STEP(perl_is_running)
+{
+    __u64 stack = read_word(capture, walk->cursor + perl_layout_of(walk)->interpreter_stack);
+    return may_be_pointer(stack) &&
+           !walk_read(capture, walk, stack, PERL_STACK_TOP + sizeof(__u32)) &&
+           (walk_field(walk, __u64, PERL_STACK_PREVIOUS) ||
+            walk_field(walk, __s32, PERL_STACK_TOP) >= 0);
+}
+
+/*
+ * Each thread keeps its interpreter under a key of the C library's. The first has a global too.
+ * While the first thread builds or destroys another's interpreter, its key holds that one.
+ */
+static __always_inline __u64 perl_find_interpreter(struct capture *capture, struct walk *walk,
+                                                   struct task_struct *task,
+                                                   const struct sample_record *sample)
 {
     const struct perl_layout *layout = perl_layout_of(walk);
     __u64 first = read_word(capture, walk->process.bias + layout->interpreter_vaddr);
     __u32 key = read_word(capture, walk->process.bias + layout->thread_key_vaddr);
-    __u64 own = first ? glibc_thread_value(capture, pthread_of(task), key) : 0;
-    return may_be_pointer(own) ? own : task->pid == task->tgid ? first : 0;
+    __u64 pthread = pthread_of(task), sp = sample->user.registers[REGISTER_SP];
+    __u64 own = first ? glibc_thread_value(capture, pthread, key) : 0;
+    if (!may_be_pointer(own))
+        return task->pid == task->tgid ? first : 0;
+    /* A later thread's fork has a copy of the first interpreter, but is not on the first stack. */
+    bool is_first_thread =
+        task->pid == task->tgid && sample->id.first_stack_top - sp < pthread - sp;
+    walk->cursor = first;
+    if (own != first && is_first_thread && run_step(capture, perl_is_running))
+        perl_walk_of(walk)->outer_interpreter = first;
+    return own;
 }
 
 static __always_inline bool send_perl_stack(struct capture *capture, struct task_struct *task,
@@ -143,7 +191,7 @@ static __always_inline bool send_perl_stack(struct capture *capture, struct task
     __u64 statement_addr = walk->process.bias + layout->statement_vaddr;
     __u64 stack_addr = walk->process.bias + layout->stack_vaddr;
     if (layout->interpreter_vaddr) {
-        __u64 interpreter = perl_interpreter_of(capture, walk, task);
+        __u64 interpreter = perl_find_interpreter(capture, walk, task, sample);
         if (!interpreter)
             return true;
         statement_addr = interpreter + layout->interpreter_statement;
