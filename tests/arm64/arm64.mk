@@ -12,8 +12,9 @@ ARM64_CHECKED := $(filter-out $(ARM64_LINKED),$(wildcard src/runtime/*/arm64*.c)
 
 .PHONY: test-arch
 test-arch: $(ARM64_TESTS) $(ARM64_SCENES) $(ARM64_OUT)/forms.txt $(ARM64_CHECKED:%.c=$(OUT)/%.o) \
-		$(BUILD)/preload/calls/arm64_stubs.o | $(BUILD)/generated/walker_sources.h
-	$(Q)$(CLANG) $(BPF_FLAGS) -fsyntax-only $(BPF_SOURCES)
+		$(BUILD)/preload/calls/arm64_stubs.o $(BUILD)/bpf/mode/wall.bpf.o | $(BUILD)/generated/walker_sources.h
+	$(Q)$(CLANG) $(BPF_FLAGS) -fsyntax-only $(filter-out %/wall.bpf.c,$(BPF_SOURCES))
+	$(Q)tests/bpf_limits.py $(BUILD)/bpf/mode/wall.bpf.o
 	$(Q)for test in $(ARM64_TESTS); do $(EMULATOR) $$test || exit; done
 
 $(ARM64_TESTS:=.o) build/tidy/tests/arm64/%.ok: SOURCE_FLAGS += -DSCENES_FOLDER='"$(ARM64_OUT)"'

@@ -147,6 +147,69 @@ static void rules_from_instructions_agree_with_the_compiler(void **state)
     assert_int_equal(amended.right, amended.all);
 }
 
+extern const char own_start[] __asm__("__ehdr_start");
+__attribute__((visibility("hidden"))) extern const char frameless_jump[], before_tail_call[],
+    early_frame[], before_inner_jump[];
+
+/* The first three have entries as LLVM 14 writes them. The last is exact, as in ld.so. */
+/* clang-format off */
+__asm__(".pushsection .text\n"
+        ".cfi_startproc\n"
+        "    cbz x0, frameless_jump\n"
+        "    str x30, [sp, #-16]!\n .cfi_def_cfa_offset 16\n .cfi_offset x30, -16\n"
+        "    bl early_frame\n"
+        "    ldr x30, [sp], #16\n"
+        "    ret\n"
+        "frameless_jump: b early_frame\n"
+        ".cfi_endproc\n"
+
+        ".cfi_startproc\n"
+        "    sub sp, sp, #32\n .cfi_def_cfa_offset 32\n"
+        "    add sp, sp, #32\n"
+        "before_tail_call: b early_frame\n"
+        ".cfi_endproc\n"
+
+        ".cfi_startproc\n .cfi_def_cfa_offset 16\n .cfi_offset x30, -16\n"
+        "early_frame: ldr x8, [x0]\n"
+        "    stp x30, x8, [sp, #-16]!\n"
+        "    bl early_frame\n"
+        "    ldr x30, [sp], #16\n"
+        "    ret\n"
+        ".cfi_endproc\n"
+
+        ".cfi_startproc\n"
+        "    sub sp, sp, #32\n .cfi_def_cfa_offset 32\n"
+        "    cbz x0, 2f\n"
+        "1:  add sp, sp, #32\n .cfi_def_cfa_offset 0\n"
+        "    ret\n .cfi_def_cfa_offset 32\n"
+        "2:  str x30, [sp, #-16]!\n .cfi_def_cfa_offset 48\n .cfi_offset x30, -48\n"
+        "    bl early_frame\n"
+        "before_inner_jump: ldr x30, [sp], #16\n .cfi_def_cfa_offset 32\n .cfi_restore x30\n"
+        "    b 1b\n"
+        ".cfi_endproc\n"
+        ".popsection");
+/* clang-format on */
+
+static int32_t amended_frame_size(struct binary *own, const char *place)
+{
+    struct rule rule;
+    uint64_t vaddr = (uint64_t)place - (uint64_t)own_start;
+    assert_true(cfi_rule(own, vaddr, &rule));
+    arch_amend_rule(own, vaddr, false, &rule);
+    return rule.cfa_offset;
+}
+
+static void entries_are_overruled_only_where_they_are_wrong(void **state)
+{
+    struct error err;
+    AUTO_CLOSE int fd = open(program_invocation_name, O_RDONLY | O_CLOEXEC);
+    AUTO(binary_freep) struct binary *own = binary_open(fd, program_invocation_name, NULL, &err);
+    assert_int_equal(amended_frame_size(own, frameless_jump), 0);
+    assert_int_equal(amended_frame_size(own, before_tail_call), 0);
+    assert_int_equal(amended_frame_size(own, early_frame), 0);
+    assert_int_equal(amended_frame_size(own, before_inner_jump), 48);
+}
+
 static size_t count_after_clone(const char *name)
 {
     struct binary_symbol function;
@@ -195,6 +258,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decoding_agrees_with_llvm),
         cmocka_unit_test(rules_from_instructions_agree_with_the_compiler),
+        cmocka_unit_test(entries_are_overruled_only_where_they_are_wrong),
         cmocka_unit_test(only_a_new_thread_begins_after_clone),
         cmocka_unit_test(operands_of_probes_are_read),
     };

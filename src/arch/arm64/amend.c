@@ -59,10 +59,36 @@ static bool follows_epilogue(const struct code *code, struct fde_range function,
            sp.offset > 0;
 }
 
+static bool begins_frameless(struct binary *binary, struct fde_range function)
+{
+    struct rule rule;
+    return cfi_rule(binary, function.start_vaddr, &rule) && rule.kind == RULE_OFFSETS &&
+           is_frameless(&rule);
+}
+
+/* A jump out of the function may also lead to a part of it that lies elsewhere. */
+static bool is_tail_call(struct binary *binary, struct fde_range function, uint64_t vaddr,
+                         const struct a64_instruction *jump)
+{
+    const struct code code = { .binary = binary };
+    uint64_t target_vaddr = (uint64_t)jump->offset;
+    struct rule found;
+    if (jump->operation == A64_JUMP_INDIRECT)
+        return follows_epilogue(&code, function, vaddr);
+    if (jump->operation != A64_JUMP ||
+        (target_vaddr > function.start_vaddr && target_vaddr < function.end_vaddr))
+        return false;
+    return follows_epilogue(&code, function, vaddr) ||
+           (begins_frameless(binary, function) &&
+            arch_emulate_from_start(&code, function.start_vaddr, vaddr, &found) &&
+            is_frameless(&found) && found.return_register == REGISTER_LR);
+}
+
 /* Finds a way out of the function that makes no call, and ends `path` at its last instruction. */
-static bool find_exit(const struct code *code, struct fde_range function, struct path *path,
+static bool find_exit(struct binary *binary, struct fde_range function, struct path *path,
                       unsigned *link)
 {
+    const struct code code = { .binary = binary };
     AUTO(map_free) struct map visited = { 0 };
     AUTO(vec_release) VEC(struct path) waiting = { 0 };
     while (visited.len < MAX_FOLLOWED_INSTRUCTIONS) {
@@ -71,11 +97,11 @@ static bool find_exit(const struct code *code, struct fde_range function, struct
         map_insert(&visited, path->addr, &is_new);
         bool goes_on = is_new && path->addr >= function.start_vaddr &&
                        path->addr < function.end_vaddr &&
-                       a64_decode_at(code, path->addr, &instruction);
+                       a64_decode_at(&code, path->addr, &instruction);
         enum a64_operation operation = goes_on ? instruction.operation : A64_STOP;
         *link = operation == A64_RETURN ? instruction.source : REGISTER_LR;
-        if (operation == A64_RETURN || ((operation == A64_JUMP || operation == A64_JUMP_INDIRECT) &&
-                                        follows_epilogue(code, function, path->addr)))
+        if (operation == A64_RETURN ||
+            (goes_on && is_tail_call(binary, function, path->addr, &instruction)))
             return true;
         if (operation == A64_JUMP) {
             path->addr = (uint64_t)instruction.offset;
@@ -101,10 +127,31 @@ static void amend_epilogue(struct binary *binary, struct fde_range function, uin
     struct path path = path_begin(vaddr, false);
     struct rule at_exit;
     unsigned link;
-    if (find_exit(&(struct code){ .binary = binary }, function, &path, &link) &&
-        cfi_rule(binary, path.addr, &at_exit) && at_exit.kind == RULE_OFFSETS &&
-        !is_frameless(&at_exit))
+    if (find_exit(binary, function, &path, &link) && cfi_rule(binary, path.addr, &at_exit) &&
+        at_exit.kind == RULE_OFFSETS && !is_frameless(&at_exit))
         path_rule_at_start(&path, link, rule);
+}
+
+/* LLVM may also describe a frame from the function's start, and build it a little later. */
+static bool amend_early_frame(const struct code *code, struct fde_range function, uint64_t vaddr,
+                              struct rule *rule)
+{
+    struct a64_instruction instruction;
+    struct path path = path_begin(function.start_vaddr, false);
+    struct rule built;
+    for (int i = 0; i < MAX_BLOCK_INSTRUCTIONS && a64_decode_at(code, path.addr, &instruction) &&
+                    !a64_may_lead_elsewhere(&instruction);
+         i++) {
+        path_execute(&path, &instruction);
+        if (!(a64_written(&instruction) & REGISTER_BIT(REGISTER_SP)))
+            continue;
+        if (vaddr >= path.addr || !path_rule_at_end(&path, &built) ||
+            rule->cfa_register != REGISTER_SP || built.cfa_offset != rule->cfa_offset)
+            return false;
+        path = run_block(code, function.start_vaddr, vaddr);
+        return path_rule_at_end(&path, rule);
+    }
+    return false;
 }
 
 void arch_amend_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule *rule)
@@ -116,7 +163,7 @@ void arch_amend_rule(struct binary *binary, uint64_t vaddr, bool is_return, stru
     if (!is_return && fde_index_find(binary, vaddr, &function)) {
         if (is_frameless(rule))
             amend_prologue(&code, function, vaddr, rule);
-        else
+        else if (!amend_early_frame(&code, function, vaddr, rule))
             amend_epilogue(binary, function, vaddr, rule);
     }
     /* glibc marks neither the loader's entry point as a root, nor a new thread's first steps. */
