@@ -1,14 +1,9 @@
 /* Each stub loads its index into a register that carries no argument. */
 #include "calls/stubs.h"
 
-#define TEXT_OF(number) #number
-#define EXPANDED_TEXT_OF(number) TEXT_OF(number)
-
 enum {
     STUB_SIZE = 8,
 };
-
-__attribute__((visibility("hidden"))) extern char count_builtin_stubs[];
 
 /* clang-format off */
 __asm__(".pushsection .text\n"
@@ -17,7 +12,7 @@ __asm__(".pushsection .text\n"
         "count_builtin_stubs:\n"
         ".cfi_startproc\n"
         ".set .Lindex, 0\n"
-        ".rept " EXPANDED_TEXT_OF(STUB_COUNT) "\n"
+        ".rept " STUB_COUNT_TEXT "\n"
         "    mov w9, #.Lindex\n"
         "    b .Lcommon\n"
         "    .set .Lindex, .Lindex + 1\n"

@@ -1,14 +1,9 @@
 /* Each stub loads its index into a register that carries no argument. */
 #include "calls/stubs.h"
 
-#define TEXT_OF(number) #number
-#define EXPANDED_TEXT_OF(number) TEXT_OF(number)
-
 enum {
     STUB_SIZE = 10,
 };
-
-__attribute__((visibility("hidden"))) extern char count_builtin_stubs[];
 
 /* clang-format off */
 __asm__(".pushsection .text\n"
@@ -16,7 +11,7 @@ __asm__(".pushsection .text\n"
         "count_builtin_stubs:\n"
         ".cfi_startproc\n"
         ".set .Lindex, 0\n"
-        ".rept " EXPANDED_TEXT_OF(STUB_COUNT) "\n"
+        ".rept " STUB_COUNT_TEXT "\n"
         "    movl $.Lindex, %eax\n"
         "    .byte 0xe9\n" /* a jump that stays long, even near its target */
         "    .long .Lcommon - . - 4\n"

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/scope.h"
 #include "binary/exports.h"
-#include "unwind/arch_probes.h"
+#include "unwind/returns.h"
 
 static const struct own_heap own_heaps[] = {
 #define OWN_HEAP(...) { __VA_ARGS__ },
@@ -103,7 +103,7 @@ static void add_function(struct binary *binary, const char *name, enum heap_hook
         !add_site(binary, symbol.vaddr, hook, sites) || hook == HEAP_FREE)
         return;
     AUTO(vec_release) vec_u64 returns = { 0 }, exits = { 0 };
-    arch_list_returns(binary, symbol.vaddr, &returns, &exits);
+    returns_list(binary, symbol.vaddr, &returns, &exits);
     vec_for_each(vaddr, &returns)
         add_site(binary, *vaddr, HEAP_RETURN, sites);
     for (size_t i = 0; hook == HEAP_CALL_COUNT_SIZE && i < exits.len; i++)

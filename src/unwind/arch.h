@@ -56,9 +56,6 @@ void arch_amend_rule(struct binary *binary, uint64_t vaddr, bool is_return, stru
 
 /* Steps without a rule. Each fills in and places `caller`, or returns false. */
 
-/* Proves a caller by its call, in a file's function that never returns. */
-bool arch_step_by_call(struct walk *walk, const struct frame_state *callee,
-                       struct frame_state *caller);
 /* Believes the frame pointer, which the caller of this has checked. */
 bool arch_step_by_frame_pointer(struct walk *walk, const struct frame_state *callee,
                                 struct frame_state *caller);

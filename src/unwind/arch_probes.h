@@ -31,10 +31,15 @@ bool arch_plan_entry_probes(const struct binary *binary, uint64_t start_vaddr, u
 /* Appends every vaddr that a function's code takes as a value, as an ifunc's resolver does. */
 void arch_list_taken_addresses(const struct binary *binary, uint64_t start_vaddr, uint64_t size,
                                vec_u64 *vaddrs);
-/*
- * Appends the instructions by which the function at `start_vaddr` returns, also those of its
- * direct tail calls. `exits` gets its tail calls of imported functions. It misses any that only an
- * indirect jump leads to.
- */
-void arch_list_returns(struct binary *binary, uint64_t start_vaddr, vec_u64 *returns,
-                       vec_u64 *exits);
+
+struct control_flow {
+    uint64_t size, target_vaddr;
+    bool jumps; /* to `target_vaddr`; a jump through a slot counts as a stub that it leads to */
+    bool ends_block; /* it never goes on to the next instruction */
+    bool returns;
+};
+
+/* False if there is no instruction. */
+bool arch_read_control_flow(const struct binary *binary, uint64_t vaddr, struct control_flow *flow);
+/* The address of the pointer that a stub at `vaddr` jumps through, or 0 if there is no stub. */
+uint64_t arch_slot_of_stub(const struct binary *binary, uint64_t vaddr);

@@ -6,6 +6,55 @@
 #include "unwind/hooks.h"
 #include "unwind/live_code.h"
 
+enum {
+    MAX_TRIED_CALLS = 16,
+};
+
+/* `caller` is placed at the return address from `slot`, or from the link register if that is 0. */
+static bool is_proven_by_call(struct walk *walk, const struct frame_state *callee,
+                              struct frame_state *caller, uint64_t slot)
+{
+    const struct code_range *range = callee->range;
+    uint64_t return_addr = frame_ip(caller);
+    struct call call;
+    if (caller->range != range ||
+        !arch_call_before(&(struct code){ .binary = range->binary }, return_addr - range->bias,
+                          &call) ||
+        !call.is_direct)
+        return false;
+    struct rule rule = rule_cache_find_from_start(walk->rules, range->binary, call.target_addr,
+                                                  frame_ip(callee) - range->bias);
+    if (rule.kind != RULE_OFFSETS || !walk_try_rule(walk, &rule, callee, caller))
+        return false;
+    return rule.return_register == RETURN_ON_STACK
+               ? frame_sp(caller) + (uint64_t)rule_return_offset(&rule) == slot
+               : !slot;
+}
+
+/*
+ * Proves a caller in a file's function that never returns. It takes a return address whose call
+ * leads to this very instruction, and leaves that address in this very place.
+ */
+static bool step_by_call(struct walk *walk, const struct frame_state *callee,
+                         struct frame_state *caller)
+{
+    if (walk_try_link_register(walk, callee, caller) && is_proven_by_call(walk, callee, caller, 0))
+        return true;
+    int tried = 0;
+    walk->stack.missed = false;
+    for (uint64_t offset = 0;
+         offset < MAX_SCANNED_BYTES && tried < MAX_TRIED_CALLS && !walk->stack.missed;
+         offset += WORD_SIZE) {
+        uint64_t slot = frame_sp(callee) + offset;
+        if (!walk_holds_return_address(walk, slot, caller))
+            continue;
+        tried++;
+        if (is_proven_by_call(walk, callee, caller, slot))
+            return true;
+    }
+    return false;
+}
+
 /* Where the file's tables were wrong, as they can be for hand-written code. */
 static bool step_by_instructions(struct walk *walk, const struct frame_state *callee,
                                  struct frame_state *caller)
@@ -105,7 +154,7 @@ static bool step_unguessed(struct walk *walk, const struct frame_state *callee,
 bool guesses_step(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
 {
     if (callee->range->binary && !rule_is_from_table(&callee->rule) &&
-        arch_step_by_call(walk, callee, caller))
+        step_by_call(walk, callee, caller))
         return true;
     walk->guessed = true;
     return guess_step(walk, callee, caller) || step_unguessed(walk, callee, caller);

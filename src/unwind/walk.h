@@ -87,6 +87,14 @@ static inline bool walk_try_rule(struct walk *walk, const struct rule *rule,
            walk_place(walk, caller);
 }
 
+/* The same for a function without a frame, where a call leaves its address in a register. */
+static inline bool walk_try_link_register(struct walk *walk, const struct frame_state *callee,
+                                          struct frame_state *caller)
+{
+    struct rule rule = rule_with_cfa(REGISTER_SP, 0);
+    return ARCH_HAS_LINK_REGISTER && walk_try_rule(walk, &rule, callee, caller);
+}
+
 /* Whether the word at `slot` could be a return address. If so, `found` is placed there. */
 static inline bool walk_holds_return_address(struct walk *walk, uint64_t slot,
                                              struct frame_state *found)

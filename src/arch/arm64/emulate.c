@@ -4,26 +4,7 @@
  */
 #include "arch/arm64/path.h"
 #include "arch/arm64/stubs.h"
-#include "base/map.h"
-#include "unwind/arch.h"
-
-enum {
-    MAX_INSTRUCTIONS = 4096,
-    LONG_FUNCTION = 256,
-    MAX_WAITING_PATHS = 256,
-};
-
-typedef VEC(struct path) vec_path;
-
-struct emulation {
-    const struct code *code;
-    bool has_goal;
-    uint64_t goal_addr;
-    /* A call may never return, so the paths with the fewest calls are tried first. */
-    vec_path waiting, after_calls;
-    struct map visited;
-    struct rule rule;
-};
+#include "unwind/exploration.h"
 
 static void keep_guess(struct emulation *emulation, struct rule rule, enum rule_kind kind)
 {
@@ -76,23 +57,6 @@ static bool reveals_entry(struct emulation *emulation, const struct path *path,
     return !emulation->code->binary && a64_moves_frame_record(instruction, A64_STORE) &&
            instruction->source == REGISTER_SP && instruction->writeback < 0 &&
            path_rule_at_start(path, REGISTER_LR, &emulation->rule);
-}
-
-static void postpone(vec_path *paths, const struct path *path, uint64_t addr)
-{
-    if (paths->len == MAX_WAITING_PATHS)
-        return;
-    vec_push(paths, *path);
-    paths->items[paths->len - 1].addr = addr;
-}
-
-/* In a long function, such as an unrolled matrix product, leaps are the short way to the end. */
-static void branch(struct emulation *emulation, struct path *path, uint64_t target)
-{
-    bool leaps =
-        !emulation->has_goal && target > path->addr && emulation->visited.len > LONG_FUNCTION;
-    postpone(&emulation->waiting, path, leaps ? path->addr : target);
-    path->addr = leaps ? target : path->addr;
 }
 
 /* Past a call that never returns lies padding, or a function that saves the link register. */
@@ -151,23 +115,6 @@ static bool follow(struct emulation *emulation, struct path *path)
             return false;
     }
     return false;
-}
-
-static bool explore(struct emulation *emulation, struct path path, struct rule *rule)
-{
-    for (size_t resumed = 0; !follow(emulation, &path);) {
-        if (emulation->waiting.len)
-            path = emulation->waiting.items[--emulation->waiting.len];
-        else if (resumed < emulation->after_calls.len)
-            path = emulation->after_calls.items[resumed++];
-        else
-            break;
-    }
-    vec_free(&emulation->waiting);
-    vec_free(&emulation->after_calls);
-    map_free(&emulation->visited);
-    *rule = emulation->rule;
-    return rule->kind != RULE_NONE;
 }
 
 bool arch_emulate_to_return(const struct code *code, uint64_t addr, bool after_call,

@@ -7,7 +7,6 @@
 #include "unwind/frame_pointer.h"
 
 enum {
-    MAX_TRIED_CALLS = 16,
     FP_INDEX = CALLEE_SAVED_COUNT - 1, /* in callee_saved */
 };
 
@@ -41,55 +40,6 @@ static bool step_by_least_cfa(struct walk *walk, const struct rule *rule,
     return true;
 }
 
-/* Whether `caller`, placed at a return address, called the function that leads to the callee. */
-static bool is_proven_by_call(struct walk *walk, const struct frame_state *callee,
-                              struct frame_state *caller, uint64_t slot)
-{
-    const struct code_range *range = callee->range;
-    uint64_t return_addr = frame_ip(caller);
-    struct call call;
-    if (caller->range != range ||
-        !arch_call_before(&(struct code){ .binary = range->binary }, return_addr - range->bias,
-                          &call) ||
-        !call.is_direct)
-        return false;
-    struct rule rule = rule_cache_find_from_start(walk->rules, range->binary, call.target_addr,
-                                                  frame_ip(callee) - range->bias);
-    if (rule.kind != RULE_OFFSETS || !walk_try_rule(walk, &rule, callee, caller))
-        return false;
-    return rule.return_register == RETURN_ON_STACK
-               ? frame_sp(caller) + (uint64_t)rule_return_offset(&rule) == slot
-               : !slot;
-}
-
-static bool try_link_register(struct walk *walk, const struct frame_state *callee,
-                              struct frame_state *caller)
-{
-    struct rule rule = rule_with_cfa(REGISTER_SP, 0);
-    return walk_try_rule(walk, &rule, callee, caller);
-}
-
-/* Takes a return address whose call leads to this very instruction, and leaves it in that place. */
-bool arch_step_by_call(struct walk *walk, const struct frame_state *callee,
-                       struct frame_state *caller)
-{
-    if (try_link_register(walk, callee, caller) && is_proven_by_call(walk, callee, caller, 0))
-        return true;
-    int tried = 0;
-    walk->stack.missed = false;
-    for (uint64_t offset = 0;
-         offset < MAX_SCANNED_BYTES && tried < MAX_TRIED_CALLS && !walk->stack.missed;
-         offset += WORD_SIZE) {
-        uint64_t slot = frame_sp(callee) + offset;
-        if (!walk_holds_return_address(walk, slot, caller))
-            continue;
-        tried++;
-        if (is_proven_by_call(walk, callee, caller, slot))
-            return true;
-    }
-    return false;
-}
-
 /* The other registers are lost. */
 bool arch_step_by_frame_pointer(struct walk *walk, const struct frame_state *callee,
                                 struct frame_state *caller)
@@ -106,7 +56,7 @@ static bool step_out_of_generated_leaf(struct walk *walk, const struct frame_sta
                                        struct frame_state *caller)
 {
     uint64_t fp, saved;
-    if (!try_link_register(walk, callee, caller) || !caller->range->binary)
+    if (!walk_try_link_register(walk, callee, caller) || !caller->range->binary)
         return false;
     bool has_saved_it = registers_get(&callee->registers, REGISTER_FP, &fp) &&
                         stack_read(&walk->stack, fp + WORD_SIZE, &saved) &&

@@ -4,13 +4,9 @@
  * each instruction, so any one path will do, and no instruction is visited again.
  */
 #include "arch/x86_64/decode.h"
-#include "base/map.h"
 #include "unwind/arch.h"
 
 enum {
-    MAX_INSTRUCTIONS = 4096,
-    LONG_FUNCTION = 256,
-    MAX_WAITING_PATHS = 256,
     MAX_STORES = 16,
     STORED_SP = X86_NO_REGISTER, /* as a base: what was loaded into the stack pointer */
 };
@@ -40,17 +36,7 @@ struct path {
     enum x86_operation previous;
 };
 
-typedef VEC(struct path) vec_path;
-
-struct emulation {
-    const struct code *code;
-    bool has_goal;
-    uint64_t goal_addr;
-    /* A call may never return, so the paths with the fewest calls are tried first. */
-    vec_path waiting, after_calls;
-    struct map visited;
-    struct rule rule;
-};
+#include "unwind/exploration.h"
 
 static struct value initial(uint8_t number)
 {
@@ -316,22 +302,6 @@ static void note_frame_pointer(struct emulation *emulation, const struct path *p
     rule_at_start(&after, plus(sp, WORD_SIZE), &emulation->rule);
 }
 
-static void postpone(vec_path *paths, const struct path *path, int64_t offset)
-{
-    if (paths->len == MAX_WAITING_PATHS)
-        return;
-    vec_push(paths, *path);
-    paths->items[paths->len - 1].addr += (uint64_t)offset;
-}
-
-/* In a long function, such as an unrolled matrix product, leaps are the short way to the end. */
-static void branch(struct emulation *emulation, struct path *path, int64_t offset)
-{
-    bool leaps = !emulation->has_goal && offset > 0 && emulation->visited.len > LONG_FUNCTION;
-    postpone(&emulation->waiting, path, leaps ? 0 : offset);
-    path->addr += leaps ? (uint64_t)offset : 0;
-}
-
 static bool follow(struct emulation *emulation, struct path *path)
 {
     while (emulation->visited.len < MAX_INSTRUCTIONS) {
@@ -364,18 +334,18 @@ static bool follow(struct emulation *emulation, struct path *path)
             path->addr += (uint64_t)instruction.offset;
             break;
         case X86_BRANCH:
-            branch(emulation, path, instruction.offset);
+            branch(emulation, path, path->addr + (uint64_t)instruction.offset);
             break;
         case X86_JUMP_TABLE:
             /* One of the cases usually comes next. If another function does, it is as after a call.
              */
             note_call(path);
             if (!emulation->has_goal)
-                postpone(&emulation->after_calls, path, 0);
+                postpone(&emulation->after_calls, path, path->addr);
             return false;
         case X86_CALL:
         case X86_CALL_INDIRECT:
-            postpone(&emulation->after_calls, path, 0);
+            postpone(&emulation->after_calls, path, path->addr);
             return false;
         case X86_JUMP_SLOT:
         case X86_JUMP_INDIRECT:
@@ -389,37 +359,25 @@ static bool follow(struct emulation *emulation, struct path *path)
     return false;
 }
 
-static bool explore(struct emulation *emulation, uint64_t addr, bool after_call, struct rule *rule)
+static struct path path_begin(uint64_t addr, bool after_call)
 {
     struct path path = { .addr = addr,
                          .has_called = after_call,
                          .sp_at_call = initial(REGISTER_SP) };
     for (int number = 0; number < REGISTER_IP; number++)
         path.registers[number] = initial(number);
-    for (size_t resumed = 0; !follow(emulation, &path);) {
-        if (emulation->waiting.len)
-            path = emulation->waiting.items[--emulation->waiting.len];
-        else if (resumed < emulation->after_calls.len)
-            path = emulation->after_calls.items[resumed++];
-        else
-            break;
-    }
-    vec_free(&emulation->waiting);
-    vec_free(&emulation->after_calls);
-    map_free(&emulation->visited);
-    *rule = emulation->rule;
-    return rule->kind != RULE_NONE;
+    return path;
 }
 
 bool arch_emulate_to_return(const struct code *code, uint64_t addr, bool after_call,
                             struct rule *rule)
 {
-    return explore(&(struct emulation){ .code = code }, addr, after_call, rule);
+    return explore(&(struct emulation){ .code = code }, path_begin(addr, after_call), rule);
 }
 
 bool arch_emulate_from_start(const struct code *code, uint64_t start_addr, uint64_t addr,
                              struct rule *rule)
 {
     struct emulation emulation = { .code = code, .has_goal = true, .goal_addr = addr };
-    return explore(&emulation, start_addr, false, rule);
+    return explore(&emulation, path_begin(start_addr, false), rule);
 }

@@ -3,7 +3,6 @@
 #include "unwind/frame_pointer.h"
 
 enum {
-    MAX_TRIED_CALLS = 16,
     MAX_PATTERN_FRAME_SIZE = 2048,
 };
 
@@ -12,38 +11,6 @@ static void return_from_slot(uint64_t slot, struct frame_state *caller)
 {
     caller->registers.known = REGISTER_BIT(REGISTER_IP);
     registers_set(&caller->registers, REGISTER_SP, slot + WORD_SIZE);
-}
-
-/*
- * Takes a return address whose call leads to this very instruction, with exactly the stack depth
- * that lies between the two.
- */
-bool arch_step_by_call(struct walk *walk, const struct frame_state *callee,
-                       struct frame_state *caller)
-{
-    const struct code_range *range = callee->range;
-    int tried = 0;
-    walk->stack.missed = false;
-    for (uint64_t offset = 0;
-         offset < MAX_SCANNED_BYTES && tried < MAX_TRIED_CALLS && !walk->stack.missed;
-         offset += WORD_SIZE) {
-        uint64_t slot = frame_sp(callee) + offset;
-        if (!walk_holds_return_address(walk, slot, caller))
-            continue;
-        tried++;
-        uint64_t return_vaddr = frame_ip(caller) - range->bias;
-        struct call call;
-        if (caller->range != range ||
-            !arch_call_before(&(struct code){ .binary = range->binary }, return_vaddr, &call) ||
-            !call.is_direct)
-            continue;
-        struct rule rule = rule_cache_find_from_start(walk->rules, range->binary, call.target_addr,
-                                                      frame_ip(callee) - range->bias);
-        if (rule.kind == RULE_OFFSETS && walk_try_rule(walk, &rule, callee, caller) &&
-            frame_sp(caller) == slot + WORD_SIZE)
-            return true;
-    }
-    return false;
 }
 
 /* It points to its saved self, below the return address. The other registers are lost. */

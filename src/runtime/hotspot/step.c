@@ -210,9 +210,10 @@ bool step_take_only(struct step *step, const struct way_out *ways, size_t count)
     return found && place_caller(step, *found);
 }
 
-#if !ARCH_HAS_LINK_REGISTER
 bool step_by_search(struct step *step)
 {
+    if (ARCH_HAS_LINK_REGISTER)
+        return false;
     uint64_t words = step->callee->registers.interrupted ? 1 : MAX_SEARCHED_WORDS;
     for (uint64_t i = 0; i < words && !step->doubt; i++) {
         struct way_out way = way_by_slot(step, frame_sp(step->callee) + i * WORD_SIZE);
@@ -223,7 +224,6 @@ bool step_by_search(struct step *step)
     }
     return false;
 }
-#endif
 
 void step_set_unknown(struct step *step, enum stack_end fault)
 {

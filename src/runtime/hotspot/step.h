@@ -44,11 +44,8 @@ bool way_by_rule(const struct step *step, const struct rule *rule, struct way_ou
 bool step_take(struct step *step, struct way_out way);
 /* The same for ways that rest on less: exactly one of them must also lead on to a next caller. */
 bool step_take_only(struct step *step, const struct way_out *ways, size_t count);
-/* The last resort: a return address at the top of the stack that leads on. */
+/* The last resort, where calls push one: a return address at the stack's top that leads on. */
 bool step_by_search(struct step *step);
-/* For a stub: by emulating it to its return. */
-bool step_by_instructions(struct step *step);
-bool step_follows_call_of_stub(struct step *step, uint64_t ip);
 
 /* These fill in the step's frame. A bytecode's address is given as saved, and as in its register.
  */
@@ -58,7 +55,7 @@ void step_describe_interpreted(struct step *step, uint64_t method_addr, uint64_t
 void step_describe_compiled(struct step *step, uint32_t scope, enum frame_phase phase);
 void step_describe_stub(struct step *step);
 
-/* Each architecture has its own of these three. */
+/* Each architecture has its own of the second, and parts of the others. */
 bool step_out_of_interpreter(struct step *step);
 bool step_out_of_compiled(struct step *step);
 bool step_out_of_stub(struct step *step);

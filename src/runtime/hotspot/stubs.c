@@ -1,6 +1,7 @@
-/* The steps out of a stub that rest on its code, and are the same on every architecture. */
+/* Stubs are written by hand. Some state the size of their frame, and the others are emulated. */
+#include "runtime/hotspot/stubs.h"
+
 #include "base/alloc.h"
-#include "runtime/hotspot/step.h"
 #include "unwind/time_budget.h"
 
 enum {
@@ -43,4 +44,23 @@ bool step_follows_call_of_stub(struct step *step, uint64_t ip)
     struct call call;
     return caller && find_call_before(caller, ip, &call) && call.is_direct &&
            blob_code_at(step->blob, call.target_addr).left;
+}
+
+bool step_out_of_stub(struct step *step)
+{
+    const struct blob *blob = step->blob;
+    uint64_t sp = frame_sp(step->callee);
+    step_describe_stub(step);
+    if (strstr(blob->name, "adapters"))
+        return stub_step_out_of_adapter(step);
+    if (strcmp(blob->name, "vtable chunks") == 0 || strcmp(blob->name, "InlineCacheBuffer") == 0)
+        return step_take(step,
+                         ARCH_HAS_LINK_REGISTER ? way_by_link(step, sp) : way_by_slot(step, sp));
+    const struct way_out by_size = way_by_saved_fp(step, sp + blob->header.frame_bytes - WORD_SIZE);
+    bool has_size = blob->header.frame_bytes;
+    if (has_size && !step->callee->registers.interrupted && step_take(step, by_size))
+        return true;
+    return step_by_instructions(step) || stub_step_by_frame_pointer(step) ||
+           (has_size && step_take_only(step, &by_size, 1)) || step_by_search(step) ||
+           stub_step_by_register(step);
 }

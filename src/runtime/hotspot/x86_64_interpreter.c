@@ -5,35 +5,29 @@
 #include <sys/param.h>
 
 #include "arch/x86_64/decode.h"
-#include "runtime/hotspot/codelets.h"
-#include "runtime/hotspot/step.h"
+#include "runtime/hotspot/interpreter.h"
 
-/* An interpreted frame's slots, as distances below its frame pointer. */
 enum {
-    SLOT_CALLER_SP = 1 * WORD_SIZE,
-    SLOT_CALL_SP = 2 * WORD_SIZE, /* zero unless it is calling a method */
-    SLOT_METHOD = 3 * WORD_SIZE,
     SLOT_BYTECODE = 8 * WORD_SIZE,
     INTERPRETED_HEADER_SIZE = 9 * WORD_SIZE,
-};
-
-enum {
     MAX_LEAVING_INSTRUCTIONS = 12,
     MAX_BYTES_BEFORE_FRAME = 512,
 };
 
+const struct interpreter_layout interpreter_layout = { SLOT_BYTECODE, INTERPRETED_HEADER_SIZE,
+                                                       REGISTER_R13 };
+
 /* push rax, which is the return address; push rbp; mov rbp, rsp */
 static const uint8_t frame_setup[] = { 0x50, 0x55, 0x48, 0x8b, 0xec };
 
-static struct way_out way_by_frame(const struct step *step, uint64_t fp)
+struct way_out interpreter_way_by_frame(const struct step *step, uint64_t fp)
 {
     struct way_out way = way_by_saved_fp(step, fp + WORD_SIZE);
     way.sp = step_word(step, fp - SLOT_CALLER_SP);
     return way;
 }
 
-/* 0 in an entry that needs no frame, as for Math.sqrt. */
-static uint64_t find_frame_setup(const struct step *step, const struct codelet *entry)
+uint64_t interpreter_find_frame_setup(const struct step *step, const struct codelet *entry)
 {
     struct cursor code = blob_code_at(step->blob, entry->start_addr);
     size_t size = MIN(code.left, MIN(entry->end_addr - entry->start_addr, MAX_BYTES_BEFORE_FRAME));
@@ -52,14 +46,27 @@ static bool step_before_frame(struct step *step, uint64_t return_slot)
     return step_take(step, way);
 }
 
-static bool step_while_entering(struct step *step, uint64_t setup_addr)
+bool interpreter_step_without_frame(struct step *step)
+{
+    return step_before_frame(step, frame_sp(step->callee));
+}
+
+bool interpreter_is_entering(const struct step *step, uint64_t setup_addr)
+{
+    uint64_t ip = frame_ip(step->callee);
+    uint64_t built = step_register(step, REGISTER_BP) - frame_sp(step->callee);
+    return ip < setup_addr + sizeof(frame_setup) ||
+           (built < INTERPRETED_HEADER_SIZE && ip - setup_addr < MAX_BYTES_BEFORE_FRAME);
+}
+
+bool interpreter_step_while_entering(struct step *step, uint64_t setup_addr)
 {
     uint64_t ip = frame_ip(step->callee), sp = frame_sp(step->callee);
     uint64_t fp = step_register(step, REGISTER_BP);
     step_describe_method(step, step_register(step, REGISTER_BX));
     if (ip < setup_addr + sizeof(frame_setup))
         return step_before_frame(step, sp + (ip > setup_addr + 1 ? WORD_SIZE : 0));
-    struct way_out way = way_by_frame(step, fp);
+    struct way_out way = interpreter_way_by_frame(step, fp);
     if (sp == fp)
         way.sp = step_register(step, REGISTER_R13);
     return step_take(step, way);
@@ -74,7 +81,7 @@ static uint8_t jump_register(struct cursor code)
 }
 
 /* After "leave", rbp is the caller's. Runs the few instructions from there to the jump back. */
-static bool find_way_while_leaving(struct step *step, struct way_out *way)
+bool interpreter_find_way_while_leaving(struct step *step, struct way_out *way)
 {
     const struct code code = step_code(step);
     uint64_t values[X86_NO_REGISTER + 1] = { 0 }, addr = frame_ip(step->callee);
@@ -99,52 +106,4 @@ static bool find_way_while_leaving(struct step *step, struct way_out *way)
         addr += instruction.size;
     }
     return false;
-}
-
-/* Compiled code leaves rbp alone, so it may point to a frame further up. That one is in a call. */
-static bool owns_frame(const struct step *step, const struct codelet *codelet, uint64_t fp)
-{
-    uint64_t call_sp;
-    if (fp < frame_sp(step->callee) + INTERPRETED_HEADER_SIZE)
-        return false;
-    return step->inner->is_method || codelet->role == CODELET_INVOKE ||
-           codelet->role == CODELET_RETURN || codelet->role == CODELET_DEOPT ||
-           (stack_read(&step->walk->stack, fp - SLOT_CALL_SP, &call_sp) && !call_sp);
-}
-
-bool step_out_of_interpreter(struct step *step)
-{
-    struct java_frame *frame = step->frame;
-    uint64_t ip = frame_ip(step->callee), sp = frame_sp(step->callee);
-    uint64_t fp = step_register(step, REGISTER_BP);
-    bool is_interrupted = step->callee->registers.interrupted;
-    const struct codelet *codelet = codelets_find(step->jvm, ip);
-    if (!codelet) {
-        step_set_unknown(step, step->jvm->fault);
-        return false;
-    }
-    frame->is_method = true;
-    frame->kind = JAVA_FRAME_LEAVING;
-    struct way_out way;
-    if (is_interrupted && find_way_while_leaving(step, &way) && step_take(step, way))
-        return true;
-    if (codelet->role == CODELET_ENTRY) {
-        uint64_t setup_addr = find_frame_setup(step, codelet);
-        if (!setup_addr)
-            return step_before_frame(step, sp) || step_by_search(step);
-        if (is_interrupted &&
-            (ip < setup_addr + sizeof(frame_setup) ||
-             (fp - sp < INTERPRETED_HEADER_SIZE && ip - setup_addr < MAX_BYTES_BEFORE_FRAME)))
-            return step_while_entering(step, setup_addr);
-    }
-    if (!owns_frame(step, codelet, fp))
-        return step_by_search(step);
-    frame->rebuilds_next = step->inner->rebuilds_next && codelet->role == CODELET_DEOPT;
-    if (frame->rebuilds_next)
-        step_set_unknown(step, STACK_JAVA);
-    else
-        step_describe_interpreted(step, step_word(step, fp - SLOT_METHOD),
-                                  step_word(step, fp - SLOT_BYTECODE),
-                                  step_register(step, REGISTER_R13));
-    return step_take(step, way_by_frame(step, fp));
 }

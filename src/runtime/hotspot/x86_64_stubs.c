@@ -1,15 +1,11 @@
-/* Stubs are written by hand. Some state the size of their frame, and the others are emulated. */
-#include "runtime/hotspot/step.h"
-
-enum {
-    MAX_SAVED_REGISTERS_SIZE = 8192,
-};
+/* Where the stubs of this architecture keep their return addresses. */
+#include "runtime/hotspot/stubs.h"
 
 /*
- * Adapters move the arguments between compiled and interpreted code. Meanwhile the return address
- * is in rax, and the caller's rsp in r13. Around a call into the JVM, r13 has their own.
+ * While the arguments are moved, the return address is in rax, and the caller's rsp in r13. Around
+ * a call into the JVM, r13 has their own.
  */
-static bool step_out_of_adapter(struct step *step)
+bool stub_step_out_of_adapter(struct step *step)
 {
     uint64_t sp = frame_sp(step->callee), fp = step_register(step, REGISTER_BP);
     uint64_t top = step_word(step, sp), ax = step_register(step, REGISTER_AX);
@@ -28,7 +24,7 @@ static bool step_out_of_adapter(struct step *step)
  * The frame is the stub's own if its return address follows a call of this very blob. The barrier
  * at a method's entry has pushed one word before its frame.
  */
-static bool step_by_frame_pointer(struct step *step)
+bool stub_step_by_frame_pointer(struct step *step)
 {
     uint64_t fp = step_register(step, REGISTER_BP);
     if (fp - frame_sp(step->callee) > MAX_SAVED_REGISTERS_SIZE)
@@ -42,27 +38,9 @@ static bool step_by_frame_pointer(struct step *step)
 }
 
 /* An exception comes with its frame on top of the stack, and that frame's address in rdx. */
-static bool step_by_exception(struct step *step)
+bool stub_step_by_register(struct step *step)
 {
     const struct way_out way = { step_register(step, REGISTER_DX), frame_sp(step->callee),
                                  step_register(step, REGISTER_BP) };
     return strcasestr(step->blob->name, "exception") && step_take_only(step, &way, 1);
-}
-
-bool step_out_of_stub(struct step *step)
-{
-    const struct blob *blob = step->blob;
-    uint64_t sp = frame_sp(step->callee);
-    step_describe_stub(step);
-    if (strstr(blob->name, "adapters"))
-        return step_out_of_adapter(step);
-    if (strcmp(blob->name, "vtable chunks") == 0 || strcmp(blob->name, "InlineCacheBuffer") == 0)
-        return step_take(step, way_by_slot(step, sp));
-    const struct way_out by_size = way_by_saved_fp(step, sp + blob->header.frame_bytes - WORD_SIZE);
-    bool has_size = blob->header.frame_bytes;
-    if (has_size && !step->callee->registers.interrupted && step_take(step, by_size))
-        return true;
-    return step_by_instructions(step) || step_by_frame_pointer(step) ||
-           (has_size && step_take_only(step, &by_size, 1)) || step_by_search(step) ||
-           step_by_exception(step);
 }
