@@ -19,9 +19,9 @@ struct annotate_settings {
 static const struct option options[] = {
     { "instructions", 0, NULL, "show its machine code, below the source lines", option_flag,
       SETTING(instructions) },
-    { "source-dir", 0, "DIR", "also seek sources and programs here, and trust their age",
+    { "source-dir", 0, "DIR", "also look for sources and programs here, even newer ones",
       option_texts, SETTING(source_dirs) },
-    { "debug-dir", 0, "DIR", "also seek debug files here", option_texts,
+    { "debug-dir", 0, "DIR", "where else to look for debug files", option_texts,
       SETTING(symbols.debug_dirs) },
     { 0 },
 };

@@ -23,8 +23,8 @@ struct compare_settings {
 
 #define SETTING(field) offsetof(struct compare_settings, field)
 static const struct option stats_options[] = {
-    { "stats", 0, "FILE", "write the counts of kept, lost and cut samples as JSON", option_text,
-      SETTING(stats_path) },
+    { "stats", 0, "FILE", "write the counts of kept, lost and truncated samples as JSON",
+      option_text, SETTING(stats_path) },
     { 0 },
 };
 

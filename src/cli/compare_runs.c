@@ -41,8 +41,7 @@ static int parse_warmups(void *field, const char *value, struct error *err)
 
 #define SETTING(field) offsetof(struct compare_runs_settings, field)
 const struct option compare_runs_options[] = {
-    { "together", 0, NULL,
-      "run both commands at once, in turns of milliseconds, to see less growth", option_flag,
+    { "together", 0, NULL, "run both commands at once, to detect smaller slowdowns", option_flag,
       SETTING(together) },
     { "max-runs", 0, "N", "stop adding runs at N of each command; 60 by default", parse_runs,
       SETTING(max_runs) },

@@ -97,8 +97,8 @@ const struct subcommand diff_subcommand = {
                 "  hotwalk diff base.pb.gz new.pb.gz --fail-above 2% -o summary.md\n"
                 "  hotwalk diff before.folded after.folded -o diff.html\n"
                 "  hotwalk diff /var/lib/hotwalk@13:50..14:00 /var/lib/hotwalk@14:05..14:15\n"
-                "  # Prefer hotwalk compare for a gate. Of slowdowns of about 5% on a quiet\n"
-                "  # machine, it caught 99%; diff caught 28% in Python and 33% to 95% in C.\n",
+                "  # For a gate, prefer hotwalk compare: diff misses many more slowdowns, and\n"
+                "  # raises more false alarms. docs/ci.md has the measured rates.\n",
     .groups = groups,
     .settings_size = sizeof(struct diff_settings),
     .run = run_diff,

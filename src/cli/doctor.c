@@ -120,7 +120,7 @@ static int run(void *settings, const struct arguments *arguments, struct error *
 
 const struct subcommand doctor_subcommand = {
     .name = "doctor",
-    .summary = "Say what this kernel and these privileges allow, and what to mend",
+    .summary = "Check the kernel and privileges, and say what to fix",
     .usage = "",
     .examples = "  sudo hotwalk doctor\n",
     .groups = (const struct option_group[]){ { 0 } },

@@ -21,7 +21,7 @@ static int parse_rate(void *field, const char *value, struct error *err)
 }
 
 const struct option input_options[] = {
-    { "frequency", 'F', "HZ", "the rate of counts that have none, such as folded text's",
+    { "frequency", 'F', "HZ", "the sampling rate of inputs that lack one, such as folded text",
       parse_rate, offsetof(struct input_settings, period_ns) },
     { 0 },
 };

@@ -52,8 +52,8 @@ static const struct option http_options[] = {
       option_texts, FIELD(groups) },
     { "source", 0, NULL, "put the source of hot functions into the page", option_flag,
       FIELD(source) },
-    { "source-dir", 0, "DIR", "also seek sources here, even private or newer ones", option_texts,
-      FIELD(source_dirs) },
+    { "source-dir", 0, "DIR", "also look for sources here, even private or newer ones",
+      option_texts, FIELD(source_dirs) },
     { 0 },
 };
 
