@@ -104,6 +104,25 @@ static bool list_costs(const struct diff *diff, const char *metric, vec_double *
     return true;
 }
 
+/* How far sampled CPU time can differ by chance: three standard deviations of its counts. */
+static double sampling_noise(const struct diff *diff, const struct measure *measure,
+                             const struct estimate *estimate)
+{
+    if (!is_cpu_time(measure->name))
+        return 0;
+    double variance = 0;
+    for_each_side(side) {
+        const struct display *display = diff->basis.inputs[side].display;
+        uint32_t column = (uint32_t)profile_find_metric(display->profile, measure->name);
+        double sample_cost =
+            measure->quantity == QUANTITY_TIME ? measure_period_ns(display->profile) : 1;
+        variance += estimate->cost[side] * sample_cost *
+                    rate_factor(&diff->table, side, display, column) /
+                    fmax(1, (double)diff->table.runs[side]);
+    }
+    return 3 * sqrt(variance);
+}
+
 void unjudged_find(const struct diff *diff, const struct run_checks *checks,
                    const struct estimate *usage, vec_unjudged *found)
 {
@@ -126,6 +145,7 @@ void unjudged_find(const struct diff *diff, const struct run_checks *checks,
             estimate_series(series.items, diff->table.runs, diff->options.paired);
         double least = cost_table_least_growth(base, id) *
                        rate_factor(&diff->table, SIDE_BASE, inputs[SIDE_BASE].display, id);
+        least = fmax(least, sampling_noise(diff, &measure, &estimate));
         if (is_clear(diff, estimate, 0) && estimate.growth > least)
             vec_push(found, { UNJUDGED_METRIC, measure.name, measure.quantity, estimate,
                               estimate.cost[SIDE_BASE],

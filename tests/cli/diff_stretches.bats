@@ -128,3 +128,13 @@ speaks_of_no_runs() {
     windows 12 16 read=100 sort=100 emit=100 parse=400 --missed steal=30
     gate 1 0 4 12 16
 }
+
+@test "a few more CPU samples are not told as growth beside a verdict on wall time" {
+    windows 0 1 wait=1 --wall
+    windows 1 2 wait=2 --wall
+    windows 2 3 wait=20 --wall
+    "$HOTWALK" diff "$(range 0 1)" "$(range 1 2)" --metric wall -o diff.json
+    holds '.unjudged == []'
+    "$HOTWALK" diff "$(range 0 1)" "$(range 2 3)" --metric wall -o diff.json
+    holds '.unjudged | length == 1'
+}

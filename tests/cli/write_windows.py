@@ -23,14 +23,17 @@ def message(*fields):
     )
 
 
-def encode(start, counts, missed):
+def encode(start, counts, missed, has_wall):
     names = ["main", *counts]
     strings = ["", *names, "samples", "count", "cpu", "nanoseconds", "whole", "version", *missed]
+    strings.append("wall")
     text = strings.index
+    wall = [(2, SECONDS * 10**9)] if has_wall else []
     ids = range(1, len(names) + 1)
     return message(
         (1, message((1, text("samples")), (2, text("count")))),
-        *((2, message((1, text(name)), (1, 1), (2, count))) for name, count in counts.items()),
+        *((1, message((1, text("wall")), (2, text("nanoseconds")))) for _ in wall),
+        *((2, message((1, text(name)), (1, 1), (2, n), *wall)) for name, n in counts.items()),
         *((4, message((1, i), (4, message((1, i))))) for i in ids),
         *((5, message((1, i), (2, i))) for i in ids),
         *((6, string.encode()) for string in strings),
@@ -56,9 +59,10 @@ parser.add_argument("first", type=int, help="the minute after 14:00 at which the
 parser.add_argument("end", type=int)
 parser.add_argument("counts", type=pair, nargs="*", help="FUNCTION=SAMPLES in each window")
 parser.add_argument("--missed", type=pair, action="append", default=[], help="CAUSE=SAMPLES")
+parser.add_argument("--wall", action="store_true", help="each function also has a thread's time")
 options = parser.parse_args()
 options.folder.mkdir(exist_ok=True)
 for start in range(ORIGIN + 60 * options.first, ORIGIN + 60 * options.end, SECONDS):
     name = time.strftime(f"hotwalk-%Y%m%dT%H%M%S.000Z-{SECONDS}000ms.pb.gz", time.gmtime(start))
-    window = encode(start, dict(options.counts), dict(options.missed))
+    window = encode(start, dict(options.counts), dict(options.missed), options.wall)
     (options.folder / name).write_bytes(gzip.compress(window))
