@@ -117,7 +117,8 @@ static int plan_recording(struct compare_settings *settings, struct error *err)
     if (!options->ring_bytes)
         options->ring_bytes = compare_runs_default_ring_bytes(&settings->runs);
     options->symbols.inlines = !shaping->no_inline;
-    options->symbols.lines = options->symbols.inlines || shaping->lines || shaping->frame_format;
+    options->symbols.lines = options->symbols.inlines || shaping->lines || shaping->frame_format ||
+                             settings->gate.output.source;
     return recording_finish_options(options, compare_runs_default_hz(&settings->runs), err);
 }
 
@@ -183,12 +184,9 @@ static int run_compare(void *opaque, const struct arguments *arguments, struct e
     if (!outputs)
         return -1;
     AUTO(outfile_freep) struct outfile *stats = NULL;
-    if (settings->stats_path && !(stats = outfile_open(settings->stats_path, err)))
+    if (settings->stats_path &&
+        !(stats = stats_open(settings->stats_path, &settings->gate.output, outputs, err)))
         return -1;
-    if (stats && outfile_is_stdout(stats) && outputs_use_stdout(outputs))
-        return error_set(
-            err,
-            "the report and --stats would both go to standard output; give one of them a file");
 
     if (start_runs(settings, &runs, err) < 0)
         return -1;

@@ -252,29 +252,6 @@ static int write_results(struct outputs *outputs, struct outfile *stats,
     return 0;
 }
 
-static struct outfile *open_stats(const struct settings *settings, const struct outputs *outputs,
-                                  struct error *err)
-{
-    AUTO(outfile_freep) struct outfile *stats = outfile_open(settings->stats_path, err);
-    if (!stats)
-        return NULL;
-    if (outfile_is_stdout(stats) && outputs_use_stdout(outputs)) {
-        error_format(
-            err,
-            "the profile and --stats would both go to standard output; give one of them a file");
-        return NULL;
-    }
-    vec_for_each(path, &settings->output.paths) {
-        AUTO(outfile_freep) struct outfile *output = outfile_open(*path, err);
-        if (output && outfile_collides(output, stats)) {
-            error_format(err, "-o %s and --stats %s are the same file; give each its own", *path,
-                         settings->stats_path);
-            return NULL;
-        }
-    }
-    return take_pointer(stats);
-}
-
 static int run(void *context, const struct arguments *arguments, struct error *err)
 {
     struct settings *settings = context;
@@ -284,8 +261,9 @@ static int run(void *context, const struct arguments *arguments, struct error *e
     struct outputs *outputs =
         outputs_open(&settings->output, &settings->shaping, OUTPUT_DEFAULT_FILE, err);
     AUTO(outfile_freep)
-    struct outfile *stats =
-        outputs && settings->stats_path ? open_stats(settings, outputs, err) : NULL;
+    struct outfile *stats = outputs && settings->stats_path
+                                ? stats_open(settings->stats_path, &settings->output, outputs, err)
+                                : NULL;
     if (!outputs || (settings->stats_path && !stats))
         return -1;
     bool stats_to_stdout = stats && outfile_is_stdout(stats);

@@ -91,6 +91,29 @@ static void add_runs(struct json *json, const struct profile *profile)
     json_close_array(json);
 }
 
+struct outfile *stats_open(const char *path, const struct output_settings *settings,
+                           const struct outputs *outputs, struct error *err)
+{
+    AUTO(outfile_freep) struct outfile *stats = outfile_open(path, err);
+    if (!stats)
+        return NULL;
+    if (outfile_is_stdout(stats) && outputs_use_stdout(outputs)) {
+        error_format(
+            err,
+            "the output and --stats would both go to standard output; give one of them a file");
+        return NULL;
+    }
+    vec_for_each(other, &settings->paths) {
+        AUTO(outfile_freep) struct outfile *output = outfile_open(*other, err);
+        if (output && outfile_collides(output, stats)) {
+            error_format(err, "-o %s and --stats %s are the same file; give each its own", *other,
+                         path);
+            return NULL;
+        }
+    }
+    return take_pointer(stats);
+}
+
 int stats_write(struct outfile *file, const struct profile *profile, struct error *err)
 {
     AUTO(buffer_free) struct buffer out = { 0 };

@@ -98,6 +98,7 @@ holds() {
     refuses 2 'two commands, not 3' "$HOTWALK" compare touch ran true
     refuses 2 'new command is empty' "$HOTWALK" compare 'touch ran' ' '
     refuses 2 'no/result.md' "$HOTWALK" compare 'touch ran' true -o no/result.md
+    refuses 2 'the same file' "$HOTWALK" compare 'touch ran' true -o out.json --stats ./out.json
     refuses 2 'leave out --max-runs' "$HOTWALK" compare 'touch ran' true --repeat 3 --max-runs 9
     [[ ! -e ran ]]
 }
