@@ -185,11 +185,9 @@ static void set_id(struct otel *otel, struct context *context, const char *key, 
 
 static bool has_unknown_key(const struct publisher *publisher, struct cursor attributes)
 {
-    while (attributes.left >= 2) {
-        if (cursor_u8(&attributes) >= publisher->description.keys.len)
+    for (struct otel_attribute attribute; otel_next_attribute(&attributes, &attribute);)
+        if (attribute.key_index >= publisher->description.keys.len)
             return true;
-        cursor_skip(&attributes, cursor_u8(&attributes));
-    }
     return false;
 }
 
@@ -197,25 +195,20 @@ static void add_record(struct otel *otel, struct publisher *publisher,
                        const struct sample_record *record, struct cursor in,
                        struct context *context)
 {
-    struct cursor trace_id = cursor_take(&in, 16), span_id = cursor_take(&in, 8);
-    cursor_skip(&in, 2);
-    bool is_whole = cursor_u16(&in) == in.left;
-    if (!publisher->published_ns || has_unknown_key(publisher, in))
+    struct otel_thread thread = otel_read_thread(in);
+    if (!publisher->published_ns || has_unknown_key(publisher, thread.attributes))
         look(publisher, record, URGENT_LOOK_INTERVAL_NS);
     if (publisher->description.has_unknown_schema) {
         otel->unknown_schema_count++;
         return;
     }
-    otel->unnamed_count += !is_whole || has_unknown_key(publisher, in);
-    while (in.left) {
-        uint8_t index = cursor_u8(&in);
-        struct cursor value = cursor_take(&in, cursor_u8(&in));
-        if (!in.failed && index < publisher->description.keys.len)
+    otel->unnamed_count += !thread.is_whole || has_unknown_key(publisher, thread.attributes);
+    for (struct otel_attribute each; otel_next_attribute(&thread.attributes, &each);)
+        if (each.key_index < publisher->description.keys.len)
             target_labels_set_own(&otel->tally->target_labels, context,
-                                  publisher->description.keys.items[index], value);
-    }
-    set_id(otel, context, LABEL_TRACE_ID, trace_id);
-    set_id(otel, context, LABEL_SPAN_ID, span_id);
+                                  publisher->description.keys.items[each.key_index], each.value);
+    set_id(otel, context, LABEL_TRACE_ID, thread.trace_id);
+    set_id(otel, context, LABEL_SPAN_ID, thread.span_id);
 }
 
 void otel_label_sample(struct otel *otel, const struct raw_sample *sample, struct context *context)

@@ -9,6 +9,7 @@
 
 enum {
     MAX_KEYS = 256,
+
     /* Fields of ProcessContext, Resource, KeyValue, AnyValue and ArrayValue. */
     CONTEXT_RESOURCE = 1,
     CONTEXT_ATTRIBUTES = 2,
@@ -93,4 +94,24 @@ void otel_description_free(struct otel_description *description)
     vec_free(&description->keys);
     vec_free(&description->resource);
     description->has_unknown_schema = false;
+}
+
+struct otel_thread otel_read_thread(struct cursor bytes)
+{
+    struct otel_record layout;
+    struct otel_thread thread;
+    thread.trace_id = cursor_take(&bytes, sizeof(layout.trace_id));
+    thread.span_id = cursor_take(&bytes, sizeof(layout.span_id));
+    cursor_skip(&bytes, sizeof(layout.is_valid) + sizeof(layout.trace_flags));
+    size_t attributes_size = cursor_u16(&bytes);
+    thread.attributes = bytes;
+    thread.is_whole = attributes_size == bytes.left;
+    return thread;
+}
+
+bool otel_next_attribute(struct cursor *attributes, struct otel_attribute *attribute)
+{
+    attribute->key_index = cursor_u8(attributes);
+    attribute->value = cursor_take(attributes, cursor_u8(attributes));
+    return !attributes->failed;
 }

@@ -1,6 +1,6 @@
 /*
- * The input is read as OpenTelemetry's process context, and as a series of a client's calls. Each
- * is a kind, two ids and a size in one byte each, then its texts.
+ * The input is read as OpenTelemetry's process and thread contexts, and as a series of a client's
+ * calls. Each is a kind, two ids and a size in one byte each, then its texts.
  */
 #include "client/clients.h"
 #include "client/otel_formats.h"
@@ -32,6 +32,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct otel_description description = { 0 };
     otel_describe(cursor_over(data, size), &description);
     otel_description_free(&description);
+    struct otel_thread record = otel_read_thread(cursor_over(data, size));
+    for (struct otel_attribute each; otel_next_attribute(&record.attributes, &each);)
+        if (each.value.next + each.value.left > data + size)
+            abort();
 
     struct processes processes = { 0 };
     struct tally tally = { 0 };

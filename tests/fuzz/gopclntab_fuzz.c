@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/vec.h"
 #include "runtime/go/gopclntab.h"
+#include "runtime/go/labels.h"
 #include "runtime/go/machine_code.h"
 #include "runtime/go/version.h"
 
@@ -29,6 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (binary) {
         go_release(binary);
         go_threads_are_readable(binary);
+        go_labels_note_command(&(struct runtime_host){ 0 }, binary);
     }
     binary_free(binary);
     return 0;

@@ -34,11 +34,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct proc_stat stat;
     procfs_read_stat(1, &stat);
     procfs_visit_code_mappings(1, check_mapping, NULL);
+    AUTO(proc_maps_free) struct proc_maps maps = { 0 };
+    procfs_read_maps(1, &maps);
     procfs_status_number(1, "NSpid");
     procfs_number("number", 0);
 
     AUTO(cgroup_mounts_free) struct cgroup_mounts mounts = { 0 };
     cgroup_mounts_read(&mounts);
+    AUTO_FREE char *group = cgroup_of_thread(1, 3);
+    if (group)
+        free(cgroup_host_path(&(struct cgroup_mount){ .namespace_root = "/a/b" }, group));
 
     setenv("SUDO_UID", "65534", 1);
     setenv("SUDO_GID", "65534", 1);
