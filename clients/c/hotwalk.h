@@ -23,7 +23,7 @@ static __inline void hotwalk_span_attribute(const char *key, const char *value);
 /* A moment on the timeline. */
 static __inline void hotwalk_mark(const char *name);
 
-/* Labels this thread's samples from now on. A NULL value removes the label. */
+/* Labels this thread's samples from now on. A NULL value removes it; an empty key is ignored. */
 static __inline void hotwalk_label(const char *key, const char *value);
 
 #ifdef __cplusplus
@@ -485,7 +485,8 @@ static __inline void hotwalk_mark(const char *name)
 /* Labels are kept without a recorder too, since one may come later. */
 static __inline void hotwalk_label(const char *key, const char *value)
 {
-    if (key)
+    /* In the protocol, an empty key ends the labels. */
+    if (key && *key)
         hotwalk_set_label_(key, value);
 }
 

@@ -44,6 +44,7 @@ setup_file() {
         assert_labelled tenant for_b b
         assert_labelled tenant in_nothing ""
         assert_labelled program.pid for_a 1
+        assert_equal "$(events 'select(.ph == "b") | .args.of_empty_key // empty')" "[]"
         assert_equal "$(events 'select(.name == "cache warm") | 1')" "[1]"
         assert_equal "$(folded --group-by span_number | grep ';in_tax;' | cut -d ';' -f 2 | sort -u | wc -l)" 3
     done

@@ -33,6 +33,7 @@ static void *tenant_b(void *unused)
 
 static void spans(void)
 {
+    hotwalk_label("", "of_empty_key");
     for (int i = 0; i < 3; i++) {
         hotwalk_span_begin("checkout");
         hotwalk_span_attribute("user", "7");
