@@ -8,7 +8,7 @@
 /* A symbol that the program may lack. Its address is then NULL. */
 #define OPTIONAL_IMPORT __attribute__((weak, visibility("default")))
 
-/* False under another C library, such as musl, where Python's start is not hooked. */
+/* False under another C library, such as musl. */
 bool linkage_is_glibc(void);
 
 /* As pthread_atfork, which glibc has only in its static part. Any function may be NULL. */

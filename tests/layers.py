@@ -49,8 +49,6 @@ MAY_NAME_RUNTIMES = {
     "bpf/runtime/stacks.h": "it asks those with stacks of their own",
     "src/symbols/demangle_plain.c": "it decodes the symbols of gccgo, which is a compiler",
     "src/formats/trace_read.c": "the format has events of that name",
-    "src/cli/compare.c": "an example in its help",
-    "src/cli/diff.c": "its help gives measured rates",
 }
 # A stored profile can come from any architecture, so these may name them.
 MAY_NAME_ARCHES = {"src/annotate/disassemblers.def", "src/profile/architecture.c"}

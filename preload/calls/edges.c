@@ -27,7 +27,7 @@ struct edge_key {
 };
 
 struct edge {
-    /* As it was last seen. These hold for as long as the epoch does. */
+    /* The addresses of its last call. They are valid while `epoch` equals codes_epoch. */
     const void *callee, *caller_code;
     intptr_t instruction;
     uint32_t epoch;

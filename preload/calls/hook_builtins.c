@@ -93,7 +93,7 @@ static void consider_function(PyObject *function, const char *owner)
     consider_method(&body_word(PyMethodDef *, function, 0), owner, self && !is_of_module);
 }
 
-/* Another type may take a freed one's address, but hardly its name's too. */
+/* Keyed by the name's address too, since a new type may take the address of a freed one. */
 static bool is_new(const void *object, const void *name)
 {
     uint64_t key = hash_mix(hash_mix(0, (uintptr_t)object), (uintptr_t)name) | 1;

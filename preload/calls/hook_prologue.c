@@ -167,7 +167,7 @@ static PyObject *copy_with_room(PyObject *code)
     return keywords && values ? replace_code(code, tuple_items(values), 0, keywords) : NULL;
 }
 
-/* Returns what is known of it, and notes that its constants are seen to. */
+/* Marks the code as prepared, and returns what was known of it before. */
 static struct code visit(PyObject *object)
 {
     records_lock();
@@ -189,7 +189,7 @@ static PyObject *copy_if_needed(PyObject *code)
     return copy;
 }
 
-/* Sees to the functions that the code defines, and returns whether it is chosen itself. */
+/* Gives the counted functions within the code their prologue. Returns whether it is counted too. */
 static bool prepare_constants(PyObject *code)
 {
     struct code known = visit(code);

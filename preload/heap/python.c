@@ -169,7 +169,7 @@ bool python_is_out_of_reach(void)
     return !PyMem_SetAllocator || !linkage_is_glibc() || SHARED_GET(is_refused);
 }
 
-/* It may be moving the thread's table of thread-local variables, through which Python finds its. */
+/* The loader may be moving the table of thread-local variables, which Python would read. */
 static bool is_near_loader(uintptr_t addr)
 {
     return addr + MAX_LOADER_SIZE - (uintptr_t)__tls_get_addr < 2 * (uintptr_t)MAX_LOADER_SIZE;

@@ -53,7 +53,7 @@ static uint64_t candidate_weight(size_t size)
 {
     uint32_t interval = fixed_interval ?: CANDIDATE_INTERVAL;
     struct strata *candidates = &sampler_thread.candidates;
-    /* A block of two runs or more always comes here, so it can stand for just itself. */
+    /* A block of two strata or more always comes here, so it can stand for just itself. */
     if (size >= 2 * (size_t)interval) {
         candidates->countdown += (int64_t)size;
         return size;
@@ -142,7 +142,7 @@ void sampler_begin_known_resize(struct resizing *resizing, size_t size)
 {
     if (!blocks_find((uintptr_t)resizing->pointer, &resizing->block))
         return;
-    /* Or else a buffer that grows by a few bytes at a time would be a sample each time. */
+    /* Without this, a buffer that grows by a few bytes at a time would be a sample each time. */
     uint64_t weight = resizing->block.weight, margin = weight / RESIZE_PARTS;
     resizing->is_kept = resizing->block.is_followed && !fixed_interval && size >= MIN_KEPT_SIZE &&
                         size >= weight - margin && size <= weight + margin;

@@ -116,11 +116,12 @@ uint64_t site_sample(uint16_t number, uint64_t weight)
         strata = (struct strata){ 0 };
     }
     if (weight >= MAX(strata.length, MIN_INTERVAL)) {
-        /* It stands for itself. A new run lets the interval catch up with a site of such blocks. */
+        /* It stands for itself. A new stratum lets the interval catch up with a site of such
+         * blocks. */
         uint32_t interval = choose_interval(site, strata.length);
         if (interval > strata.length) {
             strata = (struct strata){ 0 };
-            strata_begin_run(&strata, interval);
+            strata_begin_next(&strata, interval);
         }
     } else {
         strata.countdown -= (int64_t)weight;

@@ -1,7 +1,7 @@
 /*
- * Stratified sampling of a stream of bytes. The stream is cut into runs, and the block that holds
- * one random byte of a run stands for the whole run. That favours no block, and unlike independent
- * draws it gives a stream's total to within one run.
+ * Stratified sampling of a stream of bytes. The stream is cut into strata, and the block that holds
+ * one random byte of a stratum stands for the whole stratum. That favours no block, and unlike
+ * independent draws it gives a stream's total to within one stratum.
  */
 #pragma once
 
@@ -9,8 +9,8 @@
 
 struct strata {
     int64_t countdown; /* bytes before the chosen one */
-    uint32_t length;   /* of its run; 0 before the first */
-    uint32_t rest;     /* of that run, from the chosen byte on */
+    uint32_t length;   /* of its stratum; 0 before the first */
+    uint32_t rest;     /* of that stratum, from the chosen byte on */
 };
 
 /* A number below `limit`, from the thread's own generator. */
@@ -18,8 +18,8 @@ uint32_t random_below(uint32_t limit);
 /* For a child of fork, whose draws must not repeat its parent's. */
 void random_reseed(void);
 
-/* Starts a run where the last one ends. */
-static inline void strata_begin_run(struct strata *strata, uint32_t length)
+/* Starts a stratum where the last one ends. */
+static inline void strata_begin_next(struct strata *strata, uint32_t length)
 {
     uint32_t chosen = random_below(length);
     strata->countdown += (int64_t)strata->rest + chosen;
@@ -33,7 +33,7 @@ static inline uint64_t strata_collect(struct strata *strata, uint32_t next_lengt
     uint64_t weight = 0;
     while (strata->countdown < 0) {
         weight += strata->length;
-        strata_begin_run(strata, next_length);
+        strata_begin_next(strata, next_length);
     }
     return weight;
 }

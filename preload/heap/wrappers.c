@@ -9,7 +9,7 @@
 #include "heap/sampler.h"
 #include "linkage.h"
 
-/* These are declarators, and the fallback of free is free. */
+/* The macros' arguments are declarators, and for free itself both branches are the same call. */
 /* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-reserved-identifier,bugprone-branch-clone) */
 
 /* What each name would mean without this library. NULL before the first call, or if nothing. */

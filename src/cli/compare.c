@@ -205,10 +205,9 @@ const struct subcommand compare_subcommand = {
     .name = "compare",
     .summary = "Run two commands in turn, and name what got slower",
     .usage = "[OPTIONS] 'BASE COMMAND' 'NEW COMMAND'",
-    .examples =
-        "  sudo hotwalk compare './old input.txt' './new input.txt'\n"
-        "  sudo hotwalk compare --together --fail-above 1% base/bench new/bench\n"
-        "  sudo hotwalk compare --mode memory --metric peak 'python3 a.py' 'python3 b.py'\n",
+    .examples = "  sudo hotwalk compare './old input.txt' './new input.txt'\n"
+                "  sudo hotwalk compare --together --fail-above 1% base/bench new/bench\n"
+                "  sudo hotwalk compare --mode memory --metric peak ./old ./new\n",
     .groups = groups,
     .settings_size = sizeof(struct compare_settings),
     .run = run_compare,

@@ -1,4 +1,4 @@
-/* The kernel says who has spoken, so a process can describe only itself. */
+/* A record has its sender's PID from the kernel, so a process can describe only itself. */
 #include "client/clients.h"
 
 #include <inttypes.h>
@@ -7,16 +7,17 @@
 #include "base/alloc.h"
 #include "client/mailbox.h"
 #include "kernel/client_hook.h"
+#include "profile/notices.h"
 
 enum {
     MAX_REQUESTS = 4096,
 };
 
 struct client {
-    bool is_started;
-    uint32_t hold_count;
-    bool is_chosen;
-    bool is_greeted; /* in its present program */
+    bool is_started;     /* by its own call */
+    uint32_t hold_count; /* of its calls that keep it recorded, even if it is stopped */
+    bool is_chosen;      /* started or held, as of the last clients_choose */
+    bool is_greeted;     /* told of the recording, since its last exec */
     struct span_table spans;
 };
 
@@ -124,7 +125,7 @@ void clients_on_record(struct clients *clients, struct ring_record ring_record,
 {
     const struct client_record *record = (const void *)ring_record.header;
     struct client *client = client_of(clients, record->id.pid);
-    /* It has heard an answer already, unless the kernel was late with that. */
+    /* Its first call is answered by a signal, which may come too late. So knock as well. */
     if (!client->is_greeted && clients->programs)
         mailbox_knock(record->id.pid, record->root_addr);
     client->is_greeted = true;
@@ -174,9 +175,7 @@ void clients_label_sample(struct clients *clients, const struct raw_sample *samp
     for (size_t i = sample->part_count; i-- > 0;) {
         const struct ring_record *part = &sample->parts[i];
         if (part->header->type == RECORD_CLIENT_PART)
-            clients_label(clients, sample->record->id.pid,
-                          cursor_over(part->header + 1, part->size - sizeof(*part->header)),
-                          context);
+            clients_label(clients, sample->record->id.pid, ring_record_body(*part), context);
     }
 }
 
@@ -211,10 +210,11 @@ void clients_choose(struct clients *clients, bool only_started)
 
 void clients_before_take(struct clients *clients, bool is_last)
 {
-    map_for_each(entry, &clients->by_pid)
-        if (is_last)
+    if (is_last) {
+        map_for_each(entry, &clients->by_pid)
             spans_cut_off(&clients->spans, &((struct client *)entry->pointer)->spans,
                           clients->paused_ns);
+    }
     spans_flush(&clients->spans);
     const struct control *control = clients->programs->control;
     uint64_t spans = control->lost_spans, markers = control->lost_markers;
@@ -231,8 +231,7 @@ static void add_notice(struct profile *profile, uint64_t *count, const char *tex
 {
     if (!*count)
         return;
-    AUTO_FREE char *notice = alloc_printf("%" PRIu64 " %s", *count, text);
-    profile_add_notice(profile, notice);
+    notices_printf(profile, "%" PRIu64 " %s", *count, text);
     *count = 0;
 }
 

@@ -22,7 +22,7 @@ struct clients {
     bool is_recording;
     int64_t paused_ns;
     bool keeps_only_started; /* the samples of other processes are dropped */
-    bool has_news;           /* of who is started */
+    bool has_news;           /* a process has started or stopped since the last clients_choose */
     size_t chosen_count;
     VEC(struct client_request) requests;
     size_t settled_requests; /* the first so many have had their effect */

@@ -12,7 +12,7 @@
 #include "base/scope.h"
 #include "process/procfs.h"
 
-/* Any file can have a memfd's name, in a root of its own, but not its device. */
+/* A process with a root of its own can give any file a memfd's name, but not a memfd's device. */
 static bool is_on_device_of_memfds(int handle)
 {
     static struct stat own;
@@ -20,7 +20,7 @@ static bool is_on_device_of_memfds(int handle)
         AUTO_CLOSE int fd = memfd_create("device", MFD_CLOEXEC);
         fstat(fd, &own);
     }
-    /* A file system in user space is not to be asked. */
+    /* Without DONT_SYNC, a FUSE file system could keep us waiting. */
     struct statx status;
     return statx(handle, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) == 0 &&
            status.stx_dev_major == major(own.st_dev) && status.stx_dev_minor == minor(own.st_dev);
@@ -76,6 +76,8 @@ bool mailbox_give_receipt(uint32_t pid, uint64_t root_addr, uint64_t serial)
 
 bool mailbox_reply(uint32_t pid, uint64_t reply_addr, const struct buffer *text)
 {
+    if (text->len > CLIENT_REPLY_SIZE - sizeof(uint64_t))
+        return false;
     uint64_t *reply =
         map_file(pid, reply_addr, CLIENT_REPLY_SIZE, CLIENT_REPLY_PATH, CLIENT_REPLY_SIZE);
     if (!reply)

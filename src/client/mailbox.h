@@ -8,5 +8,5 @@
 
 bool mailbox_knock(uint32_t pid, uint64_t root_addr);
 bool mailbox_give_receipt(uint32_t pid, uint64_t root_addr, uint64_t serial);
-/* The text must fit into CLIENT_REPLY_SIZE, with 8 bytes for its size. */
+/* Also false unless the text fits into CLIENT_REPLY_SIZE, with 8 bytes for its size. */
 bool mailbox_reply(uint32_t pid, uint64_t reply_addr, const struct buffer *text);

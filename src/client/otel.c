@@ -1,4 +1,4 @@
-/* Nothing reports that a process context has changed, so samples have it looked at now and then. */
+/* Nothing reports that a process context has changed, so it is read again at some samples. */
 #include "client/otel.h"
 
 #include <inttypes.h>
@@ -10,6 +10,7 @@
 #include "client/otel_formats.h"
 #include "kernel/client_hook.h"
 #include "process/memory.h"
+#include "profile/notices.h"
 
 #define LOOK_INTERVAL_NS NS_PER_SECOND
 #define URGENT_LOOK_INTERVAL_NS (20 * NS_PER_MS)
@@ -222,8 +223,7 @@ void otel_label_sample(struct otel *otel, const struct raw_sample *sample, struc
     for (size_t i = 0; i < sample->part_count; i++) {
         const struct ring_record *part = &sample->parts[i];
         if (part->header->type == RECORD_OTEL_PART)
-            add_record(otel, publisher, record,
-                       cursor_over(part->header + 1, part->size - sizeof(*part->header)), context);
+            add_record(otel, publisher, record, ring_record_body(*part), context);
     }
     const struct cursor *pairs = publisher->description.resource.items;
     for (size_t i = 0; i < publisher->description.resource.len; i += 2)
@@ -233,12 +233,11 @@ void otel_label_sample(struct otel *otel, const struct raw_sample *sample, struc
 void otel_add_notices(struct otel *otel, struct profile *profile)
 {
     if (otel->unnamed_count) {
-        AUTO_FREE char *notice =
-            alloc_printf("%" PRIu64 " samples lack OpenTelemetry attributes, since those were over "
-                         "%d bytes or no process context named their keys; have the SDK publish "
-                         "threadlocal.attribute_key_map",
-                         otel->unnamed_count, OTEL_MAX_ATTRIBUTE_BYTES);
-        profile_add_notice(profile, notice);
+        notices_printf(profile,
+                       "%" PRIu64 " samples lack OpenTelemetry attributes, since those were over "
+                       "%d bytes or no process context named their keys; have the SDK publish "
+                       "threadlocal.attribute_key_map",
+                       otel->unnamed_count, OTEL_MAX_ATTRIBUTE_BYTES);
     }
     if (otel->unknown_schema_count)
         profile_add_notice(profile, "a process's OpenTelemetry thread context was not read, since "

@@ -9,7 +9,7 @@
 enum {
     MAX_OPEN_SPANS = 100000,
     MAX_SAMPLED_SPANS = 1000000,
-    MAX_HELD_SPANS = 2 * MAX_SAMPLED_SPANS, /* each of the others can hold MAX_DEPTH parents */
+    MAX_HELD_SPANS = 2 * MAX_SAMPLED_SPANS, /* a sampled span also keeps its parents */
     ENDED_SPANS_KEPT = 8192,
     MAX_DEPTH = 256,
     MAX_ATTRIBUTE_BYTES = 2048,
@@ -115,8 +115,12 @@ static void log_span(struct spans *spans, struct client_span *span)
     buffer_free(&span->attributes);
 }
 
-static void drop_oldest(struct spans *spans, size_t count)
+/* Logs ended spans in batches, and keeps the latest, which children and samples may still name. */
+static void drop_oldest(struct spans *spans)
 {
+    if (spans->ended.len < 2 * (size_t)ENDED_SPANS_KEPT)
+        return;
+    size_t count = spans->ended.len - ENDED_SPANS_KEPT;
     for (size_t i = 0; i < count; i++) {
         log_span(spans, spans->ended.items[i]);
         unref(spans, spans->ended.items[i]);
@@ -186,7 +190,7 @@ void spans_update(struct spans *spans, struct span_table *table, const struct sp
         free(span->name);
         span->name = copy_name(name);
     }
-    /* It has no labels. */
+    /* Skips the list of labels, which is empty in an update. */
     cursor_string(&texts);
     spans->cut_attributes += add_program_pairs(&span->attributes, &texts, MAX_ATTRIBUTE_BYTES);
 }
@@ -197,8 +201,7 @@ void spans_end(struct spans *spans, struct span_table *table, const struct span_
     struct client_span *span = map_pointer(&table->by_id, event->id);
     if (span && span->is_open)
         close_span(spans, span, event->time_ns);
-    if (spans->ended.len >= 2 * (size_t)ENDED_SPANS_KEPT)
-        drop_oldest(spans, spans->ended.len - ENDED_SPANS_KEPT);
+    drop_oldest(spans);
 }
 
 void spans_mark(struct spans *spans, struct span_table *table, const struct span_event *event)
@@ -235,8 +238,7 @@ void spans_cut_off(struct spans *spans, struct span_table *table, int64_t time_n
         span->span.is_unfinished = true;
         close_span(spans, span, time_ns);
     }
-    if (spans->ended.len >= 2 * (size_t)ENDED_SPANS_KEPT)
-        drop_oldest(spans, spans->ended.len - ENDED_SPANS_KEPT);
+    drop_oldest(spans);
 }
 
 void span_table_free(struct span_table *table)

@@ -6,6 +6,7 @@
 #include "unwind/arch_probes.h"
 
 #include "abi/calls.h"
+#include "profile/notices.h"
 
 static int refuse_syscall(const struct count_pattern *pattern, struct error *err)
 {
@@ -59,11 +60,11 @@ static void seek_inlined(struct callees *callees, struct inline_search search)
 {
     struct budget budget = budget_of(2 * NS_PER_SECOND);
     vec_for_each(origin, &callees->with_dwarf)
-        if (!search.result->is_sought && !search.result->inlined)
+        if (!search.result->has_sought_inlined && !search.result->inlined)
             functions_visit_inlined(
                 &(struct function_request){ (*origin)->binary, .budget = &budget }, match_inlined,
                 &search);
-    search.result->is_sought = true;
+    search.result->has_sought_inlined = true;
 }
 
 /* From malloc, or NULL if all is well. */
@@ -125,18 +126,18 @@ void callees_add_notices(struct callees *callees, struct profile *profile)
         tell_lack(profile, pattern, explain_inlining(callees, pattern, &callees->results[i]));
     }
     if (callees->unprobed) {
-        AUTO_FREE char *text = alloc_printf(
+        notices_printf(
+            profile,
             "the calls of %zu function%s, such as %s, are missing: no probe can be set in the vDSO "
             "or on some instructions; count their callers",
             callees->unprobed_count, callees->unprobed_count == 1 ? "" : "s", callees->unprobed);
-        profile_add_notice(profile, text);
         call_counts_note_lack(profile, callees->unprobed);
     }
     if (callees->unread_path) {
-        AUTO_FREE char *text = alloc_printf("some calls may be missing, as the symbols of %s were "
-                                            "not all read; raise --symbol-budget",
-                                            callees->unread_path);
-        profile_add_notice(profile, text);
+        notices_printf(profile,
+                       "some calls may be missing, as the symbols of %s were "
+                       "not all read; raise --symbol-budget",
+                       callees->unread_path);
         call_counts_note_lack(profile, "symbols");
     }
 }

@@ -26,7 +26,7 @@ static bool matches(const struct count_pattern *pattern, const char *name)
     return pattern_match(pattern->names, name, strlen(name), &err) > 0;
 }
 
-/* Files come one by one, so this cannot wait for their names. */
+/* Whether it fits most names. That must be known before any file is read, so these stand in. */
 static bool is_broad(const struct count_pattern *pattern)
 {
     static const char *const unrelated_names[] = {
@@ -67,7 +67,7 @@ static void note_unprobed(struct callees *callees, const char *name)
         callees->unprobed = alloc_string(name);
 }
 
-/* Whether a pattern of that kind matches, which then has one more to its name. */
+/* Whether any pattern of that kind matches. Each one that does counts the match. */
 static bool claim(struct callees *callees, enum counted_kind kind, const char *name)
 {
     bool is_claimed = false;
@@ -90,20 +90,17 @@ static uint32_t add_named(struct callees *callees, const char *prefix, const cha
     return (uint32_t)callees->counted.len - 1;
 }
 
-bool callees_choose_syscalls(struct callees *callees, uint32_t *by_number)
+void callees_choose_syscalls(struct callees *callees, uint32_t *by_number)
 {
-    bool has_any = false;
+
     for (uint32_t number = 0; number < MAX_SYSCALLS; number++) {
         /* One that is newer than our headers goes by its number. */
         char digits[16];
         snprintf(digits, sizeof(digits), "%" PRIu32, number);
         const char *name = arch_syscall_name(number) ?: digits;
-        if (claim(callees, COUNTED_SYSCALL, name)) {
+        if (claim(callees, COUNTED_SYSCALL, name))
             by_number[number] = add_named(callees, "syscall", name) + 1;
-            has_any = true;
-        }
     }
-    return has_any;
 }
 
 struct match {
@@ -143,7 +140,7 @@ static void match_function(void *context, const struct listed_function *function
     const struct counting *counting = choice->callees->counting;
     for (uint32_t i = 0; i < counting->patterns.len; i++) {
         const struct count_pattern *pattern = &counting->patterns.items[i];
-        /* A mangled name also has those of the parameters' types, so it must be asked for. */
+        /* A mangled name holds its parameters' types too, so only a mangled pattern tries it. */
         bool is_mangled = strstr(pattern->text, "_Z") || strstr(pattern->text, "_R");
         if (pattern->kind == COUNTED_FUNCTION &&
             (matches(pattern, function->name) ||

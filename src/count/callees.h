@@ -22,7 +22,7 @@ struct pattern_result {
     char *refusal;            /* why it was not applied to some file, the first time */
     bool refusal_is_final;    /* it is no use to go on */
     char *inlined;            /* a function that it matches, and that is inlined somewhere */
-    bool is_sought;
+    bool has_sought_inlined;
 };
 
 struct callees {
@@ -39,13 +39,13 @@ struct callees {
     bool has_interpreter;
 };
 
-/* Its first three members are set, and the rest is zero. */
+/* Set the first three members before, and zero the rest. */
 void callees_start(struct callees *callees);
 /* It holds its files for as long as there are any, so call this once they have been freed. */
 void callees_stop(struct callees *callees);
 
-/* Fills the array of struct call_settings. Returns whether any system call is counted. */
-bool callees_choose_syscalls(struct callees *callees, uint32_t *by_number);
+/* Fills the array of struct call_settings. */
+void callees_choose_syscalls(struct callees *callees, uint32_t *by_number);
 /* The `choose` of a struct probe_client. */
 void callees_choose_sites(struct callees *callees, struct origin *file, vec_probe_site *sites);
 

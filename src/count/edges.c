@@ -70,8 +70,8 @@ static uint32_t stack_with_callee(struct edges *edges, uint32_t counted, uint32_
 {
     struct tally *tally = edges->tally;
     bool is_function = begin_stack(edges, counted);
-    const uint32_t *sites = interner_bytes(&tally->stacks, sampled);
-    size_t len = interner_size(&tally->stacks, sampled) / sizeof(*sites), first = 0;
+    const uint32_t *sites = tally_stack(tally, sampled).frames;
+    size_t len = tally_stack(tally, sampled).len, first = 0;
     /* A runtime's frames lie before the function that runs them, which has not begun to. */
     while (is_function && first < len && tally_site(tally, sites[first])->kind == SITE_RUNTIME)
         first++;
@@ -81,7 +81,7 @@ static uint32_t stack_with_callee(struct edges *edges, uint32_t counted, uint32_
     return tally_add_stack(tally, edges->sites.items, edges->sites.len);
 }
 
-/* For want of a sample: the callee, and its caller if the process is still known. */
+/* The stack of calls that no sample saw: the callee, and its caller if that can still be found. */
 static uint32_t bare_stack(struct edges *edges, const struct edge_key *key, uint32_t pid,
                            uint64_t calls)
 {
@@ -146,7 +146,8 @@ static void add_unannounced(struct edges *edges, const struct edge_key *key, uin
     add_calls(edges, key->counted, entry, calls);
 }
 
-/* With `may_wait`, an edge's first sample may be on its way, and is given until the next time. */
+/* Adds the calls that no sample has stood for. With `may_wait`, an edge that has had no sample is
+ * left for the next time, once, since its sample may still be in a ring. */
 static void settle(struct edges *edges, const struct edge_row *row, bool may_wait)
 {
     struct edge *edge = edge_of(edges, &row->key);

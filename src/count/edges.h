@@ -16,7 +16,7 @@ struct edges {
     struct call_settings *settings;
 
     struct map known; /* by a hash of the key */
-    size_t kept;      /* of those, by the last sweep */
+    size_t kept;      /* how many of those the last sweep left */
     /* Since the last profile. */
     uint64_t without_caller, probe_hits;
     bool has_sampled; /* some call had no stack of its own */

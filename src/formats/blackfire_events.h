@@ -1,4 +1,4 @@
-/* Spells spans and markers as Blackfire's own Python probe does. */
+/* Spells spans and markers as Blackfire's own probe does. */
 #pragma once
 
 #include "base/buffer.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/records.h"
+#include "base/cursor.h"
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -9,6 +10,12 @@ struct ring_record {
     const struct record_header *header;
     size_t size; /* with the header */
 };
+
+/* What follows the header. */
+static inline struct cursor ring_record_body(struct ring_record record)
+{
+    return cursor_at(cursor_over(record.header, record.size), sizeof(*record.header));
+}
 
 /* A sample with its parts. */
 struct raw_sample {

@@ -9,7 +9,8 @@
 enum {
     /* Looks slow down so that they take no more than a 20th of a CPU. */
     LOOK_SPACING = 20,
-    /* Equal entries of one time would merge, and then seem to last as long as both together. */
+    /* Entries that start at one time would merge into one long stay, so each is shifted by up to
+     * this many nanoseconds. */
     DISTINCT_STARTS = 1 << 16,
 };
 
@@ -59,7 +60,7 @@ static void look(struct await_time *awaits)
     int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     awaits->found.len = 0;
     host->find_waiting_tasks(host->runtimes, &awaits->found);
-    /* Without a time for the next, no look came before this one to share with. */
+    /* A change counts from halfway between two looks, or for a first look from the start. */
     move_on(awaits, awaits->next_look_ns ? (awaits->looked_ns + now_ns) / 2 : awaits->looked_ns);
     awaits->looked_ns = now_ns;
 

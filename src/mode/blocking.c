@@ -30,14 +30,14 @@ struct recent_spots {
     size_t count; /* of all that were ever added */
 };
 
-/* Others' waiting that has no stack yet. */
+/* Time that other threads waited for this one, and that has no stack of the holder yet. */
 struct debt {
     int64_t from_ns, ns, seen_ns;
     const char *lock_name;
     struct spot without_tick; /* where it goes if none comes */
 };
 
-/* One thread's dealings with one lock. */
+/* What is known of one thread as the holder of one lock. */
 struct hold {
     uint64_t lock_addr;
     int64_t announced_tick_ns;
@@ -197,7 +197,8 @@ static const struct spot *find_look(const struct thread *thread,
     return found;
 }
 
-/* It is of the waiter's run. Its cgroup is known only if both are of one process. */
+/* Stands for a holder that no sample has seen. It gets the waiter's run label, and also its cgroup
+ * if both are in one process. */
 static struct spot unsampled_spot(struct blocking *blocking, const struct other_thread *holder,
                                   uint32_t waiter_context)
 {
@@ -239,7 +240,8 @@ void blocking_charge(struct blocking *blocking, const struct lock_sighting *sigh
             return;
         }
     }
-    /* The look at a thread that the pass has pre-empted is true, but not of its state. */
+    /* A look at a holder that the pass itself pre-empted has the right stack, but calls it
+     * runnable. So it serves only if no tick comes. */
     debt.without_tick = look ? *look : unsampled_spot(blocking, &wait->holder, waited.context);
     vec_push(&hold->debts, debt);
     int64_t last_tick_ns = hold->ticks.items[(hold->ticks.count - 1) % KEPT_SPOTS].time_ns;

@@ -12,11 +12,12 @@
 #include "base/units.h"
 #include "count/edges.h"
 #include "profile/call_counts.h"
+#include "profile/notices.h"
 
 #define SWEEP_INTERVAL_NS (100 * NS_PER_MS)
 
 enum {
-    /* Of probes. Past both, a notice gives their cost. */
+    /* If probes are hit more often than both of these, a notice gives their cost. */
     MANY_HITS = 50000,
     MANY_HITS_A_SECOND = 2000,
     CHEAP_HIT_NS = 2000,
@@ -189,11 +190,11 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
     struct counting *counting = mode->host->counting;
     callees_add_notices(&calls->callees, profile);
     if (calls->edges.without_caller) {
-        AUTO_FREE char *text = alloc_printf(
-            "%" PRIu64 " calls are counted without their caller, as there were too many callers at "
-            "once; count fewer functions, or raise --ring-size",
-            calls->edges.without_caller);
-        profile_add_notice(profile, text);
+        notices_printf(profile,
+                       "%" PRIu64
+                       " calls are counted without their caller, as there were too many callers at "
+                       "once; count fewer functions, or raise --ring-size",
+                       calls->edges.without_caller);
     }
     AUTO_FREE char *cost = explain_cost(calls);
     if (cost)

@@ -17,6 +17,7 @@
 #include "mode/heap_ledger.h"
 #include "profile/facts.h"
 #include "profile/moment.h"
+#include "profile/notices.h"
 
 #define PROBE_COST_NOTICE                                                                         \
     "a target runs without hotwalk's library, so its allocator is probed: each malloc with its "  \
@@ -83,7 +84,8 @@ static void on_sample(struct mode_instance *mode, const struct sample_record *re
     values[HEAP_ALLOCATIONS] = value_add(values[HEAP_ALLOCATIONS], count);
     if (!block.id)
         return;
-    /* Before the block can make a peak together with some that are gone. */
+    /* First drop the blocks whose frees were lost, or they would make a false peak with this one.
+     */
     if (entry.time_ns > heap->reconciled_ns)
         make_up_for_lost_frees(heap, entry.time_ns);
     if (entry.time_ns > heap->reconciled_ns ||
@@ -237,7 +239,8 @@ static void forget_counts(struct mode_instance *mode)
 {
     struct heap *heap = mode->state;
     heap_coverage_forget_gaps(&heap->coverage);
-    /* Its blocks go on, and so does all that they lack. */
+    /* A continuous recording keeps its live blocks, and so the counts of the bytes that it missed.
+     */
     if (mode->is_continuous)
         return;
     heap_ledger_clear(&heap->ledger);
@@ -279,10 +282,8 @@ static void on_end(struct mode_instance *mode)
     heap->is_paused = false;
 }
 
-/*
- * Without end, live memory would grow with every process that a service has ever run. So what they
- * left counts only if a command has just ended, and the recording is about to.
- */
+/* Whether a command has just ended, so that the recording is about to. Only then does what ended
+ * processes left count as live: otherwise it would grow with every process that a service runs. */
 static bool is_ending(struct heap *heap, int64_t now_ns)
 {
     const int64_t patience_ns = 2 * NS_PER_SECOND;
@@ -330,20 +331,19 @@ static bool explain_resident_size(const struct heap *heap, struct profile *profi
     int64_t peak = heap->ledger.highest_peak;
     if (heap->has_unrecorded_time || resident - MIN_UNEXPLAINED_BYTES < value_add(peak, peak))
         return false;
-    AUTO_FREE char *text = alloc_printf(
+    notices_printf(
+        profile,
         "resident memory grew by %s, but the heap that was seen held at most %s, so a leak in "
         "mappings or in a private allocator would not show; --mode memory shows what made it grow",
         units_bytes((double)resident).text, units_bytes((double)peak).text);
-    profile_add_notice(profile, text);
     return true;
 }
 
 static void add_shortfall(struct profile *profile, uint64_t bytes, const char *why)
 {
-    AUTO_FREE char *text = alloc_printf("live and heap_peak may lack up to %s, as %s",
-                                        units_bytes((double)bytes).text, why);
     if (bytes)
-        profile_add_notice(profile, text);
+        notices_printf(profile, "live and heap_peak may lack up to %s, as %s",
+                       units_bytes((double)bytes).text, why);
 }
 
 static void add_notices(struct mode_instance *mode, struct profile *profile)

@@ -24,7 +24,7 @@ static const struct sampler_probe {
     { "otel_memory", "alloc", HEAP_ALLOC },
 };
 
-/* Each name is the start of up to six, by the endings below. */
+/* A mangled name also stands for its forms with each of the endings below. */
 static const struct {
     enum heap_hook hook;
     const char *names[12];
@@ -81,7 +81,7 @@ void heap_file_add_sampler_sites(struct binary *binary, vec_probe_site *sites)
         sites->len = 0;
 }
 
-/* Aliases share an address, and functions their returns. */
+/* False for a place that is probed already: aliases share an address, and functions a return. */
 static bool add_site(const struct binary *binary, uint64_t vaddr, enum heap_hook hook,
                      vec_probe_site *sites)
 {

@@ -214,7 +214,8 @@ static void note_early_free(struct heap_ledger *ledger, uint64_t id, int64_t tim
 {
     struct map *frees = &ledger->early_frees;
     map_insert(frees, id, NULL)->value = (uint64_t)time_ns;
-    /* The others are of blocks that a reconciliation has removed. */
+    /* Some never get their sample, as a reconciliation has removed the block. Those are dropped
+     * each time that the map has doubled. */
     if (frees->len & (frees->len - 1))
         return;
     AUTO(vec_release) vec_u64 stale = { 0 };
@@ -340,7 +341,7 @@ static void carry(struct carrier *carrier, struct share *share)
                                    copier_label_set(copier, labels) };
 }
 
-/* Only runs settle their peaks, and a recording that goes on has none. */
+/* Carries only live bytes. Peaks are settled between runs, and a continuous recording has none. */
 static void carry_settled(struct heap_ledger *ledger, struct carrier *carrier)
 {
     AUTO(vec_release) vec_share left = { 0 };

@@ -62,8 +62,8 @@ void lock_callers_free(struct lock_callers *callers)
 
 bool lock_caller_is_libc(struct lock_callers *callers, const struct tally *tally, uint32_t stack)
 {
-    const uint32_t *id = interner_bytes(&tally->stacks, stack);
-    const uint32_t *end = id + interner_size(&tally->stacks, stack) / sizeof(*id);
+    struct stack sites = tally_stack(tally, stack);
+    const uint32_t *id = sites.frames, *end = id + sites.len;
     while (id < end && tally_site(tally, *id)->kind == SITE_KERNEL)
         id++;
     if (id == end || tally_site(tally, *id)->kind != SITE_CODE)

@@ -102,7 +102,8 @@ static void add_thread(struct lock_waits *waits, const struct other_thread *thre
     buffer_printf(text, "%.60s (%u)", blocking_thread_name(&waits->blocking, thread), thread->tid);
 }
 
-/* If it closes a circle, the notice goes to that circle's lowest thread that waits for ever. */
+/* Follows the holders from `waiter`. If they lead back to it, that is a deadlock. Its notice is
+ * kept by one member: the thread with the lowest TID among those that wait without a timeout. */
 static void look_for_deadlock(struct lock_waits *waits, struct waiter *waiter)
 {
     struct waiter *first = NULL, *member = waiter;
@@ -149,7 +150,7 @@ struct lock_sighting lock_waits_sight(struct lock_waits *waits, const struct sam
         sighting.lock_name = name_lock(waits, &record->id, wait);
 
     waiter->sleeps = record->times.state == THREAD_SLEEPING;
-    /* Another thread may unlock what a thread has locked twice. */
+    /* It now waits elsewhere, so it was not stuck: any thread can unlock a plain mutex. */
     if (waiter->sleeps && wait->addr != waiter->last.wait.addr)
         free(take_pointer(waiter->deadlock));
     waiter->last = sighting;
@@ -169,7 +170,7 @@ void lock_waits_charge(struct lock_waits *waits, const struct lock_sighting *sig
 static const struct other_thread *waker_of(const struct waiter *waiter,
                                            const struct lock_wait *wait)
 {
-    /* Such a lock was only between two holders. */
+    /* A runtime's lock without a holder is just changing hands, so the waker tells nothing. */
     if (wait->kind == LOCK_OF_RUNTIME)
         return NULL;
     for (size_t i = 0; i < ARRAY_LEN(waiter->wakes); i++)
@@ -237,7 +238,7 @@ void lock_waits_on_tick(struct lock_waits *waits, const struct sample_record *re
                         struct tally_entry seen)
 {
     blocking_note_tick(&waits->blocking, record, seen);
-    /* In the kernel it may only be on its way to an end by a signal. */
+    /* A thread that runs its own code is not stuck. In the kernel, a signal may be ending it. */
     struct waiter *waiter =
         record->kernel_depth ? NULL : map_pointer(&waits->waiters, record->id.tid);
     if (waiter)

@@ -83,7 +83,7 @@ struct mode {
     struct kernel_version needs;
     struct mode_metric metrics[MAX_MODE_METRICS];
     bool uses_ticks;
-    bool samples_at_hook; /* so its kernel stacks end in tracing code, which is left out */
+    bool samples_at_hook; /* it samples at a kernel hook, whose own frames are left out */
     bool keeps_stacks;    /* it holds ids of the tally from one profile to the next */
     unsigned preloads;    /* the set of enum preload_library that its commands need */
     size_t state_size;
@@ -101,9 +101,10 @@ struct mode {
     /* For the samples of every mode. */
     void (*label)(struct mode_instance *mode, const struct sample_record *record,
                   struct context *context);
-    /* For its own: how many sites, from the leaf on, are only the means of measuring. */
+    /* For its own samples: how many sites, from the leaf on, belong to the probes and are dropped.
+     */
     size_t (*count_own_frames)(struct mode_instance *mode, const uint32_t *sites, size_t count);
-    /* For its own: adds their values to the tally. */
+    /* For its own samples: adds their values to the tally. */
     void (*on_sample)(struct mode_instance *mode, const struct sample_record *record,
                       struct tally_entry entry);
     /* For each tick, once that is counted. */

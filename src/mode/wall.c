@@ -15,7 +15,7 @@
 enum {
     /* Passes slow down so that they take no more than a 25th of a CPU. */
     PASS_SPACING = 25,
-    /* Frugal ones keep to a 600th of the machine, as long as some are left in each second. */
+    /* In a frugal recording they take a 600th of the machine, but come at least this often. */
     FRUGAL_SPACING = 600,
     LONGEST_FRUGAL_INTERVAL_MS = 250,
 };

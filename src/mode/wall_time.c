@@ -33,7 +33,7 @@ struct thread {
     int64_t counted_from_ns, paid_ns;
 };
 
-/* What a thread's ticks are to add up to. */
+/* A thread's time on a CPU, which is shared out among its ticks. */
 struct running {
     int64_t ns, ticks;
     int64_t since_ns;
@@ -97,8 +97,8 @@ static struct place place_in_state(struct tally *tally, uint32_t context_id, str
 
 static void settle(struct wall_time *wall, struct tally *tally, struct thread *thread)
 {
-    /* The totals lack a wait that has not ended, and time that the hypervisor took. Neither is
-     * sleep. */
+    /* The scheduler's totals lack a wait for a CPU that has not ended, and time that the
+     * hypervisor took. Both would pass for sleep, so they are taken out. */
     int64_t awake_ns = thread->has_slept ? MAX(0, thread->awake_ns) : thread->blocked.ns;
     if (thread->times.state == THREAD_RUNNABLE)
         thread->runnable.ns += awake_ns;
@@ -170,7 +170,7 @@ static struct thread *find_thread(struct wall_time *wall, struct tally *tally,
     return thread;
 }
 
-/* An estimate that was too high is otherwise made good later, which a take would forget. */
+/* Never pays more than has passed. A later look would make up for it, but not across a take. */
 static int64_t at_most_unpaid(const struct thread *thread, int64_t now_ns, int64_t ns)
 {
     return MIN(ns, now_ns - thread->counted_from_ns - thread->paid_ns);

@@ -1,7 +1,10 @@
 /* Gives each notice its topic as it enters a profile, and keeps a sum's notices few. */
 #include "profile/notices.h"
 
+#include <stdarg.h>
+
 #include "base/alloc.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 enum {
@@ -40,6 +43,17 @@ static void add_once(struct profile *profile, struct notice notice)
 void profile_add_notice(struct profile *profile, const char *text)
 {
     add_once(profile, classify(profile, profile_add_string(profile, text)));
+}
+
+void notices_printf(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        alloc_fail();
+    va_end(arguments);
+    profile_add_notice(profile, text);
 }
 
 void notices_add_stored(struct profile *profile, uint32_t text)

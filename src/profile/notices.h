@@ -1,8 +1,10 @@
-/* Notices in sums and in files. profile.h has what adds one. */
+/* Notices that are formatted, summed or stored. profile.h has what adds a plain one. */
 #pragma once
 
 #include "profile/profile.h"
 
+__attribute__((format(printf, 2, 3))) void notices_printf(struct profile *profile,
+                                                          const char *format, ...);
 /* Adds those of `more` that the sum lacks, as far as there is room. */
 void notices_merge(struct profile *sum, const struct profile *more);
 /*

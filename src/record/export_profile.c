@@ -120,9 +120,9 @@ static int compare_code_sites(const void *left, const void *right)
 static struct stack sites_of(const struct tally *tally, uint32_t stack)
 {
     struct time_span when;
-    return (struct stack){ interner_bytes(&tally->stacks, stack),
-                           interner_size(&tally->stacks, stack) / sizeof(uint32_t) -
-                               tally_stack_time(tally, stack, &when) };
+    struct stack sites = tally_stack(tally, stack);
+    sites.len -= tally_stack_time(tally, stack, &when);
+    return sites;
 }
 
 static void mark_used_sites(const struct tally *tally, bool *is_used)

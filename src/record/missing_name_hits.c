@@ -9,9 +9,7 @@ enum {
 
 static struct stack stack_of(const struct tally *tally, uint32_t entry)
 {
-    uint32_t stack = tally_entry(tally, entry)->stack;
-    return (struct stack){ interner_bytes(&tally->stacks, stack),
-                           interner_size(&tally->stacks, stack) / sizeof(uint32_t) };
+    return tally_stack(tally, tally_entry(tally, entry)->stack);
 }
 
 static uint64_t hits_of(const struct missing_name_hits *hits, uint32_t entry)

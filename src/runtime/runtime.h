@@ -116,6 +116,9 @@ struct runtime {
     uint32_t (*name_site)(void *state, uint64_t number);
     /* Whether a process has named its generated code itself, in files that this runtime reads. */
     bool (*lists_code)(const struct origin *origin);
+    /* How names start in its perf map, if it writes each line as it makes the code. NULL ends it.
+     */
+    const char *const *flushed_map_names;
     /* Sees each origin with samples. Returns true if it has answered the queries. */
     bool (*name_origin)(void *state, const struct origin *origin, struct symbol_query *queries,
                         size_t count);
@@ -140,6 +143,9 @@ void runtime_note_unread(struct profile *profile, const char *name, const struct
  * written at the exit, so ask during an export. It looks at the files, so ask once for each origin.
  */
 bool runtime_code_is_listed(const struct origin *origin);
+/* Whether a name shows its perf map to be written line by line. Any other may lag behind the code.
+ */
+bool runtime_flushes_map_lines(const char *name);
 
 #define RUNTIME(id, name) extern const struct runtime name##_runtime;
 #include "abi/runtimes.def"

@@ -4,6 +4,8 @@
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "profile/notices.h"
+#include "runtime/command_files.h"
 #include "runtime/launchers.h"
 
 static const struct runtime *const table[RUNTIME_COUNT] = {
@@ -59,7 +61,8 @@ void runtimes_forget_tally(struct runtimes *runtimes)
     CALL_EACH(runtimes, forget_tally);
 }
 
-/* A runtime can start programs too, but mostly does not, and would be slow to start for it. */
+/* Loads all walkers, since the target may start any runtime. If it is an interpreter itself it
+ * mostly starts none, and is spared that delay. */
 static void expect_launch(struct programs *programs)
 {
     if (programs && !programs->control->active_walkers)
@@ -68,7 +71,7 @@ static void expect_launch(struct programs *programs)
 
 void runtimes_on_command(struct runtimes *runtimes, const char *path)
 {
-    AUTO(binary_freep) struct binary *binary = path ? open_program_of_command(path) : NULL;
+    AUTO(binary_freep) struct binary *binary = path ? command_files_open_program(path) : NULL;
     if (!binary)
         return;
     CALL_EACH(runtimes, on_command, binary);
@@ -135,9 +138,8 @@ void runtimes_find_waiting_tasks(void *runtimes, vec_waiting_task *found)
 void runtime_note_unread(struct profile *profile, const char *name, const struct origin *origin,
                          const char *objection)
 {
-    AUTO_FREE char *notice =
-        alloc_printf("%s in %s has native frames only, since %s", name, origin->path, objection);
-    profile_add_notice(profile, notice);
+    notices_printf(profile, "%s in %s has native frames only, since %s", name, origin->path,
+                   objection);
 }
 
 bool runtime_code_is_listed(const struct origin *origin)
@@ -145,6 +147,15 @@ bool runtime_code_is_listed(const struct origin *origin)
     for_each_with(id, lists_code)
         if (table[id]->lists_code(origin))
             return true;
+    return false;
+}
+
+bool runtime_flushes_map_lines(const char *name)
+{
+    for_each_with(id, flushed_map_names)
+        for (const char *const *start = table[id]->flushed_map_names; *start; start++)
+            if (text_starts_with(name, *start))
+                return true;
     return false;
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/walked.h"
 
 #include "base/alloc.h"
+#include "base/reverse.h"
 #include "base/scope.h"
 
 enum {
@@ -60,15 +61,10 @@ void walked_on_mapped(void *state, struct process *process, const struct mapping
     walked_files_note_mapping(walked->language, walked->host->programs, process, mapping);
 }
 
-static struct cursor body_of(struct ring_record record)
-{
-    return cursor_at(cursor_over(record.header, record.size), sizeof(*record.header));
-}
-
 void walked_on_piece(void *state, struct ring_record record)
 {
     walked_frames_add_text(&((struct walked *)state)->frames, record.header->time_ns,
-                           body_of(record));
+                           ring_record_body(record));
 }
 
 static void undo_reversals(struct walked_entry *entries, size_t count)
@@ -76,11 +72,7 @@ static void undo_reversals(struct walked_entry *entries, size_t count)
     for (size_t start = 0, end = 0; start < count; start = ++end) {
         while (end < count && entries[end].flags & WALKED_IS_REVERSED)
             end++;
-        for (size_t low = start, high = end; low + 1 < high; low++, high--) {
-            struct walked_entry outer = entries[low];
-            entries[low] = entries[high - 1];
-            entries[high - 1] = outer;
-        }
+        array_reverse(entries + start, end - start);
     }
 }
 
@@ -95,7 +87,7 @@ void walked_begin_sample(void *state, const struct raw_sample *sample,
     for (size_t i = 0; i < sample->part_count; i++) {
         if (sample->parts[i].header->type != RECORD_RUNTIME_PART + walked->language->id)
             continue;
-        struct cursor in = body_of(sample->parts[i]);
+        struct cursor in = ring_record_body(sample->parts[i]);
         cursor_read(&in, &walked->last_part, sizeof(walked->last_part));
         vec_append(&stack->entries, in.next, in.left / sizeof(struct walked_entry));
     }
@@ -254,17 +246,10 @@ void walked_interleave(void *state, struct user_stack *native)
         native->end = walked->language->cut_end;
 }
 
-/* Says which of the sampled interpreters could not be read. */
 void walked_add_notices(void *state, struct profile *profile)
 {
     const struct walked *walked = state;
-    map_for_each(held, &walked->host->tally->origins) {
-        const struct origin *origin = held->pointer;
-        const struct interpreter_file *file =
-            origin->binary ? interpreter_file_of(walked->language, origin->binary) : NULL;
-        if (file && file->objection)
-            runtime_note_unread(profile, file->name, origin, file->objection);
-    }
+    walked_files_add_notices(walked->language, walked->host->tally, profile);
 }
 
 void walked_begin_export(void *state, struct symbolizer *symbolizer, struct profile *profile)

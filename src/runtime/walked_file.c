@@ -4,8 +4,9 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
+#include "runtime/command_files.h"
 #include "runtime/file_shape.h"
-#include "runtime/launchers.h"
+#include "runtime/runtime.h"
 #include "runtime/tested.h"
 #include "unwind/arch_functions.h"
 
@@ -163,7 +164,7 @@ void walked_files_note_command(const struct walked_language *language, struct pr
 {
     add_program(language, programs, binary, false);
     AUTO(binary_freep)
-    struct binary *library = open_library_of_command(binary, language->library_prefix);
+    struct binary *library = command_files_open_library(binary, language->library_prefix);
     if (library)
         add_library(language, programs, library);
 }
@@ -177,8 +178,7 @@ void walked_files_note_mapping(const struct walked_language *language, struct pr
     if (!file)
         return;
     uint64_t bias;
-    /* The program that has loaded it is likely to do so again, in a process that we see too late.
-     */
+    /* The same program may run again, and load this library before we see that. So tell BPF now. */
     if (add_library(language, programs, binary)) {
         vec_for_each(other, &process->space.file_ranges)
             add_program(language, programs, other->binary, true);
@@ -186,4 +186,16 @@ void walked_files_note_mapping(const struct walked_language *language, struct pr
     if (!file->objection && mapping_find_bias(mapping, &bias))
         inform(language, programs, "walked_pids", process->pid,
                &(struct walked_process){ bias, file->for_bpf });
+}
+
+void walked_files_add_notices(const struct walked_language *language, const struct tally *tally,
+                              struct profile *profile)
+{
+    map_for_each(held, &tally->origins) {
+        const struct origin *origin = held->pointer;
+        const struct interpreter_file *file =
+            origin->binary ? interpreter_file_of(language, origin->binary) : NULL;
+        if (file && file->objection)
+            runtime_note_unread(profile, file->name, origin, file->objection);
+    }
 }

@@ -8,6 +8,7 @@
 #include "kernel/programs.h"
 #include "process/processes.h"
 #include "profile/profile.h"
+#include "tally/tally.h"
 
 enum {
     MAX_LOOP_RANGES = 4,
@@ -92,3 +93,7 @@ void walked_files_note_command(const struct walked_language *language, struct pr
                                struct binary *binary);
 void walked_files_note_mapping(const struct walked_language *language, struct programs *programs,
                                const struct process *process, const struct mapping *mapping);
+
+/* Says which of the sampled interpreters could not be read. */
+void walked_files_add_notices(const struct walked_language *language, const struct tally *tally,
+                              struct profile *profile);

@@ -10,11 +10,6 @@ enum {
     MAX_RECENT_ENTRIES = 1 << 16,
 };
 
-/* Its texts are ids in `frame_texts`. */
-struct frame_entry {
-    uint32_t function, file, path, start_line, line;
-};
-
 static void epoch_free(struct text_epoch *epoch)
 {
     map_free(&epoch->text_by_key);
@@ -29,8 +24,7 @@ static void forget_recent(struct walked_frames *frames)
 
 void walked_frames_forget_tally(struct walked_frames *frames)
 {
-    interner_free(&frames->frame_texts);
-    interner_free(&frames->frames);
+    source_frames_free(&frames->numbered);
     forget_recent(frames);
 }
 
@@ -101,14 +95,14 @@ static uint32_t number_frame(struct walked_frames *frames, const struct walked_e
     spelling->function.len = spelling->made_path.len = 0;
     bool has_lines = entry->kind != WALKED_NATIVE_METHOD;
     frames->language->spell(texts, spelling);
-    struct frame_entry frame = {
-        .function = interner_add_text(&frames->frame_texts, buffer_text(&spelling->function)),
-        .file = interner_add_text(&frames->frame_texts, spelling->file),
-        .path = interner_add_text(&frames->frame_texts, spelling->path),
+    struct source_frame_key frame = {
+        .function = interner_add_text(&frames->numbered.texts, buffer_text(&spelling->function)),
+        .file = interner_add_text(&frames->numbered.texts, spelling->file),
+        .path = interner_add_text(&frames->numbered.texts, spelling->path),
         .start_line = has_lines ? entry->first_line : 0,
         .line = has_lines && !spelling->lacks_line ? entry->line : 0,
     };
-    return interner_add(&frames->frames, &frame, sizeof(frame));
+    return source_frames_number(&frames->numbered, frame);
 }
 
 bool walked_frames_site(struct walked_frames *frames, const struct walked_entry *entry,
@@ -145,15 +139,6 @@ uint32_t walked_frames_export(const struct walked_frames *frames, uint64_t numbe
                                .flags = FRAME_INTERPRETER | FRAME_UNNAMED };
         return profile_add_frame(profile, &frame);
     }
-    const struct frame_entry *entry = interner_bytes(&frames->frames, (uint32_t)number);
-    const struct interner *texts = &frames->frame_texts;
-    struct frame frame = {
-        .kind = frames->language->frame_kind,
-        .function = profile_add_string(profile, interner_bytes(texts, entry->function)),
-        .file = profile_add_string(profile, interner_bytes(texts, entry->file)),
-        .path = profile_add_string(profile, interner_bytes(texts, entry->path)),
-        .line = entry->line,
-        .start_line = entry->start_line,
-    };
-    return profile_add_frame(profile, &frame);
+    return source_frames_export(&frames->numbered, (uint32_t)number, frames->language->frame_kind,
+                                profile);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "runtime/source_frames.h"
 #include "runtime/walked_file.h"
 #include "tally/tally.h"
 
@@ -16,8 +17,8 @@ struct walked_frames {
     struct text_epoch current, previous;
     uint64_t epoch_number;
 
-    /* As long as the tally's sites hold. A site's number is an id in `frames`. */
-    struct interner frame_texts, frames;
+    /* As long as the tally's sites hold. A site has its frame's number. */
+    struct source_frames numbered;
     struct interner recent_entries;
     vec_u32 recent_sites; /* for each of those */
     struct walked_spelling spelling;

@@ -1,8 +1,10 @@
 /*
- * Pairs by counting. A run is the frames up to a WALKED_LOOP. Only at the leaf may the counts
+ * Pairs by counting. A group is the frames up to a WALKED_LOOP. Only at the leaf may the counts
  * differ, and by one: a frame is pushed before its loop is entered, and popped before that returns.
  */
 #include "runtime/walked_merge.h"
+
+#include "base/reverse.h"
 
 #include <stddef.h>
 
@@ -29,8 +31,8 @@ static size_t distance(size_t a, size_t b)
     return a > b ? a - b : b - a;
 }
 
-/* The runs whose loops the native stack has. It may or may not go on past a switch of stacks. */
-static size_t count_runs(const struct walked_stack *stack, size_t loops, bool *is_all)
+/* The groups whose loops the native stack has. It may or may not go on past a switch of stacks. */
+static size_t count_groups(const struct walked_stack *stack, size_t loops, bool *is_all)
 {
     size_t count = 0, nearest = SIZE_MAX;
     vec_for_each(entry, &stack->entries) {
@@ -50,7 +52,7 @@ static size_t next_loop(const struct merge *merge)
     return native;
 }
 
-static size_t end_of_run(const struct merge *merge)
+static size_t end_of_group(const struct merge *merge)
 {
     size_t entry = merge->entry;
     while (entry < merge->stack->entries.len &&
@@ -85,21 +87,12 @@ static size_t find_method(const struct merge *merge, const struct walked_entry *
     return 0;
 }
 
-static void reverse_from(vec_merged_frame *merged, size_t start)
-{
-    for (size_t end = merged->len; start + 1 < end; start++, end--) {
-        struct merged_frame outer = merged->items[start];
-        merged->items[start] = merged->items[end - 1];
-        merged->items[end - 1] = outer;
-    }
-}
-
 /*
  * Takes the natives and the entries up to these ends. The entries go to the root's side, except
  * that a native method goes just before its own frames. It works from the root, since the innermost
  * method may have no frame yet.
  */
-static void take_run(struct merge *merge, size_t native_end, size_t entry_end)
+static void take_group(struct merge *merge, size_t native_end, size_t entry_end)
 {
     size_t start = merge->merged->len, native = native_end, unsought = native_end;
     for (size_t entry = entry_end; entry-- > merge->entry;) {
@@ -113,7 +106,8 @@ static void take_run(struct merge *merge, size_t native_end, size_t entry_end)
     }
     while (native > merge->native)
         vec_push(merge->merged, { (uint32_t)--native, false });
-    reverse_from(merge->merged, start);
+    if (merge->merged->len > start)
+        array_reverse(merge->merged->items + start, merge->merged->len - start);
     merge->native = native_end;
     merge->entry = entry_end;
 }
@@ -128,13 +122,13 @@ static void take_first_methods(struct merge *merge)
         entry_end++;
     while (native_end > merge->native && stack->natives.items[--native_end] == NATIVE_OTHER)
         continue;
-    take_run(merge, stack->natives_are_whole ? native_end : stack->natives.len, entry_end);
+    take_group(merge, stack->natives_are_whole ? native_end : stack->natives.len, entry_end);
 }
 
 /* Leaves out a function that is ready but not running, as between a sort's comparisons. */
-static bool skip_idle_run(struct merge *merge)
+static bool skip_idle_group(struct merge *merge)
 {
-    size_t end = end_of_run(merge), functions = 0;
+    size_t end = end_of_group(merge), functions = 0;
     for (size_t i = merge->entry; i < end; i++) {
         uint32_t kind = merge->stack->entries.items[i].kind;
         functions += kind == WALKED_FUNCTION || kind == WALKED_TOP_LEVEL;
@@ -159,18 +153,18 @@ bool walked_merge(const struct walked_stack *stack, vec_merged_frame *merged)
     struct merge merge = { stack, merged };
     merged->len = 0;
     bool has_all_loops, agree = true;
-    size_t loops = count_loops(stack), runs = count_runs(stack, loops, &has_all_loops);
+    size_t loops = count_loops(stack), groups = count_groups(stack, loops, &has_all_loops);
     bool can_count = stack->natives_are_whole && stack->entries_are_whole;
-    if (can_count && loops == runs + 1)
+    if (can_count && loops == groups + 1)
         take_natives(&merge, next_loop(&merge) + 1);
-    else if (can_count && runs == loops + 1 && skip_idle_run(&merge))
-        runs--;
+    else if (can_count && groups == loops + 1 && skip_idle_group(&merge))
+        groups--;
     else if (can_count)
-        agree = loops == runs;
+        agree = loops == groups;
 
-    for (; (runs || !can_count) && next_loop(&merge) < stack->natives.len; runs--) {
+    for (; (groups || !can_count) && next_loop(&merge) < stack->natives.len; groups--) {
         size_t loop = next_loop(&merge);
-        take_run(&merge, loop, end_of_run(&merge));
+        take_group(&merge, loop, end_of_group(&merge));
         take_natives(&merge, loop + 1);
     }
     take_first_methods(&merge);

@@ -53,9 +53,8 @@ uint32_t tally_add_dated_stack(struct tally *tally, vec_u32 *sites, int64_t time
 
 bool tally_stack_time(const struct tally *tally, uint32_t stack, struct time_span *when)
 {
-    const uint32_t *sites = interner_bytes(&tally->stacks, stack);
-    size_t len = interner_size(&tally->stacks, stack) / sizeof(*sites);
-    const struct site *last = len ? tally_site(tally, sites[len - 1]) : NULL;
+    struct stack sites = tally_stack(tally, stack);
+    const struct site *last = sites.len ? tally_site(tally, sites.frames[sites.len - 1]) : NULL;
     if (!last || last->kind != SITE_TIME)
         return false;
     when->from_ns = (int64_t)last->addr;

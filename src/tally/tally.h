@@ -99,6 +99,13 @@ static inline uint32_t tally_add_stack(struct tally *tally, const uint32_t *site
     return interner_add(&tally->stacks, sites, len * sizeof(*sites));
 }
 
+/* Its `frames` are ids of sites, the leaf first. */
+static inline struct stack tally_stack(const struct tally *tally, uint32_t id)
+{
+    return (struct stack){ interner_bytes(&tally->stacks, id),
+                           interner_size(&tally->stacks, id) / sizeof(uint32_t) };
+}
+
 static inline const struct site *tally_site(const struct tally *tally, uint32_t id)
 {
     return interner_bytes(&tally->sites, id);

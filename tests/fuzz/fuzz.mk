@@ -28,7 +28,8 @@ build/fuzz/%_fuzz: build/fuzz/tests/fuzz/%_fuzz.o build/fuzz/libhotwalk.a
 	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $(FUZZ_LDFLAGS) -o $@ $^ $(LIBS)
 
 # arm64's decoder is plain C, but for the one file that reads the processor's counter.
-ARM64_DECODER := $(filter-out %/kernel.c,$(wildcard $(patsubst %,src/%/*.c,base binary unwind arch/arm64)))
+ARM64_DECODER := $(filter-out %/kernel.c, \
+	$(wildcard $(patsubst %,src/%/*.c,base binary unwind arch/arm64)))
 ARM64_PARTS := build/fuzz/arm64/tests/fuzz/instructions_fuzz.o build/fuzz/arm64/libhotwalk.a
 .PHONY: build/fuzz/arm64_instructions_fuzz
 build/fuzz/arm64_instructions_fuzz:

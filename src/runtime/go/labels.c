@@ -3,6 +3,8 @@
 #include "runtime/go/labels.h"
 
 #include "base/alloc.h"
+#include "profile/notices.h"
+#include "runtime/file_shape.h"
 #include "runtime/go/abi.h"
 #include "runtime/go/gopclntab.h"
 #include "runtime/go/machine_code.h"
@@ -50,21 +52,6 @@ static const struct labels *labels_of(struct binary *binary)
     return labels;
 }
 
-/* What the kernel relocates to mm->start_code. */
-static uint64_t first_code_vaddr(const struct binary *binary)
-{
-    const GElf_Ehdr *header = binary_header(binary);
-    struct cursor in = cursor_at(binary_bytes(binary), header->e_phoff);
-    uint64_t vaddr = UINT64_MAX;
-    for (size_t i = 0; i < header->e_phnum; i++) {
-        Elf64_Phdr segment;
-        cursor_read(&in, &segment, sizeof(segment));
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_vaddr < vaddr)
-            vaddr = segment.p_vaddr;
-    }
-    return vaddr;
-}
-
 /* Addresses are counted from `base_vaddr`. */
 static void tell_walker(const struct runtime_host *host, struct binary *binary, uint64_t key,
                         uint64_t base_vaddr)
@@ -77,18 +64,20 @@ static void tell_walker(const struct runtime_host *host, struct binary *binary, 
 
 void go_labels_note_command(void *host, struct binary *binary)
 {
-    if (labels_of(binary)->are_readable)
-        tell_walker(host, binary, stack_switches_program_key(binary), first_code_vaddr(binary));
+    if (!labels_of(binary)->are_readable)
+        return;
+    struct program_shape shape;
+    program_shape_of(binary, &shape);
+    tell_walker(host, binary, stack_switches_program_key(binary), shape.code_vaddr);
 }
 
 void go_labels_note_mapping(void *host, struct process *process, const struct mapping *mapping)
 {
     struct binary *binary = mapping->origin->binary;
-    uint64_t vaddr;
+    uint64_t bias;
     go_labels_note_command(host, binary);
-    if (labels_of(binary)->are_readable &&
-        binary_vaddr_of_offset(binary, mapping->file_offset, &vaddr))
-        tell_walker(host, binary, go_process_key(process->pid), vaddr - mapping->start_addr);
+    if (labels_of(binary)->are_readable && mapping_find_bias(mapping, &bias))
+        tell_walker(host, binary, go_process_key(process->pid), -bias);
 }
 
 void go_labels_add_notices(void *host, struct profile *profile)
@@ -98,10 +87,9 @@ void go_labels_add_notices(void *host, struct profile *profile)
         const struct labels *labels = origin->binary ? labels_of(origin->binary) : NULL;
         if (!labels || !labels->are_set || labels->are_readable)
             continue;
-        AUTO_FREE char *notice =
-            alloc_printf("the pprof labels of %s are left out, since its runtime is not one that "
-                         "hotwalk knows; they need Go 1.%d to 1.%d",
-                         origin->path, GO_OLDEST_RELEASE, GO_NEWEST_RELEASE);
-        profile_add_notice(profile, notice);
+        notices_printf(profile,
+                       "the pprof labels of %s are left out, since its runtime is not one that "
+                       "hotwalk knows; they need Go 1.%d to 1.%d",
+                       origin->path, GO_OLDEST_RELEASE, GO_NEWEST_RELEASE);
     }
 }

@@ -163,13 +163,13 @@ static bool step_out_of_c(struct walk *walk, const struct frame_state *callee,
                           struct frame_state *caller)
 {
     uint64_t addr = frame_sp(callee) + (uint64_t)callee->rule.runtime_operand;
-    uint64_t origin, goroutine;
-    if (!stack_read(&walk->stack, addr, &origin) ||
+    uint64_t place, goroutine;
+    if (!stack_read(&walk->stack, addr, &place) ||
         !stack_read(&walk->stack, addr + (uint64_t)GO_CALLER_G_OFFSET, &goroutine))
         return false;
     /* A goroutine's stack can move, so a place on it is kept as a depth. */
     return step_from(walk, callee,
-                     goroutine ? walk->input->snapshot->runtime_stacks.stack_end - origin : origin,
+                     goroutine ? walk->input->snapshot->runtime_stacks.stack_end - place : place,
                      caller);
 }
 

@@ -41,7 +41,7 @@ bool code_cache_open(struct jvm *jvm)
     uint64_t size = 0;
     for (size_t i = 0; i < jvm->heap_count; i++)
         size += jvm->heaps[i].end_addr - jvm->heaps[i].start_addr;
-    /* Until a replacement has been seen, only the cache's size warns of one. */
+    /* A small cache soon reuses its addresses, so trust a copy briefly even before that is seen. */
     jvm->blob_turnover.max_reach_ns = size < SMALL_CACHE_SIZE ? SMALL_CACHE_REACH_NS : 0;
     return count && !jvm->memory.failure;
 }
@@ -273,7 +273,7 @@ static struct blob *answer(struct jvm *jvm, struct blob *blob)
 {
     if (blob && sighting_covers_sample(&blob->sighting, &jvm->blob_turnover, &jvm->clock))
         return blob;
-    /* The reason that it went unchecked in this round. */
+    /* It went unchecked in this round. A read finds out why, for the fault. */
     if (blob && blob->sighting.round != jvm->clock.round)
         jvm_read_word(&jvm->memory, blob->header.start_addr);
     jvm_note_fault(jvm);

@@ -240,7 +240,7 @@ const struct java_method *java_methods_find(struct jvm *jvm, uint64_t addr)
             sighting_extend(&sighting, &jvm->clock);
         if (sighting_covers_sample(&sighting, &jvm->method_turnover, &jvm->clock))
             return method;
-        /* The reason that it went unchecked in this round. */
+        /* It went unchecked in this round. A read finds out why, for the fault. */
         if (sighting.round != jvm->clock.round)
             jvm_read_word(&jvm->memory, addr);
     }

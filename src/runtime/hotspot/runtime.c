@@ -6,6 +6,7 @@
 #include "runtime/runtime.h"
 
 #include "base/alloc.h"
+#include "profile/notices.h"
 #include "runtime/hotspot/sites.h"
 #include "runtime/hotspot/tracker.h"
 
@@ -236,7 +237,7 @@ static uint32_t name_site(void *opaque, uint64_t number)
     return java_sites_export(&state->sites, number, state->profile);
 }
 
-/* The addresses' own names show only where a frame has no site beside it. */
+/* Names every address "[jit]". That shows only for a frame that has no Java site beside it. */
 static bool name_origin(void *opaque, const struct origin *origin, struct symbol_query *queries,
                         size_t count)
 {
@@ -265,7 +266,7 @@ static void rename_frames(void *opaque, uint32_t stack, uint32_t *names, size_t 
 {
     const struct hotspot *state = opaque;
     const struct tally *tally = state->host->tally;
-    const uint32_t *ids = interner_bytes(&tally->stacks, stack);
+    const uint32_t *ids = tally_stack(tally, stack).frames;
     for (size_t i = 1; i < count && state->facts.len; i++) {
         const struct site *site = tally_site(tally, ids[i]), *code = tally_site(tally, ids[i - 1]);
         if (site->kind != SITE_RUNTIME || site->runtime != RUNTIME_HOTSPOT ||
@@ -284,11 +285,11 @@ static void end_export(void *opaque)
     for (enum stack_end fault = STACK_WHOLE + 1; fault < STACK_END_COUNT; fault++) {
         if (sums->unnamed[fault] < 2 || 100 * sums->unnamed[fault] < NOTED_PERCENT * sums->stacks)
             continue;
-        AUTO_FREE char *text = alloc_printf(
+        notices_printf(
+            state->profile,
             "%s of Java's stacks have %s in place of a method; see the limits in docs/java.md",
             units_share((double)sums->unnamed[fault], (double)sums->stacks).text,
             java_unknown_name(fault).text);
-        profile_add_notice(state->profile, text);
     }
 }
 

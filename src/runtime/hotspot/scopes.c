@@ -1,4 +1,4 @@
-/* Works on the blob's copy alone. */
+/* Reads only hotwalk's copy of the blob, so the process need not be alive. */
 #include "runtime/hotspot/scopes.h"
 
 #include "base/search.h"

@@ -1,4 +1,5 @@
-/* A sighting reaches a quarter of the shortest turnover, and further as that recedes in time. */
+/* What was read is trusted for samples within a quarter of the shortest time in which anything
+ * was seen replaced. That reach grows again the longer ago that replacement was. */
 #include "runtime/hotspot/sightings.h"
 
 #include <sys/param.h>

@@ -8,7 +8,7 @@
 
 #define YOUTH_NS (5 * NS_PER_SECOND)
 #define RECENT_NS (30 * NS_PER_SECOND)
-/* A quarter of this, which is how far a sighting then reaches, outlasts any round. */
+/* If code lives this long, a sighting covers any round, so rounds need not be short. */
 #define SLOW_TURNOVER_NS NS_PER_SECOND
 
 bool is_hotspot(const struct binary *binary)

@@ -9,7 +9,7 @@
 struct heirs {
     size_t living;
     int64_t last_end_ns;
-    VEC(struct time_span) spans; /* in which any was alive, in order */
+    VEC(struct time_span) lives; /* in which any was alive, in order */
     struct map ends;             /* when each ended, by the PID that it sees */
 };
 

@@ -6,11 +6,12 @@
 
 #include "base/alloc.h"
 #include "base/scope.h"
-#include "runtime/perf_map/writers.h"
+#include "runtime/runtime.h"
 
 enum {
     COMPARED_BYTES = 128,
     PAGE_BYTES = 4096,
+    TELLING_BYTES = 64 << 10, /* at the start of a map, whose names tell who writes it */
 };
 
 /* A map that is first written this close to the end was kept in a buffer until then. */
@@ -24,7 +25,7 @@ struct job {
     struct budget *budget;
     bool is_for_child; /* so only what it had at the fork matters */
     const struct perf_map_file *map;
-    bool flushes_lines;                         /* the map's writer is known to */
+    bool flushes_lines; /* the map's writer is known to keep none in a buffer */
     size_t renewals_in_maps, renewals_in_dumps; /* how many each history has been told of */
 };
 
@@ -36,7 +37,7 @@ void jit_listings_free(struct jit_listings *listings)
     free(listings->dump_fault);
 }
 
-/* Nobody cleans /tmp when a process ends. */
+/* Whether it was written by an earlier process with this PID, whose map was left in /tmp. */
 static bool is_from_before(const struct jit_program *program, const struct growth_step *step)
 {
     return step->present_ns <
@@ -61,7 +62,7 @@ bool jit_listings_exist(struct jit_program *program)
     return program->dumps.len || (program->parent && jit_listings_exist(program->parent));
 }
 
-/* Until then the dump has all that there was. */
+/* The dump lists all code that was made before this time. */
 static int64_t complete_until_ns(const struct jitdump *dump)
 {
     return dump->loads.len ? dump->loads.items[dump->loads.len - 1].came.until_ns : INT64_MIN;
@@ -103,7 +104,8 @@ static void add_line(void *context, const struct perf_map_line *line)
     struct job *job = context;
     const struct jit_program *program = job->program;
     struct code_history *history = &job->listings->maps;
-    job->flushes_lines |= writer_flushes_lines(line);
+    job->flushes_lines |=
+        line->end_offset <= TELLING_BYTES && runtime_flushes_map_lines(line->name);
     if (!code_history_wants(history, line->addr, line->size))
         return;
     const struct growth_step *step = growth_step_to(&job->map->growth, line->end_offset);
@@ -162,12 +164,13 @@ enum ownership {
     LOAD_OF_ANY, /* by a thread that may be the maker's or any heir's */
 };
 
-/* The writer's PID. An heir may go on giving the maker's, so that only its thread tells. */
+/* Finds which process wrote a load, or returns false. A forked child may still write its parent's
+ * PID, and then only the thread's ID tells them apart. */
 static bool find_writer(const struct jitdump *dump, const struct jitdump_load *load,
                         struct map *makers_threads, uint32_t *pid)
 {
     *pid = load->pid;
-    if (!dump->heirs.spans.len || load->pid != dump->loads.items[0].pid || load->tid == load->pid)
+    if (!dump->heirs.lives.len || load->pid != dump->loads.items[0].pid || load->tid == load->pid)
         return true;
     if (!heirs_any_alive(&dump->heirs, load->came))
         map_insert(makers_threads, load->tid, NULL);

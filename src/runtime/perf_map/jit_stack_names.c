@@ -31,18 +31,13 @@ struct jit_stack_names {
 
 static const struct site *site_at(const struct tally *tally, uint32_t stack, size_t depth)
 {
-    return tally_site(tally, ((const uint32_t *)interner_bytes(&tally->stacks, stack))[depth]);
-}
-
-static size_t depth_of(const struct tally *tally, uint32_t stack)
-{
-    return interner_size(&tally->stacks, stack) / sizeof(uint32_t);
+    return tally_site(tally, tally_stack(tally, stack).frames[depth]);
 }
 
 static void add_to_users(struct jit_stack_names *naming, uint32_t stack, struct time_span when)
 {
     const struct tally *tally = naming->tally;
-    for (size_t depth = 0; depth < depth_of(tally, stack); depth++) {
+    for (size_t depth = 0; depth < tally_stack(tally, stack).len; depth++) {
         const struct site *site = site_at(tally, stack, depth);
         if (site->kind != SITE_CODE ||
             !((const struct origin *)map_pointer(&tally->origins, site->origin))->is_jit)
@@ -73,7 +68,7 @@ struct jit_stack_names *jit_stack_names_new(const struct tally *tally)
         stack->weight += (double)(tally_entry_values(tally, i)[VALUE_TICKS] ?: 1);
         if (stack->frames)
             continue;
-        stack->frames = alloc_zeroed(depth_of(tally, id), sizeof(*stack->frames));
+        stack->frames = alloc_zeroed(tally_stack(tally, id).len, sizeof(*stack->frames));
         add_to_users(naming, id, when);
     }
     return naming;
@@ -134,7 +129,7 @@ static void name_frames(struct job *job, uint32_t id)
     const struct dated_stack *stack = &job->naming->stacks[id];
     struct time_span when = { 0 };
     tally_stack_time(tally, id, &when);
-    for (size_t depth = 0; depth < depth_of(tally, id); depth++) {
+    for (size_t depth = 0; depth < tally_stack(tally, id).len; depth++) {
         const struct site *site = site_at(tally, id, depth);
         if (site->kind != SITE_CODE || site->origin != job->origin)
             continue;

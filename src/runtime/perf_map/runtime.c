@@ -101,6 +101,8 @@ const struct runtime perf_map_runtime = {
     .date_code = jit_tracker_date_code,
     .begin_export = begin_export,
     .lists_code = lists_code,
+ /* Of LuaJIT and wasmtime. */
+ .flushed_map_names = (const char *const[]){ "TRACE_", "wasm[", NULL },
     .name_origin = name_origin,
     .rename_frames = rename_frames,
     .end_export = end_export,

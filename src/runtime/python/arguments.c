@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "kernel/walkers.h"
+#include "profile/notices.h"
 #include "runtime/python/counts_abi.h"
 #include "tally/label_value.h"
 
@@ -61,18 +62,17 @@ void python_arguments_add_notices(const struct python_arguments *arguments, stru
 {
     for (size_t i = 0; i < arguments->host->arguments.len; i++) {
         const char *text = arguments->host->arguments.items[i];
-        AUTO_FREE char *notice = NULL;
+
         if (!arguments->values[i].was_seen)
-            notice = alloc_printf("--argument %s shows nothing, since no stack had a Python "
-                                  "function of that name with that parameter; check both names",
-                                  text);
+            notices_printf(profile,
+                           "--argument %s shows nothing, since no stack had a Python "
+                           "function of that name with that parameter; check both names",
+                           text);
         else if (arguments->values[i].has_overflowed)
-            notice =
-                alloc_printf("--argument %s had over %d values, and the later ones are shown "
-                             "as " LABEL_VALUE_OVERFLOW "; choose a parameter that varies less",
-                             text, PYTHON_MAX_ARGUMENT_VALUES);
-        if (notice)
-            profile_add_notice(profile, notice);
+            notices_printf(profile,
+                           "--argument %s had over %d values, and the later ones are shown "
+                           "as " LABEL_VALUE_OVERFLOW "; choose a parameter that varies less",
+                           text, PYTHON_MAX_ARGUMENT_VALUES);
     }
 }
 

@@ -172,8 +172,7 @@ static bool learn_node_offset(struct python_asyncio *asyncio, struct python_obje
     return asyncio->node_offset;
 }
 
-/* Moves to the neighbour if that points back. The first failure may come of pages of different
- * ages. */
+/* Moves to the neighbour if that points back. It tries twice, since cached pages may be stale. */
 static bool follow(struct python_objects *objects, uint64_t *node, size_t forth, size_t back)
 {
     for (int attempt = 0; attempt < 2; attempt++) {
@@ -190,7 +189,8 @@ static bool follow(struct python_objects *objects, uint64_t *node, size_t forth,
     return false;
 }
 
-/* Tasks come and go meanwhile. Where the last one has left the list, it goes on from one before. */
+/* The list changes while it is read. If the last node that was read has left it, the walk goes
+ * back one node. */
 static bool add_listed_nodes(struct python_objects *objects, uint64_t head, vec_u64 *nodes)
 {
     size_t first = nodes->len;

@@ -23,7 +23,7 @@ void python_maps_note_command(struct programs *programs, struct binary *binary)
     add_program(programs, binary, false);
 }
 
-/* The program that has loaded it is likely to do so again, in a process that we see too late. */
+/* Also tells BPF of the program, which may run again and load this library before we see that. */
 static void add_library(struct programs *programs, const struct process *process,
                         struct binary *binary)
 {
@@ -46,9 +46,9 @@ void python_maps_note_mapping(struct programs *programs, struct process *process
         return;
     add_library(programs, process, binary);
 
-    uint64_t vaddr;
-    if (interpreter->objection || !binary_vaddr_of_offset(binary, mapping->file_offset, &vaddr))
+    uint64_t bias;
+    if (interpreter->objection || !mapping_find_bias(mapping, &bias))
         return;
-    struct python_process entry = { mapping->start_addr - vaddr, interpreter->for_bpf };
+    struct python_process entry = { bias, interpreter->for_bpf };
     add_entry(programs, "python_pids", &process->pid, &entry);
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "runtime/python/import_path.h"
 #include "runtime/python/lines.h"
+#include "runtime/source_frames.h"
 
 enum {
     /* For each epoch. Past the first, new code gets no lines; past the second, no name either. */
@@ -13,11 +14,6 @@ enum {
     TEXT_BUDGET = 32 << 20,
     FIRST_ESCAPED_BYTE = 0xdc80,
     LAST_ESCAPED_BYTE = 0xdcff,
-};
-
-/* Its texts are ids in `frame_texts`. */
-struct frame_entry {
-    uint32_t function, file, path, start_line, line;
 };
 
 /* A code object, or with only a name, a thread's. */
@@ -28,7 +24,7 @@ struct code {
     python_lines lines;
     bool has_lines;
     uint64_t numbering; /* the one in which `entry` was filled */
-    struct frame_entry entry;
+    struct source_frame_key entry;
 };
 
 struct epoch {
@@ -40,7 +36,7 @@ struct epoch {
 struct python_code_objects {
     struct epoch current, previous;
     uint64_t epoch_number;
-    struct interner frame_texts, frames;
+    struct source_frames numbered;
     uint64_t numbering;
     struct buffer scratch;
 };
@@ -191,11 +187,11 @@ static bool is_shim(const struct code *code)
     return strcmp(code->path, "__init__") == 0 && strcmp(code->name, "__init__") == 0;
 }
 
-static struct frame_entry entry_of(struct python_code_objects *codes,
-                                   const struct python_function *function)
+static struct source_frame_key entry_of(struct python_code_objects *codes,
+                                        const struct python_function *function)
 {
-    struct interner *texts = &codes->frame_texts;
-    return (struct frame_entry){
+    struct interner *texts = &codes->numbered.texts;
+    return (struct source_frame_key){
         .function = interner_add_text(texts, function->name),
         .file = interner_add_text(texts, python_import_path(function->path, function->package)),
         .path = interner_add_text(texts, function->path),
@@ -206,20 +202,20 @@ static struct frame_entry entry_of(struct python_code_objects *codes,
 uint32_t python_code_objects_number_function(struct python_code_objects *codes,
                                              const struct python_function *function, uint32_t line)
 {
-    struct frame_entry entry = entry_of(codes, function);
+    struct source_frame_key entry = entry_of(codes, function);
     entry.line = line;
-    return interner_add(&codes->frames, &entry, sizeof(entry));
+    return source_frames_number(&codes->numbered, entry);
 }
 
 uint32_t python_code_objects_add_suffix(struct python_code_objects *codes, uint32_t number,
                                         const char *suffix)
 {
-    struct frame_entry entry = *(const struct frame_entry *)interner_bytes(&codes->frames, number);
+    struct source_frame_key entry = source_frames_key(&codes->numbered, number);
     codes->scratch.len = 0;
-    buffer_add_text(&codes->scratch, interner_bytes(&codes->frame_texts, entry.function));
+    buffer_add_text(&codes->scratch, interner_bytes(&codes->numbered.texts, entry.function));
     buffer_add_text(&codes->scratch, suffix);
-    entry.function = interner_add_text(&codes->frame_texts, buffer_text(&codes->scratch));
-    return interner_add(&codes->frames, &entry, sizeof(entry));
+    entry.function = interner_add_text(&codes->numbered.texts, buffer_text(&codes->scratch));
+    return source_frames_number(&codes->numbered, entry);
 }
 
 enum python_code_status python_code_objects_number_frame(struct python_code_objects *codes,
@@ -237,33 +233,22 @@ enum python_code_status python_code_objects_number_frame(struct python_code_obje
             entry_of(codes, &(struct python_function){ code->name, code->path, code->package ?: "",
                                                        code->first_line });
     }
-    struct frame_entry entry = code->entry;
+    struct source_frame_key entry = code->entry;
     entry.line = step->instruction < 0
                      ? entry.start_line
                      : python_lines_find(&code->lines, (uint32_t)step->instruction);
-    *number = interner_add(&codes->frames, &entry, sizeof(entry));
+    *number = source_frames_number(&codes->numbered, entry);
     return PYTHON_CODE_KNOWN;
 }
 
 uint32_t python_code_objects_add_frame(const struct python_code_objects *codes, uint32_t number,
                                        struct profile *profile)
 {
-    const struct frame_entry *entry = interner_bytes(&codes->frames, number);
-    const struct interner *texts = &codes->frame_texts;
-    struct frame frame = {
-        .kind = FRAME_PYTHON,
-        .function = profile_add_string(profile, interner_bytes(texts, entry->function)),
-        .file = profile_add_string(profile, interner_bytes(texts, entry->file)),
-        .path = profile_add_string(profile, interner_bytes(texts, entry->path)),
-        .line = entry->line,
-        .start_line = entry->start_line,
-    };
-    return profile_add_frame(profile, &frame);
+    return source_frames_export(&codes->numbered, number, FRAME_PYTHON, profile);
 }
 
 void python_code_objects_forget_frames(struct python_code_objects *codes)
 {
-    interner_free(&codes->frame_texts);
-    interner_free(&codes->frames);
+    source_frames_free(&codes->numbered);
     codes->numbering++;
 }

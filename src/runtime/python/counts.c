@@ -31,7 +31,7 @@ struct program {
     int64_t seen_ns;
     struct buffer cgroup;
     bool has_library, has_interpreter, has_frames, is_fork, has_asked;
-    bool has_ended, lives_on; /* with both, it is only no target any more */
+    bool has_ended, lives_on; /* with both, it still runs but is no longer a target */
     struct python_counts_file file;
 };
 
@@ -326,14 +326,16 @@ void python_counts_on_ended(struct python_counts *counts, const struct process *
     program->lives_on = may_live_on;
     if (program->file.header)
         python_counts_file_mark(&program->file);
-    /* Its spans are known only until now. One that is let go may outlast the tally, so it waits. */
+    /* Its spans are forgotten after this, so take its counts now. One that lives on may be let go
+     * as the tally is freed, so that one waits for the next round. */
     if (!may_live_on)
         settle(counts, program);
     vec_push(&counts->ended, program);
     map_remove(&counts->living, process->pid);
 }
 
-/* Between takes, only times and spans need a look: a span is forgotten soon after its end. */
+/* Counts are read at each take. They are also read in each round if they need times, or have
+ * labels: a span is forgotten soon after its end. */
 static void settle_all(struct python_counts *counts, bool is_take)
 {
     vec_for_each(program, &counts->ended) {
@@ -350,7 +352,8 @@ static void settle_all(struct python_counts *counts, bool is_take)
     }
 }
 
-/* The round then tells all that came before: a process's exec, and the spans that records name. */
+/* Notes who asks for a file, and how far each file is written. The round then brings all that
+ * those depend on: the asker's exec and mappings, and the spans that records name. */
 static void begin_round(struct python_counts *counts)
 {
     struct asker asker;

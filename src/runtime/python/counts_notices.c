@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "profile/call_counts.h"
+#include "profile/notices.h"
 
 #define NONE "are not counted, since "
 
@@ -55,10 +56,8 @@ void python_counts_tell_troubles(const struct python_counts_troubles *troubles,
         __auto_type item = &troubles->items[i];
         if (!item->pid)
             continue;
-        AUTO_FREE char *notice =
-            alloc_printf("the Python calls of %s (PID %u)%s %s", item->name, item->pid,
-                         item->has_others ? " and others" : "", endings[i]);
-        profile_add_notice(profile, notice);
+        notices_printf(profile, "the Python calls of %s (PID %u)%s %s", item->name, item->pid,
+                       item->has_others ? " and others" : "", endings[i]);
         if (i != PYTHON_FAULT_LABELS && i != PYTHON_FAULT_STACKS)
             call_counts_note_lack(profile, "Python");
     }

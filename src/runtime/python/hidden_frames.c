@@ -132,60 +132,59 @@ static struct verdict judge_interpreter_frame(struct profile *profile, struct bi
     return (struct verdict){ ROLE_CALLED, .shown = profile_add_frame(profile, &frame) + 1 };
 }
 
-static struct verdict judge(const struct python_hidden_frames *plumbing, uint32_t id)
+static struct verdict judge(const struct python_hidden_frames *hiding, uint32_t id)
 {
-    struct profile *profile = plumbing->profile;
+    struct profile *profile = hiding->profile;
     const struct frame *frame = profile_frame(profile, id);
     if (frame->flags & FRAME_INTERPRETER)
         return (struct verdict){ ROLE_PLUMBING };
     if (frame->kind != FRAME_NATIVE)
         return (struct verdict){ frame->kind == FRAME_PYTHON ? ROLE_PYTHON : ROLE_FOREIGN };
-    struct binary *binary = map_pointer(&plumbing->binary_by_module, frame->module);
+    struct binary *binary = map_pointer(&hiding->binary_by_module, frame->module);
     if (binary)
         return judge_interpreter_frame(profile, binary, *frame);
     const char *path = profile_string(profile, profile_module(profile, frame->module)->path);
     return (struct verdict){ is_extension(path) ? ROLE_CALLED : ROLE_FOREIGN };
 }
 
-static struct verdict *verdict_of(struct python_hidden_frames *plumbing, uint32_t id)
+static struct verdict *verdict_of(struct python_hidden_frames *hiding, uint32_t id)
 {
-    if (id >= plumbing->verdicts.len)
-        vec_resize(&plumbing->verdicts, (size_t)id + 1);
-    struct verdict *verdict = &plumbing->verdicts.items[id];
+    if (id >= hiding->verdicts.len)
+        vec_resize(&hiding->verdicts, (size_t)id + 1);
+    struct verdict *verdict = &hiding->verdicts.items[id];
     if (verdict->role == ROLE_UNSEEN)
-        *verdict = judge(plumbing, id);
+        *verdict = judge(hiding, id);
     return verdict;
 }
 
-static uint32_t replacement(struct python_hidden_frames *plumbing, uint32_t id, bool is_hidden)
+static uint32_t replacement(struct python_hidden_frames *hiding, uint32_t id, bool is_hidden)
 {
-    struct verdict *verdict = verdict_of(plumbing, id);
+    struct verdict *verdict = verdict_of(hiding, id);
     if (!is_hidden)
         return verdict->shown ? verdict->shown - 1 : id;
     if (!verdict->hidden) {
-        struct frame frame = *profile_frame(plumbing->profile, id);
+        struct frame frame = *profile_frame(hiding->profile, id);
         frame.flags |= FRAME_INTERPRETER;
-        verdict->hidden = profile_add_frame(plumbing->profile, &frame) + 1;
+        verdict->hidden = profile_add_frame(hiding->profile, &frame) + 1;
     }
     return verdict->hidden - 1;
 }
 
 /* Code that is inlined into plumbing is part of it. A Python frame runs in the handler after it. */
-static void assign_roles(struct python_hidden_frames *plumbing, const uint32_t *frames,
-                         size_t count)
+static void assign_roles(struct python_hidden_frames *hiding, const uint32_t *frames, size_t count)
 {
-    plumbing->roles.len = 0;
+    hiding->roles.len = 0;
     enum role host = ROLE_FOREIGN;
     for (size_t i = 0; i < count; i++) {
-        const struct verdict *verdict = verdict_of(plumbing, frames[i]);
-        bool follows_python = i && plumbing->roles.items[i - 1] == ROLE_PYTHON;
+        const struct verdict *verdict = verdict_of(hiding, frames[i]);
+        bool follows_python = i && hiding->roles.items[i - 1] == ROLE_PYTHON;
         enum role role = verdict->may_be_handler && follows_python ? ROLE_PLUMBING : verdict->role;
         if (role == ROLE_CALLED ||
-            !(profile_frame(plumbing->profile, frames[i])->flags & FRAME_INLINED))
+            !(profile_frame(hiding->profile, frames[i])->flags & FRAME_INLINED))
             host = role;
         else if (host == ROLE_PLUMBING)
             role = ROLE_PLUMBING;
-        vec_push(&plumbing->roles, role);
+        vec_push(&hiding->roles, role);
     }
 }
 
@@ -218,45 +217,44 @@ static void hide_unnamed_callers(enum role *roles, size_t count)
     }
 }
 
-void python_hidden_frames_mark(struct python_hidden_frames *plumbing, uint32_t *frames,
-                               size_t count)
+void python_hidden_frames_mark(struct python_hidden_frames *hiding, uint32_t *frames, size_t count)
 {
     bool has_python = false;
     for (size_t i = 0; i < count && !has_python; i++)
-        has_python = profile_frame(plumbing->profile, frames[i])->kind == FRAME_PYTHON;
+        has_python = profile_frame(hiding->profile, frames[i])->kind == FRAME_PYTHON;
     if (!has_python)
         return;
-    assign_roles(plumbing, frames, count);
-    enum role *roles = plumbing->roles.items;
+    assign_roles(hiding, frames, count);
+    enum role *roles = hiding->roles.items;
     hide_between_python_frames(roles, count);
     hide_unnamed_callers(roles, count);
     for (size_t i = 0; i < count; i++)
-        frames[i] = replacement(plumbing, frames[i], roles[i] == ROLE_PLUMBING);
+        frames[i] = replacement(hiding, frames[i], roles[i] == ROLE_PLUMBING);
 }
 
 struct python_hidden_frames *python_hidden_frames_new(struct profile *profile)
 {
-    struct python_hidden_frames *plumbing = alloc_one(struct python_hidden_frames);
-    plumbing->profile = profile;
-    return plumbing;
+    struct python_hidden_frames *hiding = alloc_one(struct python_hidden_frames);
+    hiding->profile = profile;
+    return hiding;
 }
 
-void python_hidden_frames_free(struct python_hidden_frames *plumbing)
+void python_hidden_frames_free(struct python_hidden_frames *hiding)
 {
-    if (!plumbing)
+    if (!hiding)
         return;
-    map_free(&plumbing->binary_by_module);
-    vec_free(&plumbing->verdicts);
-    vec_free(&plumbing->roles);
-    free(plumbing);
+    map_free(&hiding->binary_by_module);
+    vec_free(&hiding->verdicts);
+    vec_free(&hiding->roles);
+    free(hiding);
 }
 
-void python_hidden_frames_add_interpreter(struct python_hidden_frames *plumbing,
+void python_hidden_frames_add_interpreter(struct python_hidden_frames *hiding,
                                           struct binary *binary)
 {
     if (!interpreter_if_readable(binary))
         return;
     uint32_t module =
-        profile_add_module(plumbing->profile, binary_path(binary), binary_build_id(binary));
-    map_insert(&plumbing->binary_by_module, module, NULL)->pointer = binary;
+        profile_add_module(hiding->profile, binary_path(binary), binary_build_id(binary));
+    map_insert(&hiding->binary_by_module, module, NULL)->pointer = binary;
 }

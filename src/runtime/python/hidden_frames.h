@@ -8,16 +8,15 @@
 struct python_hidden_frames;
 
 struct python_hidden_frames *python_hidden_frames_new(struct profile *profile);
-void python_hidden_frames_free(struct python_hidden_frames *plumbing);
+void python_hidden_frames_free(struct python_hidden_frames *hiding);
 DEFINE_FREEP(python_hidden_frames)
 
-/* Names a file whose frames may be plumbing. It must outlive `plumbing`. */
-void python_hidden_frames_add_interpreter(struct python_hidden_frames *plumbing,
+/* Names a file whose frames may be plumbing. It must outlive `hiding`. */
+void python_hidden_frames_add_interpreter(struct python_hidden_frames *hiding,
                                           struct binary *binary);
 
 /*
  * Replaces frames of a named stack, root first, by ones that have FRAME_INTERPRETER. A built-in
  * function without a symbol gets the name that Python calls it by.
  */
-void python_hidden_frames_mark(struct python_hidden_frames *plumbing, uint32_t *frames,
-                               size_t count);
+void python_hidden_frames_mark(struct python_hidden_frames *hiding, uint32_t *frames, size_t count);

@@ -9,7 +9,7 @@ enum {
     REFERENCE_TAGS = 7,
     CODE_UNIT_SIZE = 2,
     RESUME_AFTER_YIELD_FROM = 2, /* and after `await`, 3 */
-    STATES_TO_YIELD_FROM = 2,    /* from that of a new frame, from 3.13 on */
+    STATES_TO_YIELD_FROM = 2,    /* from 3.13 on: how far that state lies from a new frame's */
 };
 
 static const struct python_waiting_function waiting_functions[] = {

@@ -135,7 +135,6 @@ static void find_waiting_tasks(void *state, vec_waiting_task *found)
     python_loops_look(&((struct python *)state)->loops, found);
 }
 
-/* Says which of the sampled interpreters could not be read. */
 static void add_notices(void *state, struct profile *profile)
 {
     struct python *python = state;
@@ -231,6 +230,7 @@ const struct runtime python_runtime = {
     .symbols = { .is_interpreter = is_interpreter, .debian_package = debian_package },
     .name_site = name_site,
     .name_origin = name_origin,
+    .flushed_map_names = (const char *const[]){ "py::", NULL },
     .edit_stack = edit_stack,
     .end_export = end_export,
     .cut_end = STACK_PYTHON,

@@ -40,14 +40,9 @@ void python_stacks_clear(struct python_stacks *stacks)
     map_free(&stacks->thread_names);
 }
 
-static struct cursor body_of(struct ring_record record)
-{
-    return cursor_at(cursor_over(record.header, record.size), sizeof(*record.header));
-}
-
 void python_stacks_add_piece(struct python_stacks *stacks, struct ring_record record)
 {
-    python_code_objects_add_piece(stacks->codes, record.header->time_ns, body_of(record));
+    python_code_objects_add_piece(stacks->codes, record.header->time_ns, ring_record_body(record));
 }
 
 /* Leaves the end as PYTHON_WALK_GOES_ON for a sample without a walk. */
@@ -61,7 +56,7 @@ void python_stacks_begin(struct python_stacks *stacks, const struct raw_sample *
     for (size_t i = 0; i < sample->part_count; i++) {
         if (parts[i].header->type != RECORD_PYTHON_PART)
             continue;
-        struct cursor in = body_of(parts[i]);
+        struct cursor in = ring_record_body(parts[i]);
         cursor_read(&in, &stacks->last_part, sizeof(stacks->last_part));
         vec_append(&stacks->steps, in.next, in.left / sizeof(struct python_step));
     }
@@ -207,7 +202,7 @@ enum stack_end python_stacks_interleave(struct python_stacks *stacks,
     return part->end == PYTHON_WALK_RING_FULL ? STACK_RING_FULL : end;
 }
 
-/* A thread keeps its name where none can be read: as it ends, and in a record without stacks. */
+/* Where a thread's name cannot be read, as at its end, it keeps the last one that was. */
 void python_stacks_label(struct python_stacks *stacks, const struct sample_record *record,
                          struct tally *tally, struct context *context)
 {

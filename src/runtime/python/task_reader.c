@@ -181,7 +181,7 @@ static uint64_t whole_digest(const struct python_task_reading *reading)
     return hash_u64(reading->digest + reading->awaited_digest) & ~(uint64_t)HAD_CHANGED;
 }
 
-/* It never held still. Its time counts, but under no frame and no label. */
+/* For a task that changed at every reading. Its time counts, but under no frame and no label. */
 static void give_up(struct python_task_reader *reader, struct python_task_reading *reading)
 {
     *reading = (struct python_task_reading){
@@ -207,7 +207,7 @@ static void read_batch(struct python_task_reader *reader, struct python_task_mem
             changed |= UINT64_C(1) << i;
     }
     uint64_t unsure = changed, repeated = 0;
-    for (int round = 1; unsure && round < MAX_READINGS; round++) {
+    for (int attempt = 1; unsure && attempt < MAX_READINGS; attempt++) {
         page_cache_refresh(&reader->objects.pages);
         for (size_t i = 0; i < count; i++) {
             if (!(unsure >> i & 1))

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "profile/notices.h"
 
 _Static_assert((int)PYTHON_MAX_WANTED_VARIABLES == (int)MAX_CONTEXT_VARIABLES, "all of them fit");
 
@@ -38,15 +39,18 @@ void python_variables_tell_walker(struct python_variables *variables,
                            &wanted);
 }
 
-static char *explain_absence(const struct python_variables *variables, const char *name)
+static void explain_absence(const struct python_variables *variables, const char *name,
+                            struct profile *profile)
 {
     if (!variables->has_met_python)
-        return alloc_printf("--context-var %s labels nothing, since no sample had Python frames",
-                            name);
-    return alloc_printf("--context-var %s labels nothing, since no ContextVar of that name was set "
-                        "at any sample; give the name that is passed to ContextVar(), and note "
-                        "that a default does not count",
-                        name);
+        notices_printf(profile,
+                       "--context-var %s labels nothing, since no sample had Python frames", name);
+    else
+        notices_printf(profile,
+                       "--context-var %s labels nothing, since no ContextVar of that name was set "
+                       "at any sample; give the name that is passed to ContextVar(), and note "
+                       "that a default does not count",
+                       name);
 }
 
 void python_variables_add_notices(struct python_variables *variables,
@@ -58,14 +62,13 @@ void python_variables_add_notices(struct python_variables *variables,
         target_labels_spell_key(&key, cursor_over(name, strlen(name)));
         if (target_labels_have_key(&host->tally->target_labels, buffer_text(&key)))
             variables->seen |= 1U << i;
-        AUTO_FREE char *notice = NULL;
+
         if (!(variables->seen & 1U << i))
-            notice = explain_absence(variables, name);
+            explain_absence(variables, name, profile);
         else if (strcmp(buffer_text(&key), name) != 0)
-            notice = alloc_printf("--context-var %s is the label '%s', since hotwalk has a use of "
-                                  "its own for that name",
-                                  name, buffer_text(&key));
-        if (notice)
-            profile_add_notice(profile, notice);
+            notices_printf(profile,
+                           "--context-var %s is the label '%s', since hotwalk has a use of "
+                           "its own for that name",
+                           name, buffer_text(&key));
     }
 }

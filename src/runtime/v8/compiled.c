@@ -56,7 +56,8 @@ static bool fits(const struct compiled *code, const struct code_query *query)
     return !query->digest || query->digest == v8_digest_of(words);
 }
 
-/* Without a digest, only this tells a copy from the function's later code in the same place. */
+/* Whether a call ends at `addr` in our copy. Without a digest, nothing else shows that the copy
+ * is stale, and that the function has newer code in the same place. */
 static bool may_return_to(const struct compiled *code, uint64_t addr)
 {
     struct code copy = { .copy_addr = code->start_addr,
@@ -113,9 +114,9 @@ static bool read_baseline(struct reading *reading, uint64_t object, struct curso
         if (owner && heap_follow(heap, owner->progress.object, V8_SHARED_DATA) == object)
             shared = owner->progress.object;
     }
-    AUTO(sighting_free) struct sighting sighting = { 0 };
-    if (!sighting_read(&sighting, heap, reading->isolate, shared) ||
-        !set_owner(reading, sighting.key))
+    AUTO(function_draft_free) struct function_draft draft = { 0 };
+    if (!function_draft_read(&draft, heap, reading->isolate, shared) ||
+        !set_owner(reading, draft.key))
         return false;
     uint64_t array = shared_bytecode(heap, shared);
     int64_t size = array ? heap_array_length(heap, array, MAX_BYTECODE_SIZE) : -1;
@@ -153,7 +154,7 @@ static bool read_tables(struct reading *reading, uint64_t object)
     if (code->tier == TIER_BASELINE)
         return read_baseline(reading, object, in);
     return optimised_read(code, &reading->mentions, reading->isolate, heap, object, in) &&
-           set_owner(reading, reading->mentions.functions.items[0].sighting.key);
+           set_owner(reading, reading->mentions.functions.items[0].draft.key);
 }
 
 static bool read_object(struct reading *reading, uint64_t stream)
@@ -204,7 +205,7 @@ static struct compiled *keep_code(struct reading *reading)
     for (size_t i = 0; i < reading->mentions.of_calls.len; i++) {
         struct mentions *mentions = &reading->mentions;
         struct mentioned *callee = &mentions->functions.items[mentions->of_calls.items[i]];
-        code->calls.items[i].function = sighting_accept(&callee->sighting, isolate);
+        code->calls.items[i].function = function_draft_accept(&callee->draft, isolate);
         if (!code->calls.items[i].function)
             return NULL;
     }

@@ -49,43 +49,42 @@ static char *take_text(struct cursor *in)
     return to_utf8(&text);
 }
 
-void sighting_free(struct sighting *sighting)
+void function_draft_free(struct function_draft *draft)
 {
-    free(sighting->name);
-    free(sighting->path);
+    free(draft->name);
+    free(draft->path);
 }
 
-static struct function *take_names(struct sighting *sighting, struct isolate *isolate)
+static struct function *take_names(struct function_draft *draft, struct isolate *isolate)
 {
-    struct function *function = isolate_function(isolate, sighting->key);
+    struct function *function = isolate_function(isolate, draft->key);
     if (!function)
         return NULL;
-    if (!function->name && sighting->name && isolate_charge(isolate, strlen(sighting->name))) {
-        function->name = take_pointer(sighting->name);
-        function->start_position = sighting->start_position;
+    if (!function->name && draft->name && isolate_charge(isolate, strlen(draft->name))) {
+        function->name = take_pointer(draft->name);
+        function->start_position = draft->start_position;
     }
-    if (!function->script->path && sighting->path &&
-        isolate_charge(isolate, 2 * strlen(sighting->path)))
-        function->script->path = spelling_path(sighting->path);
+    if (!function->script->path && draft->path && isolate_charge(isolate, 2 * strlen(draft->path)))
+        function->script->path = spelling_path(draft->path);
     return function;
 }
 
 void functions_add_names(struct isolate *isolate, const struct v8_names *names, struct cursor in)
 {
-    AUTO(sighting_free) struct sighting sighting = { names->key };
-    sighting.start_position = names->start_position;
-    sighting.name = take_text(&in);
-    sighting.path = take_text(&in);
+    AUTO(function_draft_free) struct function_draft draft = { names->key };
+    draft.start_position = names->start_position;
+    draft.name = take_text(&in);
+    draft.path = take_text(&in);
     if (!in.failed)
-        take_names(&sighting, isolate);
+        take_names(&draft, isolate);
 }
 
-struct function *sighting_accept(struct sighting *sighting, struct isolate *isolate)
+struct function *function_draft_accept(struct function_draft *draft, struct isolate *isolate)
 {
-    struct function *function = take_names(sighting, isolate);
+    struct function *function = take_names(draft, isolate);
     if (function) {
         spelling_choose_file(function->script, isolate->program->root);
-        isolate_want_script(isolate, function->script, sighting->script);
+        isolate_want_script(isolate, function->script, draft->script);
     }
     return function;
 }
@@ -107,7 +106,7 @@ static char *read_text(struct heap *heap, uint64_t string)
     return to_utf8(&text);
 }
 
-static bool read_name(struct sighting *sighting, struct heap *heap, uint64_t scope)
+static bool read_name(struct function_draft *draft, struct heap *heap, uint64_t scope)
 {
     const struct v8_layout *layout = &heap->engine->layout;
     if (heap_type(heap, scope) != layout->scope_type)
@@ -119,9 +118,9 @@ static bool read_name(struct sighting *sighting, struct heap *heap, uint64_t sco
     if (slots.inferred_name && !heap_string_length(heap, name))
         name = heap_follow(heap, scope, slots.inferred_name);
     if (slots.start_position)
-        sighting->start_position = (uint32_t)heap_integer(heap, scope, slots.start_position);
-    sighting->name = read_text(heap, name);
-    return sighting->name;
+        draft->start_position = (uint32_t)heap_integer(heap, scope, slots.start_position);
+    draft->name = read_text(heap, name);
+    return draft->name;
 }
 
 static bool read_script_key(struct heap *heap, uint64_t script, struct v8_key *key)
@@ -133,24 +132,23 @@ static bool read_script_key(struct heap *heap, uint64_t script, struct v8_key *k
     return true;
 }
 
-bool sighting_read(struct sighting *sighting, struct heap *heap, struct isolate *isolate,
-                   uint64_t shared)
+bool function_draft_read(struct function_draft *draft, struct heap *heap, struct isolate *isolate,
+                         uint64_t shared)
 {
     const struct v8_layout *layout = &heap->engine->layout;
     if (heap_type(heap, shared) != layout->shared_type)
         return false;
-    sighting->key.literal_id = heap_u32(heap, shared, layout->shared_literal_id);
-    sighting->script = heap_follow(heap, shared, layout->shared_script);
-    if (heap_type(heap, sighting->script) == layout->debug_info_type)
-        sighting->script = heap_follow(heap, sighting->script, V8_DEBUG_INFO_SCRIPT);
-    if (!read_script_key(heap, sighting->script, &sighting->key))
+    draft->key.literal_id = heap_u32(heap, shared, layout->shared_literal_id);
+    draft->script = heap_follow(heap, shared, layout->shared_script);
+    if (heap_type(heap, draft->script) == layout->debug_info_type)
+        draft->script = heap_follow(heap, draft->script, V8_DEBUG_INFO_SCRIPT);
+    if (!read_script_key(heap, draft->script, &draft->key))
         return false;
-    const struct function *known = isolate_find_function(isolate, sighting->key);
+    const struct function *known = isolate_find_function(isolate, draft->key);
     if (known && known->name && known->script->path)
         return true;
-    sighting->path = read_text(heap, heap_follow(heap, sighting->script, V8_SCRIPT_NAME));
-    return sighting->path &&
-           read_name(sighting, heap, heap_follow(heap, shared, layout->shared_scope));
+    draft->path = read_text(heap, heap_follow(heap, draft->script, V8_SCRIPT_NAME));
+    return draft->path && read_name(draft, heap, heap_follow(heap, shared, layout->shared_scope));
 }
 
 uint64_t shared_bytecode(struct heap *heap, uint64_t shared)
@@ -174,17 +172,17 @@ bool bytecode_read_rows(struct heap *heap, uint64_t bytecode, vec_position_row *
 
 bool function_read(struct function *function, struct heap *heap, struct isolate *isolate)
 {
-    AUTO(sighting_free) struct sighting sighting = { 0 };
+    AUTO(function_draft_free) struct function_draft draft = { 0 };
     AUTO(vec_release) vec_position_row rows = { 0 };
     heap_begin(heap);
-    if (!sighting_read(&sighting, heap, isolate, function->progress.object) ||
-        memcmp(&sighting.key, &function->key, sizeof(function->key)) != 0)
+    if (!function_draft_read(&draft, heap, isolate, function->progress.object) ||
+        memcmp(&draft.key, &function->key, sizeof(function->key)) != 0)
         return false;
     uint64_t bytecode = function->has_rows ? 0 : shared_bytecode(heap, function->progress.object);
     bool has_rows = bytecode && bytecode_read_rows(heap, bytecode, &rows);
     if (!heap_confirm(heap))
         return false;
-    sighting_accept(&sighting, isolate);
+    function_draft_accept(&draft, isolate);
     if (has_rows && isolate_charge(isolate, rows.len * sizeof(*rows.items))) {
         vec_append(&function->bytecode_rows, rows.items, rows.len);
         function->has_rows = true;

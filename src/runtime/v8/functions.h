@@ -7,18 +7,18 @@
 void functions_add_names(struct isolate *isolate, const struct v8_names *names, struct cursor in);
 
 /* What a SharedFunctionInfo says, before heap_confirm has said whether to believe it. */
-struct sighting {
+struct function_draft {
     struct v8_key key;
     uint64_t script;
     char *name, *path; /* NULL if they are known already */
     uint32_t start_position;
 };
 
-bool sighting_read(struct sighting *sighting, struct heap *heap, struct isolate *isolate,
-                   uint64_t shared);
+bool function_draft_read(struct function_draft *draft, struct heap *heap, struct isolate *isolate,
+                         uint64_t shared);
 /* Its function, now with a name, and with its script queued. NULL at the limit. */
-struct function *sighting_accept(struct sighting *sighting, struct isolate *isolate);
-void sighting_free(struct sighting *sighting);
+struct function *function_draft_accept(struct function_draft *draft, struct isolate *isolate);
+void function_draft_free(struct function_draft *draft);
 
 /* The function's bytecode, or 0 if it has none. It needs heap_confirm. */
 uint64_t shared_bytecode(struct heap *heap, uint64_t shared);

@@ -93,7 +93,7 @@ enum lack isolate_lack(const struct isolate *isolate, const struct progress *pro
     return failure == READ_ENDED ? LACK_ENDED : LACK_LATE;
 }
 
-/* The seed is secret, so a target cannot make two keys meet. */
+/* The hash stands for the key. Its seed is secret, so a target cannot make two collide. */
 struct function *isolate_find_function(const struct isolate *isolate, struct v8_key key)
 {
     return map_pointer(&isolate->functions, hash_bytes(&key, sizeof(key)));

@@ -18,8 +18,7 @@ void v8_sample_read(struct v8_sample *sample, const struct raw_sample *raw)
         const struct ring_record *record = &raw->parts[i];
         if (record->header->type != RECORD_RUNTIME_PART + RUNTIME_V8)
             continue;
-        struct cursor in =
-            cursor_at(cursor_over(record->header, record->size), sizeof(*record->header));
+        struct cursor in = ring_record_body(*record);
         cursor_read(&in, &sample->part, sizeof(sample->part));
         vec_append(&sample->entries, in.next, in.left / sizeof(struct v8_entry));
     }

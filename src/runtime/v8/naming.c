@@ -3,6 +3,7 @@
 #include "runtime/v8/naming.h"
 
 #include "base/alloc.h"
+#include "base/reverse.h"
 #include "base/units.h"
 #include "runtime/unnamed.h"
 #include "runtime/v8/functions.h"
@@ -146,11 +147,7 @@ uint32_t place_export(const struct place *place, struct profile *profile)
             vec_push(&frames, add_marker(profile, name.text, FRAME_INTERPRETER | FRAME_UNNAMED));
         }
     }
-    for (size_t low = 0, high = frames.len - 1; low < high; low++, high--) {
-        uint32_t inner = frames.items[low];
-        frames.items[low] = frames.items[high];
-        frames.items[high] = inner;
-    }
+    array_reverse(frames.items, frames.len);
     return profile_add_stack(profile, frames.items, frames.len);
 }
 

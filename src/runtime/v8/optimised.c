@@ -54,7 +54,7 @@ static void job_free(struct job *job)
 void mentions_free(struct mentions *mentions)
 {
     vec_for_each(function, &mentions->functions) {
-        sighting_free(&function->sighting);
+        function_draft_free(&function->draft);
         vec_free(&function->rows);
     }
     vec_free(&mentions->functions);
@@ -93,7 +93,7 @@ static int64_t mention(struct job *job, uint64_t shared)
     if (index == MAX_MENTIONED)
         return -1;
     vec_push(functions, { shared });
-    return sighting_read(&functions->items[index].sighting, job->heap, job->isolate, shared)
+    return function_draft_read(&functions->items[index].draft, job->heap, job->isolate, shared)
                ? (int64_t)index
                : -1;
 }
@@ -174,7 +174,7 @@ static bool read_call_sites(struct job *job, vec_call_site *sites)
 
 static uint32_t source_offset(struct job *job, struct mentioned *function, int32_t bytecode_offset)
 {
-    const struct function *known = isolate_find_function(job->isolate, function->sighting.key);
+    const struct function *known = isolate_find_function(job->isolate, function->draft.key);
     bool is_known = known && known->has_rows;
     if (!is_known && !function->has_rows) {
         uint64_t bytecode = shared_bytecode(job->heap, function->shared);

@@ -7,7 +7,7 @@
 /* A function that the code refers to, until heap_confirm has said whether to believe it. */
 struct mentioned {
     uint64_t shared;
-    struct sighting sighting;
+    struct function_draft draft;
     bool has_rows;
     vec_position_row rows; /* of its bytecode, where those are needed */
 };

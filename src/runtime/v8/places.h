@@ -27,7 +27,7 @@ struct place_key {
 
 struct place {
     struct place_key key;
-    uint32_t site, number; /* its site plus 1, and what that holds */
+    uint32_t site, number; /* its site's id plus 1, or 0; and the number in that site */
     struct progress progress;
     bool is_foreign;
 };

@@ -89,7 +89,7 @@ static void forget_tally(void *state)
         places_forget(entry->pointer);
 }
 
-/* Of those that have ended, are idle or have grown large, only the frames are kept. */
+/* Frees the isolates that have ended, are idle or have grown large. Their frames are kept. */
 static void sweep(struct v8_state *v8, int64_t now_ns)
 {
     struct map kept = { 0 };
@@ -189,7 +189,7 @@ static struct v8_thread thread_of(const struct sample_record *record)
 
 static void on_piece(void *state, struct ring_record record)
 {
-    struct cursor in = cursor_at(cursor_over(record.header, record.size), sizeof(*record.header));
+    struct cursor in = ring_record_body(record);
     struct v8_names names;
     cursor_read(&in, &names, sizeof(names));
     if (!in.failed)
@@ -335,13 +335,7 @@ static void interleave(void *state, struct user_stack *stack)
 static void add_notices(void *state, struct profile *profile)
 {
     const struct v8_state *v8 = state;
-    map_for_each(held, &v8->host->tally->origins) {
-        const struct origin *origin = held->pointer;
-        const struct interpreter_file *file =
-            origin->binary ? interpreter_file_of(&v8_language, origin->binary) : NULL;
-        if (file && file->objection)
-            runtime_note_unread(profile, file->name, origin, file->objection);
-    }
+    walked_files_add_notices(&v8_language, v8->host->tally, profile);
     sites_add_notices(&v8->sites, v8->host->tally, profile);
 }
 
@@ -395,6 +389,7 @@ const struct runtime v8_runtime = {
     .begin_export = begin_export,
     .name_site = name_site,
     .name_origin = name_origin,
+    .flushed_map_names = (const char *const[]){ "Builtin:", "JS:", "LazyCompile:", NULL },
     .edit_stack = edit_stack,
     .end_export = end_export,
     .cut_end = STACK_JAVASCRIPT,

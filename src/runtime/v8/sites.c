@@ -52,10 +52,10 @@ uint32_t sites_export(const struct sites *sites, uint64_t number, struct profile
 
 static enum lack lack_of_stack(const struct tally *tally, uint32_t stack, const uint8_t *by_number)
 {
-    const uint32_t *ids = interner_bytes(&tally->stacks, stack);
+    struct stack sites = tally_stack(tally, stack);
     enum lack worst = LACK_NONE;
-    for (size_t i = 0; i < interner_size(&tally->stacks, stack) / sizeof(*ids); i++) {
-        const struct site *site = tally_site(tally, ids[i]);
+    for (size_t i = 0; i < sites.len; i++) {
+        const struct site *site = tally_site(tally, sites.frames[i]);
         if (site->kind == SITE_RUNTIME && site->runtime == RUNTIME_V8)
             worst = MAX(worst, by_number[site->addr]);
     }
