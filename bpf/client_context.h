@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Sends a sample's span and labels from the program's own memory, so a lost event mislabels none.
- */
+/* Reads a sample's span and labels from the program's memory, so lost events do no harm. */
 #pragma once
 
 #include "arch.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The state of the search for a thread's stacks, and the tops of those that every thread can have.
- */
+/* Holds the search for a thread's stacks, and finds the tops of the main and thread stacks. */
 #pragma once
 
 #include "thread_stack.h"

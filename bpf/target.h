@@ -70,7 +70,7 @@ static __always_inline void set_target_bit(__u32 id, bool value)
         __sync_fetch_and_and(word, ~bit);
 }
 
-/* The next four are global for the same reason. */
+/* The next four are global, so that the verifier walks each only once. */
 
 /* The group of one controller if that is in the v1 hierarchy, else 0. */
 __noinline __u64 cgroup_of_controller(__u64 css_set_addr, __u32 index, __u32 hierarchy)

@@ -40,8 +40,7 @@ static __always_inline __u64 timer_due_ns(struct bpf_perf_event_data *ctx)
                : 0;
 }
 
-/* A timer is due at whole periods from its start. One that fires late leaves out those that passed.
- */
+/* A timer is due at whole periods from its start. If it is late, it skips those it missed. */
 static __always_inline void note_missed_firings(struct timer_state *state,
                                                 struct cpu_counters *counts,
                                                 struct task_struct *task, __u64 due_ns,

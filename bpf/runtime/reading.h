@@ -50,8 +50,7 @@ static __always_inline void *member_at(const void *bytes, __u64 offset)
     return (__u8 *)bytes + offset;
 }
 
-/* An assignment takes two instructions for each word, and the verifier's time goes by their number.
- */
+/* An assignment would take two instructions a word, and each costs time in the verifier. */
 #define copy_struct(to, from)                                                   \
     ({                                                                          \
         _Static_assert(sizeof(*(to)) == sizeof(*(from)), "both have one type"); \

@@ -149,8 +149,7 @@ static __always_inline void walk_add_mark(struct walk *walk, enum walked_kind ki
     *walk_next_entry(walk) = (struct walked_entry){ .kind = kind };
 }
 
-/* Sends the last part, without which the rest says nothing. Returns false if the ring had no room.
- */
+/* Sends the last part, which makes the others valid. Returns false if the ring had no room. */
 static __always_inline bool walk_finish(struct capture *capture, struct walk *walk)
 {
     if (walk->part_record.part.end == WALKED_GOES_ON)

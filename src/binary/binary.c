@@ -68,8 +68,7 @@ static bool claims_few_sections(struct cursor file)
     return count <= MAX_SECTIONS && !count_is_elsewhere;
 }
 
-/* The loader ignores sections, so a program runs with any nonsense there. Ours is a private view.
- */
+/* The loader ignores section headers, so they may be nonsense. We change only a private copy. */
 static void disown_sections(struct image *image)
 {
     if (image->bytes[EI_CLASS] == ELFCLASS64) {

@@ -16,8 +16,7 @@ struct dwarf_ranges dwarf_ranges_of(const struct dwarf_unit *unit,
 /* Moves to the next range, the first at the first call. False after the last. */
 bool dwarf_ranges_next(struct dwarf_ranges *ranges);
 
-/* Linkers leave the debug info of discarded code at these addresses, where it can overlap others.
- */
+/* Linkers put the debug info of discarded code at these addresses, over that of other code. */
 static inline bool dwarf_is_discarded(uint64_t vaddr)
 {
     return vaddr <= 1 || vaddr >= UINT64_MAX - 1;

@@ -52,8 +52,7 @@ static struct cursor dynamic_bytes(const struct binary *binary, int64_t tag)
     return vaddr ? binary_bytes_at(binary, vaddr) : (struct cursor){ .failed = true };
 }
 
-/* Only the hash tables tell it. In GNU's, the chain of the highest bucket ends at the last symbol.
- */
+/* Only the hash tables give the count. In GNU's, the highest bucket's chain ends the table. */
 static uint64_t count_dynamic_symbols(const struct binary *binary)
 {
     struct cursor in = cursor_at(dynamic_bytes(binary, DT_HASH), 4);

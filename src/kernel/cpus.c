@@ -92,7 +92,7 @@ static int open_timer(const struct cpus *cpus, struct cpu *cpu, uint32_t number)
     return ioctl(cpu->timer_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->sideband_fd);
 }
 
-/* Likewise. */
+/* Returns -1 with errno set. */
 static int open_cpu(struct cpus *cpus, struct cpu *cpu, uint32_t number)
 {
     struct perf_event_attr sideband = { .watermark = 1,

@@ -15,6 +15,5 @@
 
 /* How long a pace lasts. */
 int64_t pace_draw_lifetime_ns(int64_t period_ns, uint64_t random);
-/* For a timer that starts anew at `now_ns`, and so forgets the `forgotten_ns` since it last fired.
- */
+/* For a timer that restarts at `now_ns`, and so loses the `forgotten_ns` since it last fired. */
 struct pace pace_draw(int64_t period_ns, int64_t now_ns, int64_t forgotten_ns, uint64_t random);

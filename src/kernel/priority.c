@@ -1,5 +1,4 @@
-/* Moves the thread between its old priority, the highest nice level and the lowest real-time one.
- */
+/* Moves the thread between its old priority, the best nice level and real time. */
 #include "kernel/priority.h"
 
 #include <fcntl.h>

@@ -1,5 +1,4 @@
-/* BPF's map is the only store. Programs that share a key share their switches, which does no harm.
- */
+/* Keeps the switches in BPF's map. Programs with one key share theirs, which does no harm. */
 #include "kernel/stack_switch_maps.h"
 
 #include <bpf/bpf.h>

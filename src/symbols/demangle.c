@@ -160,8 +160,7 @@ static char *demangle_d(const char *symbol, struct budget *budget)
     return NULL;
 }
 
-/* Compilers name the parts and specialised copies of a function so. 0 if `text` starts with none.
- */
+/* The size of the suffix that marks a part or a specialised copy of a function, or 0. */
 static size_t clone_word_size(const char *text)
 {
     static const char *const words[] = {

@@ -16,8 +16,7 @@ static __always_inline void perl_end_loop(struct walk *walk)
     perl->ends_loop = false;
 }
 
-/* These two fill in `entry` for the context of which `raw` has a copy. They return 0 if they could.
- */
+/* These two fill in `entry` from the context in `raw`. They return 0 on success. */
 DEFINE_WALK_STEP(perl_describe_sub)
 {
     struct perl_walk *perl = perl_walk_of(walk);

@@ -262,8 +262,7 @@ static __always_inline void find_greenlet_state(struct capture *capture, struct 
     __u64 blocks = read_word(capture, walk->tls_vector_slot);
     if (!blocks)
         return;
-    /* glibc has two words a block and their count before them; musl has one, and the count first.
-     */
+    /* glibc has two words a block, after their count. musl has one, and the count at index 0. */
     __u64 glibc_count = read_word(capture, blocks - 2 * sizeof(__u64));
     __u64 words = glibc_count && glibc_count < MAX_THREAD_BLOCK_WORDS ? 2 * glibc_count
                                                                       : read_word(capture, blocks);

@@ -151,7 +151,7 @@ DEFINE_RUBY_STEP(ruby_name_owner)
     return !walk->entry.scope;
 }
 
-/* The same, with a memory. */
+/* The same, but looks in the cache first. */
 static __always_inline int ruby_add_scope(struct capture *capture, struct walk *walk,
                                           struct ruby_walk *ruby)
 {

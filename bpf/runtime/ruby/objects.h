@@ -86,8 +86,7 @@ static __always_inline __u64 ruby_recent_index(__u64 word)
     return (mix_word(0, word) >> 40) % RUBY_RECENT_COUNT;
 }
 
-/* Copies `object`, and follows the note that compaction leaves in its place. Returns 0 if it could.
- */
+/* Copies `object`, from its new place if compaction has moved it. Returns 0 on success. */
 DEFINE_RUBY_STEP(ruby_copy_object)
 {
     if (!may_be_pointer(ruby->object) || walk_read(capture, walk, ruby->object, RUBY_OBJECT_SIZE))
