@@ -71,10 +71,10 @@ def excess(ours, others, base):
     return f"{statistics.mean(points):.1f} ± {error:.1f}"
 
 
-def slowdowns(pid, progress):
+def slowdowns(pid, progress, hz=HZ):
     """Of the floor, of hotwalk, and of hotwalk over the floor."""
-    with (running([REPO / "build/tests/bench/floor", HZ, "sleep", "1d"]) as floor,
-          running([HOTWALK, "record", "-F", HZ, "--paused", "-p", str(pid), "-f", "folded"])
+    with (running([REPO / "build/tests/bench/floor", hz, "sleep", "1d"]) as floor,
+          running([HOTWALK, "record", "-F", hz, "--paused", "-p", str(pid), "-f", "folded"])
           as hotwalk):
         floor.send_signal(signal.SIGUSR2)
         rates = {None: [], floor: [], hotwalk: []}

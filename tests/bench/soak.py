@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What it costs to leave `hotwalk serve` running: CPU on a busy machine, then memory over a soak.
+"""What it costs to leave `hotwalk serve` running: CPU with all runtimes, then memory over a soak.
 
 Everything runs in a PID namespace of its own, so the server's "whole machine" is the benchmark.
 """
@@ -15,8 +15,9 @@ import tempfile
 import threading
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import busy
 from harness import HOTWALK, REPO, print_table
 
 PROCESSES_PER_SECOND = 30
@@ -53,14 +54,14 @@ class Server:
     """It stores its windows, and pushes them."""
 
     def __init__(self, stack: contextlib.ExitStack, folder: pathlib.Path, hz: int,
-                 modes: str = "cpu") -> None:
+                 options: Sequence[str] = ()) -> None:
         folder.mkdir()
         store = stack.enter_context(running([REPO / "tests/standins/pyroscope.py", folder],
                                             folder / "store.log"))
         port = wait_for(folder / "port", r"(\d+)\n", store)
         self.hz = hz
         self.process = stack.enter_context(running(
-            [HOTWALK, "serve", *([] if hz == DEFAULT_HZ else ["-F", str(hz)]), "--mode", modes,
+            [HOTWALK, "serve", *([] if hz == DEFAULT_HZ else ["-F", str(hz)]), *options,
              "--listen", "127.0.0.1:0",
              "--dir", folder / "windows", "--push", f"http://127.0.0.1:{port}"],
             folder / "serve.log"))
@@ -82,32 +83,20 @@ class Server:
         return f"{int(status.split(field + ':')[1].split()[0]) * 1024 / 1e6:.1f}"
 
 
-def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
-    tasks = pathlib.Path(f"/proc/{process.pid}/task").iterdir()
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
-
-
 def measure_cpu(folder: pathlib.Path, seconds: float, modes: str) -> None:
-    loads: list[Command] = [
-        ["/usr/bin/python3", "-c",
-         "import ast, inspect, typing\nsource = inspect.getsource(typing)\n"
-         "while True: ast.unparse(ast.parse(source))"],
-        ["sh", "-c", "exec xz -1 </dev/urandom"],
-    ]
     cores = len(os.sched_getaffinity(0))
     with contextlib.ExitStack() as stack:
-        workers = [stack.enter_context(running(loads[i % len(loads)], folder / "load.log"))
-                   for i in range(cores)]
-        server = Server(stack, folder / "busy", DEFAULT_HZ, modes)
+        workers = [pid for _, pid in stack.enter_context(busy.machine(1 + cores // 11))]
+        listed = ",".join(map(str, workers))
+        server = Server(stack, folder / "busy", DEFAULT_HZ, ["--mode", modes, "-p", listed])
         perf = stack.enter_context(running(
             ["perf", "record", "-F", "19", "-e", "cpu-clock", "--call-graph", "dwarf", "-N", "-B",
-             "-o", folder / "perf.data", "-p", ",".join(str(each.pid) for each in workers)],
-            folder / "perf.log"))
+             "-o", folder / "perf.data", "-p", listed], folder / "perf.log"))
         time.sleep(12)  # past the start and the first window
-        watched = [server.process, perf, *workers]
-        before = [cpu_seconds(each) for each in watched]
+        watched = [server.process.pid, perf.pid, *workers]
+        before = [busy.cpu_seconds(pid) for pid in watched]
         time.sleep(seconds)
-        ours, perfs, *work = (cpu_seconds(each) - start for each, start in zip(watched, before))
+        ours, perfs, *work = (busy.cpu_seconds(pid) - start for pid, start in zip(watched, before))
         peak = server.megabytes("VmHWM")
     machine = seconds * cores
     print_table(
@@ -197,8 +186,7 @@ def main() -> None:
     parser.add_argument("--busy-seconds", type=float, default=60, help="0 leaves the CPU part out")
     parser.add_argument("--mode", default="cpu", help="of the server in the CPU part")
     options = parser.parse_args()
-    if os.getpid() != 1:
-        os.execvp("unshare", ["unshare", "--pid", "--kill-child", "--mount-proc", *sys.orig_argv])
+    busy.enter_own_namespace()
     os.environ["no_proxy"] = "*"
     os.environ.pop("SUDO_UID", None)
     with tempfile.TemporaryDirectory() as name:
