@@ -11,8 +11,8 @@
 enum {
     CACHE_LINE_SIZE = 64,
     MAX_CORRECTIONS = 4, /* of the mappings, for one sample */
-    PREFETCHED_PARTS = 2,
-    PREFETCHED_BYTES = 4096,
+    PREFETCHED_PARTS = 3,
+    PREFETCHED_BYTES = 8192,
 };
 
 static void note_mapping(void *switches, struct process *process, const struct mapping *mapping)
@@ -88,6 +88,7 @@ void pipeline_free(struct pipeline *pipeline)
     unwinder_free(pipeline->unwinder);
     vec_free(&pipeline->chunks);
     vec_free(&pipeline->frames);
+    vec_free(&pipeline->frame_sites);
     vec_free(&pipeline->sites);
 }
 
@@ -158,6 +159,22 @@ static struct site site_of_frame(const struct unwound_frame *frame)
                           SITE_CODE };
 }
 
+/* Returns the origin of the outermost frame. */
+static uint32_t add_frame_sites(struct pipeline *pipeline)
+{
+    uint32_t last_origin = 0;
+    pipeline->frame_sites.len = 0;
+    vec_for_each(frame, &pipeline->frames) {
+        struct site site = site_of_frame(frame);
+        vec_push(&pipeline->frame_sites, site);
+        last_origin = site.origin;
+        pipeline->has_jit_frames |= frame->range && frame->range->is_jit;
+    }
+    tally_add_sites(&pipeline->tally, pipeline->frame_sites.items, pipeline->frame_sites.len,
+                    &pipeline->processes.origins, &pipeline->sites);
+    return last_origin;
+}
+
 static void gather_stack_bytes(struct pipeline *pipeline, const struct raw_sample *sample)
 {
     const size_t header_size = offsetof(struct stack_part, bytes);
@@ -219,12 +236,7 @@ static enum stack_end add_user_sites(struct pipeline *pipeline, const struct raw
     }
     if (end == STACK_SWITCHED)
         stack_switch_maps_learn(&pipeline->switches, &record->user, &pipeline->frames);
-    vec_for_each(frame, &pipeline->frames) {
-        struct site site = site_of_frame(frame);
-        vec_push(&pipeline->sites, add_site(pipeline, site));
-        *last_origin = site.origin;
-        pipeline->has_jit_frames |= frame->range && frame->range->is_jit;
-    }
+    *last_origin = add_frame_sites(pipeline);
     if (pipeline->has_jit_frames)
         pipeline->jit_time_ns = runtimes_date_code(&pipeline->runtimes, process, time_ns);
     struct user_stack stack = { process, &pipeline->frames, end, &pipeline->sites, time_ns };
@@ -420,15 +432,21 @@ static void add_item(struct pipeline *pipeline, const struct ring_batch *batch,
     }
 }
 
-/* The walk reads a stack's words one after another, each of which would miss the cache. */
-static void prefetch_parts(const struct ring_batch *batch, const struct ring_item *item)
+/* GCC would drop a call to these two, as having no effect. */
+__attribute__((always_inline)) static inline void prefetch_record(struct ring_record record)
 {
-    for (uint32_t i = 0; i < item->part_count && i < PREFETCHED_PARTS; i++) {
-        const struct ring_record *part = &batch->parts.items[item->first_part + i];
-        for (size_t offset = 0; offset < part->size && offset < PREFETCHED_BYTES;
-             offset += CACHE_LINE_SIZE)
-            __builtin_prefetch((const char *)part->header + offset);
-    }
+    for (size_t offset = 0; offset < record.size && offset < PREFETCHED_BYTES;
+         offset += CACHE_LINE_SIZE)
+        __builtin_prefetch((const char *)record.header + offset, 0, 0);
+}
+
+/* The walk reads a stack's words one after another, each of which would miss the cache. */
+__attribute__((always_inline)) static inline void prefetch_item(const struct ring_batch *batch,
+                                                                const struct ring_item *item)
+{
+    prefetch_record(item->record);
+    for (uint32_t i = 0; i < item->part_count && i < PREFETCHED_PARTS; i++)
+        prefetch_record(batch->parts.items[item->first_part + i]);
 }
 
 void pipeline_feed(struct pipeline *pipeline, const struct ring_batch *batch, int64_t now_ns)
@@ -439,7 +457,8 @@ void pipeline_feed(struct pipeline *pipeline, const struct ring_batch *batch, in
     sideband_sort(&pipeline->sideband);
     vec_for_each(item, &batch->items) {
         sideband_apply_until(&pipeline->sideband, item->time_ns, &pipeline->processes);
-        prefetch_parts(batch, item);
+        if (item + 1 < batch->items.items + batch->items.len)
+            prefetch_item(batch, item + 1);
         add_item(pipeline, batch, item);
     }
     /* Later events wait, since samples from before them may not have been in the rings yet. */

@@ -42,6 +42,7 @@ struct pipeline {
     struct map cgroup_names; /* by both ids */
     VEC(struct stack_chunk) chunks;
     vec_unwound_frame frames;
+    VEC(struct site) frame_sites;
     vec_u32 sites;
     bool has_jit_frames;
     int64_t jit_time_ns; /* by which those are named */

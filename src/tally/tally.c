@@ -1,7 +1,10 @@
 /* Interns sites and entries, and holds the files that they need for their names. */
 #include "tally/tally.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
+#include "base/interner_batch.h"
 #include "base/scope.h"
 
 enum {
@@ -9,6 +12,7 @@ enum {
      * grows with the logarithm of a recording's length. */
     MAX_EXACTLY_DATED_STACKS = 1 << 17,
     TIME_PARTS = 256,
+    SITES_PER_BATCH = 64,
     MAX_UNPACKED_ENTRIES = 4096,
 };
 
@@ -30,6 +34,24 @@ uint32_t tally_add_site(struct tally *tally, struct site site, const struct orig
     if (id == known && site.kind == SITE_CODE)
         hold_origin(tally, site.origin, origins);
     return id;
+}
+
+void tally_add_sites(struct tally *tally, const struct site *sites, size_t count,
+                     const struct origins *origins, vec_u32 *ids)
+{
+    uint32_t known = interner_count(&tally->sites);
+    vec_reserve(ids, count);
+    for (size_t first = 0; first < count; first += SITES_PER_BATCH) {
+        struct cursor keys[SITES_PER_BATCH];
+        size_t size = MIN(count - first, SITES_PER_BATCH);
+        for (size_t i = 0; i < size; i++)
+            keys[i] = cursor_over(&sites[first + i], sizeof(*sites));
+        interner_add_batch(&tally->sites, keys, size, ids->items + ids->len);
+        ids->len += size;
+    }
+    for (uint32_t id = known; id < interner_count(&tally->sites); id++)
+        if (tally_site(tally, id)->kind == SITE_CODE)
+            hold_origin(tally, tally_site(tally, id)->origin, origins);
 }
 
 uint32_t tally_add_dated_stack(struct tally *tally, vec_u32 *sites, int64_t time_ns,

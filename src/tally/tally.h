@@ -63,6 +63,9 @@ struct tally {
 };
 
 uint32_t tally_add_site(struct tally *tally, struct site site, const struct origins *origins);
+/* The same for each of them, but faster. Appends their ids. */
+void tally_add_sites(struct tally *tally, const struct site *sites, size_t count,
+                     const struct origins *origins, vec_u32 *ids);
 /* Adds a stack that has generated code, which is named by its time. `sites` may be changed. A time
  * that `is_recurring` stands for many samples, and is kept exactly. */
 uint32_t tally_add_dated_stack(struct tally *tally, vec_u32 *sites, int64_t time_ns,

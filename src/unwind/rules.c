@@ -2,6 +2,8 @@
  */
 #include "unwind/rules.h"
 
+#include <sys/mman.h>
+
 #include "base/alloc.h"
 #include "base/scope.h"
 #include "unwind/arch.h"
@@ -12,6 +14,7 @@
 enum {
     FIRST_SET_COUNT = 1 << 10,
     MAX_SET_COUNT = 1 << 17, /* 8 MiB */
+    HUGE_PAGE_SIZE = 2 << 20,
 };
 
 static struct rule rule_from_instructions(const struct code *code, uint64_t vaddr, bool is_return)
@@ -87,10 +90,15 @@ static struct rule rule_compile(const struct rule_cache *cache, struct binary *b
 static void allocate(struct rule_cache *cache, size_t set_count)
 {
     cache->set_count = set_count;
-    cache->sets = aligned_alloc(_Alignof(struct rule_set), set_count * sizeof(*cache->sets));
+    size_t size = set_count * sizeof(*cache->sets);
+    bool is_large = size >= HUGE_PAGE_SIZE;
+    cache->sets = aligned_alloc(is_large ? HUGE_PAGE_SIZE : _Alignof(struct rule_set), size);
     if (!cache->sets)
         alloc_fail();
-    memset(cache->sets, 0, set_count * sizeof(*cache->sets));
+    /* Each frame reads a set at random, which with small pages misses the TLB too. */
+    if (is_large)
+        madvise(cache->sets, size, MADV_HUGEPAGE);
+    memset(cache->sets, 0, size);
 }
 
 void rule_cache_init(struct rule_cache *cache, struct unwind_runtimes runtimes)
