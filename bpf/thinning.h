@@ -17,12 +17,23 @@ struct thinning_run {
     __u32 position, chosen;
 };
 
-/* By the weight before and after, so that no sample meets one run twice. */
-struct thinning_runs {
+enum {
+    SAME_DEPTH_SLACK = 8 * 1024,
+};
+
+/* Where a tick found a thread. */
+struct thinning_place {
+    __u64 tid, sp; /* an sp of 0 is unknown */
+};
+
+struct thinning {
+    struct thinning_place now, last_deep;
+    __u64 last_deep_size;
+    /* By the weight before and after, so that no sample meets one run twice. */
     struct thinning_run runs[MAX_WEIGHT_LOG2 + 1][MAX_WEIGHT_LOG2 + 1];
 };
 
-DEFINE_PER_CPU(thinning_runs, struct thinning_runs);
+DEFINE_PER_CPU(thinning_state, struct thinning);
 
 /* Of the least power of two that is at least `value`, up to MAX_WEIGHT_LOG2. */
 static __always_inline __u32 ceiling_log2(__u64 value)
@@ -44,15 +55,15 @@ DEFINE_STEP(thin_sample)
     const struct control *control = only_value(&control_map);
     struct sample_record *sample = only_value(&sample_scratch);
     struct stack_copy *copy = only_value(&stack_scratch);
-    struct thinning_runs *runs = only_value(&thinning_runs);
-    if (!control || !sample || !copy || !runs)
+    struct thinning *state = only_value(&thinning_state);
+    if (!control || !sample || !copy || !state)
         return 1;
     __u64 size = copy->planned_size < MAX_STACK_SIZE ? copy->planned_size : MAX_STACK_SIZE;
     __u64 size_per_tick = control->period_ns * STACK_BYTES_PER_SECOND / 1000000000 + 1;
     __u64 from_log2 = sample->tick.weight_log2, to_log2 = ceiling_log2(size / size_per_tick + 1);
     barrier_var(from_log2);
     barrier_var(to_log2);
-    struct thinning_run *run = &runs->runs[from_log2 & MAX_WEIGHT_LOG2][to_log2 & MAX_WEIGHT_LOG2];
+    struct thinning_run *run = &state->runs[from_log2 & MAX_WEIGHT_LOG2][to_log2 & MAX_WEIGHT_LOG2];
     if (to_log2 <= from_log2)
         return 1;
 
@@ -67,12 +78,29 @@ DEFINE_STEP(thin_sample)
     return 1;
 }
 
-static __always_inline void thinning_begin(struct sample_record *sample)
+/*
+ * Call first for each tick. Returns false if it is left out already: a thread whose stack pointer
+ * has hardly moved is as deep as it was, which spares finding that out.
+ */
+static __always_inline bool thinning_begin(struct capture *capture, struct sample_record *sample,
+                                           struct thinning_place place)
 {
     struct stack_copy *copy = only_value(&stack_scratch);
-    if (copy)
-        copy->is_left_out = false;
+    struct thinning *state = only_value(&thinning_state);
+    if (!copy || !state)
+        return false;
+    copy->is_left_out = false;
     sample->tick.weight_log2 = 0;
+    state->now = place;
+    if (!place.sp || place.tid != state->last_deep.tid ||
+        place.sp - state->last_deep.sp + SAME_DEPTH_SLACK > 2 * SAME_DEPTH_SLACK)
+        return true;
+    copy->planned_size = state->last_deep_size;
+    repeat(capture, thin_sample, 1);
+    /* The tick that is taken measures the stack anew. */
+    if (!copy->is_left_out)
+        state->last_deep.sp = 0;
+    return !copy->is_left_out;
 }
 
 static __always_inline bool thinning_left_out(void)
@@ -84,8 +112,14 @@ static __always_inline bool thinning_left_out(void)
 /* Call before each piece of the copy. */
 static __always_inline bool thinning_leaves_out(struct capture *capture, struct stack_copy *copy)
 {
-    if (copy->planned_size > MAX_UNTHINNED_SIZE)
-        repeat(capture, thin_sample, 1);
+    if (copy->planned_size <= MAX_UNTHINNED_SIZE)
+        return false;
+    struct thinning *state = only_value(&thinning_state);
+    if (state) {
+        state->last_deep = state->now;
+        state->last_deep_size = copy->planned_size;
+    }
+    repeat(capture, thin_sample, 1);
     return copy->is_left_out;
 }
 

@@ -12,8 +12,8 @@ enum {
     MAX_STACK_SIZE = 37 * STACK_CHUNK_SIZE, /* just over 1 MiB */
 
     /* Stacks are thinned if they are larger than this, and a CPU would copy more than that. */
-    MAX_UNTHINNED_SIZE = 64 * 1024,
-    STACK_BYTES_PER_SECOND = 128 << 20,
+    MAX_UNTHINNED_SIZE = 128 * 1024,
+    STACK_BYTES_PER_SECOND = 80 << 20,
     MAX_WEIGHT_LOG2 = 15,
 };
 

@@ -139,8 +139,11 @@ int hotwalk_tick(struct bpf_perf_event_data *ctx)
     struct capture capture = capture_begin(MODE_CPU);
     if (!take_tick(ctx, control, task, capture.time_ns, &sample->tick.shift_ns))
         return 0;
+    /* A tick in the kernel has the kernel's stack pointer, which says nothing of the depth. */
+    struct thinning_place place = { task->pid, is_kernel_addr(tick_ip(ctx)) ? 0 : tick_sp(ctx) };
+    if (!thinning_begin(&capture, sample, place))
+        return 0;
     sample_begin(sample, &capture, control, task);
-    thinning_begin(sample);
     if (control->follows_locks)
         send_held_locks(sample, task->pid);
     if (is_kernel_addr(tick_ip(ctx)))
