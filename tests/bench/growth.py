@@ -61,12 +61,12 @@ def python_functions(folder, count):
 # The smaller count, and what makes the command for a count.
 KINDS = {
     "mappings": (6000, many("mappings")),
-    "unmapped mappings": (10000, many("dead")),
-    "libraries": (200, libraries),
+    "unmapped mappings": (20000, many("dead")),
+    "libraries": (300, libraries),
     "threads": (1000, many("threads")),
-    "native functions": (10000, native_functions),
-    "generated functions": (10000, many("generated")),
-    "Python functions": (4000, python_functions),
+    "native functions": (20000, native_functions),
+    "generated functions": (20000, many("generated")),
+    "Python functions": (8000, python_functions),
 }
 
 
@@ -92,7 +92,7 @@ def row(folder, kind):
     count, make = KINDS[kind]
     cpu, peak = zip(*(least_cost(folder, make(folder, each)) for each in (1, count, 10 * count)))
     return [kind, f"{count:,}", *(f"{each:.3f}" for each in cpu), f"{cpu[2] / cpu[1]:.1f}",
-            f"{10 ** 6 * (cpu[2] - cpu[0]) / (10 * count):.1f}",
+            f"{(cpu[2] - cpu[0]) / max(cpu[1] - cpu[0], 1e-3):.1f}",
             f"{(peak[2] - peak[0]) / 1e6:.0f}"]
 
 
@@ -102,7 +102,7 @@ def main():
         subprocess.run(["gcc", "-O2", "-pthread", "-o", folder / "many",
                         REPO / "tests/workloads/many.c"], check=True)
         print_table(["A process with many", "N", "Own CPU with 1, s", "With N", "With 10 N",
-                     "10 N over N", "µs for each of 10 N", "MB for 10 N"],
+                     "10 N over N", "Without start-up", "MB for 10 N"],
                     [row(folder, kind) for kind in sys.argv[1:] or KINDS])
 
 

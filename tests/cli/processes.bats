@@ -102,6 +102,18 @@ END
     assert_share out.folded '^branches;_start;' 0.99
 }
 
+@test "a timeline that is long enough to be packed keeps every sample, also across checkpoints" {
+    for options in '--checkpoint off' '--checkpoint 700ms --mode cpu,wall'; do
+        # shellcheck disable=SC2086
+        "$HOTWALK" record -F 9999 --timeline $options --no-inline --ring-size 64M -o out.pb.gz \
+            --stats stats.json -- "$BIN/split" 0.8
+        "$HOTWALK" report out.pb.gz --metric samples -o out.folded
+        assert_that "$(total out.folded) > 1000"
+        assert_near "$(total out.folded)" "$(stat_of '.sampled_cpu_seconds * 1e9 / .period_ns')" 0 \
+            "$(stat_of .lost) + 2"
+    done
+}
+
 @test "with a ring too small, what is kept and what is lost add up to the CPU time" {
     measure() {
         "$HOTWALK" record --ring-size 4K -o out.folded --stats stats.json -- \
