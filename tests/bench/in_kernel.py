@@ -21,10 +21,12 @@ def tick_statistics(target, command):
         subprocess.run([HOTWALK, "record", "-F", "999", *target, "-o",
                         f"{folder}/out.pb.gz", "--stats", f"{folder}/stats", "--",
                         "sh", "-c", script, "sh", *command], check=True, capture_output=True)
-        found = re.search(rf"prog_type:\t{PERF_EVENT_PROGRAM}\n.*?run_time_ns:\t(\d+)\n"
-                          r"run_cnt:\t(\d+)", pathlib.Path(folder, "info").read_text(), re.DOTALL)
+        # The walkers have the tick's type, but their time counts as the tick's.
+        programs = re.findall(rf"prog_type:\t{PERF_EVENT_PROGRAM}\n.*?run_time_ns:\t(\d+)\n"
+                              r"run_cnt:\t(\d+)", pathlib.Path(folder, "info").read_text(), re.S)
+        time_ns, runs = max((int(time_ns), int(runs)) for time_ns, runs in programs)
         taken = json.loads(pathlib.Path(folder, "stats").read_text())["taken"]
-        return int(found[1]), int(found[2]), taken
+        return time_ns, runs, taken
 
 
 def main():
