@@ -102,9 +102,10 @@ __noinline __u64 cgroup_in_hierarchy(__u64 css_set_addr, __u32 hierarchy)
 {
     struct css_set *set = (void *)css_set_addr;
     __u64 cgroup = hierarchy ? 0 : (__u64)BPF_CORE_READ(set, dfl_cgrp);
+    /* Each try misses the cache. Samples are labelled by the pids controller, one of the last. */
 #pragma nounroll
     for (__u32 i = 0; i < MAX_CGROUP_CONTROLLERS && !cgroup; i++)
-        cgroup = cgroup_of_controller(css_set_addr, i, hierarchy);
+        cgroup = cgroup_of_controller(css_set_addr, MAX_CGROUP_CONTROLLERS - 1 - i, hierarchy);
     return cgroup;
 }
 
