@@ -10,6 +10,8 @@ PRELOAD_FLAGS := -std=gnu11 $(FLAGS_$(ARCH)) -D_GNU_SOURCE -iquote preload -iquo
 PRELOAD_FLAGS += $(if $(filter arm64,$(ARCH)),-mno-outline-atomics)
 # heap/exports.c changes the protection of the symbols, so no code may share their pages.
 PRELOAD_LINK := -shared -nostdlib -Wl,-z,separate-code,-z,relro,-z,now,-z,nodelete,-z,noexecstack,--hash-style=both,--build-id,--strip-debug
+# lld would map the semaphore's page of the file twice, and the kernel would set the wrong copy.
+PRELOAD_LINK += $(if $(findstring -fuse-ld=lld,$(CC)),-z separate-loadable-segments)
 # Before glibc 2.34, dlsym is in a library of its own.
 PRELOAD_LIBS := -Wl,--no-as-needed -l:libdl.so.2 -lgcc
 
