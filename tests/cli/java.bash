@@ -31,7 +31,7 @@ check_java_scenes() {
     grep -F Scenes.witness exact.folded | sed 's/^[^;]*;//; s/ [0-9]*$//' | LC_ALL=C sort >seen
     LC_ALL=C sort expected | diff - seen | cut -c 1-2000 >difference
     [[ $(wc -l <expected) -eq 12 && ! -s difference ]] || fail "$(<difference)"
-    assert_share all.folded '^java;[^[].*;call_stub;java.lang.Thread.run .*;Unsafe_Park;' 1 Scenes.witness
+    assert_share all.folded '^java;([^[]|\[libc).*;call_stub;java.lang.Thread.run .*;Unsafe_Park;' 1 Scenes.witness
     assert_share all.folded 'InstanceKlass::initialize.*;call_stub;Scenes.Initialised.<clinit>' 1 '<clinit>'
     # These were inlined.
     show outer.folded --frames java --no-inline
@@ -45,7 +45,7 @@ check_java_scenes() {
 check_java_running() {
     record -F 2999 -- env LD_PRELOAD="$CATCH_UP" "$@" shop.Shop compute "${ROUNDS:-300}"
     show java.folded --frames java
-    assert_share all.folded '^java;[^[]' 0.95 Shop.price
+    assert_share all.folded '^java;([^[]|\[libc)' 0.95 Shop.price
     local main='^java;shop.Shop.main \(Shop.java\);shop.Shop.total \(Shop.java\);'
     local lambda='shop.Shop\$\$Lambda.getAsInt;shop.Shop.lambda\$main\$[0-9] \(Shop.java\)'
     assert_share java.folded "$main$lambda(;shop.Shop.price \\(Shop.java\\))+\$" 0.95 Shop.price

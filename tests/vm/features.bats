@@ -31,6 +31,14 @@ teardown() {
     assert_that "$(total shown.folded ';main;oddities;.*syscall:getppid$') == 40"
 }
 
+@test "counts: a Python program and its fork each have their own" {
+    printf '%s\n' 'import os' 'def hit(): pass' 'def work(count):' '    for _ in range(count): hit()' \
+        'work(10)' 'if os.fork(): os.wait()' 'else: work(100)' >forks.py
+    record --count '^hit$' -o calls.pb.gz -- /usr/bin/python3 -S forks.py
+    shown calls.pb.gz --metric calls --show-ids
+    [[ $(awk '{ print $NF }' shown.folded | sort -n | xargs) == '10 100' ]] || fail "$(<shown.folded)"
+}
+
 @test "locks: a wait is charged to the holder" {
     background ./locks parked >started
     local pid=$!

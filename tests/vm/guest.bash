@@ -49,3 +49,13 @@ assert_spin_is_whole() {
     assert_that "$(total "$1" "$in_spin") >= 10"
     assert_share "$1" "^$2;_start;.*;main;(descend;)*spin" 1 "$in_spin"
 }
+
+# assert_whole FILE SHARE MIN_SAMPLES. It also prints the figures, and a few of the stacks that were cut.
+assert_whole() {
+    local all cut
+    all=$(total "$1")
+    cut=$(total "$1" '\[truncated\]')
+    echo "# $cut of $all cut" >&3
+    awk '/\[truncated\]/ && ++count <= 3 { print "#   " substr($0, 1, 200) }' "$1" >&3
+    assert_that "$all >= $3 && $all - $cut >= $2 * $all" "$(grep -F '[truncated]' "$1" | cut -c 1-300)"
+}

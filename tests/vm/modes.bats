@@ -7,7 +7,7 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     workloads spin deep nap grow tcp tcp6 unix sendfile
     cat >job.py <<'PYTHON'
-import time
+import os, time
 def key(item):
     end = time.thread_time() + 0.5
     while time.thread_time() < end:
@@ -16,6 +16,8 @@ def rest():
     time.sleep(1)
 def outer():
     sorted([1], key=key)
+    # An emulated hotwalk takes longer to read the interpreter's file than the sleep lasts.
+    os.system('$EACH_MODE catch_up')
     rest()
 outer()
 PYTHON

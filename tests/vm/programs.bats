@@ -15,15 +15,6 @@ record() {
     "$HOTWALK" record -F 999 --ring-size 16M --no-inline --frames user -o out.folded "$@" 2>log || fail "$(<log)"
 }
 
-# is_whole SHARE MIN_SAMPLES
-is_whole() {
-    local all cut
-    all=$(total out.folded)
-    cut=$(total out.folded '\[truncated\]')
-    echo "# $cut of $all cut" >&3
-    assert_that "$all >= $2 && $all - $cut >= $1 * $all" "$(grep -F '[truncated]' out.folded | cut -c 1-300)"
-}
-
 # shape NAME PATTERN: every stack of that process that reaches spin matches.
 shape() {
     assert_share out.folded "$2" 1 "^$1;(.*;)?spin(;|\$)"
@@ -50,20 +41,20 @@ shape() {
 }
 
 @test "xz with threads" {
-    head -c 600K /usr/bin/bash >input
+    head -c 400K /usr/bin/bash >input
     record -- xz -T2 --block-size=200K -kf input
-    is_whole 0.999 1000
+    assert_whole out.folded 0.999 1000
 }
 
 @test "gcc" {
     record -- gcc -O2 -D_GNU_SOURCE -c "$WORKLOADS/each_mode.c" -o /dev/null
-    is_whole 0.999 1000
+    assert_whole out.folded 0.999 1000
 }
 
 @test "Python" {
     record -- python3 -c 'import json, re
-for _ in range(6): re.sub(r"\d", "", json.dumps(json.loads(json.dumps([{"a": [1.5] * 9}] * 999)), indent=1))'
-    is_whole 0.999 1000
+for _ in range(4): re.sub(r"\d", "", json.dumps(json.loads(json.dumps([{"a": [1.5] * 9}] * 999)), indent=1))'
+    assert_whole out.folded 0.999 1000
 }
 
 @test "redis under load" {
@@ -72,12 +63,12 @@ for _ in range(6): re.sub(r"\d", "", json.dumps(json.loads(json.dumps([{"a": [1.
     wait_until test -S redis.socket
     background sh -c 'exec redis-benchmark -s redis.socket -c 2 -P 64 -q -l -t set,lpush,zadd -n 5000' >/dev/null
     record -p "$pid" -d 4
-    is_whole 0.999 1000
+    assert_whole out.folded 0.999 1000
 }
 
 @test "stripped Go" {
     record -- "$BUILT/busy" 2
-    is_whole 0.999 1000
+    assert_whole out.folded 0.999 1000
     local main='^busy;runtime.goexit;runtime.main;main.main;'
     assert_share out.folded "${main}main.tellTime;" 0.8 ';runtime.(nanotime1|walltime);'
     assert_share out.folded "${main}main.fault;runtime.sigpanic;" 0.8 ';runtime.gopanic;'
@@ -85,12 +76,36 @@ for _ in range(6): re.sub(r"\d", "", json.dumps(json.loads(json.dumps([{"a": [1.
     assert_share out.folded '^busy;runtime.goexit;.*;runtime.morestack;' 0.8 ';runtime.copystack'
 }
 
+@test "C++ that throws exceptions" {
+    record -- "$BUILT/exceptions" 1
+    assert_whole out.folded 0.99 500
+    assert_share out.folded "${START}catcher[^;]*;thrower" 1 '^exceptions;_start;.*_Unwind_RaiseException;'
+}
+
+@test "Rust, SQLite, OpenSSL's assembly, and the signal handlers of bash and Perl" {
+    cat >mix <<'END'
+rg -j2 -c '\w+ing\s+\w{5}' /usr/share/perl/5.36/[A-C]*
+sqlite3 :memory: 'with recursive n(i) as (values (1) union all select i + 1 from n limit 10000)
+    select count(*) from (select hex(i * i) from n order by 1)'
+for cipher in aes-128-gcm chacha20-poly1305; do
+    openssl speed -seconds 1 -bytes 1024 -mr -evp $cipher &
+done
+openssl dgst -sha512 /usr/bin/perl
+openssl genpkey -algorithm ec -pkeyopt ec_paramgen_curve:P-256
+wait
+bash -c 'trap "((n++))" USR1; for i in {1..300}; do kill -USR1 $$; done'
+PERL_SIGNALS=unsafe perl -e '$SIG{USR1} = sub { $n += $_ for 1 .. 300 }; kill USR1 => $$ for 1 .. 300'
+END
+    record -- sh -e mix >/dev/null
+    assert_whole out.folded 0.999 1000
+}
+
 # Lets a program get to work, and stops it wherever it then is.
 hold() {
     background "$@" >/dev/null
     held+=("$!")
     # shellcheck disable=SC2016 # awk's fields
-    wait_until awk '{ exit $14 + $15 < 60 }' "/proc/$!/stat"
+    wait_until awk '{ exit $14 + $15 < 25 }' "/proc/$!/stat"
     kill -STOP "$!"
     wait_until grep -q '^State:.T' "/proc/$!/status"
 }
@@ -104,12 +119,15 @@ while True: json.loads(json.dumps([{"a": [1.5] * 9}] * 999, indent=1))'
     hold bash -c 'f() { (($1)) && f $(($1 - 1)); }; while :; do f 20; done'
     hold perl -e '"abc" x 99 =~ s/b/uc/ger while 1'
     hold jq -n 'range(1e9) | tostring | empty'
+    hold sqlite3 :memory: 'with recursive n(i) as (values (1) union all select i + 1 from n) select max(hex(i)) from n'
+    hold rg -a '\w{40}' /dev/urandom
+    hold "$BUILT/exceptions" 600
     "$HOTWALK" record --mode wall --no-inline --frames native -d 200ms -o out.pb.gz \
         -p "$(IFS=,; echo "${held[*]}")"
     python3 "$REPO/tests/cli/compare_eu_stack.py" out.pb.gz "${held[@]}" >counts
     read -r threads frames <counts
     echo "# $threads threads, $frames frames" >&3
-    ((threads >= 5 && frames >= 30))
+    ((threads >= 8 && frames >= 30))
 }
 
 @test "calls are counted exactly in threads, children and grandchildren" {

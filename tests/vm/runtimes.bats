@@ -12,38 +12,36 @@ setup_file() {
     export CLASSPATH=$BUILT/classes
 }
 
-is_whole() {
-    local all cut
-    all=$(total all.folded)
-    cut=$(total all.folded '\[truncated\]')
-    echo "# $cut of $all cut" >&3
-    assert_that "$all - $cut >= 0.99 * $all" "$(grep -F '[truncated]' all.folded | cut -c 1-300)"
-}
-
 @test "Python" {
     record -- "$DEBIAN" "$SCRIPTS/scenes.py"
     assert_stacks_equal_traces python
-    is_whole
+    assert_whole all.folded 0.99 500
 }
 
 @test "Perl" {
     check_perl_scenes perl
-    is_whole
+    assert_whole all.folded 0.99 500
+}
+
+@test "a version that was not tested on this architecture gets one notice" {
+    cp /usr/bin/perl perl
+    "$DEBIAN" -S -E "$SCRIPTS/alter.py" perl PL_version 0 B 2
+    assert_one_notice 'Perl 5\.38.*has not been tested on arm64; see docs/arm64.md' ./perl -e '1 for 1 .. 1e5'
 }
 
 @test "PHP" {
     check_php_scenes php
-    is_whole
+    assert_whole all.folded 0.99 500
 }
 
 @test "Ruby" {
     check_ruby_scenes ruby
-    is_whole
+    assert_whole all.folded 0.99 500
 }
 
 @test "node" {
-    check_node_scenes node
-    is_whole
+    ROUNDS=10 check_node_scenes node
+    assert_whole all.folded 0.99 500
 }
 
 @test "Java, parked" {
@@ -51,6 +49,6 @@ is_whole() {
 }
 
 @test "Java, running" {
-    ROUNDS=60 check_java_running "$JDK/bin/java" -XX:+UseSerialGC
-    is_whole
+    ROUNDS=15 check_java_running "$JDK/bin/java" -XX:+UseSerialGC
+    assert_whole all.folded 0.99 500
 }

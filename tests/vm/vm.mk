@@ -5,10 +5,13 @@ GUEST_FILES := $(GUEST_WORKLOADS)
 ifeq ($(ARCH),x86_64)
 GUEST_FILES += build/kernels/hotwalk-0.1.0
 else
-GUEST_FILES += $(addprefix $(BUILD)/kernels/,busy classes)
+GUEST_FILES += $(addprefix $(BUILD)/kernels/,busy classes exceptions hotwalk.deb) $(BUILD)/hotwalk-static
 GUEST_FLAGS := -mbranch-protection=standard
 endif
+GUEST_CC = $(CC)
 ifneq ($(ARCH),$(HOST_ARCH))
+# The workloads keep their functions by attributes that only gcc has.
+GUEST_CC = $(MACHINE)-linux-gnu-gcc-12 --sysroot=$(SYSROOT)
 GUEST_FILES += $(BUILD)/guest
 endif
 
@@ -25,7 +28,7 @@ $(BUILD)/guest: packaging/packages/guest.txt packaging/packages/sysroot.txt
 	$(call say,UNPACK,$@)
 	$(Q)tests/vm/make-root $(DEBIAN_ARCH) $@
 
-$(BUILD)/kernels/each_mode: tests/workloads/each_mode.c tests/workloads/spin.h
+$(BUILD)/kernels/each_mode: tests/workloads/each_mode.c tests/workloads/catch_up.h tests/workloads/spin.h
 $(BUILD)/kernels/known: tests/workloads/calls/known.c
 $(BUILD)/kernels/locks: tests/workloads/record/locks.c
 $(BUILD)/kernels/stacks: tests/workloads/unwind/stacks.c
@@ -33,11 +36,20 @@ $(BUILD)/kernels/steps: tests/workloads/heap/steps.c
 $(GUEST_WORKLOADS): | toolchain
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) -O2 -fomit-frame-pointer $(GUEST_FLAGS) -D_GNU_SOURCE -pthread -o $@ $<
+	$(Q)$(GUEST_CC) -O2 -fomit-frame-pointer $(GUEST_FLAGS) -D_GNU_SOURCE -pthread -o $@ $<
 
 $(BUILD)/kernels/busy: tests/workloads/unwind/busy.go
 	$(call say,GO,$<)
 	$(Q)GOARCH=$(DEBIAN_ARCH) CGO_ENABLED=0 go build -ldflags='-s -w' -o $@ $<
+
+$(BUILD)/kernels/exceptions: tests/workloads/unwind/exceptions.cc | $(filter %/guest,$(GUEST_FILES)) toolchain
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC:%/sysroot=%/guest) -O2 $(GUEST_FLAGS) -o $@ $< -lstdc++
+
+$(BUILD)/kernels/hotwalk.deb: $(OUT)/hotwalk $(SHARED_FILES)
+	$(Q)$(MAKE) --no-print-directory deb
+	$(Q)mkdir -p $(@D) && cp build/hotwalk_$(VERSION)_$(DEBIAN_ARCH).deb $@
 
 $(BUILD)/kernels/classes: $(addprefix tests/workloads/java/,Scenes.java Churn.java Shop.java)
 	$(call say,JAVAC,$@)

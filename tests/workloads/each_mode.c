@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "catch_up.h"
 #include "spin.h"
 
 enum {
@@ -103,6 +104,8 @@ int main(int argc, char **argv)
             descend(3000);
         else if (strcmp(argv[i], "nap") == 0)
             nap();
+        else if (strcmp(argv[i], "catch_up") == 0)
+            bookmark_await(bookmark_set());
         else if (strcmp(argv[i], "grow") == 0)
             grow();
         else if (strcmp(argv[i], "tcp") == 0)

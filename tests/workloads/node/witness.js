@@ -4,6 +4,7 @@ const fs = require('node:fs');
 const { fileURLToPath } = require('node:url');
 
 const state = { isArmed: false };
+const leastRounds = Number(process.env.ROUNDS ?? 200);
 
 function describe(site) {
   // A name that was computed belongs to one closure, and "eval" is only the trace's word.
@@ -30,7 +31,7 @@ function callers() {
 function spin() {
   const until = process.cpuUsage().user + 20e3;
   let sum = 0;
-  for (let round = 0; round < 200 || process.cpuUsage().user < until; round++) {
+  for (let round = 0; round < leastRounds || process.cpuUsage().user < until; round++) {
     for (let i = 0; i < 10000; i++) sum = (sum + i) & 0xffff;
   }
   return sum;
