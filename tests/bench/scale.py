@@ -3,6 +3,8 @@
 
 A program of each runtime gives its own samples. Those of the native programs are dealt out over
 copies of their files, which to hotwalk are different programs, and get half of all samples.
+
+Usage: scale.py [ROW...], where the first row is 0.
 """
 
 import json
@@ -33,8 +35,9 @@ def replay(programs, folder, machine):
     sources = [f"{pid}:{folder / name}" if name in busy.NATIVE else pid for name, pid in programs]
     for _, pid in programs:
         os.kill(pid, signal.SIGCONT)
-    result = json.loads(subprocess.check_output(
-        workloads.words([REPO / "build/tests/bench/replay", *machine, *sources])))
+    # Its recorder is paused, and so would give up the priority that a real one keeps.
+    result = json.loads(subprocess.check_output(workloads.words(
+        ["nice", "-n", -20, REPO / "build/tests/bench/replay", *machine, *sources])))
     cpus, hz, seconds, window = machine
     return [f"{cpus} CPUs at {hz} Hz", f"{seconds // window} of {window} s", f"{result['sent']:,}",
             f"{result['lost']:,}", f"{result['whole'] / result['kept']:.2%}",
