@@ -9,6 +9,8 @@
 #include "base/clock.h"
 #include "base/scope.h"
 
+#define LOW_ADDR ((void *)0x100000)
+
 static int open_through_mapping(const struct mapping_report *mapping, uint32_t tid)
 {
     char path[96];
@@ -42,15 +44,21 @@ static void compare_identity(void *context, const struct mapping_report *mapping
             mapping->device == probe->wanted->device && mapping->inode == probe->wanted->inode;
 }
 
-/* On btrfs and overlayfs, stat tells another identity than a mapping does. So map the file, and
- * ask. */
+/*
+ * On btrfs and overlayfs, stat tells another identity than a mapping does. So map the file, and ask
+ * /proc. Every open file is mapped too, so the page goes below them, where it is listed first.
+ */
 static bool maps_as(int fd, const struct mapping_report *mapping)
 {
-    void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+    void *page = mmap(LOW_ADDR, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
     if (page == MAP_FAILED)
         return false;
     struct identity_probe probe = { .addr = (uint64_t)page, .wanted = mapping };
-    procfs_visit_code_mappings((uint32_t)getpid(), compare_identity, &probe);
+    struct mapping_report lowest;
+    if (procfs_read_own_lowest_mapping(&lowest) && lowest.start_addr == probe.addr)
+        compare_identity(&probe, &lowest);
+    else
+        procfs_visit_code_mappings((uint32_t)getpid(), compare_identity, &probe);
     munmap(page, 1);
     return probe.matches;
 }

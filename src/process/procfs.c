@@ -107,6 +107,15 @@ bool procfs_visit_code_mappings(uint32_t id, mapping_visitor *visit, void *conte
     return true;
 }
 
+bool procfs_read_own_lowest_mapping(struct mapping_report *mapping)
+{
+    AUTO_CLOSE int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    char line[128] = ""; /* holds all that comes before the path */
+    bool is_read = fd >= 0 && read(fd, line, sizeof(line) - 1) > 0 && parse_mapping(line, mapping);
+    mapping->path = "";
+    return is_read;
+}
+
 uint32_t procfs_status_number(uint32_t id, const char *key)
 {
     AUTO(buffer_free) struct buffer contents = { 0 };

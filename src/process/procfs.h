@@ -45,6 +45,9 @@ bool procfs_visit_code_mappings(uint32_t id, mapping_visitor *visit, void *conte
 /* The last number on a line of the status file, such as "Tgid" or "NSpid"; 0 if there is none. */
 uint32_t procfs_status_number(uint32_t id, const char *key);
 
+/* Without its path. It costs the same however many other mappings there are. */
+bool procfs_read_own_lowest_mapping(struct mapping_report *mapping);
+
 /* True while any thread of the process still runs, or while that one thread does. */
 bool procfs_process_is_alive(uint32_t pid);
 bool procfs_thread_is_alive(uint32_t tid);
