@@ -8,10 +8,11 @@ import subprocess
 import tempfile
 import time
 
+import busy
 import slowdown
 from harness import HOTWALK, print_table
 
-SECONDS = float(os.environ.get("SECONDS_EACH", 20))
+SECONDS = float(os.environ.get("SECONDS_EACH", 20))  # of CPU time
 HZ = 9999
 RESET_PEAK = "5"
 
@@ -26,12 +27,13 @@ def record(pid, folder, *options):
     Start-up has a peak of its own, which is left out."""
     stats = folder / "stats.json"
     with subprocess.Popen([HOTWALK, "record", "-F", str(HZ), "-p", str(pid), "--stats", stats,
-                           "-o", folder / "out.pb.gz", *options],
+                           "--no-inline", "-o", folder / "out.pb.gz", *options],
                           stderr=subprocess.DEVNULL) as hotwalk:
-        most, deadline = 0, time.monotonic() + SECONDS
-        time.sleep(SECONDS / 2)
+        most, until = 0, busy.cpu_seconds(pid) + SECONDS
+        while busy.cpu_seconds(pid) < until - SECONDS / 2:
+            time.sleep(0.05)
         pathlib.Path(f"/proc/{hotwalk.pid}/clear_refs").write_text(RESET_PEAK)
-        while time.monotonic() < deadline:
+        while busy.cpu_seconds(pid) < until:
             most = max(most, heap_bytes(hotwalk.pid))
             time.sleep(0.05)
         hotwalk.terminate()
