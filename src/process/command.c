@@ -75,8 +75,7 @@ static bool become(const struct identity *user)
            setuid(user->uid) == 0;
 }
 
-/* Sent to the waiting process, followed by its words and its variables, each with a NUL after it.
- */
+/* Sent to the waiting process. Its arguments and its environment follow, each ending in a NUL. */
 struct order {
     struct command command; /* whose argv means nothing there */
     size_t word_count, text_size;

@@ -1,5 +1,4 @@
-/* Reads a cgroup's counter, or adds up the clocks of live tasks and the last totals of ended ones.
- */
+/* Reads a cgroup's counter, or adds up the CPU time of the target's tasks, live and ended. */
 #include "record/cpu_time.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* Words each kind of loss. Every notice starts with its amount. */
+/* Writes the notice for each kind of loss. Every notice starts with its amount. */
 #include "record/loss_advice.h"
 
 #include <sys/param.h>

@@ -124,7 +124,7 @@ static const char *kernel_name(const struct pipeline *pipeline, uint32_t site)
                           (uint32_t)tally_site(&pipeline->tally, site)->addr);
 }
 
-/* The frames between a tracepoint and our program are the measuring, not the measured. */
+/* The frames between a tracepoint and our BPF program are not the target's work. */
 static bool is_tracing_frame(const char *name)
 {
     static const char *const prefixes[] = { "bpf_prog_",        "bpf_trace_run",

@@ -76,7 +76,7 @@ void recorder_resume(struct recorder *recorder)
     if (!recorder->start_ns)
         recorder->start_ns = resumed_ns;
     recorder->programs.control->recording = true;
-    /* The run for the times that follows has the same spans. */
+    /* A run that only counts calls records no spans, since the timed run after it has the same. */
     clients_set_recording(&recorder->pipeline.clients, !recorder->only_counts, resumed_ns);
     runtimes_on_moment(&recorder->pipeline.runtimes, RUNTIME_RESUMED);
     if (!recorder->only_counts) {

@@ -9,8 +9,7 @@
 #define MIN_SAMPLES 3
 /* A cause need explain no more than this. */
 #define MIN_EXPLAINED_SHARE 0.25
-/* A skipped firing is seen only between two others of one turn on the CPU, and turns can be short.
- */
+/* A skipped firing is noticed only between two others in one time slice, which can be short. */
 #define MIN_SEEN_OF_SKIPPED 0.125
 
 static enum miss_cause likely_cause(const struct cpu_evidence *evidence, double unstolen_late_ns,

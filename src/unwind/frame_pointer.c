@@ -10,8 +10,7 @@ bool frame_pointer_is_plausible(const struct frame_state *frame, uint64_t reach,
            *frame_pointer % WORD_SIZE == 0 && *frame_pointer - frame_sp(frame) < reach;
 }
 
-/* A link register that differs from the saved one may be stale, or may be a leaf's only way back.
- */
+/* A link register that differs from the saved one is stale, or else a leaf's return address. */
 static bool may_return_by_register(struct walk *walk, const struct frame_state *callee,
                                    uint64_t frame_pointer)
 {

@@ -1,5 +1,4 @@
-/* Tries, in order: fixed sequences, runtimes' tables, call frame information, and the instructions.
- */
+/* Tries known code sequences, runtimes' tables, call frame information, and then emulation. */
 #include "unwind/rules.h"
 
 #include <sys/mman.h>

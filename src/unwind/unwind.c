@@ -203,8 +203,7 @@ static enum stack_end step(struct walk *walk, const struct frame_state *callee,
         end = caller->range ? STACK_BAD_UNWIND_INFO : STACK_NO_MAPPING;
     if (guesses_step(walk, callee, caller))
         return STACK_WHOLE;
-    /* Where nothing was left out of the copy, a pointer that leads outside it is no frame pointer.
-     */
+    /* If the whole stack was copied, a pointer that leads outside it is no frame pointer. */
     if (callee->range->is_jit && walk->stack.missed &&
         walk->input->snapshot->flags & (SNAPSHOT_RING_FULL | SNAPSHOT_OVER_LIMIT))
         return why_bytes_are_missing(walk->input->snapshot);
