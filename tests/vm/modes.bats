@@ -6,25 +6,9 @@ load guest
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     workloads spin deep nap grow tcp tcp6 unix sendfile
-    cat >job.py <<'PYTHON'
-import os, time
-def key(item):
-    end = time.thread_time() + 0.5
-    while time.thread_time() < end:
-        sum(range(1000))
-def rest():
-    time.sleep(1)
-def outer():
-    sorted([1], key=key)
-    # An emulated hotwalk takes longer to read the interpreter's file than the sleep lasts.
-    os.system('$EACH_MODE catch_up')
-    rest()
-outer()
-PYTHON
     # shellcheck disable=SC2016 # the inner shell expands it
     record --mode "$MODES" -o all.pb.gz -- sh -ec '
-        for step in spin deep nap grow tcp tcp6 unix sendfile; do ./$step $step; done
-        /usr/bin/python3 -S job.py'
+        for step in spin deep nap grow tcp tcp6 unix sendfile; do ./$step $step; done'
     for metric in samples wall memory $(has_network_mode && echo sent received); do
         "$HOTWALK" report all.pb.gz --metric "$metric" -o "$metric.folded"
     done
@@ -60,7 +44,24 @@ PYTHON
     done
 }
 
+# By itself, since an emulated hotwalk falls seconds behind on the others, and then spaces its passes.
 @test "Python and C frames are interleaved, running and asleep" {
-    assert_that "$(total samples.folded ';outer \(job.py\);.*sort.*;key \(job.py\)') >= 10"
-    assert_near "$(total wall.folded ';outer \(job.py\);rest \(job.py\);')" 1000000 0.25
+    cat >job.py <<'PYTHON'
+import time
+def key(item):
+    end = time.thread_time() + 0.5
+    while time.thread_time() < end:
+        sum(range(1000))
+def rest():
+    time.sleep(1)
+def outer():
+    sorted([1], key=key)
+    rest()
+outer()
+PYTHON
+    record --mode cpu,wall -o job.pb.gz -- /usr/bin/python3 -S job.py
+    "$HOTWALK" report job.pb.gz --metric samples -o running.folded
+    "$HOTWALK" report job.pb.gz --metric wall -o asleep.folded
+    assert_that "$(total running.folded ';outer \(job.py\);.*sort.*;key \(job.py\)') >= 10"
+    assert_near "$(total asleep.folded ';outer \(job.py\);rest \(job.py\);')" 1000000 0.25
 }

@@ -28,7 +28,7 @@ $(BUILD)/guest: packaging/packages/guest.txt packaging/packages/sysroot.txt
 	$(call say,UNPACK,$@)
 	$(Q)tests/vm/make-root $(DEBIAN_ARCH) $@
 
-$(BUILD)/kernels/each_mode: tests/workloads/each_mode.c tests/workloads/catch_up.h tests/workloads/spin.h
+$(BUILD)/kernels/each_mode: tests/workloads/each_mode.c tests/workloads/spin.h
 $(BUILD)/kernels/known: tests/workloads/calls/known.c
 $(BUILD)/kernels/locks: tests/workloads/record/locks.c
 $(BUILD)/kernels/stacks: tests/workloads/unwind/stacks.c

@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "catch_up.h"
 #include "spin.h"
 
 enum {
@@ -104,8 +103,6 @@ int main(int argc, char **argv)
             descend(3000);
         else if (strcmp(argv[i], "nap") == 0)
             nap();
-        else if (strcmp(argv[i], "catch_up") == 0)
-            bookmark_await(bookmark_set());
         else if (strcmp(argv[i], "grow") == 0)
             grow();
         else if (strcmp(argv[i], "tcp") == 0)
