@@ -149,9 +149,9 @@ static void rules_from_instructions_agree_with_the_compiler(void **state)
 
 extern const char own_start[] __asm__("__ehdr_start");
 __attribute__((visibility("hidden"))) extern const char frameless_jump[], before_tail_call[],
-    early_frame[], before_inner_jump[];
+    early_frame[], before_inner_jump[], in_binder[];
 
-/* The first three have entries as LLVM 14 writes them. The last is exact, as in ld.so. */
+/* The first three have entries as LLVM 14 writes them. The others are as in ld.so. */
 /* clang-format off */
 __asm__(".pushsection .text\n"
         ".cfi_startproc\n"
@@ -187,6 +187,11 @@ __asm__(".pushsection .text\n"
         "before_inner_jump: ldr x30, [sp], #16\n .cfi_def_cfa_offset 32\n .cfi_restore x30\n"
         "    b 1b\n"
         ".cfi_endproc\n"
+
+        ".cfi_startproc\n .cfi_offset x30, 8\n"
+        "    stp x8, x9, [sp, #-208]!\n .cfi_def_cfa_offset 208\n"
+        "in_binder: bl early_frame\n"
+        ".cfi_endproc\n"
         ".popsection");
 /* clang-format on */
 
@@ -208,6 +213,7 @@ static void entries_are_overruled_only_where_they_are_wrong(void **state)
     assert_int_equal(amended_frame_size(own, before_tail_call), 0);
     assert_int_equal(amended_frame_size(own, early_frame), 0);
     assert_int_equal(amended_frame_size(own, before_inner_jump), 48);
+    assert_int_equal(amended_frame_size(own, in_binder), 224);
 }
 
 static size_t count_after_clone(const char *name)

@@ -40,6 +40,12 @@ shape() {
     assert_share out.folded "${START}in_vdso;[^;]*clock_gettime;" 1 '^vdso;.*(vdso\]|__kernel_clock)'
 }
 
+@test "lazy binding leads back to the caller" {
+    record -- env LD_BIND_NOT=1 "$BUILT/stacks" in_vdso
+    assert_whole out.folded 0.99 100
+    assert_share out.folded "${START}in_vdso;" 0.99 'in_vdso;.*ld-linux'
+}
+
 @test "xz with threads" {
     head -c 400K /usr/bin/bash >input
     record -- xz -T2 --block-size=200K -kf input

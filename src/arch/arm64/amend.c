@@ -154,12 +154,27 @@ static bool amend_early_frame(const struct code *code, struct fde_range function
     return false;
 }
 
+/* glibc's lazy binder leaves out the two words that the PLT has pushed for it. */
+static void include_pushed_return(struct rule *rule)
+{
+    const int pushed = 2 * WORD_SIZE;
+    if (rule->cfa_register != REGISTER_SP || rule->return_register != RETURN_ON_STACK ||
+        rule->return_offset != WORD_SIZE || rule->cfa_offset > INT32_MAX - pushed)
+        return;
+    rule->cfa_offset += pushed;
+    rule->return_offset -= pushed;
+    for (int i = 0; i < CALLEE_SAVED_COUNT; i++)
+        if (rule->saved[i] != SAVED_UNCHANGED && rule->saved[i] != SAVED_LOST)
+            rule->saved[i] = rule_saved_at(rule->saved[i] - pushed);
+}
+
 void arch_amend_rule(struct binary *binary, uint64_t vaddr, bool is_return, struct rule *rule)
 {
     const struct code code = { .binary = binary };
     struct fde_range function;
     if (rule->kind != RULE_OFFSETS || rule->flags)
         return;
+    include_pushed_return(rule);
     if (!is_return && fde_index_find(binary, vaddr, &function)) {
         if (is_frameless(rule))
             amend_prologue(&code, function, vaddr, rule);
