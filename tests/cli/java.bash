@@ -43,7 +43,7 @@ check_java_scenes() {
 
 # check_java_running JAVA [OPTION...]: samples fall into prologues, epilogues and the interpreter.
 check_java_running() {
-    record -F 2999 -- env LD_PRELOAD="$CATCH_UP" "$@" shop.Shop compute "${ROUNDS:-300}"
+    record -F "${FREQUENCY:-2999}" -- env LD_PRELOAD="$CATCH_UP" "$@" shop.Shop compute "${ROUNDS:-300}"
     show java.folded --frames java
     assert_share all.folded '^java;([^[]|\[libc)' 0.95 Shop.price
     local main='^java;shop.Shop.main \(Shop.java\);shop.Shop.total \(Shop.java\);'

@@ -9,7 +9,7 @@ load ../cli/node
 load ../cli/java
 
 setup_file() {
-    export CLASSPATH=$BUILT/classes
+    export CLASSPATH=$BUILT/classes CATCH_UP=$BUILT/catch_up.so
 }
 
 @test "Python" {
@@ -49,6 +49,6 @@ setup_file() {
 }
 
 @test "Java, running" {
-    ROUNDS=15 check_java_running "$JDK/bin/java" -XX:+UseSerialGC
+    FREQUENCY=499 ROUNDS=20 check_java_running "$JDK/bin/java" -XX:+UseSerialGC
     assert_whole all.folded 0.99 500
 }

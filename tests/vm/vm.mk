@@ -5,7 +5,7 @@ GUEST_FILES := $(GUEST_WORKLOADS)
 ifeq ($(ARCH),x86_64)
 GUEST_FILES += build/kernels/hotwalk-0.1.0
 else
-GUEST_FILES += $(addprefix $(BUILD)/kernels/,busy classes exceptions hotwalk.deb) $(BUILD)/hotwalk-static
+GUEST_FILES += $(addprefix $(BUILD)/kernels/,busy catch_up.so classes exceptions hotwalk.deb) $(BUILD)/hotwalk-static
 GUEST_FLAGS := -mbranch-protection=standard
 endif
 GUEST_CC = $(CC)
@@ -37,6 +37,11 @@ $(GUEST_WORKLOADS): | toolchain
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(GUEST_CC) -O2 -fomit-frame-pointer $(GUEST_FLAGS) -D_GNU_SOURCE -pthread -o $@ $<
+
+$(BUILD)/kernels/catch_up.so: tests/workloads/catch_up.c tests/workloads/catch_up.h | toolchain
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(GUEST_CC) -O2 -D_GNU_SOURCE -shared -fPIC -o $@ $<
 
 $(BUILD)/kernels/busy: tests/workloads/unwind/busy.go
 	$(call say,GO,$<)
