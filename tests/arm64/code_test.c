@@ -190,6 +190,7 @@ __asm__(".pushsection .text\n"
 
         ".cfi_startproc\n .cfi_offset x30, 8\n"
         "    stp x8, x9, [sp, #-208]!\n .cfi_def_cfa_offset 208\n"
+        "    stp x0, x1, [sp, #64]\n .cfi_offset x0, -144\n .cfi_offset x1, -136\n"
         "in_binder: bl early_frame\n"
         ".cfi_endproc\n"
         ".popsection");

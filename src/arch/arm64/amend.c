@@ -172,9 +172,11 @@ void arch_amend_rule(struct binary *binary, uint64_t vaddr, bool is_return, stru
 {
     const struct code code = { .binary = binary };
     struct fde_range function;
+    /* The binder saves the arguments' registers, as a function that lands exceptions does. */
+    if (rule->kind == RULE_OFFSETS || rule->kind == RULE_THROWS)
+        include_pushed_return(rule);
     if (rule->kind != RULE_OFFSETS || rule->flags)
         return;
-    include_pushed_return(rule);
     if (!is_return && fde_index_find(binary, vaddr, &function)) {
         if (is_frameless(rule))
             amend_prologue(&code, function, vaddr, rule);
