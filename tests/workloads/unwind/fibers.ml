@@ -13,10 +13,13 @@ let[@inline never] compute () =
 
 let[@inline never] allocate () = keep (List.init 20_000 Option.some)
 
+(* Each kind of work is done in one stretch, so that it has samples however they are thinned. *)
 let[@inline never] work () =
-  let until = Sys.time () +. 0.15 in
-  while Sys.time () < until do
-    compute (); allocate (); in_c ()
+  for kind = 0 to 2 do
+    let until = Sys.time () +. 0.08 in
+    while Sys.time () < until do
+      match kind with 0 -> compute () | 1 -> allocate () | _ -> in_c ()
+    done
   done
 
 let[@inline never] rec handled depth =
