@@ -100,6 +100,8 @@ openssl dgst -sha512 /usr/bin/perl
 openssl genpkey -algorithm ec -pkeyopt ec_paramgen_curve:P-256
 wait
 bash -c 'trap "((n++))" USR1; for i in {1..300}; do kill -USR1 $$; done'
+# The guest's CPUs take turns, so hotwalk may otherwise first see Perl after a short job has ended.
+perl -e 'sleep 1'
 PERL_SIGNALS=unsafe perl -e '$SIG{USR1} = sub { $n += $_ for 1 .. 300 }; kill USR1 => $$ for 1 .. 300'
 END
     record -- sh -e mix >/dev/null
