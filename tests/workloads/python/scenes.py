@@ -115,7 +115,7 @@ def 𠀀():
 
 
 def recurse(depth):
-    return recurse(depth - 1) if depth else witness()
+    return recurse(depth - 1) if depth else witness(0.12)  # a deep stack is thinned
 
 
 def short_lived_code():

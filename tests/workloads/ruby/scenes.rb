@@ -1,11 +1,11 @@
 # Works in many kinds of stack, and notes Ruby's own backtrace of each in the file $EXPECTED.
-SECONDS = 0.03
+$seconds = 0.03
 NOTES = File.open(ENV.fetch("EXPECTED"), "a")
 NOTES.sync = true
 
 # A long round counts as a short one: a virtual CPU that was paused took no samples.
 def spin
-  left = SECONDS
+  left = $seconds
   last = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
   while left > 0
     count = 0
@@ -76,7 +76,9 @@ probe.matches
 probe.recovers
 probe.cleans rescue nil
 probe.escapes.call
+$seconds *= 5 # a deep stack is thinned
 probe.descend(300)
+$seconds /= 5
 [[probe]].inspect
 [1].each_with_index { witness }
 1.times { witness }
