@@ -33,8 +33,8 @@ struct top {
     VEC(struct profile *) recent; /* one slice for each of the last seconds */
     struct bounded_sum all;
     bool paused, since_start;
-    struct profile *other_span; /* as it was at the pause */
-    bool ends_with_command;     /* which then only sets the time */
+    struct profile *other_period; /* while paused, the one that the key `a` would show */
+    bool ends_with_command;       /* which then only sets the time */
     char *note;
     int64_t note_until_ns;
     VEC(char *) saved; /* the names of the files */
@@ -49,7 +49,7 @@ static void on_slice(void *context, const struct profile *slice)
 {
     struct top *top = context;
     /* The last seconds of a target that has ended stay on display. */
-    if (feed_target_has_ended(top->feed) && !sample_counts_kept(&slice->counts) && top->recent.len)
+    if (feed_target_has_ended(top->feed) && top_slice_is_idle(slice) && top->recent.len)
         return;
     bounded_sum_add_slice(&top->all, slice, MAX_PROFILE_BYTES);
     vec_push(&top->recent, profile_coarsen(slice, DETAIL_NO_TIMES));
@@ -64,12 +64,12 @@ static void forget(struct top *top)
     while (top->recent.len)
         profile_free(top->recent.items[--top->recent.len]);
     bounded_sum_free(&top->all);
-    profile_free(take_pointer(top->other_span));
+    profile_free(take_pointer(top->other_period));
     top->all = (struct bounded_sum){ .detail = DETAIL_NO_TIMES };
 }
 
 /* NULL before the first slice. */
-static struct profile *sum_span(const struct top *top, bool since_start)
+static struct profile *sum_period(const struct top *top, bool since_start)
 {
     struct bounded_sum sum = { .detail = DETAIL_NO_TIMES };
     if (since_start && top->all.profile)
@@ -80,30 +80,30 @@ static struct profile *sum_span(const struct top *top, bool since_start)
     return sum.profile;
 }
 
-static void update_board(struct top *top)
+static void update_tables(struct top *top)
 {
-    top_model_show(&top->model, sum_span(top, top->since_start));
+    top_model_show(&top->model, sum_period(top, top->since_start));
 }
 
 static void switch_pause(struct top *top)
 {
     top->paused = !top->paused;
-    profile_free(top->other_span);
-    top->other_span = top->paused ? sum_span(top, !top->since_start) : NULL;
+    profile_free(top->other_period);
+    top->other_period = top->paused ? sum_period(top, !top->since_start) : NULL;
     if (!top->paused)
-        update_board(top);
+        update_tables(top);
 }
 
-static void switch_span(struct top *top)
+static void switch_period(struct top *top)
 {
     top->since_start = !top->since_start;
     if (!top->paused) {
-        update_board(top);
+        update_tables(top);
         return;
     }
     struct profile *shown = take_pointer(top->model.profile);
-    top_model_show(&top->model, top->other_span);
-    top->other_span = shown;
+    top_model_show(&top->model, top->other_period);
+    top->other_period = shown;
 }
 
 /* Printing it would garble the screen. The callback has no context, and there is one top. */
@@ -139,7 +139,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     struct top *top = context;
     feed_cut(top->feed);
     if (!top->paused)
-        update_board(top);
+        update_tables(top);
     draw(top);
     loop_schedule(top->tick, NS_PER_SECOND);
 }
@@ -187,13 +187,13 @@ static void obey(struct top *top, enum screen_request request)
     case SCREEN_PAUSE:
         switch_pause(top);
         break;
-    case SCREEN_SWITCH_SPAN:
-        switch_span(top);
+    case SCREEN_SWITCH_PERIOD:
+        switch_period(top);
         break;
     case SCREEN_CLEAR:
         feed_cut(top->feed);
         forget(top);
-        update_board(top);
+        update_tables(top);
         break;
     default:
         break;

@@ -148,11 +148,6 @@ static struct measure shown_measure(const struct top_model *model)
     return model->profile ? top_model_measure(model) : (struct measure){ .name = "samples" };
 }
 
-static bool is_cpu(const struct measure *measure)
-{
-    return strcmp(measure->name, "samples") == 0 || strcmp(measure->name, "cpu") == 0;
-}
-
 static void draw_headings(const struct top_model *model, enum top_pane pane, int line)
 {
     attr_t look = A_UNDERLINE | (pane == model->focus ? A_BOLD : A_NORMAL);
@@ -173,11 +168,12 @@ static void draw_headings(const struct top_model *model, enum top_pane pane, int
     if (strlen(measure.name) >= sizeof(metric))
         strcpy(metric, "COUNT");
     if (pane == PANE_PROCESSES) {
-        const char *rate = is_cpu(&measure)                    ? "CPU"
+        const char *rate = top_measure_is_cpu(&measure)        ? "CPU"
                            : measure.quantity == QUANTITY_TIME ? "TIME"
                                                                : "";
+        const char *spans = top_measure_is_cpu(&measure) ? "COUNT x CPU EACH" : "COUNT x EACH";
         put_row(line, look, (const char *[]){ rate, "SHARE", metric },
-                counts_spans(model) ? "COUNT x CPU EACH" : NULL, buffer_text(&name));
+                counts_spans(model) ? spans : NULL, buffer_text(&name));
         return;
     }
     const char *numbers[] = { order == ORDER_SELF ? "*SELF" : "SELF",
@@ -185,11 +181,11 @@ static void draw_headings(const struct top_model *model, enum top_pane pane, int
     put_row(line, look, numbers, order == ORDER_MODULE ? "MODULE*" : "MODULE", buffer_text(&name));
 }
 
-/* Of one core or one thread, as top counts it. Empty for a metric that is no time. */
+/* 100% is one core or one thread, as in top(1). Empty for a metric that is not a time. */
 static struct amount time_share(const struct top_model *model, int64_t value)
 {
     struct measure measure = shown_measure(model);
-    if (!is_cpu(&measure) && measure.quantity != QUANTITY_TIME)
+    if (!top_measure_is_cpu(&measure) && measure.quantity != QUANTITY_TIME)
         return (struct amount){ "" };
     return units_share((double)value * measure.ns_per_value, (double)model->profile->duration_ns);
 }
@@ -244,7 +240,7 @@ static void draw_header(const struct top_model *model, const struct screen_statu
             buffer_printf(&text, "  %s %s", status->since_start ? "all" : "last",
                           units_duration((double)profile->duration_ns).text);
         buffer_printf(&text, ": %s %s", measure_amount(&measure, (double)whole).text, measure.name);
-        if (is_cpu(&measure))
+        if (top_measure_is_cpu(&measure))
             buffer_printf(&text, ", %s CPU", time_share(model, whole).text);
         if (profile->counts.lost)
             buffer_printf(&text, ", %" PRIu64 " lost", profile->counts.lost);
@@ -322,7 +318,6 @@ void screen_draw(struct screen *screen, const struct screen_status *status)
     refresh();
 }
 
-/* ncurses's function keys overlap Unicode, so here they are negative. */
 static void edit_filter(struct screen *screen, int key)
 {
     struct buffer *filter = &screen->model->tables[screen->model->focus].filter;
@@ -397,7 +392,7 @@ static enum screen_request request_of(int key)
         char key;
         enum screen_request request;
     } requests[] = { { 'q', SCREEN_QUIT }, { 'p', SCREEN_PAUSE }, { ' ', SCREEN_PAUSE },
-                     { 's', SCREEN_SAVE }, { 'w', SCREEN_SAVE },  { 'a', SCREEN_SWITCH_SPAN },
+                     { 's', SCREEN_SAVE }, { 'w', SCREEN_SAVE },  { 'a', SCREEN_SWITCH_PERIOD },
                      { 'r', SCREEN_CLEAR } };
     for (size_t i = 0; i < ARRAY_LEN(requests); i++)
         if (requests[i].key == key)
@@ -411,6 +406,7 @@ enum screen_request screen_read_key(struct screen *screen)
     int kind = get_wch(&code);
     if (kind == ERR)
         return SCREEN_NO_KEY;
+    /* The codes of ncurses's function keys overlap Unicode, so in this file they are negative. */
     int key = kind == KEY_CODE_YES ? -(int)code : (int)code;
     if (key == -KEY_RESIZE)
         return SCREEN_REDRAW;

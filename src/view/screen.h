@@ -16,7 +16,7 @@ enum screen_request {
     SCREEN_QUIT,
     SCREEN_PAUSE,
     SCREEN_SAVE,
-    SCREEN_SWITCH_SPAN,
+    SCREEN_SWITCH_PERIOD,
     SCREEN_CLEAR,
 };
 

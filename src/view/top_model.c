@@ -6,11 +6,12 @@
 #include "analysis/groups.h"
 #include "analysis/hottest.h"
 #include "base/alloc.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "profile/grouping.h"
 #include "profile/own_frames.h"
 
-/* A profile as it is spelled. */
+/* The profile after the user's choices of process, metric and frames, with its names. */
 struct shaped_view {
     struct shaping shaping;
     struct profile *shaped;
@@ -48,26 +49,55 @@ static const char *keep_name(struct top_model *model, const char *text)
     return interner_bytes(&model->names, interner_add_text(&model->names, text));
 }
 
-static const char *module_of(const struct display *display, const struct name *name)
+static const char *module_of(const struct profile *profile, const struct frame *frame)
 {
-    if (name->role != NAME_FRAME)
-        return "";
-    if (name->frame->kind == FRAME_KERNEL || kind_is_runtime(name->frame->kind))
-        return language_of(name->frame->kind)->name;
-    const struct module *module = profile_module(display->profile, name->frame->module);
-    return text_basename(profile_string(display->profile, module->path));
+    if (frame->kind == FRAME_KERNEL || kind_is_runtime(frame->kind))
+        return language_of(frame->kind)->name;
+    return text_basename(profile_string(profile, profile_module(profile, frame->module)->path));
+}
+
+/* Functions of one name share a row, as every program's `main` does. It lists all their modules. */
+struct module_lists {
+    struct buffer *by_name;
+    size_t count;
+};
+
+static void module_lists_find(struct module_lists *lists, const struct display *display)
+{
+    AUTO(interner_free) struct interner modules = { 0 };
+    AUTO(map_free) struct map listed = { 0 };
+    lists->count = display->names.len;
+    lists->by_name = alloc_zeroed(lists->count, sizeof(*lists->by_name));
+    for (uint32_t id = 0; id < display->name_of_frame.len; id++) {
+        const char *module = module_of(display->profile, profile_frame(display->profile, id));
+        uint32_t name = display->name_of_frame.items[id];
+        bool is_new;
+        map_insert(&listed, (uint64_t)name << 32 | interner_add_text(&modules, module), &is_new);
+        struct buffer *list = &lists->by_name[name];
+        if (is_new && *module)
+            buffer_printf(list, "%s%s", list->len ? ", " : "", module);
+    }
+}
+
+static void module_lists_free(struct module_lists *lists)
+{
+    for (size_t name = 0; name < lists->count; name++)
+        buffer_free(&lists->by_name[name]);
+    free(lists->by_name);
 }
 
 static void add_row(struct top_model *model, struct top_table *table, const struct display *display,
-                    const struct hot_entry *entry)
+                    const struct module_lists *modules, const struct hot_entry *entry)
 {
     const struct name *name = display_name(display, entry->name);
-    const char *module = module_of(display, name), *filter = buffer_text(&table->filter);
+    const char *module = buffer_text(&modules->by_name[entry->name]);
+    const char *filter = buffer_text(&table->filter);
     if (entry->total > 0 && (strcasestr(name->text, filter) || strcasestr(module, filter)))
         vec_push(&table->rows, { keep_name(model, name->text), keep_name(model, module),
                                  entry->self, entry->total, name->role != NAME_FRAME });
 }
 
+/* Whether the stack, read from `names` towards its root, has the opened functions in order. */
 static bool calls_in_turn(const struct top_model *model, const struct display *display,
                           const uint32_t *names)
 {
@@ -78,7 +108,8 @@ static bool calls_in_turn(const struct top_model *model, const struct display *d
 }
 
 /* In recursion a sample has several callers of one function. It counts once for each of them. */
-static void add_callers(struct top_model *model, struct top_table *table, struct display *display)
+static void add_callers(struct top_model *model, struct top_table *table, struct display *display,
+                        const struct module_lists *modules)
 {
     AUTO_FREE struct hot_entry *callers = alloc_zeroed(display->names.len, sizeof(*callers));
     AUTO_FREE uint32_t *counted_until = alloc_zeroed(display->names.len, sizeof(*counted_until));
@@ -99,7 +130,7 @@ static void add_callers(struct top_model *model, struct top_table *table, struct
         table->whole += found ? value : 0;
     }
     for (size_t name = 0; name < display->names.len; name++)
-        add_row(model, table, display, &callers[name]);
+        add_row(model, table, display, modules, &callers[name]);
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
@@ -126,6 +157,18 @@ static void arrange(struct top_table *table, enum top_order order)
             table->cursor = i;
 }
 
+/* Such as "40 x 3.33 ms". Samples become CPU time, as a fraction of a sample says little. */
+static char *spell_spans(const struct measure *measure, const struct group *group)
+{
+    double count = (double)group->spans.count;
+    if (count <= 0)
+        return alloc_string("");
+    struct amount each = top_measure_is_cpu(measure)
+                             ? units_duration((double)group->cpu_ns / count)
+                             : measure_amount(measure, (double)group->cost / count);
+    return alloc_printf("%s x %s", units_count(count).text, each.text);
+}
+
 static void add_groups(struct top_model *model, struct top_table *table,
                        const struct display *display)
 {
@@ -135,15 +178,17 @@ static void add_groups(struct top_model *model, struct top_table *table,
     vec_for_each(group, &groups.rows) {
         if (!group->value)
             continue;
-        double count = (double)group->spans.count;
         AUTO_FREE char *name = alloc_printf("%s=%s", model->group, group->value);
-        AUTO_FREE char *each =
-            count > 0 ? alloc_printf("%s x %s", units_count(count).text,
-                                     units_duration((double)group->cpu_ns / count).text)
-                      : NULL;
+        AUTO_FREE char *spans = spell_spans(&display->measure, group);
         if (strcasestr(name, buffer_text(&table->filter)))
-            vec_push(&table->rows, { keep_name(model, name), keep_name(model, each ?: ""), 0,
-                                     group->cost, true });
+            vec_push(&table->rows,
+                     { keep_name(model, name), keep_name(model, spans), 0, group->cost, true });
+    }
+    int64_t lost_spans = display->profile->events.lost_spans;
+    if (groups.counts_spans && lost_spans) {
+        AUTO_FREE char *text =
+            alloc_printf("Lost spans, in no count: %s", units_count((double)lost_spans).text);
+        model->complaint = keep_name(model, text);
     }
     struct error err;
     if (grouping_check_occurrence(&display->shaping->groups, &display->profile, 1, &err) < 0)
@@ -153,12 +198,14 @@ static void add_groups(struct top_model *model, struct top_table *table,
 static void fill(struct top_model *model, enum top_pane pane, struct display *display)
 {
     struct top_table *table = &model->tables[pane];
-    if (pane == PANE_FUNCTIONS && model->callees.len) {
-        add_callers(model, table, display);
-        return;
-    }
     if (pane == PANE_PROCESSES && model->group) {
         add_groups(model, table, display);
+        return;
+    }
+    AUTO(module_lists_free) struct module_lists modules = { 0 };
+    module_lists_find(&modules, display);
+    if (pane == PANE_FUNCTIONS && model->callees.len) {
+        add_callers(model, table, display, &modules);
         return;
     }
     AUTO(hottest_free) struct hottest hottest = { 0 };
@@ -166,10 +213,10 @@ static void fill(struct top_model *model, enum top_pane pane, struct display *di
     table->whole = hottest.total;
     if (pane == PANE_FUNCTIONS)
         vec_for_each(entry, &hottest.functions)
-            add_row(model, table, display, entry);
+            add_row(model, table, display, &modules, entry);
     else
         vec_for_each(entry, &hottest.tasks)
-            add_row(model, table, display, entry);
+            add_row(model, table, display, &modules, entry);
 }
 
 static void fill_functions(struct top_model *model, const struct shaped_view *view)
@@ -281,6 +328,21 @@ struct measure top_model_measure(const struct top_model *model)
                       metric < 0 ? model->profile->default_metric : (uint32_t)metric);
 }
 
+bool top_measure_is_cpu(const struct measure *measure)
+{
+    return strcmp(measure->name, "samples") == 0 || strcmp(measure->name, "cpu") == 0;
+}
+
+bool top_slice_is_idle(const struct profile *slice)
+{
+    for (uint32_t sample = 0; sample < profile_sample_count(slice); sample++)
+        for (size_t i = 0; i < slice->metrics.len; i++)
+            if (profile_values(slice, sample)[i] &&
+                slice->metrics.items[i].traits.over_time == OVER_TIME_ADDS_UP)
+                return false;
+    return !sample_counts_taken(&slice->counts);
+}
+
 void top_model_switch_metric(struct top_model *model)
 {
     if (!model->profile)
@@ -303,6 +365,7 @@ void top_model_move(struct top_model *model, long rows)
     choose(table, table->cursor ? alloc_string(table->rows.items[table->cursor].name) : NULL);
 }
 
+/* The KEY=VALUE that selects the process of that row, or NULL. */
 static char *condition_for(const struct top_model *model, const char *spelled)
 {
     AUTO(shaped_view_free) struct shaped_view all = { 0 };

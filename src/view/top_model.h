@@ -20,7 +20,7 @@ enum top_pane {
 /* For a caller, `self` counts the samples in which the first callee itself was running. */
 struct top_row {
     const char *name;
-    const char *module; /* for spans, their number and the CPU time of one */
+    const char *module; /* for spans, their number and the cost of one */
     int64_t self, total;
     bool is_root; /* a process, which has no callers */
 };
@@ -47,7 +47,7 @@ struct top_model {
     VEC(char *) callees; /* the function that was opened, then the callers opened from it */
 
     struct profile *profile;
-    const char *complaint; /* why there are no groups, or NULL */
+    const char *complaint; /* what is wrong with the groups, or NULL */
     bool hides_frames;     /* there are more than the program's own */
     struct interner names;
 };
@@ -69,3 +69,7 @@ void top_model_move(struct top_model *model, long rows);
 void top_model_open(struct top_model *model);
 /* Undoes the filter, or else the last top_model_open. */
 void top_model_back(struct top_model *model);
+
+bool top_measure_is_cpu(const struct measure *measure);
+/* Whether nothing happened in it. Levels such as `heap_peak` outlast a target, and do not count. */
+bool top_slice_is_idle(const struct profile *slice);

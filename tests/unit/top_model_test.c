@@ -1,6 +1,7 @@
 /* The tables of top. */
 #include "unit.h"
 
+#include "profiles.h"
 #include "slices.h"
 #include "view/top_model.h"
 
@@ -110,6 +111,61 @@ static void starts_with_the_programs_own_functions(void **state)
     assert_false(model.hides_frames);
 }
 
+static void a_function_in_several_modules_lists_them_all(void **state)
+{
+    static const char *const paths[] = { "/bin/web", "/bin/db", "/opt/web" };
+    struct profile *profile = cpu_profile_new();
+    for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
+        struct frame frame = { .function = profile_add_string(profile, "main") };
+        frame.module = profile_add_module(profile, paths[i], "");
+        uint32_t id = profile_add_frame(profile, &frame);
+        struct sample sample = { .stack = profile_add_stack(profile, &id, 1),
+                                 .time_ns = SAMPLE_NO_TIME };
+        profile_add_sample(profile, sample, (int64_t[]){ 1, NS_PER_MS });
+    }
+    AUTO(top_model_free) struct top_model model = { 0 };
+    buffer_add_text(&model.tables[PANE_FUNCTIONS].filter, "db");
+    top_model_show(&model, profile);
+    expect(&model, PANE_FUNCTIONS, "main:3/3 ");
+    assert_string_equal(model.tables[PANE_FUNCTIONS].rows.items[0].module, "web, db");
+}
+
+static void a_span_costs_what_the_shown_metric_says(void **state)
+{
+    struct profile *profile = cpu_profile_new();
+    profile_add_metric(profile, "wall", "nanoseconds");
+    profile_add_metric(profile, "calls", "count");
+    const char *labels = "process=web span=orders";
+    add_sample_at(profile, labels, "work", SAMPLE_NO_TIME, (int64_t[]){ 8, 8 * NS_PER_MS, 0, 0 });
+    add_sample_at(profile, labels, "wait", SAMPLE_NO_TIME, (int64_t[]){ 0, 0, NS_PER_SECOND, 0 });
+    add_sample_at(profile, labels, "sql", SAMPLE_NO_TIME, (int64_t[]){ 0, 0, 0, 204 });
+    vec_push(&profile->events.span_sums,
+             { .count = 4, .labels = profile_sample(profile, 0)->labels });
+
+    AUTO(top_model_free) struct top_model model = { .group = "span" };
+    top_model_show(&model, profile);
+    static const char *const costs[] = { "4 x 2.00 ms", "4 x 250 ms", "4 x 51" };
+    for (size_t i = 0; i < ARRAY_LEN(costs); i++) {
+        assert_string_equal(model.tables[PANE_PROCESSES].rows.items[0].module, costs[i]);
+        top_model_switch_metric(&model);
+    }
+    assert_null(model.complaint);
+    profile->events.lost_spans = 3;
+    top_model_refresh(&model);
+    assert_string_equal(model.complaint, "Lost spans, in no count: 3");
+}
+
+static void a_slice_with_only_counted_calls_is_not_idle(void **state)
+{
+    AUTO(profile_freep) struct profile *slice = profile_new();
+    profile_add_metric(slice, "heap_peak", "bytes");
+    profile_add_metric(slice, "calls", "count");
+    add_sample_at(slice, "process=web", "keep", SAMPLE_NO_TIME, (int64_t[]){ 4096, 0 });
+    assert_true(top_slice_is_idle(slice));
+    add_sample_at(slice, "process=web", "sql", SAMPLE_NO_TIME, (int64_t[]){ 0, 3 });
+    assert_false(top_slice_is_idle(slice));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -119,6 +175,9 @@ int main(void)
         cmocka_unit_test(the_cursor_follows_its_function),
         cmocka_unit_test(shows_python_frames_alone),
         cmocka_unit_test(starts_with_the_programs_own_functions),
+        cmocka_unit_test(a_function_in_several_modules_lists_them_all),
+        cmocka_unit_test(a_span_costs_what_the_shown_metric_says),
+        cmocka_unit_test(a_slice_with_only_counted_calls_is_not_idle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
