@@ -26,7 +26,7 @@ struct capture {
     struct event *timer;
     struct bounded_sum sum;
     const char *family; /* or NULL for all metrics */
-    bool only_levels;
+    bool only_levels, with_ids;
     struct interner texts; /* holds the keys */
     vec_text groups;
 };
@@ -59,6 +59,19 @@ static void capture_free(struct capture *capture)
     free(capture);
 }
 
+static void encode(const struct capture *capture, struct buffer *body)
+{
+    if (!capture->groups.len) {
+        pprof_encode(capture->sum.profile, body);
+        return;
+    }
+    AUTO(profile_freep)
+    struct profile *grouped = label_frames_add(capture->sum.profile, &capture->groups);
+    AUTO(profile_freep)
+    struct profile *coarse = capture->with_ids ? NULL : profile_coarsen(grouped, DETAIL_NO_IDS);
+    pprof_encode(coarse ?: grouped, body);
+}
+
 static void capture_answer(struct capture *capture)
 {
     if (capture->sum.profile) {
@@ -66,10 +79,7 @@ static void capture_answer(struct capture *capture)
         /* Parca adds up the profiles that have a duration, and takes the others for levels. */
         if (capture->only_levels)
             capture->sum.profile->duration_ns = 0;
-        AUTO(profile_freep)
-        struct profile *grouped =
-            capture->groups.len ? label_frames_add(capture->sum.profile, &capture->groups) : NULL;
-        pprof_encode(grouped ?: capture->sum.profile, &body);
+        encode(capture, &body);
         capture->captures->folded += capture->sum.folded;
         exchange_add_header(capture->exchange, "Content-Disposition",
                             "attachment; filename=\"profile.pb.gz\"");
@@ -104,8 +114,7 @@ static void on_time_up(evutil_socket_t fd, short what, void *context)
     capture_answer(capture);
 }
 
-/* Only when room is short: a client that has just closed its sending side still wants its answer.
- */
+/* Only when room is short: a client that closed its sending side may still want its answer. */
 static void drop_abandoned(struct captures *captures)
 {
     for (struct capture *next, *each = LIST_FIRST(&captures->waiting); each; each = next) {
@@ -163,7 +172,9 @@ void captures_start(struct captures *captures, struct exchange *exchange, const 
     struct capture *capture = alloc_one(struct capture);
     capture->captures = captures;
     capture->exchange = exchange;
-    capture->sum.detail = with_ids ? DETAIL_NO_TIMES : DETAIL_NO_IDS;
+    /* The labels to group by may be among those that ids=false drops, so they stay until then. */
+    capture->with_ids = with_ids;
+    capture->sum.detail = with_ids || groups.len ? DETAIL_NO_TIMES : DETAIL_NO_IDS;
     capture->family = family;
     vec_for_each(key, &groups)
         vec_push(&capture->groups,

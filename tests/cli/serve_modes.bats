@@ -86,6 +86,7 @@ keeps() {
     serve_obedient --mode wall,cpu
     wait_for_windows 6
     get '/debug/pprof/wall?seconds=0.2&group-by=process&group-by=absent&group-by=state' -o wall.pb.gz
+    get '/debug/pprof/wall?seconds=0.2&group-by=thread&ids=false' -o threads.pb.gz
     answers 400 'not a key' '/debug/pprof/wall?group-by=a=b'
     get '/debug/pprof/cpu?seconds=0.1' -o cpu.pb.gz
     get / >samples
@@ -93,6 +94,10 @@ keeps() {
     stop_server
 
     (($(value wall.pb.gz wall ';process=obedient;state=sleeping;.*read') > 0))
+    (($(value threads.pb.gz wall ';thread=obedient;.*read') > 0))
+    go tool pprof -tags threads.pb.gz >tags
+    grep -q '^ *process:' tags
+    run ! grep -E '^ *(thread|pid|tid):' tags
     refuses 2 samples "$HOTWALK" report wall.pb.gz --metric samples
     refuses 2 wall "$HOTWALK" report cpu.pb.gz --metric wall
     (($(total samples '^obedient') < 5))
