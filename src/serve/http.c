@@ -21,21 +21,25 @@
 enum phase {
     PHASE_ACCEPTED, /* libevent has yet to make its connection object */
     PHASE_READING,
-    PHASE_HANDLING,
+    PHASE_HANDLING, /* the handler owes an answer */
     PHASE_SENDING,
     PHASE_SENT,
-    PHASE_DRAINING, /* refused; closing over unread input would reset the refusal away */
+    /* Refused, with input unread. Closing now would send a TCP reset, which discards the refusal.
+     */
+    PHASE_DRAINING,
 };
 
+/* One connection, with its one request and answer. */
 struct exchange {
     TAILQ_ENTRY(exchange) link;
     struct http *http;
     enum phase phase;
+    /* Ends the phase: at its time limit, or at once where libevent's callback must return first. */
     struct event *deadline;
     struct bufferevent *stream;
     struct evhttp_connection *connection; /* NULL once libevent has closed it */
     struct evhttp_request *request;
-    struct evbuffer_cb_entry *meter;
+    struct evbuffer_cb_entry *meter; /* counts `received_bytes` */
     struct evkeyvalq parameters;
     size_t received_bytes, body_bytes;
     struct event *drain;
@@ -91,7 +95,7 @@ static void hang_up(struct exchange *exchange)
         exchange_free(exchange);
 }
 
-/* libevent can answer only a request that it has read to the end. */
+/* libevent can answer only a request that it has read to the end, so this writes to the socket. */
 static void cut_off(struct exchange *exchange, enum status status, const char *why)
 {
     exchange->http->counts.cut_off += exchange->phase != PHASE_DRAINING;
@@ -270,7 +274,7 @@ static void resume_accepting(evutil_socket_t fd, short what, void *listener)
     evconnlistener_enable(listener);
 }
 
-/* Without a free descriptor, the waiting client would keep the loop spinning. */
+/* When accept() fails, as for lack of descriptors, the waiting client would spin the loop. */
 static void pause_accepting(struct evconnlistener *listener, void *unused)
 {
     const struct timeval pause = { .tv_usec = 200000 };
@@ -400,7 +404,7 @@ bool exchange_is_head(const struct exchange *exchange)
 
 bool exchange_is_from_browser(const struct exchange *exchange)
 {
-    /* Some HTTP libraries begin like this whatever they ask for. */
+    /* Java's HTTP client lists text/html and image/gif by default, whatever it fetches. */
     const char *accepted = exchange_header(exchange, "Accept");
     return accepted && strstr(accepted, "text/html") &&
            !text_starts_with(accepted, "text/html, image/gif");
@@ -420,7 +424,7 @@ void exchange_add_header(struct exchange *exchange, const char *name, const char
         evhttp_add_header(evhttp_request_get_output_headers(exchange->request), name, value);
 }
 
-/* Those who have kept an answer waiting the longest lose it. */
+/* Hangs up on clients that have not read their answers, the oldest connection first. */
 static void make_room_to_send(struct http *http, size_t size)
 {
     for (struct exchange *next, *each = TAILQ_FIRST(&http->exchanges);

@@ -64,8 +64,7 @@ static bool has_key(const struct profile *window, const char *key)
     return false;
 }
 
-/* A span is stored with its attributes and its parent once it ends, which may be in a later window.
- */
+/* A span's attributes and parent are stored when it ends, which may be in a later window. */
 static bool needs_spans(const struct profile *window, const char *condition)
 {
     AUTO_FREE char *key = condition_key(condition);

@@ -105,8 +105,7 @@ static void release_signals(struct server *server)
     vec_free(&server->signals);
 }
 
-/* Left to itself, glibc keeps a heap for each thread, and each at the size of its busiest moment.
- */
+/* By default glibc keeps a heap for each thread, and each stays at its largest size. */
 static void make_heap_shrinkable(void)
 {
     mallopt(M_ARENA_MAX, 1);
