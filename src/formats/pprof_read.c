@@ -167,6 +167,15 @@ static void read_missed(struct profile *profile, struct wire_label label)
     profile->counts.missed_by_cause[cause] += label.number;
 }
 
+static void read_count(struct sample_counts *counts, const struct wire_field *field)
+{
+#define COUNT_FIELD(member, stored, rule) \
+    if (field->number == PPROF_##stored)  \
+        counts->member = field->value;
+#include "profile/count_fields.def"
+#undef COUNT_FIELD
+}
+
 static void read_addition(struct pprof_tables *tables, struct wire_field *field,
                           struct decoder *decoder)
 {
@@ -184,28 +193,12 @@ static void read_addition(struct pprof_tables *tables, struct wire_field *field,
         vec_push(&profile->runs, read_run(&field->body));
     } else if (field->number == PPROF_GAP) {
         coverage_add_stored(profile, read_gap(&field->body));
-    } else if (field->number == PPROF_LOST) {
-        profile->counts.lost = field->value;
-    } else if (field->number == PPROF_LOST_MAPPING_RECORDS) {
-        profile->counts.lost_mapping_records = field->value;
-    } else if (field->number == PPROF_LOST_BUSY) {
-        profile->counts.lost_busy = field->value;
-    } else if (field->number == PPROF_KERNEL_CPU) {
-        profile->counts.kernel_cpu_ns = field->value;
-    } else if (field->number == PPROF_SAMPLED_CPU) {
-        profile->counts.sampled_cpu_ns = field->value;
-    } else if (field->number == PPROF_THROTTLES) {
-        profile->counts.throttles = field->value;
-    } else if (field->number == PPROF_THINNED) {
-        profile->counts.thinned = field->value;
-    } else if (field->number == PPROF_THINNED_VARIANCE) {
-        profile->counts.thinned_variance = field->value;
-    } else if (field->number == PPROF_MAX_WEIGHT) {
-        profile->counts.max_weight = field->value;
     } else if (field->number == PPROF_MISSED) {
         read_missed(profile, read_label(tables, &field->body));
     } else if (field->number == PPROF_KEPT) {
         read_kept(profile, read_label(tables, &field->body));
+    } else {
+        read_count(&profile->counts, field);
     }
 }
 

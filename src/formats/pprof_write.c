@@ -115,19 +115,14 @@ static void add_comment(struct encoder *encoder, const char *key, const char *va
 static void add_sample_counts(struct encoder *encoder)
 {
     const struct sample_counts *counts = &encoder->profile->counts;
-    wire_add_number(encoder->out, PPROF_LOST, counts->lost);
-    wire_add_number(encoder->out, PPROF_LOST_MAPPING_RECORDS, counts->lost_mapping_records);
+#define COUNT_FIELD(member, stored, rule) \
+    wire_add_number(encoder->out, PPROF_##stored, counts->member);
+#include "profile/count_fields.def"
+#undef COUNT_FIELD
     for (int end = 0; end < STACK_END_COUNT; end++)
         if (counts->kept_by_end[end])
             add_label(encoder->out, PPROF_KEPT, text_index(encoder, stack_end_name(end)),
                       PPROF_LABEL_NUMBER, counts->kept_by_end[end]);
-    wire_add_number(encoder->out, PPROF_LOST_BUSY, counts->lost_busy);
-    wire_add_number(encoder->out, PPROF_KERNEL_CPU, counts->kernel_cpu_ns);
-    wire_add_number(encoder->out, PPROF_SAMPLED_CPU, counts->sampled_cpu_ns);
-    wire_add_number(encoder->out, PPROF_THROTTLES, counts->throttles);
-    wire_add_number(encoder->out, PPROF_THINNED, counts->thinned);
-    wire_add_number(encoder->out, PPROF_THINNED_VARIANCE, counts->thinned_variance);
-    wire_add_number(encoder->out, PPROF_MAX_WEIGHT, counts->max_weight);
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
         if (counts->missed_by_cause[cause])
             add_label(encoder->out, PPROF_MISSED, text_index(encoder, miss_cause_name(cause)),

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "profile/count_fields.h"
 #include "profile/event_copy.h"
 
 /* Times count from the window's start. */
@@ -55,6 +56,11 @@ static uint64_t share_of(uint64_t count, double share, double (*rounding)(double
 }
 
 /* What was lost has no time. It is shared out by length, and rounded up so that none is hidden. */
+static uint64_t cut_count(enum count_rule rule, uint64_t count, double time)
+{
+    return rule == COUNT_DIVIDED ? share_of(count, time, ceil) : count;
+}
+
 static struct sample_counts cut_counts(const struct cutter *cutter)
 {
     struct sample_counts counts = cutter->window->counts;
@@ -66,12 +72,11 @@ static struct sample_counts cut_counts(const struct cutter *cutter)
         counts.kept_by_end[end] = share_of(counts.kept_by_end[end], share, round);
     }
     for (enum miss_cause cause = 0; cause < MISS_CAUSE_COUNT; cause++)
-        counts.missed_by_cause[cause] = share_of(counts.missed_by_cause[cause], time, ceil);
-    uint64_t *const others[] = { &counts.lost,          &counts.lost_busy,      &counts.throttles,
-                                 &counts.kernel_cpu_ns, &counts.sampled_cpu_ns, &counts.thinned };
-    for (size_t i = 0; i < ARRAY_LEN(others); i++)
-        *others[i] = share_of(*others[i], time, ceil);
-    /* All the thinned stacks may lie in this part, so their variance is not shared out. */
+        counts.missed_by_cause[cause] =
+            cut_count(COUNT_DIVIDED, counts.missed_by_cause[cause], time);
+#define COUNT_FIELD(member, stored, rule) counts.member = cut_count(rule, counts.member, time);
+#include "profile/count_fields.def"
+#undef COUNT_FIELD
     return counts;
 }
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "profile/count_fields.h"
 #include "profile/event_copy.h"
 #include "profile/measure.h"
 
@@ -103,8 +104,10 @@ static struct profile *copy_cpu_time(const struct profile *recording, size_t run
     return part;
 }
 
-static uint64_t take_share(uint64_t *count, double share)
+static uint64_t take_share(enum count_rule rule, uint64_t *count, double share)
 {
+    if (rule != COUNT_DIVIDED)
+        return *count;
     uint64_t taken = (uint64_t)llround((double)*count * share);
     *count -= taken;
     return taken;
@@ -113,15 +116,15 @@ static uint64_t take_share(uint64_t *count, double share)
 /* Nothing says whose a lost or missed sample was, so the counts are divided as the CPU time is. */
 static struct sample_counts take_sample_counts(struct sample_counts *rest, double share)
 {
-    struct sample_counts taken = { .lost = take_share(&rest->lost, share) };
+    struct sample_counts taken = { 0 };
+#define COUNT_FIELD(member, stored, rule) taken.member = take_share(rule, &rest->member, share);
+#include "profile/count_fields.def"
+#undef COUNT_FIELD
     for (size_t end = 0; end < STACK_END_COUNT; end++)
-        taken.kept_by_end[end] = take_share(&rest->kept_by_end[end], share);
+        taken.kept_by_end[end] = take_share(COUNT_DIVIDED, &rest->kept_by_end[end], share);
     for (size_t cause = 0; cause < MISS_CAUSE_COUNT; cause++)
-        taken.missed_by_cause[cause] = take_share(&rest->missed_by_cause[cause], share);
-    taken.thinned = take_share(&rest->thinned, share);
-    /* All the thinned stacks may be of either command. */
-    taken.thinned_variance = rest->thinned_variance;
-    taken.max_weight = rest->max_weight;
+        taken.missed_by_cause[cause] =
+            take_share(COUNT_DIVIDED, &rest->missed_by_cause[cause], share);
     return taken;
 }
 

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "profile/count_fields.h"
+
 const char *stack_end_name(enum stack_end end)
 {
     static const char *const names[STACK_END_COUNT] = {
@@ -80,19 +82,18 @@ void sample_counts_keep(struct sample_counts *counts, enum stack_end end, uint64
     counts->max_weight = MAX(counts->max_weight, weight);
 }
 
+static uint64_t combine(enum count_rule rule, uint64_t a, uint64_t b)
+{
+    return rule == COUNT_LARGEST ? MAX(a, b) : a + b;
+}
+
 void sample_counts_add(struct sample_counts *sum, const struct sample_counts *more)
 {
-    sum->lost += more->lost;
-    sum->lost_busy += more->lost_busy;
-    sum->kernel_cpu_ns += more->kernel_cpu_ns;
-    sum->sampled_cpu_ns += more->sampled_cpu_ns;
-    sum->throttles += more->throttles;
-    sum->thinned += more->thinned;
-    sum->thinned_variance += more->thinned_variance;
-    sum->max_weight = MAX(sum->max_weight, more->max_weight);
+#define COUNT_FIELD(member, stored, rule) sum->member = combine(rule, sum->member, more->member);
+#include "profile/count_fields.def"
+#undef COUNT_FIELD
     for (int cause = 0; cause < MISS_CAUSE_COUNT; cause++)
         sum->missed_by_cause[cause] += more->missed_by_cause[cause];
-    sum->lost_mapping_records += more->lost_mapping_records;
     for (int end = 0; end < STACK_END_COUNT; end++)
         sum->kept_by_end[end] += more->kept_by_end[end];
     for (int lack = 0; lack < NAME_LACK_COUNT; lack++)
