@@ -189,7 +189,9 @@ static void add_values(const struct blackfire *file, const struct costs *costs)
                         0);
         buffer_add_char(file->out, ' ');
     }
-    file->out->items[file->out->len - 1] = '\n';
+    if (file->out->items[file->out->len - 1] == ' ')
+        file->out->len--;
+    buffer_add_char(file->out, '\n');
 }
 
 /* What a thread had cost before one of its samples. */

@@ -124,6 +124,18 @@ static void add_header(struct callgrind *file, int64_t total)
     buffer_printf(out, "\nsummary: %lld\n", (long long)measure_whole(measure, total));
 }
 
+/* How many samples were taken of the stack. At least 1, and just that where it is unknown. */
+static int64_t count_samples(const struct profile *profile, uint32_t sample)
+{
+    int metric = profile_find_metric(profile, "samples");
+    if (metric < 0)
+        return 1;
+    int64_t count = profile_values(profile, sample)[metric];
+    for (uint32_t i = 0; i < profile->metrics.items[metric].decimals; i++)
+        count /= 10;
+    return count > 0 ? count : 1;
+}
+
 int callgrind_write(struct display *display, struct buffer *out, struct error *err)
 {
     AUTO(callgrind_free)
@@ -136,7 +148,7 @@ int callgrind_write(struct display *display, struct buffer *out, struct error *e
         if (value < 0 || (!value && calls <= 0))
             continue;
         if (file.calls < 0)
-            calls = measure->quantity == QUANTITY_COUNT ? value : 1;
+            calls = count_samples(display->profile, sample);
         add_sample(&file, sample, value, calls);
         total = value_add(total, value);
     }

@@ -46,6 +46,16 @@ consume() {
     [[ $output =~ 30\ \(60.00%\)\ +é.py:\<module\> ]]
 }
 
+@test "callgrind's calls are samples under any metric, where none were counted" {
+    "$BATS_TEST_DIRNAME/write_windows.py" kept 0 1 parse=50 --wall
+    for metric in samples wall; do
+        run -0 "$HOTWALK" report kept --metric "$metric" -f callgrind
+        [[ $output == *$'\ncalls=300 '* ]]
+    done
+    run -0 "$HOTWALK" report - -f callgrind <<<'main;parse 7.25'
+    [[ $output == *$'\ncalls=7 '* ]]
+}
+
 @test "DevTools gives each stack of a .cpuprofile its time" {
     "$HOTWALK" report in.folded -F 100 -o out.cpuprofile
     consume devtools out.cpuprofile >seen

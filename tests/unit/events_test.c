@@ -180,6 +180,18 @@ static void thinning_keeps_the_extremes_of_each_series(void **state)
     assert_int_equal(levels.items[levels.len - 1].value, 30);
 }
 
+static void a_marker_among_only_calls_keeps_blackfires_separator(void **state)
+{
+    AUTO(profile_freep) struct profile *profile = profile_new();
+    profile_add_metric(profile, METRIC_CALLS, "count");
+    profile_set_fact(profile, FACT_COUNTED, "parse");
+    add_sample_at(profile, "", "main;parse", SAMPLE_NO_TIME, (int64_t[]){ 3 });
+    vec_push(&profile->events.markers, { .name = profile_add_string(profile, "warm") });
+    AUTO_FREE char *text = rendered(profile, "blackfire", NULL);
+    assert_contains(text, "add_marker?1=warm//\n");
+    assert_contains(text, "\nmain==>parse//3\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +203,7 @@ int main(void)
         cmocka_unit_test(totals_stay_exact_past_the_limit_and_the_slowest_stay_single),
         cmocka_unit_test(a_checkpoint_has_only_the_new_events_and_the_take_has_all),
         cmocka_unit_test(thinning_keeps_the_extremes_of_each_series),
+        cmocka_unit_test(a_marker_among_only_calls_keeps_blackfires_separator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
