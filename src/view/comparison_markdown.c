@@ -5,11 +5,18 @@ enum {
     MAX_NAME_SIZE = 300, /* keeps the whole within a comment's 65,536 characters */
 };
 
+/* GitHub makes a link of whatever has "://" or "www.", even within <code>. */
+static bool would_start_link(const char *text, size_t at)
+{
+    return strncmp(text + at, "://", 3) == 0 ||
+           (at >= 3 && strncasecmp(text + at - 3, "www.", 4) == 0);
+}
+
 /* Entities are text to every renderer, in a table too, where a backslash is not. */
 static void add_escaped(struct buffer *out, const char *text, size_t size)
 {
     for (size_t i = 0; i < size; i++) {
-        if (strchr("\\`*_[]<>&|~!#@$", text[i]))
+        if (strchr("\\`*_[]<>&|~!#@$", text[i]) || would_start_link(text, i))
             buffer_printf(out, "&#%d;", text[i]);
         else
             buffer_add_char(out, text[i]);

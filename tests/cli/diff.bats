@@ -98,6 +98,10 @@ blames() {
     profiles 'app;main;work 76000 114000' "${faults[@]}"
     blames work:self
     is '.regressions[0].percent | round' 38
+    # If the rest fell alike, the machine was faster.
+    profiles 'app;main;work 76000 34000' "${faults[@]}"
+    gate 0
+    is '.functions[] | select(.function == "work") | .self.percent | fabs < 2' true
 }
 
 @test "a regression comes with a warning only if the machine's speed differed" {
@@ -358,6 +362,14 @@ blames() {
     xmllint --noout diff.svg
     grep -q vanished diff.svg
     grep -qxF 'app;main;vanished 9000 0' diff.folded
+}
+
+@test "a name does not become a link in Markdown" {
+    beside_others 'app;main;get<T> https://example.org/a www.example.org 40000 50000'
+    gate 1 -o diff.md
+    cmark-gfm --unsafe -e table -e autolink diff.md >rendered.html
+    grep -qF 'get&lt;T&gt; https://example.org/a www.example.org' rendered.html
+    run -1 grep -F '<a ' rendered.html
 }
 
 @test "bad usage and bad input get one line" {
