@@ -12,10 +12,10 @@ enum pair_kind {
 
 /* Adds the runs to the series of that kind, if it has one and no signal came. */
 int compare_run_pair(struct compare_runs *runs, enum pair_kind kind, struct error *err);
+/* Runs each command once for its calls alone, and leaves the recorder set for times. */
+int compare_run_counted_pair(struct compare_runs *runs, struct error *err);
 
 static inline const char *side_name(enum side side)
 {
     return side == SIDE_BASE ? "base" : "new";
 }
-/* Runs each command once for its calls alone, and leaves the recorder set for times. */
-int compare_run_counted_pair(struct compare_runs *runs, struct error *err);

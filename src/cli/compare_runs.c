@@ -176,12 +176,11 @@ int compare_runs_to_next_look(struct compare_runs *runs, bool needs_runs_alone, 
     const struct schedule *schedule = &runs->schedule;
     bool together = runs->settings->together;
     size_t goal = schedule_next_look(schedule, compare_runs_main_series(runs)->pairs);
-    if (together && needs_runs_alone) {
-        if (extend(runs, PAIR_ALONE, schedule_next_alone(schedule, runs->alone.pairs), err) < 0)
-            return -1;
-        if (runs->is_interrupted)
-            return 1;
-    }
+    if (together && needs_runs_alone &&
+        extend(runs, PAIR_ALONE, schedule_next_alone(schedule, runs->alone.pairs), err) < 0)
+        return -1;
+    if (runs->is_interrupted)
+        return 1;
     int status = extend(runs, together ? PAIR_TOGETHER : PAIR_ALONE, goal, err);
     return status ? status : goal >= schedule->limit;
 }

@@ -164,6 +164,16 @@ is_gone() {
     holds 'any(.regressions[]; .metric == "peak" and .function == "fill")'
 }
 
+@test "a signal during the first runs alone ends the comparison" {
+    background "$HOTWALK" compare --together --mode cpu --repeat 1 \
+        '[ -e waiting ] || { touch waiting; exec sleep 60; }' 'touch ran'
+    local pid=$! status=0
+    wait_until test -e waiting
+    kill -TERM "$pid"
+    wait "$pid" || status=$?
+    [[ $status -eq 2 && ! -e ran ]]
+}
+
 @test "--together refuses what it cannot measure" {
     refuses 2 'whole runs' "$HOTWALK" compare --together -d 1s 'touch ran' true
     refuses 2 'CPU time' "$HOTWALK" compare --together --mode wall 'touch ran' true
