@@ -166,6 +166,20 @@ END
     [[ $output =~ %\ +[0-9]+\ +[0-9a-f]+\ +call ]]
 }
 
+@test "compare's page has the source of what both commands ran, and of nothing else" {
+    need_root
+    printf '%s\n' 'import sys, time' 'def work(end):' '    while time.process_time() < end:' \
+        '        squares = sum(range(50000))' 'work(time.process_time() + 0.05)' >job.py
+    mkdir old
+    cp job.py old
+    local compare=("$HOTWALK" compare --mode cpu --repeat 1 --warmup 0 --no-inline --source -o page.html)
+    "${compare[@]}" '/usr/bin/python3 job.py' '/usr/bin/python3 job.py'
+    grep -q 'squares = sum' page.html
+    "${compare[@]}" '/usr/bin/python3 old/job.py' '/usr/bin/python3 job.py'
+    grep -q 'the base ran it from another file' page.html
+    run -1 grep -q 'squares = sum' page.html
+}
+
 @test "each instruction and the hottest line are those of perf annotate, for the same build only" {
     need_root
     cp "$WORKLOADS"/{hot_line.c,spin.h} .
