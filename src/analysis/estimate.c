@@ -108,6 +108,19 @@ struct estimate estimate_trimmed_series(const double *series, const size_t runs[
     return estimate;
 }
 
+void estimate_borrow_spread(struct estimate *estimate, const double *series,
+                            const size_t runs[SIDE_COUNT])
+{
+    if (estimate->testable)
+        return;
+    enum side side = runs[SIDE_BASE] > 1 ? SIDE_BASE : SIDE_NEW;
+    struct summary summary = summary_plain(series + side * runs[SIDE_BASE], runs[side]);
+    if (summary.variance <= square(LONE_RUN_SPREAD * summary.centre))
+        return;
+    add_error(estimate, summary.variance / (double)runs[side] + summary.variance, summary.df);
+    finish(estimate);
+}
+
 void estimate_assume_spread(struct estimate *estimate)
 {
     if (estimate->testable)
@@ -225,6 +238,17 @@ static struct summary summarise_side(const struct controls *controls, const doub
     return summary;
 }
 
+/* Code that varies widely among one side's `runs` does so in the other side's only run too. */
+static void allow_for_lone_run(struct estimate *estimate, double excess_variance, size_t runs)
+{
+    double df = (double)runs - 1;
+    bool dominates = excess_variance > square(estimate->error);
+    add_error(estimate, excess_variance, df);
+    /* Then most other terms come from the same few runs, and add no degrees of freedom. */
+    if (dominates)
+        estimate->df = df;
+}
+
 static struct estimate estimate_sittings(const struct controls *controls, const double *series,
                                          const struct speed_estimate *speed)
 {
@@ -247,6 +271,9 @@ static struct estimate estimate_sittings(const struct controls *controls, const 
         estimate.lasting_error = sqrt(lasting);
         add_error(&estimate, lasting, ASSUMED_DF);
     }
+    for_each_side(side)
+        if (table->runs[side] > 1 && table->runs[!side] == 1)
+            allow_for_lone_run(&estimate, excess_variance[side], table->runs[side]);
     finish(&estimate);
     return estimate;
 }
@@ -281,8 +308,10 @@ struct estimate estimate_as_measured(const struct controls *controls, const path
 static double doubt_in(const struct controls *controls, const struct speed_estimate *speed,
                        const struct estimate *measured)
 {
-    /* Code that stands still while all else falls far is not code that grew to just that
-     * end. */
+    /*
+     * If all else got much cheaper and this did not change, then all else was improved. A faster
+     * machine would need this code to have slowed by just the amount that hides it.
+     */
     if (!has_pairs(controls) && speed->drift < IMPLAUSIBLE_SPEEDUP &&
         fabs(measured->growth) < fmin(2 * measured->error, 0.1 * measured->cost[SIDE_BASE]))
         return 1;
@@ -325,14 +354,25 @@ static struct estimate estimate_without_controls(const struct controls *controls
 }
 
 /*
- * Where a path set is most of the program, its controls are start-up and page faults, whose cost
- * can halve between sittings. Dividing by that would claim several times the growth that was
- * measured.
+ * Whether to show the growth as measured, because the correction for drift is not to be trusted.
+ * The p-value does not depend on this: it weighs both.
  */
-static bool would_inflate(const struct speed_estimate *speed, const struct estimate *measured)
+static bool distrusts_drift(const struct controls *controls, const struct speed_estimate *speed,
+                            const struct estimate *measured, double doubt)
 {
-    return speed->drift < IMPLAUSIBLE_SPEEDUP && speed->share < FEW_CONTROLS_SHARE &&
-           measured->growth > -2 * measured->error;
+    if (has_pairs(controls))
+        return doubt > 0.5;
+    /* If the controls may have got faster, a cost that stood still would be shown as growth. */
+    if (doubt > 0.1 && speed->drift < 1 && fabs(measured->growth) < measured->error)
+        return true;
+    /*
+     * Beside code that is most of the program, the controls are often start-up and page faults,
+     * whose cost can halve between recordings on one machine. Correcting for that would turn a
+     * growth of 50% into 200%. A faster machine would have made this code cheaper too, so unless
+     * it clearly did, show the measured growth. That is the smaller of the two.
+     */
+    bool clearly_fell = measured->growth <= -2 * measured->error;
+    return speed->share < FEW_CONTROLS_SHARE && speed->drift < IMPLAUSIBLE_SPEEDUP && !clearly_fell;
 }
 
 struct estimate estimate_path_set(const struct controls *controls, const path_set *paths)
@@ -347,12 +387,8 @@ struct estimate estimate_path_set(const struct controls *controls, const path_se
 
     double doubt = doubt_in(controls, &speed, &measured);
     double p = (1 - doubt) * adjusted.p + doubt * chance_of_drift(controls, &measured);
-    /* Where the controls have likely got faster, what stood still is not shown as having grown. */
-    bool stood_still = speed.drift < 1 && fabs(measured.growth) < measured.error;
-    bool distrusts = has_pairs(controls)
-                         ? doubt > 0.5
-                         : (doubt > 0.1 && stood_still) || would_inflate(&speed, &measured);
-    struct estimate estimate = distrusts ? measured : adjusted;
+    struct estimate estimate =
+        distrusts_drift(controls, &speed, &measured, doubt) ? measured : adjusted;
     estimate.p = p;
     return estimate;
 }

@@ -23,6 +23,9 @@ struct estimate estimate_series(const double *series, const size_t runs[SIDE_COU
 /* The same for interleaved runs, without the few pairs that differ most wildly. */
 struct estimate estimate_trimmed_series(const double *series, const size_t runs[SIDE_COUNT],
                                         bool paired);
+/* If one side has a single run and the other's runs vary widely, assumes that variance of both. */
+void estimate_borrow_spread(struct estimate *estimate, const double *series,
+                            const size_t runs[SIDE_COUNT]);
 /* Gives an estimate from a single run the error that is usual between runs. */
 void estimate_assume_spread(struct estimate *estimate);
 /* Adds `weight` times an independent growth. */

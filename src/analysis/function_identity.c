@@ -91,8 +91,11 @@ static bool holds(const struct interner *set, const char *text)
 
 static bool is_system_file(const char *path)
 {
-    return text_starts_with(path, "/usr/lib") || text_starts_with(path, "/lib") ||
-           strcmp(path, "[vdso]") == 0;
+    static const char *const prefixes[] = { "/usr/lib", "/lib/", "/lib32/", "/lib64/", "[vdso]" };
+    for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+        if (text_starts_with(path, prefixes[i]))
+            return true;
+    return false;
 }
 
 enum build {

@@ -262,6 +262,18 @@ void run_checks_judge_time(struct run_checks *checks, struct diff *diff,
     }
 }
 
+void run_checks_keep_to_memory(struct run_checks *checks, struct diff *diff)
+{
+    checks->judges_only_memory = true;
+    checks->ungated = diff->regressions;
+    diff->regressions = (vec_finding){ 0 };
+    findings_free(&diff->suspects);
+    diff->verdict = VERDICT_PASS;
+    diff->obstacle = OBSTACLE_NONE;
+    diff->is_firm = true;
+    diff->has_open_checks = false;
+}
+
 /* Per run. NAN if a profile lacks the metric. */
 static double growth_in(struct profile *const profiles[SIDE_COUNT], const char *name)
 {
@@ -301,6 +313,7 @@ void run_checks_judge_memory(struct run_checks *checks, struct diff *diff,
         runs[side] = peaks.len - before;
     }
     check->total = estimate_series(peaks.items, runs, diff->options.paired);
+    estimate_borrow_spread(&check->total, peaks.items, runs);
     estimate_assume_spread(&check->total);
     open_check(check,
                (struct basis){ has_runs ? METRIC_PEAK : metric, QUANTITY_BYTES,
@@ -313,6 +326,7 @@ void run_checks_judge_memory(struct run_checks *checks, struct diff *diff,
 
 void run_checks_free(struct run_checks *checks)
 {
+    findings_free(&checks->ungated);
     cost_table_free(&checks->waiting.table);
     cost_table_free(&checks->memory.table);
 }

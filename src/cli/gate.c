@@ -163,6 +163,8 @@ static int judge_memory(struct trial *trial, const struct gate_settings *setting
                               "a command, or use --mode cpu,memory");
     if (exhibit_open(&trial->memory, trial, &settings->shaping, metric, profiles, err) < 0)
         return -1;
+    if (!settings->fail_above.is_given)
+        run_checks_keep_to_memory(&trial->checks, trial->diff);
     run_checks_judge_memory(&trial->checks, trial->diff, trial->memory.inputs,
                             settings->fail_memory_above.share);
     return 0;
@@ -232,10 +234,8 @@ static int render(const struct format *format, const void *comparison,
 
 static int status_of(const struct trial *trial, const struct gate_settings *settings)
 {
-    /* Without --fail-above, only memory can fail. A check that was not made has passed. */
-    enum verdict verdict =
-        settings->fail_above.is_given ? trial->diff->verdict : trial->checks.memory.verdict;
-    if (verdict == VERDICT_PASS)
+    enum verdict verdict = trial->diff->verdict;
+    if (verdict == VERDICT_PASS || !gate_is_set(settings))
         return EXIT_OK;
     if (verdict == VERDICT_REGRESSION || settings->inconclusive == INCONCLUSIVE_FAILS)
         return EXIT_REGRESSION;

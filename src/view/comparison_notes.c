@@ -19,8 +19,9 @@ static void note_unknowns(const struct comparison *comparison, struct interner *
                           "and cannot show that a target which is always busy got less done.");
     else if (table->seconds[SIDE_BASE] == 0 && !comparison->diff->basis.is_exact &&
              (table->runs[SIDE_BASE] == 1 || table->runs[SIDE_NEW] == 1))
-        interner_add_text(notes, "A profile of one run cannot show how runs vary, so the intervals "
-                                 "assume 2% beyond sampling error. record --repeat 5 measures it.");
+        interner_add_text(
+            notes, "A profile of one run cannot show how runs vary, so the intervals "
+                   "assume at least 2% beyond sampling error. record --repeat 5 measures it.");
     if (table->follows_speed && table->quantity == QUANTITY_COUNT)
         interner_add_text(notes, "The sampling rate is unknown, so counts are taken for samples, "
                                  "and another rate or length of recording shows as drift.");

@@ -54,6 +54,16 @@ static void add_totals(const struct prose *prose)
     }
 }
 
+static void add_groups(const struct comparison *comparison, struct buffer *out)
+{
+    const struct cost_table *table = &comparison->diff->table;
+    double extents[SIDE_COUNT];
+    for_each_side(side)
+        extents[side] = table->per_second ? table->seconds[side] : (double)table->runs[side];
+    group_tables_add_pair(comparison->inputs[SIDE_BASE].display,
+                          comparison->inputs[SIDE_NEW].display, extents, comparison->columns, out);
+}
+
 static void add_functions(const struct prose *prose)
 {
     const struct comparison *comparison = prose->comparison;
@@ -88,8 +98,7 @@ void comparison_add_table(const struct comparison *comparison, struct buffer *ou
     add_findings(&prose, "Regressions, the worst first:", &comparison->diff->regressions);
     add_findings(&prose, "In doubt:", &comparison->diff->suspects);
     add_totals(&prose);
-    group_tables_add_pair(comparison->inputs[SIDE_BASE].display,
-                          comparison->inputs[SIDE_NEW].display, comparison->columns, out);
+    add_groups(comparison, out);
     add_functions(&prose);
 
     AUTO(interner_free) struct interner notes = { 0 };

@@ -87,6 +87,8 @@ const char *unjudged_remedy(const struct comparison *comparison, const struct un
 {
     const struct diff *diff = comparison->diff;
     bool paired = diff->options.paired;
+    if (unjudged->kind == UNJUDGED_FINDING)
+        return "--fail-above PERCENT judges it";
     if (unjudged->kind == UNJUDGED_PEAK)
         return "--fail-memory-above PERCENT judges it";
     if (unjudged->kind == UNJUDGED_METRIC)
@@ -101,52 +103,45 @@ const char *unjudged_remedy(const struct comparison *comparison, const struct un
     return "compare judges it without --mode and --metric";
 }
 
-static void add_unjudged(const struct prose *prose)
+static void add_unjudged_total(const struct prose *prose, const struct unjudged *unjudged)
 {
     struct buffer *out = prose->out;
+    const struct estimate *estimate = &unjudged->estimate;
+    if (unjudged->kind == UNJUDGED_METRIC) {
+        buffer_add_text(out, " The metric ");
+        prose->add_name(out, unjudged->metric);
+    } else if (unjudged->kind == UNJUDGED_WAITING) {
+        buffer_add_text(out, " In one run of each alone, waiting");
+    } else {
+        buffer_printf(out, " %s", usage_titles[unjudged->kind]);
+    }
+    buffer_printf(out, " grew by %s", spell_cost(unjudged->quantity, estimate->growth).text);
+    buffer_add_text(out, unjudged->per_second ? " a second" : "");
+    /* One run cannot show how waiting varies, so its share would get too narrow an interval. */
+    if (unjudged->whole > 0 && unjudged->kind != UNJUDGED_WAITING)
+        buffer_printf(out, ", %s", spell_change(estimate, unjudged->whole).text);
+}
+
+static void add_unjudged(const struct prose *prose)
+{
     vec_for_each(unjudged, &prose->comparison->changes->unjudged) {
-        const struct estimate *estimate = &unjudged->estimate;
-        if (unjudged->kind == UNJUDGED_METRIC) {
-            buffer_add_text(out, " The metric ");
-            prose->add_name(out, unjudged->metric);
-        } else if (unjudged->kind == UNJUDGED_WAITING) {
-            buffer_add_text(out, " In one run of each alone, waiting");
+        if (unjudged->kind == UNJUDGED_FINDING) {
+            buffer_add_text(prose->out, " Outside the gate, ");
+            prose_add_growth(prose, unjudged->finding, "adds");
         } else {
-            buffer_printf(out, " %s", usage_titles[unjudged->kind]);
+            add_unjudged_total(prose, unjudged);
         }
-        buffer_printf(out, " grew by %s", spell_cost(unjudged->quantity, estimate->growth).text);
-        buffer_add_text(out, unjudged->per_second ? " a second" : "");
-        /* One run cannot show how waiting varies, so its share would get too narrow an interval. */
-        if (unjudged->whole > 0 && unjudged->kind != UNJUDGED_WAITING)
-            buffer_printf(out, ", %s", spell_change(estimate, unjudged->whole).text);
-        buffer_printf(out, "; %s.", unjudged_remedy(prose->comparison, unjudged));
+        buffer_printf(prose->out, "; %s.", unjudged_remedy(prose->comparison, unjudged));
     }
 }
 
-static void add_pass(const struct prose *prose)
+/* What a pass could have missed. */
+static void add_limits_of_pass(const struct prose *prose)
 {
     const struct diff *diff = prose->comparison->diff;
     const struct estimate *drift = &prose->comparison->changes->drift;
     double whole = diff->table.total[SIDE_BASE];
     struct buffer *out = prose->out;
-    const struct run_checks *checks = prose->comparison->checks;
-    if (prose->comparison->changes->unjudged.len) {
-        buffer_add_text(out, "Pass, but not all was judged.");
-        add_unjudged(prose);
-        buffer_add_text(out, " There is");
-    } else {
-        buffer_add_text(out, "Pass:");
-    }
-    buffer_printf(out,
-                  diff->basis.is_exact ? " no function grew by more than %g%% of all "
-                                       : " no evidence of a regression above %g%% in ",
-                  100 * diff->options.threshold);
-    prose_add_metric(prose, diff->basis.metric);
-    buffer_add_text(out, diff->table.per_second ? " per second" : "");
-    buffer_add_text(out, checks->waiting.is_made ? " or waiting" : "");
-    if (checks->memory.is_made)
-        buffer_printf(out, ", or above %g%% in peak memory", 100 * checks->memory.basis.threshold);
-    buffer_add_char(out, '.');
     if (whole == 0 || diff_is_negligible(diff) || diff->basis.is_idle || diff->basis.is_exact)
         return;
     struct amount typical = units_share(diff->typically_detectable, whole);
@@ -160,6 +155,36 @@ static void add_pass(const struct prose *prose)
         buffer_printf(
             out, " An even growth of %s is taken for %s.", units_share(drift->growth, 1).text,
             diff->table.per_second ? "a drift in the load or the machine" : "the machine's drift");
+}
+
+static void add_pass(const struct prose *prose)
+{
+    const struct diff *diff = prose->comparison->diff;
+    const struct run_checks *checks = prose->comparison->checks;
+    struct buffer *out = prose->out;
+    if (prose->comparison->changes->unjudged.len) {
+        buffer_add_text(out, "Pass, but not all was judged.");
+        add_unjudged(prose);
+        buffer_add_text(out, " There is");
+    } else {
+        buffer_add_text(out, "Pass:");
+    }
+    if (checks->judges_only_memory) {
+        buffer_printf(out, " no evidence of a regression above %g%% in peak memory.",
+                      100 * checks->memory.basis.threshold);
+        return;
+    }
+    buffer_printf(out,
+                  diff->basis.is_exact ? " no function grew by more than %g%% of all "
+                                       : " no evidence of a regression above %g%% in ",
+                  100 * diff->options.threshold);
+    prose_add_metric(prose, diff->basis.metric);
+    buffer_add_text(out, diff->table.per_second ? " per second" : "");
+    buffer_add_text(out, checks->waiting.is_made ? " or waiting" : "");
+    if (checks->memory.is_made)
+        buffer_printf(out, ", or above %g%% in peak memory", 100 * checks->memory.basis.threshold);
+    buffer_add_char(out, '.');
+    add_limits_of_pass(prose);
 }
 
 void prose_add_verdict(const struct prose *prose)

@@ -150,6 +150,7 @@ void group_tables_add(const struct display *display, size_t max_rows, size_t col
 /* One side of a comparison. */
 struct side_groups {
     const struct display *display;
+    double extent;
     struct measure measure;
     struct groups groups;
     struct interner values; /* their ids are the rows' places */
@@ -188,20 +189,20 @@ static struct row pair_row(const struct side_groups *const sides[2], const char 
     for (int i = 0; counts_spans && i < 2; i++)
         add_cell(&row, span_count(side_group(sides[i], value)));
     for (int i = 0; i < 2; i++) {
-        const struct display *display = sides[i]->display;
         const struct group *group = side_group(sides[i], value);
-        double runs = (double)MAX(display->profile->runs.len, 1);
-        add_cell(&row, counts_spans
-                           ? cost_of_one(&sides[i]->measure, group)
-                           : measure_amount(&sides[i]->measure, (double)group->cost / runs));
+        add_cell(&row, counts_spans ? cost_of_one(&sides[i]->measure, group)
+                                    : measure_amount(&sides[i]->measure,
+                                                     (double)group->cost / sides[i]->extent));
     }
     return row;
 }
 
 static void add_pair_table(const struct display *base_display, const struct display *new_display,
-                           const char *key, size_t columns, struct buffer *out)
+                           const double extents[2], const char *key, size_t columns,
+                           struct buffer *out)
 {
-    AUTO(side_groups_free) struct side_groups base = { base_display }, new = { new_display };
+    AUTO(side_groups_free) struct side_groups base = { base_display, extents[0] };
+    AUTO(side_groups_free) struct side_groups new = { new_display, extents[1] };
     side_groups_find(&base, key);
     side_groups_find(&new, key);
     const struct side_groups *const sides[] = { &base, &new };
@@ -228,9 +229,9 @@ static void add_pair_table(const struct display *base_display, const struct disp
     add_span_notes(new_display->profile, &new.groups, key, out);
 }
 
-void group_tables_add_pair(const struct display *base, const struct display *new, size_t columns,
-                           struct buffer *out)
+void group_tables_add_pair(const struct display *base, const struct display *new,
+                           const double extents[2], size_t columns, struct buffer *out)
 {
     vec_for_each(key, &new->shaping->groups)
-        add_pair_table(base, new, *key, columns, out);
+        add_pair_table(base, new, extents, *key, columns, out);
 }

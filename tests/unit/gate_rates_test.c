@@ -201,15 +201,28 @@ static struct diff *interleaved(const struct program programs[SIDE_COUNT], struc
     }
 }
 
-static struct diff *stored(const struct program programs[SIDE_COUNT], struct machine machine,
-                           struct profile *profiles[SIDE_COUNT])
+static struct diff *record_apart(const struct program programs[SIDE_COUNT], struct machine machine,
+                                 struct profile *profiles[SIDE_COUNT], int new_runs)
 {
     for_each_side(side) {
         machine.wave = machine.swell * normal();
-        for (int run = 0; run < STORED_RUNS; run++)
+        for (int run = 0; run < (side == SIDE_NEW ? new_runs : STORED_RUNS); run++)
             add_run(profiles[side], &programs[side], &machine);
     }
     return judge(profiles, (struct diff_options){ .alpha = DIFF_FALSE_ALARM_RATE });
+}
+
+static struct diff *stored(const struct program programs[SIDE_COUNT], struct machine machine,
+                           struct profile *profiles[SIDE_COUNT])
+{
+    return record_apart(programs, machine, profiles, STORED_RUNS);
+}
+
+static struct diff *stored_with_one_new_run(const struct program programs[SIDE_COUNT],
+                                            struct machine machine,
+                                            struct profile *profiles[SIDE_COUNT])
+{
+    return record_apart(programs, machine, profiles, 1);
 }
 
 struct rates {
@@ -364,6 +377,16 @@ static void diff_raises_few_false_alarms(void **state)
     }
 }
 
+static void one_new_run_is_taken_to_vary_as_the_base_does(void **state)
+{
+    struct program base = uniform(false);
+    add_stage(&base, "collect", 400, 0.25);
+    assert_at_most(simulate(stored_with_one_new_run, base, base, quiet, "", 1000).alarm, 0.01);
+    assert_at_least(
+        simulate(stored_with_one_new_run, base, changed(base, "a", 120), quiet, "a", 200).caught,
+        0.9);
+}
+
 static void diff_names_the_compute_bound_function_that_got_slower(void **state)
 {
     struct program base = uniform(false);
@@ -390,6 +413,7 @@ int main(void)
         cmocka_unit_test(a_renamed_or_replaced_function_of_equal_cost_raises_no_alarm),
         cmocka_unit_test(work_of_a_library_counts_only_if_it_grew_in_all),
         cmocka_unit_test(diff_raises_few_false_alarms),
+        cmocka_unit_test(one_new_run_is_taken_to_vary_as_the_base_does),
         cmocka_unit_test(diff_names_the_compute_bound_function_that_got_slower),
         cmocka_unit_test(diff_never_passes_a_slower_dominant_function_on_a_quiet_machine),
     };

@@ -74,7 +74,7 @@ static void a_comparison_has_the_cost_of_one_on_each_side(void **state)
     AUTO(display_freep) struct display *before = display_new(base, &shaping);
     AUTO(display_freep) struct display *after = display_new(new, &shaping);
     AUTO(buffer_free) struct buffer text = { 0 };
-    group_tables_add_pair(before, after, 0, &text);
+    group_tables_add_pair(before, after, (double[]){ 1, 1 }, 0, &text);
     assert_contains(buffer_text(&text),
                     "16.7%  50.0%           1          1    1.00 ms   5.00 ms  span=home\n");
 }
