@@ -43,8 +43,13 @@ static int explain_confinement(const char *system_call, struct error *err)
                         system_call);
 }
 
-/* Whether the kernel takes a program that calls the helper with zeros, or a byte of its stack. */
-static bool allows_helper(enum bpf_func_id helper)
+static bool is_descriptor_limit(int cause)
+{
+    return cause == EMFILE || cause == ENFILE;
+}
+
+/* Tries a program that calls the helper with zeros, or a byte of its stack. */
+static bool refuses_helper(enum bpf_func_id helper)
 {
     const struct bpf_insn code[] = {
         { .code = BPF_ST | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_10, .off = -8 },
@@ -57,7 +62,7 @@ static bool allows_helper(enum bpf_func_id helper)
     };
     AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL", code,
                                       ARRAY_LEN(code), NULL);
-    return fd >= 0;
+    return fd < 0 && !is_descriptor_limit(errno);
 }
 
 /* When libbpf lacks a descriptor to try a feature or to load types, it goes on without them,
@@ -68,7 +73,7 @@ static bool is_short_of_descriptors(void)
     size_t opened = 0;
     while (opened < ARRAY_LEN(fds) && (fds[opened] = open("/", O_PATH | O_CLOEXEC)) >= 0)
         opened++;
-    bool is_short = opened < ARRAY_LEN(fds) && (errno == EMFILE || errno == ENFILE);
+    bool is_short = opened < ARRAY_LEN(fds) && is_descriptor_limit(errno);
     while (opened)
         close(fds[--opened]);
     return is_short;
@@ -76,27 +81,27 @@ static bool is_short_of_descriptors(void)
 
 int refusal_explain_bpf(struct kernel_version needed, struct error *err)
 {
-    if (err->errno_value == EMFILE || err->errno_value == ENFILE || is_short_of_descriptors())
-        return error_remedy(err, "raise the limit with 'ulimit -n'");
     if (err->errno_value == ENOMEM)
         return error_remedy(err, "raise the memory limit, or lower --ring-size");
-    if (!allows_helper(BPF_FUNC_ktime_get_ns))
+    if (refuses_helper(BPF_FUNC_ktime_get_ns))
         return explain_confinement("bpf", err);
     /* Lockdown hides this helper, and the verifier then only calls the program invalid. */
-    if (!allows_helper(BPF_FUNC_probe_read_kernel))
+    if (refuses_helper(BPF_FUNC_probe_read_kernel))
         return error_remedy(err, "the kernel's lockdown forbids reading its memory; boot with "
                                  "lockdown=integrity in place of confidentiality");
     struct kernel_version kernel = kernel_version_of_host();
     if (!kernel_version_is_at_least(kernel, needed.major, needed.minor, needed.patch))
         return error_remedy(err, "it needs Linux %u.%u or later, and this is %u.%u", needed.major,
                             needed.minor, kernel.major, kernel.minor);
+    if (is_descriptor_limit(err->errno_value) || is_short_of_descriptors())
+        return error_remedy(err, "raise the limit with 'ulimit -n'");
     return error_remedy(err, "set HOTWALK_BPF_LOG=1 to see the kernel's reasons");
 }
 
 int refusal_explain_perf_event(size_t cpu_count, struct error *err)
 {
     int cause = err->errno_value;
-    if (cause == EMFILE || cause == ENFILE)
+    if (is_descriptor_limit(cause))
         return error_remedy(err, "raise the limit with 'ulimit -n %zu'", 2 * cpu_count + 256);
     if (cause == ENOMEM)
         return error_remedy(err, "raise the memory limit");

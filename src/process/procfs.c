@@ -13,6 +13,7 @@ enum {
 /* Fields of the stat file, numbered as in proc(5). */
 enum {
     STAT_PARENT = 4,
+    STAT_CHILDREN_FAULTS = 11,
     STAT_FIRST_TIME = 14,
     STAT_LAST_TIME = 17,
     STAT_THREADS = 20,
@@ -48,6 +49,7 @@ bool procfs_read_stat(uint32_t id, struct proc_stat *stat)
         .thread_count = (uint32_t)fields[STAT_THREADS],
         .start_ticks = fields[STAT_START],
         .first_stack_top = fields[STAT_STACK],
+        .has_reaped = fields[STAT_CHILDREN_FAULTS] != 0,
     };
     for (int i = STAT_FIRST_TIME; i <= STAT_LAST_TIME; i++)
         stat->cpu_ticks += fields[i];

@@ -15,6 +15,7 @@ struct proc_stat {
     uint64_t cpu_ticks;   /* its own, and that of the children that it has waited for */
     uint64_t
         first_stack_top; /* 0 for a kernel thread, a zombie, or a process that is closed to us */
+    bool has_reaped;     /* it has waited for a child */
 };
 
 /* A mapping, from /proc or from the kernel's side-band. */

@@ -157,6 +157,13 @@ static void mark_target(void *programs, uint32_t id)
     programs_mark_target(programs, id, true);
 }
 
+/* One that has never started another process, as most servers, is not expected to start one now. */
+static bool has_started_processes(uint32_t pid)
+{
+    struct proc_stat stat;
+    return procfs_read_stat(pid, &stat) && stat.has_reaped;
+}
+
 static void aim(struct recorder *recorder)
 {
     const struct target *target = &recorder->options->target;
@@ -176,8 +183,12 @@ static void aim(struct recorder *recorder)
     AUTO(vec_release) vec_u32 pids = { 0 };
     target_list_processes(target, &recorder->cgroup, mark_target, &recorder->programs, &pids);
     processes_begin_round(processes, clock_monotonic_ns());
-    vec_for_each(pid, &pids)
-        runtimes_on_running(&recorder->pipeline.runtimes, processes_seed(processes, *pid));
+    bool has_children = pids.len > target->pids.len + target->tids.len;
+    vec_for_each(pid, &pids) {
+        const struct process *process = processes_seed(processes, *pid);
+        if (has_children || has_started_processes(*pid))
+            runtimes_on_running_parent(&recorder->pipeline.runtimes, process);
+    }
 }
 
 static int prepare_preload(struct recorder *recorder, struct error *err)

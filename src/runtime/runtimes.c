@@ -79,7 +79,7 @@ void runtimes_on_command(struct runtimes *runtimes, const char *path)
         expect_launch(runtimes->host.programs);
 }
 
-void runtimes_on_running(struct runtimes *runtimes, const struct process *process)
+void runtimes_on_running_parent(struct runtimes *runtimes, const struct process *process)
 {
     vec_for_each(range, &process->space.file_ranges)
         if (range->binary && is_launcher(range->binary))

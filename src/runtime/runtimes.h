@@ -23,8 +23,8 @@ void runtimes_on_moment(struct runtimes *runtimes, enum runtime_moment moment);
 
 /* `path` may be NULL. */
 void runtimes_on_command(struct runtimes *runtimes, const char *path);
-/* For a process that was running when the recording began, once its mappings are known. */
-void runtimes_on_running(struct runtimes *runtimes, const struct process *process);
+/* For a process that had started others before the recording began, once its mappings are known. */
+void runtimes_on_running_parent(struct runtimes *runtimes, const struct process *process);
 /* Ignores a record that is no runtime's. */
 void runtimes_on_piece(struct runtimes *runtimes, struct ring_record record);
 

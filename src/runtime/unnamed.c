@@ -2,8 +2,7 @@
 #include "runtime/unnamed.h"
 
 #include <stdio.h>
-
-#include "base/text.h"
+#include <string.h>
 
 static const char *const endings[NAME_LACK_COUNT] = {
 #define NAME_LACK(constant, name, words) [constant] = ": " words "]",
@@ -25,11 +24,11 @@ static enum name_lack lack_of(const struct profile *profile, const struct frame 
         return NAME_LACK_COUNT;
     if (frame->kind == FRAME_JIT)
         return UNNAMED_GENERATED;
-    enum name_lack lack = 0;
-    while (lack < NAME_LACK_COUNT &&
-           !text_ends_with(profile_string(profile, frame->function), endings[lack]))
-        lack++;
-    return lack;
+    const char *ending = strrchr(profile_string(profile, frame->function), ':');
+    for (enum name_lack lack = 0; ending && lack < NAME_LACK_COUNT; lack++)
+        if (strcmp(ending, endings[lack]) == 0)
+            return lack;
+    return NAME_LACK_COUNT;
 }
 
 void unnamed_count(struct profile *profile, uint32_t stack, uint64_t sample_count)

@@ -43,6 +43,27 @@ count_walkers_under() {
     assert_that "$walkers == $(grep -c '^WALKER' "$REPO/bpf/abi/walkers.def")"
 }
 
+@test "a running process loads all walkers only if it has started processes before" {
+    count_walkers_of_shell() {
+        rm -f started
+        background bash -c "$1; echo; kill -STOP \$\$" >started
+        local shell=$!
+        wait_until test -s started
+        start_recording -o out.folded -p "$shell"
+        walkers=$(walkers_of "$recorder")
+        kill -TERM "$recorder"
+        wait "$recorder" || true
+        pkill -KILL -P "$shell" || true
+        kill -KILL "$shell"
+    }
+    count_walkers_of_shell :
+    assert_that "$walkers == 0"
+    for earlier in /bin/true 'sleep 60 & :'; do
+        count_walkers_of_shell "$earlier"
+        assert_that "$walkers == $(grep -c '^WALKER' "$REPO/bpf/abi/walkers.def")"
+    done
+}
+
 @test "a script of 100 ms keeps its frames when make or a shell starts it" {
     local script="$DEBIAN -S -c 'import spin; spin.spin(0.1)'"
     printf 'all:\n\t%s\n' "$script" >Makefile
