@@ -54,6 +54,28 @@ has_ticks() {
     assert_share all.folded ';match \(native.js\);' 0.9 '\[V8 RegExp\]'
 }
 
+@test "a stack whose functions are out of the walker's reach is marked as truncated" {
+    cat >addon.c <<'END'
+void *napi_register_module_v1(void *env, void *exports)
+{
+    volatile char large[100000];
+    for (int i = 0; i < 5e7; i++) {
+#ifdef __x86_64__
+        __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+#endif
+        large[i % sizeof(large)] = 0;
+    }
+    return exports;
+}
+END
+    gcc -O2 -fomit-frame-pointer -shared -fPIC -o addon.node addon.c
+    echo 'function load() { process.dlopen({ exports: {} }, "./addon.node"); }
+        for (let i = 0; i < 5e6; i++);
+        load();' >loads.js
+    record -- "$NODE" --jitless loads.js
+    assert_share all.folded '\[truncated\]|;load \(loads.js\);' 1 ';napi_register_module_v1'
+}
+
 @test "memory, heap and network samples have JavaScript frames" {
     cat >moves.js <<'END'
 function grow() { globalThis.kept = Buffer.alloc(20 << 20, 1); }

@@ -187,6 +187,13 @@ static struct v8_thread thread_of(const struct sample_record *record)
     return (struct v8_thread){ record->thread_start_ns, record->id.tid, record->id.exec_count };
 }
 
+/* NULL if the thread has not been seen to run JavaScript. */
+static const struct isolate *sampled_isolate(const struct v8_state *v8)
+{
+    struct v8_thread thread = thread_of(v8->record);
+    return map_pointer(&v8->isolates, hash_bytes(&thread, sizeof(thread)));
+}
+
 static void on_piece(void *state, struct ring_record record)
 {
     struct cursor in = ring_record_body(record);
@@ -220,8 +227,7 @@ static bool step_unguessed(void *state, struct walk *walk, const struct frame_st
         !registers_get(&callee->registers, REGISTER_FP, &frame_addr) ||
         frame_addr < frame_sp(callee) || !v8_sample_has_frame(&v8->sample, frame_addr))
         return false;
-    struct v8_thread thread = thread_of(v8->record);
-    const struct isolate *isolate = map_pointer(&v8->isolates, hash_bytes(&thread, sizeof(thread)));
+    const struct isolate *isolate = sampled_isolate(v8);
     return isolate && isolate->program && !isolate->program->is_listed &&
            arch_step_by_frame_pointer(walk, callee, caller);
 }
@@ -271,10 +277,17 @@ static bool is_listed(struct node_program *program, const struct user_stack *sta
     return program->is_listed;
 }
 
-static bool has_generated_code(const struct user_stack *stack)
+/* The walker may have missed every function, so the native frames count as evidence too. */
+static bool runs_javascript(const struct v8_state *v8, const struct user_stack *stack)
 {
+    const struct v8_sample *sample = &v8->sample;
+    if (sample->entries.len && sample->entries.items[sample->entries.len - 1].frame_addr)
+        return true;
+    const struct isolate *isolate = sampled_isolate(v8);
+    uint64_t interpreter_addr = isolate ? isolate->interpreter_addr : 0;
     vec_for_each(frame, stack->frames)
-        if (frame->range && frame->range->is_jit)
+        if (frame->range &&
+            (frame->range->is_jit || (frame->addr == interpreter_addr && !frame->is_exact)))
             return true;
     return false;
 }
@@ -317,11 +330,7 @@ static void interleave(void *state, struct user_stack *stack)
     const struct unwound_frame *in_engine = can_join ? NULL : find_frame_in_engine(stack);
     if (in_engine && end == WALKED_GOES_ON)
         remind_of_engine(v8, stack->process, in_engine->addr);
-    const struct v8_sample *sample = &v8->sample;
-    bool has_frames =
-        sample->entries.len && sample->entries.items[sample->entries.len - 1].frame_addr;
-    bool is_running =
-        can_join ? has_frames || has_generated_code(stack) : in_engine && stack_runs_stubs(stack);
+    bool is_running = can_join ? runs_javascript(v8, stack) : in_engine && stack_runs_stubs(stack);
     struct node_program *program = is_running ? program_of(v8, stack) : NULL;
     if (!program || is_listed(program, stack))
         return;
