@@ -214,6 +214,12 @@ static bool is_of_other_stack(const struct walked *walked, const struct user_sta
     return addr - native->frames->items[native->frames->len - 1].stack_addr > MAX_ROOT_FRAME_SIZE;
 }
 
+/* As an interpreter starts and ends, its state is unreadable, but no loop has frames to lose. */
+static bool lacks_entries(const struct walked_stack *stack)
+{
+    return !stack->entries_are_whole && (stack->entries.len || walked_count_loops(stack));
+}
+
 void walked_interleave(void *state, struct user_stack *native)
 {
     struct walked *walked = state;
@@ -240,9 +246,7 @@ void walked_interleave(void *state, struct user_stack *native)
     replace_sites(walked, native);
     if (end == WALKED_TOO_DEEP || end == WALKED_RING_FULL)
         native->end = end == WALKED_TOO_DEEP ? STACK_TOO_DEEP : STACK_RING_FULL;
-    /* As an interpreter starts and ends, its state is unreadable, and no loop runs. */
-    else if (stack->natives_are_whole &&
-             (!agree || (!stack->entries_are_whole && (loop || stack->entries.len))))
+    else if (stack->natives_are_whole && (!agree || lacks_entries(stack)))
         native->end = walked->language->cut_end;
 }
 

@@ -18,7 +18,7 @@ struct merge {
     size_t native, entry;
 };
 
-static size_t count_loops(const struct walked_stack *stack)
+size_t walked_count_loops(const struct walked_stack *stack)
 {
     size_t count = 0;
     vec_for_each(role, &stack->natives)
@@ -153,7 +153,7 @@ bool walked_merge(const struct walked_stack *stack, vec_merged_frame *merged)
     struct merge merge = { stack, merged };
     merged->len = 0;
     bool has_all_loops, agree = true;
-    size_t loops = count_loops(stack), groups = count_groups(stack, loops, &has_all_loops);
+    size_t loops = walked_count_loops(stack), groups = count_groups(stack, loops, &has_all_loops);
     bool can_count = stack->natives_are_whole && stack->entries_are_whole;
     if (can_count && loops == groups + 1)
         take_natives(&merge, next_loop(&merge) + 1);

@@ -28,5 +28,6 @@ struct merged_frame {
 
 typedef VEC(struct merged_frame) vec_merged_frame;
 
+size_t walked_count_loops(const struct walked_stack *stack);
 /* Replaces `merged` with the stack. Returns false if the two lists contradict each other. */
 bool walked_merge(const struct walked_stack *stack, vec_merged_frame *merged);

@@ -6,6 +6,7 @@
 #include "base/scope.h"
 #include "runtime/perl/spelling.h"
 #include "runtime/ruby/spelling.h"
+#include "runtime/walked.h"
 #include "unit.h"
 
 static bool starts_method(void *natives, size_t native, uint64_t function_addr)
@@ -85,6 +86,29 @@ static void a_native_method_lies_before_its_own_frames(void **state)
     assert_merged("Lbxiz", "1|BA", true, "1LbBxAiz");
 }
 
+/* As under PHP's JIT, where no frame of the eval loop itself is left. */
+static void a_broken_walk_cuts_a_stack_whose_loop_is_compiled_code(void **state)
+{
+    const struct walked_language language = { .cut_end = STACK_PHP, .jit_replaces_loop = true };
+    const struct runtime_host host = { 0 };
+    const struct code_range compiled = { .is_jit = true };
+    AUTO(vec_release) vec_unwound_frame frames = { 0 };
+    AUTO(vec_release) vec_u32 sites = { 0 };
+    vec_push(&frames, { .range = &compiled });
+    vec_push(&sites, 0);
+
+    struct walked *walked = walked_start(&host, &language);
+    walked->is_seen = true;
+    walked_begin_sample(walked, &(struct raw_sample){ 0 }, &frames);
+    walked->last_part.end = WALKED_BROKEN;
+    walked_claim_jit_frame(walked);
+    struct process process = { .lists_its_code = true };
+    struct user_stack stack = { &process, &frames, STACK_WHOLE, &sites };
+    walked_interleave(walked, &stack);
+    walked_stop(walked);
+    assert_int_equal(stack.end, STACK_PHP);
+}
+
 static void assert_ruby(const char *scope, const char *name, const char *path, const char *expected)
 {
     struct walked_spelling spelling = { .path = path };
@@ -140,6 +164,7 @@ int main(void)
         cmocka_unit_test(any_other_difference_is_reported_and_loses_no_frame),
         cmocka_unit_test(frames_go_on_where_the_native_stack_ends),
         cmocka_unit_test(a_native_method_lies_before_its_own_frames),
+        cmocka_unit_test(a_broken_walk_cuts_a_stack_whose_loop_is_compiled_code),
         cmocka_unit_test(ruby_names_hold_nothing_that_differs_between_runs),
         cmocka_unit_test(perl_files_are_named_as_require_names_them),
     };
