@@ -64,12 +64,24 @@ static void a_long_line_costs_no_other_line(void **state)
     expect_name(buffer_text(&map), 0x1000, buffer_text(&cut));
 }
 
+static void a_name_that_the_writers_buffer_has_cut_is_not_used(void **state)
+{
+    const char *lines = "\n1000 20 whole\n2000 20 parse";
+    AUTO(buffer_free) struct buffer map = { 0 };
+    buffer_printf(&map, "%*s", PERF_MAP_BLOCK_BYTES, lines);
+    expect_name(buffer_text(&map), 0x1000, "whole");
+    expect_name(buffer_text(&map), 0x2000, "(none)");
+    buffer_add_text(&map, "_header\n");
+    expect_name(buffer_text(&map), 0x2000, "parse_header");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_runtimes_spelling_is_read),
         cmocka_unit_test(an_entry_covers_its_own_bytes_only),
         cmocka_unit_test(a_long_line_costs_no_other_line),
+        cmocka_unit_test(a_name_that_the_writers_buffer_has_cut_is_not_used),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -68,6 +68,8 @@ bool perf_map_read(const struct perf_map_text *text, struct budget *budget, perf
         memmove(chunk, line, kept);
     }
     chunk[kept] = '\0';
-    read_line(chunk, text->size, visit, context);
+    /* The last line needs no newline. But at a block's end, the rest of its name is yet to come. */
+    if (text->size % PERF_MAP_BLOCK_BYTES)
+        read_line(chunk, text->size, visit, context);
     return !budget->is_spent;
 }

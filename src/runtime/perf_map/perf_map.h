@@ -6,6 +6,10 @@
 
 #include "binary/budget.h"
 
+enum {
+    PERF_MAP_BLOCK_BYTES = 4096, /* a writer with a buffer appends a multiple of this */
+};
+
 struct perf_map_line {
     uint64_t addr, size;
     const char *name;    /* not empty */

@@ -6,10 +6,10 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/scope.h"
+#include "runtime/perf_map/perf_map.h"
 
 enum {
     TAIL_BYTES = 256,
-    BLOCK_BYTES = 4096,
     MAX_COPY_BYTES = 1 << 20,
     MAX_COPIED_BYTES = 8 << 20,
 };
@@ -59,7 +59,7 @@ static void read_new_bytes(struct perf_map_file *file, int fd, uint64_t old_size
     file->tail.len = 0;
     if (add_bytes(&file->tail, fd, size - MIN(size, TAIL_BYTES), size))
         file->is_buffered |=
-            size % BLOCK_BYTES == 0 && file->tail.items[file->tail.len - 1] != '\n';
+            size % PERF_MAP_BLOCK_BYTES == 0 && file->tail.items[file->tail.len - 1] != '\n';
     size_t *copied_bytes = &file->files->copied_bytes;
     if (file->copy.len == old_size && size <= MAX_COPY_BYTES &&
         *copied_bytes + size - old_size <= MAX_COPIED_BYTES &&
