@@ -87,7 +87,7 @@ static bool begins_list(struct step step)
 }
 
 bool frame_list_decode(enum call_form form, struct cursor lists, uint32_t start,
-                       vec_source_frame *frames, uint32_t *steps_left)
+                       vec_interpreter_frame *frames, uint32_t *steps_left)
 {
     struct cursor own = cursor_at(lists, start);
     struct step begin = take_step(form, &own);

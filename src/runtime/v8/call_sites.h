@@ -23,13 +23,13 @@ struct call_site {
     uint32_t exit; /* its number among the code's exits */
 };
 
-struct source_frame {
-    int32_t literal;         /* that is its function */
+struct interpreter_frame {
+    int32_t literal;         /* the index of its function among the code's literals */
     int32_t bytecode_offset; /* -1 at the function's entry */
 };
 
 typedef VEC(struct call_site) vec_call_site;
-typedef VEC(struct source_frame) vec_source_frame;
+typedef VEC(struct interpreter_frame) vec_interpreter_frame;
 
 /* The size of the whole table, given its header. 0 if that makes no sense. */
 size_t call_table_size(enum call_form form, struct cursor header);
@@ -41,4 +41,4 @@ bool call_table_decode(enum call_form form, struct cursor table, vec_call_site *
  * `steps_left`, and fails when none is left.
  */
 bool frame_list_decode(enum call_form form, struct cursor lists, uint32_t start,
-                       vec_source_frame *frames, uint32_t *steps_left);
+                       vec_interpreter_frame *frames, uint32_t *steps_left);

@@ -190,7 +190,7 @@ static uint32_t source_offset(struct job *job, struct mentioned *function, int32
 }
 
 /* Adds the calls that lead to the innermost frame, unless another list has. */
-static bool position_of_frames(struct job *job, const vec_source_frame *frames,
+static bool position_of_frames(struct job *job, const vec_interpreter_frame *frames,
                                struct position *position)
 {
     for (size_t i = 0; i < frames->len; i++) {
@@ -212,7 +212,7 @@ static bool position_of_frames(struct job *job, const vec_source_frame *frames,
 static bool derive_rows(struct job *job, const vec_call_site *sites)
 {
     AUTO(buffer_free) struct buffer lists = { 0 };
-    AUTO(vec_release) vec_source_frame frames = { 0 };
+    AUTO(vec_release) vec_interpreter_frame frames = { 0 };
     uint32_t steps_left = MAX_LIST_STEPS;
     if (!heap_read_bytes(job->heap, follow_slot(job, SLOT_FRAME_LISTS), &lists))
         return false;
