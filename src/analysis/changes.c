@@ -27,14 +27,14 @@ static bool has_grown(const struct diff *diff, const vec_finding *findings)
 }
 
 /* Changed code has no say, or the drift shown would contradict the verdict. */
-static struct estimate estimate_drift(const struct diff *diff, const struct run_checks *checks)
+static struct estimate estimate_drift(const struct diff *diff)
 {
     if (diff->options.paired || diff->basis.is_exact)
         return (struct estimate){ 0 };
     AUTO(vec_release) path_set changed = { 0 };
-    bool grew = has_grown(diff, &diff->regressions) || has_grown(diff, &diff->suspects) ||
-                has_grown(diff, &checks->ungated);
-    diff_list_changed_paths(diff, grew ? 1 : -1, &changed);
+    diff_list_changed_paths(
+        diff, has_grown(diff, &diff->regressions) || has_grown(diff, &diff->suspects) ? 1 : -1,
+        &changed);
     struct speed_estimate speed;
     if (!controls_measure(&diff->controls, &changed, &speed))
         return (struct estimate){ 0 };
@@ -177,12 +177,11 @@ void changes_find(struct changes *changes, const struct diff *diff, const struct
 {
     const struct cost_table *table = &diff->table;
     AUTO_FREE uint32_t *places = alloc_zeroed(table->functions.len, sizeof(*places));
-    changes->drift = estimate_drift(diff, checks);
+    changes->drift = estimate_drift(diff);
     list_ranked(changes, diff, true, places);
     list_ranked(changes, diff, false, places);
     lead_with(changes, diff, &diff->regressions, places);
     lead_with(changes, diff, &diff->suspects, places);
-    lead_with(changes, diff, &checks->ungated, places);
     estimate_listed(changes, diff, places);
     for (uint32_t id = 0; id < table->functions.len; id++) {
         const struct function *function = &table->functions.items[id];
@@ -190,7 +189,6 @@ void changes_find(struct changes *changes, const struct diff *diff, const struct
                              function->total[SIDE_BASE] + function->total[SIDE_NEW] > 0;
     }
     vec_sort(&changes->functions, by_falling_change);
-    unjudged_list_ungated(checks, &changes->unjudged);
     /* Counting has skewed the times of its runs. */
     if (diff->basis.is_exact)
         return;

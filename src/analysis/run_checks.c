@@ -262,18 +262,6 @@ void run_checks_judge_time(struct run_checks *checks, struct diff *diff,
     }
 }
 
-void run_checks_keep_to_memory(struct run_checks *checks, struct diff *diff)
-{
-    checks->judges_only_memory = true;
-    checks->ungated = diff->regressions;
-    diff->regressions = (vec_finding){ 0 };
-    findings_free(&diff->suspects);
-    diff->verdict = VERDICT_PASS;
-    diff->obstacle = OBSTACLE_NONE;
-    diff->is_firm = true;
-    diff->has_open_checks = false;
-}
-
 /* Per run. NAN if a profile lacks the metric. */
 static double growth_in(struct profile *const profiles[SIDE_COUNT], const char *name)
 {
@@ -321,12 +309,15 @@ void run_checks_judge_memory(struct run_checks *checks, struct diff *diff,
                                inputs },
                shows(inputs, metric));
     check->verdict = test(check, &check->total, MEMORY_RISK * diff->options.alpha);
-    add_to_verdict(diff, check, CAUSE_MEMORY, is_settled(check, &check->total));
+    bool is_firm = is_settled(check, &check->total);
+    add_to_verdict(diff, check, CAUSE_MEMORY, is_firm);
+    /* A regression outside the gate must not end the runs that the gate still needs. */
+    if (checks->gates_only_memory)
+        diff->is_firm &= is_firm;
 }
 
 void run_checks_free(struct run_checks *checks)
 {
-    findings_free(&checks->ungated);
     cost_table_free(&checks->waiting.table);
     cost_table_free(&checks->memory.table);
 }

@@ -25,9 +25,8 @@ struct run_checks {
     /* From one run of each alone, which is too few to judge. Set by the caller, or zeroed. */
     struct estimate surveyed_waiting;
     enum excuse excuse;
-    double unseen_waiting; /* a share of the whole, if that is why the verdict is inconclusive */
-    bool judges_only_memory;
-    vec_finding ungated; /* then: the regressions in other metrics, the worst first */
+    double unseen_waiting;  /* a share of the whole, if that is why the verdict is inconclusive */
+    bool gates_only_memory; /* the exit status follows `memory`, and not the diff's verdict */
 };
 
 struct time_check_options {
@@ -45,8 +44,6 @@ double run_checks_base_time(const struct time_check_options *options);
 /* These add their findings to `diff`, and revise its verdict. They keep the inputs. */
 void run_checks_judge_time(struct run_checks *checks, struct diff *diff,
                            const struct time_check_options *options);
-/* Clears the verdict so far, so that the check of memory that follows decides it alone. */
-void run_checks_keep_to_memory(struct run_checks *checks, struct diff *diff);
 /* For profiles with `heap_peak`: whether they have `peak` too, and most growth is off the heap. */
 bool run_checks_prefer_resident(struct profile *const profiles[SIDE_COUNT]);
 /* Both inputs have runs, or show the metric `peak` or `heap_peak`. Only those can name a cause. */

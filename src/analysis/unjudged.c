@@ -24,38 +24,12 @@ static bool is_cpu_time(const char *metric)
     return strcmp(metric, "samples") == 0 || strcmp(metric, "cpu") == 0;
 }
 
-static bool has_metric(const vec_unjudged *found, const char *metric)
-{
-    vec_for_each(other, found)
-        if (strcmp(other->metric, metric) == 0)
-            return true;
-    return false;
-}
-
-void unjudged_list_ungated(const struct run_checks *checks, vec_unjudged *found)
-{
-    vec_for_each(finding, &checks->ungated) {
-        const struct basis *basis = finding->basis;
-        if (!has_metric(found, basis->metric))
-            vec_push(found, { UNJUDGED_FINDING, basis->metric, basis->quantity, finding->estimate,
-                              basis->whole, .finding = finding });
-    }
-}
-
-static double time_in(const vec_finding *findings)
+/* The wall time that the findings already speak of. A crowded machine stretches it. */
+static double reported_time(const struct diff *diff, const struct estimate *wall)
 {
     double sum = 0;
-    vec_for_each(finding, findings)
+    vec_for_each(finding, diff->regressions.len ? &diff->regressions : &diff->suspects)
         sum += finding->basis->quantity == QUANTITY_TIME ? finding->estimate.growth : 0;
-    return sum;
-}
-
-/* The wall time that the findings already speak of. A crowded machine stretches it. */
-static double reported_time(const struct diff *diff, const struct run_checks *checks,
-                            const struct estimate *wall)
-{
-    double sum = time_in(diff->regressions.len ? &diff->regressions : &diff->suspects) +
-                 time_in(&checks->ungated);
     double run_time = diff->options.run_time;
     return run_time > 0 ? sum * fmax(1, wall->cost[SIDE_BASE] / run_time) : sum;
 }
@@ -64,7 +38,7 @@ static double reported_time(const struct diff *diff, const struct run_checks *ch
 static bool has_unjudged_wall(const struct diff *diff, const struct run_checks *checks,
                               const struct estimate *wall)
 {
-    double reported = reported_time(diff, checks, wall);
+    double reported = reported_time(diff, wall);
     return is_clear(diff, *wall, reported) &&
            !(checks->wall.is_made && reported > wall->growth / 2);
 }
@@ -104,8 +78,11 @@ static void find_in_usage(const struct diff *diff, const struct run_checks *chec
 static bool is_covered(const struct diff *diff, const struct run_checks *checks,
                        const vec_unjudged *found, const char *metric)
 {
-    return has_metric(found, metric) || strcmp(metric, diff->basis.metric) == 0 ||
-           strcmp(metric, METRIC_WAITING) == 0 || strcmp(metric, METRIC_QUEUED) == 0 ||
+    vec_for_each(other, found)
+        if (strcmp(other->metric, metric) == 0)
+            return true;
+    return strcmp(metric, diff->basis.metric) == 0 || strcmp(metric, METRIC_WAITING) == 0 ||
+           strcmp(metric, METRIC_QUEUED) == 0 ||
            (is_cpu_time(metric) && is_cpu_time(diff->basis.metric)) ||
            (checks->memory.is_made &&
             (strcmp(metric, METRIC_PEAK) == 0 || strcmp(metric, "memory") == 0 ||

@@ -10,7 +10,6 @@ enum unjudged_kind {
     UNJUDGED_PEAK = USAGE_PEAK,
     UNJUDGED_WAITING, /* in one run of each alone, where all others were made together */
     UNJUDGED_METRIC,  /* another metric of the profiles */
-    UNJUDGED_FINDING, /* a regression, where only memory is judged */
 };
 
 struct unjudged {
@@ -20,13 +19,10 @@ struct unjudged {
     struct estimate estimate;
     double whole; /* of which its growth is given as a share */
     bool per_second;
-    const struct finding *finding; /* of UNJUDGED_FINDING */
 };
 
 typedef VEC(struct unjudged) vec_unjudged;
 
-/* Appends the worst of each metric's ungated regressions. */
-void unjudged_list_ungated(const struct run_checks *checks, vec_unjudged *found);
 /* `usage` has USAGE_COUNT estimates, or is NULL for profiles without runs. */
 void unjudged_find(const struct diff *diff, const struct run_checks *checks,
                    const struct estimate *usage, vec_unjudged *found);

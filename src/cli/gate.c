@@ -163,8 +163,7 @@ static int judge_memory(struct trial *trial, const struct gate_settings *setting
                               "a command, or use --mode cpu,memory");
     if (exhibit_open(&trial->memory, trial, &settings->shaping, metric, profiles, err) < 0)
         return -1;
-    if (!settings->fail_above.is_given)
-        run_checks_keep_to_memory(&trial->checks, trial->diff);
+    trial->checks.gates_only_memory = !settings->fail_above.is_given;
     run_checks_judge_memory(&trial->checks, trial->diff, trial->memory.inputs,
                             settings->fail_memory_above.share);
     return 0;
@@ -234,7 +233,8 @@ static int render(const struct format *format, const void *comparison,
 
 static int status_of(const struct trial *trial, const struct gate_settings *settings)
 {
-    enum verdict verdict = trial->diff->verdict;
+    enum verdict verdict =
+        trial->checks.gates_only_memory ? trial->checks.memory.verdict : trial->diff->verdict;
     if (verdict == VERDICT_PASS || !gate_is_set(settings))
         return EXIT_OK;
     if (verdict == VERDICT_REGRESSION || settings->inconclusive == INCONCLUSIVE_FAILS)

@@ -102,29 +102,20 @@ static void add_findings(struct json *json, const vec_finding *findings)
     json_close_array(json);
 }
 
-static void add_check_metric(struct json *json, const struct run_check *check)
-{
-    if (check->is_made)
-        json_add_text(json, check->basis.metric);
-}
-
 static void add_scope_members(struct json *json, const struct comparison *comparison)
 {
     const struct run_checks *checks = comparison->checks;
+    const struct run_check *all[] = { &checks->waiting, &checks->wall, &checks->memory };
     json_open_array(json_key(json, "judged"));
-    if (!checks->judges_only_memory) {
-        json_add_text(json, comparison->diff->basis.metric);
-        add_check_metric(json, &checks->waiting);
-        add_check_metric(json, &checks->wall);
-    }
-    add_check_metric(json, &checks->memory);
+    json_add_text(json, comparison->diff->basis.metric);
+    for (size_t i = 0; i < ARRAY_LEN(all); i++)
+        if (all[i]->is_made)
+            json_add_text(json, all[i]->basis.metric);
     json_close_array(json);
     json_open_array(json_key(json, "unjudged"));
     vec_for_each(unjudged, &comparison->changes->unjudged) {
         json_open_object(json);
         json_add_text(json_key(json, "metric"), unjudged->metric);
-        if (unjudged->finding)
-            json_add_text(json_key(json, "function"), finding_name(unjudged->finding));
         add_estimate_members(json, &unjudged->estimate, unjudged->whole);
         json_add_text(json_key(json, "remedy"), unjudged_remedy(comparison, unjudged));
         json_close_object(json);

@@ -87,8 +87,6 @@ const char *unjudged_remedy(const struct comparison *comparison, const struct un
 {
     const struct diff *diff = comparison->diff;
     bool paired = diff->options.paired;
-    if (unjudged->kind == UNJUDGED_FINDING)
-        return "--fail-above PERCENT judges it";
     if (unjudged->kind == UNJUDGED_PEAK)
         return "--fail-memory-above PERCENT judges it";
     if (unjudged->kind == UNJUDGED_METRIC)
@@ -125,12 +123,7 @@ static void add_unjudged_total(const struct prose *prose, const struct unjudged 
 static void add_unjudged(const struct prose *prose)
 {
     vec_for_each(unjudged, &prose->comparison->changes->unjudged) {
-        if (unjudged->kind == UNJUDGED_FINDING) {
-            buffer_add_text(prose->out, " Outside the gate, ");
-            prose_add_growth(prose, unjudged->finding, "adds");
-        } else {
-            add_unjudged_total(prose, unjudged);
-        }
+        add_unjudged_total(prose, unjudged);
         buffer_printf(prose->out, "; %s.", unjudged_remedy(prose->comparison, unjudged));
     }
 }
@@ -169,11 +162,6 @@ static void add_pass(const struct prose *prose)
     } else {
         buffer_add_text(out, "Pass:");
     }
-    if (checks->judges_only_memory) {
-        buffer_printf(out, " no evidence of a regression above %g%% in peak memory.",
-                      100 * checks->memory.basis.threshold);
-        return;
-    }
     buffer_printf(out,
                   diff->basis.is_exact ? " no function grew by more than %g%% of all "
                                        : " no evidence of a regression above %g%% in ",
@@ -185,6 +173,17 @@ static void add_pass(const struct prose *prose)
         buffer_printf(out, ", or above %g%% in peak memory", 100 * checks->memory.basis.threshold);
     buffer_add_char(out, '.');
     add_limits_of_pass(prose);
+}
+
+/* Says why the exit status differs from the verdict, where it does. */
+static void add_gate_scope(const struct prose *prose)
+{
+    const struct run_checks *checks = prose->comparison->checks;
+    if (checks->gates_only_memory && checks->memory.verdict != prose->comparison->diff->verdict)
+        buffer_printf(prose->out,
+                      " Only peak memory sets the exit status, and its verdict is %s; --fail-above "
+                      "PERCENT gates the rest.",
+                      verdict_name(checks->memory.verdict));
 }
 
 void prose_add_verdict(const struct prose *prose)
@@ -204,6 +203,7 @@ void prose_add_verdict(const struct prose *prose)
         add_pass(prose);
         return;
     }
+    add_gate_scope(prose);
     if (prose->comparison->changes->unjudged.len)
         buffer_add_text(out, " Not all was judged.");
     add_unjudged(prose);

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "cli/gate.h"
+#include "cli/subcommand.h"
 #include "profiles.h"
 #include "view/comparison.h"
 
@@ -39,6 +40,7 @@ static struct profile *profile_of(const struct build *build)
 struct outcome {
     enum verdict verdict;
     bool stops; /* compare would make no more runs */
+    int status;
     struct buffer json, table;
 };
 
@@ -65,6 +67,11 @@ static struct outcome judge_profiles(struct profile *base, struct profile *new,
     };
     comparison_add_json(&comparison, &outcome.json);
     comparison_add_table(&comparison, &outcome.table);
+
+    const struct gate_settings discarding = { .output.paths = TEXTS("/dev/null") };
+    AUTO(outputs_freep) struct outputs *outputs = gate_open_outputs(&discarding, &err);
+    assert_non_null(outputs);
+    outcome.status = trial_report(&trial, settings, outputs, &err);
     return outcome;
 }
 
@@ -80,29 +87,30 @@ static const struct gate_settings memory_gate = { .fail_memory_above = { true, 0
 static const struct gate_settings both_gates = { { true, 0.02 }, { true, 0.1 } };
 static const struct build steady = { SIX(200), SIX(100) };
 
-static void the_memory_gate_alone_passes_a_slower_program_and_says_so(void **state)
+static void the_memory_gate_alone_still_reports_a_slower_program(void **state)
 {
     const struct build slower = { SIX(400), SIX(100) };
     AUTO(outcome_free) struct outcome alone = judge(steady, slower, &memory_gate);
     const char *json = buffer_text(&alone.json);
-    assert_contains(json, "\"verdict\":\"pass\",\"regressions\":[]");
-    assert_contains(json,
-                    "Pass, but not all was judged. Outside the gate, parse adds 200 ms of CPU");
-    assert_contains(json, "; --fail-above PERCENT judges it. There is no evidence of a regression "
-                          "above 10% in peak memory.\"");
-    assert_contains(
-        json, "\"judged\":[\"peak\"],\"unjudged\":[{\"metric\":\"samples\",\"function\":\"parse\"");
+    assert_contains(json, "\"verdict\":\"regression\",\"regressions\":[{\"function\":\"parse\"");
+    assert_contains(json, "\"judged\":[\"samples\",\"peak\"]");
+    assert_contains(json, "Only peak memory sets the exit status, and its verdict is pass;");
+    assert_true(alone.stops);
+    assert_int_equal(alone.status, EXIT_OK);
 
     AUTO(outcome_free) struct outcome both = judge(steady, slower, &both_gates);
     assert_contains(buffer_text(&both.json), "\"Regression: parse adds 200 ms of CPU time");
+    assert_null(strstr(buffer_text(&both.json), "Only peak memory"));
 }
 
-static void the_memory_gate_alone_leads_with_memory(void **state)
+static void the_memory_gate_alone_lists_growth_of_both_kinds(void **state)
 {
     AUTO(outcome_free)
     struct outcome outcome = judge(steady, (struct build){ SIX(400), SIX(150) }, &memory_gate);
-    assert_contains(buffer_text(&outcome.json),
-                    "\"Regression: the run as a whole adds 50.0 MiB of peak memory");
+    assert_contains(buffer_text(&outcome.json), "\"metric\":\"samples\",\"cause\":\"self\"");
+    assert_contains(buffer_text(&outcome.json), "\"metric\":\"peak\",\"cause\":");
+    assert_int_equal(outcome.status, EXIT_REGRESSION);
+    assert_null(strstr(buffer_text(&outcome.table), "Only peak memory"));
 }
 
 static void a_slower_program_does_not_end_the_runs_that_memory_needs(void **state)
@@ -171,8 +179,8 @@ static void groups_are_per_second_where_the_other_costs_are(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_memory_gate_alone_passes_a_slower_program_and_says_so),
-        cmocka_unit_test(the_memory_gate_alone_leads_with_memory),
+        cmocka_unit_test(the_memory_gate_alone_still_reports_a_slower_program),
+        cmocka_unit_test(the_memory_gate_alone_lists_growth_of_both_kinds),
         cmocka_unit_test(a_slower_program_does_not_end_the_runs_that_memory_needs),
         cmocka_unit_test(one_peak_within_the_range_of_several_is_no_regression),
         cmocka_unit_test(a_program_in_a_folder_that_begins_like_lib_is_no_system_library),
