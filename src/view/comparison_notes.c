@@ -86,9 +86,23 @@ static void note_drift(const struct comparison *comparison, struct interner *not
     add_note(notes, &note);
 }
 
-static void note_omissions(const struct profile *profile, const char *side, struct interner *notes)
+static bool has_negative_values(const struct display *display)
 {
+    for (uint32_t sample = 0; sample < profile_sample_count(display->profile); sample++)
+        if (display_value(display, sample) < 0)
+            return true;
+    return false;
+}
+
+static void note_omissions(const struct display *display, const char *side, struct interner *notes)
+{
+    const struct profile *profile = display->profile;
     AUTO(buffer_free) struct buffer note = { 0 };
+    if (has_negative_values(display)) {
+        buffer_printf(&note, "%s: samples with a negative value are left out of the comparison.",
+                      side);
+        add_note(notes, &note);
+    }
     if (profile->gaps.len) {
         buffer_printf(&note, "%s: ", side);
         coverage_describe(profile, &note);
@@ -150,8 +164,8 @@ static void note_counts(const struct comparison *comparison, struct interner *no
 
 void comparison_list_notes(const struct comparison *comparison, struct interner *notes)
 {
-    note_omissions(comparison->inputs[SIDE_BASE].display->profile, "Base", notes);
-    note_omissions(comparison->inputs[SIDE_NEW].display->profile, "New", notes);
+    note_omissions(comparison->inputs[SIDE_BASE].display, "Base", notes);
+    note_omissions(comparison->inputs[SIDE_NEW].display, "New", notes);
     note_drift(comparison, notes);
     note_uneven_machine(comparison, notes);
     note_unknowns(comparison, notes);

@@ -176,6 +176,16 @@ static void groups_are_per_second_where_the_other_costs_are(void **state)
     assert_contains(buffer_text(&outcome.table), "300 ms  300 ms  tenant=a\n");
 }
 
+static void negative_values_are_left_out_with_a_note(void **state)
+{
+    AUTO(profile_freep) struct profile *base = profile_of(&steady), *new = profile_of(&steady);
+    add_cpu_samples(new, "process=app run=1", "main;release", -50);
+    AUTO(outcome_free) struct outcome outcome = judge_profiles(base, new, &cpu_gate);
+    assert_contains(buffer_text(&outcome.table), "New: samples with a negative value are left out");
+    assert_contains(buffer_text(&outcome.json), "New: samples with a negative value are left out");
+    assert_null(strstr(buffer_text(&outcome.table), "Base: samples"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +195,7 @@ int main(void)
         cmocka_unit_test(one_peak_within_the_range_of_several_is_no_regression),
         cmocka_unit_test(a_program_in_a_folder_that_begins_like_lib_is_no_system_library),
         cmocka_unit_test(groups_are_per_second_where_the_other_costs_are),
+        cmocka_unit_test(negative_values_are_left_out_with_a_note),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
