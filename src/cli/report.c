@@ -42,6 +42,15 @@ static struct profile *read_input(const char *path, const struct input_settings 
     return input_read(path, settings, err);
 }
 
+/* In a sum, a fact such as the host would pass for that of every input, so --where is asked first.
+ */
+static bool is_unwanted(const struct profile *profile, const struct profile *other,
+                        const struct shaping *shaping)
+{
+    return !selection_admits_facts(profile, shaping) ||
+           selection_lacks_fact_of(profile, other, shaping);
+}
+
 static struct profile *read_inputs(const vec_text *paths, const struct report_settings *settings,
                                    struct error *err)
 {
@@ -50,10 +59,9 @@ static struct profile *read_inputs(const vec_text *paths, const struct report_se
         AUTO(profile_freep) struct profile *more = read_input(*path, &settings->input, err);
         if (!more)
             return NULL;
-        /* Once merged, nothing would tell which samples a --label belonged to. */
-        if (sum && !selection_admits_facts(more, &settings->shaping))
+        if (sum && is_unwanted(more, sum, &settings->shaping))
             continue;
-        if (!sum || !selection_admits_facts(sum, &settings->shaping)) {
+        if (!sum || is_unwanted(sum, more, &settings->shaping)) {
             profile_free(sum);
             sum = take_pointer(more);
         } else if (profile_merge(sum, more, err) < 0) {

@@ -66,6 +66,17 @@ bool selection_admits_facts(const struct profile *profile, const struct shaping 
     return true;
 }
 
+bool selection_lacks_fact_of(const struct profile *profile, const struct profile *other,
+                             const struct shaping *shaping)
+{
+    vec_for_each(condition, &shaping->wheres) {
+        AUTO_FREE char *key = condition_key(*condition);
+        if (facts_find(other, key) && !facts_find(profile, key) && !has_label(profile, key, NULL))
+            return true;
+    }
+    return false;
+}
+
 /* A label that recordings set may be absent from one of them; any other is a mistake. */
 static int check_key(const struct profile *profile, const char *key, struct error *err)
 {

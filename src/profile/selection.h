@@ -57,3 +57,6 @@ void selection_cut_description(const struct selection *selection, struct profile
 
 /* False if a fact of the profile, such as one from --label, fails a --where. */
 bool selection_admits_facts(const struct profile *profile, const struct shaping *shaping);
+/* Whether a --where names a fact of `other` that `profile` has neither as a fact nor as a label. */
+bool selection_lacks_fact_of(const struct profile *profile, const struct profile *other,
+                             const struct shaping *shaping);

@@ -83,6 +83,12 @@ END
     [[ $output == $'fast 100\nslow 100' ]]
 }
 
+@test "--where on one input's fact keeps nothing of an input without it" {
+    printf '%s\n' 'dd 8 1.000000: 1 cycles:' '  10 copy (/bin/dd)' >perf.txt
+    [[ $("$HOTWALK" report perf.txt a.folded --where event=cycles -f folded) == 'dd;copy 1' ]]
+    [[ $("$HOTWALK" report a.folded perf.txt --where event=cycles -f folded) == 'dd;copy 1' ]]
+}
+
 @test "profiles of different things do not merge" {
     echo '{"shared":{"frames":[{"name":"a"}]},"profiles":[{"type":"sampled","unit":"bytes","samples":[[0]],"weights":[8]}]}' >heap.json
     refuses 2 'cannot merge heap.json: it measures different things' "$HOTWALK" report a.folded heap.json
