@@ -270,13 +270,26 @@ static int add_header(struct perf_script *script, const struct perf_header *head
     return 0;
 }
 
+/* A thread can give itself a name that starts as a comment or a record does. */
+static bool is_timed_header(struct cursor line)
+{
+    struct perf_header header;
+    return perf_parse_header(line, &header) && header.time_ns >= 0;
+}
+
+static bool is_remark(struct cursor line)
+{
+    return (perf_text_is(line, "#") || cursor_starts_with(line, "# ") ||
+            cursor_starts_with(line, "PERF_RECORD_")) &&
+           !is_timed_header(line);
+}
+
 static int add_line(struct perf_script *script, struct cursor line, bool is_unfinished)
 {
     struct perf_header header;
     struct perf_place place;
     struct perf_source source;
-    if (!line.left || perf_text_is(line, "#") || cursor_starts_with(line, "# ") ||
-        cursor_starts_with(line, "PERF_RECORD_"))
+    if (!line.left || is_remark(line))
         return 0;
     bool is_place = script->is_open && perf_parse_place(line, &place);
     /* A command can be spelled like an address, and a symbol can hold what looks like ids. */
@@ -327,15 +340,22 @@ int perf_script_finish(struct perf_script *script)
     return perf_events_finish(&script->events, script->builder);
 }
 
+static bool comes_before_samples(struct cursor line)
+{
+    struct perf_header header;
+    bool is_sample = perf_parse_header(line, &header) && header.time_ns >= 0 && header.event.left;
+    return !line.left || (*line.next == '#' && !is_sample);
+}
+
 bool perf_script_recognise(struct cursor text)
 {
     struct cursor line;
     do
         line = perf_take_line(&text);
-    while (text.left && (!line.left || *line.next == '#'));
+    while (text.left && comes_before_samples(line));
     struct perf_header header;
     struct perf_place place;
-    if (!line.left || *line.next == '#')
+    if (comes_before_samples(line))
         return false;
     bool has_header = perf_parse_header(line, &header);
     if (has_header && header.time_ns >= 0)

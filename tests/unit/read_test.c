@@ -207,6 +207,17 @@ static void half_a_character_costs_only_itself(void **state)
     assert_rendered(profile, "folded", &(struct shaping){ 0 }, "\ufffd\U0001f600z 1\n");
 }
 
+static void a_thread_named_like_a_remark_of_perf_keeps_its_samples(void **state)
+{
+#define PERF_SAMPLE(thread, function) \
+    thread " 8 1.000000: 1 cycles:\n\t10 " function " (/bin/dd)\n\n"
+    assert_reads("# nrcpus online : 2\n#\n" PERF_SAMPLE("dd", "a") PERF_SAMPLE("# 2", "b")
+                     PERF_SAMPLE("PERF_RECORD_x", "c") "PERF_RECORD_FINISHED_ROUND\n",
+                 "? 2;b 1\nPERF_RECORD_x;c 1\ndd;a 1\n");
+    assert_reads(PERF_SAMPLE("#1", "a"), "?1;a 1\n");
+    assert_reads("# run 3 1.5: warm\na 1\n", "a 1\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -218,6 +229,7 @@ int main(void)
         cmocka_unit_test(cpuprofiles_count_their_samples),
         cmocka_unit_test(speedscope_units_are_reconciled),
         cmocka_unit_test(half_a_character_costs_only_itself),
+        cmocka_unit_test(a_thread_named_like_a_remark_of_perf_keeps_its_samples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
