@@ -126,3 +126,11 @@ void annotation_end_row(const struct annotation *annotation)
         out->len--;
     buffer_add_char(out, '\n');
 }
+
+void annotation_add_note(const struct annotation *annotation, const char *start,
+                         const struct error *fault)
+{
+    buffer_printf(annotation->out, "Note: %s", start);
+    text_add_clean(annotation->out, fault->message, strlen(fault->message));
+    buffer_add_char(annotation->out, '\n');
+}

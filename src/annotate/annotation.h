@@ -31,3 +31,6 @@ void annotation_add_cost(const struct annotation *annotation, const struct cost 
                          bool is_hottest);
 /* Ends a row, without blanks at its end. */
 void annotation_end_row(const struct annotation *annotation);
+/* Adds a line with the fault, cleaned, since it can quote the name that a link leads to. */
+void annotation_add_note(const struct annotation *annotation, const char *start,
+                         const struct error *fault);

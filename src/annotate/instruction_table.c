@@ -191,10 +191,14 @@ int annotation_add_instructions(struct annotation *annotation, struct error *err
                            "--instructions is for native code outside the kernel",
                            display_name(annotation->display, annotation->name)->text);
     for (uint32_t module = 0; module < module_count; module++) {
-        if (has_function[module] && add_module(annotation, module, err) == 0)
+        if (!has_function[module])
+            continue;
+        if (add_module(annotation, module, err) == 0) {
             result = 0;
-        else if (has_function[module])
-            buffer_printf(annotation->out, "\nNote: %s\n", err->message);
+        } else {
+            buffer_add_char(annotation->out, '\n');
+            annotation_add_note(annotation, "", err);
+        }
     }
     return result;
 }

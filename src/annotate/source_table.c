@@ -82,7 +82,8 @@ static void add_listing(const struct source_table *table, const struct listing *
 {
     const struct annotation *annotation = table->annotation;
     struct buffer *out = annotation->out;
-    struct found_source found = { .path = profile_source(table->profile, listing->frame) };
+    const char *path = profile_source(table->profile, listing->frame);
+    struct found_source found = { 0 };
     struct error refusal;
     AUTO(vec_release) vec_u32 lines = { 0 };
     if (source_finder_find(annotation->sources, table->profile, listing, &found, &refusal) == 0 &&
@@ -97,12 +98,9 @@ static void add_listing(const struct source_table *table, const struct listing *
     if (is_inlined)
         buffer_printf(out, "Inlined: %s, from ",
                       display_name(annotation->display, listing->name)->text);
-    buffer_printf(out, "%s%s\n", is_inlined ? "" : "File: ",
-                  *profile_source(table->profile, listing->frame)
-                      ? profile_source(table->profile, listing->frame)
-                      : "unknown");
+    buffer_printf(out, "%s%s\n", is_inlined ? "" : "File: ", *path ? path : "unknown");
     if (!found.file)
-        buffer_printf(out, "Note: the source is left out: %s\n", refusal.message);
+        annotation_add_note(annotation, "the source is left out: ", &refusal);
     else if (found.is_unchecked)
         buffer_add_text(out, "Note: the file in --source-dir is newer than the code that ran, and "
                              "is shown on your word\n");

@@ -62,6 +62,14 @@ END
     done
 }
 
+@test "the name that a source's link leads to stays text" {
+    echo 'pass' >$'\e[2J.py'
+    ln -s $'\e[2J.py' linked.py
+    echo "app;f ($PWD/linked.py:9) 1" >linked.folded
+    run -0 "$HOTWALK" annotate linked.folded f
+    [[ $output == *'left out: '*'/?[2J.py '* && $output != *$'\e'* ]]
+}
+
 @test "a profile pulls no private file into a page" {
     page_of() {
         profile_of "$1" | "$HOTWALK" report - -f html "${@:2}"
