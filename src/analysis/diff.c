@@ -1,9 +1,10 @@
-/* Tests every function that is large enough to matter, and turns the results into a verdict. */
+/* Sets the bar that growth must clear, and turns what clears it, or might, into a verdict. */
 #include "analysis/diff.h"
 
 #include <math.h>
 
 #include "analysis/call_gate.h"
+#include "analysis/findings.h"
 #include "analysis/function_identity.h"
 #include "analysis/matching.h"
 #include "analysis/moved_work.h"
@@ -11,8 +12,6 @@
 #include "analysis/tail_calls.h"
 #include "base/alloc.h"
 
-#define MAX_FINDINGS 20
-#define FINEST_THRESHOLD 0.005 /* what a lower one is taken for when sizing the work */
 #define SAMPLES_PER_THRESHOLD 5
 #define LEAST_SAMPLES 30
 /* A full ring costs runs made together the same moments, and their totals are the kernel's. */
@@ -31,240 +30,16 @@
 #define STILL_SHARE 0.01
 #define HIDING_SPEEDUP 0.12
 
-/* A path set that is tested: what a function owns, all that runs within one, or the whole. */
-struct candidate {
-    path_set paths;
-    bool is_owned;
-    struct estimate estimate;
-};
-
-typedef VEC(struct candidate) vec_candidate;
-
 const char *verdict_name(enum verdict verdict)
 {
     static const char *const names[] = { "pass", "regression", "inconclusive" };
     return names[verdict];
 }
 
-static double least_size(const struct diff *diff)
-{
-    return fmax(diff->options.threshold, FINEST_THRESHOLD) * diff->table.total[SIDE_BASE];
-}
-
 /* The cost against which precision is asked for. */
 static double cost_at_stake(const struct diff *diff)
 {
     return fmax(diff->table.total[SIDE_BASE], diff->options.run_time);
-}
-
-static void candidates_free(vec_candidate *candidates)
-{
-    vec_for_each(candidate, candidates)
-        vec_free(&candidate->paths);
-    vec_free(candidates);
-}
-
-/* Takes `paths`. A chain of callers with the same call paths is one test, not many. */
-static void consider(const struct diff *diff, struct interner *seen, path_set paths, bool is_owned,
-                     vec_candidate *candidates)
-{
-    const struct cost_table *table = &diff->table;
-    double new_cost = 0;
-    vec_for_each(id, &paths)
-        new_cost += table->paths.items[*id].cost[SIDE_NEW];
-    double least = least_size(diff) * fmin(1, table->total[SIDE_NEW] / table->total[SIDE_BASE]);
-    uint32_t known = interner_count(seen);
-    if (new_cost > 0 && new_cost >= least &&
-        interner_add(seen, paths.items, paths.len * sizeof(uint32_t)) == known)
-        vec_push(candidates,
-                 (struct candidate){ paths, is_owned, estimate_path_set(&diff->controls, &paths) });
-    else
-        vec_free(&paths);
-}
-
-static void list_candidates(const struct diff *diff, const path_set *open,
-                            vec_candidate *candidates)
-{
-    const struct cost_table *table = &diff->table;
-    size_t count = table->functions.len;
-    AUTO_FREE path_set *owned = alloc_zeroed(count, sizeof(*owned));
-    AUTO_FREE path_set *within = alloc_zeroed(count, sizeof(*within));
-    vec_for_each(id, open) {
-        const struct call_path *path = &table->paths.items[*id];
-        vec_push(&owned[path->owner], *id);
-        vec_for_each(function, &path->common) {
-            path_set *paths = &within[*function];
-            if (!paths->len || paths->items[paths->len - 1] != *id)
-                vec_push(paths, *id);
-        }
-    }
-    AUTO(interner_free) struct interner seen = { 0 };
-    for (size_t id = 0; id < count; id++)
-        consider(diff, &seen, owned[id], true, candidates);
-    path_set whole = { 0 };
-    vec_append(&whole, open->items, open->len);
-    consider(diff, &seen, whole, false, candidates);
-    for (size_t id = 0; id < count; id++) {
-        if (table->functions.items[id].flags & FUNCTION_LIBRARY)
-            vec_free(&within[id]);
-        else
-            consider(diff, &seen, within[id], false, candidates);
-    }
-}
-
-/*
- * The level for each test that keeps their sum at `rate`. It is Bonferroni's, but a path set whose
- * noise seldom reaches the threshold is charged only for how often it does.
- */
-static double level_for(const vec_candidate *candidates, double threshold, double rate)
-{
-    AUTO(vec_release) VEC(double) reaches = { 0 };
-    vec_for_each(candidate, candidates) {
-        const struct estimate *estimate = &candidate->estimate;
-        if (estimate->testable)
-            vec_push(&reaches, student_tail(threshold / estimate->error, estimate->df));
-    }
-    median_low(reaches.items, reaches.len); /* for the order that it leaves */
-    size_t left = reaches.len;
-    double budget = rate;
-    for (size_t i = 0; left > 2 && reaches.items[i] < budget / (double)left; i++, left--)
-        budget -= reaches.items[i];
-    return budget / (double)(left > 2 ? left : 2);
-}
-
-/* Of the path sets that clear the bar, the one in which growth is most concentrated. */
-static const struct candidate *find_sharpest(const vec_candidate *candidates, struct bar bar)
-{
-    const struct candidate *best = NULL;
-    double most = 0;
-    vec_for_each(candidate, candidates) {
-        const struct estimate *estimate = &candidate->estimate;
-        if (!bar_is_cleared(bar, estimate))
-            continue;
-        double score =
-            square(estimate->growth) / (2 * estimate->cost[SIDE_BASE] + estimate->growth);
-        if (score > most) {
-            most = score;
-            best = candidate;
-        }
-    }
-    return best;
-}
-
-static void find_callers(const struct cost_table *table, const path_set *paths,
-                         struct finding *finding)
-{
-    double most = -INFINITY;
-    vec_for_each(id, paths) {
-        const struct call_path *path = &table->paths.items[*id];
-        size_t depth = 0;
-        while (depth < path->len && path->functions[depth] != finding->function)
-            depth++;
-        if (depth < path->len && path->cost[SIDE_NEW] - path->cost[SIDE_BASE] > most) {
-            most = path->cost[SIDE_NEW] - path->cost[SIDE_BASE];
-            finding->callers.len = 0;
-            vec_append(&finding->callers, path->functions, depth);
-        }
-    }
-}
-
-/* Both are in rising order. */
-static void remove_paths(path_set *open, const path_set *gone)
-{
-    size_t kept = 0, next = 0;
-    vec_for_each(id, open) {
-        while (next < gone->len && gone->items[next] < *id)
-            next++;
-        if (next == gone->len || gone->items[next] != *id)
-            open->items[kept++] = *id;
-    }
-    open->len = kept;
-}
-
-/* Finds the cause of a candidate's growth, and takes what that explains out of `open`. */
-static struct finding explain(const struct diff *diff, path_set *open,
-                              const struct candidate *grown, struct bar bar)
-{
-    struct culprit culprit =
-        blame_find(&diff->controls, open, &grown->paths, &grown->estimate, bar);
-    struct finding finding = { culprit.function, culprit.cause, culprit.callee,
-                               .basis = &diff->basis };
-    finding.estimate = estimate_path_set(&diff->controls, &culprit.paths);
-    find_callers(&diff->table, &culprit.paths, &finding);
-    if (!bar_is_cleared(bar, &finding.estimate)) {
-        finding.estimate = grown->estimate;
-        remove_paths(open, &grown->paths);
-    }
-    remove_paths(open, &culprit.paths);
-    vec_free(&culprit.paths);
-    return finding;
-}
-
-static int worst_first(const void *left, const void *right)
-{
-    const struct finding *a = left, *b = right;
-    return COMPARE(b->estimate.growth, a->estimate.growth);
-}
-
-void findings_sort(vec_finding *findings)
-{
-    vec_sort(findings, worst_first);
-}
-
-static bool is_listed(const vec_finding *findings, uint32_t function)
-{
-    vec_for_each(finding, findings)
-        if (finding->function == function)
-            return true;
-    return false;
-}
-
-/*
- * An offset in a file that did not change says nothing to a reviewer. The nearest caller with a
- * name answers for it, or the process where the cost lies in a named callee.
- */
-static void prefer_named_caller(const struct cost_table *table, const vec_finding *findings,
-                                struct finding *finding)
-{
-    const struct function *functions = table->functions.items;
-    unsigned flags = functions[finding->function].flags;
-    if (!(flags & FUNCTION_UNNAMED) || flags & (FUNCTION_ADRIFT | FUNCTION_TASK))
-        return;
-    for (size_t depth = finding->callers.len; depth-- > 0;) {
-        uint32_t caller = finding->callers.items[depth];
-        bool is_process = depth == 0 && functions[caller].flags & FUNCTION_TASK;
-        if (!function_is_familiar(&functions[caller]) &&
-            !(is_process && finding->callee != NO_FUNCTION))
-            continue;
-        if (is_listed(findings, caller))
-            return;
-        finding->function = caller;
-        finding->cause = CAUSE_CALLS;
-        finding->callers.len = depth;
-        return;
-    }
-}
-
-/* Each finding's call paths are set aside before the next, so its callers are not blamed for it. */
-static void collect(const struct diff *diff, const path_set *whole, const vec_candidate *candidates,
-                    struct bar bar, vec_finding *findings)
-{
-    AUTO(vec_release) path_set open = { 0 };
-    AUTO(candidates_free) vec_candidate rest = { 0 };
-    vec_append(&open, whole->items, whole->len);
-    const struct candidate *grown = find_sharpest(candidates, bar);
-    for (int round = 0; grown && round < MAX_FINDINGS; round++) {
-        struct finding finding = explain(diff, &open, grown, bar);
-        prefer_named_caller(&diff->table, findings, &finding);
-        if (is_listed(findings, finding.function))
-            vec_free(&finding.callers);
-        else
-            vec_push(findings, finding);
-        candidates_free(&rest);
-        list_candidates(diff, &open, &rest);
-        grown = find_sharpest(&rest, bar);
-    }
-    findings_sort(findings);
 }
 
 static bool hints_at_growth(const struct estimate *estimate, struct bar bar)
@@ -293,7 +68,7 @@ static void suspect_dominant(struct diff *diff, const vec_candidate *candidates,
             candidate->estimate.growth < HIDING_SPEEDUP * cost[SIDE_BASE])
             finding.estimate = candidate->estimate;
         if (hints_at_growth(&finding.estimate, bar)) {
-            find_callers(table, &candidate->paths, &finding);
+            finding_set_callers(table, &candidate->paths, &finding);
             vec_push(&diff->suspects, finding);
         }
     }
@@ -409,10 +184,11 @@ static enum obstacle find_obstacle(struct diff *diff, const path_set *whole,
     if (diff->suspects.len)
         return OBSTACLE_DOMINANT;
 
-    struct bar weak = { bar.growth, level_for(candidates, bar.growth,
-                                              paired ? WEAK_RATE_PAIRED : WEAK_RATE_STORED) };
+    struct bar weak = { bar.growth,
+                        candidates_level(candidates, bar.growth,
+                                         paired ? WEAK_RATE_PAIRED : WEAK_RATE_STORED) };
     weak.errors = paired ? PAIRED_MARGIN / 2 : 0;
-    collect(diff, whole, candidates, weak, &diff->suspects);
+    findings_collect(diff, whole, candidates, weak, &diff->suspects);
     if (diff->suspects.len) {
         const struct estimate *estimate = &diff->suspects.items[0].estimate;
         double wanted = fmin(estimate->growth / (student_critical(bar.p, 30) + 1),
@@ -450,12 +226,12 @@ static void decide(struct diff *diff, path_set *whole)
     if (diff->options.paired && diff->table.follows_speed)
         moved_work_set_aside(&diff->controls, bar, whole);
     AUTO(candidates_free) vec_candidate candidates = { 0 };
-    list_candidates(diff, whole, &candidates);
-    bar.p = level_for(&candidates, bar.growth, diff->options.alpha);
+    candidates_list(diff, whole, &candidates);
+    bar.p = candidates_level(&candidates, bar.growth, diff->options.alpha);
     find_detectable(diff, &candidates, bar);
 
     if (diff->table.total[SIDE_BASE] > 0 || diff->options.paired || !diff->table.follows_speed)
-        collect(diff, whole, &candidates, bar, &diff->regressions);
+        findings_collect(diff, whole, &candidates, bar, &diff->regressions);
     if (diff->regressions.len) {
         const struct estimate *worst = &diff->regressions.items[0].estimate;
         diff->verdict = VERDICT_REGRESSION;
@@ -534,13 +310,6 @@ void diff_list_changed_paths(const struct diff *diff, double margins, path_set *
             vec_append(changed, part->items, part->len);
         vec_free(part);
     }
-}
-
-void findings_free(vec_finding *findings)
-{
-    vec_for_each(finding, findings)
-        vec_free(&finding->callers);
-    vec_free(findings);
 }
 
 void diff_free(struct diff *diff)
