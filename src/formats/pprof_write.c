@@ -1,29 +1,18 @@
 /* Writes pprof, with what only hotwalk knows in fields that other readers skip. */
-#include "base/alloc.h"
 #include "base/gzip.h"
 #include "formats/format.h"
 #include "formats/pprof.h"
 #include "formats/pprof_events.h"
+#include "formats/pprof_locations.h"
 #include "profile/copier.h"
 #include "profile/coverage.h"
 
-struct function {
-    uint32_t name, file, path, start_line, kind, flags;
-};
-
-struct mapping {
-    uint32_t module;
-    uint64_t last_offset;
-};
-
-/* The tables hold only what samples use, and their ids run from 1 in order. */
 struct encoder {
     const struct profile *profile;
     struct buffer *out;
-    struct interner strings, locations, functions; /* a location is a run of frame ids */
-    VEC(struct mapping) mappings;
-    vec_u32 index_of_string, location_of_frame, mapping_of_module; /* 0 until first used */
-    vec_u32 location_order, id_of_location;
+    struct interner strings;
+    vec_u32 index_of_string; /* 0 until first used */
+    struct pprof_locations *locations;
     struct interner encoded_labels;
     vec_u32 labels_of_set; /* the id + 1 */
     struct buffer scratch;
@@ -32,15 +21,9 @@ struct encoder {
 static void encoder_free(struct encoder *encoder)
 {
     interner_free(&encoder->strings);
-    interner_free(&encoder->locations);
-    interner_free(&encoder->functions);
+    pprof_locations_free(encoder->locations);
     interner_free(&encoder->encoded_labels);
-    vec_free(&encoder->location_order);
-    vec_free(&encoder->id_of_location);
-    vec_free(&encoder->mappings);
     vec_free(&encoder->index_of_string);
-    vec_free(&encoder->location_of_frame);
-    vec_free(&encoder->mapping_of_module);
     vec_free(&encoder->labels_of_set);
     buffer_free(&encoder->scratch);
 }
@@ -206,100 +189,6 @@ static void add_labels(struct encoder *encoder, uint32_t id)
                interner_size(&encoder->encoded_labels, *slot - 1));
 }
 
-static bool shares_location(const struct frame *outer, const struct frame *inner)
-{
-    return (inner->flags & FRAME_INLINED) && outer->module == inner->module &&
-           outer->file_offset == inner->file_offset &&
-           !((outer->flags ^ inner->flags) & FRAME_INTERPRETER);
-}
-
-static uint32_t location_index(struct encoder *encoder, const uint32_t *frames, size_t len)
-{
-    if (len > 1)
-        return interner_add(&encoder->locations, frames, len * sizeof(*frames));
-    uint32_t *slot = copier_slot(&encoder->location_of_frame, *frames);
-    if (!*slot)
-        *slot = 1 + interner_add(&encoder->locations, frames, sizeof(*frames));
-    return *slot - 1;
-}
-
-/* Takes the innermost location off a stack, and returns its index. */
-static uint32_t pop_location(struct encoder *encoder, struct stack *stack)
-{
-    size_t end = stack->len--;
-    const struct frame *frame = profile_frame(encoder->profile, stack->frames[stack->len]);
-    for (; stack->len && (frame->flags & FRAME_INLINED); stack->len--) {
-        const struct frame *outer = profile_frame(encoder->profile, stack->frames[stack->len - 1]);
-        if (!shares_location(outer, frame))
-            break;
-        frame = outer;
-    }
-    return location_index(encoder, stack->frames + stack->len, end - stack->len);
-}
-
-static const struct frame *outermost_frame(const struct encoder *encoder, uint32_t location)
-{
-    return profile_frame(encoder->profile,
-                         *(const uint32_t *)interner_bytes(&encoder->locations, location));
-}
-
-static int compare_locations(const void *left, const void *right, void *encoder)
-{
-    uint32_t ours = *(const uint32_t *)left, theirs = *(const uint32_t *)right;
-    const struct frame *a = outermost_frame(encoder, ours), *b = outermost_frame(encoder, theirs);
-    return a->module != b->module             ? COMPARE(a->module, b->module)
-           : a->file_offset != b->file_offset ? COMPARE(a->file_offset, b->file_offset)
-           : a->function != b->function       ? COMPARE(a->function, b->function)
-                                              : COMPARE(ours, theirs);
-}
-
-/* In the order of addresses, neighbours in each table look alike, and gzip gains by it. */
-static void number_locations(struct encoder *encoder)
-{
-    const struct profile *profile = encoder->profile;
-    AUTO_FREE bool *is_seen = alloc_zeroed(interner_count(&profile->stacks), sizeof(bool));
-    for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++) {
-        uint32_t id = profile_sample(profile, sample)->stack;
-        for (struct stack stack = profile_stack(profile, id); stack.len && !is_seen[id];)
-            pop_location(encoder, &stack);
-        is_seen[id] = true;
-    }
-    vec_u32 *order = &encoder->location_order;
-    for (uint32_t index = 0; index < interner_count(&encoder->locations); index++)
-        vec_push(order, index);
-    if (order->len)
-        qsort_r(order->items, order->len, sizeof(*order->items), compare_locations, encoder);
-    vec_resize(&encoder->id_of_location, order->len);
-    for (uint32_t i = 0; i < order->len; i++)
-        encoder->id_of_location.items[order->items[i]] = i + 1;
-}
-
-static void add_stack(struct encoder *encoder, uint32_t id)
-{
-    const struct profile *profile = encoder->profile;
-    struct stack stack = profile_stack(profile, id);
-    if (!stack.len)
-        return;
-    bool hides = profile_stack_has_runtime(profile, stack);
-    struct buffer *hidden = &encoder->scratch;
-    hidden->len = 0;
-    size_t opened = wire_open(encoder->out, PPROF_SAMPLE_LOCATIONS), shown_since_hidden = 0;
-    while (stack.len) {
-        uint32_t index = pop_location(encoder, &stack);
-        if (hides && (outermost_frame(encoder, index)->flags & FRAME_INTERPRETER)) {
-            wire_add_varint(hidden, shown_since_hidden);
-            wire_add_varint(hidden, encoder->id_of_location.items[index]);
-            shown_since_hidden = 0;
-        } else {
-            wire_add_varint(encoder->out, encoder->id_of_location.items[index]);
-            shown_since_hidden++;
-        }
-    }
-    wire_close(encoder->out, opened);
-    if (hidden->len)
-        wire_add_bytes(encoder->out, PPROF_SAMPLE_HIDDEN, hidden->items, hidden->len);
-}
-
 static void add_timeline(struct encoder *encoder, const uint32_t *samples, size_t count)
 {
     const struct profile *profile = encoder->profile;
@@ -323,7 +212,7 @@ static void add_sample(struct encoder *encoder, const uint32_t *samples, size_t 
     const struct profile *profile = encoder->profile;
     const struct sample *first = profile_sample(profile, *samples);
     size_t opened = wire_open(encoder->out, PPROF_SAMPLE);
-    add_stack(encoder, first->stack);
+    pprof_locations_add_stack(encoder->locations, first->stack);
     size_t values = wire_open(encoder->out, PPROF_SAMPLE_VALUES);
     for (size_t metric = 0; metric < profile->metrics.len; metric++) {
         int64_t sum = 0;
@@ -373,84 +262,6 @@ static void add_samples(struct encoder *encoder)
     }
 }
 
-static uint32_t mapping_id(struct encoder *encoder, const struct frame *frame)
-{
-    if (!frame->module)
-        return 0;
-    uint32_t *slot = copier_slot(&encoder->mapping_of_module, frame->module);
-    if (!*slot) {
-        vec_push(&encoder->mappings, { frame->module });
-        *slot = (uint32_t)encoder->mappings.len;
-    }
-    struct mapping *mapping = &encoder->mappings.items[*slot - 1];
-    if (frame->file_offset > mapping->last_offset)
-        mapping->last_offset = frame->file_offset;
-    return *slot;
-}
-
-static void add_location(struct encoder *encoder, uint32_t index)
-{
-    struct buffer *out = encoder->out;
-    const uint32_t *frames = interner_bytes(&encoder->locations, index);
-    const struct frame *outermost = outermost_frame(encoder, index);
-    size_t opened = wire_open(out, PPROF_LOCATION);
-    wire_add_number(out, PPROF_ID, encoder->id_of_location.items[index]);
-    wire_add_number(out, PPROF_LOCATION_MAPPING, mapping_id(encoder, outermost));
-    wire_add_number(out, PPROF_LOCATION_ADDRESS, outermost->file_offset);
-    for (size_t i = interner_size(&encoder->locations, index) / sizeof(*frames); i--;) {
-        const struct frame *frame = profile_frame(encoder->profile, frames[i]);
-        struct function function = {
-            frame->function,   frame->file, frame->path,
-            frame->start_line, frame->kind, frame->flags & ~FRAME_INLINED
-        };
-        size_t line = wire_open(out, PPROF_LOCATION_LINE);
-        wire_add_number(out, PPROF_LINE_FUNCTION,
-                        1 + interner_add(&encoder->functions, &function, sizeof(function)));
-        wire_add_number(out, PPROF_LINE_NUMBER, frame->line);
-        wire_close(out, line);
-    }
-    wire_add_number(out, PPROF_LOCATION_IS_INLINED, (outermost->flags & FRAME_INLINED) != 0);
-    wire_close(out, opened);
-}
-
-/* There is no system name: where it equals the name, pprof "simplifies" <module> to nothing. */
-static void add_function(struct encoder *encoder, uint32_t index)
-{
-    struct buffer *out = encoder->out;
-    const struct function *function = interner_bytes(&encoder->functions, index);
-    size_t opened = wire_open(out, PPROF_FUNCTION);
-    wire_add_number(out, PPROF_ID, index + 1);
-    wire_add_number(out, PPROF_FUNCTION_NAME, string_index(encoder, function->name));
-    wire_add_number(out, PPROF_FUNCTION_PATH,
-                    string_index(encoder, function->path ? function->path : function->file));
-    wire_add_number(out, PPROF_FUNCTION_START_LINE, function->start_line);
-    wire_add_number(out, PPROF_FUNCTION_KIND, function->kind);
-    wire_add_number(out, PPROF_FUNCTION_FLAGS, function->flags);
-    wire_add_number(out, PPROF_FUNCTION_FILE, string_index(encoder, function->file));
-    wire_add_number(out, PPROF_FUNCTION_LACKS_PATH, function->file && !function->path);
-    wire_close(out, opened);
-}
-
-/* Each module counts as loaded at address 0, so that an address is an offset into its file. */
-static void add_mapping(struct encoder *encoder, uint32_t index)
-{
-    struct buffer *out = encoder->out;
-    const struct mapping *mapping = &encoder->mappings.items[index];
-    const struct module *module = profile_module(encoder->profile, mapping->module);
-    size_t opened = wire_open(out, PPROF_MAPPING);
-    wire_add_number(out, PPROF_ID, index + 1);
-    wire_add_number(out, PPROF_MAPPING_LIMIT,
-                    mapping->last_offset + (mapping->last_offset < UINT64_MAX));
-    wire_add_number(out, PPROF_MAPPING_FILE, string_index(encoder, module->path));
-    wire_add_number(out, PPROF_MAPPING_BUILD_ID, string_index(encoder, module->build_id));
-    /* Without these, pprof would open whatever file now has that path. */
-    wire_add_number(out, PPROF_MAPPING_HAS_FUNCTIONS, true);
-    wire_add_number(out, PPROF_MAPPING_HAS_FILES, true);
-    wire_add_number(out, PPROF_MAPPING_HAS_LINES, true);
-    wire_add_number(out, PPROF_MAPPING_HAS_INLINES, true);
-    wire_close(out, opened);
-}
-
 static uint32_t spell_string(void *encoder, uint32_t id)
 {
     return string_index(encoder, id);
@@ -467,16 +278,11 @@ void pprof_encode_raw(const struct profile *profile, struct buffer *out)
     text_index(&encoder, "");
     add_metrics(&encoder);
     add_description(&encoder);
-    number_locations(&encoder);
+    const struct pprof_spelling spelling = { spell_string, spell_labels, &encoder };
+    encoder.locations = pprof_locations_new(profile, &spelling, out);
     add_samples(&encoder);
-    pprof_events_write(profile, &(struct pprof_spelling){ spell_string, spell_labels, &encoder },
-                       out);
-    vec_for_each(index, &encoder.location_order)
-        add_location(&encoder, *index);
-    for (uint32_t i = 0; i < interner_count(&encoder.functions); i++)
-        add_function(&encoder, i);
-    for (uint32_t i = 0; i < encoder.mappings.len; i++)
-        add_mapping(&encoder, i);
+    pprof_events_write(profile, &spelling, out);
+    pprof_locations_add_tables(encoder.locations);
     for (uint32_t i = 0; i < interner_count(&encoder.strings); i++)
         wire_add_bytes(out, PPROF_STRING, interner_bytes(&encoder.strings, i),
                        interner_size(&encoder.strings, i));
