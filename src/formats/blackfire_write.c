@@ -245,24 +245,24 @@ static void add_mark(const struct blackfire *file, const vec_milestone *mileston
     add_values(file, &costs);
 }
 
-static void add_track(struct blackfire *file, const struct span_finder *finder,
+static void add_track(struct blackfire *file, const struct call_finder *finder,
                       const vec_milestone *milestones, uint32_t track, size_t *number)
 {
     AUTO(vec_release) VEC(struct node) calls = { 0 };
     vec_push(&calls, { 0 });
-    vec_for_each(span, &finder->spans) {
-        while (calls.len > span->depth + 1)
+    vec_for_each(call, &finder->calls) {
+        while (calls.len > call->depth + 1)
             file->open_calls.items[calls.items[--calls.len].function]--;
-        struct edge edge = { calls.items[calls.len - 1], enter(file, span->name) };
+        struct edge edge = { calls.items[calls.len - 1], enter(file, call->name) };
         vec_push(&calls, edge.callee);
-        if (!span->is_kept)
+        if (!call->is_kept)
             continue;
         buffer_printf(file->out, "Threshold-%zu-start: ", *number);
         add_edge(file, &edge);
-        add_mark(file, milestones, track, span->start_ns);
+        add_mark(file, milestones, track, call->start_ns);
         buffer_printf(file->out, "Threshold-%zu-end: ", (*number)++);
         add_edge(file, &edge);
-        add_mark(file, milestones, track, span->end_ns);
+        add_mark(file, milestones, track, call->end_ns);
     }
     while (calls.len > 1)
         file->open_calls.items[calls.items[--calls.len].function]--;
@@ -287,16 +287,16 @@ static void add_markers(struct blackfire *file, const struct timeline *timeline,
 
 static int add_timeline(struct blackfire *file, struct error *err)
 {
-    AUTO(span_finder_free) struct span_finder finder = { 0 };
+    AUTO(call_finder_free) struct call_finder finder = { 0 };
     AUTO(timeline_free) struct timeline timeline = { 0 };
     AUTO(vec_release) vec_milestone milestones = { 0 };
-    if (span_finder_init(&finder, file->display, err) < 0)
+    if (call_finder_init(&finder, file->display, err) < 0)
         return -1;
     timeline_build(&timeline, file->display);
     find_milestones(file, &timeline, &milestones);
     size_t number = 0;
     for (uint32_t track = 0; track < timeline.tracks.len; track++) {
-        span_finder_run(&finder, &timeline, &timeline.tracks.items[track], true);
+        call_finder_run(&finder, &timeline, &timeline.tracks.items[track], true);
         add_track(file, &finder, &milestones, track, &number);
     }
     add_markers(file, &timeline, &milestones, &number);

@@ -4,17 +4,17 @@
 #include "formats/trace_events.h"
 #include "profile/timeline.h"
 
-static void add_call(struct json *json, const struct display *display, const struct call_span *span,
-                     struct task_ids ids)
+static void add_call(struct json *json, const struct display *display,
+                     const struct timed_call *call, struct task_ids ids)
 {
-    const struct name *name = display_name(display, span->name);
+    const struct name *name = display_name(display, call->name);
     trace_open_event(json, "X", name->text, ids);
     json_add_text(json_key(json, "cat"), language_of(name->frame->kind)->name);
-    json_add_fixed(json_key(json, "ts"), span->start_ns, TRACE_US_DECIMALS);
-    json_add_fixed(json_key(json, "dur"), span->end_ns - span->start_ns, TRACE_US_DECIMALS);
+    json_add_fixed(json_key(json, "ts"), call->start_ns, TRACE_US_DECIMALS);
+    json_add_fixed(json_key(json, "dur"), call->end_ns - call->start_ns, TRACE_US_DECIMALS);
     if (display->measure.quantity != QUANTITY_TIME) {
         json_open_object(json_key(json, "args"));
-        json_add_fixed(json_key(json, display->measure.name), span->value,
+        json_add_fixed(json_key(json, display->measure.name), call->value,
                        display->measure.decimals);
         json_close_object(json);
     }
@@ -50,8 +50,8 @@ int trace_write(struct display *display, struct buffer *out, struct error *err)
         return error_set(err, "a trace needs the time of each sample, which this profile lacks; "
                               "record with --timeline, or choose another format");
     AUTO(timeline_free) struct timeline timeline = { 0 };
-    AUTO(span_finder_free) struct span_finder finder = { 0 };
-    if (span_finder_init(&finder, display, err) < 0)
+    AUTO(call_finder_free) struct call_finder finder = { 0 };
+    if (call_finder_init(&finder, display, err) < 0)
         return -1;
     timeline_build(&timeline, display);
 
@@ -62,10 +62,10 @@ int trace_write(struct display *display, struct buffer *out, struct error *err)
         struct task_ids ids =
             trace_task_ids(track->pid, track->tid, (size_t)(track - timeline.tracks.items));
         trace_add_task_names(&json, track->process, track->thread, ids);
-        span_finder_run(&finder, &timeline, track, false);
-        vec_for_each(span, &finder.spans)
-            if (span->is_kept)
-                add_call(&json, display, span, ids);
+        call_finder_run(&finder, &timeline, track, false);
+        vec_for_each(call, &finder.calls)
+            if (call->is_kept)
+                add_call(&json, display, call, ids);
     }
     trace_add_events(&json, display->profile);
     json_close_array(&json);

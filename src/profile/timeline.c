@@ -8,8 +8,8 @@
 static const int64_t instant_ns = NS_PER_MS;
 
 /*
- * A thread that is pre-empted or moves to another CPU misses ticks. A call that is on the stack
- * before and after a pause of up to this, or of two periods, stays one span.
+ * A thread that is pre-empted or moves to another CPU misses ticks. A function that is on the stack
+ * before and after a pause of up to this, or of two periods, stays one call.
  */
 static const int64_t brief_pause_ns = 10 * NS_PER_MS;
 
@@ -104,7 +104,7 @@ void timeline_free(struct timeline *timeline)
     vec_free(&timeline->track_of_labels);
 }
 
-int span_finder_init(struct span_finder *finder, struct display *display, struct error *err)
+int call_finder_init(struct call_finder *finder, struct display *display, struct error *err)
 {
     finder->display = display;
     vec_resize(&finder->is_selected, display->names.len);
@@ -121,32 +121,32 @@ int span_finder_init(struct span_finder *finder, struct display *display, struct
     return 0;
 }
 
-void span_finder_free(struct span_finder *finder)
+void call_finder_free(struct call_finder *finder)
 {
     vec_free(&finder->is_selected);
-    vec_free(&finder->spans);
+    vec_free(&finder->calls);
     vec_free(&finder->open);
 }
 
-static void close_spans(struct span_finder *finder, size_t depth, int64_t end_ns)
+static void close_calls(struct call_finder *finder, size_t depth, int64_t end_ns)
 {
     while (finder->open.len > depth) {
-        struct call_span *span = &finder->spans.items[finder->open.items[--finder->open.len]];
-        span->end_ns = end_ns;
-        span->is_kept = end_ns - span->start_ns >= finder->display->shaping->threshold_ns ||
-                        finder->is_selected.items[span->name];
-        if (span->parent != SPAN_NO_PARENT) {
-            struct call_span *parent = &finder->spans.items[span->parent];
-            parent->value = value_add(parent->value, span->value);
+        struct timed_call *call = &finder->calls.items[finder->open.items[--finder->open.len]];
+        call->end_ns = end_ns;
+        call->is_kept = end_ns - call->start_ns >= finder->display->shaping->threshold_ns ||
+                        finder->is_selected.items[call->name];
+        if (call->parent != CALL_NO_PARENT) {
+            struct timed_call *parent = &finder->calls.items[call->parent];
+            parent->value = value_add(parent->value, call->value);
         }
     }
 }
 
-void span_finder_run(struct span_finder *finder, const struct timeline *timeline,
+void call_finder_run(struct call_finder *finder, const struct timeline *timeline,
                      const struct track *track, bool with_head)
 {
     vec_u32 *open = &finder->open;
-    finder->spans.len = 0;
+    finder->calls.len = 0;
     int64_t now_ns = 0, period_ns = finder->display->profile->period_ns;
     int64_t pause_ns =
         period_ns > brief_pause_ns / 2 ? value_add(period_ns, period_ns) : brief_pause_ns;
@@ -157,19 +157,19 @@ void span_finder_run(struct span_finder *finder, const struct timeline *timeline
         const uint32_t *names = path.names + skipped;
         size_t len = path.len - skipped, shared = 0;
         while (tick->start_ns - now_ns <= pause_ns && shared < open->len && shared < len &&
-               finder->spans.items[open->items[shared]].name == names[shared])
+               finder->calls.items[open->items[shared]].name == names[shared])
             shared++;
-        close_spans(finder, shared, now_ns);
+        close_calls(finder, shared, now_ns);
         for (size_t depth = shared; depth < len; depth++) {
-            vec_push(&finder->spans, { .start_ns = tick->start_ns,
+            vec_push(&finder->calls, { .start_ns = tick->start_ns,
                                        .name = names[depth],
-                                       .parent = depth ? open->items[depth - 1] : SPAN_NO_PARENT,
+                                       .parent = depth ? open->items[depth - 1] : CALL_NO_PARENT,
                                        .depth = (uint32_t)depth });
-            vec_push(open, (uint32_t)finder->spans.len - 1);
+            vec_push(open, (uint32_t)finder->calls.len - 1);
         }
-        struct call_span *leaf = &finder->spans.items[open->items[len - 1]];
+        struct timed_call *leaf = &finder->calls.items[open->items[len - 1]];
         leaf->value = value_add(leaf->value, display_value(finder->display, tick->sample));
         now_ns = tick->end_ns;
     }
-    close_spans(finder, 0, now_ns);
+    close_calls(finder, 0, now_ns);
 }

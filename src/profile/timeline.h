@@ -1,4 +1,4 @@
-/* Puts each thread's samples in the order of time, and joins them into spans of calls. */
+/* Puts each thread's samples in the order of time, and joins them into calls. */
 #pragma once
 
 #include "profile/display.h"
@@ -27,27 +27,28 @@ struct timeline {
 void timeline_build(struct timeline *timeline, const struct display *display);
 void timeline_free(struct timeline *timeline);
 
-#define SPAN_NO_PARENT UINT32_MAX
+#define CALL_NO_PARENT UINT32_MAX
 
-/* A run of ticks in which one call stays on the stack. */
-struct call_span {
+/* A run of ticks in which one function stays on the stack. */
+struct timed_call {
     int64_t start_ns, end_ns;
     int64_t value;
     uint32_t name, parent, depth;
     bool is_kept; /* by --threshold and --select */
 };
 
-struct span_finder {
+struct call_finder {
     struct display *display;
-    VEC(bool) is_selected;       /* for each name */
-    VEC(struct call_span) spans; /* of the latest track; a span comes before those within it */
+    VEC(bool) is_selected;        /* for each name */
+    VEC(struct timed_call) calls; /* of the latest track; a call comes before those within it */
     vec_u32 open;
 };
 
 /* `finder` starts zeroed. */
-int span_finder_init(struct span_finder *finder, struct display *display, struct error *err);
-void span_finder_free(struct span_finder *finder);
-/* Without `with_head`, the process and the thread get spans only for samples that have no frames.
+int call_finder_init(struct call_finder *finder, struct display *display, struct error *err);
+void call_finder_free(struct call_finder *finder);
+/* Without `with_head`, the process and the thread count as calls only for samples that have no
+ * frames.
  */
-void span_finder_run(struct span_finder *finder, const struct timeline *timeline,
+void call_finder_run(struct call_finder *finder, const struct timeline *timeline,
                      const struct track *track, bool with_head);
