@@ -116,27 +116,36 @@ static int64_t pass_interval_ns(const struct mode_instance *mode)
                                 LONGEST_FRUGAL_INTERVAL_MS * NS_PER_MS));
 }
 
-/* Unless it `reports_all`, a thread that has not run since the last pass sends nothing. */
-static void pass_over_threads(struct mode_instance *mode, bool reports_all)
+/* Returns the CPU time of the pass itself. Unwinding what it sent is left out: a new file can make
+ * that slow once, which says nothing of the next pass. */
+static int64_t run_iterator(const struct mode_host *host)
 {
-    struct wall *wall = mode->state;
-    const struct mode_host *host = mode->host;
-    int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    uint32_t walkers_before = host->programs->walkers.loaded;
-    host->programs->control->report_all_threads = reports_all;
+    int64_t cost_ns = 0, cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     AUTO_CLOSE int pass = programs_start_iterator(host->programs, "hotwalk_threads");
     char ring_is_filling;
     for (ssize_t got; pass >= 0 && (got = read(pass, &ring_is_filling, 1)) != 0;) {
         if (got < 0 && errno != EAGAIN && errno != EINTR)
             break;
+        cost_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
         host->drain(host->context);
+        cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     }
+    return cost_ns + clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+}
+
+/* Unless it `reports_all`, a thread that has not run since the last pass sends nothing. */
+static void pass_over_threads(struct mode_instance *mode, bool reports_all)
+{
+    struct wall *wall = mode->state;
+    const struct mode_host *host = mode->host;
+    uint32_t walkers_before = host->programs->walkers.loaded;
+    host->programs->control->report_all_threads = reports_all;
+    int64_t cost_ns = run_iterator(host);
     /* A walker that a drain has loaded is not in the program that finished this pass. */
     if (host->programs->walkers.loaded != walkers_before)
         host->programs->control->stacks_known_since_ns = (uint64_t)clock_monotonic_ns();
     else if (!reports_all)
-        wall->pass_cost_ns +=
-            (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns - wall->pass_cost_ns) / 4;
+        wall->pass_cost_ns += (cost_ns - wall->pass_cost_ns) / 4;
 
     /* At random, so that passes do not keep step with a program's own timer. */
     int64_t now_ns = clock_monotonic_ns();
