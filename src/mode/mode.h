@@ -84,7 +84,6 @@ struct mode {
     struct mode_metric metrics[MAX_MODE_METRICS];
     bool uses_ticks;
     bool samples_at_hook; /* it samples at a kernel hook, whose own frames are left out */
-    bool keeps_stacks;    /* it holds ids of the tally from one profile to the next */
     unsigned preloads;    /* the set of enum preload_library that its commands need */
     size_t state_size;
 

@@ -183,14 +183,6 @@ bool modes_want_sample(const struct modes *modes, const struct sample_record *re
     return record->mode < MODE_COUNT && modes->instances[record->mode].is_on;
 }
 
-bool modes_keep_stacks(const struct modes *modes)
-{
-    for_each_mode(id)
-        if (modes->instances[id].is_on && table[id]->keeps_stacks)
-            return true;
-    return false;
-}
-
 static int64_t next_work_ns(const struct modes *modes, enum mode_id id)
 {
     const struct mode_instance *mode = &modes->instances[id];
@@ -267,6 +259,13 @@ void modes_forget_counts(struct modes *modes)
 void modes_before_take(struct modes *modes, int64_t flushed_ns)
 {
     CALL_EACH(modes, before_take, flushed_ns);
+}
+
+void modes_before_checkpoint(struct modes *modes, int64_t flushed_ns)
+{
+    for_each_mode(id)
+        if (is_wanted(&modes->list, id) && table[id]->before_take)
+            table[id]->before_take(&modes->instances[id], flushed_ns);
 }
 
 void modes_on_named(struct modes *modes, const struct tally_names *names, struct profile *profile)

@@ -49,7 +49,6 @@ int modes_check(struct modes *modes, struct error *err);
 void modes_suspend(struct modes *modes, enum mode_id id, bool is_suspended);
 
 bool modes_want_sample(const struct modes *modes, const struct sample_record *record);
-bool modes_keep_stacks(const struct modes *modes);
 /* INT64_MAX if no mode has work. */
 int64_t modes_next_work_ns(const struct modes *modes);
 
@@ -70,3 +69,6 @@ void modes_before_take(struct modes *modes, int64_t flushed_ns);
 void modes_on_named(struct modes *modes, const struct tally_names *names, struct profile *profile);
 void modes_after_take(struct modes *modes);
 void modes_add_notices(struct modes *modes, struct profile *profile);
+
+/* As modes_before_take, but for suspended modes too: the checkpoint holds their earlier runs. */
+void modes_before_checkpoint(struct modes *modes, int64_t flushed_ns);

@@ -52,8 +52,9 @@ void pipeline_init(struct pipeline *pipeline, const struct mode_list *modes, str
     cgroup_mounts_read(&pipeline->cgroup_mounts);
 }
 
-static void forget_tally(struct pipeline *pipeline)
+void pipeline_clear(struct pipeline *pipeline)
 {
+    modes_forget_counts(&pipeline->modes);
     tally_clear(&pipeline->tally, &pipeline->processes.origins);
     runtimes_forget_tally(&pipeline->runtimes);
     spans_forget_tally(&pipeline->clients.spans);
@@ -61,19 +62,9 @@ static void forget_tally(struct pipeline *pipeline)
     map_free(&pipeline->cgroup_names);
 }
 
-void pipeline_clear(struct pipeline *pipeline)
-{
-    modes_forget_counts(&pipeline->modes);
-    if (modes_keep_stacks(&pipeline->modes))
-        tally_clear_counts(&pipeline->tally);
-    else
-        forget_tally(pipeline);
-}
-
 void pipeline_free(struct pipeline *pipeline)
 {
-    modes_forget_counts(&pipeline->modes);
-    forget_tally(pipeline);
+    pipeline_clear(pipeline);
     processes_free(&pipeline->processes);
     modes_stop(&pipeline->modes);
     runtimes_stop(&pipeline->runtimes);

@@ -55,5 +55,5 @@ void pipeline_free(struct pipeline *pipeline);
 
 /* Merges the batch with the queued side-band, which must be complete up to `now_ns`. */
 void pipeline_feed(struct pipeline *pipeline, const struct ring_batch *batch, int64_t now_ns);
-/* Empties the tally, once it has been named. Its stacks stay if a mode still holds them. */
+/* Empties the tally, once it has been named. */
 void pipeline_clear(struct pipeline *pipeline);

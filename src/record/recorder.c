@@ -119,6 +119,8 @@ void recorder_suspend_mode(struct recorder *recorder, enum mode_id mode, bool is
 void recorder_choose_run(struct recorder *recorder, enum run_purpose purpose)
 {
     recorder->only_counts = purpose == RUN_FOR_COUNTS;
+    /* Such a run has no ticks, so its CPU time would pass for time that they missed. */
+    recorder->pipeline.cpu_time = recorder->only_counts ? NULL : &recorder->audit.cpu_time;
     for (enum mode_id id = 0; id < MODE_COUNT; id++)
         modes_suspend(&recorder->pipeline.modes, id,
                       purpose == (id == MODE_CALLS ? RUN_FOR_TIMES : RUN_FOR_COUNTS));

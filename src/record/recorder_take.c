@@ -67,7 +67,7 @@ static void add_notices(struct recorder *recorder, struct profile *profile)
 }
 
 /* Puts all that happened until now into the tally. */
-static void complete_tally(struct recorder *recorder, int64_t now_ns, bool is_last)
+static void complete_tally(struct recorder *recorder, int64_t now_ns, bool is_checkpoint)
 {
     struct pipeline *pipeline = &recorder->pipeline;
     if (recorder->is_recording)
@@ -77,8 +77,11 @@ static void complete_tally(struct recorder *recorder, int64_t now_ns, bool is_la
     if (pipeline->tally.mode_values)
         tally_unpack(&pipeline->tally);
     runtimes_on_moment(&pipeline->runtimes, RUNTIME_BEFORE_TAKE);
-    modes_before_take(&pipeline->modes, now_ns);
-    clients_before_take(&pipeline->clients, is_last);
+    if (is_checkpoint)
+        modes_before_checkpoint(&pipeline->modes, now_ns);
+    else
+        modes_before_take(&pipeline->modes, now_ns);
+    clients_before_take(&pipeline->clients, !is_checkpoint && !recorder->is_recording);
 
     pipeline->tally.counts = sample_counts_since_take(recorder);
     sample_audit_take(&recorder->audit, &pipeline->tally.counts);
@@ -117,7 +120,7 @@ struct profile *recorder_take(struct recorder *recorder)
 {
     struct pipeline *pipeline = &recorder->pipeline;
     int64_t now_ns = clock_monotonic_ns();
-    complete_tally(recorder, now_ns, !recorder->is_recording);
+    complete_tally(recorder, now_ns, false);
     priority_begin_slow_work(!recorder->is_recording);
     tally_bring_back(&pipeline->tally);
     struct profile *profile = name_tally(recorder, recorder->start_ns ?: now_ns);
@@ -138,7 +141,7 @@ bool recorder_has_new_samples(const struct recorder *recorder)
 pid_t recorder_fork_checkpoint(struct recorder *recorder)
 {
     recorder->checkpoint_start_ns = MAX(recorder->start_ns, recorder->completed_ns);
-    complete_tally(recorder, clock_monotonic_ns(), false);
+    complete_tally(recorder, clock_monotonic_ns(), true);
     pid_t pid = fork();
     if (pid == 0)
         return 0;

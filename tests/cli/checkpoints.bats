@@ -69,6 +69,17 @@ named_folder() {
     assert_that "$(total part.folded) > 300000 && $(total part.folded) <= 600000"
 }
 
+@test "a run that only counts calls, and a checkpoint within it, change no time of the others" {
+    # The odd runs count, and the even ones give the times.
+    # shellcheck disable=SC2016 # for the inner shell
+    "$HOTWALK" record --repeat 2 --count syscall:exit_group --mode wall --checkpoint 1ms \
+        -o out.pb.gz --stats stats.json -- sh -c 'echo >>runs
+            case $(wc -l <runs) in 1) "$0" 0.4 ;; 2) "$0" 0.08 ;; 3) sleep 0.5 ;; esac' "$BIN/split" 2>log
+    "$HOTWALK" report out.pb.gz --metric wall -o wall.folded
+    assert_that "$(total wall.folded ';spin') > 40000"
+    assert_that "$(stat_of .kernel_cpu_seconds) < $(stat_of '[.runs[].cpu_seconds] | add') + 0.2"
+}
+
 @test "under sudo the checkpoints are the user's, and those of a stream go to TMPDIR" {
     mkdir -m 777 "$BIN/temporary"
     background sleep 60
