@@ -1,12 +1,11 @@
 /* Says what a pattern has not counted, and why. */
+#include "abi/calls.h"
 #include "base/alloc.h"
 #include "base/did_you_mean.h"
 #include "count/callees.h"
 #include "profile/call_counts.h"
-#include "unwind/arch_probes.h"
-
-#include "abi/calls.h"
 #include "profile/notices.h"
+#include "unwind/arch_probes.h"
 
 static int refuse_syscall(const struct count_pattern *pattern, struct error *err)
 {
@@ -127,10 +126,11 @@ void callees_add_notices(struct callees *callees, struct profile *profile)
     }
     if (callees->unprobed) {
         notices_printf(
-            profile,
-            "the calls of %zu function%s, such as %s, are missing: no probe can be set in the vDSO "
-            "or on some instructions; count their callers",
-            callees->unprobed_count, callees->unprobed_count == 1 ? "" : "s", callees->unprobed);
+            profile, "the calls of %zu function%s, such as %s, are missing: %s",
+            callees->unprobed_count, callees->unprobed_count == 1 ? "" : "s", callees->unprobed,
+            callees->counted.len >= MAX_COUNTED
+                ? "a recording counts up to 65,536 functions; write narrower patterns"
+                : "no probe can be set in the vDSO or on some instructions; count their callers");
         call_counts_note_lack(profile, callees->unprobed);
     }
     if (callees->unread_path) {

@@ -92,7 +92,6 @@ static uint32_t add_named(struct callees *callees, const char *prefix, const cha
 
 void callees_choose_syscalls(struct callees *callees, uint32_t *by_number)
 {
-
     for (uint32_t number = 0; number < MAX_SYSCALLS; number++) {
         /* One that is newer than our headers goes by its number. */
         char digits[16];

@@ -11,7 +11,8 @@ struct counted {
     uint64_t vaddr;
     const char *name; /* that of a system call or a USDT probe has its prefix */
     bool is_syscall;
-    uint64_t hits; /* of its probes, since the last profile */
+    uint64_t hits;          /* of its probes, since the last profile */
+    int64_t unplaced_added; /* how many of its calls without an edge are in a tally */
 };
 
 /* What has become of one pattern. */

@@ -186,12 +186,14 @@ void edges_collect(struct edges *edges, bool is_recording)
         settle(edges, row, is_recording);
     map_for_each(entry, &edges->known)
         ((struct edge *)entry->pointer)->has_entry = false;
+    /* The settings are only read: a fork that names one span's profile shares them. */
     for (uint32_t i = 0; i < edges->callees->counted.len; i++) {
-        __u64 *unplaced = &edges->settings->unplaced[i];
-        int64_t calls = (int64_t)__atomic_load_n(unplaced, __ATOMIC_SEQ_CST);
+        struct counted *counted = &edges->callees->counted.items[i];
+        int64_t calls = (int64_t)__atomic_load_n(&edges->settings->unplaced[i], __ATOMIC_SEQ_CST) -
+                        counted->unplaced_added;
         if (calls <= 0)
             continue;
-        __atomic_fetch_sub(unplaced, calls, __ATOMIC_SEQ_CST);
+        counted->unplaced_added += calls;
         add_unannounced(edges, &(struct edge_key){ .counted = i }, 0, (uint64_t)calls);
     }
 }
