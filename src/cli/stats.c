@@ -91,6 +91,13 @@ static void add_runs(struct json *json, const struct profile *profile)
     json_close_array(json);
 }
 
+static bool is_same_file(const struct outfile *stats, const char *path)
+{
+    struct error ignored;
+    AUTO(outfile_freep) struct outfile *output = outfile_open(path, &ignored);
+    return output && outfile_collides(output, stats);
+}
+
 struct outfile *stats_open(const char *path, const struct output_settings *settings,
                            const struct outputs *outputs, struct error *err)
 {
@@ -104,12 +111,16 @@ struct outfile *stats_open(const char *path, const struct output_settings *setti
         return NULL;
     }
     vec_for_each(other, &settings->paths) {
-        AUTO(outfile_freep) struct outfile *output = outfile_open(*other, err);
-        if (output && outfile_collides(output, stats)) {
+        if (is_same_file(stats, *other)) {
             error_format(err, "-o %s and --stats %s are the same file; give each its own", *other,
                          path);
             return NULL;
         }
+    }
+    const char *default_path = settings->paths.len ? NULL : outputs_first_file(outputs);
+    if (default_path && is_same_file(stats, default_path)) {
+        error_format(err, "the profile and --stats %s are the same file; give each its own", path);
+        return NULL;
     }
     return take_pointer(stats);
 }

@@ -204,6 +204,7 @@ teardown() {
     refuses 125 'missing/out' "$HOTWALK" record -o missing/out.folded -- touch ran
     refuses 125 'missing/stats' "$HOTWALK" record --stats missing/stats.json -- touch ran
     refuses 125 'the same file' "$HOTWALK" record -o out.folded --stats ./out.folded -- touch ran
+    refuses 125 'the same file' "$HOTWALK" record --stats profile.pb.gz -- touch ran
     refuses 2 'no process 4194303' "$HOTWALK" record -p "$$ $$"$'\n'4194303
     refuses 2 "unexpected argument 'touch'" "$HOTWALK" record touch ran
     refuses 2 'no command follows' "$HOTWALK" record --
