@@ -121,6 +121,7 @@ void event_log_clear(struct event_log *log)
     *log = (struct event_log){ 0 };
 }
 
+/* As on samples, each replaces a label with the same key. */
 static uint32_t add_own_labels(struct copier *copier, const struct event_ref *event,
                                const void *context)
 {
@@ -131,7 +132,14 @@ static uint32_t add_own_labels(struct copier *copier, const struct event_ref *ev
     vec_for_each(label, own) {
         const char *equals = strchr(*label, '=');
         AUTO_FREE char *key = alloc_printf("%.*s", (int)(equals - *label), *label);
-        vec_push(&labels, profile_text_label(copier->to, key, equals + 1));
+        struct label given = profile_text_label(copier->to, key, equals + 1);
+        size_t i = 0;
+        while (i < labels.len && labels.items[i].key != given.key)
+            i++;
+        if (i < labels.len)
+            labels.items[i] = given;
+        else
+            vec_push(&labels, given);
     }
     return profile_add_label_set(copier->to, labels.items, labels.len);
 }

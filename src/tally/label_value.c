@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -36,18 +37,27 @@ static void add_uuid(struct buffer *out, struct cursor in)
                   high >> 32, high >> 16 & 0xffff, high & 0xffff, low >> 48, low << 16 >> 16);
 }
 
-/* With the fewest digits that read back as the same number. */
+/* With the fewest digits that read back as the same number, and an exponent only if it is far
+ * from 1. */
 static void add_double(struct buffer *out, struct cursor in)
 {
+    const long min_plain_exponent = -4, max_plain_exponent = 15;
     double number;
     cursor_read(&in, &number, sizeof(number));
-    char text[32];
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof(text), "%.*g", digits, number);
-        if (strtod(text, NULL) == number)
-            break;
+    if (!isfinite(number)) {
+        buffer_add_text(out, isnan(number) ? "nan" : number < 0 ? "-inf" : "inf");
+        return;
     }
-    buffer_printf(out, "%s%s", text, isfinite(number) && !strpbrk(text, ".e") ? ".0" : "");
+    char text[32];
+    int decimals = -1;
+    do
+        snprintf(text, sizeof(text), "%.*e", ++decimals, number);
+    while (decimals < DBL_DECIMAL_DIG - 1 && strtod(text, NULL) != number);
+    long exponent = strtol(strchr(text, 'e') + 1, NULL, 10);
+    if (exponent < min_plain_exponent || exponent > max_plain_exponent)
+        buffer_add_text(out, text);
+    else
+        buffer_printf(out, "%.*f", (int)MAX(1, decimals - exponent), number);
 }
 
 void label_value_decode(struct buffer *out, enum label_encoding encoding, struct cursor in)

@@ -163,6 +163,20 @@ static void a_checkpoint_has_only_the_new_events_and_the_take_has_all(void **sta
     assert_int_equal(total_of(whole, "a").duration_ns, 12);
 }
 
+static void a_given_label_replaces_the_programs(void **state)
+{
+    AUTO(event_log_clear) struct event_log log = { 0 };
+    struct context labels = { 0 };
+    context_set_text(&labels, "tenant", "program");
+    event_log_add_marker(&log, 1, "warm", &labels, NULL);
+    const char *given[] = { "tenant=user" };
+    AUTO(profile_freep) struct profile *profile = cpu_profile_new();
+    event_log_export(&log, 0, &(vec_text){ given, ARRAY_LEN(given) }, profile);
+    uint32_t set = profile->events.markers.items[0].labels;
+    assert_int_equal(profile_label_set(profile, set).len, 1);
+    assert_string_equal(profile_label(profile, set, "tenant"), "user");
+}
+
 static void thinning_keeps_the_extremes_of_each_series(void **state)
 {
     AUTO(vec_release) vec_level levels = { 0 };
@@ -204,6 +218,7 @@ int main(void)
         cmocka_unit_test(a_checkpoint_has_only_the_new_events_and_the_take_has_all),
         cmocka_unit_test(thinning_keeps_the_extremes_of_each_series),
         cmocka_unit_test(a_marker_among_only_calls_keeps_blackfires_separator),
+        cmocka_unit_test(a_given_label_replaces_the_programs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

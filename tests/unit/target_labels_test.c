@@ -1,8 +1,10 @@
 /* The bounds on labels whose text a target controls. */
 #include "unit.h"
 
+#include <math.h>
 #include <stdio.h>
 
+#include "tally/label_value.h"
 #include "tally/target_labels.h"
 
 static void set(struct target_labels *labels, struct context *context, const char *key,
@@ -82,6 +84,30 @@ static void a_program_cannot_set_a_key_of_hotwalks(void **state)
     assert_string_equal(buffer_text(&key), "pid?x");
 }
 
+static void a_float_is_spelt_as_python_does(void **state)
+{
+    static const struct {
+        double number;
+        const char *text;
+    } cases[] = {
+        { -0.0, "-0.0" },
+        { 100, "100.0" },
+        { 0.1 + 0.2, "0.30000000000000004" },
+        { 1e-4, "0.0001" },
+        { 1e-5, "1e-05" },
+        { 1.7e15, "1700000000000000.0" },
+        { 1.2345678901234568e16, "1.2345678901234568e+16" },
+        { 5e-324, "5e-324" },
+        { -NAN, "nan" },
+        { -INFINITY, "-inf" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(buffer_free) struct buffer text = { 0 };
+        label_value_decode(&text, LABEL_AS_DOUBLE, cursor_over(&cases[i].number, sizeof(double)));
+        assert_string_equal(buffer_text(&text), cases[i].text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -89,6 +115,7 @@ int main(void)
         cmocka_unit_test(keys_past_the_limit_are_counted_and_leave_room_for_hotwalks_own),
         cmocka_unit_test(a_sample_keeps_room_for_hotwalks_labels),
         cmocka_unit_test(a_program_cannot_set_a_key_of_hotwalks),
+        cmocka_unit_test(a_float_is_spelt_as_python_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
