@@ -339,10 +339,11 @@ static bool explain_resident_size(const struct heap *heap, struct profile *profi
     return true;
 }
 
-static void add_shortfall(struct profile *profile, uint64_t bytes, const char *why)
+static void add_shortfall(struct profile *profile, const char *metrics, uint64_t bytes,
+                          const char *why)
 {
     if (bytes)
-        notices_printf(profile, "live and heap_peak may lack up to %s, as %s",
+        notices_printf(profile, "%s may lack up to %s, as %s", metrics,
                        units_bytes((double)bytes).text, why);
 }
 
@@ -351,12 +352,12 @@ static void add_notices(struct mode_instance *mode, struct profile *profile)
     struct heap *heap = mode->state;
     if (heap->probes_allocators)
         profile_add_notice(profile, PROBE_COST_NOTICE);
-    add_shortfall(profile, heap->control->lost_bytes,
+    add_shortfall(profile, "allocated, live and heap_peak", heap->control->lost_bytes,
                   "samples of allocations were lost; try a larger --ring-size");
-    add_shortfall(profile, heap->control->crowded_bytes,
+    add_shortfall(profile, "live and heap_peak", heap->control->crowded_bytes,
                   "over 131,072 sampled blocks were live at once; record fewer processes, or "
                   "raise HOTWALK_HEAP_INTERVAL if it is set");
-    add_shortfall(profile, heap->control->missed_bytes,
+    add_shortfall(profile, "allocated, live and heap_peak", heap->control->missed_bytes,
                   "the allocator returned from places that have no probe; start the target with "
                   "libhotwalk.so in LD_PRELOAD");
     if (!heap_coverage_add_notices(&heap->coverage, profile) &&

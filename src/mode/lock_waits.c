@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "profile/label_key.h"
+#include "profile/notices.h"
 
 enum {
     /* Past these, further locks and holders are one, so that memory stays bounded. */
@@ -274,8 +275,14 @@ void lock_waits_finish(struct lock_waits *waits)
 void lock_waits_add_notices(struct lock_waits *waits, struct profile *profile)
 {
     const uint32_t max_notices = 5;
-    for (uint32_t i = 0; i < interner_count(&waits->deadlocks) && i < max_notices; i++)
+    uint32_t count = interner_count(&waits->deadlocks);
+    for (uint32_t i = 0; i < count && i < max_notices; i++)
         profile_add_notice(profile, interner_bytes(&waits->deadlocks, i));
+    if (count > max_notices)
+        notices_printf(profile,
+                       "%u deadlocks were found, and only %u are listed; --metric blocking "
+                       "--group-by lock shows the locks of all",
+                       count, max_notices);
     interner_free(&waits->deadlocks);
 }
 

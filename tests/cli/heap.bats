@@ -203,7 +203,7 @@ drop(); kept = keep()'
     assert_that "$(bytes allocated ';hold$') > 0"
     is "$(bytes live ';hold$')" 0
     is "$(bytes live ';by_calloc$')" 1001000
-    grep 'live and heap_peak may lack up to' log
+    grep 'allocated, live and heap_peak may lack up to' log
 }
 
 @test "a free during a pause counts, and one after the recording's end does not" {

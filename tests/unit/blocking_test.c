@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "mode/blocking.h"
+#include "mode/lock_waits.h"
 #include "mode/modes.h"
 
 enum {
@@ -149,6 +150,17 @@ static void it_follows_the_released_metrics_and_a_brief_recording_lacks_it(void 
     assert_string_equal(all.items[3].metric->name, "blocking");
 }
 
+static void deadlocks_that_are_not_listed_are_counted(void **state)
+{
+    AUTO(lock_waits_free) struct lock_waits waits = { 0 };
+    for (const char *name = "abcdefg"; *name; name++)
+        interner_add(&waits.deadlocks, name, 1);
+    AUTO(profile_freep) struct profile *profile = profile_new();
+    lock_waits_add_notices(&waits, profile);
+    assert_int_equal(profile->notices.len, 6);
+    assert_non_null(strstr(profile_string(profile, profile->notices.items[5].text), "7 deadlocks"));
+}
+
 #define SCENE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -159,6 +171,7 @@ int main(void)
         SCENE_TEST(without_such_a_tick_no_stack_is_guessed),
         SCENE_TEST(a_holder_that_has_just_woken_is_not_charged_where_it_slept),
         cmocka_unit_test(it_follows_the_released_metrics_and_a_brief_recording_lacks_it),
+        cmocka_unit_test(deadlocks_that_are_not_listed_are_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
