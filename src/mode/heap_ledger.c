@@ -87,10 +87,8 @@ static struct heap_run *run_of(struct heap_ledger *ledger, uint32_t context_id)
 {
     struct context context;
     tally_read_context(ledger->tally, context_id, &context);
-    uint64_t label = 0;
-    for (size_t i = 0; i < context.label_count; i++)
-        if (context.labels[i].key == LABEL_RUN)
-            label = context.labels[i].number;
+    const struct context_label *run = context_find(&context, LABEL_RUN);
+    uint64_t label = run ? run->number : 0;
     settle_run(ledger, label - 2);
     struct map_entry *known = map_insert(&ledger->runs, label, NULL);
     return known->pointer = known->pointer ?: alloc_one(struct heap_run);

@@ -5,6 +5,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/notices.h"
 #include "runtime/runtimes.h"
 
 #include "arch_abi.h"
@@ -113,14 +114,12 @@ static bool depends_on_file(enum stack_end end)
 static void add_cause(const struct cause *cause, uint64_t kept, struct profile *profile)
 {
     const struct origin *origin = cause->origin;
-    AUTO_FREE char *text =
-        alloc_printf("%s of the stacks are cut short%s%s: %s",
-                     units_share((double)cause->count, (double)kept).text,
-                     !origin          ? ""
-                     : origin->is_jit ? " in the JIT code of "
-                                      : " in ",
-                     origin ? origin->path : "", explanation(cause, &profile->counts));
-    profile_add_notice(profile, text);
+    notices_printf(profile, "%s of the stacks are cut short%s%s: %s",
+                   units_share((double)cause->count, (double)kept).text,
+                   !origin          ? ""
+                   : origin->is_jit ? " in the JIT code of "
+                                    : " in ",
+                   origin ? origin->path : "", explanation(cause, &profile->counts));
 }
 
 typedef VEC(struct cause) vec_cause;

@@ -181,16 +181,6 @@ static uint32_t name_stack(const struct job *job, uint32_t id, vec_u32 *names, v
     return profile_add_stack(job->profile, frames->items, frames->len);
 }
 
-typedef VEC(struct label) vec_label;
-
-static void add_label(struct profile *profile, vec_label *labels, const char *key,
-                      const char *value)
-{
-    struct label label = { .key = profile_add_string(profile, key) };
-    label.value = profile_add_string(profile, value);
-    vec_push(labels, label);
-}
-
 static bool is_given_by_user(const struct job *job, const char *key)
 {
     vec_for_each(label, job->settings->labels)
@@ -206,18 +196,19 @@ static uint32_t name_context(const struct job *job, uint32_t id)
     tally_read_context(job->tally, id, &context);
     if (job->settings->runtimes->host.clients)
         spans_rename(&job->settings->runtimes->host.clients->spans, &context);
-    AUTO(vec_release) vec_label labels = { 0 };
+    AUTO(vec_release) VEC(struct label) labels = { 0 };
     for (size_t i = 0; i < context.label_count; i++) {
         if (is_given_by_user(job, context.labels[i].key))
             continue;
         char number[24];
         snprintf(number, sizeof(number), "%" PRIu64, context.labels[i].number);
-        add_label(profile, &labels, context.labels[i].key, context.labels[i].text ?: number);
+        vec_push(&labels, profile_text_label(profile, context.labels[i].key,
+                                             context.labels[i].text ?: number));
     }
     vec_for_each(label, job->settings->labels) {
         const char *equals = strchr(*label, '=');
         AUTO_FREE char *key = alloc_printf("%.*s", (int)(equals - *label), *label);
-        add_label(profile, &labels, key, equals + 1);
+        vec_push(&labels, profile_text_label(profile, key, equals + 1));
     }
     return profile_add_label_set(profile, labels.items, labels.len);
 }

@@ -3,10 +3,9 @@
 
 #include <sys/param.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
-#include "base/scope.h"
 #include "base/units.h"
+#include "profile/notices.h"
 #include "record/cut_advice.h"
 
 /* A thread that works this much of the time is at its limit. */
@@ -44,20 +43,20 @@ static void advise_on_lost_samples(const struct loss_circumstances *circumstance
     uint64_t taken = sample_counts_taken(counts), ring_full = counts->lost - counts->lost_busy;
     if (is_much(ring_full, taken)) {
         const char *delay = explain_delay(&circumstances->delays);
-        AUTO_FREE char *text = alloc_printf("%s of the samples were lost because a ring of %s "
-                                            "filled: %s%s --ring-size, or lower -F",
-                                            units_share((double)ring_full, (double)taken).text,
-                                            units_bytes((double)circumstances->ring_bytes).text,
-                                            delay ?: "samples came faster than it holds them",
-                                            delay ? ", raise" : "; raise");
-        profile_add_notice(profile, text);
+        notices_printf(profile,
+                       "%s of the samples were lost because a ring of %s "
+                       "filled: %s%s --ring-size, or lower -F",
+                       units_share((double)ring_full, (double)taken).text,
+                       units_bytes((double)circumstances->ring_bytes).text,
+                       delay ?: "samples came faster than it holds them",
+                       delay ? ", raise" : "; raise");
     }
     if (is_much(counts->lost_busy, taken)) {
-        AUTO_FREE char *text = alloc_printf(
+        notices_printf(
+            profile,
             "%s of the samples were lost because they interrupted another memory, heap or network "
             "sample on the same CPU; record fewer busy threads at a time, as with -t",
             units_share((double)counts->lost_busy, (double)taken).text);
-        profile_add_notice(profile, text);
     }
 }
 
@@ -65,12 +64,12 @@ static void advise_on_lost_records(const struct delays *delays, struct profile *
 {
     if (!profile->counts.lost_mapping_records)
         return;
-    AUTO_FREE char *text = alloc_printf(
+    notices_printf(
+        profile,
         "%s records of new processes and mappings were lost, so short processes may lack names: %s",
         units_count((double)profile->counts.lost_mapping_records).text,
         explain_delay(delays)
             ?: "they came faster than hotwalk could read them; start fewer processes at a time");
-    profile_add_notice(profile, text);
 }
 
 static const char *explain_throttling(bool ticks_when_idle)
@@ -109,20 +108,19 @@ static void advise_on_missed_samples(bool ticks_when_idle, struct profile *profi
         double missed_ns = (double)counts->missed_by_cause[cause] * (double)profile->period_ns;
         double kernel_ns = (double)counts->kernel_cpu_ns;
         double sampled_ns = (double)counts->sampled_cpu_ns;
-        AUTO_FREE char *text =
-            alloc_printf("%s of the target's CPU time has no samples (the "
-                         "kernel counted %s, the samples %s): %s",
-                         units_share(missed_ns, kernel_ns).text, units_duration(kernel_ns).text,
-                         units_duration(sampled_ns).text, causes[cause]);
-        profile_add_notice(profile, text);
+        notices_printf(profile,
+                       "%s of the target's CPU time has no samples (the "
+                       "kernel counted %s, the samples %s): %s",
+                       units_share(missed_ns, kernel_ns).text, units_duration(kernel_ns).text,
+                       units_duration(sampled_ns).text, causes[cause]);
     }
     if (counts->throttles) {
-        AUTO_FREE char *text = alloc_printf(
+        notices_printf(
+            profile,
             "%s time%s the kernel throttled the timer, which can hide a few milliseconds of work "
             "each time: %s",
             units_count((double)counts->throttles).text, counts->throttles == 1 ? "" : "s",
             explain_throttling(ticks_when_idle));
-        profile_add_notice(profile, text);
     }
 }
 
@@ -131,13 +129,13 @@ static void advise_on_thinning(struct profile *profile)
     const struct sample_counts *counts = &profile->counts;
     if (!counts->thinned)
         return;
-    AUTO_FREE char *text = alloc_printf(
+    notices_printf(
+        profile,
         "%s of the samples were thinned out, since copying stacks so deep at this rate would slow "
         "the target: one stack counts for up to %s samples, so totals hold but their shares are "
         "less precise; record for longer, or lower -F",
         units_share((double)counts->thinned, (double)sample_counts_kept(counts)).text,
         units_count((double)counts->max_weight).text);
-    profile_add_notice(profile, text);
 }
 
 void loss_advice_add_notices(const struct loss_circumstances *circumstances,

@@ -40,25 +40,25 @@ void sample_audit_free(struct sample_audit *audit)
     cpu_time_free(&audit->cpu_time);
 }
 
-static void begin_span(struct sample_audit *audit, int64_t now_ns)
+static void begin_stretch(struct sample_audit *audit, int64_t now_ns)
 {
-    audit->span_start_ns = now_ns;
-    audit->span_start_used_ns = audit->cpu_time.used_ns;
-    audit->span_commands_ns = 0;
+    audit->stretch_start_ns = now_ns;
+    audit->stretch_start_used_ns = audit->cpu_time.used_ns;
+    audit->stretch_commands_ns = 0;
 }
 
-/* The ticks of the span ended at `end_ns`, and the kernel's figures are read a little later. */
-static void end_span(struct sample_audit *audit, int64_t end_ns)
+/* The ticks of the stretch ended at `end_ns`, and the kernel's figures are read a little later. */
+static void end_stretch(struct sample_audit *audit, int64_t end_ns)
 {
     cpu_time_read(&audit->cpu_time);
     double skew_ns = (double)(clock_monotonic_ns() - end_ns + scheduler_tick_ns());
-    double busy_cpus = (double)(audit->cpu_time.used_ns - audit->span_start_used_ns) /
-                       (double)MAX(1, end_ns - audit->span_start_ns);
+    double busy_cpus = (double)(audit->cpu_time.used_ns - audit->stretch_start_used_ns) /
+                       (double)MAX(1, end_ns - audit->stretch_start_ns);
     if (!audit->cpu_time.is_settled)
         audit->doubt_ns += (int64_t)(skew_ns * MAX(1, busy_cpus));
     int64_t stolen_ns = read_stolen_ns();
-    audit->stolen_ns += MAX(0, stolen_ns - audit->span_start_stolen_ns);
-    audit->span_start_stolen_ns = stolen_ns;
+    audit->stolen_ns += MAX(0, stolen_ns - audit->stretch_start_stolen_ns);
+    audit->stretch_start_stolen_ns = stolen_ns;
 }
 
 void sample_audit_resume(struct sample_audit *audit)
@@ -68,8 +68,8 @@ void sample_audit_resume(struct sample_audit *audit)
     audit->is_running = true;
     audit->resumed_ns = clock_monotonic_ns();
     cpu_time_restart(&audit->cpu_time);
-    audit->span_start_stolen_ns = read_stolen_ns();
-    begin_span(audit, audit->resumed_ns);
+    audit->stretch_start_stolen_ns = read_stolen_ns();
+    begin_stretch(audit, audit->resumed_ns);
 }
 
 void sample_audit_pause(struct sample_audit *audit, int64_t paused_ns)
@@ -78,7 +78,7 @@ void sample_audit_pause(struct sample_audit *audit, int64_t paused_ns)
         return;
     audit->is_running = false;
     audit->paused_ns = paused_ns;
-    end_span(audit, paused_ns);
+    end_stretch(audit, paused_ns);
 }
 
 void sample_audit_tidy(struct sample_audit *audit)
@@ -100,17 +100,17 @@ void sample_audit_note_start_up(struct sample_audit *audit, int64_t elapsed_ns)
 
 /*
  * An ending thread's total lacks its last moments, which is much of a short process. What waiting
- * for the command tells is exact, but serves only if the span holds all of the run.
+ * for the command tells is exact, but serves only if the stretch holds all of the run.
  */
 void sample_audit_end_command(struct sample_audit *audit, const struct run *usage)
 {
     if (audit->is_running || audit->cpu_time.target->no_children ||
-        audit->command_start_ns < audit->span_start_ns ||
+        audit->command_start_ns < audit->stretch_start_ns ||
         audit->command_start_ns + usage->wall_ns > audit->paused_ns)
         return;
-    audit->span_commands_ns += usage->cpu_ns;
+    audit->stretch_commands_ns += usage->cpu_ns;
     audit->cpu_time.used_ns =
-        MAX(audit->cpu_time.used_ns, audit->span_start_used_ns + audit->span_commands_ns);
+        MAX(audit->cpu_time.used_ns, audit->stretch_start_used_ns + audit->stretch_commands_ns);
 }
 
 static void add_losses(const struct cpu_counters *now, const struct cpu_counters *before,
@@ -154,11 +154,11 @@ void sample_audit_take(struct sample_audit *audit, struct sample_counts *counts)
     int64_t now_ns = clock_monotonic_ns();
     struct cpu_counters counters = programs_read_counters(audit->programs);
     if (audit->is_running)
-        end_span(audit, now_ns);
+        end_stretch(audit, now_ns);
     add_losses(&counters, &audit->counters_before, counts);
     if (audit->period_ns)
         check_ticks(audit, &counters, counts);
     audit->counters_before = counters;
     audit->cpu_time.used_ns = audit->doubt_ns = audit->stolen_ns = 0;
-    begin_span(audit, now_ns);
+    begin_stretch(audit, now_ns);
 }

@@ -14,8 +14,8 @@ struct sample_audit {
     bool is_running;
     int64_t resumed_ns, paused_ns;
 
-    /* The span is the time since the last resume or take. */
-    int64_t span_start_ns, span_start_used_ns, span_commands_ns, span_start_stolen_ns;
+    /* The stretch is the time since the last resume or take. */
+    int64_t stretch_start_ns, stretch_start_used_ns, stretch_commands_ns, stretch_start_stolen_ns;
     int64_t command_start_ns;
 
     /* Since the last take. */

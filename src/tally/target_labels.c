@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "abi/labels.h"
-#include "base/alloc.h"
 #include "base/text.h"
+#include "profile/notices.h"
 #include "tally/label_value.h"
 
 void target_labels_free(struct target_labels *labels)
@@ -144,24 +144,22 @@ void target_labels_add_notices(const struct target_labels *labels, struct profil
     vec_for_each(key, &labels->keys) {
         if (!key->overflows)
             continue;
-        AUTO_FREE char *notice = alloc_printf(
+        notices_printf(
+            profile,
             "the label '%s' is " LABEL_VALUE_OVERFLOW " on %" PRIu64 " samples, since a profile "
             "keeps %d values of a key and %d MiB of them in all; record for less time",
             key->name, key->overflows, TARGET_LABELS_MAX_VALUES, TARGET_LABELS_MAX_BYTES >> 20);
-        profile_add_notice(profile, notice);
     }
     if (labels->past_max_keys) {
-        AUTO_FREE char *notice =
-            alloc_printf("%" PRIu64 " of the programs' labels were left out, since a profile keeps "
-                         "%d keys; put what varies into the values",
-                         labels->past_max_keys, TARGET_LABELS_MAX_KEYS);
-        profile_add_notice(profile, notice);
+        notices_printf(profile,
+                       "%" PRIu64 " of the programs' labels were left out, since a profile keeps "
+                       "%d keys; put what varies into the values",
+                       labels->past_max_keys, TARGET_LABELS_MAX_KEYS);
     }
     if (labels->past_full_context) {
-        AUTO_FREE char *notice =
-            alloc_printf("%" PRIu64 " of the programs' labels were left out, since a sample keeps "
-                         "%d, with hotwalk's own; set fewer at once",
-                         labels->past_full_context, MAX_CONTEXT_LABELS - TARGET_LABELS_SPARE);
-        profile_add_notice(profile, notice);
+        notices_printf(profile,
+                       "%" PRIu64 " of the programs' labels were left out, since a sample keeps "
+                       "%d, with hotwalk's own; set fewer at once",
+                       labels->past_full_context, MAX_CONTEXT_LABELS - TARGET_LABELS_SPARE);
     }
 }
