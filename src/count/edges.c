@@ -7,6 +7,9 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
+/* Between sweeps of a map that stays full, since each reads all of it. */
+#define FULL_SWEEP_INTERVAL_NS (2 * NS_PER_SECOND)
+
 enum {
     BATCH_SIZE = 1024,
 };
@@ -87,9 +90,10 @@ static uint32_t bare_stack(struct edges *edges, const struct edge_key *key, uint
 {
     begin_stack(edges, key->counted);
     const struct process *process = map_pointer(&edges->processes->by_pid, pid);
-    const struct mapping *mapping = process && process->exec_count == key->exec_count
-                                        ? space_find(&process->space, key->caller_addr - 1)
-                                        : NULL;
+    /* After an exec, a process has its old exec_count until BPF identifies it again. */
+    bool is_caller = process && process->is_identified && process->exec_count == key->exec_count;
+    const struct mapping *mapping =
+        is_caller ? space_find(&process->space, key->caller_addr - 1) : NULL;
     if (mapping && mapping->origin->binary)
         add_site(edges, (struct site){ key->caller_addr - 1 - mapping->range.bias,
                                        .origin = mapping->origin->id, SITE_CODE });
@@ -133,7 +137,8 @@ static void add_unannounced(struct edges *edges, const struct edge_key *key, uin
                             uint64_t calls)
 {
     const struct process *process = map_pointer(&edges->processes->by_pid, pid);
-    const char *name = process ? process->name : "[unknown]";
+    bool is_replaced = process && process->is_identified && process->exec_count != key->exec_count;
+    const char *name = process && !is_replaced && *process->name ? process->name : "[unknown]";
     struct context context = { 0 };
     context_set_text(&context, LABEL_PROCESS,
                      tally_add_task_name(edges->tally, name, strlen(name)));
@@ -198,9 +203,26 @@ void edges_collect(struct edges *edges, bool is_recording)
     }
 }
 
-void edges_sweep(struct edges *edges, void (*drain)(void *context), void *context)
+static uint64_t count_unplaced(const struct edges *edges)
 {
-    if (edges->known.len < edges->kept + (MAX_EDGES - edges->kept) / 8 + 1)
+    uint64_t calls = 0;
+    for (size_t i = 0; i < edges->callees->counted.len; i++)
+        calls += __atomic_load_n(&edges->settings->unplaced[i], __ATOMIC_RELAXED);
+    return calls;
+}
+
+static bool is_sweep_due(const struct edges *edges, int64_t now_ns)
+{
+    if (edges->known.len > edges->kept + (MAX_EDGES - edges->kept) / 8)
+        return true;
+    /* A full map gains no edges, so the only sign of it is that calls find no room. */
+    return now_ns - edges->swept_ns >= FULL_SWEEP_INTERVAL_NS &&
+           count_unplaced(edges) != edges->unplaced_at_sweep;
+}
+
+void edges_sweep(struct edges *edges, int64_t now_ns, void (*drain)(void *context), void *context)
+{
+    if (!is_sweep_due(edges, now_ns))
         return;
     AUTO(vec_release) vec_edge_row rows = { 0 }, ended = { 0 };
     AUTO(map_free) struct map is_alive = { 0 };
@@ -223,4 +245,6 @@ void edges_sweep(struct edges *edges, void (*drain)(void *context), void *contex
         map_remove(&edges->known, hash_of(&row->key));
     }
     edges->kept = edges->known.len < MAX_EDGES ? edges->known.len : MAX_EDGES;
+    edges->swept_ns = now_ns;
+    edges->unplaced_at_sweep = count_unplaced(edges);
 }

@@ -17,6 +17,8 @@ struct edges {
 
     struct map known; /* by a hash of the key */
     size_t kept;      /* how many of those the last sweep left */
+    int64_t swept_ns;
+    uint64_t unplaced_at_sweep; /* calls that had found no room in the map by then */
     /* Since the last profile. */
     uint64_t without_caller, probe_hits;
     bool has_sampled; /* some call had no stack of its own */
@@ -29,5 +31,5 @@ void edges_add_sample(struct edges *edges, const struct sample_record *record,
                       struct tally_entry entry);
 /* Adds all that no sample has stood for. Call it before a take, with the rings drained. */
 void edges_collect(struct edges *edges, bool is_recording);
-/* Once edges are many, makes room by settling those of threads that have ended. */
-void edges_sweep(struct edges *edges, void (*drain)(void *context), void *context);
+/* Once edges are many, or calls find no room, removes the edges of threads that have ended. */
+void edges_sweep(struct edges *edges, int64_t now_ns, void (*drain)(void *context), void *context);

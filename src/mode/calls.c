@@ -169,7 +169,8 @@ static void warn_of_cost(struct mode_instance *mode)
 
 static void work(struct mode_instance *mode)
 {
-    edges_sweep(&((struct calls *)mode->state)->edges, mode->host->drain, mode->host->context);
+    edges_sweep(&((struct calls *)mode->state)->edges, clock_monotonic_ns(), mode->host->drain,
+                mode->host->context);
     warn_of_cost(mode);
     mode->next_work_ns = clock_monotonic_ns() + SWEEP_INTERVAL_NS;
 }
