@@ -103,8 +103,11 @@ static int start_guardian(struct holds *holds)
         return -errno;
     AUTO_CLOSE int far_end = ends[0], near_end = ends[1];
     pid_t pid = fork();
-    if (pid == 0)
+    if (pid == 0) {
+        /* Where a seccomp filter refuses close_range, it would keep its own pipe open for ever. */
+        close(near_end);
         guard(holds, far_end);
+    }
     if (pid < 0)
         return -errno;
     holds->guardian = pid;

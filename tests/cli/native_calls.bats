@@ -132,6 +132,13 @@ is_stopped() {
     wait "$told"
 }
 
+@test "hotwalk ends where a seccomp filter refuses close_range" {
+    local close_range=436
+    compile forbid record/forbid.c
+    ./forbid "$close_range" "$HOTWALK" record --metric calls -o calls.folded --count '^leaf$' -- "$KNOWN" both 10
+    assert_calls ';leaf$' 30
+}
+
 @test "a child whose parent mirrors stops is not stopped, and the gap is stated" {
     count --count '^leaf$' -- unshare --fork "$KNOWN" both 10
     grep -q 'some calls may be missing.*not made to wait' said
