@@ -370,6 +370,9 @@ struct process *processes_resolve(struct processes *processes, const struct proc
         process->is_incomplete = true;
     } else if (!is_same_program(process, id, in_gap)) {
         NOTIFY_OBSERVERS(&processes->observers, on_ended, process, time_ns, true);
+        /* Without a stack, its name is from an exec that was just heard, and most likely holds. */
+        if (process->first_stack_top)
+            process->name[0] = '\0';
         forget_program(processes, process);
         process->is_incomplete = true;
     }

@@ -105,6 +105,16 @@ static void another_program_under_the_pid_gets_no_old_names(void **state)
     }
 }
 
+static void an_unheard_exec_ends_the_old_name_of_the_process(void **state)
+{
+    AUTO(processes_free) struct processes processes = { 0 };
+    /* No process has this PID, so /proc gives no name. */
+    struct process_id id = { .pid = MAX_PID, .tid = MAX_PID, .first_stack_top = 0x7000 };
+    assert_string_equal(processes_resolve(&processes, &id, "first", 1)->name, "first");
+    id.exec_count++;
+    assert_string_equal(processes_resolve(&processes, &id, "second", 2)->name, "second");
+}
+
 static void an_ended_process_waits_for_its_last_samples_and_is_then_forgotten(void **state)
 {
     AUTO(capture_free) struct capture plain = capture_scene("plain");
@@ -290,6 +300,7 @@ int main(void)
         cmocka_unit_test(threads_and_unfollowed_children_are_no_new_targets),
         cmocka_unit_test(an_exec_ends_the_old_mappings),
         cmocka_unit_test(another_program_under_the_pid_gets_no_old_names),
+        cmocka_unit_test(an_unheard_exec_ends_the_old_name_of_the_process),
         cmocka_unit_test(an_ended_process_waits_for_its_last_samples_and_is_then_forgotten),
         cmocka_unit_test(a_process_outlives_its_first_thread),
         cmocka_unit_test(a_replaced_library_names_only_the_samples_of_its_time),
