@@ -111,13 +111,21 @@ int64_t runtimes_date_code(struct runtimes *runtimes, struct process *process, i
     return latest_ns == INT64_MIN ? time_ns : latest_ns;
 }
 
+static uint32_t root_site(const vec_u32 *sites)
+{
+    return sites->len ? sites->items[sites->len - 1] : 0;
+}
+
 void runtimes_interleave(struct runtimes *runtimes, struct user_stack *stack)
 {
     const struct programs *programs = runtimes->host.programs;
     size_t native_len = stack->sites->len;
+    uint32_t native_root = root_site(stack->sites);
     for_each_with(id, interleave) {
         table[id]->interleave(runtimes->states[id], stack);
-        stack->has_runtime_frames = stack->sites->len != native_len;
+        /* A runtime may drop as many frames as it adds, but it drops them only at the root. */
+        stack->has_runtime_frames |=
+            stack->sites->len != native_len || root_site(stack->sites) != native_root;
         if (programs && stack->end != STACK_WHOLE && stack->end == table[id]->cut_end &&
             stack->time_ns < programs->walkers.active_since_ns[id])
             stack->end = STACK_BEFORE_WALKER;
