@@ -253,6 +253,21 @@ static void rescue(const struct profile *profile, struct error *err)
     umask(mask);
 }
 
+static bool has_timed_calls(const struct output *output)
+{
+    return output->format->write == trace_write || output->format->write == blackfire_write;
+}
+
+static void warn_if_no_calls_to_choose(const struct outputs *outputs)
+{
+    vec_for_each(output, &outputs->all)
+        if (has_timed_calls(output))
+            return;
+    if (outputs->shaping->threshold_ns || outputs->shaping->selects.len)
+        message_print("--threshold and --select change only the formats trace and blackfire, so "
+                      "they are ignored; --filter chooses stacks in any format");
+}
+
 int outputs_write_with(struct outputs *outputs, output_renderer *render, const void *subject,
                        struct page_profiles profiles, struct error *err)
 {
@@ -265,7 +280,10 @@ int outputs_write_with(struct outputs *outputs, output_renderer *render, const v
             message_print("%s", err->message);
         *err = failure;
     }
-    return failures ? -1 : 0;
+    if (failures)
+        return -1;
+    warn_if_no_calls_to_choose(outputs);
+    return 0;
 }
 
 static int render_profile(const struct format *format, const void *profile,
