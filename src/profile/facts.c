@@ -98,10 +98,48 @@ static void merge(struct profile *sum, const struct profile *more, const struct 
     spell(sum, ours);
 }
 
+/* The other facts, such as a failed command's status, say nothing about where samples are from. */
+static bool tells_origin(const struct profile *profile, const struct fact *fact)
+{
+    static const char *const keys[] = { "target", "host", "kernel", "event" };
+    for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+        if (strcmp(profile_string(profile, fact->key), keys[i]) == 0)
+            return true;
+    /* One from --label is a label of the samples too. */
+    for (uint32_t set = 0; set < interner_count(&profile->label_sets); set++)
+        if (profile_label(profile, set, profile_string(profile, fact->key)))
+            return true;
+    return false;
+}
+
+static bool lacks_origin(const struct profile *profile, const struct profile *other,
+                         const struct fact *others_fact)
+{
+    return profile_sample_count(profile) &&
+           !find(profile, profile_string(other, others_fact->key)) &&
+           tells_origin(other, others_fact);
+}
+
+static void add_unknown(struct profile *sum, struct fact *fact)
+{
+    uint32_t id = profile_add_string(sum, "unknown");
+    if (has_parts(fact, &(vec_u32){ &id, 1 }))
+        return;
+    vec_push(&fact->parts, id);
+    spell(sum, fact);
+}
+
 void facts_merge(struct profile *sum, const struct profile *more)
 {
-    vec_for_each(fact, &more->facts)
+    vec_for_each(fact, &sum->facts)
+        if (lacks_origin(more, sum, fact))
+            add_unknown(sum, fact);
+    vec_for_each(fact, &more->facts) {
+        bool is_partial = lacks_origin(sum, more, fact);
         merge(sum, more, fact);
+        if (is_partial)
+            add_unknown(sum, find(sum, profile_string(more, fact->key)));
+    }
 }
 
 void facts_add_stored(struct profile *profile, uint32_t key, uint32_t value)

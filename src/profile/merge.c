@@ -233,7 +233,6 @@ static void merge_description(struct profile *sum, const struct profile *more,
     sum->period_ns = plan->period_ns;
     sample_counts_add(&sum->counts, &more->counts);
     vec_append(&sum->runs, more->runs.items, more->runs.len);
-    facts_merge(sum, more);
     notices_merge(sum, more);
     if (plan->converts_rate)
         profile_add_notice(sum, "the inputs were sampled at different rates, so their samples are "
@@ -260,6 +259,7 @@ int profile_merge(struct profile *sum, const struct profile *more, struct error 
 
     note_dropped_metrics(sum, sum, more);
     note_dropped_metrics(sum, more, sum);
+    facts_merge(sum, more);
     if (changes_sum(&plan, sum))
         convert_sum(sum, &plan);
     AUTO(copier_free) struct copier copier = { more, sum };

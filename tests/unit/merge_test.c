@@ -121,6 +121,32 @@ static void a_stored_sum_still_knows_its_facts(void **state)
     assert_string_equal(profile_fact(many, "host"), "x, y, ...");
 }
 
+static void a_fact_is_not_lent_to_a_part_without_it(void **state)
+{
+    AUTO(profile_freep) struct profile *plain = cpu_profile_new();
+    AUTO(profile_freep) struct profile *known = cpu_profile_new();
+    AUTO(profile_freep) struct profile *empty = cpu_profile_new();
+    add_cpu_samples(plain, "", "a", 1);
+    add_cpu_samples(known, "env=canary", "b", 1);
+    profile_set_fact(known, "env", "canary");
+    profile_set_fact(known, "host", "x");
+    profile_set_fact(known, FACT_FAILED_STATUS, "1");
+    merge(known, empty);
+    assert_string_equal(profile_fact(known, "host"), "x");
+    for (int i = 0; i < 2; i++) {
+        AUTO(profile_freep) struct profile *sum = profile_new();
+        merge(sum, i ? plain : known);
+        merge(sum, i ? known : plain);
+        merge(sum, plain);
+        AUTO(profile_freep) struct profile *stored = reread(sum, "pprof");
+        assert_string_equal(profile_fact(stored, "host"), "x, unknown");
+        assert_string_equal(profile_fact(stored, FACT_FAILED_STATUS), "1");
+        assert_rendered(stored, "folded", &(struct shaping){ .wheres = TEXTS("host=x") }, "");
+        assert_rendered(stored, "folded", &(struct shaping){ .wheres = TEXTS("env=canary") },
+                        "b 1\n");
+    }
+}
+
 /* Ten seconds in which `stack` allocated 5 bytes, and after which it held 3. */
 static struct profile *heap_at(int64_t start_ms, const char *stack)
 {
@@ -163,6 +189,7 @@ int main(void)
         cmocka_unit_test(different_things_are_refused),
         cmocka_unit_test(runs_times_and_facts_are_joined),
         cmocka_unit_test(a_stored_sum_still_knows_its_facts),
+        cmocka_unit_test(a_fact_is_not_lent_to_a_part_without_it),
         cmocka_unit_test(the_last_level_stands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
