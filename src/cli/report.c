@@ -7,6 +7,7 @@
 #include "cli/summary.h"
 #include "profile/coverage.h"
 #include "profile/grouping.h"
+#include "profile/measure.h"
 #include "profile/merge.h"
 #include "profile/selection.h"
 
@@ -51,25 +52,49 @@ static bool is_unwanted(const struct profile *profile, const struct profile *oth
            selection_lacks_fact_of(profile, other, shaping);
 }
 
+/* Takes over `more`, which `path` names in an error. */
+static int add_input(struct profile **sum, struct profile *more, const char *path,
+                     const struct shaping *shaping, struct error *err)
+{
+    AUTO(profile_freep) struct profile *owned = more;
+    if (*sum && is_unwanted(more, *sum, shaping))
+        return 0;
+    if (!*sum || is_unwanted(*sum, more, shaping)) {
+        profile_free(*sum);
+        *sum = take_pointer(owned);
+        return 0;
+    }
+    return profile_merge(*sum, more, err) < 0 ? error_prefix(err, "cannot merge %.300s", path) : 0;
+}
+
+/*
+ * Inputs with a sampling rate and those without are summed apart, and joined last. In one sum,
+ * counts without a rate would be scaled along with it whenever a higher rate came.
+ */
 static struct profile *read_inputs(const vec_text *paths, const struct report_settings *settings,
                                    struct error *err)
 {
-    AUTO(profile_freep) struct profile *sum = NULL;
+    AUTO(profile_freep) struct profile *like_first = NULL;
+    AUTO(profile_freep) struct profile *others = NULL;
+    const char *others_path = NULL;
+    bool first_has_rate = false;
     vec_for_each(path, paths) {
-        AUTO(profile_freep) struct profile *more = read_input(*path, &settings->input, err);
+        struct profile *more = read_input(*path, &settings->input, err);
         if (!more)
             return NULL;
-        if (sum && is_unwanted(more, sum, &settings->shaping))
-            continue;
-        if (!sum || is_unwanted(sum, more, &settings->shaping)) {
-            profile_free(sum);
-            sum = take_pointer(more);
-        } else if (profile_merge(sum, more, err) < 0) {
-            error_format_prefix(err, "cannot merge %.300s", *path);
+        bool has_rate = measure_period_ns(more) > 0;
+        if (!like_first)
+            first_has_rate = has_rate;
+        if (has_rate != first_has_rate && !others)
+            others_path = *path;
+        if (add_input(has_rate == first_has_rate ? &like_first : &others, more, *path,
+                      &settings->shaping, err) < 0)
             return NULL;
-        }
     }
-    return take_pointer(sum);
+    if (others &&
+        add_input(&like_first, take_pointer(others), others_path, &settings->shaping, err) < 0)
+        return NULL;
+    return take_pointer(like_first);
 }
 
 static int run(void *opaque, const struct arguments *arguments, struct error *err)

@@ -55,6 +55,15 @@ END
     [[ -z $stderr ]]
 }
 
+@test "--threshold and --select say so when no output uses them" {
+    local timed=$REPO/tests/fixtures/0.2.0/spans.pb.gz
+    "$HOTWALK" report "$timed" --threshold 1s -f folded >out 2>err
+    "$HOTWALK" report "$timed" -f folded | diff - out
+    [[ $(<err) == *'only the formats trace and blackfire'* ]]
+    "$HOTWALK" report "$timed" --select main -o out.folded -o out.trace.json 2>err
+    [[ $(<err) != *ignored* ]]
+}
+
 @test "a .cpuprofile whose whole numbers gained a point reads the same" {
     "$HOTWALK" report - -F 100 -f cpuprofile <<<'main;parse 1.5' | sed -E 's/:([0-9]+)/:\1.0/g' >pointed
     run -0 "$HOTWALK" report pointed -f folded
@@ -81,6 +90,16 @@ END
     "$HOTWALK" report - -F 100 -o slow.pb.gz <<<'slow 10'
     run -0 "$HOTWALK" report slow.pb.gz - -F 1000 -f folded <<<'fast 100'
     [[ $output == $'fast 100\nslow 100' ]]
+}
+
+@test "counts without a rate stay unscaled, in any order of the inputs" {
+    "$HOTWALK" report - -F 100 -o slow.pb.gz <<<'slow 10'
+    "$HOTWALK" report - -F 1000 -o fast.pb.gz <<<'fast 100'
+    echo 'text 7' >text.folded
+    local expected=$'fast 100\nslow 100\ntext 7'
+    [[ $("$HOTWALK" report text.folded slow.pb.gz fast.pb.gz -f folded) == "$expected" ]]
+    [[ $("$HOTWALK" report slow.pb.gz text.folded fast.pb.gz -f folded) == "$expected" ]]
+    [[ $("$HOTWALK" report fast.pb.gz slow.pb.gz text.folded -f folded) == "$expected" ]]
 }
 
 @test "--where on one input's fact keeps nothing of an input without it" {
