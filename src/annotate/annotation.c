@@ -1,6 +1,7 @@
 /* Finds the function by its name, and lays out the columns of figures. */
 #include "annotate/annotation.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "analysis/hottest.h"
@@ -78,22 +79,33 @@ void annotation_begin(struct annotation *annotation)
 {
     struct display *display = annotation->display;
     const struct measure *measure = &display->measure;
-    int64_t whole = 0;
+    int64_t sum = 0;
+    double unsigned_sum = 0;
+    bool has_negative = false;
     for (uint32_t sample = 0; sample < profile_sample_count(display->profile); sample++) {
         struct path path = display_path(display, sample);
         int64_t value = display_value(display, sample);
-        whole = value_add(whole, value);
+        sum = value_add(sum, value);
+        unsigned_sum += fabs((double)value);
+        has_negative |= value < 0;
         for (size_t i = path.head_len; i < path.len; i++)
             if (path.names[i] == annotation->name)
                 cost_add(&annotation->cost, sample, value, i + 1 == path.len);
+        if (annotation->cost.last_sample == sample + 1)
+            annotation->whole += fabs((double)value);
     }
     struct amount total = measure_amount(measure, (double)annotation->cost.total);
     int least = measure->quantity == QUANTITY_COUNT && !measure->decimals ? 5 : 8;
-    annotation->amount_width = MAX((int)strlen(total.text), least);
+    struct amount widest =
+        measure_amount(measure, has_negative ? -annotation->whole : annotation->whole);
+    annotation->amount_width = MAX((int)strlen(widest.text), least);
     buffer_printf(annotation->out, "Function: %s\nTotal: %s of %s %s (%s)\n",
                   display_name(display, annotation->name)->text, total.text,
-                  measure_amount(measure, (double)whole).text, measure->name,
-                  units_share((double)annotation->cost.total, (double)whole).text);
+                  measure_amount(measure, (double)sum).text, measure->name,
+                  units_share(fabs((double)annotation->cost.total), unsigned_sum).text);
+    if (has_negative)
+        buffer_add_text(annotation->out,
+                        "Note: some values are negative, so shares are of sums without signs\n");
 }
 
 void annotation_add_titles(const struct annotation *annotation, const char *rest)
@@ -105,7 +117,7 @@ void annotation_add_titles(const struct annotation *annotation, const char *rest
 
 static void add_value(const struct annotation *annotation, int64_t value)
 {
-    struct amount share = units_share((double)value, (double)annotation->cost.total);
+    struct amount share = units_share(fabs((double)value), annotation->whole);
     struct amount amount = measure_amount(&annotation->display->measure, (double)value);
     buffer_printf(annotation->out, "%*s %*s  ", SHARE_WIDTH, value ? share.text : "",
                   annotation->amount_width, value ? amount.text : "");
@@ -117,6 +129,11 @@ void annotation_add_cost(const struct annotation *annotation, const struct cost 
     buffer_add_char(annotation->out, is_hottest ? '>' : ' ');
     add_value(annotation, cost ? cost->self : 0);
     add_value(annotation, cost ? cost->total : 0);
+}
+
+bool annotation_is_hotter(int64_t value, int64_t other)
+{
+    return fabsl((long double)value) > fabsl((long double)other);
 }
 
 void annotation_end_row(const struct annotation *annotation)

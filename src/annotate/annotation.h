@@ -13,6 +13,7 @@ struct annotation {
 
     /* annotation_begin sets these. */
     struct cost cost;
+    double whole; /* of which shares are given: its total, with negative values by their size */
     int amount_width;
 };
 
@@ -29,6 +30,8 @@ void annotation_add_titles(const struct annotation *annotation, const char *rest
 /* Begins a row. NULL leaves its figures blank. */
 void annotation_add_cost(const struct annotation *annotation, const struct cost *cost,
                          bool is_hottest);
+/* A large negative value matters as much as a large positive one. */
+bool annotation_is_hotter(int64_t value, int64_t other);
 /* Ends a row, without blanks at its end. */
 void annotation_end_row(const struct annotation *annotation);
 /* Adds a line with the fault, cleaned, since it can quote the name that a link leads to. */

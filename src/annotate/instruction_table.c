@@ -123,8 +123,9 @@ static void add_rows(const struct instruction_table *table)
     size_t count = 0;
     vec_for_each(each, &code->all) {
         count += belongs(table, each);
-        if (each->cost.self > hottest->cost.self ||
-            (each->cost.self == hottest->cost.self && each->cost.total > hottest->cost.total))
+        if (annotation_is_hotter(each->cost.self, hottest->cost.self) ||
+            (each->cost.self == hottest->cost.self &&
+             annotation_is_hotter(each->cost.total, hottest->cost.total)))
             hottest = each;
     }
     struct frame place = { 0 };

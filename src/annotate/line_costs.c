@@ -1,6 +1,8 @@
 /* Keeps a listing for each name, file and first line. */
 #include "annotate/line_costs.h"
 
+#include <math.h>
+
 void listings_add(struct listings *listings, const struct display *display, struct path path,
                   size_t index, uint32_t sample, int64_t value)
 {
@@ -29,8 +31,8 @@ static int compare_lines(const void *left, const void *right)
 static int compare_listings(const void *left, const void *right)
 {
     const struct listing *a = left, *b = right;
-    return a->cost.total != b->cost.total ? COMPARE(b->cost.total, a->cost.total)
-                                          : COMPARE(a->name, b->name);
+    int order = COMPARE(fabsl((long double)b->cost.total), fabsl((long double)a->cost.total));
+    return order ? order : COMPARE(a->name, b->name);
 }
 
 void listings_sort(struct listings *listings)

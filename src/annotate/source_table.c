@@ -1,4 +1,6 @@
 /* Lists a function's lines, and then those of the code that is inlined into it. */
+#include <math.h>
+
 #include "annotate/annotation.h"
 
 enum {
@@ -47,7 +49,7 @@ static bool mostly_calls(const struct source_table *table)
     }
     vec_for_each(listing, &table->inlined.all)
         own += (double)listing->cost.self;
-    return own < total / 2;
+    return fabs(total - own) > fabs(own);
 }
 
 static void find_hottest(struct source_table *table, const struct listings *listings, bool by_total)
@@ -55,8 +57,8 @@ static void find_hottest(struct source_table *table, const struct listings *list
     vec_for_each(listing, &listings->all) {
         vec_for_each(each, &listing->lines) {
             const struct cost *best = table->hottest, *cost = &each->cost;
-            if (each->line &&
-                (!best || (by_total ? cost->total > best->total : cost->self > best->self)))
+            if (each->line && (!best || (by_total ? annotation_is_hotter(cost->total, best->total)
+                                                  : annotation_is_hotter(cost->self, best->self))))
                 table->hottest = cost;
         }
     }

@@ -45,6 +45,15 @@ END
     refuses 2 'source is for the page' "$HOTWALK" report cart.folded --source
 }
 
+@test "negative values count by their size, as in the tables" {
+    node -e 'process.stdout.write(require(process.argv[1]).pprof(["space/bytes"],
+        [{stack: "f:1", values: [200]}, {stack: "f:2", values: [-600]}, {stack: "g:9", values: [200]}]))' \
+        "$REPO/tests/browser/pprof.js" >heap.pb
+    run -0 "$HOTWALK" annotate heap.pb f
+    [[ $output == *'Total: -400 B of -200 B space (40.0%)'* ]]
+    [[ $output =~ \ 25.0%\ +200\ B && $output =~ \>\ 75.0%\ +-600\ B ]]
+}
+
 @test "a file that cannot be the one that ran is left out, and the costs stay" {
     mkdir checkout
     wait_until make_newer cart.py cart.folded
