@@ -160,17 +160,24 @@ static char *demangle_d(const char *symbol, struct budget *budget)
     return NULL;
 }
 
-/* The size of the suffix that marks a part or a specialised copy of a function, or 0. */
-static size_t clone_word_size(const char *text)
+/* What compilers and optimisers append to the name of a function. */
+static const struct clone_word {
+    const char *text;
+    bool marks_part; /* split off the function; otherwise it is a whole copy */
+} clone_words[] = {
+    { ".cold", true }, { ".warm", true }, { ".part", true },  { ".__part", true },
+    { ".isra" },       { ".constprop" },  { ".lto_priv" },    { ".localalias" },
+    { ".llvm" },       { ".__uniq" },     { ".specialized" },
+};
+
+/* The one that `text` starts with, or NULL. */
+static const struct clone_word *clone_word_at(const char *text)
 {
-    static const char *const words[] = {
-        ".cold", ".part",   ".isra",        ".constprop", ".lto_priv", ".localalias",
-        ".llvm", ".__uniq", ".specialized", ".__part",    ".warm",
-    };
-    for (size_t i = 0; i < ARRAY_LEN(words); i++)
-        if (text_starts_with(text, words[i]) && strchr(".", text[strlen(words[i])]))
-            return strlen(words[i]);
-    return 0;
+    for (const struct clone_word *word = clone_words; word < clone_words + ARRAY_LEN(clone_words);
+         word++)
+        if (text_starts_with(text, word->text) && strchr(".", text[strlen(word->text)]))
+            return word;
+    return NULL;
 }
 
 static bool starts_with_dotted_number(const char *text)
@@ -183,11 +190,25 @@ static bool starts_with_dotted_number(const char *text)
 char *demangle_clone_suffix(char *symbol)
 {
     for (char *dot = symbol; *dot && (dot = strchr(dot + 1, '.'));) {
-        const char *rest = dot + clone_word_size(dot);
-        if (rest > dot && (!*rest || starts_with_dotted_number(rest) || clone_word_size(rest)))
+        const struct clone_word *word = clone_word_at(dot);
+        const char *rest = word ? dot + strlen(word->text) : NULL;
+        if (rest && (!*rest || starts_with_dotted_number(rest) || clone_word_at(rest)))
             return dot;
     }
     return symbol + strlen(symbol);
+}
+
+bool demangle_is_part(const char *symbol, size_t size)
+{
+    if (!memchr(symbol, '.', size))
+        return false;
+    AUTO_FREE char *name = alloc_printf("%.*s", (int)size, symbol);
+    for (const char *dot = demangle_clone_suffix(name); (dot = strchr(dot, '.')); dot++) {
+        const struct clone_word *word = clone_word_at(dot);
+        if (word && word->marks_part)
+            return true;
+    }
+    return false;
 }
 
 /* They stay in D's names, and in a thunk's. False if the name ends in none. */

@@ -19,3 +19,5 @@ void demangle_function(struct buffer *out, const char *symbol, size_t size, stru
 bool demangle_is_mangled(const char *symbol);
 /* Where a suffix such as ".cold" begins, or else the symbol's end. */
 char *demangle_clone_suffix(char *symbol);
+/* Whether it names code that was split off a function, so that reaching it is no new call. */
+bool demangle_is_part(const char *symbol, size_t size);

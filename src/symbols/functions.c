@@ -3,6 +3,7 @@
 
 #include "binary/dwarf_inlined.h"
 #include "binary/symtab.h"
+#include "symbols/demangle.h"
 #include "symbols/demangle_plain.h"
 
 struct listing {
@@ -42,10 +43,8 @@ static bool has_runtime_name(const struct listing *listing, uint64_t vaddr)
 static void visit_symbol(void *context, const struct symbol *symbol, int type)
 {
     struct listing *listing = context;
-    /* A compiler splits these off a function, and reaching one is no new call. */
-    bool is_part = memmem(symbol->name, symbol->name_size, ".cold", strlen(".cold")) ||
-                   memmem(symbol->name, symbol->name_size, ".part.", strlen(".part."));
-    if (is_part || has_runtime_name(listing, symbol->start_vaddr))
+    if (demangle_is_part(symbol->name, symbol->name_size) ||
+        has_runtime_name(listing, symbol->start_vaddr))
         return;
     struct listed_function function = { .vaddr = symbol->start_vaddr,
                                         .size = symbol->end_vaddr - symbol->start_vaddr,

@@ -54,6 +54,18 @@ static void names_are_as_their_programmer_wrote_them(void **state)
     }
 }
 
+static void only_code_that_was_split_off_is_a_part(void **state)
+{
+    static const char *const parts[] = { "f.cold",   "f.cold.1",   "f.warm",
+                                         "f.part.0", "f.__part.2", "f.isra.0.cold" };
+    static const char *const functions[] = { "f", "f.isra.0", "f.llvm.12", "main.coldStart",
+                                             "_ZN14shop.part.Cart3addEJvv" };
+    for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+        assert_true(demangle_is_part(parts[i], strlen(parts[i])));
+    for (size_t i = 0; i < ARRAY_LEN(functions); i++)
+        assert_false(demangle_is_part(functions[i], strlen(functions[i])));
+}
+
 static void a_symbol_beyond_libibertys_own_limit_is_demangled(void **state)
 {
     AUTO(buffer_free) struct buffer symbol = { 0 };
@@ -114,6 +126,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_as_their_programmer_wrote_them),
+        cmocka_unit_test(only_code_that_was_split_off_is_a_part),
         cmocka_unit_test(a_symbol_beyond_libibertys_own_limit_is_demangled),
         cmocka_unit_test(a_d_symbol_that_expands_without_end_is_left),
         cmocka_unit_test(endless_output_is_cut),
