@@ -27,8 +27,7 @@ struct line_position {
     bool is_known;
 };
 
-/* A unit without a valid table gets an empty one. */
-/* False if the unit has a table that cannot be read. It is then empty. */
+/* A unit without a table gets an empty one. So does one whose table is broken, with false. */
 bool line_table_open(struct line_table *table, const struct dwarf_unit *unit);
 void line_table_close(struct line_table *table);
 

@@ -13,13 +13,12 @@ enum {
 
 static const int64_t max_debt_ns = 5 * NS_PER_SECOND * TIME_PER_WORK;
 
-static const struct binary_key sample_counts_key = { free };
+static const struct binary_key account_key = { free };
 
 struct time_budget time_budget_begin(struct binary *binary)
 {
-    return time_budget_begin_on(
-        binary_attachment(binary, &sample_counts_key)
-            ?: binary_attach(binary, &sample_counts_key, alloc_one(int64_t)));
+    return time_budget_begin_on(binary_attachment(binary, &account_key)
+                                    ?: binary_attach(binary, &account_key, alloc_one(int64_t)));
 }
 
 struct time_budget time_budget_begin_on(int64_t *paid_until_ns)
