@@ -2,6 +2,7 @@
 #include "kernel/stack_switch_maps.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
@@ -35,10 +36,25 @@ static struct program_switches look_up(const struct stack_switch_maps *maps, uin
     return program;
 }
 
-static void store(const struct stack_switch_maps *maps, uint64_t program_key,
+/* Most have ended by the time that the map is full. The others are learnt again when next seen. */
+static void forget_programs(struct stack_switch_maps *maps)
+{
+    uint64_t key;
+    while (bpf_map_get_next_key(maps->fd, NULL, &key) == 0 &&
+           bpf_map_delete_elem(maps->fd, &key) == 0)
+        continue;
+    map_free(&maps->tried);
+}
+
+static void store(struct stack_switch_maps *maps, uint64_t program_key,
                   const struct program_switches *program)
 {
-    if (bpf_map_update_elem(maps->fd, &program_key, program, BPF_ANY) < 0)
+    int result = bpf_map_update_elem(maps->fd, &program_key, program, BPF_ANY);
+    if (result == -E2BIG) {
+        forget_programs(maps);
+        result = bpf_map_update_elem(maps->fd, &program_key, program, BPF_ANY);
+    }
+    if (result < 0)
         return;
     maps->control->has_stack_switches = true;
     /* A waiting thread's stacks are otherwise not copied again until it has run. */

@@ -50,6 +50,11 @@ background() {
     echo "$!" >>"$BATS_TEST_TMPDIR/background.pids"
 }
 
+# Ubuntu's bpftool on PATH is a wrapper, which wants the tools of the running kernel.
+run_bpftool() {
+    "$(find /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool 2>/dev/null | head -n 1)" "$@"
+}
+
 stop_background() {
     [[ -f $BATS_TEST_TMPDIR/background.pids ]] || return 0
     local pid

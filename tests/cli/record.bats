@@ -158,9 +158,7 @@ teardown() {
     maps=$(cat "/proc/$recorder"/fdinfo/* | awk '$1 == "map_id:" { print $2 }' | sort -u)
     [[ -n $programs && -n $maps ]]
     kill -KILL "$recorder"
-    local bpftool
-    bpftool=$(find /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool 2>/dev/null | head -n 1)
-    is_gone() { "$bpftool" "$1" show id "$2" 2>&1 | grep -q 'No such file'; }
+    is_gone() { run_bpftool "$1" show id "$2" 2>&1 | grep -q 'No such file'; }
     for id in $programs; do wait_until is_gone prog "$id"; done
     for id in $maps; do wait_until is_gone map "$id"; done
     await_cpu "$(<pid)" 2

@@ -68,6 +68,33 @@ learns() {
     learns "${THREAD}start;$(repeated 3 'hop;by_register;')hop;spin"
 }
 
+# Fills that BPF map of a process with made-up keys.
+fill_map() {
+    local ids id map key zeros
+    ids=$(cat "/proc/$1/fdinfo/"* 2>/dev/null | awk '$1 == "map_id:" { print $2 }' | sort -u)
+    for id in $ids; do
+        map=$(run_bpftool -j map show id "$id")
+        [[ $(jq -r .name <<<"$map") != "$2" ]] || break
+    done
+    zeros=$(repeated "$(jq .bytes_value <<<"$map")" ' 0')
+    for ((key = 0; key < $(jq .max_entries <<<"$map"); key++)); do
+        echo "map update id $id key 0 0 0 0 0 $((key / 256)) $((key % 256)) 255 value$zeros"
+    done | run_bpftool batch file -
+}
+
+@test "a switch is learnt when earlier programs have filled the table of switches" {
+    compile switches unwind/switches.c -pthread
+    mkfifo go
+    background "$HOTWALK" record --no-inline --frames user -o out.folded --stats stats.json -- \
+        sh -c 'echo; read -r _ <go; exec ./switches by_register' >started
+    local recorder=$!
+    wait_until test -s started
+    fill_map "$recorder" stack_switches
+    echo >go
+    wait "$recorder"
+    learns "${START}start;$(repeated 3 'hop;by_register;')hop;spin"
+}
+
 @test "a handler whose signal stack is disarmed leads to the interrupted function" {
     compile switches unwind/switches.c -pthread
     record -- ./switches disarmed
