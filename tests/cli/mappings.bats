@@ -73,6 +73,8 @@ MOVES=('own over' 'own mremap' 'own memfd' 'joined memfd' 'user over' 'user memf
 
 @test "node's builtins are named and unwound, on large pages or not" {
     local pages
+    [[ $(nm "$(command -v node)" 2>/dev/null | grep -c ' Builtins_') != 0 ]] ||
+        skip_outside_ci "needs a node with its symbols, which Debian's build lacks"
     cat >script.js <<'END'
 const source = 'class A { constructor() { this.text = JSON.stringify({ a: [1] }); } }; new A().text.length';
 for (let i = 0; process.cpuUsage().user < 1e6; i++) eval(source + '+' + i);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The README's two commands work for a user with sudo, in a Debian that has nothing else.
+# The README's commands work for a user with sudo, in a Debian that has nothing else.
 
 load ../cli/common
 
@@ -11,31 +11,40 @@ mounted() {
         "$root" "$@"
 }
 
+# Not by chroot, within which the kernel refuses the namespaces that some tests make.
 inside() {
     # shellcheck disable=SC2016
     mounted env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin ${http_proxy:+"http_proxy=$http_proxy"} sh -ec '
-        for each in proc sys dev; do mount --rbind /$each "$0/$each"; done
-        exec chroot "$0" "$@"' "$root" "$@"
+        cd "$0"
+        for each in proc sys dev; do mount --rbind /$each $each; done
+        pivot_root . . && umount -l . && cd / && exec "$@"' "$root" "$@"
 }
 
-@test "a new user gets a profile from two commands" {
-    root=$BATS_TEST_TMPDIR/root
+as_newcomer() {
+    inside runuser -u newcomer -- sh -c "cd ~/hotwalk && $1" </dev/null
+}
+
+setup_file() {
+    export root=$BATS_FILE_TMPDIR/root
     mkdir "$root"
     mounted debootstrap --variant=minbase --include=sudo "${SUITE:-bookworm}" "$root" \
         "$("$REPO/packaging/debian-mirror")"
-    # It reaches the mirror as this machine does.
+    # It reaches the mirror and the registries as this machine does.
     cp /etc/hosts "$root/etc"
+    [[ ! -d /usr/local/share/ca-certificates ]] || cp -r /usr/local/share/ca-certificates "$root/usr/local/share"
     apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$root/etc/apt/apt.conf.d/proxy" || true
     inside apt-get -qq update
     inside useradd --create-home newcomer
     printf '%s\n' 'newcomer ALL=(ALL) NOPASSWD: ALL' 'Defaults env_keep += http_proxy' \
         >"$root/etc/sudoers.d/newcomer"
-    git -c safe.directory='*' -C "$REPO" archive --prefix=hotwalk/ HEAD | tar -x -C "$root/home/newcomer"
+    printf '[safe]\ndirectory = *\n' >"$BATS_FILE_TMPDIR/gitconfig"
+    GIT_CONFIG_GLOBAL=$BATS_FILE_TMPDIR/gitconfig git clone -q --no-local "$REPO" "$root/home/newcomer/hotwalk"
     inside chown -R newcomer: /home/newcomer
+}
 
-    for command in 'sudo apt-get install -y make' 'make demo'; do
-        run -0 inside runuser -u newcomer -- sh -c "cd ~/hotwalk && $command" </dev/null
-    done
+@test "a new user gets a profile from two commands" {
+    run -0 as_newcomer 'sudo apt-get install -y make'
+    run -0 as_newcomer 'make demo'
     ! grep -A 5 ': warning: ' <<<"$output" || fail "this release's compilers warn"
 
     build=$root/home/newcomer/hotwalk/build
@@ -43,4 +52,10 @@ inside() {
     inside /home/newcomer/hotwalk/build/hotwalk report /home/newcomer/hotwalk/build/demo.pb.gz \
         -f folded >"$BATS_TEST_TMPDIR/demo.folded"
     assert_share "$BATS_TEST_TMPDIR/demo.folded" '^cc1;.*;main;' 0.5
+}
+
+@test "that user's make test installs what it needs, and passes" {
+    run -0 as_newcomer 'make test'
+    [[ ${lines[-1]} =~ ^[1-9][0-9]*\ passed,\ 0\ failed$ ]]
+    printf '# %s\n' "$(grep '^== done' <<<"$output")" "${lines[-1]}" >&3
 }

@@ -1,5 +1,5 @@
 // Forgets 8,000,000 bytes, among many more that it drops.
-use std::hint::black_box;
+include!("black_box.rs");
 
 #[inline(never)]
 fn forget_one() {

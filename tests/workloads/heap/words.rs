@@ -1,6 +1,7 @@
 // Indexes documents. With the argument `leak`, it forgets a summary of each.
 use std::collections::BTreeMap;
-use std::hint::black_box;
+
+include!("black_box.rs");
 
 #[inline(never)]
 fn remember(text: &str, leaks: bool) {
