@@ -127,9 +127,9 @@ __noinline int hear_client(__u32 copy, __u64 word, __u64 root_addr, __u64 event_
 
 DEFINE_HOOK("raw_tp/task_prctl_unknown", hotwalk_client, 0)
 DEFINE_HOOK("raw_tp/task_prctl_unknown", hotwalk_client2, 1)
-/* Before Linux 6.14. */
-DEFINE_HOOK("fentry/security_task_prctl", hotwalk_prctl, 0)
-DEFINE_HOOK("fentry/security_task_prctl", hotwalk_prctl2, 1)
+/* Before Linux 6.14. Every prctl passes this function, with or without security modules. */
+DEFINE_HOOK("fentry/cap_task_prctl", hotwalk_prctl, 0)
+DEFINE_HOOK("fentry/cap_task_prctl", hotwalk_prctl2, 1)
 
 #if ARCH_MAY_NEED_KPROBES
 /* It cannot be pre-empted, so one copy will do. */

@@ -36,21 +36,22 @@ static void advise(const char *topic, bool is_good, const char *when_good, const
 }
 
 /* Loads and attaches all that the mode needs, with nothing as the target. */
-static int try_mode(enum mode_id mode, struct error *err)
+static int try_mode(enum mode_id mode, bool *hears_clients, struct error *err)
 {
-    struct recorder_options options = { .target.commands = true,
-                                        .modes = { { mode }, 1 },
-                                        .frequency_hz = 99 };
+    struct recorder_options options = {
+        .target.commands = true, .modes = { { mode }, 1 }, .frequency_hz = 99, .keeps_admin = true
+    };
     const char *patterns[] = { "main", "syscall:read" };
     if (mode == MODE_CALLS)
         options.counts = (vec_text){ patterns, ARRAY_LEN(patterns) };
     AUTO(recorder_freep) struct recorder *recorder = recorder_new(&options, err);
+    *hears_clients |= recorder && recorder_hears_clients(recorder);
     return recorder ? recorder_check_walkers(recorder, err) : -1;
 }
 
 static int try_cpu_mode(struct error *err)
 {
-    return try_mode(MODE_CPU, err);
+    return try_mode(MODE_CPU, &(bool){ false }, err);
 }
 
 static void check_modes(struct findings *findings)
@@ -61,12 +62,15 @@ static void check_modes(struct findings *findings)
         print_line("unknown", "modes", "they can be tried once the failure above is mended");
         return;
     }
+    bool hears_clients = false;
     for (int mode = MODE_CPU + 1; mode < MODE_COUNT; mode++) {
         char topic[32];
         struct error err;
         snprintf(topic, sizeof(topic), "%s mode", mode_of(mode)->name);
-        advise(topic, try_mode(mode, &err) == 0, "works", err.message);
+        advise(topic, try_mode(mode, &hears_clients, &err) == 0, "works", err.message);
     }
+    advise("spans", hears_clients, "programs can report them",
+           "programs cannot report them; that needs Linux 6.14, or a kernel with function tracing");
 }
 
 static void check_reach(void)

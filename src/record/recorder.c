@@ -199,6 +199,11 @@ int recorder_check_walkers(const struct recorder *recorder, struct error *err)
     return walkers_check(&recorder->programs.walkers, ALL_WALKERS, err);
 }
 
+bool recorder_hears_clients(const struct recorder *recorder)
+{
+    return recorder->programs.hears_clients;
+}
+
 const struct recorder_options *recorder_options(const struct recorder *recorder)
 {
     return recorder->options;

@@ -22,6 +22,7 @@ struct recorder_options {
     bool runs_one_command; /* as the target or to set the time; else `target.commands` means several
                             */
     bool allow_unsafe_kernel;
+    bool keeps_admin; /* CAP_SYS_ADMIN, which a later recorder in this process may need */
     struct symbol_options symbols;
     void (*warn)(const char *text); /* for what cannot wait for the profile; may be NULL */
 };
@@ -108,6 +109,8 @@ void recorder_list_processes(struct recorder *recorder, vec_u32 *pids);
 const struct preload *recorder_preload(const struct recorder *recorder);
 /* Fails if the kernel has refused a walker. The recorder works without. */
 int recorder_check_walkers(const struct recorder *recorder, struct error *err);
+/* False if the kernel has no hook for the calls of clients/, so that spans cannot be recorded. */
+bool recorder_hears_clients(const struct recorder *recorder);
 const struct recorder_options *recorder_options(const struct recorder *recorder);
 /* The next profile will carry it. */
 void recorder_add_notice(struct recorder *recorder, const char *text);

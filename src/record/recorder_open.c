@@ -258,7 +258,7 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
     if (!recorder->symbolizer || open_kernel_side(recorder, err) < 0 ||
         open_channels(recorder, err) < 0)
         return NULL;
-    privileges_reduce(probes_need_admin(recorder->probes));
+    privileges_reduce(options->keeps_admin || probes_need_admin(recorder->probes));
     prepare_audit(recorder);
     aim(recorder);
     if (probes_start(recorder->probes, options->target.commands, err) < 0 ||

@@ -8,7 +8,10 @@ load guest
     [[ $output == *'invalid indirect read from stack'* ]] || fail "${output: -600}"
 }
 
-@test "it loads those of every mode" {
+# Wall mode has its walkers compiled in, and is too large with all of them. features.bats tries each.
+@test "it loads the other modes with all walkers, and the hook for spans" {
     run -0 "$HOTWALK" doctor
-    [[ $(grep -c '^ok .* mode  *works' <<<"$output") -eq 4 ]] || fail "$output"
+    for topic in {cpu,memory,network,calls,heap}' mode' spans; do
+        grep -q "^ok  *$topic " <<<"$output" || fail "$output"
+    done
 }
