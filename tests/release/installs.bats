@@ -73,7 +73,7 @@ SCRIPT
         fish --no-config -c "source $REPO/build/share/hotwalk.fish; complete -C '$1'" | cut -f 1
     }
     [[ $(offers 'hotwalk doc') == doctor ]]
-    [[ $(offers 'hotwalk diff --fail') == --fail-above ]]
+    [[ $(offers 'hotwalk diff --fail-a') == --fail-above ]]
     [[ $(offers 'hotwalk record --mode wa') == wall ]]
 }
 
